@@ -6,6 +6,7 @@ dependencies:
   - nccl=2.32.3.1
   - mkl=2025.3.1
   - fmt=12.1.0
+  - onnxruntime-cpp=1.24.2=*cpu*  # CosyVoice's speech tokenizer and speaker encoder
   # Headers that LibTorch's CUDA headers include.
   - cuda-crt-dev_linux-64=12.9.86
   - cuda-cudart-dev=12.9.79

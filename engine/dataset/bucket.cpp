@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -52,6 +53,12 @@ Sides closestSides(double ratio, std::int64_t area) {
 }
 
 }  // namespace
+
+Bucket bucketOfLength(int length) {
+    constexpr int kFinestStep = 16;
+    const int step = std::max(kFinestStep, static_cast<int>(std::bit_floor(static_cast<unsigned>(length)) / 4));
+    return {std::max(1, (length + step - 1) / step) * step, 1, 1};
+}
 
 Crop centreCrop(int width, int height, const Bucket& bucket) {
     const double ratio = static_cast<double>(bucket.width) / bucket.height;

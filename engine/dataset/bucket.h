@@ -1,6 +1,9 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
+
+#include "job/medium.h"
 
 namespace danlu {
 
@@ -10,6 +13,7 @@ struct Geometry {
     int frameStride = 4;  ///< Lengths are frameStride * n + 1.
     /// The model itself cuts other sides down to the multiple, so the sizes of a bucket table can stay as they are.
     bool trimsSides = false;
+    Medium medium = Medium::Video;
 };
 
 /// The size at which an item trains. Only items of one bucket can share a micro-batch.
@@ -20,6 +24,17 @@ struct Bucket {
 
     auto operator<=>(const Bucket&) const = default;
 };
+
+inline std::int64_t pixelsIn(const Bucket& bucket) {
+    return std::int64_t{bucket.frames} * bucket.height * bucket.width;
+}
+
+/// A recording's length is counted in these, whatever the model's own rates.
+inline constexpr int kVoiceFramesPerSecond = 50;
+
+/// For a text of so many tokens or a recording of so many frames: {at least `length`, 1, 1}. There are four in each
+/// doubling, so that samples of similar length share one.
+Bucket bucketOfLength(int length);
 
 /// A rectangle of a picture, in its pixels.
 struct Crop {

@@ -21,6 +21,7 @@ struct Dataset {
     /// What the user should know that concerns no single item, such as clips that the manifest leaves out.
     std::vector<Message> notes;
     fs::path path;
+    Medium medium = Medium::Video;
 };
 
 /// Called as files are examined; returning false abandons the scan, which then gives the items examined so far.

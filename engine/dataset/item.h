@@ -6,6 +6,7 @@
 
 #include "dataset/bucket.h"
 #include "dataset/caption_length.h"
+#include "dataset/turn.h"
 #include "job/files.h"
 
 namespace danlu {
@@ -57,11 +58,13 @@ struct BucketChance {
     [[nodiscard]] bool covers(double lot) const { return lot >= from && lot < to; }
 };
 
-/// One training sample of an item: the arguments for decodeFrames.
+/// One training sample of an item: the arguments for decodeFrames or decodeSound.
 struct Window {
     Bucket bucket;
     double startSeconds = 0;
     std::optional<BucketChance> chance;
+    /// Of a recording; 0 for all the rest of it.
+    double seconds = 0;
 };
 
 /// What a job makes of an item. An item that is left out has one too, if its pictures can be read.
@@ -73,7 +76,7 @@ struct Usage {
     std::optional<CaptionLength> caption;
 };
 
-/// One clip or image. Sizes are as a player shows them.
+/// One clip, image, recording, conversation or document. Sizes are as a player shows them.
 struct DatasetItem {
     fs::path path;
     std::string caption;
@@ -94,6 +97,13 @@ struct DatasetItem {
     ManifestSettings settings;
     /// Empty until applyTarget.
     Usage usage;
+
+    // Of a recording, whose caption is its transcript.
+    std::string speaker;
+    int sampleRate = 0;
+    int channels = 0;
+    /// Of a conversation or document, whose path is the file that holds it and whose caption is how it begins.
+    std::vector<Turn> turns;
 };
 
 }  // namespace danlu

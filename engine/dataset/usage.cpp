@@ -70,18 +70,24 @@ Target Target::from(JobFile job, const Json& familyDefaults, const Geometry& geo
     const Json wan{{"data.width", 832}, {"data.height", 480}, {"data.frames", 81}, {"data.fps", 16}};
     job.erase("data.sources");
     job.fill({{"data.path", "/"}});
-    fillDataDefaults(job, familyDefaults.empty() ? wan : familyDefaults);
+    fillDataDefaults(job, familyDefaults.empty() ? wan : familyDefaults, geometry.medium);
     return {readSources(job).front(), geometry};
 }
 
 void to_json(Json& json, const Geometry& geometry) {
     // This stops compiling when Geometry gains a member.
-    const auto& [sideMultiple, frameStride, trimsSides] = geometry;
-    json = {{"side_multiple", sideMultiple}, {"frame_stride", frameStride}, {"trims_sides", trimsSides}};
+    const auto& [sideMultiple, frameStride, trimsSides, medium] = geometry;
+    json = {{"side_multiple", sideMultiple},
+            {"frame_stride", frameStride},
+            {"trims_sides", trimsSides},
+            {"medium", nameOf(medium)}};
 }
 
 void from_json(const Json& json, Geometry& geometry) {
     geometry = {json.at("side_multiple"), json.at("frame_stride"), json.at("trims_sides")};
+    for (const Medium medium : {Medium::Voice, Medium::Text}) {
+        if (json.value("medium", "") == nameOf(medium)) geometry.medium = medium;
+    }
 }
 
 void applyTarget(Dataset& dataset, const Target& target, const MeasureCaption& measure) {

@@ -34,18 +34,19 @@ std::vector<BucketRule> readBucketRules(const Json& config) {
 }
 
 DataSource readSource(const JobFile& file, const Json& overrides) {
-    const auto value = [&](const std::string& key) { return overrides.value(key, file.at("data." + key)); };
+    // A medium leaves out the keys of the others.
     const auto valueOr = [&](const std::string& key, const Json& absent) {
         return overrides.value(key, file.values().value("data." + key, absent));
     };
+    const auto value = [&](const std::string& key) { return valueOr(key, 0); };
     // A job can be planned before it has a dataset.
     const auto path = valueOr("path", "").get<std::string>();
     const ClipSelection selection{value("trim_start"), value("trim_end"), value("windows")};
     if (selection.toSeconds > 0 && selection.toSeconds <= selection.fromSeconds) {
         throw InputError("trim_empty", {{"start", selection.fromSeconds}, {"end", selection.toSeconds}});
     }
-    const Json topics =
-        overrides.value("from_manifest", withoutWhatIsSet(file.at("data.from_manifest"), overrides, ""));
+    const Json topics = overrides.value(
+        "from_manifest", withoutWhatIsSet(file.values().value("data.from_manifest", Json::array()), overrides, ""));
     const auto leaves = [&](const char* topic) { return std::ranges::count(topics, Json(topic)) > 0; };
     return {path == kStarter ? starterDatasetFolder() : fs::path(path),
             value("width"),
@@ -56,17 +57,19 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
             valueOr("frame_interval", 0),
             readBucketRules(valueOr("bucket_config", Json::object())),
             selection,
-            {leaves("size"), leaves("length"), leaves("repeats")}};
+            {leaves("size"), leaves("length"), leaves("repeats")},
+            valueOr("speaker", ""),
+            value("max_tokens")};
 }
 
 }  // namespace
 
-void fillDataDefaults(JobFile& file, const Json& familyDefaults) {
+void fillDataDefaults(JobFile& file, const Json& familyDefaults, Medium medium) {
     // First, while the user's keys can still be told from defaults.
     const Json topics = findSetting("data.from_manifest").choices;
-    file.fill({{"data.from_manifest", withoutWhatIsSet(topics, file.values(), "data.")}});
+    if (medium == Medium::Video) file.fill({{"data.from_manifest", withoutWhatIsSet(topics, file.values(), "data.")}});
     for (const Setting& setting : allSettings()) {
-        if (!setting.key.starts_with("data.")) continue;
+        if (!setting.key.starts_with("data.") || !setting.appliesTo(medium)) continue;
         const Json fallback = familyDefaults.value(setting.key, setting.fallback);
         if (!fallback.is_null()) file.fill({{setting.key, fallback}});
     }

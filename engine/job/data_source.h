@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "job/files.h"
+#include "job/medium.h"
 
 namespace danlu {
 
@@ -45,10 +46,14 @@ struct DataSource {
     std::vector<BucketRule> bucketRules;
     ClipSelection selection;
     ManifestSay fromManifest;
+    /// If set, all of its recordings count as this speaker's.
+    std::string speaker;
+    /// The longest text that trains at once.
+    int maxTokens = 0;
 };
 
 /// The part of fillDefaults that concerns [data].
-void fillDataDefaults(JobFile& file, const Json& familyDefaults);
+void fillDataDefaults(JobFile& file, const Json& familyDefaults, Medium medium);
 /// [data] and then its further sources, from a file whose defaults are filled in. Throws InputError.
 std::vector<DataSource> readSources(const JobFile& file);
 

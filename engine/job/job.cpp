@@ -13,6 +13,7 @@ std::optional<Value> optionalAt(const JobFile& file, const std::string& key) {
 }
 
 DrawSettings readDraws(const JobFile& file) {
+    if (!file.has("train.timestep_shift")) return {.batch = file.at("train.batch")};
     const double lowest = file.at("train.timestep_min");
     const double highest = file.at("train.timestep_max");
     if (lowest > highest) throw InputError("timestep_range_empty", {{"minimum", lowest}, {"maximum", highest}});
@@ -40,8 +41,10 @@ ParallelSettings readParallel(const JobFile& file) {
 
 ModelSource ModelSource::from(const JobFile& file) {
     const auto path = file.at("model.path").get<std::string>();
-    ModelSource source{
-        path == kStarter ? starterModelFolder() : fs::path(path), {}, file.values().value("model.variant", "")};
+    ModelSource source{path == kStarter ? starterModelFolder() : fs::path(path),
+                       {},
+                       file.values().value("model.variant", ""),
+                       file.values().value("train.part", "llm")};
     constexpr std::string_view kPrefix = "model.components.";
     for (const auto& [key, value] : file.values().items()) {
         if (key.starts_with(kPrefix)) source.components[key.substr(kPrefix.size())] = value.get<std::string>();
@@ -50,19 +53,34 @@ ModelSource ModelSource::from(const JobFile& file) {
 }
 
 SamplingSettings SamplingSettings::from(const JobFile& file) {
-    return {.prompts = file.values().value("preview.prompts", std::vector<std::string>()),
-            .negative = file.at("preview.negative"),
-            .width = file.at("preview.width"),
-            .height = file.at("preview.height"),
-            .frames = file.at("preview.frames"),
-            .fps = file.at("data.fps"),
-            .steps = file.at("preview.steps"),
-            .guidance = file.at("preview.guidance"),
-            .shift = file.at("preview.shift"),
+    // A medium leaves out the keys of the others.
+    const Json& values = file.values();
+    return {.prompts = values.value("preview.prompts", std::vector<std::string>()),
+            .negative = values.value("preview.negative", ""),
+            .width = values.value("preview.width", 0),
+            .height = values.value("preview.height", 0),
+            .frames = values.value("preview.frames", 0),
+            .fps = values.value("data.fps", 0.0),
+            .steps = values.value("preview.steps", 0),
+            .guidance = values.value("preview.guidance", 0.0),
+            .shift = values.value("preview.shift", 0.0),
             .seed = file.at("preview.seed"),
-            .frameInterval = file.values().value("data.frame_interval", 0),
-            .image = file.values().value("preview.image", ""),
-            .lowNoiseGuidance = optionalAt<double>(file, "preview.low_noise_guidance")};
+            .frameInterval = values.value("data.frame_interval", 0),
+            .image = values.value("preview.image", ""),
+            .lowNoiseGuidance = optionalAt<double>(file, "preview.low_noise_guidance"),
+            .reference = values.value("preview.reference", ""),
+            .referenceText = values.value("preview.reference_text", ""),
+            .speaker = values.value("preview.speaker", ""),
+            .maxTokens = values.value("preview.max_tokens", 0),
+            .temperature = values.value("preview.temperature", 0.0)};
+}
+
+ExportSettings ExportSettings::from(const JobFile& file) {
+    const std::string source = file.values().value("export.from", "last");
+    return {source == "last"   ? Source::Last
+            : source == "best" ? Source::Best
+                               : Source::Average,
+            file.values().value("export.best", 1), file.values().value("export.form", "") == "merged"};
 }
 
 Job Job::from(const JobFile& file) {
@@ -81,10 +99,13 @@ Job Job::from(const JobFile& file) {
         .saveEvery = file.at("train.save_every"),
         .keepCheckpoints = file.at("train.keep_checkpoints"),
         .validationSamples = file.at("validation.samples"),
+        .validationShare = file.values().value("validation.share", 0.0),
         .validateEvery = file.at("validation.every"),
+        .validateEveryEpochs = file.values().value("validation.epochs", 0),
         .parallel = readParallel(file),
         .previewEvery = file.at("preview.every"),
         .preview = SamplingSettings::from(file),
+        .exporting = ExportSettings::from(file),
     };
     if (file.at("train.method") == "lora") {
         job.lora = {file.at("train.lora_rank"), file.at("train.lora_alpha"),
@@ -97,18 +118,23 @@ Job Job::from(const JobFile& file) {
     return job;
 }
 
-void fillDefaults(JobFile& file, Json familyDefaults) {
+void fillDefaults(JobFile& file, Json familyDefaults, Medium medium) {
+    for (const Setting& setting : allSettings()) {
+        if (setting.appliesTo(medium) || !file.has(setting.key)) continue;
+        throw InputError("setting_other_medium",
+                         {{"key", setting.key}, {"medium", Message{std::string("medium.") + nameOf(medium)}}});
+    }
     if (file.has("train.epochs")) familyDefaults.erase("train.steps");
-    fillDataDefaults(file, familyDefaults);
+    fillDataDefaults(file, familyDefaults, medium);
     file.fill(familyDefaults);
     for (const Setting& setting : allSettings()) {
-        if (!setting.fallback.is_null()) file.fill({{setting.key, setting.fallback}});
+        if (!setting.fallback.is_null() && setting.appliesTo(medium)) file.fill({{setting.key, setting.fallback}});
     }
     for (const auto& [key, leader] :
          {std::pair("train.lora_alpha", "train.lora_rank"), std::pair("preview.width", "data.width"),
           std::pair("preview.height", "data.height"), std::pair("preview.frames", "data.frames"),
           std::pair("preview.seed", "seed")}) {
-        file.fill({{key, file.at(leader)}});
+        if (file.has(leader)) file.fill({{key, file.at(leader)}});
     }
 }
 

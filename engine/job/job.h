@@ -19,6 +19,8 @@ struct ModelSource {
     std::map<std::string, fs::path> components;
     /// Empty to tell it from the files.
     std::string variant;
+    /// Of a voice model, the network to train: "llm" or "flow".
+    std::string part = "llm";
 
     static ModelSource from(const JobFile& file);
 };
@@ -87,9 +89,29 @@ struct SamplingSettings {
     fs::path image;
     /// Where it differs from `guidance`.
     std::optional<double> lowNoiseGuidance;
+    /// A recording for a voice to carry on from, or empty; and what is said in it, or empty.
+    fs::path reference;
+    std::string referenceText;
+    /// Empty for the one with the most recordings.
+    std::string speaker;
+    /// The most that a language model generates; 0 leaves it to the model.
+    int maxTokens = 0;
+    double temperature = 0;
 
     /// The [preview] section.
     static SamplingSettings from(const JobFile& file);
+};
+
+struct ExportSettings {
+    enum class Source : std::uint8_t { Last, Best, Average };
+
+    Source source = Source::Last;
+    /// How many of the best checkpoints are kept, and make up the average.
+    int best = 1;
+    /// A text model's LoRA is added into its weights.
+    bool merges = false;
+
+    static ExportSettings from(const JobFile& file);
 };
 
 struct Job {
@@ -108,16 +130,22 @@ struct Job {
     int saveEvery = 0;
     int keepCheckpoints = 0;
     int validationSamples = 0;
+    /// Of the items, where `validationSamples` is 0.
+    double validationShare = 0;
     int validateEvery = 0;
+    /// If set, validation, a checkpoint and previews also follow every so many epochs.
+    int validateEveryEpochs = 0;
     ParallelSettings parallel;
     int previewEvery = 0;
     SamplingSettings preview;
+    ExportSettings exporting;
 
     /// Takes a file that has been through fillDefaults. Throws InputError.
     static Job from(const JobFile& file);
 };
 
 /// Sets each absent key from the model family's defaults, from the setting's own, or from the key that it follows.
-void fillDefaults(JobFile& file, Json familyDefaults);
+/// Throws InputError if the file sets a key of another medium.
+void fillDefaults(JobFile& file, Json familyDefaults, Medium medium);
 
 }  // namespace danlu

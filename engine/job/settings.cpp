@@ -24,6 +24,23 @@ Setting choice(std::string key, std::vector<std::string> choices, Json fallback 
     return {.key = std::move(key), .kind = kind, .fallback = std::move(fallback), .choices = std::move(choices)};
 }
 
+Setting only(std::vector<Medium> media, Setting setting) {
+    setting.media = std::move(media);
+    return setting;
+}
+
+Setting video(Setting setting) {
+    return only({Medium::Video}, std::move(setting));
+}
+
+Setting voice(Setting setting) {
+    return only({Medium::Voice}, std::move(setting));
+}
+
+Setting text(Setting setting) {
+    return only({Medium::Text}, std::move(setting));
+}
+
 constexpr double kLargestSeed = 9007199254740991;  // The largest integer that every JSON reader keeps exactly.
 constexpr double kMostSteps = 100'000'000;
 
@@ -32,35 +49,38 @@ std::vector<Setting> declareSettings() {
         integer("version", 1, kJobFileVersion, kJobFileVersion),
         {"output", Path},
         integer("seed", 0, kLargestSeed, 42),
-        choice("goal", {"style", "subject", "motion"}),
+        choice("goal", {"style", "subject", "motion", "voice", "text"}),
 
         {"model.path", Path},
         {"model.variant", Text},
         {"model.components.transformer", Path},
-        {"model.components.transformer_2", Path},
-        {"model.components.vae", Path},
-        {"model.components.text_encoder", Path},
-        {"model.components.text_encoder_2", Path},
-        {"model.components.image_encoder", Path},
+        video({"model.components.transformer_2", Path}),
+        video({"model.components.vae", Path}),
+        video({"model.components.text_encoder", Path}),
+        video({"model.components.text_encoder_2", Path}),
+        video({"model.components.image_encoder", Path}),
         {"model.components.tokenizer", Path},
-        {"model.components.tokenizer_2", Path},
+        video({"model.components.tokenizer_2", Path}),
 
         {"data.path", Path},
-        integer("data.width", 16, 4096),
-        integer("data.height", 16, 4096),
-        integer("data.frames", 1, 1025),
-        number("data.fps", 0.1, 240),
+        video(integer("data.width", 16, 4096)),
+        video(integer("data.height", 16, 4096)),
+        video(integer("data.frames", 1, 1025)),
+        video(number("data.fps", 0.1, 240)),
         integer("data.repeats", 1, 10'000, 1),
-        integer("data.frame_interval", 1, 1000),
-        choice("data.bucket_config", {"144p", "256", "240p", "360p", "512", "480p", "720p", "1024", "1080p", "4k"}, {},
-               BucketConfig),
-        number("data.trim_start", 0, 1e6, 0.0),
-        number("data.trim_end", 0, 1e6, 0.0),
-        integer("data.windows", 1, 10'000, 1),
-        choice("data.from_manifest", {"size", "length", "repeats"}, {}, ChoiceList),
+        video(integer("data.frame_interval", 1, 1000)),
+        video(choice("data.bucket_config",
+                     {"144p", "256", "240p", "360p", "512", "480p", "720p", "1024", "1080p", "4k"}, {}, BucketConfig)),
+        video(number("data.trim_start", 0, 1e6, 0.0)),
+        video(number("data.trim_end", 0, 1e6, 0.0)),
+        video(integer("data.windows", 1, 10'000, 1)),
+        video(choice("data.from_manifest", {"size", "length", "repeats"}, {}, ChoiceList)),
+        voice({"data.speaker", Text}),
+        text(integer("data.max_tokens", 16, 131'072)),
         {"data.sources", Sources},
 
         choice("train.method", {"lora", "full"}, "lora"),
+        voice(choice("train.part", {"llm", "flow"}, "llm")),
         integer("train.lora_rank", 1, 1024),
         number("train.lora_alpha", 0.001, 4096),
         {"train.lora_targets", TextList},
@@ -75,22 +95,24 @@ std::vector<Setting> declareSettings() {
         number("train.weight_decay", 0, 1, 0.01),
         number("train.max_grad_norm", 0, 1e6, 1.0),
         number("train.ema_decay", 0, 0.999999, 0.0),
-        number("train.caption_dropout", 0, 1, 0.0),
-        choice("train.timestep_distribution", {"uniform", "logit_normal"}, "uniform"),
-        number("train.timestep_shift", 0.01, 100),
-        number("train.timestep_min", 0, 1000, 0),
-        number("train.timestep_max", 0, 1000, 1000),
-        choice("train.mask_ratios",
-               {"mask_no", "mask_image_head", "mask_image_tail", "mask_image_head_tail", "mask_image_random",
-                "mask_quarter_head", "mask_quarter_tail", "mask_quarter_head_tail", "mask_quarter_random"},
-               {}, Shares),
+        video(number("train.caption_dropout", 0, 1, 0.0)),
+        video(choice("train.timestep_distribution", {"uniform", "logit_normal"}, "uniform")),
+        video(number("train.timestep_shift", 0.01, 100)),
+        video(number("train.timestep_min", 0, 1000, 0)),
+        video(number("train.timestep_max", 0, 1000, 1000)),
+        video(choice("train.mask_ratios",
+                     {"mask_no", "mask_image_head", "mask_image_tail", "mask_image_head_tail", "mask_image_random",
+                      "mask_quarter_head", "mask_quarter_tail", "mask_quarter_head_tail", "mask_quarter_random"},
+                     {}, Shares)),
         choice("train.precision", {"auto", "fp32", "bf16", "fp16"}, "auto"),
         choice("train.base_precision", {"auto", "same", "fp8"}, "auto"),
         integer("train.save_every", 0, kMostSteps),
         integer("train.keep_checkpoints", 1, 100'000, 5),
 
         integer("validation.samples", 0, 4096, 0),
-        integer("validation.every", 1, kMostSteps, 100),
+        number("validation.share", 0, 0.5, 0.0),
+        integer("validation.every", 0, kMostSteps, 100),
+        integer("validation.epochs", 0, 100'000, 0),
 
         {"parallel.devices", Text, "auto"},
         {"parallel.host_memory", Text},
@@ -102,17 +124,26 @@ std::vector<Setting> declareSettings() {
         choice("parallel.transport", {"nccl", "direct"}),
 
         {"preview.prompts", TextList},
-        {"preview.negative", Text},
-        {"preview.image", Path},
+        video({"preview.negative", Text}),
+        video({"preview.image", Path}),
         integer("preview.every", 0, kMostSteps),
-        integer("preview.width", 16, 4096),
-        integer("preview.height", 16, 4096),
-        integer("preview.frames", 1, 1025),
-        integer("preview.steps", 1, 1000),
-        number("preview.guidance", 0, 100),
-        number("preview.low_noise_guidance", 0, 100),
-        number("preview.shift", 0.01, 100),
+        video(integer("preview.width", 16, 4096)),
+        video(integer("preview.height", 16, 4096)),
+        video(integer("preview.frames", 1, 1025)),
+        only({Medium::Video, Medium::Voice}, integer("preview.steps", 1, 1000)),
+        only({Medium::Video, Medium::Voice}, number("preview.guidance", 0, 100)),
+        video(number("preview.low_noise_guidance", 0, 100)),
+        video(number("preview.shift", 0.01, 100)),
         integer("preview.seed", 0, kLargestSeed),
+        voice({"preview.speaker", Text}),
+        voice({"preview.reference", Path}),
+        voice({"preview.reference_text", Text}),
+        only({Medium::Voice, Medium::Text}, integer("preview.max_tokens", 1, 32'768)),
+        text(number("preview.temperature", 0, 10)),
+
+        choice("export.from", {"last", "best", "average"}, "last"),
+        integer("export.best", 1, 100, 1),
+        text(choice("export.form", {"adapter", "merged"}, "adapter")),
     };
 }
 
@@ -175,6 +206,10 @@ Json limit(double value) {
 }
 
 }  // namespace
+
+bool Setting::appliesTo(Medium medium) const {
+    return media.empty() || std::ranges::count(media, medium) > 0;
+}
 
 void Setting::check(const Json& value) const {
     const auto require = [&](bool holds, const Message& expected) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "job/medium.h"
 #include "job/message.h"
 
 namespace danlu {
@@ -37,7 +38,10 @@ struct Setting {
     double minimum = std::numeric_limits<double>::lowest();
     double maximum = std::numeric_limits<double>::max();
     std::vector<std::string> choices;
+    /// The media whose jobs have this key; empty for all.
+    std::vector<Medium> media;
 
+    [[nodiscard]] bool appliesTo(Medium medium) const;
     [[nodiscard]] Message label() const { return {"setting." + key + ".label"}; }
     [[nodiscard]] Message help() const { return {"setting." + key + ".help"}; }
     /// Throws InputError unless the value suits this setting.

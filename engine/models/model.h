@@ -4,7 +4,6 @@
 
 #include "dataset/bucket.h"
 #include "dataset/caption_length.h"
-#include "dataset/frames.h"
 #include "job/job.h"
 #include "models/component.h"
 #include "nn/random.h"
@@ -31,9 +30,6 @@ struct Workload {
     double attention = 0;
 };
 
-/// Whether a model's videos begin with a given picture.
-enum class StartImage : std::uint8_t { Unused, Optional, Required };
-
 struct ModelFiles;
 
 /// One of a model's trainable networks. Wan 2.2 has {"high_noise", "high_noise.", "transformer"} and
@@ -46,10 +42,8 @@ struct Expert {
     std::string component = "transformer";
 };
 
-/// Runs the trainable network and then Model::result(), however the engine has spread it.
-using Denoise = std::function<TensorMap(TensorMap inputs, int expert)>;
-
-/// A pretrained model, as the trainer sees it. Its functions may be called from several threads.
+/// A pretrained model, as the trainer sees it: a VideoModel, a VoiceModel or a TextModel. Its functions may be called
+/// from several threads.
 class Model {
 public:
     Model() = default;
@@ -57,22 +51,22 @@ public:
     Model(const Model&) = delete;
     Model& operator=(const Model&) = delete;
 
+    [[nodiscard]] Medium medium() const { return geometry().medium; }
+    template <class Kind>
+    [[nodiscard]] const Kind& as() const {
+        return dynamic_cast<const Kind&>(*this);
+    }
+
     /// Job settings by dotted key, for those that the user leaves out.
     [[nodiscard]] virtual Json defaults(bool fullFinetune) const = 0;
     [[nodiscard]] virtual Geometry geometry() const = 0;
-    /// All of a caption's tokens as encodeTexts would make them, before any are cut off. Empty without a tokenizer.
+    /// All of a caption's tokens as the model reads them, before any are cut off. Empty without a tokenizer.
     [[nodiscard]] virtual std::optional<CaptionLength> measureCaption(const std::string& caption) const = 0;
-
-    // Encoding. The identities change whenever the results would.
-    [[nodiscard]] virtual std::string textIdentity() const = 0;
-    [[nodiscard]] virtual std::string mediaIdentity() const = 0;
-    [[nodiscard]] virtual std::vector<TensorMap> encodeTexts(std::span<const std::string> texts,
-                                                             const Placement& placement) const = 0;
-    [[nodiscard]] virtual TensorMap encodeMedia(const Frames& frames, const Placement& placement) const = 0;
 
     // Training.
     [[nodiscard]] virtual const Component& trainable() const = 0;
-    /// A unit without weights that follows the network and returns "loss", one value per sample.
+    /// A unit without weights that follows the network and returns "loss", one value per sample. A loss over tokens
+    /// is each sample's mean, and comes with their number as "weight" and the share predicted rightly as "accuracy".
     [[nodiscard]] virtual Unit loss() const = 0;
     [[nodiscard]] virtual int expertFor(double /*sigma*/) const { return 0; }
     /// False if its units cannot work on a share of a clip's tokens.
@@ -89,24 +83,8 @@ public:
     [[nodiscard]] virtual Workload workload(const Bucket& bucket) const = 0;
 
     // Sampling.
-    /// A unit without weights that follows the network and returns what `sample` needs of it.
+    /// A unit without weights that follows the network and returns what sampling needs of it.
     [[nodiscard]] virtual Unit result() const = 0;
-    [[nodiscard]] virtual Shape noiseShape(const Bucket& bucket) const = 0;
-    [[nodiscard]] virtual StartImage startImage() const { return StartImage::Unused; }
-    /// For a video of `frames` that begins with `image` and has its size. `sample` finds the result in its `prompt`.
-    [[nodiscard]] virtual TensorMap encodeStart(const Frames& /*image*/, int /*frames*/,
-                                                const Placement& /*placement*/) const {
-        return {};
-    }
-    [[nodiscard]] virtual Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                        const TensorMap& negative, const SamplingSettings& settings,
-                                        const Placement& placement) const = 0;
-    /// How often `sample` calls `denoise` in each of its steps.
-    [[nodiscard]] virtual int passesPerStep(const SamplingSettings& settings) const {
-        return settings.guidance > 1 ? 2 : 1;
-    }
-    /// [3, T, H, W] in [-1, 1], on the host.
-    [[nodiscard]] virtual Tensor decode(const Tensor& latents, const Placement& placement) const = 0;
 
     // Export.
     /// The name under which other tools look for a module's LoRA. `module` comes without its expert's prefix.

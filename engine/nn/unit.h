@@ -68,6 +68,8 @@ struct Unit {
     bool isBlock = false;
     /// Runs only for the samples that the schedule gave to this expert.
     int expert = kEveryExpert;
+    /// Further activations that it reads if they are there, such as the cache of a decoder that is generating.
+    std::vector<std::string> mayRead;
 };
 
 /// Units in the order in which they run. The network's result is what the last one returns.

@@ -47,6 +47,7 @@ void Executor::walkForward(const std::vector<int>& route, const Unit& last, Tens
     for (int position = 0; position <= length; ++position) {
         const Unit& unit = position < length ? (*m_network)[route[position]] : last;
         for (const std::string& name : unit.reads) lastRead[name] = position;
+        for (const std::string& name : unit.mayRead) lastRead[name] = position;
     }
     const bool idle = activations.empty();
     for (int position = 0; position < length; ++position) {

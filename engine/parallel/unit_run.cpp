@@ -27,6 +27,9 @@ TensorMap inputsOf(const Unit& unit, const TensorMap& activations) {
         TORCH_CHECK(activations.contains(name), "Unit ", unit.name, " reads ", name, ", which nothing provides");
         inputs[name] = activations.at(name);
     }
+    for (const std::string& name : unit.mayRead) {
+        if (activations.contains(name)) inputs[name] = activations.at(name);
+    }
     return inputs;
 }
 

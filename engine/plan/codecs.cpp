@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "models/video_model.h"
 #include "nn/shape_kernels.h"
 #include "parallel/rank.h"
 
@@ -22,7 +23,8 @@ std::int64_t peakOf(const std::function<void()>& work, std::int64_t capacity = M
 std::int64_t textEncodingBytes(const Model& model, const std::string& caption, std::int64_t count,
                                at::ScalarType type) {
     const auto peakWith = [&](std::size_t texts) {
-        return peakOf([&] { std::ignore = model.encodeTexts(std::vector(texts, caption), {at::kMeta, type}); });
+        return peakOf(
+            [&] { std::ignore = model.as<VideoModel>().encodeTexts(std::vector(texts, caption), {at::kMeta, type}); });
     };
     // Each further caption adds its own activations and nothing else.
     constexpr std::int64_t kMeasured = 2;
@@ -33,14 +35,16 @@ std::int64_t textEncodingBytes(const Model& model, const std::string& caption, s
 
 std::int64_t mediaEncodingBytes(const Model& model, const Bucket& bucket, at::ScalarType type) {
     const Frames withoutPixels{bucket.frames, bucket.height, bucket.width, 1};
-    return peakOf([&] { std::ignore = model.encodeMedia(withoutPixels, {at::kMeta, type}); });
+    return peakOf([&] { std::ignore = model.as<VideoModel>().encodeMedia(withoutPixels, {at::kMeta, type}); });
 }
 
 std::optional<Decoding> previewDecoding(const Model& model, const SamplingSettings& settings, at::ScalarType type,
                                         std::int64_t room) try {
-    Shape shape = model.noiseShape({settings.frames, settings.height, settings.width});
+    Shape shape = model.as<VideoModel>().noiseShape({settings.frames, settings.height, settings.width});
     shape.insert(shape.begin(), 1);
-    const auto decode = [&] { std::ignore = model.decode(at::empty(shape, at::kMeta), {at::kMeta, type}); };
+    const auto decode = [&] {
+        std::ignore = model.as<VideoModel>().decode(at::empty(shape, at::kMeta), {at::kMeta, type});
+    };
     const double before = imaginedConvolutionFlops();
     const std::int64_t bytes = peakOf(decode, room);
     return Decoding{bytes, imaginedConvolutionFlops() - before};

@@ -27,10 +27,6 @@ std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples) {
 
 }  // namespace
 
-std::int64_t pixelsIn(const Bucket& bucket) {
-    return std::int64_t{bucket.frames} * bucket.height * bucket.width;
-}
-
 Demand Demand::of(const Job& job, const SampleSet& samples, const Geometry& geometry, bool hasExperts) {
     Demand demand{.training = trainingLoads(job, samples)};
     demand.isRegular = demand.training.size() == 1 && !hasExperts;

@@ -23,8 +23,6 @@ struct Portion {
     auto operator<=>(const Portion&) const = default;
 };
 
-[[nodiscard]] std::int64_t pixelsIn(const Bucket& bucket);
-
 /// What a job asks of the devices, without its files and captions.
 struct Demand {
     /// The largest bucket first.

@@ -80,9 +80,10 @@ Memory DryRun::sampling(const Strategy& strategy, SamplingSettings settings) con
     // By its third step, a sampler holds all the history that it ever will.
     settings.steps = std::min(settings.steps, 3);
     TensorMap prompt = m_text;
-    const StartImage start = m_model->startImage();
+    const StartImage start = m_model->as<VideoModel>().startImage();
     if (start == StartImage::Required || (start == StartImage::Optional && !settings.image.empty())) {
-        prompt.merge(m_model->encodeStart({1, settings.height, settings.width}, settings.frames, placement()));
+        prompt.merge(
+            m_model->as<VideoModel>().encodeStart({1, settings.height, settings.width}, settings.frames, placement()));
     }
     return measure(strategy, 1, [&](Rank& rank, Trainer& trainer) {
         // All passes are alike, so after the first, a tensor of the size that it added stands for the network.
@@ -102,9 +103,9 @@ Memory DryRun::sampling(const Strategy& strategy, SamplingSettings settings) con
             for (const auto& [name, result] : first) results[name] = standIn(result.sizes(), result.scalar_type());
             return first;
         };
-        const Tensor noise =
-            standIn(m_model->noiseShape({settings.frames, settings.height, settings.width}), at::kFloat);
-        std::ignore = m_model->sample(denoise, noise, prompt, m_text, settings, placement());
+        const Tensor noise = standIn(
+            m_model->as<VideoModel>().noiseShape({settings.frames, settings.height, settings.width}), at::kFloat);
+        std::ignore = m_model->as<VideoModel>().sample(denoise, noise, prompt, m_text, settings, placement());
     });
 }
 

@@ -132,9 +132,9 @@ double StepTime::previews(const Strategy& strategy, const SamplingSettings& sett
     const double compute = (workload.linear + workload.attention) / strategy.sequence / m_flopsPerSecond +
                            kSecondsPerBlock / 3 * m_blocks +
                            kExchangesPerPass * exchangedBytes(strategy, workload) / m_linkBytesPerSecond;
-    const double video =
-        withTransfers(compute, gatheredBytes(strategy)) * settings.steps * m_model->passesPerStep(settings) +
-        decodingFlops * (m_onCpu ? 1 : kDecodingSlowdown) / m_flopsPerSecond;
+    const double video = withTransfers(compute, gatheredBytes(strategy)) * settings.steps *
+                             m_model->as<VideoModel>().passesPerStep(settings) +
+                         decodingFlops * (m_onCpu ? 1 : kDecodingSlowdown) / m_flopsPerSecond;
     const int prompts = std::max(1, static_cast<int>(settings.prompts.size()));
     return video * ceilingOf(prompts, m_ranks / strategy.sequence);
 }

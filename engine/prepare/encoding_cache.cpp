@@ -44,8 +44,8 @@ EncodingCache::EncodingCache(fs::path folder, const Model& model, at::ScalarType
     : m_folder(std::move(folder)),
       m_model(&model),
       m_type(type),
-      m_textIdentity(model.textIdentity()),
-      m_mediaIdentity(model.mediaIdentity()) {
+      m_textIdentity(model.as<VideoModel>().textIdentity()),
+      m_mediaIdentity(model.as<VideoModel>().mediaIdentity()) {
     makeFolder(m_folder);
 }
 
@@ -73,7 +73,7 @@ void EncodingCache::addTexts(RankPool& pool, std::vector<std::string> texts, con
             const auto batch = std::span(texts).subspan(first, std::min(share, texts.size() - first));
             rank.setActivity(batch.front());
             encodeWithinMemory(rank, [&](at::Device device) {
-                const std::vector<TensorMap> encoded = m_model->encodeTexts(batch, {device, m_type});
+                const std::vector<TensorMap> encoded = m_model->as<VideoModel>().encodeTexts(batch, {device, m_type});
                 for (std::size_t i = 0; i < batch.size(); ++i) saveSafetensors(textFile(batch[i]), encoded[i]);
             });
             progress(done += std::ssize(batch), std::ssize(texts));
@@ -102,7 +102,7 @@ std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>
                 if (!isIntact(file)) {
                     const Frames frames = decodeFrames(sample.path, sample.bucket, sample.fps, sample.startSeconds);
                     encodeWithinMemory(rank, [&](at::Device device) {
-                        saveSafetensors(file, m_model->encodeMedia(frames, {device, m_type}));
+                        saveSafetensors(file, m_model->as<VideoModel>().encodeMedia(frames, {device, m_type}));
                     });
                 }
                 sample.cached = file;
@@ -130,7 +130,7 @@ TensorMap EncodingCache::addStart(RankPool& pool, const Frames& picture, int fra
         if (rank.index() != pool.firstRank() || isIntact(file)) return;
         rank.setActivity("start image");
         encodeWithinMemory(rank, [&](at::Device device) {
-            saveSafetensors(file, m_model->encodeStart(picture, frames, {device, m_type}));
+            saveSafetensors(file, m_model->as<VideoModel>().encodeStart(picture, frames, {device, m_type}));
         });
     });
     return loadSafetensors(file);

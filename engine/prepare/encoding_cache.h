@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "models/video_model.h"
 #include "parallel/rank_pool.h"
 #include "prepare/samples.h"
 

@@ -109,10 +109,8 @@ std::vector<std::string> SampleSet::captions() const {
 }
 
 const Sample& SampleSet::largest() const {
-    return *std::ranges::max_element(training, {}, [](const Sample& sample) {
-        const auto& [frames, height, width] = sample.bucket;
-        return std::pair(std::int64_t{frames} * height * width, sample.caption.size());
-    });
+    return *std::ranges::max_element(
+        training, {}, [](const Sample& sample) { return std::pair(pixelsIn(sample.bucket), sample.caption.size()); });
 }
 
 std::int64_t SampleSet::epochLength() const {

@@ -114,9 +114,9 @@ std::int64_t SampleSchedule::stepsIn(int epochs) const {
 int SampleSchedule::packingOf(const Sample& sample) const {
     // Allows for what a sample costs whatever its size, which is mostly its caption.
     constexpr std::int64_t kOverheadPixels = std::int64_t{256} * 256;
-    const auto pixels = [](const Bucket& size) { return std::int64_t{size.frames} * size.height * size.width; };
     if (!sample.chance) return 1;
-    return static_cast<int>(std::max<std::int64_t>(1, pixels(m_largest) / (pixels(sample.bucket) + kOverheadPixels)));
+    return static_cast<int>(
+        std::max<std::int64_t>(1, pixelsIn(m_largest) / (pixelsIn(sample.bucket) + kOverheadPixels)));
 }
 
 double SampleSchedule::sigmaAt(double quantile) const {

@@ -31,6 +31,9 @@ constexpr int kMostPreviewSteps = 20;
 
 Json presetFor(const JobFile& file, Json defaults, const Geometry& geometry, int devices) {
     if (!file.has("goal")) return defaults;
+    const int batch = defaults.at("train.batch");
+    defaults["train.batch"] = (batch + devices - 1) / devices * devices;
+    if (geometry.medium != Medium::Video) return defaults;
     const Preset preset = presetOf(file.at("goal"));
     const auto change = [&](const char* key, const auto& rule) {
         if (defaults.contains(key)) defaults[key] = rule(defaults[key]);
@@ -49,7 +52,6 @@ Json presetFor(const JobFile& file, Json defaults, const Geometry& geometry, int
     change("train.steps", [&](double steps) { return std::lround(steps * preset.stepsFactor); });
     change("train.timestep_shift",
            [&](double shift) { return shift > 1 ? std::max(1.0, shift * preset.shiftFactor) : shift; });
-    change("train.batch", [&](int batch) { return (batch + devices - 1) / devices * devices; });
     change("preview.steps", [](int steps) { return std::min(steps, kMostPreviewSteps); });
     defaults["train.caption_dropout"] = preset.captionDropout;
     return defaults;

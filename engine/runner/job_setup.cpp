@@ -41,7 +41,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
     const bool spacesPreviews = file.has("goal") && !file.has("preview.every");
     inheritChoices(file);
-    fillDefaults(file, presetFor(file, defaults, model->geometry(), static_cast<int>(devices.size())));
+    fillDefaults(file, presetFor(file, defaults, model->geometry(), static_cast<int>(devices.size())), model->medium());
     Job job = Job::from(file);
     if (!model->splitsSequence()) {
         if (job.parallel.sequence.value_or(1) > 1) throw InputError("sequence_split_unsupported");

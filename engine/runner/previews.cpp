@@ -15,15 +15,15 @@ std::vector<std::string> previewTexts(const SamplingSettings& settings) {
 void completePreviews(SamplingSettings& settings, const Model& model, const Sample& example) {
     if (settings.prompts.empty()) settings.prompts = {example.caption};
     if (!settings.image.empty()) {
-        readStartImage(settings, model);
-    } else if (model.startImage() == StartImage::Required) {
+        readStartImage(settings, model.as<VideoModel>());
+    } else if (model.as<VideoModel>().startImage() == StartImage::Required) {
         settings.image = example.path;
     }
 }
 
 TensorMap previewStart(const SamplingSettings& settings, const Model& model, const EncodingCache& cache,
                        RankPool& pool) {
-    const std::optional<Frames> picture = readStartImage(settings, model);
+    const std::optional<Frames> picture = readStartImage(settings, model.as<VideoModel>());
     return picture ? cache.addStart(pool, *picture, legalSize(settings, model.geometry()).frames) : TensorMap();
 }
 
@@ -32,7 +32,7 @@ Generation prepareGeneration(const SamplingSettings& settings, const Model& mode
     cache.addTexts(pool, previewTexts(settings), channel.progressOf("encode_text"));
     Generation generation{.settings = settings,
                           .computeType = cache.type(),
-                          .noise = seededNoise(model, settings),
+                          .noise = seededNoise(model.as<VideoModel>(), settings),
                           .negative = cache.text(settings.negative),
                           .progress = channel.progressOf("preview"),
                           .start = previewStart(settings, model, cache, pool)};
@@ -50,7 +50,8 @@ void makePreviews(int step, const SamplingSettings& settings, const Model& model
         makeFolder(channel.folder().previews());
         writeVideo(fileOf(index), toFrames(video, settings.fps));
     };
-    session.run([&](Rank& rank, Trainer& trainer) { generate(generation, model, trainer.executor(), rank); });
+    session.run(
+        [&](Rank& rank, Trainer& trainer) { generate(generation, model.as<VideoModel>(), trainer.executor(), rank); });
 
     const Bucket size = legalSize(settings, model.geometry());
     for (int index = 0; index < std::ssize(settings.prompts); ++index) {

@@ -74,8 +74,9 @@ void Rehearsal::preview(const EncodingCache& cache) try {
     generation.progress = [](std::int64_t /*done*/, std::int64_t /*total*/) {};
     generation.deliver = [](int /*prompt*/, const Tensor& /*video*/) {};
     const Stopwatch watch;
-    m_session->measure(
-        [&](Rank& rank, Trainer& trainer) { generate(generation, *m_setup->model, trainer.executor(), rank); });
+    m_session->measure([&](Rank& rank, Trainer& trainer) {
+        generate(generation, m_setup->model->as<VideoModel>(), trainer.executor(), rank);
+    });
     record("preview", watch.seconds());
 } catch (const Stopped&) {
     throw;

@@ -12,7 +12,7 @@ namespace danlu {
 namespace {
 
 /// The file decides the size of the video, unless a size was asked for as well.
-Tensor readNoise(const fs::path& file, const Model& model, JobFile& settings) {
+Tensor readNoise(const fs::path& file, const VideoModel& model, JobFile& settings) {
     const TensorMap stored = loadSafetensors(file);
     const auto found = stored.find("noise");
     const Shape smallest = model.noiseShape({1, model.geometry().sideMultiple, model.geometry().sideMultiple});
@@ -47,9 +47,10 @@ Bucket sampleToFile(SampleRequest request, const Progress& progress) {
     }
     if (!std::isfinite(request.strength)) throw InputError("strength_invalid");
     JobFile& file = request.settings;
-    const std::unique_ptr<Model> model = openModel(ModelSource::from(file));
+    const std::unique_ptr<Model> opened = openModel(ModelSource::from(file));
+    const VideoModel* model = &opened->as<VideoModel>();
     Tensor noise = request.noise.empty() ? Tensor() : readNoise(request.noise, *model, file);
-    fillDefaults(file, model->defaults(false));
+    fillDefaults(file, model->defaults(false), model->medium());
     const SamplingSettings settings = SamplingSettings::from(file);
     const Bucket size = legalSize(settings, model->geometry());
     if (fs::equivalent(request.output, settings.image, absent)) {

@@ -33,7 +33,7 @@ private:
 
     static std::int64_t pixelsOf(std::span<const Bucket> batch) {
         std::int64_t pixels = 0;
-        for (const Bucket& bucket : batch) pixels += std::int64_t{bucket.frames} * bucket.height * bucket.width;
+        for (const Bucket& bucket : batch) pixels += pixelsIn(bucket);
         return pixels;
     }
 

@@ -68,7 +68,7 @@ void TrainingRun::prepare() {
     for (const Message& warning : m_samples.warnings) m_channel->warn(warning);
     const auto stills =
         std::ranges::count(m_samples.training, 1, [](const Sample& each) { return each.bucket.frames; });
-    if (stills > 0 && m_setup.model->startImage() == StartImage::Required) {
+    if (stills > 0 && m_setup.model->as<VideoModel>().startImage() == StartImage::Required) {
         m_channel->warn({"start_of_still", {{"count", stills}}});
     }
     completePreviews(m_setup.job.preview, *m_setup.model, m_samples.training.front());

@@ -10,7 +10,7 @@ Bucket legalSize(const SamplingSettings& settings, const Geometry& geometry) {
     return {frames, side(settings.height), side(settings.width)};
 }
 
-std::optional<Frames> readStartImage(const SamplingSettings& settings, const Model& model) {
+std::optional<Frames> readStartImage(const SamplingSettings& settings, const VideoModel& model) {
     if (settings.image.empty()) {
         if (model.startImage() == StartImage::Required) throw InputError("start_image_needed");
         return std::nullopt;
@@ -22,11 +22,11 @@ std::optional<Frames> readStartImage(const SamplingSettings& settings, const Mod
     return decodeFrames(settings.image, {1, size.height, size.width}, 0);
 }
 
-Tensor seededNoise(const Model& model, const SamplingSettings& settings) {
+Tensor seededNoise(const VideoModel& model, const SamplingSettings& settings) {
     return Random(settings.seed).normal(model.noiseShape(legalSize(settings, model.geometry())));
 }
 
-void generate(const Generation& generation, const Model& model, Executor& executor, const Rank& rank) {
+void generate(const Generation& generation, const VideoModel& model, Executor& executor, const Rank& rank) {
     const Placement placement{rank.device, generation.computeType};
     const Unit result = model.result();
     const int prompts = static_cast<int>(generation.prompts.size());

@@ -24,13 +24,13 @@ Bucket legalSize(const SamplingSettings& settings, const Geometry& geometry);
 
 /// The settings' start image at the legal size, or nothing. Throws InputError if it is unreadable, or if the model
 /// needs one and has none or the other way round.
-std::optional<Frames> readStartImage(const SamplingSettings& settings, const Model& model);
+std::optional<Frames> readStartImage(const SamplingSettings& settings, const VideoModel& model);
 
 /// The noise of the settings' seed.
-Tensor seededNoise(const Model& model, const SamplingSettings& settings);
+Tensor seededNoise(const VideoModel& model, const SamplingSettings& settings);
 
 /// Shares the prompts out among the teams of ranks, under the executor's plan. A collective; changes no state.
-void generate(const Generation& generation, const Model& model, Executor& executor, const Rank& rank);
+void generate(const Generation& generation, const VideoModel& model, Executor& executor, const Rank& rank);
 
 Frames toFrames(const Tensor& video_CTHW, double fps);
 

@@ -106,9 +106,9 @@ private Q_SLOTS:
         Frames tail = decodeFrames(job.data() / "a.mp4", {9, 32, 32}, 16);
         tail.count = 5;
         tail.rgb_THWC.erase(tail.rgb_THWC.begin(), tail.rgb_THWC.begin() + 4 * 32 * 32 * 3);
-        VERIFY_AT_MOST(
-            distance(EncodingCache::media(samples.at(0)), setup.model->encodeMedia(tail, {at::kCPU, at::kFloat})),
-            1e-5);
+        VERIFY_AT_MOST(distance(EncodingCache::media(samples.at(0)),
+                                setup.model->as<VideoModel>().encodeMedia(tail, {at::kCPU, at::kFloat})),
+                       1e-5);
     }
 
     static void onlyWhatChangedIsEncodedAgain() {

@@ -3,6 +3,7 @@
 #include "models/hunyuan/text_encoders.h"
 #include "models/hunyuan/vae.h"
 #include "models/hunyuan/vae_tiles.h"
+#include "models/video_model.h"
 #include "support/suite.h"
 #include "training_checks.h"
 
@@ -39,7 +40,7 @@ private Q_SLOTS:
     void captionsEqualThePipelines() {
         const auto captions = m_cases.at("captions").get<std::vector<std::string>>();
         simulator::reset();
-        const std::vector<TensorMap> encoded = m_model->encodeTexts(captions, {simulator::device(1)});
+        const std::vector<TensorMap> encoded = m_model->as<VideoModel>().encodeTexts(captions, {simulator::device(1)});
         for (std::size_t i = 0; i < captions.size(); ++i) {
             const TensorMap expected = under(m_golden, c10::str("caption.", i, "."));
             QCOMPARE(expected.size(), encoded[i].size());
@@ -91,12 +92,12 @@ private Q_SLOTS:
     void theOutlineEncodesAndDecodesShapesAlone() {
         const std::unique_ptr<Model> outline = openOrOutlineModel({"tencent/HunyuanVideo"});
         const Placement meta{at::kMeta, at::kBFloat16};
-        const TensorMap text = outline->encodeTexts(std::array{std::string("a fox")}, meta).front();
+        const TensorMap text = outline->as<VideoModel>().encodeTexts(std::array{std::string("a fox")}, meta).front();
         QCOMPARE(text.at("text").sizes(), at::IntArrayRef({256, 4096}));
         QCOMPARE(text.at("pooled").sizes(), at::IntArrayRef({768}));
-        const Tensor moments = outline->encodeMedia({97, 272, 208}, meta).at("moments");
+        const Tensor moments = outline->as<VideoModel>().encodeMedia({97, 272, 208}, meta).at("moments");
         QCOMPARE(moments.sizes(), at::IntArrayRef({32, 25, 34, 26}));
-        QCOMPARE(outline->decode(moments.narrow(0, 0, 16).unsqueeze(0), meta).sizes(),
+        QCOMPARE(outline->as<VideoModel>().decode(moments.narrow(0, 0, 16).unsqueeze(0), meta).sizes(),
                  at::IntArrayRef({3, 97, 272, 208}));
     }
 };

@@ -1,6 +1,7 @@
 #include "dataset/video_writer.h"
 #include "encoder_checks.h"
 #include "models/catalogue.h"
+#include "models/video_model.h"
 #include "plan_checks.h"
 #include "runner/sampling.h"
 #include "small_job.h"
@@ -47,9 +48,10 @@ private Q_SLOTS:
 
     static void theNetworkIsToldTheRateBeforeFramesWereSkipped() {
         const std::unique_ptr<Model> opened = openModel({model()});
-        const TensorMap text = opened->encodeTexts(std::array<std::string, 1>{"a fox"}, {})[0];
+        const TensorMap text = opened->as<VideoModel>().encodeTexts(std::array<std::string, 1>{"a fox"}, {})[0];
         const auto told = [&](int frames, int frameInterval) {
-            const TensorMap media = opened->encodeMedia(toFrames(at::zeros({3, frames, 18, 29}), 10), {});
+            const TensorMap media =
+                opened->as<VideoModel>().encodeMedia(toFrames(at::zeros({3, frames, 18, 29}), 10), {});
             const Example example{.media = media, .text = text, .sigma = 1, .frameInterval = frameInterval};
             const TensorMap inputs = opened->trainingInputs(std::span(&example, 1), {});
             const Tensor values = at::cat({inputs.at("format")[0], inputs.at("timestep")});

@@ -1,5 +1,6 @@
 #include "encoder_checks.h"
 #include "models/catalogue.h"
+#include "models/video_model.h"
 #include "models/wan/layouts.h"
 #include "small_job.h"
 #include "support/environment.h"
@@ -76,7 +77,7 @@ private Q_SLOTS:
         const std::unique_ptr<Model> outline = openOrOutlineModel({name});
         QVERIFY(declaredShapes(model->trainable().network) == declaredShapes(outline->trainable().network));
         QCOMPARE(model->defaults(false), outline->defaults(false));
-        QCOMPARE(model->noiseShape({9, 64, 64}), outline->noiseShape({9, 64, 64}));
+        QCOMPARE(model->as<VideoModel>().noiseShape({9, 64, 64}), outline->as<VideoModel>().noiseShape({9, 64, 64}));
 
         const Json original = shapes(list.toStdString());
         for (const auto& [module, shape] : adaptableModules(model->trainable().network)) {

@@ -1,5 +1,6 @@
 #include "encoder_checks.h"
 #include "models/catalogue.h"
+#include "models/video_model.h"
 #include "models/wan/picture_coder.h"
 #include "runner/sampling.h"
 #include "small_job.h"
@@ -30,11 +31,12 @@ class WanVariantTests : public QObject {
             for (int slot = 0; slot < kSamples; ++slot) {
                 const Tensor rolled = pixels.roll(slot, 0).contiguous();
                 const std::span bytes(rolled.const_data_ptr<std::uint8_t>(), rolled.numel());
-                examples.push_back({.media = model->encodeMedia({9, 32, 64, 16, {bytes.begin(), bytes.end()}}, {}),
-                                    .text = {{"text", of("text", slot)}},
-                                    .sigma = expected.at("sigma")[slot].item<double>(),
-                                    .random = Random(slot),
-                                    .heldFrames = slot == 1 ? std::vector<int>() : std::vector{0}});
+                examples.push_back(
+                    {.media = model->as<VideoModel>().encodeMedia({9, 32, 64, 16, {bytes.begin(), bytes.end()}}, {}),
+                     .text = {{"text", of("text", slot)}},
+                     .sigma = expected.at("sigma")[slot].item<double>(),
+                     .random = Random(slot),
+                     .heldFrames = slot == 1 ? std::vector<int>() : std::vector{0}});
             }
         }
 
@@ -44,7 +46,7 @@ class WanVariantTests : public QObject {
         [[nodiscard]] TensorMap inputs(int slot, const Tensor& noise, at::Device device) const {
             const Example& example = examples[slot];
             wan::StartFrames start = wan::stackStarts({&example.media, 1});
-            if (model->startImage() == StartImage::Optional) {
+            if (model->as<VideoModel>().startImage() == StartImage::Optional) {
                 start.held_B = at::full({1}, std::ssize(example.heldFrames), at::kFloat);
             }
             return wan::flowInputs(config, example.media.at("latents").unsqueeze(0), noise.unsqueeze(0),

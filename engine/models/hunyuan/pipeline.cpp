@@ -9,6 +9,7 @@
 #include "models/hunyuan/vae.h"
 #include "models/hunyuan/vae_tiles.h"
 #include "models/sampler.h"
+#include "models/video_model.h"
 #include "weights/checksum.h"
 
 namespace danlu::hunyuan {
@@ -19,7 +20,7 @@ Placement vaePlacement(const Placement& job) {
     return {job.device, job.type == at::kFloat || job.device.is_cpu() ? at::kFloat : at::kHalf};
 }
 
-class Pipeline final : public Model {
+class Pipeline final : public VideoModel {
 public:
     /// Files without parts make an outline.
     explicit Pipeline(ModelFiles files)

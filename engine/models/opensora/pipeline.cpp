@@ -36,7 +36,7 @@ Tensor drawNormal(const Random& random, const Shape& shape, bool shapeOnly) {
     return shapeOnly ? at::empty(shape, at::kMeta) : random.normal(shape);
 }
 
-class Pipeline final : public Model {
+class Pipeline final : public VideoModel {
 public:
     Pipeline(ModelFiles files, const Json& transformer, const Json& textEncoder, const Json& vae)
         : m_files(std::move(files)),

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/model.h"
 #include "models/opensora/dit.h"
+#include "models/video_model.h"
 
 namespace danlu::opensora {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/model.h"
 #include "models/model_files.h"
+#include "models/video_model.h"
 #include "models/wan/variant.h"
 
 namespace danlu::wan {

@@ -27,7 +27,7 @@ std::vector<Expert> expertsOf(Experts experts) {
     return {{.name = experts == Experts::HighNoise ? "high_noise" : "low_noise"}};
 }
 
-class Pipeline final : public Model {
+class Pipeline final : public VideoModel {
 public:
     /// `files` are empty for an outline.
     Pipeline(Design design, ModelFiles files)
