@@ -114,7 +114,8 @@ Unit encoderBlockUnit(const EncoderBlock& block) {
     const auto linear = [&](const char* name, std::int64_t outputs, std::int64_t inputs) {
         declareLinear(unit.weights, {.name = unit.name + name, .shape = {outputs, inputs}, .adaptable = true});
     };
-    for (const char* name : {".self_attn.linear_q", ".self_attn.linear_k", ".self_attn.linear_v", ".self_attn.linear_out"})
+    for (const char* name :
+         {".self_attn.linear_q", ".self_attn.linear_k", ".self_attn.linear_v", ".self_attn.linear_out"})
         linear(name, config.width, config.width);
     unit.weights.push_back({unit.name + ".self_attn.linear_pos.weight", {config.width, config.width}});
     for (const char* name : {".self_attn.pos_bias_u", ".self_attn.pos_bias_v"})
