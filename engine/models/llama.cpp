@@ -4,8 +4,8 @@
 
 #include "models/config_reader.h"
 #include "nn/attention.h"
-#include "nn/linear.h"
 #include "nn/norms.h"
+#include "nn/token_scores.h"
 
 namespace danlu {
 namespace {
@@ -13,8 +13,12 @@ namespace {
 constexpr std::int64_t kMostLayers = 256;
 constexpr const char* kEmbedding = "model.embed_tokens";
 
+std::int64_t offsetIn(const TensorMap& inputs) {
+    return inputs.contains("offset") ? inputs.at("offset").item<std::int64_t>() : 0;
+}
+
 /// Cosines and sines, [2, L, 1, headWidth / 2].
-Tensor rotaryTurns(const LlamaConfig& config, std::int64_t length, at::Device device) {
+Tensor rotaryTurns(const LlamaConfig& config, std::int64_t first, std::int64_t length, at::Device device) {
     const at::TensorOptions options = at::dtype(at::kDouble).device(device);
     const double decay = -2 * std::log(config.rotaryBase) / static_cast<double>(config.headWidth);
     Tensor rates = at::arange(config.headWidth / 2, options).mul_(decay).exp_();
@@ -23,7 +27,7 @@ Tensor rotaryTurns(const LlamaConfig& config, std::int64_t length, at::Device de
         const Tensor kept = ((turns - stretch->fewestTurns) / (stretch->mostTurns - stretch->fewestTurns)).clamp(0, 1);
         rates = at::lerp(rates / stretch->factor, rates, kept);
     }
-    const Tensor angles = at::arange(length, options).view({-1, 1, 1}) * rates;
+    const Tensor angles = at::arange(first, first + length, options).view({-1, 1, 1}) * rates;
     return at::stack({angles.cos(), angles.sin()}).to(at::kFloat);
 }
 
@@ -36,18 +40,32 @@ Tensor rotateHalves(const Tensor& x_BLHD, const Tensor& turns) {
         .to(x_BLHD.scalar_type());
 }
 
-Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Tensor& x_BLD, const Tensor& turns,
-                     Pass& pass) {
+/// The heads that share a key head stand in for so many queries, so the cache is not copied for each of them.
+Tensor attendToCache(const Tensor& query_B1HD, const Tensor& known, Pass& pass) {
+    TORCH_CHECK(query_B1HD.size(1) == 1, "After the first pass, a decoder takes one position at a time");
+    const Tensor grouped = query_B1HD.squeeze(1).unflatten(1, {known.size(3), -1}).transpose(1, 2).contiguous();
+    return attend(grouped, known[0], known[1], {}, pass).transpose(1, 2).flatten(1).unsqueeze(1);
+}
+
+Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Tensor& x_BLD, const TensorMap& inputs,
+                     std::int64_t layer, Pass& pass) {
     const auto heads = [&](const char* name) {
         return Linear(weights.in(name), pass)(x_BLD).unflatten(2, {-1, config.headWidth});
     };
     const auto forEachHead = [&](const Tensor& shared) {
         return shared.unsqueeze(3).expand({-1, -1, -1, config.heads / config.keyHeads, -1}).contiguous().flatten(2, 3);
     };
-    const Tensor query = rotateHalves(heads("q_proj"), turns);
-    const Tensor key = forEachHead(rotateHalves(heads("k_proj"), turns));
-    const Tensor value = forEachHead(heads("v_proj"));
-    return Linear(weights.in("o_proj"), pass)(attendCausally(query, key, value, pass).flatten(2));
+    const Tensor query = rotateHalves(heads("q_proj"), inputs.at("turns"));
+    const Tensor key = rotateHalves(heads("k_proj"), inputs.at("turns"));
+    const Tensor value = heads("v_proj");
+    const Linear output(weights.in("o_proj"), pass);
+    if (inputs.contains("cache")) {
+        const std::int64_t offset = offsetIn(inputs);
+        const Tensor known = inputs.at("cache")[layer].narrow(2, 0, offset + x_BLD.size(1));
+        known.slice(2, offset).copy_(at::stack({key, value}));
+        if (offset > 0) return output(attendToCache(query, known, pass));
+    }
+    return output(attendCausally(query, forEachHead(key), forEachHead(value), pass).flatten(2));
 }
 
 Tensor feedForward(const Weights& weights, const Tensor& x_BLD, const Pass& pass) {
@@ -58,17 +76,21 @@ Tensor feedForward(const Weights& weights, const Tensor& x_BLD, const Pass& pass
 Unit embeddingUnit(const LlamaConfig& config) {
     const auto run = [config](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
         const Tensor& ids = inputs.at("ids");
-        return {{"hidden", at::embedding(weights.in(kEmbedding)["weight"], ids)},
-                {"turns", rotaryTurns(config, ids.size(1), ids.device())}};
+        return {{"hidden", at::embedding(weights.in(config.prefix + kEmbedding)["weight"], ids)},
+                {"turns", llamaTurns(config, inputs, ids.size(1), ids.device())}};
     };
-    return {.name = kEmbedding,
-            .weights = {{std::string(kEmbedding) + ".weight", {config.vocabulary, config.width}}},
+    return {.name = config.prefix + kEmbedding,
+            .weights = {{config.prefix + kEmbedding + ".weight", {config.vocabulary, config.width}}},
             .reads = {"ids"},
-            .run = run};
+            .run = run,
+            .mayRead = {"offset"}};
 }
 
 Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
-    Unit unit{.name = "model.layers." + std::to_string(index), .reads = {"hidden", "turns"}, .isBlock = true};
+    Unit unit{.name = config.prefix + "model.layers." + std::to_string(index),
+              .reads = {"hidden", "turns"},
+              .isBlock = true,
+              .mayRead = {"cache", "offset"}};
     const auto linear = [&](const std::string& name, std::int64_t outputs, std::int64_t inputs, bool biased = false) {
         unit.weights.push_back({.name = unit.name + name + ".weight", .shape = {outputs, inputs}, .adaptable = true});
         if (biased) unit.weights.push_back({unit.name + name + ".bias", {outputs}});
@@ -83,11 +105,12 @@ Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
     for (const char* name : {".input_layernorm.weight", ".post_attention_layernorm.weight"}) {
         unit.weights.push_back({.name = unit.name + name, .shape = {config.width}, .fullPrecision = true});
     }
-    unit.run = [config, module = unit.name](const Weights& all, const TensorMap& inputs, Pass& pass) -> TensorMap {
+    unit.run = [config, index, module = unit.name](const Weights& all, const TensorMap& inputs,
+                                                   Pass& pass) -> TensorMap {
         const Weights weights = all.in(module);
         Tensor x = inputs.at("hidden");
         const auto normed = [&](const char* name) { return rmsNorm(x, weights.in(name)["weight"], config.epsilon); };
-        x = x + selfAttention(config, weights.in("self_attn"), normed("input_layernorm"), inputs.at("turns"), pass);
+        x = x + selfAttention(config, weights.in("self_attn"), normed("input_layernorm"), inputs, index, pass);
         return {{"hidden", x + feedForward(weights.in("mlp"), normed("post_attention_layernorm"), pass)}};
     };
     return unit;
@@ -146,27 +169,45 @@ Network llamaLayers(const LlamaConfig& config, std::int64_t layers) {
 }
 
 Network llamaDecoder(const LlamaConfig& config) {
-    const std::string gain = "model.norm.weight";
+    const std::string gain = config.prefix + "model.norm.weight";
     const auto run = [=](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
         return {{"hidden", rmsNorm(inputs.at("hidden"), weights[gain], config.epsilon)}};
     };
     Network network = llamaLayers(config, config.layers);
-    network.push_back({.name = "model.norm",
+    network.push_back({.name = config.prefix + "model.norm",
                        .weights = {{.name = gain, .shape = {config.width}, .fullPrecision = true}},
                        .reads = {"hidden"},
                        .run = run});
     return network;
 }
 
+Network llamaBody(const LlamaConfig& config) {
+    Network network = llamaDecoder(config);
+    network.erase(network.begin());
+    return network;
+}
+
+Tensor llamaTurns(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device) {
+    return rotaryTurns(config, offsetIn(inputs), length, device);
+}
+
 Unit llamaOutput(const LlamaConfig& config) {
-    const std::string module = config.tied ? kEmbedding : "lm_head";
+    const std::string module = config.prefix + (config.tied ? kEmbedding : "lm_head");
     const auto run = [module](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
-        return {{"logits", Linear(weights.in(module), pass)(inputs.at("hidden"))}};
+        const Linear head(weights.in(module), pass);
+        if (inputs.contains("targets")) return scoreTokens(inputs.at("hidden"), head, inputs.at("targets"));
+        return {{"logits", head(inputs.at("hidden").slice(1, inputs.contains("cache") ? -1 : 0))}};
     };
-    return {.name = "lm_head",
+    return {.name = config.prefix + "lm_head",
             .weights = {{module + ".weight", {config.vocabulary, config.width}}},
             .reads = {"hidden"},
-            .run = run};
+            .run = run,
+            .mayRead = {"targets", "cache"}};
+}
+
+Tensor llamaCache(const LlamaConfig& config, std::int64_t length, const Placement& placement) {
+    return at::empty({config.layers, 2, 1, length, config.keyHeads, config.headWidth},
+                     at::dtype(placement.type).device(placement.device));
 }
 
 }  // namespace danlu

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "job/json.h"
-#include "nn/unit.h"
+#include "nn/placement.h"
 
 // The decoder of Llama and of Qwen2, under the names of transformers' LlamaForCausalLM. All units can be
 // differentiated.
@@ -39,6 +39,8 @@ struct LlamaConfig {
     bool biased = false;
     /// The output layer is the embedding.
     bool tied = false;
+    /// Before every weight's name, where the decoder is part of a larger network.
+    std::string prefix;
 };
 
 /// The embedding and the first so many layers. Reads "ids" [B, L], where padding may only follow the text, and returns
@@ -48,7 +50,17 @@ Network llamaLayers(const LlamaConfig& config, std::int64_t layers);
 /// All layers, and the final norm on "hidden".
 Network llamaDecoder(const LlamaConfig& config);
 
-/// Follows llamaDecoder and returns "logits" [B, L, vocabulary].
+/// The same without the embedding, whose place another unit takes: that returns "hidden", and llamaTurns as "turns".
+Network llamaBody(const LlamaConfig& config);
+/// For the `length` positions from the inputs' "offset" on, or else from 0.
+Tensor llamaTurns(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device);
+
+/// Follows llamaDecoder. Given "targets" [B, L] it returns what scoreTokens does, and otherwise "logits"
+/// [B, L, vocabulary]; with a cache, only the last position's.
 Unit llamaOutput(const LlamaConfig& config);
+
+/// To generate, give the network this as "cache" in every pass, and as "offset" the number of positions that it holds,
+/// in a scalar on the host. The first pass takes any number of positions, and each later pass one.
+Tensor llamaCache(const LlamaConfig& config, std::int64_t length, const Placement& placement);
 
 }  // namespace danlu

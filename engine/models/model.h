@@ -22,6 +22,8 @@ struct Example {
     int frameInterval = 0;
     /// Only for a model with a null caption of its own; others get the empty text instead.
     bool dropsCaption = false;
+    /// False in validation, which is without dropout.
+    bool training = true;
 };
 
 /// Floating-point operations in one sample's forward pass.

@@ -71,7 +71,7 @@ TensorMap Executor::infer(Round round, const Unit& last) {
     return idle ? TensorMap() : run(last, {});
 }
 
-Tensor Executor::train(Round round, const Unit& loss, double lossScale, bool isLastRound) {
+TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool isLastRound) {
     const std::vector<int> route = routeFor(round.expert);
     TensorMap activations = std::move(round.inputs);
     const bool idle = activations.empty();
@@ -86,13 +86,16 @@ Tensor Executor::train(Round round, const Unit& loss, double lossScale, bool isL
         if (m_strategy.offloadActivations) runs.back().offload(*m_rank);
     });
 
-    Tensor losses;
+    TensorMap scores;
     TensorMap gradients;
     if (!idle) {
         UnitRun lossRun(loss, {}, activations, m_pass, Checkpointing::None);
-        losses = activations.at("loss").detach();
+        for (const char* name : {"loss", "weight", "accuracy"}) {
+            if (activations.contains(name)) scores[name] = activations.at(name).detach();
+        }
         activations.clear();
-        gradients["loss"] = at::full_like(losses, lossScale);
+        gradients["loss"] = at::full_like(scores.at("loss"), lossScale);
+        if (scores.contains("weight")) gradients["loss"].mul_(scores.at("weight"));
         lossRun.backward(*m_rank, {}, gradients);
     }
 
@@ -109,7 +112,7 @@ Tensor Executor::train(Round round, const Unit& loss, double lossScale, bool isL
         m_gradients.add(route[position], position, weightGradients);
         releaseGradients(route, position, isLastRound);
     }
-    return losses;
+    return scores;
 }
 
 void Executor::releaseGradients(const std::vector<int>& route, int position, bool isLastRound) {

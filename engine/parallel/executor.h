@@ -25,8 +25,9 @@ public:
     /// Runs the network and then `last`, a unit without weights, and returns what that returns. Changes no state.
     TensorMap infer(Round round, const Unit& last);
 
-    /// Adds the gradients of `lossScale` times the sum of the "loss" that `loss` returns, and returns that unscaled.
-    Tensor train(Round round, const Unit& loss, double lossScale, bool isLastRound);
+    /// Adds the gradients of `lossScale` times the sum of the "loss" that `loss` returns, each value times its "weight"
+    /// if there is one. Returns what `loss` returned.
+    TensorMap train(Round round, const Unit& loss, double lossScale, bool isLastRound);
 
     [[nodiscard]] const std::vector<WeightGroup>& groups() const { return m_groups; }
     ShardedWeights& weights() { return m_weights; }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "models/sequence_model.h"
+#include "models/video_model.h"
+
 namespace danlu {
 namespace {
 

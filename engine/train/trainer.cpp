@@ -6,13 +6,31 @@ namespace danlu {
 namespace {
 
 constexpr double kFirstLossScale = 65536;
-constexpr double kLowestLossScale = 2;
+/// Below 1, since gradients are sums over thousands of tokens until the update.
+constexpr double kLowestLossScale = 1.0 / 256;
 constexpr int kStepsBeforeDoubling = 200;
+
+/// What the ranks tell each other of a slot. `Graded` is its weight again if it has an accuracy, and otherwise 0.
+enum class Score : std::uint8_t { Loss, Weight, Correct, Graded, Count };
+constexpr auto kScores = static_cast<std::int64_t>(Score::Count);
+
+/// [samples, the first few of Score]
+Tensor scoreColumns(const TensorMap& scores) {
+    std::vector<Tensor> columns{scores.at("loss")};
+    if (scores.contains("weight")) columns.push_back(scores.at("weight"));
+    if (scores.contains("accuracy")) columns.insert(columns.end(), {scores.at("accuracy") * columns[1], columns[1]});
+    return columns.size() == 1 ? columns[0].unsqueeze(1) : at::stack(columns, 1);
+}
 
 }  // namespace
 
+double StepResult::totalWeight() const {
+    return weights.empty() ? static_cast<double>(losses.size()) : std::reduce(weights.begin(), weights.end());
+}
+
 double StepResult::loss() const {
-    return std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
+    if (weights.empty()) return std::accumulate(losses.begin(), losses.end(), 0.0) / totalWeight();
+    return std::inner_product(losses.begin(), losses.end(), weights.begin(), 0.0) / totalWeight();
 }
 
 Trainer::Trainer(Rank& rank, const Trainee& trainee, const Strategy& strategy, const OptimizerSettings& settings)
@@ -29,7 +47,7 @@ StepResult Trainer::step(const Batch& batch, double learningRate) {
     StepResult result = differentiate(batch);
     const LossScale scaleBefore = m_lossScale;
     // An overflow of the scaled gradients is no fault of the samples, so they get another try.
-    while (!result.isFinite() && std::isfinite(result.loss()) && m_lossScale.value > kLowestLossScale) {
+    while (m_scalesLoss && !result.isFinite() && std::isfinite(result.loss()) && m_lossScale.value > kLowestLossScale) {
         m_lossScale = {m_lossScale.value / 2};
         result = differentiate(batch);
     }
@@ -40,7 +58,7 @@ StepResult Trainer::step(const Batch& batch, double learningRate) {
 
     const double clipping = m_maxGradNorm > 0 ? std::min(1.0, m_maxGradNorm / (result.gradNorm + 1e-6)) : 1;
     m_updating = true;
-    m_optimizer.update(learningRate, clipping / (m_lossScale.value * batch.size()));
+    m_optimizer.update(learningRate, clipping / (m_lossScale.value * result.totalWeight()));
     m_updating = false;
     ++m_updates;
     if (m_scalesLoss && ++m_lossScale.stepsSinceOverflow == kStepsBeforeDoubling) m_lossScale = {m_lossScale.value * 2};
@@ -54,19 +72,19 @@ StepResult Trainer::differentiate(const Batch& batch) {
         return m_executor.train(std::move(round), m_loss, m_lossScale.value, isLast);
     });
     gradients.finish();
-    table[m_rank->index()][batch.size()].copy_(gradients.squaredNormShare());
+    table[m_rank->index()][-1].copy_(gradients.squaredNormShare());
     StepResult result = share(table);
-    result.gradNorm /= m_lossScale.value * batch.size();
+    result.gradNorm /= m_lossScale.value * result.totalWeight();
     return result;
 }
 
 StepResult Trainer::evaluate(const Batch& batch) {
-    return share(
-        runRounds(batch, [&](Round round, bool) { return m_executor.infer(std::move(round), m_loss)["loss"]; }));
+    return share(runRounds(batch, [&](Round round, bool) { return m_executor.infer(std::move(round), m_loss); }));
 }
 
 Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
-    Tensor table = at::zeros({m_rank->world.size(), batch.size() + 1}, at::dtype(at::kDouble).device(m_rank->device));
+    Tensor table =
+        at::zeros({m_rank->world.size(), batch.size() * kScores + 1}, at::dtype(at::kDouble).device(m_rank->device));
     const std::vector<RoundAssignment> rounds =
         dealRounds(batch.buckets, batch.experts, m_rank->teams(), m_microBatch, batch.packing);
     for (const RoundAssignment& round : rounds) {
@@ -74,9 +92,13 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
         std::string names;
         for (const int slot : slots) names += (names.empty() ? "" : ", ") + batch.names[slot];
         m_rank->setActivity(names);
-        const Tensor losses =
+        const TensorMap scores =
             run({slots.empty() ? TensorMap() : batch.load(slots, *m_rank), round.expert}, &round == &rounds.back());
-        for (int i = 0; i < std::ssize(slots); ++i) table[m_rank->index()][slots[i]].copy_(losses[i]);
+        if (slots.empty()) continue;
+        const Tensor columns = scoreColumns(scores);
+        for (int i = 0; i < std::ssize(slots); ++i) {
+            table[m_rank->index()].narrow(0, slots[i] * kScores, columns.size(1)).copy_(columns[i]);
+        }
     }
     return table;
 }
@@ -86,7 +108,19 @@ StepResult Trainer::share(const Tensor& table) {
     // The planner's step has no numbers to read.
     const Tensor sums = table.is_meta() ? at::zeros(table.size(1), at::kDouble) : table.to(at::kCPU).sum(0);
     const std::span values(sums.const_data_ptr<double>(), sums.numel());
-    return {{values.begin(), values.end() - 1}, std::sqrt(values.back())};
+    const auto column = [&](Score score) {
+        std::vector<double> bySlot;
+        for (auto i = static_cast<std::size_t>(score); i + 1 < values.size(); i += kScores) bySlot.push_back(values[i]);
+        return bySlot;
+    };
+    const auto total = [&](Score score) {
+        const std::vector<double> bySlot = column(score);
+        return std::reduce(bySlot.begin(), bySlot.end());
+    };
+    StepResult result{column(Score::Loss), std::sqrt(values.back())};
+    if (total(Score::Weight) > 0) result.weights = column(Score::Weight);
+    if (total(Score::Graded) > 0) result.accuracy = total(Score::Correct) / total(Score::Graded);
+    return result;
 }
 
 }  // namespace danlu

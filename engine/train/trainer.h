@@ -12,7 +12,12 @@ struct StepResult {
     std::vector<double> losses;
     /// Before clipping.
     double gradNorm = 0;
+    /// By slot, how much each loss counts: its number of targets. Empty if all count alike.
+    std::vector<double> weights;
+    /// Over all targets, if the loss has any.
+    std::optional<double> accuracy;
 
+    [[nodiscard]] double totalWeight() const;
     [[nodiscard]] double loss() const;
     /// If not, the weights were left as they were.
     [[nodiscard]] bool isFinite() const { return std::isfinite(loss()) && std::isfinite(gradNorm); }
@@ -46,9 +51,9 @@ public:
     LossScale& lossScale() { return m_lossScale; }
 
 private:
-    using RoundRunner = std::function<Tensor(Round round, bool isLast)>;
+    using RoundRunner = std::function<TensorMap(Round round, bool isLast)>;
 
-    /// A row per rank, of which this rank's holds the losses of its slots and room for one more number.
+    /// A row per rank, of which this rank's holds the scores of its slots and room for one more number.
     Tensor runRounds(const Batch& batch, const RoundRunner& run);
     /// Sums the rows of all ranks. The one place where a step waits for the device.
     StepResult share(const Tensor& table);

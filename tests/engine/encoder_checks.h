@@ -34,6 +34,9 @@ inline TensorMap runUnits(const Network& network, const TensorMap& stored, Tenso
         }
         TensorMap inputs;
         for (const std::string& name : unit.reads) inputs[name] = activations.at(name);
+        for (const std::string& name : unit.mayRead) {
+            if (activations.contains(name)) inputs[name] = activations.at(name);
+        }
         Pass pass;
         outputs = unit.run(Weights(weights), inputs, pass);
         for (const auto& [name, tensor] : outputs) activations[name] = tensor;

@@ -2,6 +2,7 @@
 
 #include "encoder_checks.h"
 #include "nn/autograd.h"
+#include "nn/token_scores.h"
 #include "support/errors.h"
 #include "support/suite.h"
 #include "token_checks.h"
@@ -39,7 +40,11 @@ private Q_SLOTS:
 
             const Tensor& ids = golden.at("ids");
             const Tensor logits = runUnits(network, weights, {{"ids", ids}}).at("logits");
-            const Tensor loss = at::cross_entropy_loss(logits.slice(1, 0, -1).flatten(0, 1), ids.slice(1, 1).flatten());
+            const Tensor targets = at::constant_pad_nd(ids.slice(1, 1), {0, 1}, kNoTarget);
+            const TensorMap scores = runUnits(network, weights, {{"ids", ids}, {"targets", targets}});
+            const Tensor loss = scores.at("loss").mean();
+            const Tensor hits = golden.at("logits").argmax(2) == targets;
+            QVERIFY(at::allclose(scores.at("accuracy") * scores.at("weight"), hits.sum(1).to(at::kFloat)));
             VERIFY_AT_MOST(relativeError(logits, golden.at("logits")), kParityTolerance);
             VERIFY_AT_MOST(relativeError(loss, golden.at("loss")), kParityTolerance);
 
@@ -51,6 +56,18 @@ private Q_SLOTS:
                 QVERIFY2(relativeError(*gradient++, golden.at("grad." + entry.first)) <= kParityTolerance,
                          entry.first.c_str());
             }
+        }
+    }
+
+    void aCacheGivesTheSameLogitsOneTokenAtATime() {
+        const TensorMap golden = loadSafetensors(goldenFile("llama/qwen2.safetensors"));
+        const LlamaConfig config = LlamaConfig::parse(m_configs.at("qwen2"));
+        const Tensor ids = golden.at("ids").narrow(0, 0, 1);
+        const Tensor cache = llamaCache(config, ids.size(1), {});
+        for (std::int64_t first = 0, end = 4; end <= ids.size(1); first = end++) {
+            const TensorMap inputs{{"ids", ids.slice(1, first, end)}, {"cache", cache}, {"offset", at::tensor(first)}};
+            const Tensor logits = runUnits(withOutput(config), golden, inputs).at("logits");
+            VERIFY_AT_MOST(relativeError(logits[0][0], golden.at("logits")[0][end - 1]), kParityTolerance);
         }
     }
 
