@@ -1,4 +1,4 @@
-pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat libavcodec libavfilter libavutil)
+pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat libavcodec libavfilter libavutil libswresample)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(uchardet REQUIRED IMPORTED_TARGET uchardet)
 danlu_layer(dataset USES danlu_job PRIVATE PkgConfig::ffmpeg PkgConfig::tomlplusplus PkgConfig::uchardet)

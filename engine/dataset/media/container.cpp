@@ -17,26 +17,6 @@ namespace {
 // Formats that hold their own pictures. A playlist under a clip's name could otherwise reach other files.
 constexpr const char* kClipFormats = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,asf";
 
-void checkFile(const fs::path& file) {
-    std::error_code error;
-    // This also fails for a pipe or a device, which could be read for ever.
-    const auto size = static_cast<std::int64_t>(fs::file_size(file, error));
-    if (error == std::errc::no_such_file_or_directory) throw InputError("media_missing", {{"path", file.string()}});
-    if (error) throw InputError("file_unreadable", {{"path", file.string()}, {"reason", systemReason(error.value())}});
-    if (size == 0) throw InputError("media_empty", {{"path", file.string()}});
-    if (size > kMostMediaBytes) {
-        throw InputError("media_too_large", {{"path", file.string()}, {"limit", kMostMediaBytes}});
-    }
-}
-
-std::string peek(AVIOContext& bytes, std::int64_t offset, int count) {
-    std::string text(count, '\0');
-    avio_seek(&bytes, offset, SEEK_SET);
-    text.resize(std::max(0, avio_read(&bytes, reinterpret_cast<unsigned char*>(text.data()), count)));
-    avio_seek(&bytes, 0, SEEK_SET);
-    return text;
-}
-
 bool isWebp(std::string_view head) {
     return head.starts_with("RIFF") && head.find("WEBP") == 8;
 }
@@ -65,17 +45,8 @@ const AVInputFormat* stillFormat(std::string_view head) {
 
 }  // namespace
 
-Container::Container(fs::path file) : m_file(std::move(file)) {
-    ffmpeg::silence();
-    checkFile(m_file);
-    AVIOContext* bytes = nullptr;
-    // The prefix keeps a name such as "http://…" or "take:2.mp4" a file's name.
-    const int status = avio_open(&bytes, ("file:" + m_file.string()).c_str(), AVIO_FLAG_READ);
-    if (status < 0) {
-        throw InputError("file_unreadable", {{"path", m_file.string()}, {"reason", systemReason(AVUNERROR(status))}});
-    }
-    m_bytes.reset(bytes);
-    const std::string head = peek(*m_bytes, 0, 128);
+Container::Container(fs::path file) : m_file(std::move(file)), m_input(m_file) {
+    const std::string head = m_input.peek(0, 128);
     if (isAnimatedWebp(head)) throw InputError("media_animated_webp", {{"path", m_file.string()}});
     // The decoder keeps to the same limit, but could not say that it was the cause.
     if (head.find("IHDR") == 12 && head.size() >= 24) checkPixels(m_file, AV_RB32(&head[16]), AV_RB32(&head[20]));
@@ -92,15 +63,11 @@ Container::Container(fs::path file) : m_file(std::move(file)) {
 
 void Container::open(const AVInputFormat* stillFormat) {
     m_still = stillFormat != nullptr;
-    AVFormatContext* format = ffmpeg::allocated(avformat_alloc_context());
-    format->pb = m_bytes.get();
-    format->format_whitelist = av_strdup(m_still ? stillFormat->name : kClipFormats);
-    format->protocol_whitelist = av_strdup("none");
-    if (avformat_open_input(&format, "", stillFormat, nullptr) < 0) failAsDamaged();
-    m_format.reset(format);
+    m_format = m_input.open(kClipFormats, stillFormat);
+    if (m_format == nullptr) failAsDamaged();
     // MP4's header says all that is needed. Looking further decodes frames, which would double the cost of a scan.
-    if (m_still || std::string_view(format->iformat->name).starts_with("mov")) return;
-    if (avformat_find_stream_info(format, nullptr) < 0) failAsDamaged();
+    if (m_still || std::string_view(m_format->iformat->name).starts_with("mov")) return;
+    if (avformat_find_stream_info(m_format, nullptr) < 0) failAsDamaged();
 }
 
 ffmpeg::Packet Container::next() {
@@ -108,7 +75,7 @@ ffmpeg::Packet Container::next() {
     if (m_still && m_frames > 0) return nullptr;
     ffmpeg::Packet packet(ffmpeg::allocated(av_packet_alloc()));
     while (true) {
-        const int status = av_read_frame(m_format.get(), packet.get());
+        const int status = av_read_frame(m_format, packet.get());
         if (status == AVERROR_EOF) return nullptr;
         if (status < 0) failAsDamaged();
         account(*packet);
@@ -149,7 +116,7 @@ bool Container::seek(double seconds) {
     const std::string_view format = m_format->iformat->name;
     if (!format.starts_with("mov") && !format.starts_with("matroska")) return false;
     const auto stamp = static_cast<std::int64_t>(seconds / av_q2d(m_stream->time_base));
-    return av_seek_frame(m_format.get(), m_stream->index, stamp, AVSEEK_FLAG_BACKWARD) >= 0;
+    return av_seek_frame(m_format, m_stream->index, stamp, AVSEEK_FLAG_BACKWARD) >= 0;
 }
 
 void Container::readRest() {
@@ -161,13 +128,13 @@ void Container::readRest() {
 bool Container::isCutOff() {
     constexpr double kSlackSeconds = 0.1;
     const std::string_view format = m_format->iformat->name;
-    const std::int64_t size = avio_size(m_bytes.get());
+    const std::int64_t size = m_input.size();
     if (format.starts_with("mov")) {
         const AVIndexEntry* last = avformat_index_get_entry(m_stream, avformat_index_get_entries_count(m_stream) - 1);
         return last != nullptr && last->pos + last->size > size;
     }
     if (format == "gif")
-        return peek(*m_bytes, std::max<std::int64_t>(size - 16, 0), 16).find(std::string_view("\0;", 2)) ==
+        return m_input.peek(std::max<std::int64_t>(size - 16, 0), 16).find(std::string_view("\0;", 2)) ==
                std::string::npos;
     double promised = 0;
     if (format == "avi") promised = static_cast<double>(m_stream->nb_frames) * av_q2d(m_stream->time_base);

@@ -2,8 +2,7 @@
 
 #include <limits>
 
-#include "dataset/media/ffmpeg.h"
-#include "job/files.h"
+#include "dataset/media/media_file.h"
 
 namespace danlu {
 
@@ -35,8 +34,8 @@ private:
     bool isCutOff();
 
     fs::path m_file;
-    std::unique_ptr<AVIOContext, ffmpeg::Releaser<avio_closep>> m_bytes;
-    std::unique_ptr<AVFormatContext, ffmpeg::Releaser<avformat_close_input>> m_format;
+    MediaFile m_input;
+    AVFormatContext* m_format = nullptr;
     AVStream* m_stream = nullptr;
     bool m_still = false;
     int m_frames = 0;

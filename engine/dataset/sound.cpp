@@ -1,0 +1,67 @@
+#include "dataset/sound.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "dataset/limits.h"
+#include "dataset/media/sound_reader.h"
+#include "dataset/sound_rate.h"
+#include "job/error.h"
+
+namespace danlu {
+namespace {
+
+void appendLittleEndian(std::string& bytes, std::int64_t value, int size) {
+    for (int index = 0; index < size; ++index) bytes += static_cast<char>(value >> (8 * index));
+}
+
+}  // namespace
+
+Sound decodeSound(const fs::path& file, double startSeconds, double seconds) {
+    SoundReader reader(file, startSeconds, seconds);
+    Sound sound{.rate = reader.rate()};
+    for (auto piece = reader.next(); !piece.empty(); piece = reader.next()) {
+        if (std::ssize(sound.samples) > kMostSoundBytes / std::int64_t{sizeof(float)}) {
+            throw InputError("recording_too_large", {{"path", file.string()}, {"limit", kMostSoundBytes}});
+        }
+        sound.samples.insert(sound.samples.end(), piece.begin(), piece.end());
+    }
+    if (sound.samples.empty()) throw InputError("recording_no_sound", {{"path", file.string()}});
+    return sound;
+}
+
+Sound atRate(Sound sound, int rate) {
+    if (sound.rate == rate) return sound;
+    Sound converted{.rate = rate};
+    Resampler resampler({.rate = sound.rate}, rate);
+    const auto* plane = reinterpret_cast<const std::uint8_t*>(sound.samples.data());
+    resampler.convert(&plane, static_cast<int>(sound.samples.size()), converted.samples);
+    resampler.convert(nullptr, 0, converted.samples);
+    return converted;
+}
+
+std::int16_t asSixteenBits(float sample) {
+    if (std::isnan(sample)) return 0;
+    return static_cast<std::int16_t>(std::lround(std::clamp(sample * 32768.0F, -32768.0F, 32767.0F)));
+}
+
+void writeWav(const fs::path& file, const Sound& sound) {
+    constexpr int kSampleBytes = 2;
+    const std::int64_t dataBytes = std::ssize(sound.samples) * kSampleBytes;
+    std::string bytes = "RIFF";
+    appendLittleEndian(bytes, 36 + dataBytes, 4);
+    bytes += "WAVEfmt ";
+    appendLittleEndian(bytes, 16, 4);  // This chunk's size
+    appendLittleEndian(bytes, 1, 2);   // PCM
+    appendLittleEndian(bytes, 1, 2);   // Channels
+    appendLittleEndian(bytes, sound.rate, 4);
+    appendLittleEndian(bytes, sound.rate * kSampleBytes, 4);
+    appendLittleEndian(bytes, kSampleBytes, 2);
+    appendLittleEndian(bytes, 8 * kSampleBytes, 2);
+    bytes += "data";
+    appendLittleEndian(bytes, dataBytes, 4);
+    for (const float sample : sound.samples) appendLittleEndian(bytes, asSixteenBits(sample), kSampleBytes);
+    writeFileAtomically(file, bytes);
+}
+
+}  // namespace danlu
