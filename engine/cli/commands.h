@@ -49,6 +49,8 @@ struct DatasetArguments {
     std::string model;
     /// As for --set.
     std::vector<std::string> assignments;
+    bool splits = false;
+    bool joins = false;
 };
 
 struct DownloadArguments {

@@ -4,7 +4,9 @@
 
 #include "cli/commands.h"
 #include "dataset/cache_folders.h"
+#include "dataset/item_name.h"
 #include "dataset/report.h"
+#include "dataset/speech/splits.h"
 #include "job/error.h"
 #include "job/installation.h"
 #include "models/catalogue.h"
@@ -29,9 +31,10 @@ std::string sizeOf(const Bucket& bucket) {
 
 void printItem(Console& console, const DatasetItem& item) {
     const Usage& usage = item.usage;
-    std::string line = fmt::format("{} {}", item.usable ? ' ' : '!', item.path.string());
+    std::string line = fmt::format("{} {}", item.usable ? ' ' : '!', labelOf(item));
     if (item.width > 0) line += "  " + sizeOf({item.frames, item.height, item.width});
-    if (item.usable) line += " -> " + sizeOf(usage.windows.front().bucket);
+    if (item.sampleRate > 0) line += fmt::format("  {:.1f} s  {} Hz  {}", item.seconds, item.sampleRate, item.speaker);
+    if (item.usable && item.width > 0) line += " -> " + sizeOf(usage.windows.front().bucket);
     if (item.usable && usage.windows.size() > 1) {
         line += " " + console.text(Message{"cli.dataset.windows", {{"count", usage.windows.size()}}});
     }
@@ -40,18 +43,49 @@ void printItem(Console& console, const DatasetItem& item) {
     for (const Message& problem : item.problems) console.line("    " + console.text(problem));
 }
 
-void printSummary(Console& console, const Dataset& dataset, const DataSource& source) {
-    const DatasetSummary summary = DatasetSummary::of(dataset);
-    console.line("");
+void printBuckets(Console& console, const DatasetSummary& summary, const DataSource& source) {
     console.say(Message{
         "cli.dataset.buckets",
         {{"size", sizeOf({source.frames, source.height, source.width})}, {"fps", fmt::format("{:g}", source.fps)}}});
     for (const auto& [bucket, count] : summary.buckets) console.line(fmt::format("{:>8}  {}", count, sizeOf(bucket)));
+}
+
+void printSpeakers(Console& console, const DatasetSummary& summary) {
+    console.say(Message{"cli.dataset.speakers"});
+    for (const auto& [name, total] : summary.speakers) {
+        console.line(fmt::format("{:>8.2f}  {:>9}  {:>6}  {}", total.seconds / 3600, asClock(total.seconds),
+                                 total.recordings, name));
+    }
+}
+
+void printSummary(Console& console, const Dataset& dataset, const Target& target) {
+    const DatasetSummary summary = DatasetSummary::of(dataset);
+    console.line("");
+    if (dataset.medium == Medium::Voice) {
+        printSpeakers(console, summary);
+    } else if (dataset.medium == Medium::Text) {
+        console.say(Message{"cli.dataset.texts",
+                            {{"conversations", summary.conversations},
+                             {"documents", summary.documents},
+                             {"characters", summary.characters}}});
+    } else if (target.geometry.medium == Medium::Video) {
+        printBuckets(console, summary, target.source);
+    }
     if (!summary.problems.empty()) console.say(Message{"cli.dataset.problems"});
     for (const auto& [kind, count] : summary.problems) {
         console.line(fmt::format("{:>8}  {}", count, console.text(labelOf(kind))));
     }
     console.say(Message{"cli.dataset", {{"usable", summary.usable}, {"count", dataset.items.size()}}});
+}
+
+/// Does what --split or --join asks, and says so if there was anything to do.
+std::optional<Message> editSplits(const Dataset& dataset, bool splits, const ScanProgress& progress) {
+    std::vector<DatasetItem> chosen;
+    std::ranges::copy_if(dataset.items, std::back_inserter(chosen), splits ? needsSplitting : isPartOfSplit);
+    if (chosen.empty()) return std::nullopt;
+    EditHistory().perform(splits ? changesToSplit(chosen, progress) : changesToJoin(chosen));
+    const Json count{{"count", chosen.size()}};
+    return splits ? Message{"cli.dataset.split", count} : Message{"cli.dataset.joined", count};
 }
 
 }  // namespace
@@ -61,13 +95,20 @@ int dataset(Console& console, const DatasetArguments& arguments) {
     const fs::path source = path == kStarter && !fs::exists(path) ? starterDatasetFolder() : fs::path(path);
     const JobFile job = jobOf(arguments);
     const std::unique_ptr<Model> model = modelOf(job);
-    const Target target =
-        model ? Target::from(job, model->defaults(false), model->geometry()) : Target::from(job, {}, {});
     const std::string phase = console.text(Message{"phase.scan"});
-    Dataset found = scanDataset(source, [&](int done, int total) {
+    const ScanProgress progress = [&](int done, int total) {
         if (done < total) console.progress(phase, done, total);
         return true;
-    });
+    };
+    Dataset found = openDataset(source);
+    const Target target = model ? Target::from(job, model->defaults(false), model->geometry())
+                                : Target::from(job, {}, {.medium = found.medium});
+    examineDataset(found, progress);
+    if (const auto done =
+            arguments.splits || arguments.joins ? editSplits(found, arguments.splits, progress) : std::nullopt) {
+        found = scanDataset(source, progress);
+        found.notes.push_back(*done);
+    }
     applyTarget(found, target,
                 [&](const std::string& caption) { return model ? model->measureCaption(caption) : std::nullopt; });
 
@@ -82,8 +123,8 @@ int dataset(Console& console, const DatasetArguments& arguments) {
         console.fail(Message{"dataset_holds_nothing", {{"path", source.string()}}}, report);
         return kBadInput;
     }
-    printSummary(console, found, target.source);
-    if (!model) console.say(Message{"cli.dataset.no_model"});
+    printSummary(console, found, target);
+    if (!model && found.medium == Medium::Video) console.say(Message{"cli.dataset.no_model"});
     console.object(report);
     return kDone;
 }

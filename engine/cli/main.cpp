@@ -89,6 +89,8 @@ private:
         CLI::App& report = command("dataset", [this] { return dataset(*m_console, m_dataset); });
         report.add_option("PATH", m_dataset.path, settingHelp("data.path"))->required();
         report.add_option("--model", m_dataset.model, help("dataset_model"));
+        report.add_flag("--split", m_dataset.splits, help("dataset_split"))
+            ->excludes(report.add_flag("--join", m_dataset.joins, help("dataset_join")));
         CLI::App& counter = command("count-tokens", [this] { return countTokens(m_dataset); });
         counter.add_option("MODEL", m_dataset.model, settingHelp("model.path"))->required();
         for (CLI::App* app : {&report, &counter}) {

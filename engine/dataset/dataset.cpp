@@ -6,10 +6,14 @@
 #include <thread>
 
 #include "dataset/file_memo.h"
+#include "dataset/item_name.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/manifest/listing.h"
 #include "dataset/marks.h"
 #include "dataset/media/probe.h"
+#include "dataset/report.h"
+#include "dataset/speech/recording.h"
+#include "dataset/speech/splits.h"
 #include "job/error.h"
 
 namespace danlu {
@@ -18,29 +22,35 @@ namespace {
 /// What a thread learned of one file. Only the scan's own thread touches the items.
 struct Finding {
     MediaFacts facts;
+    std::optional<RecordingFacts> recording;
     std::optional<Message> failure;
     std::atomic<bool> isReady = false;
 };
 
-void examine(const fs::path& file, FileMemo& memo, Finding& finding) {
+void examine(const DatasetItem& item, Medium medium, FileMemo& memo, Finding& finding) {
+    const fs::path& file = item.path;
+    // A failure is not remembered, since it may have been the drive's.
     try {
-        if (mediaKind(file) == MediaKind::Unsupported) {
+        if (medium == Medium::Voice && !file.empty()) finding.recording = probeRecording(item, memo);
+        if (medium == Medium::Video && mediaKind(file) == MediaKind::Unsupported) {
             throw InputError("media_unsupported", {{"path", file.string()}, {"kind", file.extension().string()}});
         }
-        // A failure is not remembered, since it may have been the drive's.
-        if (!file.empty()) finding.facts = memo.recall(file, [&] { return Json(probeMedia(file)); });
+        if (medium == Medium::Video && !file.empty())
+            finding.facts = memo.recall(file, [&] { return Json(probeMedia(file)); });
     } catch (const std::exception& error) {
         finding.failure = describe(error);
     }
     finding.isReady = true;
 }
 
-void adopt(DatasetItem& item, const Finding& finding) {
+void adopt(DatasetItem& item, Medium medium, const Finding& finding) {
     const MediaFacts& facts = finding.facts;
     if (finding.failure) item.problems.insert(item.problems.begin(), *finding.failure);
-    if (item.marks.excluded) item.problems.push_back(Message{"item_excluded", {{"path", item.path.string()}}});
+    if (finding.recording) adoptFacts(item, *finding.recording);
+    if (item.marks.excluded) item.problems.push_back(Message{"item_excluded", {{"path", labelOf(item)}}});
     item.examined = true;
-    item.usable = item.problems.empty();
+    item.usable = std::ranges::all_of(item.problems, isMereFlag);
+    if (medium != Medium::Video) return;
     item.width = facts.width;
     item.height = facts.height;
     item.frames = facts.frames;
@@ -49,22 +59,29 @@ void adopt(DatasetItem& item, const Finding& finding) {
     if (facts.hdr) item.problems.push_back(Message{"media_hdr", {{"path", item.path.string()}}});
 }
 
-/// A copy under another caption may be meant, so it still trains. Another trim or size of a clip is no copy.
-void markDuplicates(std::vector<DatasetItem>& items) {
-    using Pictures = std::tuple<std::size_t, int, int, double, double, double, ManifestSettings>;
-    std::map<Pictures, const DatasetItem*> byPictures;
-    std::map<std::pair<Pictures, std::string_view>, const DatasetItem*> byBoth;
-    for (DatasetItem& item : items) {
+/// A copy under another caption may be meant, so it still trains, and so does a text that is given twice for weight.
+/// Another trim or size of a clip is no copy.
+void markDuplicates(Dataset& dataset) {
+    using Content = std::tuple<std::size_t, int, int, double, double, double, ManifestSettings>;
+    std::map<Content, const DatasetItem*> byContent;
+    std::map<std::pair<Content, std::string_view>, const DatasetItem*> byBoth;
+    for (DatasetItem& item : dataset.items) {
         if (!item.usable) continue;
-        const Pictures pictures{item.contentHash,       item.width,           item.height,  item.seconds,
-                                item.marks.fromSeconds, item.marks.toSeconds, item.settings};
-        const auto [twin, isNewPair] = byBoth.try_emplace({pictures, item.caption}, &item);
-        const auto [first, isNew] = byPictures.try_emplace(pictures, &item);
+        const Content content{item.contentHash,       item.width,           item.height,  item.seconds,
+                              item.marks.fromSeconds, item.marks.toSeconds, item.settings};
+        const auto [twin, isNewPair] = byBoth.try_emplace({content, item.caption}, &item);
+        const auto [first, isNew] = byContent.try_emplace(content, &item);
         if (isNew) continue;
-        item.usable = isNewPair;
-        const Json names{{"path", item.path.string()},
-                         {"original", (isNewPair ? first->second : twin->second)->path.string()}};
-        item.problems.push_back(isNewPair ? Message{"media_repeated", names} : Message{"media_duplicate", names});
+        item.usable = isNewPair || dataset.medium == Medium::Text;
+        const Json names{{"path", labelOf(item)}, {"original", labelOf(*(isNewPair ? first->second : twin->second))}};
+        if (dataset.medium == Medium::Text) {
+            item.problems.push_back(Message{"text_repeated", names});
+        } else if (dataset.medium == Medium::Voice) {
+            item.problems.push_back(isNewPair ? Message{"recording_repeated", names}
+                                              : Message{"recording_duplicate", names});
+        } else {
+            item.problems.push_back(isNewPair ? Message{"media_repeated", names} : Message{"media_duplicate", names});
+        }
     }
 }
 
@@ -81,6 +98,7 @@ Dataset openDataset(const fs::path& path, const Glimpse& glimpse) {
     };
     Dataset dataset = listDataset(path, glimpse ? withMarks : nullptr);
     dataset.path = path;
+    if (dataset.medium == Medium::Voice) applySplits(dataset);
     readMarks(dataset);
     return dataset;
 }
@@ -92,12 +110,13 @@ void examineDataset(Dataset& dataset, const ScanProgress& progress) {
     std::atomic<int> next = 0;
     const auto examineNext = [&] {
         const int index = next++;
-        if (index < total) examine(dataset.items[index].path, memo, findings[index]);
+        if (index < total) examine(dataset.items[index], dataset.medium, memo, findings[index]);
         return index < total;
     };
     int done = 0;
     const auto adoptReady = [&] {
-        for (; done < total && findings[done].isReady; ++done) adopt(dataset.items[done], findings[done]);
+        for (; done < total && findings[done].isReady; ++done)
+            adopt(dataset.items[done], dataset.medium, findings[done]);
     };
 
     // More threads would only compete for the disk. This one works too, and alone calls `progress`.
@@ -119,7 +138,7 @@ void examineDataset(Dataset& dataset, const ScanProgress& progress) {
     if (wanted && progress) progress(total, total);
 
     dataset.items.resize(done);
-    markDuplicates(dataset.items);
+    markDuplicates(dataset);
 }
 
 Dataset scanDataset(const fs::path& path, const ScanProgress& progress) {

@@ -49,8 +49,8 @@ FileMemo::~FileMemo() {
     if (m_hasNews) save();
 }
 
-Json FileMemo::recall(const fs::path& file, const std::function<Json()>& find) {
-    const std::size_t key = std::hash<std::string>()(file.native());
+Json FileMemo::recall(const fs::path& file, const std::function<Json()>& find, const std::string& part) {
+    const std::size_t key = std::hash<std::string>()(file.native() + part);
     const std::string stamp = stampOf(file);
     if (stamp.empty()) return find();
     std::unique_lock lock(m_mutex);

@@ -19,8 +19,8 @@ public:
     FileMemo(const FileMemo&) = delete;
     FileMemo& operator=(const FileMemo&) = delete;
 
-    /// The remembered answer, or else that of `find`, which may throw.
-    Json recall(const fs::path& file, const std::function<Json()>& find);
+    /// The remembered answer, or else that of `find`, which may throw. `part` tells answers about one file apart.
+    Json recall(const fs::path& file, const std::function<Json()>& find, const std::string& part = {});
 
 private:
     struct Entry {

@@ -7,6 +7,7 @@ namespace danlu {
 // Far above real use, so that a wrong file is refused at once. docs/datasets.md states them.
 inline constexpr int kMostItems = 1'000'000;
 inline constexpr std::int64_t kMostManifestBytes = std::int64_t{256} << 20;
+inline constexpr std::int64_t kMostTextBytes = std::int64_t{1} << 30;
 inline constexpr std::int64_t kMostCaptionBytes = std::int64_t{64} << 10;
 inline constexpr std::int64_t kMostMediaBytes = std::int64_t{64} << 30;
 inline constexpr std::int64_t kMostPixels = 250'000'000;

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "dataset/item_name.h"
 #include "job/error.h"
 
 namespace danlu {
@@ -54,6 +55,14 @@ std::optional<std::string> writtenMarks(const MarksByName& all) {
 
 }  // namespace
 
+MarkEdit MarkEdit::of(const DatasetItem& item) {
+    return {item.path, item.marks, partOf(item)};
+}
+
+std::string markKey(const fs::path& file, const std::string& part) {
+    return keyOf(file) + part;
+}
+
 void readMarks(Dataset& dataset) {
     std::unordered_map<std::string, MarksByName> byFolder;
     for (DatasetItem& item : dataset.items) {
@@ -68,7 +77,7 @@ void readMarks(Dataset& dataset) {
             dataset.notes.push_back(error.message());
         }
         if (folder->second.empty()) continue;
-        if (const auto found = folder->second.find(keyOf(item.path)); found != folder->second.end()) {
+        if (const auto found = folder->second.find(markKey(item.path, partOf(item))); found != folder->second.end()) {
             item.marks = found->second;
         }
     }
@@ -76,7 +85,8 @@ void readMarks(Dataset& dataset) {
 
 std::vector<FileChange> changesFor(std::span<const MarkEdit> edits) {
     std::map<fs::path, MarksByName> byFile;
-    for (const MarkEdit& edit : edits) byFile[edit.path.parent_path() / kMarksFileName][keyOf(edit.path)] = edit.marks;
+    for (const MarkEdit& edit : edits)
+        byFile[edit.path.parent_path() / kMarksFileName][markKey(edit.path, edit.part)] = edit.marks;
     std::vector<FileChange> changes;
     for (auto& [file, marks] : byFile) {
         const std::optional<std::string> before = readIfThere(file);

@@ -16,7 +16,14 @@ void readMarks(Dataset& dataset);
 struct MarkEdit {
     fs::path path;
     Marks marks;
+    std::string part;  ///< See partOf.
+
+    /// With the marks that the item has now.
+    static MarkEdit of(const DatasetItem& item);
 };
+
+/// What an item is called in the files that Danlu keeps in its folder.
+std::string markKey(const fs::path& file, const std::string& part);
 
 /// What must be written to give these files these marks. Throws InputError.
 std::vector<FileChange> changesFor(std::span<const MarkEdit> edits);

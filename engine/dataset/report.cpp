@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include "dataset/item_name.h"
+#include "dataset/marks.h"
+#include "dataset/speech/splits.h"
+
 namespace danlu {
 namespace {
 
-std::string nameOf(ProblemKind kind) {
-    constexpr std::array kNames{"file", "row",  "no_caption", "long_caption", "duplicate",
-                                "hdr",  "trim", "no_bucket",  "excluded"};
+std::string nameOfKind(ProblemKind kind) {
+    constexpr std::array kNames{
+        "file",      "row",       "no_caption", "long_caption", "duplicate",     "hdr",
+        "trim",      "no_bucket", "excluded",   "other_medium", "no_transcript", "long_transcript",
+        "unchecked", "too_long",  "too_short",  "silence",      "clipping",      "low_rate"};
     return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -16,10 +22,29 @@ Json sizeOf(const Bucket& bucket) {
     return {{"width", bucket.width}, {"height", bucket.height}, {"frames", bucket.frames}};
 }
 
+/// What recordings and texts have beyond the keys of a clip.
+Json particularsOf(const DatasetItem& item, Medium medium) {
+    Json report{{"mark_key", markKey(item.path, partOf(item))}};
+    if (medium == Medium::Voice) {
+        report.update({{"speaker", item.speaker},
+                       {"sample_rate", item.sampleRate},
+                       {"channels", item.channels},
+                       {"start_seconds", rangeOf(item).startSeconds}});
+        return report;
+    }
+    constexpr std::array kRoles{"system", "user", "assistant", "document"};
+    report.update({{"row", item.captionPlace.row < 0 ? Json() : Json(item.captionPlace.row + 1)},
+                   {"characters", charactersIn(item)},
+                   {"roles", Json::array()}});
+    for (const Turn& turn : item.turns) report["roles"].push_back(kRoles.at(static_cast<std::size_t>(turn.role)));
+    return report;
+}
+
 Json reportOf(const DatasetItem& item) {
     const Usage& usage = item.usage;
     Json windows = Json::array();
     for (const Window& window : usage.windows) {
+        if (item.width == 0) break;
         const Crop crop = centreCrop(item.width, item.height, window.bucket);
         Json& entry = windows.emplace_back(sizeOf(window.bucket));
         entry["start_seconds"] = window.startSeconds;
@@ -47,22 +72,59 @@ Json reportOf(const DatasetItem& item) {
 
 ProblemKind kindOf(const Message& problem) {
     using enum ProblemKind;
-    static const std::map<std::string, ProblemKind> kKinds{
-        {"caption_file_missing", NoCaption}, {"caption_file_empty", NoCaption}, {"row_caption_missing", NoCaption},
-        {"caption_past_limit", LongCaption}, {"media_duplicate", Duplicate},    {"row_caption_too_long", LongCaption},
-        {"media_repeated", Duplicate},       {"trim_leaves_nothing", Trim},     {"media_hdr", Hdr},
-        {"item_excluded", Excluded},         {"caption_unread", NoCaption}};
+    static const std::map<std::string, ProblemKind> kKinds{{"caption_file_missing", NoCaption},
+                                                           {"caption_file_empty", NoCaption},
+                                                           {"row_caption_missing", NoCaption},
+                                                           {"caption_past_limit", LongCaption},
+                                                           {"media_duplicate", Duplicate},
+                                                           {"row_caption_too_long", LongCaption},
+                                                           {"media_repeated", Duplicate},
+                                                           {"trim_leaves_nothing", Trim},
+                                                           {"media_hdr", Hdr},
+                                                           {"item_excluded", Excluded},
+                                                           {"caption_unread", NoCaption},
+                                                           {"dataset_other_medium", OtherMedium},
+                                                           {"transcript_file_missing", NoTranscript},
+                                                           {"transcript_file_empty", NoTranscript},
+                                                           {"row_transcript_missing", NoTranscript},
+                                                           {"kaldi_transcript_missing", NoTranscript},
+                                                           {"part_transcript_missing", NoTranscript},
+                                                           {"transcript_past_limit", LongTranscript},
+                                                           {"row_transcript_too_long", LongTranscript},
+                                                           {"part_unchecked", Unchecked},
+                                                           {"recording_too_long", TooLong},
+                                                           {"recording_too_short", TooShort},
+                                                           {"recording_silent", Silence},
+                                                           {"recording_long_pause", Silence},
+                                                           {"recording_clipped", Clipping},
+                                                           {"recording_low_rate", LowRate},
+                                                           {"recording_duplicate", Duplicate},
+                                                           {"recording_repeated", Duplicate},
+                                                           {"text_repeated", Duplicate}};
     if (const auto found = kKinds.find(problem.code); found != kKinds.end()) return found->second;
     if (problem.code.starts_with("no_bucket")) return NoBucket;
     return problem.code.starts_with("row_") ? Row : File;
 }
 
 Message labelOf(ProblemKind kind) {
-    return {"problem." + nameOf(kind)};
+    return {"problem." + nameOfKind(kind)};
 }
 
 bool hasProblem(const DatasetItem& item, ProblemKind kind) {
     return std::ranges::count(item.problems, kind, kindOf) > 0;
+}
+
+bool isMereFlag(const Message& problem) {
+    using enum ProblemKind;
+    const ProblemKind kind = kindOf(problem);
+    return kind == Unchecked || kind == Clipping || kind == LowRate || problem.code == "recording_long_pause";
+}
+
+std::int64_t charactersIn(const DatasetItem& item) {
+    const auto beginsCharacter = [](unsigned char byte) { return (byte & 0xC0U) != 0x80; };
+    std::int64_t count = 0;
+    for (const Turn& turn : item.turns) count += std::ranges::count_if(turn.text, beginsCharacter);
+    return count;
 }
 
 bool needsAttention(const DatasetItem& item) {
@@ -70,7 +132,7 @@ bool needsAttention(const DatasetItem& item) {
 }
 
 int durationRangeOf(const DatasetItem& item) {
-    if (item.frames <= 1) return 0;
+    if (item.frames <= 1 && item.sampleRate == 0) return 0;
     // Containers round their time stamps, and a clip of 2 s should not count as shorter.
     return 1 + static_cast<int>(std::ranges::upper_bound(kDurationEdges, item.seconds + 0.01) - kDurationEdges.begin());
 }
@@ -83,11 +145,25 @@ DatasetSummary DatasetSummary::of(const Dataset& dataset) {
         for (const ProblemKind kind : kinds) ++summary.problems[kind];
         if (needsAttention(item)) ++summary.needingAttention;
         if (item.marks.isTrimmed()) ++summary.trimmed;
+        if (needsSplitting(item)) ++summary.needingSplit;
+        if (dataset.medium == Medium::Voice && !item.speaker.empty()) summary.speakers.try_emplace(item.speaker);
         if (!item.usable) continue;
         ++summary.usable;
         if (item.marks.heldOut) ++summary.heldOut;
-        for (const Window& window : item.usage.windows) ++summary.buckets[window.bucket];
+        if (dataset.medium == Medium::Text) {
+            ++(item.turns.front().role == Turn::Role::Document ? summary.documents : summary.conversations);
+            summary.characters += charactersIn(item);
+            continue;
+        }
         ++summary.durations.at(durationRangeOf(item));
+        if (dataset.medium == Medium::Video) {
+            for (const Window& window : item.usage.windows) ++summary.buckets[window.bucket];
+            continue;
+        }
+        SpeakerTotal& total = summary.speakers[item.speaker];
+        ++total.recordings;
+        total.seconds += item.seconds;
+        summary.seconds += item.seconds;
     }
     return summary;
 }
@@ -99,14 +175,30 @@ Json datasetReport(const Dataset& dataset) {
                 {"problems", Json::object()},  {"buckets", Json::array()},
                 {"durations", Json::array()},  {"images", summary.durations.front()},
                 {"items", Json::array()}};
-    for (const auto& [kind, count] : summary.problems) report["problems"][nameOf(kind)] = count;
+    for (const auto& [kind, count] : summary.problems) report["problems"][nameOfKind(kind)] = count;
     for (const auto& [bucket, count] : summary.buckets)
         report["buckets"].emplace_back(sizeOf(bucket))["samples"] = count;
     for (int range = 1; range < kDurationRanges; ++range) {
         const int from = range == 1 ? 0 : kDurationEdges.at(range - 2);
         report["durations"].push_back({{"from_seconds", from}, {"clips", summary.durations.at(range)}});
     }
-    for (const DatasetItem& item : dataset.items) report["items"].push_back(reportOf(item));
+    for (const DatasetItem& item : dataset.items) {
+        Json& entry = report["items"].emplace_back(reportOf(item));
+        if (dataset.medium != Medium::Video) entry.update(particularsOf(item, dataset.medium));
+    }
+    report["medium"] = nameOf(dataset.medium);
+    if (dataset.medium == Medium::Text) {
+        report.update({{"conversations", summary.conversations},
+                       {"documents", summary.documents},
+                       {"characters", summary.characters}});
+    } else if (dataset.medium == Medium::Voice) {
+        constexpr double kHour = 3600;
+        report.update({{"hours", summary.seconds / kHour}, {"speakers", Json::array()}});
+        for (const auto& [name, total] : summary.speakers) {
+            report["speakers"].push_back(
+                {{"name", name}, {"recordings", total.recordings}, {"hours", total.seconds / kHour}});
+        }
+    }
     return report;
 }
 

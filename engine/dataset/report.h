@@ -8,11 +8,32 @@
 namespace danlu {
 
 /// The few kinds by which problems are counted and filtered.
-enum class ProblemKind : std::uint8_t { File, Row, NoCaption, LongCaption, Duplicate, Hdr, Trim, NoBucket, Excluded };
+enum class ProblemKind : std::uint8_t {
+    File,
+    Row,
+    NoCaption,
+    LongCaption,
+    Duplicate,
+    Hdr,
+    Trim,
+    NoBucket,
+    Excluded,
+    OtherMedium,
+    NoTranscript,
+    LongTranscript,
+    Unchecked,
+    TooLong,
+    TooShort,
+    Silence,
+    Clipping,
+    LowRate
+};
 
 ProblemKind kindOf(const Message& problem);
 Message labelOf(ProblemKind kind);
 bool hasProblem(const DatasetItem& item, ProblemKind kind);
+/// Whether a recording or text still trains with it.
+bool isMereFlag(const Message& problem);
 /// Whether it has a problem, and has not been dealt with by excluding it.
 bool needsAttention(const DatasetItem& item);
 
@@ -20,6 +41,12 @@ bool needsAttention(const DatasetItem& item);
 inline constexpr std::array kDurationEdges{1, 2, 3, 5, 10, 30, 60};
 inline constexpr int kDurationRanges = kDurationEdges.size() + 2;
 int durationRangeOf(const DatasetItem& item);
+
+/// Of the usable recordings.
+struct SpeakerTotal {
+    int recordings = 0;
+    double seconds = 0;
+};
 
 /// Counts of items, unless it says otherwise. The browser and the command line show the same one.
 struct DatasetSummary {
@@ -32,9 +59,19 @@ struct DatasetSummary {
     std::map<Bucket, int> buckets;
     /// The usable items.
     std::array<int, kDurationRanges> durations{};
+    /// Also those of whom nothing is usable.
+    std::map<std::string, SpeakerTotal> speakers;
+    double seconds = 0;  ///< Of the usable recordings.
+    int needingSplit = 0;
+    /// The usable texts.
+    int conversations = 0;
+    int documents = 0;
+    std::int64_t characters = 0;
 
     static DatasetSummary of(const Dataset& dataset);
 };
+
+std::int64_t charactersIn(const DatasetItem& item);
 
 /// What `danlu-cli dataset --json` prints; docs/command-line.md lists the keys.
 Json datasetReport(const Dataset& dataset);

@@ -219,6 +219,21 @@ std::string_view trimmed(std::string_view text) {
     return text;
 }
 
+std::string beginningOf(std::string_view text, std::size_t characters) {
+    std::string beginning;
+    for (const char byte : text) {
+        const bool continues = (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
+        if (!continues && characters-- == 0) return beginning + "…";
+        beginning += byte == '\n' ? ' ' : byte;
+    }
+    return beginning;
+}
+
+std::string nameAsText(const std::string& name) {
+    const std::optional<Decoded> decoded = decode(name);
+    return decoded ? decoded->text : Json::parse(toLine(name)).get<std::string>();
+}
+
 std::string lowerCase(std::string_view text) {
     std::string lower(text);
     for (char& character : lower) {

@@ -42,6 +42,12 @@ std::string withPlainLineEnds(std::string_view text);
 /// Without the blanks at either end, counting no-break, zero-width and full-width spaces.
 std::string_view trimmed(std::string_view text);
 
+/// At most so many characters of UTF-8 text, on one line, and ending in "…" if there is more.
+std::string beginningOf(std::string_view text, std::size_t characters);
+
+/// A file's name as UTF-8. Archives from Windows unpack to names in GBK.
+std::string nameAsText(const std::string& name);
+
 /// Changes ASCII letters only.
 std::string lowerCase(std::string_view text);
 

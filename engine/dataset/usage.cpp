@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "dataset/bucket_rules.h"
+#include "dataset/item_name.h"
+#include "dataset/sound.h"
 #include "dataset/windows.h"
 #include "job/job_file.h"
 
@@ -64,6 +66,32 @@ void cut(DatasetItem& item, const Target& target) {
     }
 }
 
+void useClip(DatasetItem& item, const Target& target, const MeasureCaption& measure) {
+    if (item.width > 0) cut(item, target);
+    if (!measure || item.caption.empty()) return;
+    const std::optional<CaptionLength> length = item.usage.caption = measure(item.caption);
+    // Only the end token is left.
+    if (length && length->tokens == 1)
+        item.problems.push_back(Message{"caption_unread", {{"path", item.path.string()}}});
+    if (!length || length->tokens <= length->limit) return;
+    item.problems.push_back(Message{
+        "caption_past_limit", {{"path", item.path.string()}, {"tokens", length->tokens}, {"limit", length->limit}}});
+}
+
+void useRecording(DatasetItem& item, const DataSource& source, const MeasureCaption& measure) {
+    if (!source.speaker.empty()) item.speaker = source.speaker;
+    if (item.sampleRate == 0) return;
+    Window window = rangeOf(item);
+    window.bucket = bucketOfLength(static_cast<int>(std::ceil(item.seconds * kVoiceFramesPerSecond)));
+    item.usage.windows = {window};
+    if (!measure || item.caption.empty()) return;
+    const std::optional<CaptionLength> length = item.usage.caption = measure(item.caption);
+    // Cut off, it would teach the model to say words that it was not given.
+    if (!length || length->tokens <= length->limit || item.seconds > kLongestRecordingSeconds) return;
+    leaveOut(item, Message{"transcript_past_limit",
+                           {{"path", labelOf(item)}, {"tokens", length->tokens}, {"limit", length->limit}}});
+}
+
 }  // namespace
 
 Target Target::from(JobFile job, const Json& familyDefaults, const Geometry& geometry) {
@@ -91,17 +119,19 @@ void from_json(const Json& json, Geometry& geometry) {
 }
 
 void applyTarget(Dataset& dataset, const Target& target, const MeasureCaption& measure) {
+    const Message mismatch{"dataset_other_medium",
+                           {{"holds", Message{std::string("holdings.") + nameOf(dataset.medium)}},
+                            {"needs", Message{std::string("holdings.") + nameOf(target.geometry.medium)}}}};
     for (DatasetItem& item : dataset.items) {
-        if (item.width > 0) cut(item, target);
-        if (!measure || item.caption.empty()) continue;
-        const std::optional<CaptionLength> length = item.usage.caption = measure(item.caption);
-        // Only the end token is left.
-        if (length && length->tokens == 1)
-            item.problems.push_back(Message{"caption_unread", {{"path", item.path.string()}}});
-        if (!length || length->tokens <= length->limit) continue;
-        item.problems.push_back(
-            Message{"caption_past_limit",
-                    {{"path", item.path.string()}, {"tokens", length->tokens}, {"limit", length->limit}}});
+        item.usage.repeats = target.source.repeats;
+        if (dataset.medium != target.geometry.medium) {
+            item.usable = false;
+            item.problems.insert(item.problems.begin(), mismatch);
+        } else if (dataset.medium == Medium::Video) {
+            useClip(item, target, measure);
+        } else if (dataset.medium == Medium::Voice) {
+            useRecording(item, target.source, measure);
+        }
     }
 }
 

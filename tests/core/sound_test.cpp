@@ -18,11 +18,9 @@ double sweepAt(double seconds) {
 }
 
 void encodeSweep(const fs::path& file, int rate, double seconds, const QString& options) {
-    runFfmpeg(QString("-f lavfi -i aevalsrc=0.5*sin(2*PI*(200+40*t)*t):s=%1:d=%2 %3 {}")
-                  .arg(rate)
-                  .arg(seconds)
-                  .arg(options),
-              file);
+    runFfmpeg(
+        QString("-f lavfi -i aevalsrc=0.5*sin(2*PI*(200+40*t)*t):s=%1:d=%2 %3 {}").arg(rate).arg(seconds).arg(options),
+        file);
 }
 
 double distanceFromSweep(const Sound& sound, double startSeconds) {

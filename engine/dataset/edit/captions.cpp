@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "dataset/edit/kaldi_text.h"
 #include "dataset/limits.h"
 #include "dataset/manifest/rows.h"
+#include "dataset/speech/splits.h"
 #include "dataset/text.h"
 #include "job/error.h"
 
@@ -52,13 +54,22 @@ std::string editedManifest(const fs::path& file, const FileContents& bytes, cons
         const bool wasShown = std::ssize(row.caption) <= kMostCaptionBytes;
         if (row.path != edit->place.name || (wasShown && trimmed(row.caption) != edit->before)) failAsOvertaken(file);
         row.caption = asSaved(edit->after);
-        const auto [old, fresh] =
-            table.delimiter == '\0' ? rewriteJsonCaption(row, table) : rewriteCsvCaption(row, table);
+        const auto [old, fresh] = table.isPlain             ? rewritePlainCaption(row, table, file)
+                                  : table.delimiter == '\0' ? rewriteJsonCaption(row, table)
+                                                            : rewriteCsvCaption(row, table);
         replacements.push_back({static_cast<std::size_t>(old.data() - text.data()), old.size(), fresh});
     }
     std::string edited = saved.edited(replacements);
     requireSameRows(table, edited, file);
     return edited;
+}
+
+std::string editedFile(const fs::path& file, const FileContents& bytes, const Edits& edits) {
+    std::vector<const CaptionEdit*> all;
+    for (const auto& [row, edit] : edits) all.push_back(edit);
+    if (all.front()->place.row < 0) return editedSidecar(file, bytes, *all.front());
+    if (file.filename() == kSplitsFileName) return editedSplits(file, bytes, all);
+    return file.filename() == "text" ? editedKaldiText(file, bytes, all) : editedManifest(file, bytes, edits);
 }
 
 }  // namespace
@@ -69,7 +80,7 @@ std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits) {
         if (std::ssize(edit.after) > kMostCaptionBytes) {
             throw InputError("edit_too_long", {{"limit", kMostCaptionBytes}});
         }
-        if (asSaved(edit.after) == edit.before) continue;
+        if (asSaved(edit.after) == edit.before && edit.place.file.filename() != kSplitsFileName) continue;
         // Several clips may link to one caption file.
         std::error_code error;
         const fs::path real = fs::canonical(edit.place.file, error);
@@ -77,12 +88,9 @@ std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits) {
     }
     std::vector<FileChange> changes;
     for (const auto& [real, rows] : byFile) {
-        const CaptionEdit& first = *rows.begin()->second;
-        const fs::path& file = first.place.file;
+        const fs::path& file = rows.begin()->second->place.file;
         const FileContents before = readIfThere(file);
-        changes.emplace_back(
-            file, before,
-            first.place.row < 0 ? editedSidecar(file, before, first) : editedManifest(file, before, rows));
+        changes.emplace_back(file, before, editedFile(file, before, rows));
     }
     return changes;
 }

@@ -83,6 +83,7 @@ struct Layout {
     std::vector<std::string> header;
     std::size_t path = 0;
     std::size_t caption = 0;
+    std::optional<std::size_t> speaker;
 };
 
 Row toRow(Record record, const Layout& layout, const fs::path& file) {
@@ -92,6 +93,7 @@ Row toRow(Record record, const Layout& layout, const fs::path& file) {
     record.fields.resize(width);
     Row row{.number = record.line, .path = record.fields[layout.path], .caption = record.fields[layout.caption]};
     row.written = record.field;
+    if (layout.speaker) row.speaker = trimmed(record.fields[*layout.speaker]);
     row.missingFields = static_cast<int>(missing);
     const auto where = [&] { return Json{{"path", file.string()}, {"row", record.line}}; };
     if (record.hasOpenQuote) {
@@ -123,7 +125,7 @@ std::vector<Row> readRows(Reader& reader, const Layout& layout, const fs::path& 
 
 }  // namespace
 
-Table parseCsv(std::string_view text, const fs::path& file) {
+std::optional<Table> parseCsv(std::string_view text, const fs::path& file) {
     // The header is the first line with both columns. That skips titles, and tells the delimiter.
     constexpr int kMostLinesAboveHeader = 100;
     constexpr std::size_t kLongestHeader = 1 << 16;
@@ -136,10 +138,11 @@ Table parseCsv(std::string_view text, const fs::path& file) {
             if (!columns.path || !columns.caption) continue;
             while (trimmed(header.back()).empty()) header.pop_back();
             Reader reader(text, delimiter, line + 1);
-            return {columns.format, readRows(reader, {header, *columns.path, *columns.caption}, file), delimiter};
+            return Table{columns.format,
+                         readRows(reader, {header, *columns.path, *columns.caption, columns.speaker}, file), delimiter};
         }
     }
-    throw InputError("manifest_columns_missing", {{"path", file.string()}});
+    return std::nullopt;
 }
 
 Rewrite rewriteCsvCaption(const Row& row, const Table& table) {

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
-#include <optional>
 #include <set>
-#include <unordered_map>
-#include <unordered_set>
 
-#include "dataset/limits.h"
 #include "dataset/manifest/listing.h"
+#include "dataset/manifest/sidecars.h"
 #include "dataset/text.h"
 #include "job/error.h"
 
@@ -27,57 +24,6 @@ bool isJobFolder(const fs::path& folder) {
     return fs::exists(folder / "events.jsonl", error) && fs::exists(folder / "job.toml", error);
 }
 
-/// Finds caption files whatever their case, as Windows does, but prefers the exact name.
-class SidecarIndex {
-public:
-    SidecarIndex(std::span<const fs::path> files, std::string_view extension) {
-        const std::string ending = lowerCase(extension);
-        for (const fs::path& file : files) {
-            if (!lowerCase(file.native()).ends_with(ending)) continue;
-            const std::string stem = file.native().substr(0, file.native().size() - ending.size());
-            m_all.push_back(file);
-            m_exact.emplace(stem, file);
-            m_anyCase.emplace(lowerCase(stem), file);
-        }
-    }
-
-    /// "clip.txt", or "clip.mp4.txt" as some captioning tools write.
-    std::optional<fs::path> claim(const fs::path& media) {
-        for (const std::string& stem : {fs::path(media).replace_extension().string(), media.string()}) {
-            if (const auto found = m_exact.find(stem); found != m_exact.end()) return take(found->second);
-            if (const auto found = m_anyCase.find(lowerCase(stem)); found != m_anyCase.end())
-                return take(found->second);
-        }
-        return std::nullopt;
-    }
-
-    [[nodiscard]] std::vector<fs::path> unclaimed() const {
-        std::vector<fs::path> files = m_all;
-        std::erase_if(files, [&](const fs::path& file) { return m_claimed.contains(file.native()); });
-        return files;
-    }
-
-private:
-    fs::path take(const fs::path& file) {
-        m_claimed.insert(file.native());
-        return file;
-    }
-
-    std::vector<fs::path> m_all;
-    std::unordered_map<std::string, fs::path> m_exact;
-    std::unordered_map<std::string, fs::path> m_anyCase;
-    std::unordered_set<std::string> m_claimed;
-};
-
-void readCaption(DatasetItem& item, const fs::path& file) {
-    try {
-        item.caption = trimmed(readText(file, kMostCaptionBytes));
-        if (item.caption.empty()) throw InputError("caption_file_empty", {{"path", file.string()}});
-    } catch (const InputError& error) {
-        item.problems.push_back(error.message());
-    }
-}
-
 }  // namespace
 
 MediaKind mediaKind(const fs::path& file) {
@@ -87,10 +33,23 @@ MediaKind mediaKind(const fs::path& file) {
     static const std::set<std::string> kUnsupported{".arw",  ".avif", ".cr2",  ".cr3", ".dng", ".exr",
                                                     ".heic", ".heif", ".jxl",  ".mxf", ".nef", ".ogv",
                                                     ".psd",  ".rm",   ".rmvb", ".tif", ".tiff"};
+    static const std::set<std::string> kRecordings{".aac", ".aif", ".aiff", ".amr", ".ape", ".caf", ".flac",
+                                                   ".m4a", ".m4b", ".mka",  ".mp3", ".oga", ".ogg", ".opus",
+                                                   ".sph", ".w64", ".wav",  ".wma", ".wv"};
     const std::string extension = extensionOf(file);
     if (kClips.contains(extension)) return MediaKind::Clip;
     if (kImages.contains(extension)) return MediaKind::Image;
+    if (kRecordings.contains(extension)) return MediaKind::Recording;
     return kUnsupported.contains(extension) ? MediaKind::Unsupported : MediaKind::None;
+}
+
+bool isVisual(const fs::path& file) {
+    const MediaKind kind = mediaKind(file);
+    return kind != MediaKind::None && kind != MediaKind::Recording;
+}
+
+bool isRecording(const fs::path& file) {
+    return mediaKind(file) == MediaKind::Recording;
 }
 
 std::vector<fs::path> listFiles(const fs::path& folder, std::vector<Message>& notes) {
@@ -125,18 +84,9 @@ std::vector<fs::path> listFiles(const fs::path& folder, std::vector<Message>& no
 
 Dataset pairSidecars(std::span<const fs::path> files, std::string_view captionExtension) {
     Dataset dataset{.format = "sidecar"};
-    SidecarIndex captions(files, captionExtension);
+    Sidecars captions(files, {captionExtension});
     for (const fs::path& file : files) {
-        if (mediaKind(file) == MediaKind::None) continue;
-        DatasetItem& item = dataset.items.emplace_back(DatasetItem{.path = file});
-        if (const auto caption = captions.claim(file)) {
-            item.captionPlace.file = *caption;
-            readCaption(item, *caption);
-        } else {
-            const std::string expected = file.stem().string() + std::string(captionExtension);
-            item.captionPlace.file = file.parent_path() / expected;
-            item.problems.push_back(Message{"caption_file_missing", {{"path", file.string()}, {"name", expected}}});
-        }
+        if (isVisual(file)) dataset.items.push_back(captions.pair(file, captionExtension));
     }
     if (const std::vector<fs::path> orphans = captions.unclaimed(); !orphans.empty()) {
         dataset.notes.push_back(Message{"captions_unused", {{"count", orphans.size()}, {"names", someNames(orphans)}}});

@@ -6,10 +6,13 @@
 
 namespace danlu {
 
-enum class MediaKind : std::uint8_t { None, Clip, Image, Unsupported };
+enum class MediaKind : std::uint8_t { None, Clip, Image, Unsupported, Recording };
 
 /// By extension.
 MediaKind mediaKind(const fs::path& file);
+/// A clip or an image, even of a kind that cannot be decoded.
+bool isVisual(const fs::path& file);
+bool isRecording(const fs::path& file);
 
 /// The files in and below a folder, sorted with clip2 before clip10. Hidden ones and Danlu's own job folders are left
 /// out, and links are followed. A folder below that cannot be read adds to `notes`.

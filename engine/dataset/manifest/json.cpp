@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dataset/manifest/json_entries.h"
 #include "dataset/manifest/json_parts.h"
 #include "dataset/manifest/listing.h"
 #include "dataset/manifest/rows.h"
@@ -39,63 +40,19 @@ void addRow(Table& table, const Json& entry, std::string_view written, int numbe
     }
     if (columns.path) row.path = textOf(entry.at(keys[*columns.path]));
     if (columns.caption) row.caption = textOf(entry.at(keys[*columns.caption]));
+    if (columns.speaker) row.speaker = trimmed(textOf(entry.at(keys[*columns.speaker])));
     if (!columns.path || !columns.caption || !table.format.empty()) return;
     table.format = columns.format;
     table.captionKey = keys[*columns.caption];
-}
-
-/// The value of an object's key, as written. Of a key that stands twice the last counts, as in the library.
-std::string_view writtenValue(std::string_view object, const std::string& key) {
-    const std::vector<std::string_view> parts = partsOf(object);
-    std::string_view value;
-    for (std::size_t index = 0; index + 1 < parts.size(); index += 2) {
-        if (Json::parse(parts[index]) == key) value = parts[index + 1];
-    }
-    return value;
-}
-
-/// The list itself, or the one list of objects in a wrapper such as {"data": [...]}, with its text. Null if there is
-/// none.
-std::pair<const Json*, std::string_view> findList(const Json& document, std::string_view text) {
-    if (document.is_array()) return {&document, text};
-    const auto isList = [](const Json& value) { return value.is_array() && !value.empty() && value[0].is_object(); };
-    if (!document.is_object() || std::ranges::count_if(document, isList) != 1) return {};
-    const auto list = std::ranges::find_if(document, isList);
-    return {&*list, writtenValue(text, list.key())};
-}
-
-/// Parses the text as one document; if it is not, gives the line at which it goes wrong.
-std::pair<Json, std::ptrdiff_t> parseWhole(std::string_view text) {
-    try {
-        return {Json::parse(text, nullptr, true, true), 0};
-    } catch (const Json::parse_error& error) {
-        return {nullptr, 1 + std::ranges::count(text.substr(0, error.byte - 1), '\n')};
-    } catch (const Json::out_of_range&) {
-        return {nullptr, 1};
-    }
 }
 
 }  // namespace
 
 Table parseJson(std::string_view text, const fs::path& file) {
     Table table;
-    const auto [document, faultyLine] = parseWhole(text);
-    if (const auto [list, writtenList] = findList(document, text); list != nullptr) {
-        const std::vector<std::string_view> written = partsOf(writtenList);
-        for (int index = 0; index < std::ssize(*list); ++index) {
-            addRow(table, list->at(index), written.at(index), index + 1, file);
-        }
-    } else if (document.is_object()) {
-        addRow(table, document, text, 1, file);
-    } else if (!trimmed(text).starts_with('[')) {
-        for (int number = 1; !text.empty(); ++number) {
-            const std::string_view line = text.substr(0, text.find('\n'));
-            text.remove_prefix(std::min(line.size() + 1, text.size()));
-            std::string_view entry = trimmed(line);
-            if (entry.ends_with(',')) entry.remove_suffix(1);
-            if (!entry.empty()) addRow(table, Json::parse(entry, nullptr, false), entry, number, file);
-        }
-    }
+    const int faultyLine = forEachJsonEntry(
+        text, [](const Json&) { return false; },
+        [&](const JsonEntry& entry) { addRow(table, entry.value, entry.written, entry.number, file); });
     if (!table.format.empty()) return table;
     if (faultyLine > 0 && std::ranges::all_of(table.rows, [](const Row& row) { return row.fault.has_value(); })) {
         throw InputError("manifest_syntax", {{"path", file.string()}, {"line", faultyLine}, {"language", "JSON"}});

@@ -7,7 +7,9 @@
 #include "dataset/limits.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/manifest/path_resolver.h"
+#include "dataset/manifest/recordings.h"
 #include "dataset/manifest/rows.h"
+#include "dataset/manifest/texts.h"
 #include "dataset/text.h"
 #include "job/error.h"
 
@@ -19,7 +21,8 @@ bool isTable(const fs::path& file) {
     return extension == ".csv" || extension == ".tsv" || extension == ".json" || extension == ".jsonl";
 }
 
-DatasetItem toItem(Row row, const fs::path& manifest, PathResolver& resolver) {
+template <class Resolver>
+DatasetItem toItem(Row row, const fs::path& manifest, Resolver& resolver) {
     const bool hasPath = !trimmed(row.path).empty() && trimmed(row.path).find('\0') == std::string::npos;
     DatasetItem item{.path = hasPath ? resolver.resolve(row.path) : fs::path()};
     const auto where = [&] { return Json{{"path", manifest.string()}, {"row", row.number}}; };
@@ -39,42 +42,99 @@ DatasetItem toItem(Row row, const fs::path& manifest, PathResolver& resolver) {
     return item;
 }
 
+template <class Resolver>
+Dataset toItems(Table table, const fs::path& manifest, Resolver resolver) {
+    Dataset dataset{.format = table.format};
+    for (Row& row : table.rows) {
+        CaptionPlace place{manifest, static_cast<int>(dataset.items.size()), row.path};
+        std::string speaker = std::move(row.speaker);
+        DatasetItem& item = dataset.items.emplace_back(toItem(std::move(row), manifest, resolver));
+        item.captionPlace = std::move(place);
+        item.speaker = std::move(speaker);
+    }
+    return dataset;
+}
+
+bool namesAnyMedia(const Dataset& dataset) {
+    return std::ranges::any_of(dataset.items, [&](const DatasetItem& item) {
+        // A bare id is given its extension, found or not.
+        std::error_code ignored;
+        return mediaKind(trimmed(item.captionPlace.name)) != MediaKind::None ||
+               (mediaKind(item.path) != MediaKind::None && fs::exists(item.path, ignored));
+    });
+}
+
+/// A list of clips or recordings.
 Dataset listManifest(const fs::path& file) {
-    if (isTable(file)) return listTable(file, file.parent_path());
+    if (const std::optional<fs::path> kaldi = kaldiListOf(file)) return listKaldi(*kaldi);
+    if (isTable(file) || extensionOf(file) == ".list") return listTable(file, file.parent_path());
     if (extensionOf(file) == ".toml") return listMusubi(file);
     if (extensionOf(file) == ".txt") return listMerge(file);
     throw InputError("manifest_unknown", {{"path", file.string()}});
 }
 
+/// Whether the first line holds the name of a clip or recording, as a list without its header does.
+bool beginsWithMedia(const fs::path& file) {
+    const std::string text = readText(file, kMostManifestBytes);
+    return mediaKind(trimmed(trimmed(text).substr(0, trimmed(text).find_first_of(",;|\t\n")))) != MediaKind::None;
+}
+
+/// What names no clip or recording may itself be the text to train on.
+Dataset listFile(const fs::path& file) {
+    const bool isMerge = lowerCase(file.filename().string()) == "merge.txt";
+    try {
+        Dataset listed = listManifest(file);
+        if (isMerge || namesAnyMedia(listed)) return listed;
+        std::optional<Dataset> texts = listTextFile(file);
+        return std::move(texts ? *texts : listed);
+    } catch (const InputError& error) {
+        const std::string& code = error.message().code;
+        const bool isNoList = code == "manifest_columns_missing" || code == "manifest_unknown";
+        if (!isNoList || isMerge || (extensionOf(file) == ".txt" && beginsWithMedia(file))) throw;
+        if (std::optional<Dataset> texts = listTextFile(file)) return std::move(*texts);
+        throw;
+    }
+}
+
 Dataset withNoteOnUnlisted(Dataset dataset, const fs::path& manifest, std::vector<fs::path> files) {
+    if (dataset.medium == Medium::Text) return dataset;
+    const bool isVoice = dataset.medium == Medium::Voice;
     std::unordered_set<std::string> listed;
     for (const DatasetItem& item : dataset.items) listed.insert(item.path.native());
     std::erase_if(files, [&](const fs::path& file) {
-        return mediaKind(file) == MediaKind::None || listed.contains(file.native());
+        return !(isVoice ? isRecording(file) : isVisual(file)) || listed.contains(file.native());
     });
     if (files.empty()) return dataset;
-    dataset.notes.push_back(
-        Message{"media_unlisted", {{"path", manifest.string()}, {"count", files.size()}, {"names", someNames(files)}}});
+    const Json arguments{{"path", manifest.string()}, {"count", files.size()}, {"names", someNames(files)}};
+    dataset.notes.push_back(isVoice ? Message{"recordings_unlisted", arguments} : Message{"media_unlisted", arguments});
     return dataset;
 }
 
-/// The one file among these that reads as a manifest, whatever its name. Near misses add to `notes`.
+/// The one of the candidates that reads as a manifest. Near misses add to `notes`.
 std::optional<Dataset> listOnlyManifest(const fs::path& folder, const std::vector<fs::path>& files,
+                                        const std::function<bool(const fs::path&)>& isCandidate,
                                         std::vector<Message>& notes) {
     std::vector<fs::path> manifests;
     std::optional<Dataset> dataset;
     for (const fs::path& file : files) {
-        if (file.parent_path() != folder || !(isTable(file) || extensionOf(file) == ".toml")) continue;
+        if (!isCandidate(file)) continue;
+        // Job files, notes and other tools' settings lie around in datasets too, and were never meant as manifests.
+        const bool mayBeOther =
+            extensionOf(file) == ".toml" || extensionOf(file) == ".json" || extensionOf(file) == ".txt";
         try {
-            dataset = listManifest(file);
+            Dataset listed = listManifest(file);
+            if (!listed.items.empty() && !namesAnyMedia(listed)) continue;
+            dataset = std::move(listed);
             manifests.push_back(file);
         } catch (const InputError& error) {
             if (error.message().code == "manifest_preprocessed") throw;
-            // Job files and other tools' settings lie around in datasets too, and were never meant as manifests.
-            if (extensionOf(file) != ".toml" && extensionOf(file) != ".json") notes.push_back(error.message());
+            if (!mayBeOther) notes.push_back(error.message());
         }
         if (manifests.size() > 1) {
-            throw InputError("manifest_ambiguous", {{"path", folder.string()}, {"names", someNames(manifests)}});
+            // Kaldi's are all called wav.scp.
+            Json names = Json::array();
+            for (const fs::path& each : manifests) names.push_back(each.lexically_relative(folder).string());
+            throw InputError("manifest_ambiguous", {{"path", folder.string()}, {"names", names}});
         }
     }
     if (!dataset) return std::nullopt;
@@ -82,7 +142,7 @@ std::optional<Dataset> listOnlyManifest(const fs::path& folder, const std::vecto
 }
 
 std::optional<fs::path> usualManifest(const fs::path& folder, const std::vector<fs::path>& files) {
-    for (const std::string name : {"/metadata.csv", "/metadata.jsonl", "/metadata.json", "/merge.txt"}) {
+    for (const std::string name : {"/metadata.csv", "/metadata.jsonl", "/metadata.json", "/merge.txt", "/wav.scp"}) {
         const auto manifest = std::ranges::find_if(files, [&](const fs::path& file) {
             const std::string_view text = file.native();
             return text.size() >= name.size() && lowerCase(text.substr(text.size() - name.size())) == name &&
@@ -93,8 +153,8 @@ std::optional<fs::path> usualManifest(const fs::path& folder, const std::vector<
     return std::nullopt;
 }
 
-bool hasCaptions(const Dataset& dataset) {
-    return std::ranges::any_of(dataset.items, [](const DatasetItem& item) { return !item.caption.empty(); });
+std::ptrdiff_t countCaptions(const Dataset& dataset) {
+    return std::ranges::count_if(dataset.items, [](const DatasetItem& item) { return !item.caption.empty(); });
 }
 
 fs::path fullPath(const fs::path& path) {
@@ -103,22 +163,65 @@ fs::path fullPath(const fs::path& path) {
     return full.has_filename() ? full : full.parent_path();
 }
 
-/// A manifest of a usual name comes first, then sidecar captions, then a manifest of any name.
+/// Reading a file for each caption is most of the work, and on a cold disk takes many seconds.
+void showFirstFiles(const fs::path& folder, std::span<const fs::path> files, const Glimpse& glimpse) {
+    constexpr std::size_t kFirstFiles = 600;
+    if (!glimpse || files.size() <= kFirstFiles) return;
+    Dataset first = pairSidecars(files.first(kFirstFiles));
+    if (first.items.empty() && std::ranges::none_of(files, isVisual))
+        first = pairTranscripts(files.first(kFirstFiles), folder);
+    first.items.resize(first.items.size() / 2);  // The last ones' captions may lie beyond.
+    first.notes.clear();
+    if (countCaptions(first) > 0) glimpse(std::move(first));
+}
+
+/// For a folder in which no clip or recording has a caption: what it seems to be meant as.
+Dataset listUncaptioned(const fs::path& folder, const std::vector<fs::path>& files, Dataset clips, Dataset recordings,
+                        const std::vector<Message>& nearMisses) {
+    Dataset& media = recordings.items.size() > clips.items.size() ? recordings : clips;
+    // A download of conversations may come with a chart or a logo.
+    const bool hasOnlyImages = recordings.items.empty() && std::ranges::none_of(files, [](const fs::path& file) {
+                                   return mediaKind(file) == MediaKind::Clip;
+                               });
+    if (hasOnlyImages) {
+        std::vector<fs::path> candidates = files;
+        if (!clips.items.empty()) std::erase_if(candidates, std::not_fn(isTable));
+        Dataset texts = listTextFiles(candidates, folder);
+        if (texts.items.size() > clips.items.size()) return texts;
+        if (clips.items.empty() && nearMisses.empty()) media.notes = texts.notes;
+    }
+    media.notes.insert(media.notes.end(), nearMisses.begin(), nearMisses.end());
+    return std::move(media);
+}
+
+/// A manifest of a usual name comes first, then sidecar captions, then a manifest of any name. One clip with a caption
+/// makes it a video dataset, whatever music lies around.
 Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, const Glimpse& glimpse) {
-    if (const auto manifest = usualManifest(folder, files)) {
-        return withNoteOnUnlisted(listManifest(*manifest), *manifest, files);
+    if (const auto manifest = usualManifest(folder, files))
+        return withNoteOnUnlisted(listFile(*manifest), *manifest, files);
+    showFirstFiles(folder, files, glimpse);
+    Dataset clips = pairSidecars(files);
+    const auto recordingCount = std::ranges::count_if(files, isRecording);
+    Dataset recordings = recordingCount > countCaptions(clips) ? pairTranscripts(files, folder) : Dataset();
+    if (countCaptions(clips) > 0) {
+        if (countCaptions(recordings) > countCaptions(clips)) {
+            clips.notes.push_back(Message{"recordings_among_clips", {{"count", countCaptions(recordings)}}});
+        }
+        return clips;
     }
-    // Reading a file for each caption is most of the work, and on a cold disk takes many seconds.
-    if (constexpr std::size_t kFirstFiles = 600; glimpse && files.size() > kFirstFiles) {
-        Dataset first = pairSidecars(std::span(files).first(kFirstFiles));
-        first.items.resize(first.items.size() / 2);  // The last ones' captions may lie beyond.
-        first.notes.clear();
-        if (hasCaptions(first)) glimpse(std::move(first));
-    }
-    Dataset sidecars = pairSidecars(files);
-    if (hasCaptions(sidecars)) return sidecars;
-    std::optional<Dataset> listed = listOnlyManifest(folder, files, sidecars.notes);
-    return listed ? std::move(*listed) : std::move(sidecars);
+    // A song and its lyrics beside many clips should not hide the clips' list.
+    if (countCaptions(recordings) > 0 && recordingCount > std::ssize(clips.items)) return recordings;
+
+    const auto isCandidate = [&](const fs::path& file) {
+        const std::string extension = extensionOf(file);
+        if (extension == ".list" || file.filename() == "wav.scp") return true;
+        return file.parent_path() == folder &&
+               (isTable(file) || extension == ".toml" || (extension == ".txt" && recordingCount > 0));
+    };
+    std::vector<Message> nearMisses;
+    if (std::optional<Dataset> listed = listOnlyManifest(folder, files, isCandidate, nearMisses))
+        return std::move(*listed);
+    return listUncaptioned(folder, files, std::move(clips), std::move(recordings), nearMisses);
 }
 
 }  // namespace
@@ -130,7 +233,7 @@ Dataset listDataset(const fs::path& path, const Glimpse& glimpse) {
     if (status.type() == fs::file_type::not_found) throw InputError("dataset_missing", {{"path", path.string()}});
     if (error)
         throw InputError("dataset_unreadable", {{"path", path.string()}, {"reason", systemReason(error.value())}});
-    if (!fs::is_directory(status)) return listManifest(full);
+    if (!fs::is_directory(status)) return listFile(full);
 
     std::vector<Message> notes;
     Dataset dataset = listFolder(full, listFiles(full, notes), glimpse);
@@ -142,13 +245,9 @@ Dataset listDataset(const fs::path& path, const Glimpse& glimpse) {
 Dataset listTable(const fs::path& manifest, const fs::path& mediaFolder) {
     std::string text = readText(manifest, kMostManifestBytes);
     Table table = parseTable(text, manifest);
-    Dataset dataset{.format = table.format};
-    PathResolver resolver(mediaFolder);
-    for (Row& row : table.rows) {
-        CaptionPlace place{manifest, static_cast<int>(dataset.items.size()), row.path};
-        dataset.items.emplace_back(toItem(std::move(row), manifest, resolver)).captionPlace = std::move(place);
-    }
-    return dataset;
+    if (!namesRecordings(table, mediaFolder)) return toItems(std::move(table), manifest, PathResolver(mediaFolder));
+    if (!table.isPlain) table.format = "table";
+    return asRecordings(toItems(std::move(table), manifest, RecordingFinder(mediaFolder)), mediaFolder);
 }
 
 Dataset listMerge(const fs::path& manifest) {

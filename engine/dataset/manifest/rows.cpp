@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "dataset/manifest/json_entries.h"
 #include "dataset/text.h"
+#include "job/error.h"
 
 namespace danlu {
 namespace {
@@ -12,9 +14,13 @@ using Names = std::span<const std::string_view>;
 
 // The first that is present wins.
 constexpr auto kPathNames = std::to_array<std::string_view>(
-    {"video", "videopath", "path", "filename", "filepath", "file", "image", "imagepath", "视频", "文件名", "路径"});
+    {"video", "videopath", "path", "filename", "filepath", "file", "image", "imagepath", "视频", "文件名", "路径",
+     "audio", "audiofile", "audiopath", "audiofilepath", "wav", "wavpath", "wavfilename", "音频"});
 constexpr auto kCaptionNames =
-    std::to_array<std::string_view>({"prompt", "caption", "text", "cap", "description", "提示词", "标签", "描述"});
+    std::to_array<std::string_view>({"prompt", "caption", "text", "cap", "description", "提示词", "标签", "描述",
+                                     "transcript", "transcription", "sentence", "文本"});
+constexpr auto kSpeakerNames =
+    std::to_array<std::string_view>({"speaker", "speakername", "speakerid", "spk", "clientid", "说话人"});
 
 /// "File Name", "file_name" and "fileName" are one name.
 std::string simplified(std::string_view name) {
@@ -30,27 +36,22 @@ std::optional<std::size_t> findFirstOf(Names wanted, const std::vector<std::stri
     return std::nullopt;
 }
 
-/// With spaces, so that rows keep their numbers and their places in the file.
-void blankOutFences(std::string& text) {
-    constexpr std::string_view kFence = "```";
-    if (!trimmed(text).starts_with(kFence) || !trimmed(text).ends_with("\n```")) return;
-    for (const std::size_t start : {text.find(kFence), text.rfind(kFence)}) {
-        const std::size_t length = std::min(text.find('\n', start), text.size()) - start;
-        text.replace(start, length, length, ' ');
-    }
-}
-
 }  // namespace
 
 Table parseTable(std::string& text, const fs::path& file) {
     blankOutFences(text);
-    return extensionOf(file).starts_with(".json") ? parseJson(text, file) : parseCsv(text, file);
+    if (extensionOf(file).starts_with(".json")) return parseJson(text, file);
+    if (std::optional<Table> table = parseCsv(text, file)) return std::move(*table);
+    if (std::optional<Table> table = parsePlainList(text, file)) return std::move(*table);
+    if (extensionOf(file) == ".list") throw InputError("list_unknown", {{"path", file.string()}});
+    throw InputError("manifest_columns_missing", {{"path", file.string()}});
 }
 
 Columns findColumns(std::span<const std::string> names) {
     std::vector<std::string> simple(names.size());
     std::ranges::transform(names, simple.begin(), simplified);
-    Columns columns{findFirstOf(kPathNames, simple), findFirstOf(kCaptionNames, simple), "diffsynth"};
+    Columns columns{findFirstOf(kPathNames, simple), findFirstOf(kCaptionNames, simple), "diffsynth",
+                    findFirstOf(kSpeakerNames, simple)};
     if (!columns.path) return columns;
     const std::string& path = simple[*columns.path];
     if (path == "videopath" || path == "imagepath") columns.format = "musubi";

@@ -19,6 +19,7 @@ struct Row {
     /// object.
     std::string_view written;
     int missingFields = 0;
+    std::string speaker;
 };
 
 struct Table {
@@ -26,6 +27,7 @@ struct Table {
     std::vector<Row> rows;
     char delimiter = '\0';   ///< None in JSON.
     std::string captionKey;  ///< The first that a JSON object uses.
+    bool isPlain = false;    ///< A list of recordings without header or quoting.
 };
 
 /// Where the path and the caption are among a header's names or an object's keys.
@@ -33,20 +35,39 @@ struct Columns {
     std::optional<std::size_t> path;
     std::optional<std::size_t> caption;
     std::string format;  ///< The trainer that uses these names.
+    std::optional<std::size_t> speaker;
 };
 
 Columns findColumns(std::span<const std::string> names);
 
-/// These throw InputError if the text is no manifest at all. `file` is for the messages.
-Table parseCsv(std::string_view text, const fs::path& file);
+// These throw InputError if the text cannot be used at all. `file` is for the messages.
+
+/// Nothing if it has no header.
+std::optional<Table> parseCsv(std::string_view text, const fs::path& file);
 /// A JSON list, or one object a line.
 Table parseJson(std::string_view text, const fs::path& file);
-/// Either, by the file's extension. Blanks out the Markdown fences of a list that was copied from a chat.
+/// LJSpeech's, GPT-SoVITS' or VITS' list, if it is one.
+std::optional<Table> parsePlainList(std::string_view text, const fs::path& file);
+/// Any of these. Blanks out the Markdown fences of a list that was copied from a chat.
 Table parseTable(std::string& text, const fs::path& file);
+
+/// A file of a Kaldi data folder. Each row has its id as the path, and its value as what is written.
+std::vector<Row> parseKaldi(std::string_view text, const fs::path& file);
+
+struct Line {
+    int number = 0;
+    std::string_view text;
+};
+
+/// Those that are not blank. Throws InputError if they are more than a dataset may have items.
+std::vector<Line> linesOf(std::string_view text, const fs::path& file);
+std::string onOneLine(std::string text);
 
 /// A part of the parsed text, and what must stand there for the row to have the caption that it now holds.
 using Rewrite = std::pair<std::string_view, std::string>;
 Rewrite rewriteCsvCaption(const Row& row, const Table& table);
 Rewrite rewriteJsonCaption(const Row& row, const Table& table);
+/// Puts the row's caption on one line. Throws InputError if it holds the delimiter.
+Rewrite rewritePlainCaption(Row& row, const Table& table, const fs::path& file);
 
 }  // namespace danlu

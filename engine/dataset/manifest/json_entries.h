@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "job/json.h"
+
+namespace danlu {
+
+struct JsonEntry {
+    const Json& value;  ///< Discarded if its line is not JSON.
+    std::string_view written;
+    int number = 0;  ///< Its line; in a JSON list, its place.
+    int line = 0;
+};
+
+/// Visits the entries of a JSON list, of the one list in a wrapper such as {"data": [...]}, or of one object a line. An
+/// object that `isRow` is no wrapper. Returns the line at which the text fails to be one document, or 0.
+int forEachJsonEntry(std::string_view text, const std::function<bool(const Json&)>& isRow,
+                     const std::function<void(const JsonEntry&)>& visit);
+
+/// The value of an object's key, as written. Of a key that stands twice the last counts, as in the library.
+std::string_view writtenValue(std::string_view object, const std::string& key);
+
+/// Blanks out the Markdown fences of a list that was copied from a chat: with spaces, so that rows keep their numbers
+/// and their places in the file.
+void blankOutFences(std::string& text);
+
+}  // namespace danlu
