@@ -54,7 +54,7 @@ Json runSelfTest(const PoolOptions& pool, at::ScalarType halfType, const std::fu
                                                 check.precision.compute, Random(step)));
         }
         Session session(ranks, check.strategy);
-        session.load(syntheticTrainee(network, wan::flowLoss(), check.precision, check.loraRank), {.maxGradNorm = 1});
+        session.load(syntheticTrainee(network, flowLoss(), check.precision, check.loraRank), {.maxGradNorm = 1});
         return followBatches(session, batches, {.peak = 1e-4});
     };
 

@@ -27,7 +27,7 @@ Json timeSteps(const std::map<std::string, std::string>& options) {
     const Component network = withRandomWeights(wan::dit(config), Random(0));
     Session session({.devices = std::vector<at::Device>(ranks, at::kCPU)},
                     allowedStrategies(settings, ranks, static_cast<int>(config.blocks), ranks).front());
-    session.load(syntheticTrainee(network, wan::flowLoss(), {}, options.at("--method") == "lora" ? kLoraRank : 0),
+    session.load(syntheticTrainee(network, flowLoss(), {}, options.at("--method") == "lora" ? kLoraRank : 0),
                  {.weightDecay = 0.01});
 
     std::vector<double> seconds;

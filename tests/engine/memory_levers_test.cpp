@@ -50,8 +50,7 @@ class MemoryLeverTests : public QObject {
     static std::pair<double, double> bytesOf(const RandomWan& wan, const std::function<bool(const Parameter&)>& test) {
         double total = 0;
         double largest = 0;
-        for (const auto& unit :
-             syntheticTrainee(wan.component, wan::flowLoss(), wan.precision, wan.loraRank).parameters) {
+        for (const auto& unit : syntheticTrainee(wan.component, flowLoss(), wan.precision, wan.loraRank).parameters) {
             double bytes = 0;
             for (const Parameter& parameter : unit)
                 bytes += test(parameter) ? static_cast<double>(parameter.bytes()) : 0;

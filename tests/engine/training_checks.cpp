@@ -40,7 +40,7 @@ Batch RandomWan::batch(int step) const {
 
 std::unique_ptr<Session> RandomWan::start(const PoolOptions& ranks, const Strategy& strategy) const {
     auto session = std::make_unique<Session>(ranks, strategy);
-    session->load(syntheticTrainee(component, wan::flowLoss(), precision, loraRank), optimizer);
+    session->load(syntheticTrainee(component, flowLoss(), precision, loraRank), optimizer);
     return session;
 }
 

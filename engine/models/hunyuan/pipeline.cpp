@@ -1,4 +1,5 @@
 #include "models/hunyuan/pipeline.h"
+#include "models/noise.h"
 
 #include "job/error.h"
 #include "models/flow_matching.h"
@@ -76,11 +77,8 @@ public:
         std::vector<float> sigmas;
         for (const Example& example : examples) {
             const Tensor mean = moments.emplace_back(example.media.at("moments")).chunk(2).front();
-            const auto draw = [&](const char* purpose) {
-                return mean.is_meta() ? at::empty_like(mean) : example.random.at(purpose).normal(mean.sizes().vec());
-            };
-            spread.push_back(draw("posterior"));
-            noise.push_back(draw("noise"));
+            spread.push_back(drawNoise(example.random.at("posterior"), mean.sizes(), placement.device));
+            noise.push_back(drawNoise(example.random.at("noise"), mean.sizes(), placement.device));
             captions.push_back(captionIn(example.text, mean.size(1)));
             sigmas.push_back(static_cast<float>(example.sigma));
         }

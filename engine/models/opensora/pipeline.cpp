@@ -1,4 +1,5 @@
 #include "models/opensora/pipeline.h"
+#include "models/noise.h"
 
 #include "job/error.h"
 #include "models/opensora/defaults.h"
@@ -30,10 +31,6 @@ Tensor toldFormat(const Tensor& taken, std::int64_t frames, int frameInterval) {
     if (frames == 1) format[2].fill_(kPictureRate);
     if (frames > 1) format[2].mul_(frameInterval > 0 ? frameInterval : kUsualFrameInterval);
     return format;
-}
-
-Tensor drawNormal(const Random& random, const Shape& shape, bool shapeOnly) {
-    return shapeOnly ? at::empty(shape, at::kMeta) : random.normal(shape);
 }
 
 class Pipeline final : public VideoModel {
@@ -101,7 +98,7 @@ public:
         for (const Example& example : examples) {
             const Tensor& mean = example.media.at("mean");
             const auto draw = [&](std::string_view purpose) {
-                return drawNormal(example.random.at(purpose), mean.sizes().vec(), mean.is_meta());
+                return drawNoise(example.random.at(purpose), mean.sizes(), placement.device);
             };
             latents.push_back(at::addcmul(mean, example.media.at("deviation"), draw("posterior")));
             noise.push_back(draw("noise"));
@@ -156,7 +153,7 @@ public:
         // Only the end token is left of an empty negative prompt. The null caption then takes the prompt's length.
         const bool isNull = negative.at("text").size(0) == 1;
         const auto draw = [&](const std::string& name, const Shape& shape) {
-            return drawNormal(Random(settings.seed).at(name), shape, placement.device.is_meta());
+            return drawNoise(Random(settings.seed).at(name), shape, placement.device);
         };
         const Sampling sampling{
             .wanted = {.text = prompt.at("text"), .format = format},

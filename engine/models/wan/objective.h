@@ -12,8 +12,6 @@ TensorMap flowInputs(const DitConfig& config, const Tensor& latents_BCTHW, const
                      const Tensor& sigmas_B, std::span<const Tensor> texts, const Placement& placement,
                      const StartFrames& start = {});
 
-using danlu::flowLoss;
-
 /// flowLoss over the frames that are not held.
 Unit flowLossWithHeldFrames();
 

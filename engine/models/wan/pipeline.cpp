@@ -1,4 +1,5 @@
 #include "models/wan/pipeline.h"
+#include "models/noise.h"
 
 #include "job/error.h"
 #include "models/config_reader.h"
@@ -99,8 +100,7 @@ public:
         std::vector<float> held;
         for (const Example& example : examples) {
             const Tensor& clean = latents.emplace_back(media.emplace_back(example.media).at("latents"));
-            noise.push_back(clean.is_meta() ? at::empty_like(clean)
-                                            : example.random.at("noise").normal(clean.sizes().vec()));
+            noise.push_back(drawNoise(example.random.at("noise"), clean.sizes(), placement.device));
             texts.push_back(example.text.at("text"));
             sigmas.push_back(static_cast<float>(example.sigma));
             // Holding a still's only frame would leave nothing to learn.
