@@ -42,6 +42,13 @@ double ConfigReader::positive(const std::string& key, double fallback) const {
     return value->get<double>();
 }
 
+double ConfigReader::between(const std::string& key, double fallback, double least, double most) const {
+    const Json* value = find(key);
+    if (value == nullptr) return fallback;
+    check(key, value->is_number() && value->get<double>() >= least && value->get<double>() <= most);
+    return value->get<double>();
+}
+
 std::vector<std::int64_t> ConfigReader::sizes(const std::string& key, std::vector<std::int64_t> fallback) const {
     return list(key, std::move(fallback), [](const Json& value) { return isSize(value, kLargestSize); });
 }
@@ -52,6 +59,13 @@ std::vector<double> ConfigReader::numbers(const std::string& key, std::vector<do
 
 std::vector<bool> ConfigReader::flags(const std::string& key, std::vector<bool> fallback) const {
     return list(key, std::move(fallback), [](const Json& value) { return value.is_boolean(); });
+}
+
+ConfigReader ConfigReader::section(const std::string& key) const {
+    static const Json empty = Json::object();
+    const Json* value = find(key);
+    check(key, value == nullptr || value->is_object());
+    return {value == nullptr ? empty : *value, m_part};
 }
 
 void ConfigReader::expect(const std::string& key, const Json& supported) const {

@@ -19,9 +19,12 @@ public:
     [[nodiscard]] std::int64_t size(const std::string& key, std::int64_t fallback,
                                     std::int64_t most = kLargestSize) const;
     [[nodiscard]] double positive(const std::string& key, double fallback) const;
+    [[nodiscard]] double between(const std::string& key, double fallback, double least, double most) const;
     [[nodiscard]] std::vector<std::int64_t> sizes(const std::string& key, std::vector<std::int64_t> fallback) const;
     [[nodiscard]] std::vector<double> numbers(const std::string& key, std::vector<double> fallback) const;
     [[nodiscard]] std::vector<bool> flags(const std::string& key, std::vector<bool> fallback) const;
+    /// Of a nested object, in which every key has its default if the object is missing.
+    [[nodiscard]] ConfigReader section(const std::string& key) const;
 
     /// For a key whose other values select variants that are not implemented.
     void expect(const std::string& key, const Json& supported) const;

@@ -7,11 +7,12 @@
 namespace danlu {
 namespace {
 
-Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias_BK, bool causal,
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias, bool causal,
                  Pass& pass) {
     return differentiable({query, key, value}, [&]() -> Derivation {
         const AttentionInputs inputs{query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2),
-                                     bias_BK.defined() ? bias_BK.unsqueeze(1).unsqueeze(1) : Tensor(), causal};
+                                     bias.defined() ? bias.view({bias.size(0), 1, -1, bias.size(-1)}) : Tensor(),
+                                     causal};
         const std::vector<Tensor> results = pass.computeOnce([&] { return attentionForward(inputs); });
         const auto backward = [inputs, results](const Tensor& gradient) {
             std::vector<Tensor> gradients = attentionBackward(inputs, results, gradient.contiguous().transpose(1, 2));
@@ -24,8 +25,8 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
 
 }  // namespace
 
-Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias_BK, Pass& pass) {
-    return attention(query, key, value, bias_BK, /*causal=*/false, pass);
+Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias, Pass& pass) {
+    return attention(query, key, value, bias, /*causal=*/false, pass);
 }
 
 Tensor attendCausally(const Tensor& query, const Tensor& key, const Tensor& value, Pass& pass) {

@@ -6,8 +6,8 @@
 
 namespace danlu {
 
-/// Attention to keys that this rank holds whole. `bias_BK`, if defined, is added to each key's logit.
-Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias_BK, Pass& pass);
+/// Attention to keys that this rank holds whole. `bias`, if defined, is [B, K] or [B, N, K] and is added to the logits.
+Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias, Pass& pass);
 
 /// Attention of each token to itself and those before it.
 Tensor attendCausally(const Tensor& query, const Tensor& key, const Tensor& value, Pass& pass);

@@ -4,7 +4,8 @@
 
 namespace danlu {
 
-/// Tensors are [B, H, N, D]. `bias` is undefined, or [B, 1, 1, keys] with a multiple of kAttentionBiasAlignment keys.
+/// Tensors are [B, H, N, D]. `bias` is undefined, or [B, 1, 1 or N, keys] with a multiple of kAttentionBiasAlignment
+/// keys.
 struct AttentionInputs {
     Tensor query;
     Tensor key;
