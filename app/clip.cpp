@@ -1,5 +1,6 @@
 #include "app/clip.h"
 
+#include <QFile>
 #include <algorithm>
 
 #include "dataset/dataset.h"
@@ -38,6 +39,13 @@ void loadClip(Background& background, const ClipFile& file, int longestSide, int
             task.post([receive, clip = decode(file, longestSide, mostFrames)] { receive(clip); });
         },
         priority);
+}
+
+std::optional<QString> readPreviewText(const fs::path& file) {
+    constexpr qint64 kMostBytes = 256 << 10;
+    QFile text(QString::fromStdString(file.string()));
+    if (!text.open(QFile::ReadOnly)) return std::nullopt;
+    return QString::fromUtf8(text.read(kMostBytes));
 }
 
 }  // namespace danlu

@@ -10,7 +10,8 @@
 
 namespace danlu {
 
-/// A clip or image on disk, as its preview event or the dataset scan describes it.
+/// A clip or image on disk, as its preview event or the dataset scan describes it. A recording or a text has only a
+/// path.
 struct ClipFile {
     fs::path path;
     QSize size;
@@ -30,5 +31,8 @@ struct Clip {
 /// Decodes with the code that feeds training, scaled down to `longestSide` and cut after `mostFrames`.
 void loadClip(Background& background, const ClipFile& file, int longestSide, int mostFrames,
               std::function<void(const Clip&)> receive);
+
+/// The beginning of a text preview, whatever bytes the model wrote. Empty if the file cannot be read.
+std::optional<QString> readPreviewText(const fs::path& file);
 
 }  // namespace danlu

@@ -46,6 +46,10 @@ QString formatClipSize(const QString& width, const QString& height, const QStrin
     return frames == "1" ? Tr::tr("%1 · image").arg(size) : Tr::tr("%1 · %2 frames").arg(size, frames);
 }
 
+QString formatMedium(Medium medium) {
+    return medium == Medium::Video ? Tr::tr("Video") : medium == Medium::Voice ? Tr::tr("Speech") : Tr::tr("Text");
+}
+
 QString formatStep(int step) {
     return step == 0 ? Tr::tr("Before training") : Tr::tr("Step %1").arg(step);
 }
@@ -73,6 +77,15 @@ QString formatChoice(const std::string& key, const Json& choice) {
         {"style", Tr::tr("A style")},
         {"subject", Tr::tr("A subject")},
         {"motion", Tr::tr("A motion")},
+        {"voice", Tr::tr("A voice")},
+        {"text", Tr::tr("A way of writing")},
+        {"llm", Tr::tr("Language model")},
+        {"flow", Tr::tr("Flow model")},
+        {"last", Tr::tr("The last")},
+        {"best", Tr::tr("The best")},
+        {"average", Tr::tr("Average of the best")},
+        {"adapter", Tr::tr("PEFT adapter")},
+        {"merged", Tr::tr("Merged model")},
         {"size", Tr::tr("Clip size")},
         {"length", Tr::tr("Length")},
         {"repeats", Tr::tr("Repeats")},

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "job/files.h"
+#include "job/medium.h"
 
 namespace danlu {
 
@@ -19,6 +20,8 @@ QString formatSize(std::int64_t bytes);
 QString formatDuration(double seconds);
 /// "832 × 480 · 81 frames".
 QString formatClipSize(const QString& width, const QString& height, const QString& frames);
+/// "Video", "Speech" or "Text".
+QString formatMedium(Medium medium);
 /// "Step 200", or "Before training".
 QString formatStep(int step);
 /// A setting's value as a user would type it.

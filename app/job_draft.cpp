@@ -5,6 +5,7 @@
 
 #include "app/format.h"
 #include "app/job_files.h"
+#include "app/media.h"
 #include "app/setting_text.h"
 #include "hardware/devices.h"
 #include "job/error.h"
@@ -17,17 +18,6 @@ namespace {
 
 /// Long enough that typing a number asks for one plan, not one for each digit.
 constexpr std::chrono::milliseconds kTypingPause{350};
-
-bool isTaken(const fs::path& folder) {
-    std::error_code ignored;
-    return fs::exists(folder, ignored) && !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored));
-}
-
-fs::path freeFolder(const fs::path& parent, const std::string& name) {
-    fs::path folder = parent / name;
-    for (int number = 2; isTaken(folder); ++number) folder = parent / (name + "-" + std::to_string(number));
-    return folder;
-}
 
 }  // namespace
 
@@ -51,6 +41,7 @@ void JobDraft::startOver() {
 void JobDraft::clear() {
     // Rooted in a folder of its own, where no folder named "starter" can hide the built-in dataset.
     m_job = JobFile(toPath(m_scratch.path()));
+    m_medium = Medium::Video;
     m_entered.clear();
     m_refusals.clear();
     m_name.clear();
@@ -67,6 +58,7 @@ void JobDraft::load(Json values) {
     const fs::path output = values.value("output", "");
     for (const char* key : {"model.path", "data.path", "output", "version"}) values.erase(key);
     clear();
+    m_medium = mediumOfJob(values);
     if (!model.empty()) m_job.set("model.path", model.string());
     chooseData(data);
     apply(values);
@@ -97,7 +89,10 @@ void JobDraft::receiveImport(const EngineAnswer& answer) {
         for (const char* key : {"model.path", "data.path"}) {
             if (m_job.has(key)) values.emplace(key, m_job.at(key));
         }
+        const Medium medium = m_medium;
+        const bool keepsModel = values.value("model.path", "") == path("model.path");
         load(values);
+        if (keepsModel) adopt(medium);
         m_import = {.format = answer.value.value("format", ""),
                     .notes = answer.value.value("notes", std::vector<Message>())};
         for (const Json& omission : answer.value.value("omitted", Json::array()))
@@ -128,20 +123,56 @@ void JobDraft::chooseModel(const fs::path& path) {
     }
     // The components and the variant belong to the model that they were chosen for.
     for (const Setting& setting : allSettings()) {
-        if (!setting.key.starts_with("model.")) continue;
-        m_job.erase(setting.key);
-        m_entered.erase(setting.key);
-        m_refusals.erase(setting.key);
+        if (setting.key.starts_with("model.")) forget(setting.key);
     }
+    if (path == kStarter) adopt(Medium::Video);
     setPath("model.path", path);
     m_planning.plan.reset();
     checkModel();
+}
+
+void JobDraft::chooseGoal(const std::string& goal) {
+    if (!goal.empty() && mediumOfGoal(goal) != m_medium) {
+        chooseModel({});
+        if (path("data.path") == kStarter) chooseData({});
+        adopt(mediumOfGoal(goal));
+    }
+    enter("goal", QString::fromStdString(goal));
 }
 
 void JobDraft::chooseRelease(const std::string& name) {
     chooseModel({});
     m_job.set("model.path", name);
     checkModel();
+    adoptModelsMedium();
+    askForReleases();
+}
+
+void JobDraft::forget(const std::string& key) {
+    m_job.erase(key);
+    m_entered.erase(key);
+    m_refusals.erase(key);
+}
+
+void JobDraft::adopt(Medium medium) {
+    const Json before = m_job.values();
+    const bool hadRefusals = !m_refusals.empty();
+    for (const Setting& setting : allSettings()) {
+        if (!setting.appliesTo(medium)) forget(setting.key);
+    }
+    if (m_job.has("goal") && mediumOfGoal(m_job.at("goal")) != medium) {
+        m_job.set("goal", usualGoal(medium));
+        m_entered["goal"] = QString::fromStdString(usualGoal(medium));
+    }
+    if (std::exchange(m_medium, medium) != medium || m_job.values() != before || hadRefusals) schedulePlan();
+}
+
+void JobDraft::adoptModelsMedium() {
+    Json name = m_model.facts.value("geometry", Json::object()).value("medium", Json());
+    for (const Json& release : m_releases) {
+        if (path("model.path") == release.value("name", "")) name = release.value("medium", name);
+    }
+    if (const std::optional<Medium> medium = mediumNamed(name)) adopt(*medium);
 }
 
 void JobDraft::checkModel() {
@@ -161,6 +192,7 @@ void JobDraft::inspect() {
     m_inspection.ask(arguments, [this](const EngineAnswer& answer) {
         m_model = {.facts = answer.value, .error = answer.error};
         if (answer.value.contains("problem")) m_model.error = answer.value.at("problem").get<Message>();
+        adoptModelsMedium();
         Q_EMIT changed();
     });
 }
@@ -168,7 +200,9 @@ void JobDraft::inspect() {
 void JobDraft::askForReleases() {
     m_catalogue.ask({"models"}, [this](const EngineAnswer& answer) {
         const Json releases = answer.value.value("releases", Json::array());
-        if (std::exchange(m_releases, releases) != releases) Q_EMIT releasesChanged();
+        if (std::exchange(m_releases, releases) == releases) return;
+        adoptModelsMedium();
+        Q_EMIT releasesChanged();
     });
 }
 

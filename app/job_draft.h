@@ -10,6 +10,7 @@
 #include "app/engine_client.h"
 #include "app/plan_summary.h"
 #include "job/job_file.h"
+#include "job/medium.h"
 
 namespace danlu {
 
@@ -55,6 +56,8 @@ public:
     void importSetup(const fs::path& file);
     /// Sets several keys, as advice or an alternative gives them.
     void apply(const Json& values);
+    /// Takes a goal, or an empty one for none. A model of another medium is dropped.
+    void chooseGoal(const std::string& goal);
     /// Takes a name from the catalogue, downloaded or not.
     void chooseRelease(const std::string& name);
     /// Looks at the model again, as after a download.
@@ -79,6 +82,8 @@ public:
     [[nodiscard]] const fs::path& jobsFolder() const { return m_jobsFolder; }
     [[nodiscard]] const QString& typedName() const { return m_name; }
 
+    /// The model's, once that is known, and until then the goal's. The job holds no key of another.
+    [[nodiscard]] Medium medium() const { return m_medium; }
     [[nodiscard]] const ModelCheck& model() const { return m_model; }
     [[nodiscard]] const Planning& planning() const { return m_planning; }
     /// From `models --json`; empty until askForReleases is answered.
@@ -103,6 +108,10 @@ Q_SIGNALS:
 
 private:
     void setPath(const std::string& key, const fs::path& path);
+    void forget(const std::string& key);
+    /// Drops the keys that mean nothing to it, and makes the goal suit it.
+    void adopt(Medium medium);
+    void adoptModelsMedium();
     void placeOutput();
     void inspect();
     void schedulePlan();
@@ -111,6 +120,7 @@ private:
     void receiveImport(const EngineAnswer& answer);
 
     JobFile m_job;
+    Medium m_medium = Medium::Video;
     std::map<std::string, QString> m_entered;
     std::map<std::string, Message> m_refusals;
     fs::path m_jobsFolder;

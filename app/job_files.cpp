@@ -77,6 +77,21 @@ std::int64_t bytesIn(const fs::path& folder) {
     return bytes;
 }
 
+bool isTaken(const fs::path& folder) {
+    std::error_code ignored;
+    return fs::exists(folder, ignored) && !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored));
+}
+
+fs::path freeFolder(const fs::path& parent, const std::string& name) {
+    fs::path folder = parent / name;
+    for (int number = 2; isTaken(folder); ++number) folder = parent / (name + "-" + std::to_string(number));
+    return folder;
+}
+
+QString asFileName(const QString& title) {
+    return title.right(60).replace(QRegularExpression(R"([/\\:*?<>|\x22]|^\.)"), "_");
+}
+
 JobLabels readLabels(const JobFolder& folder) {
     try {
         const Json labels = readJsonFile(folder.root() / "labels.json");
@@ -124,7 +139,7 @@ std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path&
     const std::vector<fs::path> adapters = adaptersIn(checkpoint);
     if (adapters.empty()) throw InputError("checkpoint_gone", {{"path", checkpoint.string()}});
     makeFolder(target);
-    const QString stem = QString(name).replace(QRegularExpression(R"([/\\:*?<>|\x22]|^\.)"), "_").right(60);
+    const QString stem = asFileName(name);
     std::vector<fs::path> written;
     for (const fs::path& adapter : adapters) {
         const QString ending = toQString(adapter.filename()).remove("adapter");
@@ -162,8 +177,8 @@ std::vector<Reclaimable> reclaimableIn(const JobFolder& folder) {
     const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
     for (const auto& [step, checkpoint] : checkpoints)
         add(step == checkpoints.rbegin()->first ? LastCheckpoint : EarlierCheckpoints, checkpointFiles(checkpoint));
-    add(Previews, filesOf(folder.previews(), "step-[0-9]{6,}-[0-9]+\\.(mp4|wav)"));
-    add(Previews, filesOf(trialFolder(folder), "step-[0-9]+-[0-9a-f]{16}\\.(mp4|json)"));
+    add(Previews, filesOf(folder.previews(), "step-[0-9]{6,}-[0-9]+\\.(mp4|wav|txt)"));
+    add(Previews, filesOf(trialFolder(folder), "step-[0-9]+-[0-9a-f]{16}\\.(mp4|wav|txt|json)"));
     std::vector<fs::path> caches{cacheFolder() / "encoded"};
     for (std::size_t index = 0; index < caches.size(); ++index) {
         const fs::path cache = caches[index];

@@ -14,6 +14,12 @@ bool holdsJob(const fs::path& folder);
 /// Down to four levels. Below the first, only folders that have run count, since a job file may lie anywhere.
 std::vector<fs::path> jobFoldersIn(const fs::path& folder);
 std::int64_t bytesIn(const fs::path& folder);
+/// An empty folder is not.
+bool isTaken(const fs::path& folder);
+/// `name` inside `parent`, with a number if that is taken.
+fs::path freeFolder(const fs::path& parent, const std::string& name);
+/// A job's title, without what a file's name cannot hold on any system.
+QString asFileName(const QString& title);
 
 struct JobLabels {
     QString name;
@@ -33,7 +39,7 @@ std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path&
 /// Takes ComfyUI's own folder, its models folder, or the loras folder itself.
 fs::path loraFolderIn(const fs::path& comfy);
 
-/// Where clips for prompts that the user tries out go.
+/// Where the results of prompts that the user tries out go.
 fs::path trialFolder(const JobFolder& folder);
 
 /// Files that Danlu wrote, known by their names and places. Links, the export, and whatever the user added are never

@@ -9,6 +9,7 @@
 #include "app/job_progress.h"
 #include "app/job_status.h"
 #include "app/launch.h"
+#include "app/media.h"
 #include "job/events.h"
 
 namespace danlu {
@@ -27,6 +28,7 @@ public:
     [[nodiscard]] const Json& settings() const { return m_settings; }
     [[nodiscard]] Json setting(const std::string& key) const { return m_settings.value(key, Json()); }
     [[nodiscard]] std::string devices() const { return m_settings.value("parallel.devices", "auto"); }
+    [[nodiscard]] Medium medium() const { return mediumOfJob(m_settings); }
 
     /// Whether a request from this window still waits for the engine to pick it up.
     [[nodiscard]] bool awaits(Command::Kind command) const { return m_waiting.contains(command); }

@@ -19,8 +19,9 @@ void addStart(JobProgress& job, const Json& event) {
     job.step = job.resumedAt = job.savedStep = from;
     // The run repeats whatever came after its checkpoint.
     job.firstOfRun.reset();
-    for (Curve* curve :
-         {&job.loss, &job.smoothedLoss, &job.validationLoss, &job.learningRate, &job.gradientNorm, &job.seconds}) {
+    job.rehearsedSeconds.reset();
+    for (Curve* curve : {&job.loss, &job.smoothedLoss, &job.validationLoss, &job.accuracy, &job.smoothedAccuracy,
+                         &job.validationAccuracy, &job.learningRate, &job.gradientNorm, &job.seconds}) {
         curve->dropAfter(from);
     }
     for (Curve& curve : job.peakBytes) curve.dropAfter(from);
@@ -33,18 +34,28 @@ double numberAt(const Json& event, const char* key) {
     return found != event.end() && found->is_number() ? found->get<double>() : std::numeric_limits<double>::quiet_NaN();
 }
 
+void appendWithSmoothing(Curve& raw, Curve& smooth, int step, double value) {
+    // The window is a quarter of the steps so far until it reaches its full length, so the first fall shows on time.
+    const double weight = std::max(kSmoothing, 4.0 / static_cast<double>(raw.points().size() + 4));
+    double smoothed = raw.empty() ? value : smooth.points().back().value;
+    if (!std::isnan(value)) smoothed = std::isnan(smoothed) ? value : std::lerp(smoothed, value, weight);
+    raw.append(step, value);
+    smooth.append(step, smoothed);
+}
+
+void addValidation(JobProgress& job, const Json& event) {
+    for (const auto& [key, curve] : {std::pair("loss", &job.validationLoss), {"accuracy", &job.validationAccuracy}}) {
+        if (const double value = numberAt(event, key); !std::isnan(value)) curve->append(event.value("step", 0), value);
+    }
+}
+
 void addStep(JobProgress& job, const Json& event) {
     const int step = event.at("step").get<int>();
-    const double loss = numberAt(event, "loss");
     const std::vector<std::int64_t> peaks =
         event.contains("peak_bytes") ? readPeaks(event.at("peak_bytes")) : std::vector<std::int64_t>();
-    // The window is a quarter of the steps so far until it reaches its full length, so the first fall shows on time.
-    const double weight = std::max(kSmoothing, 4.0 / static_cast<double>(job.loss.points().size() + 4));
-    double smoothed = job.loss.empty() ? loss : job.smoothedLoss.points().back().value;
-    if (!std::isnan(loss)) smoothed = std::isnan(smoothed) ? loss : std::lerp(smoothed, loss, weight);
-
-    job.loss.append(step, loss);
-    job.smoothedLoss.append(step, smoothed);
+    appendWithSmoothing(job.loss, job.smoothedLoss, step, numberAt(event, "loss"));
+    if (event.contains("accuracy"))
+        appendWithSmoothing(job.accuracy, job.smoothedAccuracy, step, numberAt(event, "accuracy"));
     job.learningRate.append(step, numberAt(event, "learning_rate"));
     job.gradientNorm.append(step, numberAt(event, "grad_norm"));
     job.seconds.append(step, event.value("seconds", 0.0));
@@ -62,9 +73,10 @@ void addPreview(JobProgress& job, const Json& event) {
     const int step = event.at("step").get<int>();
     JobProgress::Preview preview{QString::fromStdString(event.value("prompt", "")),
                                  {.path = event.at("path").get<std::string>(),
-                                  .size = {event.at("width").get<int>(), event.at("height").get<int>()},
+                                  .size = {event.value("width", 0), event.value("height", 0)},
                                   .frames = event.value("frames", 1),
-                                  .fps = event.value("fps", 0.0)}};
+                                  .fps = event.value("fps", 0.0)},
+                                 event.value("reference", "")};
     job.previews[event.value("index", 0)][step] = std::move(preview);
 }
 
@@ -92,8 +104,10 @@ void addEvent(JobProgress& job, const Json& event) {
         job.plan = readPlan(event);
     } else if (name == "checkpoint") {
         job.savedStep = event.value("step", job.savedStep);
-    } else if (name == "validation" && event.value("loss", Json()).is_number()) {
-        job.validationLoss.append(event.value("step", 0), event.at("loss").get<double>());
+    } else if (name == "validation") {
+        addValidation(job, event);
+    } else if (name == "rehearsal") {
+        job.rehearsedSeconds = event.at("step_seconds").get<double>();
     } else if (name == "warning") {
         addWarning(job, event.get<Message>());
     } else if (name == "error") {
@@ -119,6 +133,8 @@ void JobProgress::apply(const Json& event) {
 
 void JobProgress::beginRun() {
     phase = {};
+    firstOfRun.reset();
+    rehearsedSeconds.reset();
     warnings.clear();
     outcome = Outcome::None;
     error.reset();
@@ -135,11 +151,15 @@ std::optional<Curve::Point> JobProgress::best(const std::map<int, fs::path>& che
     return lowest;
 }
 
+std::optional<double> JobProgress::stepSeconds() const {
+    return firstOfRun ? seconds.points().back().value : rehearsedSeconds;
+}
+
 std::optional<double> JobProgress::secondsLeft() const {
-    if (!firstOfRun || step >= totalSteps) return std::nullopt;
-    const int steps = latest.step - firstOfRun->step;
-    const double pace = steps > 0 ? (latest.time - firstOfRun->time) / steps : seconds.points().back().value;
-    return pace * (totalSteps - step);
+    const int steps = firstOfRun ? latest.step - firstOfRun->step : 0;
+    const std::optional<double> pace = steps > 0 ? (latest.time - firstOfRun->time) / steps : stepSeconds();
+    if (!pace || step >= totalSteps) return std::nullopt;
+    return *pace * (totalSteps - step);
 }
 
 }  // namespace danlu

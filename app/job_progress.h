@@ -26,7 +26,10 @@ struct JobProgress {
     };
     struct Preview {
         QString prompt;
-        ClipFile file;
+        ClipFile file;       ///< A clip, a recording or a text.
+        fs::path reference;  ///< What a voice should sound like.
+
+        bool operator==(const Preview&) const = default;
     };
 
     int runs = 0;  ///< How often the engine has started the job.
@@ -40,10 +43,16 @@ struct JobProgress {
     Curve loss;
     Curve smoothedLoss;
     Curve validationLoss;
+    /// The share of tokens that a language model predicts rightly; empty for other networks.
+    Curve accuracy;
+    Curve smoothedAccuracy;
+    Curve validationAccuracy;
     Curve learningRate;
     Curve gradientNorm;
     Curve seconds;
     std::deque<Curve> peakBytes;  ///< By device. A deque, so that charts can point to them.
+    /// Of a step, as this run's rehearsal measured it.
+    std::optional<double> rehearsedSeconds;
     std::optional<Moment> firstOfRun;
     Moment latest;
     /// By the prompt's index, then by step.
@@ -60,7 +69,9 @@ struct JobProgress {
 
     /// Of the steps in `checkpoints`, the one with the lowest validation loss.
     [[nodiscard]] std::optional<Curve::Point> best(const std::map<int, fs::path>& checkpoints) const;
-    /// At this run's pace by the clock, so that previews and saves count too.
+    /// The latest step's, or before this run's first, the rehearsal's.
+    [[nodiscard]] std::optional<double> stepSeconds() const;
+    /// At this run's pace by the clock, so that previews and saves count too; until it has one, at stepSeconds.
     [[nodiscard]] std::optional<double> secondsLeft() const;
 };
 

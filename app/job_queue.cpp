@@ -3,28 +3,44 @@
 #include <algorithm>
 
 #include "app/file_lock.h"
+#include "hardware/machine.h"
 #include "job/error.h"
 
 namespace danlu {
 namespace {
 
 QSet<QString> devicesIn(const std::string& description) {
-    const QString text = QString::fromStdString(description).toLower().remove(' ');
+    const QString text = QString::fromStdString(description)
+                             .normalized(QString::NormalizationForm_KC)
+                             .toLower()
+                             .simplified()
+                             .remove(' ');
     if (text.startsWith("cpu")) return {"cpu"};
-    const QStringList numbers = text.split(',');
-    return {numbers.begin(), numbers.end()};
+    if (text == "auto") return {text};
+    QSet<QString> numbers;
+    for (const QString& number : text.split(',')) numbers << QString::number(number.toInt());
+    return numbers;
+}
+
+bool thisMachineHasGpus() {
+    static const bool has = !detectMachine().gpus.empty();
+    return has;
 }
 
 bool anyShares(const std::vector<std::string>& others, const std::string& devices) {
-    return std::ranges::any_of(others, [&](const std::string& other) { return shareDevices(other, devices); });
+    return std::ranges::any_of(
+        others, [&](const std::string& other) { return shareDevices(other, devices, thisMachineHasGpus); });
 }
 
 }  // namespace
 
-bool shareDevices(const std::string& first, const std::string& second) {
+bool shareDevices(const std::string& first, const std::string& second, bool (*hasGpus)()) {
     const QSet<QString> ours = devicesIn(first);
     const QSet<QString> theirs = devicesIn(second);
-    return ours.contains("auto") || theirs.contains("auto") || ours.intersects(theirs);
+    const QSet<QString> both = ours + theirs;
+    if (!both.contains("auto")) return ours.intersects(theirs);
+    // Waking the driver can take seconds, so it is asked only where it decides.
+    return !both.contains("cpu") || !hasGpus();
 }
 
 JobQueue::JobQueue(JobHistory& history, fs::path lockFile) : m_history(history), m_lockFile(std::move(lockFile)) {

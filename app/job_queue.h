@@ -4,8 +4,9 @@
 
 namespace danlu {
 
-/// Whether two values of `parallel.devices` may need the same device. "auto" may need any.
-bool shareDevices(const std::string& first, const std::string& second);
+/// Whether two values of `parallel.devices` need the same device. As in the engine, "auto" is every GPU, or the CPU
+/// where there is none.
+bool shareDevices(const std::string& first, const std::string& second, bool (*hasGpus)());
 
 /// Starts each queued job once no running job, and no job ahead of it, needs one of its devices. Every window runs one,
 /// as does `danlu --queue`; they take turns under a lock.

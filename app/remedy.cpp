@@ -19,7 +19,8 @@ Remedy resumeWith(const Json& settings) {
 
 bool isAboutData(const std::string& code) {
     return code.starts_with("dataset_") || code.starts_with("manifest_") || code.starts_with("caption") ||
-           code.starts_with("media_") || code == "sample_left_out" || code == "step_not_finite";
+           code.starts_with("media_") || code.starts_with("recording") || code == "sample_left_out" ||
+           code == "step_not_finite";
 }
 
 }  // namespace
@@ -49,6 +50,9 @@ std::optional<Remedy> remedyForFailure(const JobMonitor& job, const Message& fai
 std::optional<Remedy> remedyForWarning(const Message& warning) {
     const std::string& code = warning.code;
     if (code == "disk_tight" || code == "write_failed") return Remedy{FreeSpace, Tr::tr("Free up space...")};
+    if (const Json best = warning.arguments.value("best_step", Json()); code == "validation_turned" && best.is_number())
+        return Remedy{
+            .kind = ShowBest, .title = Tr::tr("Compare and export step %1").arg(best.get<int>()), .step = best};
     if (isAboutData(code)) return Remedy{ShowDataset, Tr::tr("Show the dataset")};
     return std::nullopt;
 }

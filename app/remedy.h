@@ -6,10 +6,11 @@ namespace danlu {
 
 /// The button beside a job's warning or failure.
 struct Remedy {
-    enum class Kind : std::uint8_t { Resume, EditCopy, ShowDataset, FreeSpace };
+    enum class Kind : std::uint8_t { Resume, EditCopy, ShowDataset, FreeSpace, ShowBest };
     Kind kind = Kind::Resume;
     QString title;
     Json settings = Json::object();  ///< To change before resuming.
+    int step = 0;                    ///< The best checkpoint's.
 };
 
 std::optional<Remedy> remedyForFailure(const JobMonitor& job, const Message& failure);

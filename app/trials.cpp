@@ -17,6 +17,10 @@ fs::path weightsOf(const JobMonitor& job, int step) {
     return job.status() == JobStatus::Finished && step == job.progress().step ? job.folder().exported() : fs::path();
 }
 
+const char* extensionOf(Medium medium) {
+    return medium == Medium::Video ? ".mp4" : medium == Medium::Voice ? ".wav" : ".txt";
+}
+
 /// Named after all that decides the clip. A resumed run may reach a step again with other weights, and another loss.
 fs::path clipOf(const JobMonitor& job, const Trial& trial) {
     const Curve& loss = job.progress().loss;
@@ -27,8 +31,8 @@ fs::path clipOf(const JobMonitor& job, const Trial& trial) {
     }
     const QByteArray hash =
         QCryptographicHash::hash(QByteArray::fromStdString(toLine(recipe)), QCryptographicHash::Sha256);
-    return trialFolder(job.folder()) /
-           ("step-" + std::to_string(trial.step) + "-" + hash.toHex().left(16).toStdString() + ".mp4");
+    return trialFolder(job.folder()) / ("step-" + std::to_string(trial.step) + "-" +
+                                        hash.toHex().left(16).toStdString() + extensionOf(job.medium()));
 }
 
 }  // namespace
@@ -39,14 +43,16 @@ std::optional<ClipFile> Trials::find(const JobMonitor& job, const Trial& trial) 
         if (preview == byStep.end() || preview->second.prompt.simplified() != trial.prompt) continue;
         ClipFile file = preview->second.file;
         file.path = job.folder().root() / file.path;
-        if (sizeOfFile(file.path) > 0) return file;
+        if (std::error_code absent; fs::exists(file.path, absent)) return file;
     }
     const fs::path clip = clipOf(job, trial);
-    if (sizeOfFile(clip) == 0) return std::nullopt;
+    if (std::error_code absent; !fs::exists(clip, absent)) return std::nullopt;
     try {
         const Json made = readJsonFile(fs::path(clip).replace_extension(".json"));
-        return ClipFile{
-            clip, {made.at("width"), made.at("height")}, made.at("frames"), job.settings().value("data.fps", 16.0)};
+        return ClipFile{clip,
+                        {made.value("width", 0), made.value("height", 0)},
+                        made.value("frames", 1),
+                        job.settings().value("data.fps", 16.0)};
     } catch (const std::exception&) {
         return std::nullopt;  // It is still being written, or can be made again.
     }

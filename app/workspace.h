@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/dataset_model.h"
+#include "app/exports.h"
 #include "app/job_draft.h"
 #include "app/job_queue.h"
 #include "app/model_library.h"
@@ -15,9 +16,11 @@ struct Workspace {
     JobHistory history{historyFile()};
     JobQueue queue{history, queueLockFile()};
     Trials trials;
+    Exports exports;
     ModelLibrary models{preferences};
-    /// The job page's tab.
+    /// The job page's tab, and the step that it compares with the latest.
     int jobTab = 0;
+    int comparedStep = 0;
     JobDraft draft{preferences.jobsFolder()};
     /// The one on the dataset page. The draft has its own.
     DatasetModel dataset;

@@ -28,8 +28,9 @@ objdump -p "$build/bin/danlu-cli" | awk '$1 == "NEEDED" { print $2 }' | while re
     if [[ -e $prefix/lib/$library ]]; then echo "$library"; fi
 done >"$home/engine/runtime-libraries.txt"
 touch "$work/debian/control"
+# The runtime's libraries belong to no package, which it would warn of.
 libraries=$(cd "$work" && dpkg-shlibdeps -O --ignore-missing-info --warnings=0 "-l$prefix/lib" \
-    "$home/engine/danlu-cli" | cut -d= -f2-)
+    "$home/engine/danlu-cli" 2> >(grep -v "can't extract name and version" >&2) | cut -d= -f2-)
 window=$(cd "$work" && dpkg-shlibdeps -O --warnings=0 "$home/bin/danlu" | cut -d= -f2-)
 depends=$(tr , '\n' <<<"$libraries, $window" | sed 's/^ //' | sort -u | paste -sd, | sed 's/,/, /g')
 
@@ -41,9 +42,9 @@ Maintainer: ${DEBFULLNAME:-Danlu} <${DEBEMAIL:-danlu@localhost}>
 Section: video
 Priority: optional
 Installed-Size: $(du -sk "$root" | cut -f1)
-Depends: $depends, ca-certificates, curl, libqt6sql6-sqlite, qt6-qpa-plugins, qt6-translations-l10n
-Recommends: fonts-noto-cjk
-Description: finetune video models on your own GPUs
+Depends: $depends, ca-certificates, curl, libqt6sql6-sqlite, qt6-qpa-plugins, qt6-translations-l10n, xdg-utils
+Recommends: fonts-noto-cjk, qt6-wayland
+Description: finetune video, voice and text models on your own GPUs
  Danlu works out which settings fit your cards, queues your jobs, and shows
  previews while they train. Its first launch downloads LibTorch and CUDA.
 CONTROL

@@ -60,14 +60,6 @@
         <translation>该位置只剩 %1 可用空间，请先清理，或将 XDG_CACHE_HOME 设到其他磁盘。</translation>
     </message>
     <message>
-        <source>A style</source>
-        <translation>画风</translation>
-    </message>
-    <message>
-        <source>A subject</source>
-        <translation>人物或物体</translation>
-    </message>
-    <message>
         <source>A motion</source>
         <translation>动作</translation>
     </message>
@@ -216,24 +208,12 @@
         <translation>从此处分支出新任务…</translation>
     </message>
     <message>
-        <source>Click Generate to see this prompt here.</source>
-        <translation>点击“生成”即可在此查看该提示词的效果。</translation>
-    </message>
-    <message>
-        <source>This step has no saved LoRA to try a prompt on.</source>
-        <translation>这一步没有保存 LoRA，无法试用提示词。</translation>
-    </message>
-    <message>
         <source>Cancel</source>
         <translation>取消</translation>
     </message>
     <message>
         <source>Generate</source>
         <translation>生成</translation>
-    </message>
-    <message>
-        <source>Generating, with the size and the seed of the previews...</source>
-        <translation>正在按预览的尺寸和随机种子生成……</translation>
     </message>
     <message>
         <source>Training has the devices. Pause it to generate, or change the prompts under Previews.</source>
@@ -328,28 +308,12 @@
         <translation>较早的检查点</translation>
     </message>
     <message>
-        <source>You can no longer export them, or branch from them.</source>
-        <translation>删除后无法再导出，也无法从中分支。</translation>
-    </message>
-    <message>
         <source>The last checkpoint</source>
         <translation>最新的检查点</translation>
     </message>
     <message>
         <source>You can no longer resume from it, or train more.</source>
         <translation>删除后无法从这里恢复或追加训练。</translation>
-    </message>
-    <message>
-        <source>The clips made during training, and your trials.</source>
-        <translation>训练中生成的预览和你试生成的视频。</translation>
-    </message>
-    <message>
-        <source>Encoded clips of all jobs</source>
-        <translation>所有任务的编码缓存</translation>
-    </message>
-    <message>
-        <source>They are encoded again when a job needs them.</source>
-        <translation>任务需要时会重新编码。</translation>
     </message>
     <message>
         <source>Free up space</source>
@@ -370,10 +334,6 @@
     <message>
         <source>Work through the queue without a window.</source>
         <translation>不打开窗口，依次运行队列中的任务。</translation>
-    </message>
-    <message>
-        <source>Choose a video model and a folder of clips. Danlu works out the settings that fit your cards, and shows previews while it trains.</source>
-        <translation>选择视频模型和存放视频的文件夹。丹炉会算出适合你显卡的设置，并在训练过程中显示预览。</translation>
     </message>
     <message>
         <source>Export the chart</source>
@@ -470,10 +430,6 @@
     <message>
         <source>File...</source>
         <translation>文件…</translation>
-    </message>
-    <message>
-        <source>Choose the diffusion model&apos;s file</source>
-        <translation>请选择扩散模型文件</translation>
     </message>
     <message>
         <source>A folder from the makers or diffusers, or a ComfyUI file.</source>
@@ -744,10 +700,6 @@
         <translation>第 %1 步</translation>
     </message>
     <message>
-        <source>Finetune video models on your own GPUs.</source>
-        <translation>用自己的 GPU 微调视频模型。</translation>
-    </message>
-    <message>
         <source>A job or a dataset to open.</source>
         <translation>要打开的任务或数据集。</translation>
     </message>
@@ -853,7 +805,7 @@
     </message>
     <message>
         <source>Add a folder...</source>
-        <translation>添加文件夹……</translation>
+        <translation>添加文件夹…</translation>
     </message>
     <message>
         <source>Choose ComfyUI&apos;s folder, or another with models</source>
@@ -962,10 +914,6 @@
     <message>
         <source>Open the log</source>
         <translation>打开日志</translation>
-    </message>
-    <message>
-        <source>Show the file</source>
-        <translation>查看文件</translation>
     </message>
     <message>
         <source>Preview now</source>
@@ -1090,6 +1038,242 @@
     <message>
         <source>Finetune your own model</source>
         <translation>微调自己的模型</translation>
+    </message>
+    <message>
+        <source>Video</source>
+        <translation>视频</translation>
+    </message>
+    <message>
+        <source>Speech</source>
+        <translation>语音</translation>
+    </message>
+    <message>
+        <source>Text</source>
+        <translation>文本</translation>
+    </message>
+    <message>
+        <source>A style</source>
+        <translation>画风</translation>
+    </message>
+    <message>
+        <source>A subject</source>
+        <translation>人物或物体</translation>
+    </message>
+    <message>
+        <source>A voice</source>
+        <translation>声音</translation>
+    </message>
+    <message>
+        <source>A way of writing</source>
+        <translation>文风与回答</translation>
+    </message>
+    <message>
+        <source>Language model</source>
+        <translation>语言模型</translation>
+    </message>
+    <message>
+        <source>Flow model</source>
+        <translation>Flow 模型</translation>
+    </message>
+    <message>
+        <source>The last</source>
+        <translation>最后一个</translation>
+    </message>
+    <message>
+        <source>The best</source>
+        <translation>最佳的一个</translation>
+    </message>
+    <message>
+        <source>Average of the best</source>
+        <translation>最佳几个的平均</translation>
+    </message>
+    <message>
+        <source>PEFT adapter</source>
+        <translation>PEFT 适配器</translation>
+    </message>
+    <message>
+        <source>Merged model</source>
+        <translation>合并后的模型</translation>
+    </message>
+    <message>
+        <source>Compare and export step %1</source>
+        <translation>对比并导出第 %1 步</translation>
+    </message>
+    <message>
+        <source>Accuracy</source>
+        <translation>准确率</translation>
+    </message>
+    <message>
+        <source>All settings are the same.</source>
+        <translation>所有设置都相同。</translation>
+    </message>
+    <message>
+        <source>Back to the list</source>
+        <translation>返回列表</translation>
+    </message>
+    <message>
+        <source>Averages the weights of the checkpoints with the lowest validation loss.</source>
+        <translation>对验证损失最低的几个检查点的权重取平均。</translation>
+    </message>
+    <message>
+        <source>Reference</source>
+        <translation>参考音频</translation>
+    </message>
+    <message>
+        <source>Export...</source>
+        <translation>导出…</translation>
+    </message>
+    <message>
+        <source>Export as a merged model...</source>
+        <translation>导出为合并后的模型…</translation>
+    </message>
+    <message>
+        <source>Export the average of the best %1...</source>
+        <translation>导出最佳 %1 个的平均…</translation>
+    </message>
+    <message>
+        <source>This step has no saved weights to try a prompt on.</source>
+        <translation>这一步没有保存权重，无法试用提示词。</translation>
+    </message>
+    <message>
+        <source>Generating...</source>
+        <translation>正在生成……</translation>
+    </message>
+    <message>
+        <source>Click Generate to try this prompt here.</source>
+        <translation>点击“生成”，在这里试用这条提示词。</translation>
+    </message>
+    <message>
+        <source>Generating, with the settings and the seed of the previews...</source>
+        <translation>正在按预览的设置和随机种子生成……</translation>
+    </message>
+    <message>
+        <source>Choose where to put the export</source>
+        <translation>请选择导出位置</translation>
+    </message>
+    <message>
+        <source>Exporting to %1. Keep the window open until it is done.</source>
+        <translation>正在导出到 %1，完成前请不要关闭窗口。</translation>
+    </message>
+    <message>
+        <source>Exported the average of steps %1 to %2.</source>
+        <translation>已将第 %1 步的平均导出到 %2。</translation>
+    </message>
+    <message>
+        <source>Show the result</source>
+        <translation>查看结果</translation>
+    </message>
+    <message>
+        <source>Train the timbre next...</source>
+        <translation>接着训练音色…</translation>
+    </message>
+    <message>
+        <source>Starts a second job from this result, which trains its flow model.</source>
+        <translation>以此结果为底模新建任务，训练它的 Flow 模型。</translation>
+    </message>
+    <message>
+        <source>All previews start from the same seed. Choose one to bring it up below.</source>
+        <translation>所有预览使用同一个随机种子。选中一个，即可在下方打开。</translation>
+    </message>
+    <message>
+        <source>The model&apos;s reply</source>
+        <translation>模型的回答</translation>
+    </message>
+    <message>
+        <source>The reply is empty.</source>
+        <translation>回答为空。</translation>
+    </message>
+    <message>
+        <source>This preview&apos;s file is gone.</source>
+        <translation>这个预览的文件已不存在。</translation>
+    </message>
+    <message>
+        <source>You can no longer export them or branch from them, even the best.</source>
+        <translation>删除后无法再导出，也无法从中分支，最佳检查点也不例外。</translation>
+    </message>
+    <message>
+        <source>Those made during training, and your trials.</source>
+        <translation>训练中生成的预览和你试生成的内容。</translation>
+    </message>
+    <message>
+        <source>Encoded data of all jobs</source>
+        <translation>所有任务的编码缓存</translation>
+    </message>
+    <message>
+        <source>It is encoded again when a job needs it.</source>
+        <translation>任务需要时会重新编码。</translation>
+    </message>
+    <message>
+        <source>Finetune video, voice and text models on your own GPUs.</source>
+        <translation>用自己的 GPU 微调视频、语音和文本模型。</translation>
+    </message>
+    <message>
+        <source>Choose a model and a folder of clips, recordings or texts. Danlu works out the settings that fit your cards, and shows previews while it trains.</source>
+        <translation>选择模型，以及存放视频、录音或文本的文件夹。丹炉会算出适合你显卡的设置，并在训练过程中显示预览。</translation>
+    </message>
+    <message>
+        <source>This desktop has no program to open it with. It is at:</source>
+        <translation>当前桌面没有能打开它的程序。它位于：</translation>
+    </message>
+    <message>
+        <source>How someone sounds and speaks. Use clean recordings, each with its transcript.</source>
+        <translation>某个人的音色和说话方式。请使用干净的录音，每条配有文本标注。</translation>
+    </message>
+    <message>
+        <source>How a language model replies or writes. Use conversations or plain documents.</source>
+        <translation>语言模型回答或写作的方式。请使用对话或纯文本文档。</translation>
+    </message>
+    <message>
+        <source>For a video model</source>
+        <translation>视频模型</translation>
+    </message>
+    <message>
+        <source>For other models</source>
+        <translation>其他模型</translation>
+    </message>
+    <message>
+        <source>Makes</source>
+        <translation>生成内容</translation>
+    </message>
+    <message>
+        <source>A CosyVoice folder, or the export of an earlier job.</source>
+        <translation>CosyVoice 的模型文件夹，或之前任务导出的模型。</translation>
+    </message>
+    <message>
+        <source>A Hugging Face folder of a Llama or Qwen2 model.</source>
+        <translation>Hugging Face 格式的 Llama 或 Qwen2 模型文件夹。</translation>
+    </message>
+    <message>
+        <source>Choose the model&apos;s file</source>
+        <translation>请选择模型文件</translation>
+    </message>
+    <message>
+        <source>Preparing the data</source>
+        <translation>准备数据</translation>
+    </message>
+    <message>
+        <source>This job does not fit. Try a LoRA, or more devices.</source>
+        <translation>显存不够用。请改用 LoRA，或增加设备。</translation>
+    </message>
+    <message>
+        <source>The leanest plan</source>
+        <translation>最省显存的方案</translation>
+    </message>
+    <message>
+        <source>Recordings</source>
+        <translation>录音</translation>
+    </message>
+    <message>
+        <source>Conversations and documents</source>
+        <translation>对话和文档</translation>
+    </message>
+    <message>
+        <source>Not chosen yet</source>
+        <translation>尚未选择</translation>
+    </message>
+    <message>
+        <source>Export</source>
+        <translation>导出</translation>
     </message>
     <message>
         <source>Welcome to Danlu</source>

@@ -3,14 +3,35 @@
 #include <QAbstractButton>
 #include <QAbstractItemView>
 #include <QAction>
+#include <QApplication>
+#include <QFileDialog>
+#include <QInputDialog>
 #include <QLabel>
 #include <QMimeData>
+#include <QPlainTextEdit>
 #include <QTest>
 
 #include "app/format.h"
 #include "dataset/video_writer.h"
 
 namespace danlu::test {
+namespace {
+
+template <class Dialog>
+void answerNext(const std::function<void(Dialog&)>& fill) {
+    auto* watch = new QTimer(QApplication::instance());
+    QObject::connect(watch, &QTimer::timeout, watch, [watch, fill] {
+        auto* dialog = qobject_cast<Dialog*>(QApplication::activeModalWidget());
+        if (dialog == nullptr) return;
+        watch->stop();
+        watch->deleteLater();
+        fill(*dialog);
+        static_cast<QDialog*>(dialog)->accept();
+    });
+    watch->start(20);
+}
+
+}  // namespace
 
 WrittenJob::WrittenJob(const fs::path& root, int totalSteps) : m_folder(root), m_totalSteps(totalSteps) {
     makeFolder(m_folder.previews());
@@ -85,6 +106,11 @@ QString Session::text(const char* name) const {
     return widget->property("text").isValid() ? widget->property("text").toString() : widget->accessibleName();
 }
 
+QString Session::reply(const char* name) const {
+    const auto* pane = visible(name) ? visible(name)->findChild<QPlainTextEdit*>() : nullptr;
+    return pane ? pane->toPlainText() : QString();
+}
+
 bool Session::offers(const char* name) const {
     return visible(name) != nullptr && visible(name)->isEnabled();
 }
@@ -103,6 +129,14 @@ void Session::choose(const char* menu, const QString& entry) const {
         if (action->text() == entry) return action->trigger();
     }
     throw std::runtime_error("The menu has no " + entry.toStdString());
+}
+
+void Session::willPick(const fs::path& folder) {
+    answerNext<QFileDialog>([folder](QFileDialog& dialog) { dialog.setDirectory(toQString(folder)); });
+}
+
+void Session::willType(const QString& text) {
+    answerNext<QInputDialog>([text](QInputDialog& dialog) { dialog.setTextValue(text); });
 }
 
 void Session::clickRow(const char* view, int row) const {

@@ -72,12 +72,17 @@ public:
     }
     /// What a label or banner says; empty if it is hidden.
     [[nodiscard]] QString text(const char* name) const;
+    /// What a text preview shows.
+    [[nodiscard]] QString reply(const char* name) const;
     [[nodiscard]] bool offers(const char* name) const;
 
     /// Waits until the button can be clicked.
     void click(const char* name) const;
     /// Picks an entry from a button's menu.
     void choose(const char* menu, const QString& entry) const;
+    /// Answers the dialog that the next click opens.
+    static void willPick(const fs::path& folder);
+    static void willType(const QString& text);
     void clickRow(const char* view, int row) const;
     void type(const char* name, const QString& text) const;
     void drop(const fs::path& path);

@@ -62,6 +62,64 @@ private Q_SLOTS:
         QVERIFY(JobFile::read(engine.file("launched.toml")).at("data.frames") == 17);
     }
 
+    void promptsChangeInARunningJobAndAtRestAndACloneKeepsThem() {
+        const Scratch scratch;
+        const ScriptedEngine engine("echo '{}'");
+        WrittenJob job(scratch / "job", 4);
+        job.start(0);
+        Session session;
+        session.drop(job.folder().root());
+        session.click("tab-previews");
+        Session::willType("a cat\n\na dog");
+        session.click("change-prompts");
+        QCOMPARE(job.folder().takeCommands().at(0).prompts, (std::vector<std::string>{"a cat", "a dog"}));
+        job.die();
+        QTRY_VERIFY_WITH_TIMEOUT(session.offers("resume"), kPatience);
+        Session::willType("a bird");
+        session.click("change-prompts");
+        session.choose("job-actions", "Clone as a new job...");
+        QCOMPARE(session.find("preview.prompts").property("plainText").toString(), "a bird");
+    }
+
+    void aTurnedValidationLeadsToTheBestCheckpointAndItsExport() {
+        Scratch scratch;
+        const ScriptedEngine engine(
+            R"(echo "$@" > "$here/asked"; mkdir "$4"; touch "$4/x"; echo '{"steps": [1, 2, 3]}')");
+        WrittenJob job(scratch / "job", 9);
+        scratch.write("job/job.toml", "goal = 'text'");
+        job.start(0);
+        for (int step = 1; step <= 4; ++step) {
+            job.write("step", {{"step", step}, {"loss", 1}, {"accuracy", 0.25}});
+            job.write("validation",
+                      {{"step", step}, {"loss", std::array{0.3, 0.1, 0.4, 0.5}.at(step - 1)}, {"accuracy", 0.125}});
+            const std::string path = "previews/" + std::to_string(step) + ".txt";
+            scratch.write("job/" + path, "<b>reply</b> " + std::to_string(step));
+            job.write("preview", {{"step", step}, {"path", path}, {"prompt", "hello"}, {"medium", "text"}});
+            saveCheckpoint(scratch, step);
+        }
+        job.write("warning", Message{"validation_turned", {{"step", 4}, {"best_step", 2}}});
+        Session session;
+        session.drop(job.folder().root());
+        QCOMPARE(session.text("latest-accuracy"), "smoothed 25% · validation 12.5%");
+        QCOMPARE(session.reply("chosen-preview"), "<b>reply</b> 4");
+        session.click("mend-warning");
+        QTRY_COMPARE(session.reply("left-clip"), "<b>reply</b> 2");
+        QCOMPARE(session.reply("right-clip"), "<b>reply</b> 4");
+
+        const auto exportWith = [&](const char* button) {
+            Session::willPick(scratch.path());
+            session.click(button);
+            if (!QTest::qWaitFor([&] { return session.offers("show-exported"); }, kPatience)) return std::string();
+            return readFile(engine.file("asked"));
+        };
+        const std::string start = "export " + (scratch / "job").string() + " --output " + (scratch / "job-").string();
+        QCOMPARE(exportWith("export"), start + "step-2 --step 2 --json\n");
+        QCOMPARE(exportWith("export"), start + "step-2-2 --step 2 --json\n");
+        QCOMPARE(exportWith("export-average"),
+                 start + "average --set export.from=average --set export.best=3 --json\n");
+        QVERIFY(session.text("export-result").contains("1, 2, 3"));
+    }
+
     void theGridPlaysEveryPromptAtEveryStep() {
         const Scratch scratch;
         WrittenJob job(scratch / "job", 30);

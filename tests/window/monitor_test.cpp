@@ -78,6 +78,17 @@ private Q_SLOTS:
         QCOMPARE(progress.secondsLeft().value(), 30.0);
     }
 
+    void theRehearsalGivesTheTimeLeftUntilStepsDo() {
+        JobProgress progress;
+        progress.apply({{"event", "started"}, {"from_step", 4}, {"steps", 14}});
+        progress.apply({{"event", "rehearsal"}, {"predicted_step_seconds", 1}, {"step_seconds", 6}});
+        QCOMPARE(progress.secondsLeft().value(), 60.0);
+        progress.apply({{"event", "step"}, {"step", 5}, {"seconds", 2}});
+        QCOMPARE(progress.secondsLeft().value(), 18.0);
+        progress.apply({{"event", "started"}, {"from_step", 5}, {"steps", 14}});
+        QVERIFY(!progress.secondsLeft());
+    }
+
     void anEngineThatEndsBeforeItsRunIsAFailure_data() {
         QTest::addColumn<QString>("script");
         QTest::addColumn<QString>("code");

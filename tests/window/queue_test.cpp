@@ -3,9 +3,11 @@
 #include <QDBusVirtualObject>
 #include <QScopeGuard>
 #include <QTest>
+#include <span>
 
 #include "app/format.h"
 #include "fixtures.h"
+#include "hardware/devices.h"
 #include "job/installation.h"
 #include "support/suite.h"
 
@@ -51,6 +53,27 @@ class QueueTests : public QObject {
     }
 
 private Q_SLOTS:
+    void theQueueCountsDevicesAsTheEngineChoosesThem() {
+        const std::vector<std::string> choices{"auto", " Auto", "cpu:2", "CPU：1", "0", "1，2", "02"};
+        for (const bool hasGpus : {false, true}) {
+            Machine machine{.cores = 4, .totalRamBytes = 1 << 30, .availableRamBytes = 1 << 30};
+            if (hasGpus) machine.gpus = {{0}, {1}, {2}};
+            const auto usedBy = [&](const std::string& choice) {
+                QSet<QString> used;
+                for (const RankDevice& rank : selectDevices(choice, machine))
+                    used << (rank.kind == RankDevice::Kind::Cpu ? "cpu" : rank.selector.c_str());
+                return used;
+            };
+            const auto answer = hasGpus ? +[] { return true; } : +[] { return false; };
+            for (const std::string& first : std::span(choices).first(hasGpus ? choices.size() : 4)) {
+                for (const std::string& second : std::span(choices).first(hasGpus ? choices.size() : 4)) {
+                    QVERIFY2(shareDevices(first, second, answer) == usedBy(first).intersects(usedBy(second)),
+                             (first + " and " + second).c_str());
+                }
+            }
+        }
+    }
+
     void jobsWaitOnlyForTheirOwnDevicesAndTheirTurn() {
         Scratch scratch;
         const ScriptedEngine engine(kEngine);

@@ -12,9 +12,13 @@ namespace danlu::test {
 class WizardTests : public QObject {
     Q_OBJECT
 
-    /// Nothing fits at 81 frames, and the plan for 13 is held back until the file "release" appears.
+    /// A model makes what its name says. Nothing fits at 81 frames, and the plan for 13 is held back until the file
+    /// "release" appears.
     static constexpr const char* kPlanner = R"(
-        if [ "$1" = inspect ]; then echo '{"complete": true, "defaults": {"train.steps": 200}}'; exit; fi
+        if [ "$1" = inspect ]; then
+            echo '{"complete": true, "defaults": {"train.steps": 200}, "geometry": {"medium": "'${2##*/}'"}}'
+            exit
+        fi
         if [ "$1" = models ]; then echo '{}'; exit; fi
         if grep -q 'frames = 81' "$2"; then
             echo '{"fits": false, "advice": [{"settings": {"data.frames": 33}, "reason": {"code": "plan.fewer_frames"}}]}'
@@ -100,17 +104,43 @@ private Q_SLOTS:
         }
     }
 
-    void everySettingHasAField() {
+    void everySettingOfTheModelsMediumHasAFieldAndNoOtherHas() {
         const ScriptedEngine engine(kPlanner);
-        const Session session;
+        const Scratch scratch;
+        Session session;
         goToSettings(session);
-        session.click("advanced");
+        JobDraft& draft = session.workspace().draft;
         const QStringList elsewhere{"version", "output", "goal", "model.path", "data.path"};
-        for (const Setting& setting : allSettings()) {
-            QVERIFY2(elsewhere.contains(setting.key.c_str()) || session.visible(setting.key.c_str()),
-                     setting.key.c_str());
+        for (const Medium medium : {Medium::Voice, Medium::Text, Medium::Video}) {
+            draft.chooseModel(scratch / nameOf(medium));
+            QTRY_VERIFY_WITH_TIMEOUT(!draft.model().waiting && !draft.planning().waiting, kPatience);
+            session.click("advanced");
+            for (const Setting& setting : allSettings()) {
+                const bool isShown = elsewhere.contains(setting.key.c_str()) || session.visible(setting.key.c_str());
+                QVERIFY2(isShown == setting.appliesTo(medium), setting.key.c_str());
+            }
         }
         QCOMPARE(session.find<QLineEdit>("train.steps").placeholderText(), "Automatic (200)");
+    }
+
+    void aModelOfAnotherMediumTakesTheOldOnesKeysAway() {
+        const Scratch scratch;
+        const ScriptedEngine engine(kPlanner);
+        JobDraft draft(scratch.path());
+        draft.chooseData(scratch / "data");
+        draft.enter("data.frames", "17");
+        draft.enter("data.width", "wide");
+        draft.enter("train.batch", "3");
+        draft.chooseModel(scratch / "voice");
+        QTRY_VERIFY_WITH_TIMEOUT(draft.canStart(), kPatience);
+        const JobFile job = JobFile::read(JobFolder(draft.write()).jobFile());
+        QVERIFY(!job.has("data.frames") && job.at("train.batch") == 3 && job.at("goal") == "voice");
+
+        draft.enter("train.part", "flow");
+        draft.chooseGoal("text");
+        QVERIFY(!draft.fixes("model.path") && !draft.fixes("train.part"));
+        draft.load({{"model.path", (scratch / "voice").string()}, {"train.part", "flow"}});
+        QVERIFY(draft.medium() == Medium::Voice && draft.fixes("train.part"));
     }
 
     void typedValuesReachTheJobFile() {

@@ -14,8 +14,8 @@
 namespace danlu {
 namespace {
 
-constexpr std::array kCurves{&JobProgress::smoothedLoss, &JobProgress::validationLoss, &JobProgress::learningRate,
-                             &JobProgress::gradientNorm, &JobProgress::seconds};
+constexpr std::array kCurves{&JobProgress::smoothedLoss, &JobProgress::validationLoss, &JobProgress::smoothedAccuracy,
+                             &JobProgress::learningRate, &JobProgress::gradientNorm,   &JobProgress::seconds};
 
 QColor colorAt(std::size_t index) {
     return theme().series.at(static_cast<int>(index) % theme().series.size());
@@ -35,7 +35,7 @@ QWidget* Comparison::buildCurves() {
     auto* metric = new QComboBox;
     metric->setObjectName("metric");
     metric->setAccessibleName(Tr::tr("Curve"));
-    metric->addItems({Tr::tr("Smoothed loss"), Tr::tr("Validation loss"), Tr::tr("Learning rate"),
+    metric->addItems({Tr::tr("Smoothed loss"), Tr::tr("Validation loss"), Tr::tr("Accuracy"), Tr::tr("Learning rate"),
                       Tr::tr("Gradient norm"), Tr::tr("Time per step")});
     auto* chart = new Chart("comparison-chart", formatMetric);
     const auto draw = [this, metric, chart] {
@@ -43,7 +43,9 @@ QWidget* Comparison::buildCurves() {
         int lastStep = 0;
         for (std::size_t index = 0; index < m_jobs.size(); ++index) {
             const JobProgress& progress = m_jobs[index]->progress();
-            lines.append({m_names.at(lines.size()), &(progress.*kCurves.at(metric->currentIndex())), colorAt(index)});
+            // A clone draws the same curve, so every other one is dashed to let the one below show through.
+            lines.append({m_names.at(lines.size()), &(progress.*kCurves.at(metric->currentIndex())), colorAt(index), 2,
+                          index % 2 == 0 ? Qt::SolidLine : Qt::DashLine});
             lastStep = std::max(lastStep, progress.step);
         }
         chart->setContent(lines, lastStep);
@@ -77,7 +79,7 @@ QWidget* Comparison::buildDifferences() const {
             grid->addWidget(value, line, index + 1);
         }
     }
-    if (grid->rowCount() == 1) grid->addWidget(label(Tr::tr("None"), TextRole::Muted), 1, 0);
+    if (grid->rowCount() == 1) grid->addWidget(label(Tr::tr("All settings are the same."), TextRole::Muted), 1, 0);
     return card(column({scrolling(column({grid, grow()}))}));
 }
 

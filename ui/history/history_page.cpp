@@ -80,7 +80,7 @@ QWidget* HistoryPage::buildQueue() {
 
 void HistoryPage::compare(const std::vector<fs::path>& folders) {
     auto* page = new QWidget;
-    QPushButton* back = button("back", Tr::tr("Back"), [this, page] {
+    QPushButton* back = button("back", Tr::tr("Back to the list"), [this, page] {
         m_list->show();
         setFocus();
         page->hide();

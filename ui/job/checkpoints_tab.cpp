@@ -6,8 +6,8 @@
 #include "app/format.h"
 #include "app/job_files.h"
 #include "app/language.h"
-#include "job/error.h"
 #include "ui/job/job_charts.h"
+#include "ui/job/preview_views.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -39,20 +39,37 @@ CheckpointsTab::CheckpointsTab(Workspace& workspace, Navigator& navigator, const
     m_prompt->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     m_prompt->lineEdit()->setPlaceholderText(Tr::tr("Type a prompt to try"));
     m_generate = primaryButton("generate", {}, [this] { generate(); });
+    m_average = button("export-average", {}, [this] { orderExport({.averageOf = checkpointsToAverage(m_job)}); });
+    m_average->setToolTip(Tr::tr("Averages the weights of the checkpoints with the lowest validation loss."));
+    m_showExport =
+        button("show-exported", Tr::tr("Open folder"), [this] { openInDesktop(m_workspace.exports.latest().folder); });
+    m_result->addButton(m_showExport);
     QLayout* sides = row({grow(buildSide(m_sides[0], "left-step", "left-clip")),
                           grow(buildSide(m_sides[1], "right-step", "right-clip"))},
                          space::kPage);
-    setLayout(column({card(column({row({label(Tr::tr("Prompt"), TextRole::Strong), grow(m_prompt), m_generate}),
-                                   m_notice, m_result, grow(sides)},
-                                  space::kMedium),
-                           space::kMedium)}));
+    QBoxLayout* content =
+        column({row({label(Tr::tr("Prompt"), TextRole::Strong), grow(m_prompt), m_generate, m_average}), m_notice,
+                m_result, grow(sides, 3)},
+               space::kMedium);
+    if (job.medium() == Medium::Voice) {
+        m_reference = previewView(Medium::Voice, "reference");
+        m_reference->setTitle(Tr::tr("Reference"), TextRole::Muted);
+        content->addWidget(m_reference, 2);
+    }
+    setLayout(column({card(content, space::kMedium)}));
 
     connect(m_prompt, &QComboBox::currentTextChanged, this, &CheckpointsTab::showClips);
     connect(m_prompt->lineEdit(), &QLineEdit::returnPressed, this, [this] {
         if (!m_workspace.trials.isBusy()) m_generate->click();
     });
     connect(&workspace.trials, &Trials::changed, this, &CheckpointsTab::showClips);
+    connect(&workspace.exports, &Exports::changed, this, &CheckpointsTab::showExport);
     followJob(job, this, [this] { listChoices(); });
+    QComboBox* left = m_sides.front().steps;
+    left->setCurrentIndex(std::max(0, left->findData(workspace.comparedStep)));
+    connect(left, &QComboBox::activated, this,
+            [&workspace, left] { workspace.comparedStep = left->currentData().toInt(); });
+    showExport();
 }
 
 QLayout* CheckpointsTab::buildSide(Side& side, const char* name, const char* player) {
@@ -60,21 +77,42 @@ QLayout* CheckpointsTab::buildSide(Side& side, const char* name, const char* pla
     side.steps->setObjectName(name);
     side.steps->setAccessibleName(Tr::tr("Checkpoint"));
     side.steps->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    side.player = new ClipPlayer(player);
-    side.toComfy = button("to-comfy", Tr::tr("Send to ComfyUI"),
-                          [this, &side] { sendToComfy(side.step(), m_workspace.preferences.loraFolder().empty()); });
-    const auto exportElsewhere = [this, &side] {
-        const QString folder = QFileDialog::getExistingDirectory(window(), Tr::tr("Choose where to put the LoRA"));
-        if (!folder.isEmpty()) exportTo(side.step(), toPath(folder));
-    };
-    side.more =
-        menuButton("checkpoint-actions", Tr::tr("More"),
-                   {{Tr::tr("Export the LoRA..."), exportElsewhere},
-                    {Tr::tr("Send to another ComfyUI folder..."), [this, &side] { sendToComfy(side.step(), true); }},
-                    {Tr::tr("Branch a new job from here..."), [this, &side] { branch(side.step()); }},
-                    {Tr::tr("Open folder"), [this, &side] { openInDesktop(filesOf(side.step())); }}});
+    side.player = previewView(m_job.medium(), player);
+    buildActions(side);
     connect(side.steps, &QComboBox::currentIndexChanged, this, &CheckpointsTab::showClips);
-    return column({row({grow(side.steps), side.toComfy, side.more}), grow(side.player)});
+    return column({row({grow(side.steps), side.send, side.more}), grow(side.player)});
+}
+
+void CheckpointsTab::buildActions(Side& side) {
+    QList<std::pair<QString, std::function<void()>>> entries;
+    if (copiesAdapters()) {
+        side.send = button("to-comfy", Tr::tr("Send to ComfyUI"),
+                           [this, &side] { sendToComfy(side.step(), m_workspace.preferences.loraFolder().empty()); });
+        const auto copyElsewhere = [this, &side] {
+            const QString folder = QFileDialog::getExistingDirectory(window(), Tr::tr("Choose where to put the LoRA"));
+            if (!folder.isEmpty()) copyAdapters(side.step(), toPath(folder));
+        };
+        entries.append({Tr::tr("Export the LoRA..."), copyElsewhere});
+        entries.append(
+            {Tr::tr("Send to another ComfyUI folder..."), [this, &side] { sendToComfy(side.step(), true); }});
+    } else {
+        side.send = button("export", Tr::tr("Export..."), [this, &side] { orderExport({.step = side.step()}); });
+    }
+    if (m_job.medium() == Medium::Text && m_job.setting("train.method") != "full") {
+        entries.append({Tr::tr("Export as a merged model..."),
+                        [this, &side] { orderExport({.step = side.step(), .merges = true}); }});
+    }
+    entries.append({Tr::tr("Branch a new job from here..."), [this, &side] { branch(side.step()); }});
+    entries.append({Tr::tr("Open folder"), [this, &side] { openInDesktop(filesOf(side.step())); }});
+    side.more = menuButton("checkpoint-actions", Tr::tr("More"), entries);
+}
+
+bool CheckpointsTab::copiesAdapters() const {
+    return m_job.medium() == Medium::Video && m_job.setting("train.method") != "full";
+}
+
+QString CheckpointsTab::jobTitle() const {
+    return m_workspace.history.recordOf(m_job.folder().root()).title();
 }
 
 fs::path CheckpointsTab::filesOf(int step) const {
@@ -88,6 +126,8 @@ void CheckpointsTab::listChoices() {
     for (const auto& [index, byStep] : m_job.progress().previews) {
         const QString prompt = byStep.rbegin()->second.prompt.simplified();
         const QString typed = m_prompt->currentText();
+        if (const fs::path& reference = byStep.rbegin()->second.reference; m_reference != nullptr && !reference.empty())
+            m_reference->play({m_job.folder().root() / reference});
         if (m_prompt->findText(prompt) >= 0) continue;
         const QSignalBlocker quiet(m_prompt);
         m_prompt->addItem(prompt);
@@ -104,6 +144,9 @@ void CheckpointsTab::listChoices() {
             side.steps->setCurrentIndex(std::max(0, side.steps->findData(chosen)));
         }
     }
+    const int averaged = checkpointsToAverage(m_job);
+    m_average->setText(Tr::tr("Export the average of the best %1...").arg(averaged));
+    m_average->setHidden(averaged == 0);
     showClips();
 }
 
@@ -114,10 +157,11 @@ void CheckpointsTab::showClips() {
         const std::optional<ClipFile> clip = Trials::find(m_job, trialOf(side));
         const bool canMake = Trials::canMake(m_job, side.step());
         side.player->play(clip.value_or(ClipFile()));
-        side.player->setHint(canMake ? Tr::tr("Click Generate to see this prompt here.")
-                                     : Tr::tr("This step has no saved LoRA to try a prompt on."));
+        side.player->setHint(!canMake          ? Tr::tr("This step has no saved weights to try a prompt on.")
+                             : trials.isBusy() ? Tr::tr("Generating...")
+                                               : Tr::tr("Click Generate to try this prompt here."));
         const fs::path files = filesOf(side.step());
-        side.toComfy->setVisible(!files.empty() && !adaptersIn(files).empty());
+        side.send->setVisible(copiesAdapters() ? !files.empty() : files.parent_path() == m_job.folder().checkpoints());
         side.more->setVisible(!files.empty());
         wanted = wanted || (!clip && canMake && !trialOf(side).prompt.isEmpty());
     }
@@ -126,7 +170,7 @@ void CheckpointsTab::showClips() {
     m_generate->setText(trials.isBusy() ? Tr::tr("Cancel") : Tr::tr("Generate"));
     m_generate->setEnabled(trials.isBusy() || (wanted && !blocked));
     if (trials.isBusy()) {
-        m_notice->setMessage(Tone::Info, Tr::tr("Generating, with the size and the seed of the previews..."));
+        m_notice->setMessage(Tone::Info, Tr::tr("Generating, with the settings and the seed of the previews..."));
     } else if (blocked) {
         m_notice->setMessage(
             Tone::Info,
@@ -144,11 +188,37 @@ void CheckpointsTab::generate() {
     }
 }
 
-void CheckpointsTab::exportTo(int step, const fs::path& folder) {
+void CheckpointsTab::orderExport(const ExportOrder& order) {
+    if (m_workspace.exports.latest().running) return;
+    const QString folder = QFileDialog::getExistingDirectory(window(), Tr::tr("Choose where to put the export"));
+    if (!folder.isEmpty()) m_workspace.exports.start(m_job, order, toPath(folder), jobTitle());
+}
+
+void CheckpointsTab::showExport() {
+    const Exports::Latest& latest = m_workspace.exports.latest();
+    for (QPushButton* action : {m_average, m_sides[0].send, m_sides[1].send}) action->setEnabled(!latest.running);
+    m_showExport->setHidden(latest.running || latest.error);
+    QStringList steps;
+    for (const int step : latest.steps) steps << QString::number(step);
+    const QString folder = formatPath(latest.folder);
+    if (latest.running) {
+        m_result->setMessage(Tone::Info, Tr::tr("Exporting to %1. Keep the window open until it is done.").arg(folder));
+    } else if (latest.job != m_job.folder().root()) {
+        m_result->clear();
+    } else if (latest.error) {
+        m_result->setMessage(Tone::Danger, say(*latest.error));
+    } else {
+        m_result->setMessage(
+            Tone::Success,
+            steps.size() < 2 ? Tr::tr("Exported to %1.").arg(folder)
+                             : Tr::tr("Exported the average of steps %1 to %2.").arg(steps.join(Tr::tr(", ")), folder));
+    }
+}
+
+void CheckpointsTab::copyAdapters(int step, const fs::path& folder) {
+    m_showExport->hide();
     m_result->attempt([&] {
-        if (m_job.setting("train.method") == "full") throw InputError("export_needs_lora");
-        const QString name =
-            m_workspace.history.recordOf(m_job.folder().root()).title() + "-step-" + QString::number(step);
+        const QString name = jobTitle() + "-step-" + QString::number(step);
         QStringList files;
         for (const fs::path& file : exportAdapters(filesOf(step), folder, name)) files << formatPath(file);
         m_result->setMessage(Tone::Success, Tr::tr("Exported to %1.").arg(files.join(Tr::tr(", "))));
@@ -161,7 +231,7 @@ void CheckpointsTab::sendToComfy(int step, bool askForFolder) {
         if (folder.isEmpty()) return;
         m_workspace.preferences.setLoraFolder(loraFolderIn(toPath(folder)));
     }
-    exportTo(step, m_workspace.preferences.loraFolder());
+    copyAdapters(step, m_workspace.preferences.loraFolder());
 }
 
 void CheckpointsTab::branch(int step) {

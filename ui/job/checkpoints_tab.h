@@ -7,8 +7,8 @@
 #include "app/workspace.h"
 #include "ui/shell/navigator.h"
 #include "ui/widgets/banner.h"
-#include "ui/widgets/clip_player.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/preview_view.h"
 
 namespace danlu {
 
@@ -20,21 +20,27 @@ public:
 private:
     struct Side {
         QComboBox* steps = nullptr;
-        ClipPlayer* player = nullptr;
-        QPushButton* toComfy = nullptr;
+        PreviewView* player = nullptr;
+        QPushButton* send = nullptr;
         QPushButton* more = nullptr;
 
         [[nodiscard]] int step() const { return steps->currentData().toInt(); }
     };
 
     QLayout* buildSide(Side& side, const char* name, const char* player);
+    void buildActions(Side& side);
+    /// A video LoRA lies ready in each checkpoint. Anything else is put together by the engine.
+    [[nodiscard]] bool copiesAdapters() const;
+    [[nodiscard]] QString jobTitle() const;
     [[nodiscard]] Trial trialOf(const Side& side) const { return {side.step(), m_prompt->currentText().simplified()}; }
     /// The checkpoint, or the export if only that is left. Empty if there is neither.
     [[nodiscard]] fs::path filesOf(int step) const;
     void listChoices();
     void showClips();
+    void showExport();
     void generate();
-    void exportTo(int step, const fs::path& folder);
+    void orderExport(const ExportOrder& order);
+    void copyAdapters(int step, const fs::path& folder);
     void sendToComfy(int step, bool askForFolder);
     void branch(int step);
 
@@ -43,6 +49,9 @@ private:
     const JobMonitor& m_job;
     QComboBox* m_prompt = new QComboBox;
     QPushButton* m_generate = nullptr;
+    QPushButton* m_average = nullptr;
+    QPushButton* m_showExport = nullptr;
+    PreviewView* m_reference = nullptr;
     Banner* m_notice = new Banner("trial-notice");
     Banner* m_result = new Banner("export-result");
     std::array<Side, 2> m_sides;

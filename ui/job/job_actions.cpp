@@ -33,6 +33,21 @@ void JobPage::trainMore() {
     if (accepted) resume({{"train.steps", total}});
 }
 
+void JobPage::trainFlowNext() {
+    Json values{{"goal", "voice"},
+                {"train.part", "flow"},
+                {"model.path", m_job->folder().exported().string()},
+                {"output", root().string() + "-flow"}};
+    // The rest were filled in for the language model.
+    for (const auto& [key, value] : m_job->settings().items()) {
+        const bool isAboutPreviews =
+            key == "preview.prompts" || key == "preview.speaker" || key.starts_with("preview.reference");
+        if (key.starts_with("data.") || key == "parallel.devices" || isAboutPreviews) values[key] = value;
+    }
+    m_workspace.draft.load(values);
+    m_navigator.showWizard(WizardStep::Hardware);
+}
+
 void JobPage::changePrompts() {
     const Setting& setting = findSetting("preview.prompts");
     bool accepted = false;
@@ -55,6 +70,10 @@ void JobPage::apply(const Remedy& remedy) {
         case Remedy::Kind::ShowDataset:
             m_workspace.dataset.open(toPath(formatValue(m_job->setting("data.path"))));
             return m_navigator.showPage(Page::Dataset);
+        case Remedy::Kind::ShowBest:
+            m_workspace.jobTab = kCheckpointsTab;
+            m_workspace.comparedStep = remedy.step;
+            return m_navigator.showPage(Page::Job);
         case Remedy::Kind::FreeSpace:
             break;
     }

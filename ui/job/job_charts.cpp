@@ -15,16 +15,33 @@
 namespace danlu {
 namespace {
 
+/// QCustomPlot draws a width of exactly 1 as one device pixel, which all but vanishes on a dense screen.
+constexpr double kThinLine = 1.1;
+
 int lastStep(const JobProgress& progress) {
     return std::max(progress.totalSteps, progress.step);
 }
 
-QString latestLosses(const JobProgress& progress) {
-    if (progress.loss.empty()) return {};
-    const auto last = [](const Curve& curve) { return formatMetric(curve.points().back().value); };
-    if (progress.validationLoss.empty())
-        return Tr::tr("latest %1 · smoothed %2").arg(last(progress.loss), last(progress.smoothedLoss));
-    return Tr::tr("smoothed %1 · validation %2").arg(last(progress.smoothedLoss), last(progress.validationLoss));
+/// What is measured at every step, and now and then on the held-out samples.
+struct Score {
+    const char* name;
+    const char* noteName;
+    QString title;
+    const Curve* raw;
+    const Curve* smoothed;
+    const Curve* validation;
+    Chart::Format format;
+};
+
+QString latestOf(const Score& score) {
+    if (score.raw->empty()) return {};
+    const auto last = [&](const Curve* curve) { return score.format(curve->points().back().value); };
+    if (score.validation->empty()) return Tr::tr("latest %1 · smoothed %2").arg(last(score.raw), last(score.smoothed));
+    return Tr::tr("smoothed %1 · validation %2").arg(last(score.smoothed), last(score.validation));
+}
+
+QString formatShare(double share) {
+    return std::isnan(share) ? formatMetric(share) : formatMetric(100 * share) + '%';
 }
 
 PlanSummary::Rank rankAt(const JobProgress& progress, int index) {
@@ -66,13 +83,32 @@ void showMemory(const JobProgress& progress, Chart& chart, MemoryBars& devices) 
     devices.setBars(bars);
 }
 
+QWidget* scoreCard(const JobMonitor& job, const Score& score) {
+    auto* chart = new Chart(score.name, score.format);
+    QLabel* latest = cornerNote(score.noteName);
+    followJob(job, chart, [=, &job] {
+        QList<Chart::Line> lines{{score.title, score.raw, theme().wash(theme().accent, 0.4F), kThinLine},
+                                 {Tr::tr("Smoothed"), score.smoothed, theme().accent}};
+        QList<Chart::Mark> marks;
+        if (!score.validation->empty()) {
+            lines.append({Tr::tr("Validation"), score.validation, theme().info, 2, Qt::DashLine});
+            if (const auto best = job.progress().best(checkpointsOf(job.folder())))
+                marks.append(
+                    {Tr::tr("best: step %1").arg(best->step), score.validation->nearest(best->step).value, best->step});
+        }
+        chart->setContent(lines, lastStep(job.progress()), marks);
+        latest->setText(latestOf(score));
+    });
+    return chartCard(score.title, chart, latest);
+}
+
 QWidget* curveCard(const JobMonitor& job, const char* name, const QString& title, const Curve& curve,
                    const Chart::Format& format) {
     auto* chart = new Chart(name, format);
     chart->includeZero();
     QLabel* latest = cornerNote("latest");
     followJob(job, chart, [=, &job, &curve] {
-        chart->setContent({{title, &curve, theme().series.first(), 1}}, lastStep(job.progress()));
+        chart->setContent({{title, &curve, theme().series.first(), kThinLine}}, lastStep(job.progress()));
         latest->setText(curve.empty() ? QString() : format(curve.points().back().value));
     });
     return chartCard(title, chart, latest);
@@ -90,22 +126,19 @@ void followJob(const JobMonitor& job, QWidget* owner, const std::function<void()
 }
 
 QWidget* lossCard(const JobMonitor& job) {
-    auto* chart = new Chart("loss-chart", formatMetric);
-    QLabel* latest = cornerNote("latest-loss");
-    followJob(job, chart, [=, &job] {
-        const JobProgress& progress = job.progress();
-        QList<Chart::Line> lines{{Tr::tr("Loss"), &progress.loss, theme().wash(theme().accent, 0.35F), 1},
-                                 {Tr::tr("Smoothed"), &progress.smoothedLoss, theme().accent}};
-        QList<Chart::Mark> marks;
-        if (!progress.validationLoss.empty()) {
-            lines.append({Tr::tr("Validation"), &progress.validationLoss, theme().info, 2, Qt::DashLine});
-            if (const auto best = progress.best(checkpointsOf(job.folder())))
-                marks.append({Tr::tr("best: step %1").arg(best->step), best->value, best->step});
-        }
-        chart->setContent(lines, lastStep(progress), marks);
-        latest->setText(latestLosses(progress));
-    });
-    return chartCard(Tr::tr("Loss"), chart, latest);
+    const JobProgress& progress = job.progress();
+    return scoreCard(job, {"loss-chart", "latest-loss", Tr::tr("Loss"), &progress.loss, &progress.smoothedLoss,
+                           &progress.validationLoss, formatMetric});
+}
+
+bool hasAccuracy(const JobMonitor& job) {
+    return job.medium() != Medium::Video && job.setting("train.part") != "flow";
+}
+
+QWidget* accuracyCard(const JobMonitor& job) {
+    const JobProgress& progress = job.progress();
+    return scoreCard(job, {"accuracy-chart", "latest-accuracy", Tr::tr("Accuracy"), &progress.accuracy,
+                           &progress.smoothedAccuracy, &progress.validationAccuracy, formatShare});
 }
 
 QWidget* memoryCard(const JobMonitor& job) {
@@ -119,20 +152,20 @@ QWidget* memoryCard(const JobMonitor& job) {
 
 QWidget* chartsTab(const JobMonitor& job) {
     const JobProgress& progress = job.progress();
-    const QList<QWidget*> cards{
-        lossCard(job),
-        memoryCard(job),
-        curveCard(job, "rate-chart", Tr::tr("Learning rate"), progress.learningRate, formatMetric),
-        curveCard(job, "norm-chart", Tr::tr("Gradient norm"), progress.gradientNorm, formatMetric),
-        curveCard(job, "speed-chart", Tr::tr("Time per step"), progress.seconds, formatDuration),
-        hardwareCard()};
+    QList<QWidget*> cards{lossCard(job),
+                          memoryCard(job),
+                          curveCard(job, "rate-chart", Tr::tr("Learning rate"), progress.learningRate, formatMetric),
+                          curveCard(job, "norm-chart", Tr::tr("Gradient norm"), progress.gradientNorm, formatMetric),
+                          curveCard(job, "speed-chart", Tr::tr("Time per step"), progress.seconds, formatDuration),
+                          hardwareCard()};
+    if (hasAccuracy(job)) cards.insert(1, accuracyCard(job));
     auto* grid = new QGridLayout;
     grid->setContentsMargins({});
     grid->setSpacing(space::kMedium);
     for (int index = 0; index < cards.size(); ++index) {
         grid->addWidget(cards.at(index), index / 2, index % 2);
         grid->setColumnStretch(index % 2, 1);
-        grid->setRowMinimumHeight(index / 2, index < 2 ? 200 : 140);
+        grid->setRowMinimumHeight(index / 2, index / 2 <= (hasAccuracy(job) ? 1 : 0) ? 200 : 140);
         grid->setRowStretch(index / 2, 1);
     }
     return scrolling(grid);

@@ -12,6 +12,9 @@ QString formatMetric(double value);
 
 /// Raw, smoothed and validation loss, with the best checkpoint marked.
 QWidget* lossCard(const JobMonitor& job);
+/// Whether the job trains a network that predicts tokens.
+bool hasAccuracy(const JobMonitor& job);
+QWidget* accuracyCard(const JobMonitor& job);
 /// Each device's peak, against the prediction and what was free.
 QWidget* memoryCard(const JobMonitor& job);
 /// Every chart, and the hardware as it is now.

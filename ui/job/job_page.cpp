@@ -19,6 +19,7 @@ namespace {
 QString describeJob(const JobMonitor& job) {
     const fs::path model = toPath(formatValue(job.setting("model.path")));
     QStringList parts{model == kStarter ? Tr::tr("Starter (a miniature for learning the app)") : formatSource(model),
+                      formatChoice("train.part", job.setting("train.part")),
                       formatChoice("train.method", job.setting("train.method"))};
     if (const auto& plan = job.progress().plan) {
         const std::size_t devices = plan->ranks.size();
@@ -58,13 +59,15 @@ JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<Job
     m_progress->setAccessibleName(Tr::tr("Steps"));
     m_showLog = button("show-log", Tr::tr("Open the log"), [this] { openLog(); });
     m_showExport =
-        button("show-export", Tr::tr("Show the file"), [this] { openInDesktop(m_job->folder().exported()); });
+        button("show-export", Tr::tr("Show the result"), [this] { openInDesktop(m_job->folder().exported()); });
+    m_flowNext = button("flow-next", Tr::tr("Train the timbre next..."), [this] { trainFlowNext(); });
+    m_flowNext->setToolTip(Tr::tr("Starts a second job from this result, which trains its flow model."));
     m_allWarnings = button("all-warnings", {}, [this] { listWarnings(); });
     // Copies, since applying a remedy refreshes the page.
     m_mendFailure = primaryButton("mend-failure", {}, [this] { apply(Remedy(m_failureRemedy.value())); });
     m_mendWarning = button("mend-warning", {}, [this] { apply(Remedy(m_warningRemedy.value())); });
     for (QPushButton* action : {m_mendWarning, m_allWarnings}) m_warning->addButton(action);
-    for (QPushButton* action : {m_mendFailure, m_showLog, m_showExport}) m_outcome->addButton(action);
+    for (QPushButton* action : {m_mendFailure, m_showLog, m_flowNext, m_showExport}) m_outcome->addButton(action);
 
     m_progressCard = card(column({row({grow(m_phase), m_pace}), m_progress}), space::kMedium);
     layOutPage(*this, {buildHeader(), m_failure, m_outcome, m_warning, m_progressCard, grow(buildTabs())});
@@ -108,18 +111,20 @@ QWidget* JobPage::buildTabs() {
 }
 
 QWidget* JobPage::buildOverview() {
-    auto* previews = new PreviewPanel(root());
-    followJob(*m_job, previews, [this, previews] { previews->refresh(m_job->progress()); });
-    return group(
-        row({grow(previews, 6), grow(column({grow(lossCard(*m_job)), grow(memoryCard(*m_job))}, space::kMedium), 5)},
-            space::kMedium));
+    QWidget* second = hasAccuracy(*m_job) ? accuracyCard(*m_job) : memoryCard(*m_job);
+    return group(row(
+        {grow(new PreviewPanel(*m_job), 6), grow(column({grow(lossCard(*m_job)), grow(second)}, space::kMedium), 5)},
+        space::kMedium));
 }
 
 QWidget* JobPage::buildPreviews() {
-    QLabel* hint = elidedLabel(
-        Tr::tr("All previews start from the same seed. Double-click one to open it in your player."), TextRole::Muted);
+    QLabel* hint =
+        elidedLabel(m_medium == Medium::Video
+                        ? Tr::tr("All previews start from the same seed. Double-click one to open it in your player.")
+                        : Tr::tr("All previews start from the same seed. Choose one to bring it up below."),
+                    TextRole::Muted);
     QPushButton* change = button("change-prompts", Tr::tr("Change the prompts..."), [this] { changePrompts(); });
-    return card(column({row({grow(hint), change}), grow(new PreviewGrid(*m_job))}), space::kMedium);
+    return card(column({row({grow(hint), change}), grow(previewBoard(*m_job))}), space::kMedium);
 }
 
 JobStatus JobPage::status() const {
@@ -128,6 +133,8 @@ JobStatus JobPage::status() const {
 }
 
 void JobPage::refresh() {
+    // A job that names only its model shows its medium once the engine has filled in the rest.
+    if (m_job->medium() != m_medium && !isHidden()) return m_navigator.showPage(Page::Job);
     m_title->setText(m_workspace.history.recordOf(root()).title());
     m_status->setStatus(toneOf(status()), statusName(status()));
     m_description->setText(describeJob(*m_job));
@@ -174,8 +181,7 @@ void JobPage::showProgress() {
 
     QStringList parts;
     if (progress.totalSteps > 0) parts << Tr::tr("Step %1 of %2").arg(progress.step).arg(progress.totalSteps);
-    if (!progress.seconds.empty())
-        parts << Tr::tr("%1 per step").arg(formatDuration(progress.seconds.points().back().value));
+    if (const auto seconds = progress.stepSeconds()) parts << Tr::tr("%1 per step").arg(formatDuration(*seconds));
     if (running && progress.savedStep > 0) parts << Tr::tr("saved at step %1").arg(progress.savedStep);
     if (const auto left = progress.secondsLeft(); running && left) {
         parts << Tr::tr("about %1 left").arg(formatDuration(std::ceil(*left)));
@@ -202,6 +208,7 @@ void JobPage::showOutcome() {
     m_outcome->setMessage(toneOf(status), text);
     offer(*m_mendFailure, m_failureRemedy);
     m_showExport->setVisible(status == JobStatus::Finished);
+    m_flowNext->setVisible(status == JobStatus::Finished && m_job->setting("train.part") == "llm");
     m_showLog->setVisible(status == JobStatus::Failed || status == JobStatus::Interrupted);
 }
 

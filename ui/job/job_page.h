@@ -21,6 +21,9 @@ public:
     JobPage& operator=(const JobPage&) = delete;
 
 private:
+    /// The tabs' positions that buttons lead to.
+    static constexpr int kCheckpointsTab = 2;
+
     QLayout* buildHeader();
     QWidget* buildTabs();
     QWidget* buildOverview();
@@ -30,6 +33,8 @@ private:
 
     void resume(const Json& changes = Json::object());
     void trainMore();
+    /// Opens the wizard on a job that trains the flow model of this one's result.
+    void trainFlowNext();
     void changePrompts();
     void apply(const Remedy& remedy);
     void openLog() const;
@@ -46,6 +51,8 @@ private:
     Workspace& m_workspace;
     Navigator& m_navigator;
     std::shared_ptr<JobMonitor> m_job;
+    /// What the tabs were built for.
+    Medium m_medium = m_job->medium();
     QLabel* m_title = elidedLabel({}, TextRole::Title);
     Badge* m_status = new Badge;
     QLabel* m_description = elidedLabel({}, TextRole::Muted);
@@ -56,6 +63,7 @@ private:
     QPushButton* m_withdraw = nullptr;
     QPushButton* m_more = nullptr;
     QPushButton* m_showExport = nullptr;
+    QPushButton* m_flowNext = nullptr;
     QPushButton* m_showLog = nullptr;
     QPushButton* m_allWarnings = nullptr;
     QPushButton* m_mendFailure = nullptr;

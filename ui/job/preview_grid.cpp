@@ -9,12 +9,15 @@
 #include "app/format.h"
 #include "app/language.h"
 #include "ui/job/job_charts.h"
+#include "ui/job/preview_views.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/layout.h"
 
 namespace danlu {
 namespace {
 
-constexpr int kCellWidth = 176;
+constexpr int kCellWidth = 168;
+constexpr int kLowestRow = 88;
 constexpr int kPromptWidth = 160;
 constexpr int kMostFrames = 129;
 constexpr std::chrono::milliseconds kTick{40};
@@ -28,7 +31,12 @@ public:
         const QImage frame = m_grid->frameAt(index);
         if (frame.isNull()) drawPanel(*painter, area, theme().wash(theme().text, 0.04F));
         drawPicture(*painter, area, frame);
-        if (option.state.testFlag(QStyle::State_HasFocus))
+        painter->setFont(fontFor(TextRole::Caption));
+        painter->setPen(theme().text);
+        QRect words = area.marginsRemoved({space::kSmall, space::kTiny, space::kSmall, space::kTiny});
+        words.setHeight(words.height() - (words.height() % painter->fontMetrics().lineSpacing()));
+        painter->drawText(words, Qt::TextWordWrap, m_grid->textAt(index));
+        if (option.state.testAnyFlags(QStyle::State_HasFocus | QStyle::State_Selected))
             drawPanel(*painter, option.rect, Qt::transparent, theme().accent);
     }
 
@@ -55,7 +63,7 @@ protected:
 
 }  // namespace
 
-PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job) {
+PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job), m_medium(job.medium()) {
     setObjectName("preview-grid");
     setAccessibleName(Tr::tr("Previews"));
     setItemDelegate(new FrameDelegate(this));
@@ -65,12 +73,12 @@ PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job) {
     setCornerButtonEnabled(false);
     setTabKeyNavigation(false);
     setEditTriggers(NoEditTriggers);
-    setSelectionMode(NoSelection);
+    setSelectionMode(m_medium == Medium::Video ? NoSelection : SingleSelection);
     setHorizontalScrollMode(ScrollPerPixel);
     setVerticalScrollMode(ScrollPerPixel);
     horizontalHeader()->setDefaultSectionSize(kCellWidth);
     connect(this, &QTableWidget::cellActivated, this, [this](int row, int column) {
-        if (m_files.contains({row, column})) openInDesktop(m_files.at({row, column}).path);
+        if (m_previews.contains({row, column})) openInDesktop(previewAt(row, column).file.path);
     });
     auto* clock = new QTimer(this);
     connect(clock, &QTimer::timeout, this, &PreviewGrid::tick);
@@ -93,39 +101,65 @@ void PreviewGrid::refresh() {
         column = static_cast<int>(titles.size());
         titles << formatStep(step);
     }
-    std::map<Cell, ClipFile> files;
+    std::map<Cell, JobProgress::Preview> previews;
+    const fs::path& root = m_job.folder().root();
     for (const auto& [index, byStep] : m_job.progress().previews) {
         for (const auto& [step, preview] : byStep) {
-            ClipFile& file = files[{static_cast<int>(prompts.indexOf(preview.prompt)), columns.at(step)}] =
-                preview.file;
-            file.path = m_job.folder().root() / file.path;
+            auto& placed = previews[{static_cast<int>(prompts.indexOf(preview.prompt)), columns.at(step)}] = preview;
+            placed.file.path = root / preview.file.path;
+            if (!preview.reference.empty()) placed.reference = root / preview.reference;
         }
     }
-    if (files == m_files && m_runs == m_job.progress().runs) return;
+    if (previews == m_previews && m_runs == m_job.progress().runs) return;
     m_runs = m_job.progress().runs;
-    m_files = std::move(files);
+    m_previews = std::move(previews);
+    m_texts.clear();
     m_background.cancel();
     m_clips.clear();
     setRowCount(static_cast<int>(prompts.size()));
     setColumnCount(static_cast<int>(titles.size()));
     setVerticalHeaderLabels(prompts);
     setHorizontalHeaderLabels(titles);
-    if (m_files.empty()) return;
-    const QSize shape = m_files.begin()->second.size.scaled(kCellWidth, kCellWidth, Qt::KeepAspectRatio);
-    verticalHeader()->setDefaultSectionSize(std::max(shape.height(), 96));
+    if (m_previews.empty()) return;
+    const QSize shape = m_previews.begin()->second.file.size.scaled(kCellWidth, kCellWidth, Qt::KeepAspectRatio);
+    verticalHeader()->setDefaultSectionSize(m_medium == Medium::Video ? std::max(shape.height(), kLowestRow)
+                                                                      : kLowestRow);
 }
 
 void PreviewGrid::tick() {
     m_now = std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-    for (const auto& [cell, file] : m_files) {
+    for (const auto& [cell, preview] : m_previews) {
         if (!visualRect(model()->index(cell.first, cell.second)).intersects(viewport()->rect())) {
             m_clips.erase(cell);
         } else if (m_clips.try_emplace(cell).second) {
-            loadClip(m_background, file, qRound(kCellWidth * devicePixelRatio()), kMostFrames,
-                     [this, place = cell](const Clip& clip) { m_clips[place] = clip; });
+            load(cell, preview.file);
         }
     }
-    viewport()->update();
+    if (m_medium == Medium::Video) viewport()->update();
+}
+
+void PreviewGrid::load(const Cell& cell, const ClipFile& file) {
+    const auto receive = [this, cell](const Clip& clip) {
+        m_clips[cell] = clip;
+        viewport()->update();
+    };
+    if (m_medium == Medium::Text) {
+        constexpr int kMostLetters = 200;
+        m_texts[cell] = readPreviewText(file.path).value_or(QString()).simplified().left(kMostLetters);
+        viewport()->update();
+    } else {
+        loadClip(m_background, file, qRound(kCellWidth * devicePixelRatio()), kMostFrames, receive);
+    }
+}
+
+QString PreviewGrid::textAt(const QModelIndex& index) const {
+    const auto found = m_texts.find({index.row(), index.column()});
+    return found == m_texts.end() ? QString() : found->second;
+}
+
+JobProgress::Preview PreviewGrid::previewAt(int row, int column) const {
+    const auto found = m_previews.find({row, column});
+    return found == m_previews.end() ? JobProgress::Preview() : found->second;
 }
 
 QImage PreviewGrid::frameAt(const QModelIndex& index) const {
@@ -133,6 +167,31 @@ QImage PreviewGrid::frameAt(const QModelIndex& index) const {
     if (found == m_clips.end() || found->second.frames.isEmpty()) return {};
     const Clip& clip = found->second;
     return clip.frames.at(static_cast<qsizetype>(m_now * clip.fps) % clip.frames.size());
+}
+
+QWidget* previewBoard(const JobMonitor& job) {
+    auto* grid = new PreviewGrid(job);
+    if (job.medium() == Medium::Video) return grid;
+    PreviewView* reference = job.medium() == Medium::Voice ? previewView(job.medium(), "reference") : nullptr;
+    PreviewView* chosen = previewView(job.medium(), "chosen-preview");
+    QBoxLayout* views = row({grow(chosen)}, space::kLarge);
+    if (reference != nullptr) {
+        reference->setTitle(Tr::tr("Reference"), TextRole::Muted);
+        views->insertWidget(0, reference, 1);
+    }
+    const auto present = [=](int row, int column) {
+        const JobProgress::Preview preview = grid->previewAt(row, column);
+        chosen->play(preview.file);
+        chosen->setTitle(column < 0 ? Tr::tr("No previews yet") : grid->horizontalHeaderItem(column)->text(),
+                         TextRole::Strong);
+        if (reference != nullptr) reference->play({preview.reference});
+    };
+    QObject::connect(grid, &QTableWidget::currentCellChanged, chosen, present);
+    followJob(job, grid, [=] {
+        if (!grid->currentIndex().isValid()) grid->setCurrentCell(0, grid->columnCount() - 1);
+        present(grid->currentRow(), grid->currentColumn());
+    });
+    return group(column({grow(grid, 3), grow(views, 2)}, space::kMedium));
 }
 
 }  // namespace danlu

@@ -6,26 +6,36 @@
 
 namespace danlu {
 
-/// A row for each prompt and a column for each step, all playing by one clock. Only the clips in view are decoded.
+/// A row for each prompt and a column for each step. Clips all play by one clock, a recording shows its spectrogram,
+/// and a text how it begins. Only what is in view is read.
 class PreviewGrid : public QTableWidget {
 public:
     explicit PreviewGrid(const JobMonitor& job);
 
     /// Null until the cell's clip is decoded.
     [[nodiscard]] QImage frameAt(const QModelIndex& index) const;
+    [[nodiscard]] QString textAt(const QModelIndex& index) const;
+    /// With whole paths; empty where the cell has none.
+    [[nodiscard]] JobProgress::Preview previewAt(int row, int column) const;
 
 private:
     using Cell = std::pair<int, int>;
 
     void refresh();
     void tick();
+    void load(const Cell& cell, const ClipFile& file);
 
     const JobMonitor& m_job;
-    std::map<Cell, ClipFile> m_files;
+    Medium m_medium;
+    std::map<Cell, JobProgress::Preview> m_previews;
     std::map<Cell, Clip> m_clips;
+    std::map<Cell, QString> m_texts;
     int m_runs = 0;
     double m_now = 0;
     Background m_background;
 };
+
+/// The grid; and below it, for voices and texts, the chosen preview in full.
+QWidget* previewBoard(const JobMonitor& job);
 
 }  // namespace danlu

@@ -4,63 +4,97 @@
 #include <QStyledItemDelegate>
 
 #include "app/format.h"
+#include "app/job_files.h"
 #include "app/language.h"
+#include "ui/job/job_charts.h"
+#include "ui/job/preview_views.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
 namespace {
 
-constexpr QSize kTileSize(76, 88);
+constexpr QSize kPictureTile(76, 88);
+constexpr QSize kNumberTile(60, 28);
 constexpr int kThumbnailSide = 128;
 constexpr int kStepRole = Qt::UserRole;
 constexpr int kThumbnailRole = Qt::UserRole + 1;
+constexpr int kIsBestRole = Qt::UserRole + 2;
 
 class StripDelegate : public QStyledItemDelegate {
 public:
-    using QStyledItemDelegate::QStyledItemDelegate;
+    StripDelegate(QObject* parent, QSize tile) : QStyledItemDelegate(parent), m_tile(tile) {}
 
     [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
-        return kTileSize + QSize(space::kTiny, 0);
+        return m_tile + QSize(space::kTiny, 0);
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const bool chosen = option.state.testFlag(QStyle::State_Selected);
-        const QRect tile(option.rect.topLeft(), kTileSize);
-        if (chosen) drawPanel(*painter, tile, theme().wash(theme().accent, 0.08F), theme().accent);
+        const QRect tile(option.rect.topLeft(), m_tile);
+        const bool hasPicture = m_tile == kPictureTile;
+        if (chosen) {
+            drawPanel(*painter, tile, theme().wash(theme().accent, 0.08F), theme().accent);
+        } else if (!hasPicture) {
+            drawPanel(*painter, tile, Qt::transparent, theme().border);
+        }
         const QRect picture(tile.topLeft() + QPoint(space::kSmall, space::kSmall), QSize(60, 60));
         drawPicture(*painter, picture.translated(0, -2), index.data(kThumbnailRole).value<QImage>());
         painter->setFont(fontFor(TextRole::Caption));
         painter->setPen(chosen ? theme().text : theme().muted);
-        painter->drawText(tile.adjusted(0, 0, 0, -2), Qt::AlignHCenter | Qt::AlignBottom, index.data().toString());
+        if (index.data(kIsBestRole).toBool()) painter->setPen(theme().info);
+        painter->drawText(tile.adjusted(0, 0, 0, -2),
+                          Qt::AlignHCenter | (hasPicture ? Qt::AlignBottom : Qt::AlignVCenter),
+                          (index.data(kIsBestRole).toBool() ? "★ " : "") + index.data().toString());
     }
+
+private:
+    QSize m_tile;
 };
 
 }  // namespace
 
-PreviewPanel::PreviewPanel(fs::path jobFolder) : m_jobFolder(std::move(jobFolder)) {
+PreviewPanel::PreviewPanel(const JobMonitor& job)
+    : m_job(job),
+      m_medium(job.medium()),
+      m_first(previewView(m_medium, "first-preview")),
+      m_chosen(previewView(m_medium, "chosen-preview")) {
+    const QSize tile = m_medium == Medium::Video ? kPictureTile : kNumberTile;
     m_prompts->setObjectName("prompts");
     m_prompts->setAccessibleName(Tr::tr("Prompt"));
     m_prompts->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     m_strip->setObjectName("preview-steps");
     m_strip->setAccessibleName(Tr::tr("Previews"));
-    m_strip->setItemDelegate(new StripDelegate(this));
+    m_strip->setItemDelegate(new StripDelegate(this, tile));
     m_strip->setFrameShape(QFrame::NoFrame);
     m_strip->setFlow(QListView::LeftToRight);
     m_strip->setHorizontalScrollMode(QListView::ScrollPerPixel);
     m_strip->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    m_strip->setFixedHeight(kTileSize.height() + style()->pixelMetric(QStyle::PM_ScrollBarExtent));
-    m_content = group(column({grow(row({grow(m_first), grow(m_chosen)}, space::kMedium)), m_strip}));
-    m_empty = emptyState("film", Tr::tr("No previews yet"),
+    m_strip->setFixedHeight(tile.height() + style()->pixelMetric(QStyle::PM_ScrollBarExtent));
+    QBoxLayout* views = row({grow(m_first), grow(m_chosen)}, space::kMedium);
+    if (m_medium == Medium::Voice) {
+        m_reference = previewView(m_medium, "reference");
+        m_reference->setTitle(Tr::tr("Reference"), TextRole::Muted);
+        views->setDirection(QBoxLayout::TopToBottom);
+        views->setSpacing(space::kSmall);
+        views->insertWidget(0, m_reference, 1);
+    }
+    m_content = group(column({grow(views), m_strip}));
+    m_empty = emptyState(m_medium == Medium::Video ? "film" : "clock", Tr::tr("No previews yet"),
                          Tr::tr("The first one shows the model before training, so that you can see what it learns."));
     QLayout* header = row({label(Tr::tr("Previews"), TextRole::Heading), grow(m_prompts)}, space::kLarge);
     setLayout(column({card(column({header, grow(m_content), grow(m_empty)}, space::kMedium), space::kMedium)}));
 
-    connect(m_prompts, &QComboBox::currentIndexChanged, this, [this] { listSteps(true); });
+    connect(m_prompts, &QComboBox::currentIndexChanged, this, [this] {
+        listSteps(true);
+        markBest();
+    });
     connect(m_strip, &QListWidget::currentRowChanged, this, &PreviewPanel::showPair);
+    followJob(job, this, [this] { refresh(); });
 }
 
-void PreviewPanel::refresh(const JobProgress& progress) {
-    m_progress = &progress;
+void PreviewPanel::refresh() {
+    const JobProgress& progress = m_job.progress();
     const bool any = !progress.previews.empty();
     m_prompts->setVisible(any);
     m_content->setVisible(any);
@@ -68,22 +102,33 @@ void PreviewPanel::refresh(const JobProgress& progress) {
     listPrompts();
     // A new run may have taken previews back.
     listSteps(std::exchange(m_runs, progress.runs) != progress.runs);
+    markBest();
+}
+
+void PreviewPanel::markBest() {
+    const auto best = m_job.progress().best(checkpointsOf(m_job.folder()));
+    for (int index = 0; index < m_strip->count(); ++index) {
+        QListWidgetItem* tile = m_strip->item(index);
+        const bool isBest = best && tile->data(kStepRole) == best->step;
+        tile->setData(kIsBestRole, isBest);
+        tile->setToolTip(isBest ? Tr::tr("Step %1 (lowest validation loss)").arg(best->step) : QString());
+    }
 }
 
 const PreviewPanel::ByStep* PreviewPanel::chosenPreviews() const {
-    const auto found = m_progress->previews.find(m_prompts->currentData().toInt());
-    return found == m_progress->previews.end() ? nullptr : &found->second;
+    const auto found = m_job.progress().previews.find(m_prompts->currentData().toInt());
+    return found == m_job.progress().previews.end() ? nullptr : &found->second;
 }
 
 ClipFile PreviewPanel::locate(const JobProgress::Preview& preview) const {
     ClipFile file = preview.file;
-    file.path = m_jobFolder / file.path;
+    file.path = m_job.folder().root() / file.path;
     return file;
 }
 
 void PreviewPanel::listPrompts() {
     const QSignalBlocker quiet(m_prompts);
-    for (const auto& [index, byStep] : m_progress->previews) {
+    for (const auto& [index, byStep] : m_job.progress().previews) {
         if (m_prompts->findData(index) < 0) m_prompts->addItem({}, index);
         m_prompts->setItemText(m_prompts->findData(index), byStep.rbegin()->second.prompt.simplified());
     }
@@ -104,6 +149,7 @@ void PreviewPanel::listSteps(bool afresh) {
     for (auto entry = std::next(previews->begin(), m_strip->count()); entry != previews->end(); ++entry) {
         auto* tile = new QListWidgetItem(QString::number(entry->first), m_strip);
         tile->setData(kStepRole, entry->first);
+        if (m_medium != Medium::Video) continue;
         loadClip(m_thumbnails, locate(entry->second), kThumbnailSide, 1,
                  [tile](const Clip& clip) { tile->setData(kThumbnailRole, clip.frames.value(0)); });
     }
@@ -119,6 +165,11 @@ void PreviewPanel::showPair() {
     const int step = m_strip->currentIndex().data(kStepRole).toInt();
     if (previews == nullptr || !previews->contains(step)) return;
     const auto& [firstStep, first] = *previews->begin();
+    if (m_reference != nullptr) {
+        const fs::path& reference = previews->at(step).reference;
+        m_reference->setHidden(reference.empty());
+        if (!reference.empty()) m_reference->play({m_job.folder().root() / reference});
+    }
     m_first->play(locate(first));
     m_first->setTitle(formatStep(firstStep), TextRole::Muted);
     if (previews->size() == 1) {

@@ -4,35 +4,36 @@
 #include <QListWidget>
 #include <QWidget>
 
-#include "app/job_progress.h"
-#include "ui/widgets/clip_player.h"
-#include "ui/widgets/controls.h"
+#include "app/job_monitor.h"
+#include "ui/widgets/preview_view.h"
 
 namespace danlu {
 
 /// One prompt's first preview playing beside its latest, or beside the step picked from the strip below them.
+/// A voice's stand below its reference.
 class PreviewPanel : public QWidget {
 public:
-    explicit PreviewPanel(fs::path jobFolder);
-
-    /// `progress` must outlive the panel.
-    void refresh(const JobProgress& progress);
+    /// The job must outlive the panel.
+    explicit PreviewPanel(const JobMonitor& job);
 
 private:
     using ByStep = std::map<int, JobProgress::Preview>;
 
     [[nodiscard]] const ByStep* chosenPreviews() const;
     [[nodiscard]] ClipFile locate(const JobProgress::Preview& preview) const;
+    void refresh();
     void listPrompts();
     void listSteps(bool afresh);
+    void markBest();
     void showPair();
 
-    fs::path m_jobFolder;
-    const JobProgress* m_progress = nullptr;
+    const JobMonitor& m_job;
+    Medium m_medium;
     int m_runs = 0;
     QComboBox* m_prompts = new QComboBox;
-    ClipPlayer* m_first = new ClipPlayer("first-preview");
-    ClipPlayer* m_chosen = new ClipPlayer("chosen-preview");
+    PreviewView* m_first;
+    PreviewView* m_chosen;
+    PreviewView* m_reference = nullptr;
     QListWidget* m_strip = new QListWidget;
     QWidget* m_content = nullptr;
     QWidget* m_empty = nullptr;

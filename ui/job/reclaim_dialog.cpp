@@ -14,15 +14,16 @@ namespace {
 std::pair<QString, QString> wordsFor(Reclaimable::Kind kind) {
     switch (kind) {
         case Reclaimable::Kind::EarlierCheckpoints:
-            return {Tr::tr("Earlier checkpoints"), Tr::tr("You can no longer export them, or branch from them.")};
+            return {Tr::tr("Earlier checkpoints"),
+                    Tr::tr("You can no longer export them or branch from them, even the best.")};
         case Reclaimable::Kind::LastCheckpoint:
             return {Tr::tr("The last checkpoint"), Tr::tr("You can no longer resume from it, or train more.")};
         case Reclaimable::Kind::Previews:
-            return {Tr::tr("Previews"), Tr::tr("The clips made during training, and your trials.")};
+            return {Tr::tr("Previews"), Tr::tr("Those made during training, and your trials.")};
         case Reclaimable::Kind::Cache:
             break;
     }
-    return {Tr::tr("Encoded clips of all jobs"), Tr::tr("They are encoded again when a job needs them.")};
+    return {Tr::tr("Encoded data of all jobs"), Tr::tr("It is encoded again when a job needs it.")};
 }
 
 }  // namespace

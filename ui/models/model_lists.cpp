@@ -6,6 +6,7 @@
 
 #include "app/format.h"
 #include "app/language.h"
+#include "app/media.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -96,7 +97,9 @@ QLayout* releaseEntry(ModelLibrary& library, const Json& release, const UseModel
     licence->setToolTip(plainToolTip(textAt(release, "licence_address")));
     QLabel* title = elidedLabel(textAt(release, "title"), TextRole::Strong);
     title->setToolTip(plainToolTip(textAt(release, "name")));
-    const QString facts = formatSize(release.value("bytes", std::int64_t{0})) + " · " + textAt(release, "licence");
+    const QString facts = QStringList{formatMedium(mediumNamed(release.value("medium", "")).value_or(Medium::Video)),
+                                      formatSize(release.value("bytes", std::int64_t{0})), textAt(release, "licence")}
+                              .join(" · ");
 
     QBoxLayout* entry =
         column({row({grow(column({title, elidedLabel(facts, TextRole::Caption)}, 0)), licence, action})});

@@ -79,7 +79,7 @@ void MainWindow::showWizard(WizardStep step) {
 
 void MainWindow::showJob(const fs::path& folder) {
     m_job = m_workspace.history.open(folder);
-    m_workspace.jobTab = 0;
+    m_workspace.jobTab = m_workspace.comparedStep = 0;
     showPage(Page::Job);
 }
 

@@ -49,16 +49,17 @@ StartPage::StartPage(Workspace& workspace, Navigator& navigator) {
         }));
     QWidget* own = actionCard(
         Tr::tr("Finetune your own model"),
-        Tr::tr("Choose a video model and a folder of clips. Danlu works out the settings that fit your cards, and "
-               "shows previews while it trains."),
+        Tr::tr("Choose a model and a folder of clips, recordings or texts. Danlu works out the settings that fit "
+               "your cards, and shows previews while it trains."),
         button("new-job", Tr::tr("New job"), [&navigator] { navigator.showWizard(WizardStep::Goal); }));
 
-    layOutPage(*this, {column({label(Tr::tr("Welcome to Danlu"), TextRole::Title),
-                               label(Tr::tr("Finetune video models on your own GPUs."), TextRole::Muted)},
-                              0),
-                       row({grow(starter), grow(own)}, space::kMedium), buildHardwareCard(),
-                       grow(card(column({label(Tr::tr("Recent jobs"), TextRole::Heading),
-                                         grow(new JobTable(workspace, navigator))})))});
+    layOutPage(*this,
+               {column({label(Tr::tr("Welcome to Danlu"), TextRole::Title),
+                        label(Tr::tr("Finetune video, voice and text models on your own GPUs."), TextRole::Muted)},
+                       0),
+                row({grow(starter), grow(own)}, space::kMedium), buildHardwareCard(),
+                grow(card(column(
+                    {label(Tr::tr("Recent jobs"), TextRole::Heading), grow(new JobTable(workspace, navigator))})))});
 }
 
 QWidget* StartPage::buildHardwareCard() {

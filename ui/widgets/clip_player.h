@@ -1,25 +1,21 @@
 #pragma once
 
 #include <QTimer>
-#include <QWidget>
 
-#include "app/clip.h"
-#include "ui/theme/theme.h"
+#include "ui/widgets/preview_view.h"
 
 namespace danlu {
 
 /// Plays a clip in a loop; a click or the space bar pauses it. All players share a clock, so equal clips stay in step.
-class ClipPlayer : public QWidget {
+class ClipPlayer : public PreviewView {
 public:
     explicit ClipPlayer(const char* name);
 
-    /// Decodes in the background, showing the old clip until then. An empty path leaves an empty frame.
-    void play(const ClipFile& file);
+    /// Decodes in the background, showing the old clip until then.
+    void play(const ClipFile& file) override;
     /// Shown right below the picture, wherever its shape puts it.
-    void setTitle(const QString& title, TextRole role);
-
-    /// Shown in an empty frame.
-    void setHint(const QString& hint);
+    void setTitle(const QString& title, TextRole role) override;
+    void setHint(const QString& hint) override;
 
     [[nodiscard]] const Clip& clip() const { return m_clip; }
 

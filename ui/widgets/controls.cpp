@@ -1,12 +1,15 @@
 #include "ui/widgets/controls.h"
 
+#include <QApplication>
 #include <QDesktopServices>
 #include <QMenu>
+#include <QMessageBox>
 #include <QPainter>
 #include <QTextDocument>
 #include <QUrl>
 
 #include "app/format.h"
+#include "app/language.h"
 #include "ui/theme/style.h"
 #include "ui/widgets/layout.h"
 
@@ -120,7 +123,15 @@ QWidget* emptyState(const QString& icon, const QString& title, const QString& hi
 }
 
 void openInDesktop(const fs::path& path) {
-    QDesktopServices::openUrl(QUrl::fromLocalFile(toQString(path)));
+    if (QDesktopServices::openUrl(QUrl::fromLocalFile(toQString(path)))) return;
+    auto* notice =
+        new QMessageBox(QMessageBox::Information, Tr::tr("Danlu"),
+                        Tr::tr("This desktop has no program to open it with. It is at:") + '\n' + toQString(path),
+                        QMessageBox::Ok, QApplication::activeWindow());
+    notice->setTextFormat(Qt::PlainText);
+    notice->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    notice->setAttribute(Qt::WA_DeleteOnClose);
+    notice->open();
 }
 
 }  // namespace danlu

@@ -1,6 +1,7 @@
 #include "ui/widgets/tabs.h"
 
 #include <QAbstractButton>
+#include <QApplication>
 #include <QPainter>
 
 #include "ui/widgets/layout.h"
@@ -41,9 +42,13 @@ Tabs::Tabs(QList<Tab> tabs, int& current) {
     for (int index = 0; index < tabs.size(); ++index) {
         auto* title = new Title(tabs.at(index));
         titles->addWidget(title);
-        connect(title, &Title::toggled, this, [page, index, &current, build = tabs.at(index).build](bool chosen) {
+        connect(title, &Title::toggled, this, [this, page, index, &current, build = tabs.at(index).build](bool chosen) {
             if (!chosen) return;
             current = index;
+            // Or else the focus of the page that goes would jump to the sidebar.
+            if (const QWidget* old = page->isEmpty() ? nullptr : page->itemAt(0)->widget();
+                old != nullptr && old->isAncestorOf(QApplication::focusWidget()))
+                setFocus();
             clearLayout(*page);
             page->addWidget(build());
         });

@@ -14,6 +14,9 @@
 namespace danlu {
 namespace {
 
+/// The first row holds the goals of video models.
+constexpr int kGoalColumns = 3;
+
 QString aboutGoal(const std::string& goal) {
     if (goal == "style")
         return Tr::tr("A look: a way of drawing, a film stock, a kind of light. Show it on many different subjects.");
@@ -21,7 +24,10 @@ QString aboutGoal(const std::string& goal) {
         return Tr::tr("One person, character or object. Show it from many sides; still images work too.");
     if (goal == "motion")
         return Tr::tr("A movement, an effect or a camera move. Use clips that show it from start to end.");
-    return goal.empty() ? Tr::tr("No preset: the model's usual settings, or those that you import.") : QString();
+    if (goal == "voice")
+        return Tr::tr("How someone sounds and speaks. Use clean recordings, each with its transcript.");
+    if (goal == "text") return Tr::tr("How a language model replies or writes. Use conversations or plain documents.");
+    return Tr::tr("No preset: the model's usual settings, or those that you import.");
 }
 
 QString describeImport(const JobDraft::Import& import) {
@@ -38,12 +44,16 @@ GoalStep::GoalStep(JobDraft& draft) : m_draft(draft) {
                 label(Tr::tr("Your answer fills in the training settings. You can change each of them later."),
                       TextRole::Muted)},
                0);
-    setLayout(column({question, buildGoals(), grow(scrolling(column({buildImport(), grow()})))}, space::kMedium));
+    setLayout(column({question, grow(scrolling(column({buildGoals(), buildImport(), grow()}, space::kMedium)))},
+                     space::kMedium));
 }
 
 QLayout* GoalStep::buildGoals() {
     auto* grid = new QGridLayout;
-    grid->setSpacing(space::kMedium);
+    grid->setHorizontalSpacing(space::kMedium);
+    grid->setVerticalSpacing(space::kSmall);
+    grid->addWidget(label(Tr::tr("For a video model"), TextRole::Strong), 0, 0);
+    grid->addWidget(label(Tr::tr("For other models"), TextRole::Strong), 2, 0);
     auto* choices = new QButtonGroup(this);
     std::vector<std::string> goals = findSetting("goal").choices;
     goals.emplace_back();
@@ -52,11 +62,11 @@ QLayout* GoalStep::buildGoals() {
         QRadioButton* choice =
             option("goal-" + value, goal.empty() ? Tr::tr("Something else") : formatChoice("goal", goal));
         choices->addButton(choice);
-        const int index = grid->count();
-        grid->addWidget(optionCard(choice, column({paragraph(aboutGoal(goal), TextRole::Muted), grow()})), index / 2,
-                        index % 2);
-        grid->setColumnStretch(index % 2, 1);
-        connect(choice, &QRadioButton::clicked, this, [this, value] { m_draft.enter("goal", value); });
+        const int index = static_cast<int>(choices->buttons().size()) - 1;
+        grid->addWidget(optionCard(choice, column({paragraph(aboutGoal(goal), TextRole::Muted), grow()})),
+                        1 + (index / kGoalColumns * 2), index % kGoalColumns);
+        grid->setColumnStretch(index % kGoalColumns, 1);
+        connect(choice, &QRadioButton::clicked, this, [this, goal] { m_draft.chooseGoal(goal); });
         const auto follow = [this, choice, value] { choice->setChecked(m_draft.entered("goal") == value); };
         connect(&m_draft, &JobDraft::changed, choice, follow);
         follow();

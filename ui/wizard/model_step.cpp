@@ -5,6 +5,7 @@
 
 #include "app/format.h"
 #include "app/language.h"
+#include "app/media.h"
 #include "job/installation.h"
 #include "ui/widgets/layout.h"
 #include "ui/wizard/option_card.h"
@@ -17,13 +18,23 @@ QString textAt(const Json& object, const char* key) {
     return formatValue(object.value(key, Json()));
 }
 
-Facts::List describeModel(const Json& model) {
-    const Json usual = model.value("defaults", Json::object());
-    return {{Tr::tr("Family"), textAt(model, "family")},
-            {Tr::tr("Variant"), textAt(model, "variant")},
-            {Tr::tr("Parameters"), QLocale().toString(model.value("parameters", qint64{0}))},
+Facts::List describeModel(const Json& model, Medium medium) {
+    Facts::List facts{{Tr::tr("Makes"), formatMedium(medium)},
+                      {Tr::tr("Family"), textAt(model, "family")},
+                      {Tr::tr("Variant"), textAt(model, "variant")},
+                      {Tr::tr("Parameters"), QLocale().toString(model.value("parameters", qint64{0}))}};
+    if (const Json usual = model.value("defaults", Json::object()); medium == Medium::Video) {
+        facts.append(
             {Tr::tr("Usual clip size"),
-             formatClipSize(textAt(usual, "data.width"), textAt(usual, "data.height"), textAt(usual, "data.frames"))}};
+             formatClipSize(textAt(usual, "data.width"), textAt(usual, "data.height"), textAt(usual, "data.frames"))});
+    }
+    return facts;
+}
+
+QString aboutOwnModel(std::optional<Medium> medium) {
+    if (medium == Medium::Voice) return Tr::tr("A CosyVoice folder, or the export of an earlier job.");
+    if (medium == Medium::Text) return Tr::tr("A Hugging Face folder of a Llama or Qwen2 model.");
+    return Tr::tr("A folder from the makers or diffusers, or a ComfyUI file.");
 }
 
 }  // namespace
@@ -42,14 +53,15 @@ ModelStep::ModelStep(JobDraft& draft, Navigator& navigator)
     m_download = button("download-model", Tr::tr("Download..."), [&navigator] { navigator.showPage(Page::Models); });
     m_verdict->addButton(m_download);
 
-    QWidget* choices = scrolling(column({optionCard(starter, column({aboutStarter})), buildOwn(), m_releases, grow()}));
+    m_starter = optionCard(starter, column({aboutStarter}));
+    QWidget* choices = scrolling(column({m_starter, buildOwn(), m_releases, grow()}));
     QWidget* findings =
         card(column({label(Tr::tr("Your choice"), TextRole::Heading),
                      grow(scrolling(column({m_verdict, m_facts, m_terms, m_parts, grow()}, space::kMedium)))},
                     space::kMedium));
     setLayout(row({grow(choices, 8), grow(findings, 7)}, space::kMedium));
 
-    connect(&draft, &JobDraft::changed, this, &ModelStep::showCheck);
+    connect(&draft, &JobDraft::changed, this, [this] { m_listed == wantedMedium() ? showCheck() : listReleases(); });
     connect(&draft, &JobDraft::releasesChanged, this, &ModelStep::listReleases);
     listReleases();
     draft.askForReleases();
@@ -76,7 +88,7 @@ QWidget* ModelStep::buildOwn() {
         take(QFileDialog::getExistingDirectory(window(), Tr::tr("Choose a model folder"), m_path->text()));
     });
     QPushButton* file = button("browse-model-file", Tr::tr("File..."), [this, take] {
-        take(QFileDialog::getOpenFileName(window(), Tr::tr("Choose the diffusion model's file"), m_path->text()));
+        take(QFileDialog::getOpenFileName(window(), Tr::tr("Choose the model's file"), m_path->text()));
     });
     connect(m_own, &QRadioButton::clicked, this, &ModelStep::chooseTypedPath);
     m_typing.setSingleShot(true);
@@ -85,14 +97,20 @@ QWidget* ModelStep::buildOwn() {
         m_draft.chooseModel({});
         m_typing.start(std::chrono::milliseconds(600));
     });
-    return optionCard(
-        m_own, column({paragraph(Tr::tr("A folder from the makers or diffusers, or a ComfyUI file."), TextRole::Muted),
-                       row({grow(m_path), folder, file})}));
+    return optionCard(m_own, column({m_aboutOwn, row({grow(m_path), folder, file})}));
+}
+
+std::optional<Medium> ModelStep::wantedMedium() const {
+    return m_draft.fixes("goal") ? std::optional(m_draft.medium()) : std::nullopt;
 }
 
 void ModelStep::listReleases() {
+    m_listed = wantedMedium();
+    m_starter->setVisible(m_listed.value_or(Medium::Video) == Medium::Video);
+    m_aboutOwn->setText(aboutOwnModel(m_listed));
     clearLayout(*m_releases);
     for (const Json& release : m_draft.releases()) {
+        if (m_listed && mediumNamed(release.value("medium", "video")) != m_listed) continue;
         const std::string name = release.value("name", "");
         QRadioButton* choice = option(QString::fromStdString(name), textAt(release, "title"));
         m_choices->addButton(choice);
@@ -122,7 +140,7 @@ Json ModelStep::chosenRelease() const {
 void ModelStep::showCheck() {
     const JobDraft::ModelCheck& check = m_draft.model();
     const Json release = chosenRelease();
-    m_facts->setFacts(check.passed() ? describeModel(check.facts) : Facts::List());
+    m_facts->setFacts(check.passed() ? describeModel(check.facts, m_draft.medium()) : Facts::List());
     m_terms->setText(release.contains("licence_note") ? say(release.at("licence_note").get<Message>()) : QString());
     showVerdict();
     askForParts();

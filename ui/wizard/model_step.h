@@ -21,6 +21,7 @@ public:
 
 private:
     QWidget* buildOwn();
+    [[nodiscard]] std::optional<Medium> wantedMedium() const;
     void listReleases();
     void chooseTypedPath();
     /// Null unless the chosen model is in the catalogue.
@@ -32,7 +33,11 @@ private:
 
     JobDraft& m_draft;
     QButtonGroup* m_choices = new QButtonGroup(this);
+    QWidget* m_starter = nullptr;
     QRadioButton* m_own = nullptr;
+    QLabel* m_aboutOwn = paragraph({}, TextRole::Muted);
+    /// The medium whose models are on offer; empty for all.
+    std::optional<Medium> m_listed;
     QLineEdit* m_path = new QLineEdit;
     QTimer m_typing;
     QBoxLayout* m_releases;

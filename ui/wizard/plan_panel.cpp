@@ -42,14 +42,15 @@ Facts::List choicesOf(const PlanSummary& plan) {
     return facts;
 }
 
-Facts::List phasesOf(const PlanSummary& plan) {
+Facts::List phasesOf(const PlanSummary& plan, Medium medium) {
     Facts::List facts;
-    for (const auto& [phase, name] : {std::pair("encode_text", Tr::tr("Encoding captions")),
-                                      {"encode_media", Tr::tr("Encoding clips")},
-                                      {"train", Tr::tr("Training")},
-                                      {"validation", Tr::tr("Validation")},
-                                      {"preview", Tr::tr("Previews")},
-                                      {"save", Tr::tr("Checkpoints")}}) {
+    for (const auto& [phase, name] :
+         {std::pair("encode_text", Tr::tr("Encoding captions")),
+          {"encode_media", medium == Medium::Video ? Tr::tr("Encoding clips") : Tr::tr("Preparing the data")},
+          {"train", Tr::tr("Training")},
+          {"validation", Tr::tr("Validation")},
+          {"preview", Tr::tr("Previews")},
+          {"save", Tr::tr("Checkpoints")}}) {
         if (const auto bytes = plan.phases.value(phase, std::int64_t{0}); bytes > 0)
             facts.append({name, formatSize(bytes)});
     }
@@ -79,7 +80,7 @@ PlanPanel::PlanPanel(JobDraft& draft) : m_draft(draft), m_advice(column({})), m_
     m_why = section(Tr::tr("Why"), m_reasons);
     m_others = section(Tr::tr("Alternatives"), m_alternatives);
     m_details = group(column({m_advice, section(Tr::tr("Memory needed on each device"), m_memory),
-                              section(Tr::tr("Recommendation"), column({m_facts, m_release})), m_why, m_others,
+                              column({m_factsTitle, column({m_facts, m_release})}, space::kTiny), m_why, m_others,
                               section(Tr::tr("Peak in each phase, without the reserve"), m_phases)},
                              space::kLarge));
     m_details->setGraphicsEffect(new QGraphicsOpacityEffect(m_details));
@@ -109,7 +110,9 @@ void PlanPanel::showVerdict() {
     } else if (planning.waiting || !planning.plan) {
         m_verdict->setMessage(Tone::Neutral, Tr::tr("Working out what fits..."));
     } else if (!planning.plan->chosen.fits) {
-        m_verdict->setMessage(Tone::Danger, Tr::tr("This job does not fit. Try fewer frames or a smaller size."));
+        m_verdict->setMessage(Tone::Danger, m_draft.medium() == Medium::Video
+                                                ? Tr::tr("This job does not fit. Try fewer frames or a smaller size.")
+                                                : Tr::tr("This job does not fit. Try a LoRA, or more devices."));
     } else {
         m_verdict->setMessage(Tone::Success, describeTime(*planning.plan, m_draft.resolved("train.steps"),
                                                           m_draft.resolved("preview.every")));
@@ -118,8 +121,9 @@ void PlanPanel::showVerdict() {
 
 void PlanPanel::showPlan(const PlanSummary& plan) {
     m_memory->setRanks(plan.ranks);
+    m_factsTitle->setText(plan.chosen.fits ? Tr::tr("Recommendation") : Tr::tr("The leanest plan"));
     m_facts->setFacts(choicesOf(plan));
-    m_phases->setFacts(phasesOf(plan));
+    m_phases->setFacts(phasesOf(plan, m_draft.medium()));
     m_release->setVisible(
         std::ranges::any_of(plannedKeys(), [this](const std::string& key) { return m_draft.fixes(key); }));
     QString reasons;

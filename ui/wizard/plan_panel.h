@@ -32,6 +32,7 @@ private:
     QLabel* m_reasons = paragraph({}, TextRole::Muted);
     QPushButton* m_release = nullptr;
     QBoxLayout* m_alternatives = nullptr;
+    QLabel* m_factsTitle = label({}, TextRole::Strong);
     QWidget* m_why = nullptr;
     QWidget* m_others = nullptr;
     QWidget* m_details = nullptr;

@@ -4,10 +4,19 @@
 
 #include "app/format.h"
 #include "app/language.h"
+#include "app/setting_text.h"
 #include "job/settings.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
+namespace {
+
+QString nameOfItems(Medium medium) {
+    if (medium == Medium::Voice) return Tr::tr("Recordings");
+    return medium == Medium::Text ? Tr::tr("Conversations and documents") : Tr::tr("Clips and images");
+}
+
+}  // namespace
 
 ReviewStep::ReviewStep(JobDraft& draft) : m_draft(draft) {
     m_name->setObjectName("job-name");
@@ -41,17 +50,23 @@ void ReviewStep::refresh() {
     m_place->setText(formatPath(output));
 
     const auto value = [this](const char* key) { return formatValue(m_draft.resolved(key)); };
-    Facts::List facts{
-        {Tr::tr("Base model"), formatSource(m_draft.path("model.path"))},
-        {Tr::tr("Dataset"), m_draft.fixes("data.path") ? formatSource(m_draft.path("data.path")) : Tr::tr("None")},
-        {Tr::tr("Clips and images"), QString::number(m_draft.dataset().usableCount())},
-        {Tr::tr("Clip size"), formatClipSize(value("data.width"), value("data.height"), value("data.frames"))},
-        {say(findSetting("train.method").label()), formatChoice("train.method", m_draft.resolved("train.method"))}};
+    Facts::List facts{{Tr::tr("Base model"), formatSource(m_draft.path("model.path"))},
+                      {Tr::tr("Dataset"),
+                       m_draft.fixes("data.path") ? formatSource(m_draft.path("data.path")) : Tr::tr("Not chosen yet")},
+                      {nameOfItems(m_draft.medium()), QString::number(m_draft.dataset().usableCount())}};
+    if (m_draft.medium() == Medium::Video)
+        facts.append(
+            {Tr::tr("Clip size"), formatClipSize(value("data.width"), value("data.height"), value("data.frames"))});
     if (m_draft.fixes("goal")) facts.prepend({Tr::tr("Goal"), formatChoice("goal", m_draft.resolved("goal"))});
     if (!m_draft.origin().empty()) facts.append({Tr::tr("Branches from"), formatPath(m_draft.origin())});
-    for (const char* key : {"train.lora_rank", "train.steps", "train.epochs", "train.batch", "train.learning_rate",
-                            "train.save_every", "preview.every"}) {
-        if (!value(key).isEmpty()) facts.append({say(findSetting(key).label()), value(key)});
+    for (const char* key : {"data.speaker", "data.max_tokens", "train.part", "train.method", "train.lora_rank",
+                            "train.steps", "train.epochs", "train.batch", "train.learning_rate", "train.save_every",
+                            "preview.every", "validation.epochs"}) {
+        const Setting& setting = findSetting(key);
+        const Json chosen = m_draft.resolved(key);
+        const bool isUnused = setting.key == "train.lora_rank" && m_draft.resolved("train.method") == "full";
+        if (setting.appliesTo(m_draft.medium()) && !chosen.is_null() && chosen != 0 && !isUnused)
+            facts.append({say(setting.label()), describeValue(setting, chosen)});
     }
     m_summary->setFacts(facts);
 }

@@ -14,20 +14,30 @@
 namespace danlu {
 namespace {
 
-constexpr std::array<std::string_view, 7> kEssential{"parallel.devices", "data.width",  "data.height",    "data.frames",
-                                                     "train.method",     "train.steps", "preview.prompts"};
+std::vector<std::string_view> essentialKeys(Medium medium) {
+    if (medium == Medium::Voice) {
+        return {"parallel.devices", "train.part",      "train.method",      "train.epochs",
+                "data.speaker",     "preview.prompts", "preview.reference", "preview.reference_text"};
+    }
+    if (medium == Medium::Text)
+        return {"parallel.devices", "train.method", "train.epochs", "data.max_tokens", "preview.prompts"};
+    return {"parallel.devices", "data.width",  "data.height",    "data.frames",
+            "train.method",     "train.steps", "preview.prompts"};
+}
+
 /// The wizard's other steps set these.
 constexpr std::array<std::string_view, 5> kElsewhere{"version", "output", "goal", "model.path", "data.path"};
 
-bool isAdvanced(const std::string& key) {
-    return std::ranges::count(kEssential, key) + std::ranges::count(kElsewhere, key) == 0;
+bool isAdvanced(const std::string& key, Medium medium) {
+    return std::ranges::count(essentialKeys(medium), key) + std::ranges::count(kElsewhere, key) == 0;
 }
 
 QString sectionTitle(const QString& section) {
     const QHash<QString, QString> titles{
         {"model", Tr::tr("Base model")},      {"data", Tr::tr("Dataset")},
         {"train", Tr::tr("Training")},        {"parallel", Tr::tr("Devices and memory")},
-        {"validation", Tr::tr("Validation")}, {"preview", Tr::tr("Previews")}};
+        {"validation", Tr::tr("Validation")}, {"preview", Tr::tr("Previews")},
+        {"export", Tr::tr("Export")}};
     return titles.value(section, Tr::tr("General"));
 }
 
@@ -52,7 +62,7 @@ QWidget* advancedForm(JobDraft& draft) {
     QBoxLayout* form = column({search}, space::kPage);
     QHash<QString, QBoxLayout*> sections;
     for (const Setting& setting : allSettings()) {
-        if (!isAdvanced(setting.key)) continue;
+        if (!setting.appliesTo(draft.medium()) || !isAdvanced(setting.key, draft.medium())) continue;
         const QString title = sectionTitle(QString::fromStdString(setting.key).section('.', 0, 0));
         if (!sections.contains(title)) {
             sections[title] = column({label(title, TextRole::Heading)}, space::kMedium);
@@ -73,7 +83,8 @@ QWidget* settingsForm(JobDraft& draft) {
                                       0),
                                new DevicePicker(draft)},
                               space::kMedium);
-    for (const std::string_view key : kEssential) form->addWidget(new SettingField(findSetting(key), draft));
+    for (const std::string_view key : essentialKeys(draft.medium()))
+        form->addWidget(new SettingField(findSetting(key), draft));
 
     auto* toggle = new QCheckBox(Tr::tr("Show advanced settings"));
     toggle->setObjectName("advanced");
@@ -87,8 +98,8 @@ QWidget* settingsForm(JobDraft& draft) {
     QWidget* whole = card(column({scrolling(form)}), space::kTiny);
 
     // A refused value must not stay out of sight.
-    toggle->setChecked(
-        std::ranges::any_of(draft.refusals(), [](const auto& entry) { return isAdvanced(entry.first); }));
+    toggle->setChecked(std::ranges::any_of(draft.refusals(),
+                                           [&](const auto& entry) { return isAdvanced(entry.first, draft.medium()); }));
     return whole;
 }
 

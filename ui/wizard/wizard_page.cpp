@@ -17,10 +17,11 @@ namespace {
 
 constexpr int kMarkSide = 24;
 
-/// A step's name after its number in a circle: filled for the current step, and a tick for those before it.
+/// A step's name after its number in a circle: filled for the current step, and a tick for those that are done.
 class StepLink : public QAbstractButton {
 public:
-    StepLink(const QString& name, int index, int current) : m_index(index), m_current(current) {
+    StepLink(const QString& name, int index, int current, bool isDone)
+        : m_index(index), m_current(current), m_isDone(isDone) {
         setObjectName(QString("step-%1").arg(index + 1));
         setText(name);
         setFont(fontFor(index == current ? TextRole::Strong : TextRole::Body));
@@ -37,7 +38,7 @@ protected:
         if (hasFocus()) drawPanel(painter, rect(), Qt::transparent, colors.accent, kMarkSide / 2.0);
         painter.setPen(current ? colors.text : colors.muted);
         painter.drawText(rect().adjusted(kMarkSide + space::kSmall, 0, 0, 0), Qt::AlignVCenter, text());
-        if (m_index < m_current) {
+        if (m_isDone) {
             drawPanel(painter, mark, colors.wash(colors.accent, 0.16F), Qt::transparent, kMarkSide / 2.0);
             tintedIcon("check", colors.accent).paint(&painter, mark.adjusted(4, 4, -4, -4));
             return;
@@ -52,6 +53,7 @@ protected:
 private:
     int m_index;
     int m_current;
+    bool m_isDone;
 };
 
 }  // namespace
@@ -77,8 +79,11 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
                        failure, row({reset, grow(note), back, next})});
     back->setVisible(index > 0);
 
-    const auto refresh = [this, index, isLast, next, note] {
+    const auto refresh = [this, index, isLast, next, note, medium = workspace.draft.medium()] {
         const JobDraft& draft = m_workspace.draft;
+        // The form's fields are those of one medium, which the model's check may only now have told.
+        if (m_step == WizardStep::Hardware && draft.medium() != medium && !isHidden())
+            return m_navigator.showWizard(m_step);
         next->setEnabled(isLast ? draft.canStart() : isReachable(index + 1));
         if (isLast)
             next->setText(m_workspace.queue.wouldWait(draft.devices()) ? Tr::tr("Add to the queue")
@@ -95,7 +100,9 @@ QLayout* WizardPage::buildStepList() {
                             Tr::tr("Review")};
     QBoxLayout* list = row({}, space::kLarge);
     for (int index = 0; index < names.size(); ++index) {
-        auto* link = new StepLink(names.at(index), index, static_cast<int>(m_step));
+        const bool wasSkipped = index == static_cast<int>(WizardStep::Data) && !m_workspace.draft.fixes("data.path");
+        const int current = static_cast<int>(m_step);
+        auto* link = new StepLink(names.at(index), index, current, index < current && !wasSkipped);
         connect(link, &StepLink::clicked, this, [this, index] {
             if (isReachable(index)) m_navigator.showWizard(static_cast<WizardStep>(index));
         });
