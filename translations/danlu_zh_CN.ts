@@ -780,6 +780,14 @@
         <translation>这里没有可用于训练的内容，请选择存放视频或图片的文件夹。</translation>
     </message>
     <message>
+        <source>Sound player</source>
+        <translation>音频播放器</translation>
+    </message>
+    <message>
+        <source>Play</source>
+        <translation>播放</translation>
+    </message>
+    <message>
         <source>Clips and images</source>
         <translation>视频和图片</translation>
     </message>
