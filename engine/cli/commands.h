@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,18 @@ struct SampleArguments {
     std::string lora;
     std::string noise;
     std::string image;
+    std::string reference;
+    std::string referenceText;
+    std::string speaker;
     double strength = 1;
+    /// As for --set.
+    std::vector<std::string> assignments;
+};
+
+struct ExportArguments {
+    std::string folder;
+    std::string output;
+    std::optional<int> step;
     /// As for --set.
     std::vector<std::string> assignments;
 };
@@ -64,6 +76,7 @@ struct DownloadArguments {
 int train(Console& console, const JobArguments& arguments);
 int plan(Console& console, const JobArguments& arguments, bool queued);
 int sample(Console& console, const SampleArguments& arguments);
+int exportCommand(Console& console, const ExportArguments& arguments);
 int dataset(Console& console, const DatasetArguments& arguments);
 int countTokens(const DatasetArguments& arguments);
 int cache(Console& console, bool clear);

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/model_report.h"
+#include "dataset/usage.h"
 #include "job/error.h"
 #include "models/catalogue.h"
 
@@ -62,8 +63,7 @@ int inspect(Console& console, const std::string& path, const std::vector<std::st
         if (!found.problem) {
             const std::unique_ptr<Model> model = found.family->open(found.files);
             report["defaults"] = model->defaults(false);
-            report["geometry"] = {{"side_multiple", model->geometry().sideMultiple},
-                                  {"frame_stride", model->geometry().frameStride}};
+            report["geometry"] = model->geometry();
         }
     } catch (const InputError& error) {
         found.problem = error.message();

@@ -36,6 +36,7 @@ public:
         addJobOptions(planning);
         planning.add_flag("--queued", m_queued, help("queued"));
         addSampleOptions(command("sample", [this] { return sample(*m_console, m_sample); }));
+        addExportOptions(command("export", [this] { return exportCommand(*m_console, m_export); }));
         addImportOptions(command("import", [this] { return importCommand(*m_console, m_import); }));
         addDatasetCommands();
         CLI::App& inspection = command("inspect", [this] { return inspect(*m_console, m_path, m_job.assignments); });
@@ -110,6 +111,13 @@ private:
 
     void addDevicesOption(CLI::App& app) { app.add_option("--devices", m_devices, settingHelp("parallel.devices")); }
 
+    void addExportOptions(CLI::App& app) {
+        app.add_option("JOB_FOLDER", m_export.folder, help("export.folder"))->required();
+        app.add_option("--output", m_export.output, help("export.output"))->required();
+        app.add_option("--step", m_export.step, help("export.step"));
+        addSetOption(app, m_export.assignments);
+    }
+
     void addImportOptions(CLI::App& app) {
         app.add_option("FILE", m_import.file, help("import.file"))->required();
         app.add_option("--output", m_import.output, help("import.output"));
@@ -128,10 +136,14 @@ private:
         app.add_option("--strength", m_sample.strength, help("strength"));
         app.add_option("--image", m_sample.image, help("image"));
         app.add_option("--noise", m_sample.noise, help("noise"));
+        app.add_option("--reference", m_sample.reference, settingHelp("preview.reference"));
+        app.add_option("--reference-text", m_sample.referenceText, settingHelp("preview.reference_text"));
+        app.add_option("--speaker", m_sample.speaker, m_console->text(findSetting("preview.speaker").label()));
         addSetOption(app, m_sample.assignments);
         for (const std::string key :
              {"preview.width", "preview.height", "preview.frames", "preview.steps", "preview.guidance",
-              "preview.low_noise_guidance", "preview.shift", "preview.seed", "train.precision", "parallel.devices"}) {
+              "preview.low_noise_guidance", "preview.shift", "preview.seed", "preview.max_tokens",
+              "preview.temperature", "train.precision", "parallel.devices"}) {
             const auto assign = [this, prefix = key + "="](const std::string& value) {
                 m_sample.assignments.push_back(prefix + value);
             };
@@ -147,6 +159,7 @@ private:
     JobArguments m_job;
     bool m_queued = false;
     SampleArguments m_sample;
+    ExportArguments m_export;
     ImportArguments m_import;
     DatasetArguments m_dataset;
     bool m_clear = false;

@@ -33,7 +33,7 @@ int plan(Console& console, const JobArguments& arguments, bool queued) {
     using enum JobSetup::Purpose;
     JobSetup setup = JobSetup::from(arguments.read(), queued ? PlanningQueued : Planning);
     const Geometry geometry = setup.model->geometry();
-    const Plan chosen = setup.plan(setup.file.has("data.path") ? collectSamples(setup.job, geometry)
+    const Plan chosen = setup.plan(setup.file.has("data.path") ? collectSamples(setup.job, *setup.model)
                                                                : nominalSamples(setup.job, geometry));
     Json report = planReport(chosen, setup.job);
     report["job"] = setup.file.values();

@@ -22,16 +22,22 @@ int sample(Console& console, const SampleArguments& arguments) {
     settings.set("preview.prompts", arguments.prompt);
     if (arguments.hasNegative) settings.set("preview.negative", arguments.negative);
     if (!arguments.image.empty()) settings.set("preview.image", arguments.image);
+    if (!arguments.reference.empty() || !arguments.speaker.empty()) {
+        // Either takes the place of the job's reference.
+        for (const char* key : {"preview.reference", "preview.reference_text"}) settings.erase(key);
+    }
+    if (!arguments.reference.empty()) settings.set("preview.reference", arguments.reference);
+    if (!arguments.referenceText.empty()) settings.set("preview.reference_text", arguments.referenceText);
+    if (!arguments.speaker.empty()) settings.set("preview.speaker", arguments.speaker);
     for (const std::string& assignment : arguments.assignments) settings.assign(assignment);
 
-    const Bucket size = sampleToFile(
-        {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength},
+    const fs::path jobFolder = arguments.job.empty() ? fs::path() : fs::absolute(arguments.job).parent_path();
+    Json report = sampleToFile(
+        {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder},
         [&](std::int64_t done, std::int64_t total) { console.progress(console.text({"phase.sample"}), done, total); });
-    const Json report{{"path", fs::absolute(arguments.output).string()},
-                      {"width", size.width},
-                      {"height", size.height},
-                      {"frames", size.frames}};
-    console.say(Message{"cli.sampled", report});
+    report["path"] = fs::absolute(arguments.output).string();
+    if (report.contains("text")) console.line(report["text"]);
+    console.say(Message{report.contains("frames") ? "cli.sampled" : "cli.written", report});
     console.object(report);
     return kDone;
 }

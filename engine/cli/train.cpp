@@ -29,8 +29,9 @@ void printStep(Console& console, const Json& event) {
     const std::int64_t steps = event["steps"];
     const double loss = event["loss"];
     const std::int64_t left = std::llround(event["seconds"].get<double>() * static_cast<double>(steps - step));
-    const Message detail{"cli.step",
-                         {{"loss", fmt::format("{:.4f}", loss)},
+    const Message detail{event.contains("accuracy") ? "cli.step_with_accuracy" : "cli.step",
+                         {{"accuracy", fmt::format("{:.1f}", 100 * event.value("accuracy", 0.0))},
+                          {"loss", fmt::format("{:.4f}", loss)},
                           {"left", fmt::format("{}:{:02}:{:02}", left / 3600, left / 60 % 60, left % 60)}}};
     console.progress(console.text({"phase.train"}), step, steps, console.text(detail));
 }
@@ -44,6 +45,9 @@ void printEvent(Console& console, Json event, const fs::path& folder) {
         event["peak"] = std::ranges::max(event["peak_bytes"].get<std::vector<std::int64_t>>());
         event["seconds"] = fmt::format("{:.2f}", event["step_seconds"].get<double>());
     }
+    if (name == "preview" && event.contains("text")) return console.say({"cli.text_preview", event});
+    if (name == "finished" && event["from_steps"] != Json::array({event["step"]}))
+        console.say({"cli.exported_from", event});
     if (name == "warning") return console.say(Message{"cli.warning", {{"warning", event}}});
     if (name == "error") return console.fail(event.get<Message>());
     if (name == "progress") {

@@ -45,6 +45,10 @@ struct Place {
                 place.refusals.emplace(set.path(), error.message());
             }
         }
+        std::erase_if(place.parts, [&](const Part& part) {
+            const bool isAtTop = part.path == path || fs::equivalent(part.path.parent_path(), path, absent);
+            return !isAtTop && std::ranges::find(families, part.family, &Family::name)->isOftenAComponent;
+        });
         return place;
     }
 

@@ -4,6 +4,7 @@
 
 #include "job/error.h"
 #include "models/hunyuan/files.h"
+#include "models/language/files.h"
 #include "models/opensora/files.h"
 #include "models/wan/files.h"
 #include "weights/hub/hub_cache.h"
@@ -15,6 +16,7 @@ std::span<const Family> allFamilies() {
         wan::family(),
         hunyuan::family(),
         opensora::family(),
+        language::family(),
     };
     return families;
 }

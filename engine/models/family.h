@@ -87,6 +87,8 @@ struct Family {
     std::function<std::unique_ptr<Model>(const ModelFiles& files)> open;
     /// Without weights or tokenizers, for planning.
     std::function<std::unique_ptr<Model>(const Release& release)> outline;
+    /// Other families' folders hold such models too, so only one at the top of a folder is taken for the model.
+    bool isOftenAComponent = false;
 };
 
 }  // namespace danlu

@@ -162,6 +162,12 @@ LlamaConfig LlamaConfig::parse(const Json& config) {
     return parsed;
 }
 
+bool namesCausalModel(const Json& config) {
+    const Json names = config.is_object() ? config.value("architectures", Json()) : Json();
+    return std::ranges::any_of(
+        names, [](const Json& name) { return name.is_string() && name.get<std::string>().ends_with("ForCausalLM"); });
+}
+
 Network llamaLayers(const LlamaConfig& config, std::int64_t layers) {
     Network network{embeddingUnit(config)};
     for (std::int64_t index = 0; index < layers; ++index) network.push_back(layerUnit(config, index));

@@ -43,6 +43,9 @@ struct LlamaConfig {
     std::string prefix;
 };
 
+/// Whether a config.json is of a model that writes by itself, rather than of another model's text encoder.
+bool namesCausalModel(const Json& config);
+
 /// The embedding and the first so many layers. Reads "ids" [B, L], where padding may only follow the text, and returns
 /// "hidden" [B, L, width].
 Network llamaLayers(const LlamaConfig& config, std::int64_t layers);

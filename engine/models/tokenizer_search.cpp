@@ -38,6 +38,7 @@ fs::path findTokenizer(const std::string& key, const ModelFiles& files, const Fa
         folders.push_back(above);
         for (int level = 0; level < kLevelsAbove; ++level, above = above.parent_path()) lookIn(above);
     }
+    if (family.isOftenAComponent) folders.push_back(files.path(kTransformer).parent_path());
     lookIn(files.root);
     std::ranges::for_each(repositories, lookIn);
     const auto found = std::ranges::find_if(folders, holdsTokenizer);

@@ -78,6 +78,16 @@ std::vector<Advice> adviseSmallerClips(Search& search, const Strategy& lean, con
     return advice;
 }
 
+std::vector<Advice> adviseShorterTexts(Search& search, const Strategy& lean, const Demand& demand) {
+    constexpr int kStep = 64;
+    const int longest =
+        std::max(demand.training.front().bucket.frames, demand.validation.value_or(Load()).bucket.frames);
+    const auto fits = [&](int steps) { return search.fitsLike(lean, demand.within({steps * kStep, 1, 1})); };
+    const int tokens = kStep * largestThat(0, (longest - 1) / kStep, fits);
+    if (tokens == 0) return {};
+    return {{{{"data.max_tokens", tokens}}, {"plan.shorter_texts", {{"tokens", tokens}}}}};
+}
+
 std::vector<RankDevice> withoutWeakest(std::vector<RankDevice> devices) {
     const double mostMemory = static_cast<double>(std::ranges::max(devices, {}, &RankDevice::budgetBytes).budgetBytes);
     const double mostSpeed = std::ranges::max(devices, {}, &RankDevice::flopsPerSecond).flopsPerSecond;

@@ -79,6 +79,13 @@ Memory DryRun::validation(const Strategy& strategy, const Portion& portion) cons
 }
 
 Memory DryRun::sampling(const Strategy& strategy, SamplingSettings settings) const {
+    if (m_model->medium() != Medium::Video) {
+        return measure(strategy, 1, [&](Rank& /*rank*/, Trainer& trainer) {
+            // Its caller holds on to them, as a decoder does to its cache.
+            const TensorMap inputs = m_model->as<SequenceModel>().previewLoad(settings, placement()).inputs;
+            trainer.executor().infer({inputs}, m_model->result());
+        });
+    }
     // By its third step, a sampler holds all the history that it ever will.
     settings.steps = std::min(settings.steps, 3);
     TensorMap prompt = m_text;

@@ -2,6 +2,7 @@
 
 #include "dataset/dataset.h"
 #include "dataset/resolutions.h"
+#include "dataset/sound.h"
 
 namespace danlu {
 
@@ -12,6 +13,13 @@ SampleSet nominalSamples(const Job& job, const Geometry& geometry) {
 
     const DataSource& source = job.data.front();
     SampleSet set;
+    if (geometry.medium != Medium::Video) {
+        constexpr auto kLongestRecording = static_cast<int>(kLongestRecordingSeconds) * kVoiceFramesPerSecond;
+        const int length = geometry.medium == Medium::Text ? source.maxTokens : kLongestRecording;
+        // About what is said in that time.
+        caption.resize(caption.size() / 4);
+        set.training.push_back({.caption = caption, .bucket = {length, 1, 1}, .length = length});
+    }
     for (const BucketRule& rule : source.bucketRules) {
         if (rule.keep == 0) continue;
         const auto resolution = std::ranges::find(allResolutions(), rule.resolution, &Resolution::name);

@@ -61,6 +61,7 @@ struct CodecPeaks {
 };
 
 struct Plan {
+    Medium medium = Medium::Video;
     Budget budget;
     /// The fastest that fits; if none does, the leanest.
     Candidate chosen;

@@ -5,8 +5,10 @@
 #include <set>
 
 #include "job/error.h"
+#include "models/model_files.h"
 #include "plan/advice.h"
 #include "plan/codecs.h"
+#include "weights/stored_weights.h"
 
 namespace danlu {
 namespace {
@@ -46,7 +48,9 @@ public:
         std::future<std::pair<std::int64_t, std::int64_t>> encoders =
             std::async(std::launch::async, [this] { return measureEncoders(); });
 
-        Plan plan{.budget = budgetOn(m_request->devices), .blocks = countBlocks(m_model->trainable().network)};
+        Plan plan{.medium = m_model->medium(),
+                  .budget = budgetOn(m_request->devices),
+                  .blocks = countBlocks(m_model->trainable().network)};
         std::optional<Search> search;
         for (const Numerics& numerics : leastChangeFirst()) {
             search.emplace(searchFor(*m_job, numerics, m_request->devices));
@@ -77,6 +81,8 @@ public:
     }
 
 private:
+    [[nodiscard]] bool makesVideo() const { return m_model->medium() == Medium::Video; }
+
     /// What the job asks for, and then whatever it leaves open that saves memory.
     [[nodiscard]] std::vector<Numerics> leastChangeFirst() const {
         std::vector<Numerics> ladder{{m_job->basePrecision == "fp8", m_job->optimizer.eightBit}};
@@ -107,6 +113,8 @@ private:
     }
 
     [[nodiscard]] std::pair<std::int64_t, std::int64_t> measureEncoders() const {
+        // Recordings and texts are encoded on the host.
+        if (!makesVideo()) return {};
         const std::int64_t ranks = std::ssize(m_request->devices);
         const std::int64_t texts = std::ssize(std::set(m_captions.begin(), m_captions.end()));
         const std::int64_t perPass = std::min<std::int64_t>(kTextsPerPass, (texts + ranks - 1) / ranks);
@@ -129,7 +137,7 @@ private:
     /// Fills in the decoder's peaks, and returns its operations.
     double measureDecoding(Plan& plan) const {
         plan.codecs.decoding.assign(plan.budget.devices.size(), 0);
-        if (!m_demand.preview) return 0;
+        if (!m_demand.preview || !makesVideo()) return 0;
         const SamplingSettings& preview = *m_demand.preview;
         const Decoding whole =
             previewDecoding(*m_model, preview, m_type, MemoryAccount::kUnlimited).value_or(Decoding());
@@ -149,7 +157,10 @@ private:
     [[nodiscard]] std::vector<Advice> advise(const Plan& plan, Search& search) const {
         std::vector<Advice> advice;
         if (!plan.chosen.fits) {
-            advice = adviseSmallerClips(search, plan.chosen.strategy, m_demand, *m_request->file, m_model->geometry());
+            const Strategy& lean = plan.chosen.strategy;
+            if (makesVideo())
+                advice = adviseSmallerClips(search, lean, m_demand, *m_request->file, m_model->geometry());
+            if (plan.medium == Medium::Text) advice = adviseShorterTexts(search, lean, m_demand);
             if (const std::optional<Advice> lora = adviseLora(plan)) advice.push_back(*lora);
         }
         if (const std::optional<Advice> fewer = adviseFewerDevices(plan)) advice.push_back(*fewer);
@@ -191,7 +202,13 @@ private:
             state += parameter.elements() * std::int64_t{sizeof(float)};
         const int copiesPerCheckpoint = 3 + (m_job->optimizer.emaDecay > 0 ? 1 : 0) + (m_job->lora ? 1 : 0);
         // One more checkpoint exists while it is being written, and the export is one further copy.
-        std::int64_t bytes = state * (copiesPerCheckpoint * (m_job->keepCheckpoints + 1) + 1);
+        std::int64_t bytes = state * (copiesPerCheckpoint * (m_job->keepCheckpoints + m_job->exporting.best) + 1);
+
+        if (m_model->medium() != Medium::Video) {
+            // An export may hold the whole model, whatever was trained.
+            for (const auto& [key, part] : m_model->files().parts) bytes += part.files->bytes();
+        }
+        if (m_model->medium() == Medium::Text) return bytes;
 
         std::map<Bucket, std::int64_t> counts;
         for (const Sample& sample : m_request->samples->training) ++counts[sample.bucket];

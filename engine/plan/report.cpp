@@ -57,6 +57,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
 
     const bool onCpu = plan.budget.devices.front().kind == RankDevice::Kind::Cpu;
     addIf(onCpu, {"plan.cpu"});
+    if (plan.medium != Medium::Video) return reasons;
     const CodecPeaks& codecs = plan.codecs;
     addIf(!onCpu && std::ranges::count(codecs.text, 0) + std::ranges::count(codecs.media, 0) > 0,
           {"plan.encodes_on_cpu"});
@@ -104,6 +105,7 @@ Message explainRefusal(const Plan& plan) {
 
 Json planReport(const Plan& plan, const Job& job) {
     Json report = describeCandidate(plan, plan.chosen);
+    report["medium"] = nameOf(plan.medium);
     report["devices"] = job.parallel.devices;
     report["host_memory"] = job.parallel.hostMemory ? Json(*job.parallel.hostMemory) : Json();
     report["host_budget_bytes"] = plan.budget.hostBytes;

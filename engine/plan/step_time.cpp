@@ -131,6 +131,13 @@ double StepTime::round(const Strategy& strategy) const {
 }
 
 double StepTime::previews(const Strategy& strategy, const SamplingSettings& settings, double decodingFlops) const {
+    const int prompts = std::max(1, static_cast<int>(settings.prompts.size()));
+    if (m_model->medium() != Medium::Video) {
+        // A pass over one token is all overhead and the reading of weights. Frozen networks are left out.
+        const double pass = withTransfers(kSecondsPerBlock / 3 * m_blocks, gatheredBytes(strategy));
+        return pass * m_model->as<SequenceModel>().previewLoad(settings, {at::kMeta}).passes *
+               ceilingOf(prompts, m_ranks);
+    }
     const Workload workload = m_model->workload({settings.frames, settings.height, settings.width});
     const double compute = (workload.linear + workload.attention) / strategy.sequence / m_flopsPerSecond +
                            kSecondsPerBlock / 3 * m_blocks +
@@ -138,7 +145,6 @@ double StepTime::previews(const Strategy& strategy, const SamplingSettings& sett
     const double video = withTransfers(compute, gatheredBytes(strategy)) * settings.steps *
                              m_model->as<VideoModel>().passesPerStep(settings) +
                          decodingFlops * (m_onCpu ? 1 : kDecodingSlowdown) / m_flopsPerSecond;
-    const int prompts = std::max(1, static_cast<int>(settings.prompts.size()));
     return video * ceilingOf(prompts, m_ranks / strategy.sequence);
 }
 

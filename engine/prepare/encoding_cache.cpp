@@ -5,6 +5,7 @@
 #include "dataset/dataset.h"
 #include "dataset/file_memo.h"
 #include "job/error.h"
+#include "models/voice_model.h"
 #include "weights/checksum.h"
 
 namespace danlu {
@@ -32,6 +33,8 @@ void encodeWithinMemory(const Rank& rank, const std::function<void(at::Device)>&
 std::string contentOf(const Sample& sample, FileMemo& checksums) {
     const auto& [frames, height, width] = sample.bucket;
     const Json checksum = checksums.recall(sample.path, [&] { return checksumOfFile(sample.path); });
+    // A recording's bucket depends on the others, and does not change what is encoded.
+    if (sample.length > 0) return checksumOf(toLine({checksum, sample.startSeconds, sample.seconds}));
     Json parts{checksum, frames, height, width, sample.fps};
     // Left out for a head, whose key is older than trims and is kept in checkpoints.
     if (sample.startSeconds > 0) parts.push_back(sample.startSeconds);
@@ -41,11 +44,13 @@ std::string contentOf(const Sample& sample, FileMemo& checksums) {
 }  // namespace
 
 EncodingCache::EncodingCache(fs::path folder, const Model& model, at::ScalarType type)
-    : m_folder(std::move(folder)),
-      m_model(&model),
-      m_type(type),
-      m_textIdentity(model.as<VideoModel>().textIdentity()),
-      m_mediaIdentity(model.as<VideoModel>().mediaIdentity()) {
+    : m_folder(std::move(folder)), m_model(&model), m_type(type) {
+    if (model.medium() == Medium::Video) {
+        m_textIdentity = model.as<VideoModel>().textIdentity();
+        m_mediaIdentity = model.as<VideoModel>().mediaIdentity();
+    } else if (model.medium() == Medium::Voice) {
+        m_mediaIdentity = model.as<VoiceModel>().recordingIdentity();
+    }
     makeFolder(m_folder);
 }
 
@@ -81,6 +86,17 @@ void EncodingCache::addTexts(RankPool& pool, std::vector<std::string> texts, con
     });
 }
 
+void EncodingCache::encodeInto(const fs::path& file, const Sample& sample, const Rank& rank) const {
+    if (m_model->medium() == Medium::Voice) {
+        const Sound sound = decodeSound(sample.path, sample.startSeconds, sample.seconds);
+        return rank.onHost([&] { saveSafetensors(file, m_model->as<VoiceModel>().encodeRecording(sound)); });
+    }
+    const Frames frames = decodeFrames(sample.path, sample.bucket, sample.fps, sample.startSeconds);
+    encodeWithinMemory(rank, [&](at::Device device) {
+        saveSafetensors(file, m_model->as<VideoModel>().encodeMedia(frames, {device, m_type}));
+    });
+}
+
 std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>& samples,
                                              const Progress& progress) const {
     makeFolder(m_folder);
@@ -99,12 +115,7 @@ std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>
             try {
                 sample.content = contentOf(sample, checksums.at(sample.dataset));
                 const fs::path file = mediaFile(sample);
-                if (!isIntact(file)) {
-                    const Frames frames = decodeFrames(sample.path, sample.bucket, sample.fps, sample.startSeconds);
-                    encodeWithinMemory(rank, [&](at::Device device) {
-                        saveSafetensors(file, m_model->as<VideoModel>().encodeMedia(frames, {device, m_type}));
-                    });
-                }
+                if (!isIntact(file)) encodeInto(file, sample, rank);
                 sample.cached = file;
             } catch (const InputError& error) {
                 failures[i] =

@@ -9,8 +9,8 @@ namespace danlu {
 /// The text encoder streams through the device once for this many captions.
 inline constexpr std::size_t kTextsPerPass = 64;
 
-/// What the encoders made of captions and clips, in files named after all that decides their contents. Jobs share it,
-/// and an interrupted run keeps what it had finished.
+/// What the encoders made of captions, clips and recordings, in files named after all that decides their contents. Jobs
+/// share it, and an interrupted run keeps what it had finished.
 class EncodingCache {
 public:
     EncodingCache(fs::path folder, const Model& model, at::ScalarType type);
@@ -29,6 +29,7 @@ public:
 private:
     [[nodiscard]] fs::path textFile(const std::string& text) const;
     [[nodiscard]] fs::path mediaFile(const Sample& sample) const;
+    void encodeInto(const fs::path& file, const Sample& sample, const Rank& rank) const;
 
     fs::path m_folder;
     const Model* m_model;

@@ -5,7 +5,7 @@
 
 #include "dataset/report.h"
 #include "job/error.h"
-#include "nn/random.h"
+#include "prepare/passages.h"
 
 namespace danlu {
 namespace {
@@ -54,15 +54,21 @@ void addSamples(std::vector<Sample>& samples, const DatasetItem& item, const Dat
     const std::size_t first = samples.size();
     for (Window window : item.usage.windows) {
         if (window.chance) window.chance->item = first;
-        samples.push_back({.path = item.path,
-                           .caption = item.caption,
-                           .bucket = window.bucket,
-                           .fps = item.usage.fps,
-                           .repeats = item.usage.repeats,
-                           .frameInterval = source.frameInterval,
-                           .chance = window.chance,
-                           .startSeconds = window.startSeconds,
-                           .dataset = source.path});
+        const double seconds = window.seconds > 0 ? window.seconds : item.seconds - window.startSeconds;
+        samples.push_back(
+            {.path = item.path,
+             .caption = item.caption,
+             .bucket = window.bucket,
+             .fps = item.usage.fps,
+             .repeats = item.usage.repeats,
+             .frameInterval = source.frameInterval,
+             .chance = window.chance,
+             .startSeconds = window.startSeconds,
+             .dataset = source.path,
+             .length = item.sampleRate > 0 ? static_cast<int>(std::ceil(seconds * kVoiceFramesPerSecond)) : 0,
+             .heldOut = item.marks.heldOut,
+             .seconds = window.seconds,
+             .speaker = source.speaker.empty() ? item.speaker : source.speaker});
     }
 }
 
@@ -73,29 +79,55 @@ void requireUsableItems(const Dataset& dataset) {
                      {{"path", dataset.path.string()}, {"problems", dataset.items.front().problems}});
 }
 
-/// Adds files to `held` until it has `count`. Whole files, or a window would be validated against its neighbour. They
-/// are chosen by name, so that adding clips to a dataset seldom changes which are held out.
-void holdOut(SampleSet& set, std::set<fs::path> held, int count, std::uint64_t seed) {
-    const Random random = Random(seed).at("validation");
-    std::set<std::pair<std::uint64_t, fs::path>> files;
-    for (const Sample& sample : set.training)
-        files.emplace(random.at(sample.path.filename().string()).bits(), sample.path);
-    if (held.size() == files.size()) throw InputError("held_out_takes_all");
-    if (count >= std::ssize(files))
-        throw InputError("validation_takes_all", {{"count", count}, {"samples", files.size()}});
-    for (auto file = files.begin(); std::ssize(held) < count; ++file) held.insert(file->second);
+int countToHoldOut(const Job& job, std::int64_t items) {
+    constexpr int kFewestToSpareOne = 4;
+    constexpr std::int64_t kMostByShare = 256;
+    if (job.validationSamples > 0 || job.validationShare == 0 || items < kFewestToSpareOne)
+        return job.validationSamples;
+    return static_cast<int>(
+        std::clamp<std::int64_t>(std::llround(job.validationShare * static_cast<double>(items)), 1, kMostByShare));
+}
 
-    const auto isHeld = [&](const Sample& sample) { return held.contains(sample.path); };
+/// Adds items to those that the user holds out. Whole items, or a window would be validated against its neighbour.
+/// They are chosen by name, so that adding to a dataset seldom changes which are held out.
+void holdOut(SampleSet& set, const Job& job) {
+    using Item = std::tuple<std::uint64_t, fs::path, int>;
+    const Random random = Random(job.seed).at("validation");
+    const auto itemOf = [&](const Sample& sample) {
+        const std::string name = sample.passage.ids.empty() ? sample.path.filename().string() : sample.caption;
+        return Item(random.at(name).bits(), sample.path, sample.row);
+    };
+    std::set<Item> items;
+    std::set<Item> held;
+    for (const Sample& sample : set.training) {
+        items.insert(itemOf(sample));
+        if (sample.heldOut) held.insert(itemOf(sample));
+    }
+    if (held.size() == items.size()) throw InputError("held_out_takes_all");
+    const int count = countToHoldOut(job, std::ssize(items));
+    if (count >= std::ssize(items))
+        throw InputError("validation_takes_all", {{"count", count}, {"samples", items.size()}});
+    for (auto item = items.begin(); std::ssize(held) < count; ++item) held.insert(*item);
+
+    const auto isHeld = [&](const Sample& sample) { return held.contains(itemOf(sample)); };
     // Of the buckets among which a table lets an item fall, the first is enough.
     std::ranges::copy_if(set.training, std::back_inserter(set.validation), [&](const Sample& sample) {
         return isHeld(sample) && !(sample.chance && sample.chance->from > 0);
     });
     std::erase_if(set.training, isHeld);
     // Validation's noise goes by position, which should not depend on the dataset's order either.
-    std::ranges::sort(set.validation, {}, [&](const Sample& sample) {
-        return std::tuple(random.at(sample.path.filename().string()).bits(), sample.path, sample.startSeconds,
-                          sample.bucket);
+    std::ranges::stable_sort(set.validation, {}, [&](const Sample& sample) {
+        return std::tuple(itemOf(sample), sample.startSeconds, sample.bucket);
     });
+}
+
+/// The plan is made for the largest bucket, so that one should be no longer than its longest sample.
+void tightenLargestBucket(std::vector<Sample>& samples) {
+    int longest = 0;
+    for (const Sample& sample : samples) longest = std::max(longest, sample.length);
+    for (Sample& sample : samples) {
+        if (sample.length > 0) sample.bucket.frames = std::min(sample.bucket.frames, longest);
+    }
 }
 
 }  // namespace
@@ -109,8 +141,9 @@ std::vector<std::string> SampleSet::captions() const {
 }
 
 const Sample& SampleSet::largest() const {
-    return *std::ranges::max_element(
-        training, {}, [](const Sample& sample) { return std::pair(pixelsIn(sample.bucket), sample.caption.size()); });
+    return *std::ranges::max_element(training, {}, [](const Sample& sample) {
+        return std::tuple(pixelsIn(sample.bucket), sample.length, sample.caption.size());
+    });
 }
 
 std::int64_t SampleSet::epochLength() const {
@@ -119,22 +152,24 @@ std::int64_t SampleSet::epochLength() const {
     return length;
 }
 
-SampleSet collectSamples(const Job& job, const Geometry& geometry, const Progress& progress,
-                         const MeasureCaption& measure) {
+SampleSet collectSamples(const Job& job, const Model& model, const Progress& progress, const MeasureCaption& measure) {
     SampleSet set;
-    std::set<fs::path> held;
     for (const DataSource& source : job.data) {
         Dataset dataset = scan(source.path, progress);
-        applyTarget(dataset, {source, geometry}, measure);
+        applyTarget(dataset, {source, model.geometry()}, measure);
         requireUsableItems(dataset);
         addWarnings(set.warnings, dataset);
+        if (model.medium() == Medium::Text) {
+            addPassages(set, dataset, source, model.as<TextModel>(), progress);
+            continue;
+        }
         for (const DatasetItem& item : dataset.items) {
-            if (!item.usable) continue;
-            if (item.marks.heldOut) held.insert(item.path);
-            addSamples(set.training, item, source);
+            if (item.usable) addSamples(set.training, item, source);
         }
     }
-    holdOut(set, std::move(held), job.validationSamples, job.seed);
+    holdOut(set, job);
+    tightenLargestBucket(set.training);
+    tightenLargestBucket(set.validation);
     return set;
 }
 

@@ -5,7 +5,7 @@
 #include "dataset/bucket_rules.h"
 #include "dataset/caption_length.h"
 #include "dataset/dataset.h"
-#include "job/job.h"
+#include "models/text_model.h"
 
 namespace danlu {
 
@@ -28,6 +28,20 @@ struct Sample {
     std::optional<BucketChance> chance;
     double startSeconds = 0;
     fs::path dataset;  ///< The source that lists it.
+
+    /// Of a recording or a text, before its bucket rounds it up; 0 for a clip.
+    int length = 0;
+    /// Which of its dataset's items a text is, since a file holds many.
+    int row = 0;
+    /// By the user.
+    bool heldOut = false;
+    bool isConversation = false;
+    Passage passage;
+    /// As in Window.
+    double seconds = 0;
+    std::string speaker;
+    /// The mean over that speaker's recordings, once they are encoded.
+    Tensor speakerVector;
 };
 
 struct SampleSet {
@@ -37,14 +51,14 @@ struct SampleSet {
     std::vector<Message> warnings;
 
     [[nodiscard]] std::vector<std::string> captions() const;
-    /// Of the largest bucket, the one with the longest caption.
+    /// Of the largest bucket, the longest, and then the one with the longest caption.
     [[nodiscard]] const Sample& largest() const;
     /// The samples in one epoch.
     [[nodiscard]] std::int64_t epochLength() const;
 };
 
 /// Scans the job's datasets and holds out its validation samples. Throws InputError if nothing is left to train on.
-SampleSet collectSamples(const Job& job, const Geometry& geometry, const Progress& progress = {},
+SampleSet collectSamples(const Job& job, const Model& model, const Progress& progress = {},
                          const MeasureCaption& measure = {});
 
 }  // namespace danlu

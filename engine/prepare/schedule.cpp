@@ -111,9 +111,17 @@ std::int64_t SampleSchedule::stepsIn(int epochs) const {
     return steps;
 }
 
+std::int64_t SampleSchedule::epochsAfter(std::int64_t step) {
+    if (!m_ruled) return step * m_settings.batch / m_epochLength;
+    std::ignore = ruledBatch(step + 1);
+    return m_epoch;
+}
+
 int SampleSchedule::packingOf(const Sample& sample) const {
     // Allows for what a sample costs whatever its size, which is mostly its caption.
     constexpr std::int64_t kOverheadPixels = std::int64_t{256} * 256;
+    constexpr int kOverheadLength = 32;
+    if (sample.length > 0) return std::max(1, m_largest.frames / (sample.bucket.frames + kOverheadLength));
     if (!sample.chance) return 1;
     return static_cast<int>(
         std::max<std::int64_t>(1, pixelsIn(m_largest) / (pixelsIn(sample.bucket) + kOverheadPixels)));
@@ -151,12 +159,15 @@ std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
 }
 
 std::vector<Draw> SampleSchedule::validation() const {
-    constexpr int kLevels = 4;
+    constexpr std::size_t kLevels = 4;
     std::vector<Draw> draws;
     for (const Sample& sample : m_samples->validation) {
-        for (int level = 0; level < kLevels; ++level) {
-            draws.push_back(
-                {&sample, sigmaAt((level + 0.5) / kLevels), false, m_random.at("validation").at(draws.size())});
+        // Recordings and texts are many, and take the levels in turn.
+        for (std::size_t turn = 0; turn < (sample.length > 0 ? 1 : kLevels); ++turn) {
+            draws.push_back({.sample = &sample,
+                             .sigma = sigmaAt((static_cast<double>(draws.size() % kLevels) + 0.5) / kLevels),
+                             .random = m_random.at("validation").at(draws.size()),
+                             .training = false});
         }
     }
     return draws;

@@ -19,6 +19,8 @@ struct Draw {
     std::vector<int> heldFrames;
     /// How many samples of this size need no more memory than one of the largest.
     int packing = 1;
+    /// As in Example.
+    bool training = true;
 };
 
 /// Which samples train when, and at which noise level. It depends on the seed, the step and the slot alone, so every
@@ -31,6 +33,8 @@ public:
     /// bucket table, an item draws one of its buckets or none each time, and a batch is of one entry of the table.
     [[nodiscard]] std::vector<Draw> batch(std::int64_t step);
     [[nodiscard]] std::int64_t stepsIn(int epochs) const;
+    /// The epochs that are complete after this step.
+    [[nodiscard]] std::int64_t epochsAfter(std::int64_t step);
     /// The same at every call, with noise levels spread evenly over the distribution.
     [[nodiscard]] std::vector<Draw> validation() const;
     /// As in Draw.

@@ -1,6 +1,5 @@
 #include "runner/rehearsal.h"
 
-#include "runner/previews.h"
 #include "runner/stopwatch.h"
 #include "train/checkpoint.h"
 
@@ -13,13 +12,13 @@ constexpr double kLongEnoughSeconds = 10;
 }  // namespace
 
 Rehearsal::Rehearsal(const JobSetup& setup, const Plan& plan, const SampleSet& samples, const EncodingCache& cache,
-                     Session& session, JobChannel& channel)
-    : m_setup(&setup), m_plan(&plan), m_session(&session), m_channel(&channel) {
+                     const Previews& previews, Session& session, JobChannel& channel)
+    : m_setup(&setup), m_plan(&plan), m_session(&session) {
     constexpr int kParts = 3;
     channel.report("rehearse", 0, kParts);
     step(samples, cache);
     channel.report("rehearse", 1, kParts);
-    if (setup.job.previewEvery > 0) preview(cache);
+    if (setup.job.previewEvery > 0) preview(previews);
     channel.report("rehearse", 2, kParts);
     trialWrite();
     channel.report("rehearse", kParts, kParts);
@@ -66,17 +65,9 @@ void Rehearsal::step(const SampleSet& samples, const EncodingCache& cache) {
     }
 }
 
-void Rehearsal::preview(const EncodingCache& cache) try {
-    SamplingSettings settings = m_setup->job.preview;
-    settings.steps = 1;
-    settings.prompts.resize(1);
-    Generation generation = prepareGeneration(settings, *m_setup->model, cache, m_session->pool(), *m_channel);
-    generation.progress = [](std::int64_t /*done*/, std::int64_t /*total*/) {};
-    generation.deliver = [](int /*prompt*/, const Tensor& /*video*/) {};
+void Rehearsal::preview(const Previews& previews) try {
     const Stopwatch watch;
-    m_session->measure([&](Rank& rank, Trainer& trainer) {
-        generate(generation, m_setup->model->as<VideoModel>(), trainer.executor(), rank);
-    });
+    previews.rehearse(*m_session);
     record("preview", watch.seconds());
 } catch (const Stopped&) {
     throw;

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "runner/job_channel.h"
-#include "runner/job_setup.h"
-#include "runner/session.h"
+#include "runner/previews.h"
 
 namespace danlu {
 
@@ -12,7 +10,7 @@ class Rehearsal {
 public:
     /// Throws OutOfMemory if the step or the write does not fit, and Error if the job's folder cannot be written.
     Rehearsal(const JobSetup& setup, const Plan& plan, const SampleSet& samples, const EncodingCache& cache,
-              Session& session, JobChannel& channel);
+              const Previews& previews, Session& session, JobChannel& channel);
 
     /// The `rehearsal` event: predicted against measured.
     [[nodiscard]] const Json& report() const { return m_report; }
@@ -23,7 +21,7 @@ public:
 
 private:
     void step(const SampleSet& samples, const EncodingCache& cache);
-    void preview(const EncodingCache& cache);
+    void preview(const Previews& previews);
     void trialWrite();
     /// Notes the session's peaks for a phase.
     void record(const std::string& phase, double seconds);
@@ -31,7 +29,6 @@ private:
     const JobSetup* m_setup;
     const Plan* m_plan;
     Session* m_session;
-    JobChannel* m_channel;
     Json m_report;
     std::optional<std::int64_t> m_lowerPeak;
 };

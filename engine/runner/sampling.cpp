@@ -5,6 +5,7 @@
 #include "dataset/video_writer.h"
 #include "models/catalogue.h"
 #include "plan/planner.h"
+#include "prepare/voices.h"
 #include "train/adapter_file.h"
 #include "train/generation.h"
 
@@ -35,60 +36,149 @@ bool weightsFit(const Trainee& trainee, const RankDevice& device) {
     return bytes <= device.budgetBytes / 3 * 2;
 }
 
+class Sampler {
+public:
+    Sampler(SampleRequest request, Progress progress)
+        : m_request(std::move(request)),
+          m_progress(std::move(progress)),
+          m_model(openModel(ModelSource::from(m_request.settings))) {}
+
+    Json run() {
+        if (m_model->medium() == Medium::Video) return film(m_model->as<VideoModel>());
+        if (!m_request.noise.empty()) throw InputError("noise_unused");
+        const char* extension = m_model->medium() == Medium::Voice ? ".wav" : ".txt";
+        if (m_request.output.extension() != extension) {
+            throw InputError("sample_extension", {{"path", m_request.output.string()}, {"extension", extension}});
+        }
+        return m_model->medium() == Medium::Voice ? speak(m_model->as<VoiceModel>()) : write(m_model->as<TextModel>());
+    }
+
+private:
+    /// Makes the executor, once the encoders have had the device to themselves.
+    using LoadNetwork = std::function<Executor()>;
+
+    SamplingSettings completeSettings() {
+        fillDefaults(m_request.settings, m_model->defaults(false), m_model->medium());
+        SamplingSettings settings = SamplingSettings::from(m_request.settings);
+        std::error_code absent;
+        const auto isOutput = [&](const fs::path& input) { return fs::equivalent(m_request.output, input, absent); };
+        if (fs::is_directory(m_request.output, absent) ||
+            std::ranges::any_of(std::array{m_request.lora, m_request.noise, settings.image, settings.reference},
+                                isOutput)) {
+            throw InputError("sample_output_taken", {{"path", m_request.output.string()}});
+        }
+        return settings;
+    }
+
+    void onBestDevice(const std::function<void(Rank&, const Placement&, const LoadNetwork&)>& work) const {
+        const Machine machine = detectMachine();
+        const std::string wanted = m_request.settings.at("parallel.devices");
+        const bool wholeCpu = wanted == "auto" && machine.gpus.empty() && !machine.gpuProblem;
+        const RankDevice device =
+            std::ranges::max(selectDevices(wholeCpu ? "cpu:1" : wanted, machine), {}, &RankDevice::budgetBytes);
+        const at::ScalarType type = chooseComputeType(m_request.settings.at("train.precision"), {device});
+        Trainee trainee = pretrained(m_model->trainable(), m_model->loss(), {type}, false);
+        if (!m_request.lora.empty()) {
+            attachAdapters(trainee, Adapters::of(readAdapterFile(m_request.lora, *m_model)), m_request.strength, false);
+        }
+        makeFolder(fs::absolute(m_request.output).parent_path());
+        const Strategy strategy{.offloadWeights = !weightsFit(trainee, device)};
+        RankPool(PoolOptions::forDevices({device}, machine.cores)).run([&](Rank& rank) {
+            work(rank, {rank.device, type}, [&] {
+                return Executor(rank, *trainee.network, trainee.parameters, strategy, trainee.source,
+                                trainee.loraScale);
+            });
+        });
+    }
+
+    void generateSequence(const SamplingSettings& settings,
+                          const std::function<void(const RunNetwork&, const Placement&)>& work) const {
+        onBestDevice([&](Rank& /*rank*/, const Placement& placement, const LoadNetwork& load) {
+            const int usual = m_model->as<SequenceModel>().previewLoad(settings, {at::kMeta}).passes;
+            Executor executor = load();
+            const Unit result = m_model->result();
+            int passes = 0;
+            const RunNetwork run = [&](TensorMap inputs) {
+                m_progress(std::min(passes++, usual - 1), usual);
+                return executor.infer({std::move(inputs)}, result);
+            };
+            work(run, placement);
+            m_progress(usual, usual);
+        });
+    }
+
+    Json film(const VideoModel& model) {
+        const bool wantsTensor = m_request.output.extension() == ".safetensors";
+        if (!wantsTensor) checkVideoExtension(m_request.output);
+        Tensor noise = m_request.noise.empty() ? Tensor() : readNoise(m_request.noise, model, m_request.settings);
+        const SamplingSettings settings = completeSettings();
+        const Bucket size = legalSize(settings, model.geometry());
+        const std::optional<Frames> picture = readStartImage(settings, model);
+        if (!noise.defined()) noise = seededNoise(model, settings);
+        if (noise.sizes().vec() != model.noiseShape(size)) {
+            throw InputError("noise_misfit", {{"path", m_request.noise.string()},
+                                              {"found", noise.sizes().vec()},
+                                              {"wanted", model.noiseShape(size)}});
+        }
+        const auto deliver = [&](int, const Tensor& video) {
+            if (wantsTensor) return saveSafetensors(m_request.output, {{"video", video}});
+            writeVideo(m_request.output, toFrames(video, settings.fps));
+        };
+        onBestDevice([&](Rank& rank, const Placement& placement, const LoadNetwork& load) {
+            const std::array texts{settings.prompts.front(), settings.negative};
+            const std::vector<TensorMap> encoded = model.encodeTexts(texts, placement);
+            const TensorMap start = picture ? model.encodeStart(*picture, size.frames, placement) : TensorMap();
+            Executor executor = load();
+            generate({settings, placement.type, noise, {encoded[0]}, encoded[1], m_progress, deliver, start}, model,
+                     executor, rank);
+        });
+        return {{"width", size.width}, {"height", size.height}, {"frames", size.frames}};
+    }
+
+    /// Those of the job that the LoRA or the settings come from.
+    [[nodiscard]] Voices trainedVoices() const {
+        std::vector<fs::path> folders{m_request.jobFolder};
+        // From checkpoints/step-N/adapter.safetensors.
+        fs::path above = m_request.lora.empty() ? fs::path() : fs::absolute(m_request.lora);
+        for (int level = 0; level < 3; ++level) folders.push_back(above = above.parent_path());
+        for (const fs::path& folder : folders) {
+            if (!folder.empty() && fs::exists(folder / kVoicesFile)) return loadVoices(folder / kVoicesFile);
+        }
+        return {};
+    }
+
+    Json speak(const VoiceModel& model) {
+        const SamplingSettings settings = completeSettings();
+        const Voice voice = chooseVoice(settings, model, trainedVoices());
+        Sound sound;
+        generateSequence(settings, [&](const RunNetwork& run, const Placement& placement) {
+            sound = model.speak(run, settings.prompts.front(), voice, settings, placement);
+        });
+        writeWav(m_request.output, sound);
+        return {{"seconds", sound.seconds()}, {"rate", sound.rate}};
+    }
+
+    Json write(const TextModel& model) {
+        const SamplingSettings settings = completeSettings();
+        const Turn prompt{promptRole(m_request.settings, model), settings.prompts.front()};
+        std::string text;
+        generateSequence(settings, [&](const RunNetwork& run, const Placement& placement) {
+            text = model.write(run, prompt, settings, placement);
+        });
+        writeFileAtomically(m_request.output, text);
+        return {{"text", text}};
+    }
+
+    SampleRequest m_request;
+    Progress m_progress;
+    std::unique_ptr<Model> m_model;
+};
+
 }  // namespace
 
-Bucket sampleToFile(SampleRequest request, const Progress& progress) {
-    const bool wantsTensor = request.output.extension() == ".safetensors";
-    if (!wantsTensor) checkVideoExtension(request.output);
-    std::error_code absent;
-    if (fs::is_directory(request.output, absent) || fs::equivalent(request.output, request.lora, absent) ||
-        fs::equivalent(request.output, request.noise, absent)) {
-        throw InputError("sample_output_taken", {{"path", request.output.string()}});
-    }
+Json sampleToFile(SampleRequest request, const Progress& progress) {
     if (!std::isfinite(request.strength)) throw InputError("strength_invalid");
-    JobFile& file = request.settings;
-    const std::unique_ptr<Model> opened = openModel(ModelSource::from(file));
-    const VideoModel* model = &opened->as<VideoModel>();
-    Tensor noise = request.noise.empty() ? Tensor() : readNoise(request.noise, *model, file);
-    fillDefaults(file, model->defaults(false), model->medium());
-    const SamplingSettings settings = SamplingSettings::from(file);
-    const Bucket size = legalSize(settings, model->geometry());
-    if (fs::equivalent(request.output, settings.image, absent)) {
-        throw InputError("sample_output_taken", {{"path", request.output.string()}});
-    }
-    const std::optional<Frames> picture = readStartImage(settings, *model);
-    if (!noise.defined()) noise = seededNoise(*model, settings);
-    if (noise.sizes().vec() != model->noiseShape(size)) {
-        throw InputError(
-            "noise_misfit",
-            {{"path", request.noise.string()}, {"found", noise.sizes().vec()}, {"wanted", model->noiseShape(size)}});
-    }
-
-    const Machine machine = detectMachine();
-    const std::string wanted = file.at("parallel.devices");
-    const bool wholeCpu = wanted == "auto" && machine.gpus.empty() && !machine.gpuProblem;
-    const RankDevice device =
-        std::ranges::max(selectDevices(wholeCpu ? "cpu:1" : wanted, machine), {}, &RankDevice::budgetBytes);
-    const at::ScalarType type = chooseComputeType(file.at("train.precision"), {device});
-    Trainee trainee = pretrained(model->trainable(), model->loss(), {type}, false);
-    if (!request.lora.empty()) {
-        attachAdapters(trainee, Adapters::of(readAdapterFile(request.lora, *model)), request.strength, false);
-    }
-    makeFolder(fs::absolute(request.output).parent_path());
-
-    const auto deliver = [&](int, const Tensor& video) {
-        if (wantsTensor) return saveSafetensors(request.output, {{"video", video}});
-        writeVideo(request.output, toFrames(video, settings.fps));
-    };
-    RankPool(PoolOptions::forDevices({device}, machine.cores)).run([&](Rank& rank) {
-        const std::array texts{settings.prompts.front(), settings.negative};
-        const std::vector<TensorMap> encoded = model->encodeTexts(texts, {rank.device, type});
-        const TensorMap start = picture ? model->encodeStart(*picture, size.frames, {rank.device, type}) : TensorMap();
-        const Strategy strategy{.offloadWeights = !weightsFit(trainee, device)};
-        Executor executor(rank, *trainee.network, trainee.parameters, strategy, trainee.source, trainee.loraScale);
-        generate({settings, type, noise, {encoded[0]}, encoded[1], progress, deliver, start}, *model, executor, rank);
-    });
-    return size;
+    return Sampler(std::move(request), progress).run();
 }
 
 }  // namespace danlu

@@ -13,9 +13,12 @@ struct SampleRequest {
     fs::path lora;
     fs::path noise;
     double strength = 1;
+    /// The job that the settings come from, or empty.
+    fs::path jobFolder;
 };
 
-/// Generates one video on the device with the most free memory, and returns its size. Throws InputError for bad input.
-Bucket sampleToFile(SampleRequest request, const Progress& progress);
+/// Generates one video, sound or text on the device with the most free memory, and returns what `sample --json` says of
+/// it. Throws InputError for bad input.
+Json sampleToFile(SampleRequest request, const Progress& progress);
 
 }  // namespace danlu

@@ -3,11 +3,10 @@
 #include "dataset/cache_folders.h"
 #include "job/installation.h"
 #include "plan/report.h"
-#include "runner/previews.h"
+#include "runner/exporting.h"
 #include "runner/rehearsal.h"
 #include "runner/resume.h"
 #include "runner/stopwatch.h"
-#include "train/export.h"
 #include "train/learning_rate.h"
 
 namespace danlu {
@@ -16,6 +15,11 @@ namespace {
 /// After a few steps without a finite loss the weights are suspect and no longer saved; after more, the run ends.
 constexpr int kSuspectBadSteps = 3;
 constexpr int kMostBadStepsInARow = 10;
+
+Json withAccuracy(const StepResult& result, Json event) {
+    if (result.accuracy) event["accuracy"] = *result.accuracy;
+    return event;
+}
 
 }  // namespace
 
@@ -63,15 +67,16 @@ void TrainingRun::start() {
 void TrainingRun::prepare() {
     // Outside the rank pool, one process cannot stop without the others.
     const Progress scanning = processes().count() == 1 ? m_channel->progressOf("scan") : Progress();
-    m_samples = collectSamples(job(), m_setup.model->geometry(), scanning,
-                               std::bind_front(&Model::measureCaption, m_setup.model.get()));
+    m_samples =
+        collectSamples(job(), *m_setup.model, scanning, std::bind_front(&Model::measureCaption, m_setup.model.get()));
     for (const Message& warning : m_samples.warnings) m_channel->warn(warning);
     const auto stills =
         std::ranges::count(m_samples.training, 1, [](const Sample& each) { return each.bucket.frames; });
-    if (stills > 0 && m_setup.model->as<VideoModel>().startImage() == StartImage::Required) {
+    if (stills > 0 && m_setup.model->medium() == Medium::Video &&
+        m_setup.model->as<VideoModel>().startImage() == StartImage::Required) {
         m_channel->warn({"start_of_still", {{"count", stills}}});
     }
-    completePreviews(m_setup.job.preview, *m_setup.model, m_samples.training.front());
+    completePreviews(m_setup, m_samples);
 
     const Plan plan = m_setup.plan(m_samples);
     if (!plan.chosen.fits) {
@@ -114,12 +119,24 @@ void TrainingRun::watchFor(std::chrono::seconds limit) {
 }
 
 void TrainingRun::encode() {
-    std::vector<std::string> texts = m_samples.captions();
-    if (job().draws.captionDropout > 0) texts.emplace_back();
-    if (job().previewEvery > 0) std::ranges::copy(previewTexts(job().preview), std::back_inserter(texts));
-    m_cache->addTexts(m_session->pool(), std::move(texts), m_channel->progressOf("encode_text"));
-    if (job().previewEvery > 0) previewStart(job().preview, *m_setup.model, *m_cache, m_session->pool());
+    const Medium medium = m_setup.model->medium();
+    const bool hasPreviews = job().previewEvery > 0;
+    if (medium == Medium::Video) {
+        std::vector<std::string> texts = m_samples.captions();
+        if (job().draws.captionDropout > 0) texts.emplace_back();
+        if (hasPreviews) std::ranges::copy(previews().texts(), std::back_inserter(texts));
+        m_cache->addTexts(m_session->pool(), std::move(texts), m_channel->progressOf("encode_text"));
+    }
+    if (medium != Medium::Text) encodeMedia();
+    if (medium == Medium::Voice) {
+        m_voices = gatherVoices(m_samples);
+        if (processes().leads()) saveVoices(job().output / kVoicesFile, m_voices);
+    }
+    if (hasPreviews) previews().prepare(m_session->pool());
+    m_schedule = std::make_unique<SampleSchedule>(m_samples, job().draws, job().seed);
+}
 
+void TrainingRun::encodeMedia() {
     std::vector<Message> failures;
     for (std::vector<Sample>* samples : {&m_samples.validation, &m_samples.training}) {
         failures = m_cache->addMedia(m_session->pool(), *samples, m_channel->progressOf("encode_media"));
@@ -129,7 +146,6 @@ void TrainingRun::encode() {
         throw InputError("dataset_all_unusable", {{"path", job().data.front().path.string()},
                                                   {"problems", failures.front().arguments["problems"]}});
     }
-    m_schedule = std::make_unique<SampleSchedule>(m_samples, job().draws, job().seed);
 }
 
 void TrainingRun::loadTrainers() {
@@ -137,6 +153,7 @@ void TrainingRun::loadTrainers() {
     m_session->load(m_trainee, job().optimizer);
     if (m_latest) m_session->run([&](Rank& rank, Trainer& trainer) { m_latest->restore(trainer, rank); });
     m_step = m_latest ? m_latest->step() : 0;
+    m_trend = m_latest ? m_latest->notes().value("validation_trend", ValidationTrend()) : ValidationTrend();
     m_channel->report("load", 1, 1);
 }
 
@@ -166,7 +183,7 @@ void TrainingRun::trainToEnd() {
 }
 
 bool TrainingRun::rehearse() {
-    const Rehearsal rehearsal(m_setup, m_plan, m_samples, *m_cache, *m_session, *m_channel);
+    const Rehearsal rehearsal(m_setup, m_plan, m_samples, *m_cache, previews(), *m_session, *m_channel);
     m_channel->send("rehearsal", rehearsal.report());
     // The step did run, so one more try is enough, and the plan stays if there is no leaner one.
     const std::optional<std::int64_t> lowerPeak = rehearsal.lowerPeak();
@@ -195,13 +212,13 @@ void TrainingRun::takeStep() {
     watchFor(StallLimit::kUnknownWork);
 
     // JSON writes what is not finite as null.
-    m_channel->send("step", {{"step", ++m_step},
-                             {"steps", m_steps},
-                             {"loss", result.loss()},
-                             {"grad_norm", result.gradNorm},
-                             {"learning_rate", learningRate},
-                             {"seconds", seconds},
-                             {"peak_bytes", m_session->peakBytes()}});
+    m_channel->send("step", withAccuracy(result, {{"step", ++m_step},
+                                                  {"steps", m_steps},
+                                                  {"loss", result.loss()},
+                                                  {"grad_norm", result.gradNorm},
+                                                  {"learning_rate", learningRate},
+                                                  {"seconds", seconds},
+                                                  {"peak_bytes", m_session->peakBytes()}}));
     if (result.isFinite()) {
         m_badStepsInARow = 0;
     } else {
@@ -229,10 +246,19 @@ std::vector<Command> TrainingRun::sharedCommands() const {
     return commands;
 }
 
+bool TrainingRun::endsEpochs() {
+    const int every = job().validateEveryEpochs;
+    if (every == 0) return false;
+    if (m_step == 0 || m_step == m_steps) return true;
+    const std::int64_t before = m_schedule->epochsAfter(m_step - 1);
+    return m_schedule->epochsAfter(m_step) / every > before / every;
+}
+
 void TrainingRun::doPeriodicWork() {
+    const bool byEpoch = endsEpochs();
     // Weights that give no finite loss must not push the good checkpoints out.
-    bool wantsSave = isDue(job().saveEvery) && m_badStepsInARow == 0;
-    bool wantsPreview = isDue(job().previewEvery);
+    bool wantsSave = (isDue(job().saveEvery) || byEpoch) && m_badStepsInARow == 0;
+    bool wantsPreview = isDue(job().previewEvery) || (byEpoch && job().previewEvery > 0);
     for (const Command& command : sharedCommands()) {
         (command.kind == Command::Kind::Save ? wantsSave : wantsPreview) = true;
         if (command.prompts.empty()) continue;
@@ -242,19 +268,24 @@ void TrainingRun::doPeriodicWork() {
     }
     if (isDue(job().validateEvery) || wantsSave) validate();
     if (wantsSave) save();
-    if (wantsPreview) makePreviews(m_step, job().preview, *m_setup.model, *m_cache, *m_session, *m_channel);
+    if (wantsPreview) previews().make(m_step, *m_session);
 }
 
 void TrainingRun::validate() {
     if (m_samples.validation.empty()) return;
-    m_validation = {m_step, m_session->evaluate(batchOf(m_schedule->validation(), *m_setup.model, *m_cache)).loss()};
-    m_channel->send("validation", {{"step", m_step}, {"loss", m_validation.second}});
+    const StepResult result = m_session->evaluate(batchOf(m_schedule->validation(), *m_setup.model, *m_cache));
+    m_validation = {m_step, result.loss()};
+    // The base model is no checkpoint, so it cannot be the best.
+    const bool turned = m_step > 0 && m_trend.add(m_step, result.loss());
+    const bool isBest = m_step > 0 && m_trend.bestStep == m_step;
+    m_channel->send("validation", withAccuracy(result, {{"step", m_step}, {"loss", result.loss()}, {"best", isBest}}));
+    if (turned) m_channel->warn({"validation_turned", {{"step", m_step}, {"best_step", m_trend.bestStep}}});
 }
 
 void TrainingRun::save() {
     if (m_step == (m_latest ? m_latest->step() : 0) || m_badStepsInARow >= kSuspectBadSteps) return;
     m_channel->report("save", 0, 1);
-    Json notes{{"identity", m_identity}, {"dataset", datasetFingerprint(m_samples)}};
+    Json notes{{"identity", m_identity}, {"dataset", datasetFingerprint(m_samples)}, {"validation_trend", m_trend}};
     if (m_validation.first == m_step && std::isfinite(m_validation.second))
         notes["validation_loss"] = m_validation.second;
     const auto writeState = [&](const fs::path& folder) {
@@ -265,10 +296,10 @@ void TrainingRun::save() {
     processes().onLeader("save", [&] {
         replaceFolder(m_checkpoints.folderOf(m_step), [&](const fs::path& folder) {
             writeState(folder);
-            if (job().lora) exportResult(folder, *m_setup.model, m_trainee, true, finalWeights(folder));
+            if (job().lora) Finetune(*m_setup.model, m_trainee, true, {finalWeights(folder)}).writeAdapters(folder);
             sealCheckpoint(folder, m_step, m_session->firstTrainer(), notes);
         });
-        m_checkpoints.prune(job().keepCheckpoints);
+        m_checkpoints.prune(job().keepCheckpoints, job().exporting.best);
     });
     m_latest = Checkpoint(m_checkpoints.folderOf(m_step));
     m_channel->report("save", 1, 1);
@@ -297,21 +328,20 @@ void TrainingRun::exportAndFinish() {
     m_session.reset();
     if (!processes().leads()) return;
     m_channel->report("export", 0, 1);
-    const ValueSource weights = finalWeights(m_latest->folder());
-    const auto write = [&](const fs::path& folder) {
-        exportResult(folder, *m_setup.model, m_trainee, job().lora.has_value(), weights);
-    };
+    const std::vector<Checkpoint> chosen = checkpointsToExport(job().exporting, m_checkpoints, *m_latest);
+    const Finetune finetune = finetuneOf(job(), *m_setup.model, m_trainee, chosen);
+    const auto write = [&](const fs::path& folder) { finetune.write(folder, job().exporting, m_voices); };
     fs::path result = m_channel->folder().exported();
-    if (job().lora) {
+    if (finetune.staysAnAdapter(job().exporting)) {
         // Each file is written atomically. Copies that the user keeps beside them stay.
         makeFolder(result);
         write(result);
-        if (m_setup.model->experts().size() == 1) result /= kAdapterFile;
+        if (m_setup.model->medium() == Medium::Video && m_setup.model->experts().size() == 1) result /= kAdapterFile;
     } else {
         replaceFolder(result, write);
     }
     m_channel->report("export", 1, 1);
-    m_channel->announce("finished", m_step, result);
+    m_channel->announce("finished", m_step, result, {{"from_steps", stepsOf(chosen)}});
 }
 
 }  // namespace danlu

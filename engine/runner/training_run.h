@@ -1,9 +1,8 @@
 #pragma once
 
-#include "runner/job_channel.h"
-#include "runner/job_setup.h"
-#include "runner/session.h"
+#include "runner/previews.h"
 #include "runner/stall_limit.h"
+#include "runner/validation_trend.h"
 #include "train/checkpoint_store.h"
 
 namespace danlu {
@@ -21,6 +20,7 @@ private:
     void start();
     void prepare();
     void encode();
+    void encodeMedia();
     void loadTrainers();
     void trainToEnd();
     /// False if it led to another plan.
@@ -44,6 +44,9 @@ private:
     [[nodiscard]] const Processes& processes() const { return m_poolOptions.processes; }
     [[nodiscard]] const Job& job() const { return m_setup.job; }
     [[nodiscard]] bool isDue(int every) const { return every > 0 && (m_step % every == 0 || m_step == m_steps); }
+    /// Under `validation.epochs`.
+    [[nodiscard]] bool endsEpochs();
+    [[nodiscard]] Previews previews() const { return {m_setup, m_samples, m_voices, *m_cache, *m_channel}; }
 
     JobSetup m_setup;
     PoolOptions m_poolOptions;
@@ -52,6 +55,7 @@ private:
     Json m_identity;
 
     SampleSet m_samples;
+    Voices m_voices;
     Plan m_plan;
     Trainee m_trainee;
     std::unique_ptr<EncodingCache> m_cache;
@@ -66,6 +70,7 @@ private:
     StallLimit m_stallLimit;
     /// The step at which it was measured, and the loss.
     std::pair<int, double> m_validation{-1, 0};
+    ValidationTrend m_trend;
 };
 
 }  // namespace danlu

@@ -13,7 +13,16 @@ namespace {
 
 constexpr char32_t kByteValues = 256;
 
-/// Vocabularies write each byte as a visible character: its own in Latin-1, or else the next unused one after those.
+std::uint64_t pairKey(std::uint32_t left, std::uint32_t right) {
+    return std::uint64_t{left} << 32 | right;
+}
+
+std::string textOr(const Json& model, const char* key) {
+    return model.value(key, Json()).is_null() ? "" : model.at(key).get<std::string>();
+}
+
+}  // namespace
+
 const std::string& letterOf(char byte) {
     static const auto kLetters = [] {
         std::array<std::string, kByteValues> letters;
@@ -26,16 +35,6 @@ const std::string& letterOf(char byte) {
     }();
     return kLetters.at(static_cast<unsigned char>(byte));
 }
-
-std::uint64_t pairKey(std::uint32_t left, std::uint32_t right) {
-    return std::uint64_t{left} << 32 | right;
-}
-
-std::string textOr(const Json& model, const char* key) {
-    return model.value(key, Json()).is_null() ? "" : model.at(key).get<std::string>();
-}
-
-}  // namespace
 
 BytePairs::BytePairs(const Json& model)
     : m_endOfWord(textOr(model, "end_of_word_suffix")), m_prefersWholeWords(model.value("ignore_merges", false)) {

@@ -11,6 +11,9 @@
 
 namespace danlu {
 
+/// Vocabularies write each byte as a visible character: its own in Latin-1, or else the next unused one after those.
+const std::string& letterOf(char byte);
+
 /// Byte-pair encoding: spells a word in bytes, then merges neighbours in the order in which the merges were learnt.
 class BytePairs {
 public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/error.h"
+#include "models/config_reader.h"
 #include "nn/linear.h"
 #include "train/trainee.h"
 
@@ -31,6 +32,18 @@ std::vector<std::string> spellingsOf(const std::string& module, const Model& mod
     return {exported, original, underscored, "transformer." + module, module};
 }
 
+/// PEFT keeps alpha in a file beside the weights.
+double peftScale(const fs::path& file, std::int64_t rank) {
+    const fs::path configFile = file.parent_path() / kPeftConfigFile;
+    if (file.filename() != "adapter_model.safetensors" || !fs::exists(configFile)) return 1;
+    const Json config = readJsonFile(configFile);
+    const ConfigReader reader(config, "PEFT");
+    reader.expect("alpha_pattern", Json::object());
+    const auto divisor = static_cast<double>(rank);
+    return reader.positive("lora_alpha", 8) /
+           (config.value("use_rslora", Json()) == true ? std::sqrt(divisor) : divisor);
+}
+
 TensorMap readOneFile(const fs::path& file, const Model& model, const Expert& expert) {
     const auto misfit = [&](const std::string& name) {
         return InputError("lora_misfit", {{"path", file.string()}, {"name", name}});
@@ -48,7 +61,8 @@ TensorMap readOneFile(const fs::path& file, const Model& model, const Expert& ex
         const Tensor alpha = takeAny(stored, spellings, {"alpha"});
         if (!fits || (alpha.defined() && alpha.numel() != 1)) throw misfit(spellings.front());
         adapters[module + "." + kLoraDown] = down;
-        adapters[module + "." + kLoraUp] = alpha.defined() ? up * alpha.view({}) / down.size(0) : up;
+        adapters[module + "." + kLoraUp] =
+            alpha.defined() ? up * alpha.view({}) / down.size(0) : up * peftScale(file, down.size(0));
     }
     if (!stored.empty() || adapters.empty()) throw misfit(stored.empty() ? "" : stored.begin()->first);
     return adapters;

@@ -9,6 +9,7 @@
 namespace danlu {
 
 inline constexpr const char* kAdapterFile = "adapter.safetensors";
+inline constexpr const char* kPeftConfigFile = "adapter_config.json";
 
 /// One for each expert that has adapters.
 void writeAdapterFiles(const fs::path& folder, const Model& model, const std::vector<Parameter>& adapters,

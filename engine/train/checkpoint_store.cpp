@@ -62,19 +62,31 @@ std::optional<Checkpoint> CheckpointStore::latest(const std::function<void(const
     return std::nullopt;
 }
 
-void CheckpointStore::prune(int count) const {
+std::vector<int> CheckpointStore::byValidationLoss() const {
+    const auto lossAt = [&](int step) {
+        try {
+            return Checkpoint(folderOf(step)).notes().value("validation_loss", Json());
+        } catch (const InputError&) {
+            return Json();
+        }
+    };
+    std::multimap<double, int> ranked;
+    for (const int step : steps()) {
+        if (const Json loss = lossAt(step); loss.is_number()) ranked.emplace(loss, step);
+    }
+    std::vector<int> best;
+    best.reserve(ranked.size());
+    for (const auto& entry : ranked) best.push_back(entry.second);
+    return best;
+}
+
+void CheckpointStore::prune(int count, int best) const {
     const std::vector<int> all = steps();
     if (std::ssize(all) <= count) return;
-    const int best = std::ranges::min(all, {}, [&](int step) {
-        constexpr double kUnmeasured = std::numeric_limits<double>::infinity();
-        try {
-            return Checkpoint(folderOf(step)).notes().value("validation_loss", kUnmeasured);
-        } catch (const InputError&) {
-            return kUnmeasured;
-        }
-    });
+    std::vector<int> kept = byValidationLoss();
+    if (std::ssize(kept) > best) kept.resize(best);
     for (const int step : std::span(all).subspan(count)) {
-        if (step != best) discard(folderOf(step));
+        if (std::ranges::count(kept, step) == 0) discard(folderOf(step));
     }
 }
 

@@ -16,13 +16,15 @@ public:
     /// The newest checkpoint that is intact. Newer, damaged ones are renamed, not deleted, and reported.
     std::optional<Checkpoint> latest(const std::function<void(const Message&)>& warn) const;
 
-    /// Deletes all but the newest `count` and the one whose notes have the lowest "validation_loss".
-    void prune(int count) const;
-
-private:
     /// Newest first.
     [[nodiscard]] std::vector<int> steps() const;
+    /// Those whose notes have a "validation_loss", the lowest first.
+    [[nodiscard]] std::vector<int> byValidationLoss() const;
 
+    /// Deletes all but the newest `count`, and the `best` by validation loss.
+    void prune(int count, int best) const;
+
+private:
     fs::path m_folder;
 };
 

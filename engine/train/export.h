@@ -1,13 +1,37 @@
 #pragma once
 
+#include <set>
+
+#include "prepare/voices.h"
 #include "train/adapter_file.h"
 #include "train/trainee.h"
 
 namespace danlu {
 
-/// Writes what users take away into `folder`: a LoRA file for each expert, or for a full finetune the whole model in
-/// the layout and types that it came in.
-void exportResult(const fs::path& folder, const Model& model, const Trainee& trainee, bool isLora,
-                  const ValueSource& weights);
+/// What a job has trained, as one checkpoint holds it or as the average of several.
+class Finetune {
+public:
+    /// The model and the trainee must outlive it.
+    Finetune(const Model& model, const Trainee& trainee, bool isLora, std::vector<ValueSource> checkpoints);
+
+    /// Whether `write` gives a LoRA rather than a whole model.
+    [[nodiscard]] bool staysAnAdapter(const ExportSettings& settings) const;
+    /// A LoRA file for each expert; for a text model, PEFT's folder.
+    void writeAdapters(const fs::path& folder) const;
+    /// What users take away: the adapters, or else the whole model in the layout and types that it came in.
+    void write(const fs::path& folder, const ExportSettings& settings, const Voices& voices) const;
+
+private:
+    /// Of a trained parameter. Adapters are set side by side, which gives the mean of their products exactly.
+    [[nodiscard]] Tensor averaged(const std::string& name) const;
+    /// Of any weight of the network, with its LoRA added in.
+    [[nodiscard]] Tensor merged(const std::string& name) const;
+
+    const Model* m_model;
+    const Trainee* m_trainee;
+    bool m_isLora;
+    std::vector<ValueSource> m_checkpoints;
+    std::set<std::string> m_trained;
+};
 
 }  // namespace danlu

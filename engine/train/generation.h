@@ -19,7 +19,7 @@ struct Generation {
     TensorMap start;
 };
 
-/// The nearest size at or below the wanted one that the model accepts.
+/// The nearest size at or below the wanted one that the model accepts. Only a video has one.
 Bucket legalSize(const SamplingSettings& settings, const Geometry& geometry);
 
 /// The settings' start image at the legal size, or nothing. Throws InputError if it is unreadable, or if the model

@@ -25,7 +25,7 @@ void copyCompanions(const fs::path& from, const fs::path& to) {
     for (const fs::directory_entry& entry : fs::directory_iterator(from, absent)) {
         const std::string name = entry.path().filename().string();
         const bool isWanted = name.ends_with(".json") || name.ends_with(".txt") || name.ends_with(".model") ||
-                              name.starts_with("LICENSE") || name.starts_with("NOTICE");
+                              name.ends_with(".jinja") || name.starts_with("LICENSE") || name.starts_with("NOTICE");
         const bool isIndex = name.find(".index.") != std::string::npos;
         if (isWanted && !isIndex && !name.starts_with('.') && entry.is_regular_file(absent)) copyFile(entry, to / name);
     }
@@ -43,9 +43,11 @@ at::ScalarType exportedType(at::ScalarType stored) {
 }
 
 void writeTrained(const fs::path& to, const StoredWeights::File& file, const RenamedWeights& weights,
-                  const RenamedWeights::Values& values) {
+                  const RenamedWeights::Values& values, const std::vector<std::string>& omitted) {
     std::vector<StoredTensor> tensors = file.contents.tensors;
-    std::erase_if(tensors, [&](const StoredTensor& tensor) { return !weights.stored().contains(tensor.header.name); });
+    std::erase_if(tensors, [&](const StoredTensor& tensor) {
+        return !weights.stored().contains(tensor.header.name) || std::ranges::count(omitted, tensor.header.name) > 0;
+    });
     std::vector<TensorHeader> headers;
     for (StoredTensor& tensor : tensors) {
         tensor.header.type = exportedType(tensor.header.type);
@@ -82,7 +84,8 @@ public:
     Exporter(fs::path folder, const ModelFiles& files)
         : m_folder(std::move(folder)), m_files(&files), m_isPipeline(!files.json("model_index.json").empty()) {}
 
-    void addPart(const std::string& key, const RenamedWeights::Values* values) {
+    void addPart(const std::string& key, const RenamedWeights::Values* values,
+                 const std::vector<std::string>& omitted = {}) {
         const Part& part = m_files->parts.at(key);
         const std::optional<fs::path> place = folderOf(key, values != nullptr);
         if (!place) return;
@@ -91,7 +94,7 @@ public:
         for (const StoredWeights::File& file : part.files->files()) {
             const fs::path& to = written.files.emplace_back(*place / nameOf(key, file, values != nullptr));
             if (values != nullptr) {
-                writeTrained(to, file, *part.weights, *values);
+                writeTrained(to, file, *part.weights, *values, omitted);
             } else {
                 copyFile(file.path, to);
             }
@@ -152,9 +155,10 @@ private:
 }  // namespace
 
 void exportModel(const fs::path& folder, const ModelFiles& files,
-                 const std::map<std::string, RenamedWeights::Values>& trained) {
+                 const std::map<std::string, RenamedWeights::Values>& trained,
+                 const std::vector<std::string>& omitted) {
     Exporter exporter(folder, files);
-    for (const auto& [key, values] : trained) exporter.addPart(key, &values);
+    for (const auto& [key, values] : trained) exporter.addPart(key, &values, omitted);
     for (const auto& [key, part] : files.parts) {
         // An all-in-one file has been written whole.
         if (!trained.contains(key) && part.path != files.path(kTransformer)) exporter.addPart(key, nullptr);

@@ -22,7 +22,7 @@ class Exhaustion {
 public:
     explicit Exhaustion(JobSetup setup)
         : m_setup(std::move(setup)),
-          m_samples(collectSamples(m_setup.job, m_setup.model->geometry())),
+          m_samples(collectSamples(m_setup.job, *m_setup.model)),
           m_pool(PoolOptions::forDevices(m_setup.devices, m_setup.machine.cores)),
           m_cache(cacheFolder() / "encoded", *m_setup.model, at::kFloat),
           m_trainee(traineeFor(m_setup.job, *m_setup.model, {})) {

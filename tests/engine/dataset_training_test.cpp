@@ -23,7 +23,7 @@ class DatasetTrainingTests : public QObject {
 
     static SampleSet samplesOf(const SmallJob& job, const Words& settings) {
         const JobSetup setup = JobSetup::from(job.settings(settings));
-        return collectSamples(setup.job, setup.model->geometry());
+        return collectSamples(setup.job, *setup.model);
     }
 
     static std::string namesOf(const std::vector<Sample>& samples) {
@@ -99,7 +99,7 @@ private Q_SLOTS:
         const SmallJob job;
         mark(job, "a.mp4", {.fromSeconds = 0.25});
         const JobSetup setup = JobSetup::from(job.settings({"parallel.devices=cpu:1"}));
-        std::vector samples{collectSamples(setup.job, setup.model->geometry()).training.front()};
+        std::vector samples{collectSamples(setup.job, *setup.model).training.front()};
         RankPool pool(PoolOptions::forDevices(setup.devices, 1));
         EncodingCache(encodedFolder(), *setup.model, at::kFloat).addMedia(pool, samples, [](auto, auto) {});
 

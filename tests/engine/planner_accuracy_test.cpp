@@ -137,7 +137,7 @@ Assignments randomJob(Dice& dice, int ranks, bool splitsSequence) {
 
 Json planOf(const SmallJob& job, const Assignments& assignments) {
     JobSetup setup = JobSetup::from(job.settings(assignments));
-    return planReport(setup.plan(collectSamples(setup.job, setup.model->geometry())), setup.job);
+    return planReport(setup.plan(collectSamples(setup.job, *setup.model)), setup.job);
 }
 
 double highest(const Json& bytes) {
@@ -221,7 +221,7 @@ private Q_SLOTS:
         const SmallJob job;
         JobSetup setup = JobSetup::from(job.settings({"model.path=starter", "data.width=96", "data.height=64",
                                                       "parallel.devices=cpu:1", "validation.samples=2"}));
-        SampleSet samples = collectSamples(setup.job, setup.model->geometry());
+        SampleSet samples = collectSamples(setup.job, *setup.model);
         const Plan plan = setup.plan(samples);
         Session session(simulatedRanks(1), plan.chosen.strategy);
         const auto errorIn = [&](const std::string& phase) {

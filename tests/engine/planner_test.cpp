@@ -15,7 +15,7 @@ class PlannerTests : public QObject {
 
     [[nodiscard]] Json plan(const std::vector<std::string>& assignments) const {
         JobSetup setup = JobSetup::from(m_job.settings(assignments), JobSetup::Purpose::Planning);
-        const SampleSet samples = collectSamples(setup.job, setup.model->geometry());
+        const SampleSet samples = collectSamples(setup.job, *setup.model);
         Json report = planReport(setup.plan(samples), setup.job);
         report["job"] = setup.file.values();
         return report;
@@ -53,7 +53,7 @@ private Q_SLOTS:
             JobSetup::from(job.settings({"parallel.devices=2x24GiB", "parallel.stage=3", "parallel.host_memory=8GiB"}));
         setup.devices[0].uuid = "GPU-1";
         setup.devices[1].uuid = "GPU-2";
-        const SampleSet samples = collectSamples(setup.job, setup.model->geometry());
+        const SampleSet samples = collectSamples(setup.job, *setup.model);
         const double unprobed = setup.plan(samples).chosen.stepSeconds;
         rememberLinkSpeed(setup.devices, 1e5);
         QVERIFY(setup.plan(samples).chosen.stepSeconds > 10 * unprobed);

@@ -127,7 +127,7 @@ private Q_SLOTS:
                                                       "preview.every=200", "preview.width=1280", "preview.height=704",
                                                       "parallel.devices=2x48GiB", "parallel.host_memory=128GiB"}),
                                         JobSetup::Purpose::Planning);
-        SampleSet samples = collectSamples(setup.job, setup.model->geometry());
+        SampleSet samples = collectSamples(setup.job, *setup.model);
         for (Sample& sample : samples.training) sample.bucket = {121, 704, 1280};
         QVERIFY(setup.plan(samples).chosen.fits);
     }

@@ -8,6 +8,7 @@ import hunyuan_model
 import hunyuan_results
 import opensora_encoders
 import shapes
+import text_model
 import torch
 import vocabularies
 import wan_encoders
@@ -43,6 +44,7 @@ PARTS = {
     "vocabularies": vocabularies.write_vocabularies,
     "decoders": decoders.write_decoders,
     "smollm2": decoders.write_released,
+    "text_model": text_model.write_text_model,
     "hunyuan_model": hunyuan_model.write_model,
     "hunyuan_gradients": hunyuan_results.write_gradients,
     "hunyuan_encodings": hunyuan_results.write_encodings,

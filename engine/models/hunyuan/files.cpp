@@ -72,7 +72,8 @@ std::optional<PartIdentity> identifyLlama(const StoredShapes& shapes, const Json
     const bool isLlava = shapes.shape("model.embed_tokens.weight") == Shape{released.vocabulary, released.width};
     if (shapes.shape("model.embed_tokens.weight") == Shape{kPlainLlamaTokens, released.width})
         throw InputError("hunyuan.plain_llama");
-    if (!isLlava && (stored.empty() || shapes.side("model.embed_tokens.weight", 1) > kWidestMiniature))
+    if (!isLlava &&
+        (stored.empty() || namesCausalModel(stored) || shapes.side("model.embed_tokens.weight", 1) > kWidestMiniature))
         return std::nullopt;
     const Json config = isLlava ? releasedLlama() : textHalf(stored);
     const LlamaConfig parsed = LlamaConfig::parse(config);

@@ -1,0 +1,92 @@
+#include "models/language/chat_template.h"
+
+#include "job/error.h"
+#include "text/unicode.h"
+
+namespace danlu::language {
+namespace {
+
+constexpr std::string_view kChatMlEnd = "<|im_end|>";
+
+/// The first system turn that the source spells out whole.
+std::string defaultSystemIn(const std::string& source) {
+    for (const std::string_view start : {"<|im_start|>system\n", "<|im_start|>system\\n"}) {
+        for (std::size_t at = source.find(start); at != std::string::npos; at = source.find(start, at + 1)) {
+            const std::size_t first = at + start.size();
+            const std::string text = source.substr(first, source.find(kChatMlEnd, first) - first);
+            if (text.find_first_of("{}+") == std::string::npos) return text;
+        }
+    }
+    return {};
+}
+
+Message refusalOf(const std::string& source) {
+    if (source.empty()) return {"text.template_absent"};
+    for (const auto& [mark, name] :
+         std::initializer_list<std::pair<const char*, const char*>>{{"<|im_sep|>", "Phi-4"},
+                                                                    {"<<SYS>>", "Llama 2"},
+                                                                    {"[INST]", "Mistral"},
+                                                                    {"<start_of_turn>", "Gemma"},
+                                                                    {"<｜User｜>", "DeepSeek"},
+                                                                    {"<|end|>", "Phi-3"},
+                                                                    {"<|user|>", "Zephyr"},
+                                                                    {"### Instruction", "Alpaca"},
+                                                                    {"ASSISTANT:", "Vicuna"}}) {
+        if (source.find(mark) != std::string::npos) return {"text.template_unsupported", {{"name", name}}};
+    }
+    return {"text.template_unknown"};
+}
+
+std::string withoutOuterSpace(const std::string& text) {
+    return unicode::encode(unicode::withoutTrailingSpace(unicode::withoutLeadingSpace(unicode::decode(text))));
+}
+
+}  // namespace
+
+ChatTemplate::ChatTemplate(const std::string& source) : m_refusal(refusalOf(source)) {
+    const auto has = [&](std::string_view mark) { return source.find(mark) != std::string::npos; };
+    if (has("<|im_start|>") && has(kChatMlEnd) && !has("<|im_sep|>")) {
+        m_kind = Kind::ChatMl;
+        m_defaultSystem = defaultSystemIn(source);
+    } else if (has("<|start_header_id|>") && has("<|eot_id|>")) {
+        m_kind = Kind::Llama3;
+        // The date that the templates fall back on. Today's would make a resumed job train on other tokens.
+        if (has("Cutting Knowledge Date"))
+            m_dates = "Cutting Knowledge Date: December 2023\nToday Date: 26 Jul 2024\n\n";
+    }
+}
+
+std::string ChatTemplate::endOfTurn() const {
+    if (!isSupported()) return {};
+    return std::string(m_kind == Kind::ChatMl ? kChatMlEnd : "<|eot_id|>");
+}
+
+std::string ChatTemplate::opening(Turn::Role role) const {
+    using enum Turn::Role;
+    const std::string name = role == System ? "system" : role == Assistant ? "assistant" : "user";
+    return m_kind == Kind::ChatMl ? "<|im_start|>" + name + "\n"
+                                  : "<|start_header_id|>" + name + "<|end_header_id|>\n\n";
+}
+
+std::vector<ChatTemplate::Piece> ChatTemplate::render(std::span<const Turn> turns, bool awaitsReply) const {
+    if (!isSupported()) throw InputError(m_refusal);
+    std::vector<Piece> pieces(1);
+    const auto add = [&](const Turn& turn, const std::string& before) {
+        const std::string body = before + (m_kind == Kind::Llama3 ? withoutOuterSpace(turn.text) : turn.text);
+        pieces.back().text += opening(turn.role);
+        // A reply is a piece of its own, since that is how the model will have to write it.
+        if (turn.role == Turn::Role::Assistant) pieces.push_back({.learnt = true});
+        pieces.back().text += body + endOfTurn();
+        if (turn.role == Turn::Role::Assistant) pieces.emplace_back();
+        if (m_kind == Kind::ChatMl) pieces.back().text += "\n";
+    };
+    const bool hasSystem = !turns.empty() && turns.front().role == Turn::Role::System;
+    if (hasSystem || !m_defaultSystem.empty() || !m_dates.empty()) {
+        add(hasSystem ? turns.front() : Turn{Turn::Role::System, m_defaultSystem}, m_dates);
+    }
+    for (const Turn& turn : turns.subspan(hasSystem ? 1 : 0)) add(turn, "");
+    if (awaitsReply) pieces.back().text += opening(Turn::Role::Assistant);
+    return pieces;
+}
+
+}  // namespace danlu::language
