@@ -34,7 +34,8 @@ std::string TokenSpelling::spell(std::span<const std::int64_t> ids) const {
     for (const std::int64_t id : ids) {
         if (const auto found = m_bytes.find(id); found != m_bytes.end()) bytes += found->second;
     }
-    return unicode::encode(unicode::decode(bytes));
+    // As in transformers, a broken character becomes one U+FFFD however many of its bytes are there.
+    return Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 }  // namespace danlu
