@@ -24,6 +24,16 @@ void inheritChoices(JobFile& file) {
     }
 }
 
+/// A model's defaults name every mode that it can train with.
+void requireKnownMasks(const JobFile& file, const Json& defaults) {
+    const std::string key = "train.mask_ratios";
+    if (!file.has(key)) return;
+    if (!defaults.contains(key)) throw InputError("masks_unsupported");
+    for (const auto& [mode, share] : file.at(key).items()) {
+        if (share > 0 && !defaults[key].contains(mode)) throw InputError("mask_mode_unsupported", {{"mode", mode}});
+    }
+}
+
 }  // namespace
 
 JobSetup JobSetup::from(JobFile file, Purpose purpose) {
@@ -36,7 +46,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
         file.fill({{"preview.prompts", JobFile::read(resourceFolder() / "starter/job.toml").at("preview.prompts")}});
     }
     const Json defaults = model->defaults(file.values().value("train.method", "") == "full");
-    if (file.has("train.mask_ratios") && !defaults.contains("train.mask_ratios")) throw InputError("masks_unsupported");
+    requireKnownMasks(file, defaults);
     Machine machine = purpose == Purpose::PlanningQueued ? detectMachine().afterOwnJobs() : detectMachine();
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
     const bool spacesPreviews = file.has("goal") && !file.has("preview.every");

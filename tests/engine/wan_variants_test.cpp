@@ -250,6 +250,20 @@ private Q_SLOTS:
         QCOMPARE(reference.model->trainingInputs({&still, 1}, {}).at("importance").sum().item<float>(), 1.0F);
     }
 
+    static void masksOfOtherFramesThanTheFirstAreRefused() {
+        const SmallJob job;
+        const auto failure = [&](const std::string& ratios) {
+            return refusal([&] {
+                JobSetup::from(job.settings({"model.path=" + golden("ti2v").string(), "train.mask_ratios=" + ratios}));
+            });
+        };
+        QCOMPARE(failure("{ mask_image_head = 1, mask_image_tail = 0 }").code, "no error");
+        for (const std::string mode : {"mask_image_tail", "mask_quarter_head", "mask_image_head_tail"}) {
+            QCOMPARE(failure("{ mask_no = 0.5, " + mode + " = 0.5 }"),
+                     (Message{"mask_mode_unsupported", {{"mode", mode}}}));
+        }
+    }
+
     static void startImagesThatCannotServeAreRefused() {
         Scratch scratch;
         const auto codeOf = [&](const char* variant, const fs::path& image) {
