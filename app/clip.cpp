@@ -3,6 +3,7 @@
 #include <QFile>
 #include <algorithm>
 
+#include "app/sound/sound_images.h"
 #include "dataset/dataset.h"
 #include "job/error.h"
 
@@ -39,6 +40,20 @@ void loadClip(Background& background, const ClipFile& file, int longestSide, int
             task.post([receive, clip = decode(file, longestSide, mostFrames)] { receive(clip); });
         },
         priority);
+}
+
+void loadSpectrogram(Background& background, const fs::path& file, QSize size,
+                     std::function<void(const Clip&)> receive) {
+    background.start([file, size, receive = std::move(receive)](const Background::Task& task) {
+        Clip clip;
+        try {
+            const QImage whole = spectrogramOf(pictureOf({file}, true, [&] { return task.cancelled(); }));
+            if (!whole.isNull()) clip.frames << whole.scaled(size, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
+        } catch (const std::exception& error) {
+            clip.problem = describe(error);
+        }
+        task.post([receive, clip] { receive(clip); });
+    });
 }
 
 std::optional<QString> readPreviewText(const fs::path& file) {

@@ -32,6 +32,10 @@ struct Clip {
 void loadClip(Background& background, const ClipFile& file, int longestSide, int mostFrames,
               std::function<void(const Clip&)> receive);
 
+/// A recording as a clip whose one frame is its spectrogram.
+void loadSpectrogram(Background& background, const fs::path& file, QSize size,
+                     std::function<void(const Clip&)> receive);
+
 /// The beginning of a text preview, whatever bytes the model wrote. Empty if the file cannot be read.
 std::optional<QString> readPreviewText(const fs::path& file);
 

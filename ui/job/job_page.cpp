@@ -196,7 +196,8 @@ void JobPage::showOutcome() {
     QString text;
     if (status == JobStatus::Finished) {
         text = Tr::tr("Done at step %1. Your result is %2 in the job's folder.")
-                   .arg(QString::number(progress.step), toQString(progress.exported));
+                   .arg(QString::number(progress.step),
+                        toQString(progress.exported.has_extension() ? progress.exported : progress.exported / ""));
     } else if (status == JobStatus::Failed && progress.error) {
         text = say(*progress.error);
         m_failureRemedy = remedyForFailure(*m_job, *progress.error);

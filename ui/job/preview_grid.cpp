@@ -147,6 +147,9 @@ void PreviewGrid::load(const Cell& cell, const ClipFile& file) {
         constexpr int kMostLetters = 200;
         m_texts[cell] = readPreviewText(file.path).value_or(QString()).simplified().left(kMostLetters);
         viewport()->update();
+    } else if (m_medium == Medium::Voice) {
+        const QSize picture = QSize(kCellWidth, kLowestRow) - QSize(space::kSmall, space::kSmall);
+        loadSpectrogram(m_background, file.path, picture * devicePixelRatio(), receive);
     } else {
         loadClip(m_background, file, qRound(kCellWidth * devicePixelRatio()), kMostFrames, receive);
     }

@@ -80,7 +80,10 @@ PreviewPanel::PreviewPanel(const JobMonitor& job)
         views->insertWidget(0, m_reference, 1);
     }
     m_content = group(column({grow(views), m_strip}));
-    m_empty = emptyState(m_medium == Medium::Video ? "film" : "clock", Tr::tr("No previews yet"),
+    m_empty = emptyState(m_medium == Medium::Video   ? "film"
+                         : m_medium == Medium::Voice ? "sound"
+                                                     : "clock",
+                         Tr::tr("No previews yet"),
                          Tr::tr("The first one shows the model before training, so that you can see what it learns."));
     QLayout* header = row({label(Tr::tr("Previews"), TextRole::Heading), grow(m_prompts)}, space::kLarge);
     setLayout(column({card(column({header, grow(m_content), grow(m_empty)}, space::kMedium), space::kMedium)}));

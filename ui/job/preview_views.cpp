@@ -7,6 +7,7 @@
 #include "ui/widgets/clip_player.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
+#include "ui/widgets/sound_player.h"
 
 namespace danlu {
 namespace {
@@ -57,6 +58,18 @@ private:
     QWidget* m_content;
 };
 
+class SoundView : public FramedView {
+public:
+    explicit SoundView(const char* name, SoundPlayer* player = new SoundPlayer("sound", SoundPlayer::View::Spectrogram))
+        : FramedView(name, player), m_player(player) {}
+
+protected:
+    void load(const fs::path& file) override { m_player->setSound(file); }
+
+private:
+    SoundPlayer* m_player;
+};
+
 class TextView : public FramedView {
 public:
     explicit TextView(const char* name, QPlainTextEdit* pane = new QPlainTextEdit)
@@ -82,6 +95,7 @@ private:
 
 PreviewView* previewView(Medium medium, const char* name) {
     if (medium == Medium::Text) return new TextView(name);
+    if (medium == Medium::Voice) return new SoundView(name);
     return new ClipPlayer(name);
 }
 
