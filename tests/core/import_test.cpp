@@ -95,6 +95,14 @@ private Q_SLOTS:
         QCOMPARE(setup.missing, (std::vector<std::string>{"output", "model.path", "data.path"}));
     }
 
+    void choicesAreReadInAnyCase() {
+        Scratch scratch;
+        for (const std::string type : {"ADAMW", "adamW", "adam"}) {
+            const Json config{{"train_batch_size", 4}, {"optimizer", {{"type", type}}}};
+            QCOMPARE(read(scratch, config.dump()).job.at("train.optimizer").get<std::string>(), "adamw");
+        }
+    }
+
     void diffSynthWithItsAccelerateConfig() {
         Scratch scratch;
         scratch.write("accelerate.yaml", "deepspeed_config:\n  zero_stage: 3\nmixed_precision: 'bf16'\n");

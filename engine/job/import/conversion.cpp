@@ -132,8 +132,11 @@ void Conversion::carry(std::initializer_list<std::pair<const char*, const char*>
 void Conversion::carryChoice(const std::string& name, const std::string& key, const Json& choices) {
     const std::optional<std::string> choice = takeText(name);
     if (!choice) return;
-    if (!choices.contains(*choice)) return omit(name, Message{"import.value_unknown"});
-    set(name, key, choices.at(*choice));
+    const auto sameLetter = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
+    for (const auto& [theirs, ours] : choices.items()) {
+        if (std::ranges::equal(theirs, *choice, sameLetter)) return set(name, key, ours);
+    }
+    omit(name, Message{"import.value_unknown"});
 }
 
 void Conversion::offload(const std::string& what) {

@@ -36,7 +36,7 @@ public:
     void set(const std::string& name, const std::string& key, const Json& value);
     /// Each pair is an option and the key that means the same.
     void carry(std::initializer_list<std::pair<const char*, const char*>> pairs);
-    /// `choices` maps the option's values to the key's.
+    /// `choices` maps the option's values, in any case, to the key's.
     void carryChoice(const std::string& name, const std::string& key, const Json& choices);
     void offload(const std::string& what);
     /// Sets `train.batch` to `perGpu` times the GPUs, over the GPUs that share a sample.

@@ -11,7 +11,7 @@ namespace {
 constexpr int kDeepestJson = 32;
 
 void convertOptimizer(Conversion& conversion) {
-    const Json adam{{"Adam", "adamw"}, {"AdamW", "adamw"}, {"adam", "adamw"}, {"adamw", "adamw"}};
+    const Json adam{{"Adam", "adamw"}, {"AdamW", "adamw"}};
     // DeepSpeed's optimizers have no weight decay unless they are given one.
     if (conversion.has("optimizer.type")) conversion.assume({{"optimizer.params.weight_decay", 0}});
     conversion.carryChoice("optimizer.type", "train.optimizer", adam);
