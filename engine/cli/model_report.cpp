@@ -33,7 +33,7 @@ std::string titleOf(const Part& part) {
 
 /// What to give as `model.path` for a transformer: the folder that it was released in, or else its file.
 fs::path modelPathOf(const Part& part) {
-    if (part.files->set().nameRank() == WeightSet::kUnusualName) return part.path;
+    if (part.files->set().nameRank() == WeightSet::kUnusualName && part.path.filename() != "llm.pt") return part.path;
     const fs::path folder = part.path.parent_path();
     const std::string name = folder.filename();
     if (name == "transformers") return folder.parent_path().parent_path();

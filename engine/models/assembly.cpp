@@ -66,6 +66,7 @@ struct Place {
         if (need.key == kTransformer2) std::erase_if(fitting, std::not_fn(isSecondExpert));
         if (need.key == kTransformer) keepBest(isSecondExpert);
         keepBest([&](const Part& part) { return part.path.parent_path().filename() != need.key; });
+        keepBest([&](const Part& part) { return std::ranges::count(need.files, part.path.filename()) == 0; });
         if (kindOf(need.key) != kTransformer) keepBest([](const Part& part) { return faultOf(part).has_value(); });
         keepBest([](const Part& part) { return part.files->set().nameRank(); });
         // A text encoder comes in several precisions, and the largest file is the most exact. A VAE of the same shapes
@@ -98,6 +99,7 @@ public:
           m_likelyVariant(std::move(likelyVariant)),
           m_own(Place::at(m_source.path, kDeepest, families)) {
         m_result.files.root = m_source.path;
+        m_result.files.trainedPart = m_source.part;
         m_result.complete = m_own.complete;
     }
 
@@ -179,7 +181,7 @@ private:
             if (!isTokenizer(need.key) && !files.has(need.key)) addNetwork(need);
         }
         for (const Need& need : variant.needs) {
-            if (isTokenizer(need.key)) addTokenizer(need.key);
+            if (isTokenizer(need.key)) addTokenizer(need);
         }
     }
 
@@ -276,17 +278,19 @@ private:
         return false;
     }
 
-    void addTokenizer(const std::string& key) {
+    void addTokenizer(const Need& need) {
+        const std::string& key = need.key;
         const auto named = m_source.components.find(key);
         const fs::path found = named != m_source.components.end()
                                    ? named->second
-                                   : findTokenizer(key, m_result.files, *m_result.family, cachedRepositories());
+                                   : findTokenizer(need, m_result.files, *m_result.family, cachedRepositories());
         if (!found.empty()) {
             m_result.files.tokenizers.emplace(key, found);
             return;
         }
         m_result.needs.try_emplace(key);
-        report({"model_part_missing", {{"path", m_source.path.string()}, {"part", key}, {"wanted", wanted({key})}}});
+        report({need.advice.empty() ? "model_part_missing" : need.advice,
+                {{"path", m_source.path.string()}, {"part", key}, {"wanted", wanted({key})}}});
     }
 
     ModelSource m_source;

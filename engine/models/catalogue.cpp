@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/error.h"
+#include "models/cosyvoice/files.h"
 #include "models/hunyuan/files.h"
 #include "models/language/files.h"
 #include "models/opensora/files.h"
@@ -13,10 +14,7 @@ namespace danlu {
 
 std::span<const Family> allFamilies() {
     static const std::vector<Family> families{
-        wan::family(),
-        hunyuan::family(),
-        opensora::family(),
-        language::family(),
+        wan::family(), hunyuan::family(), opensora::family(), cosyvoice::family(), language::family(),
     };
     return families;
 }
@@ -85,7 +83,8 @@ std::unique_ptr<Model> openModel(const ModelSource& source) {
 
 std::unique_ptr<Model> openOrOutlineModel(const ModelSource& source) {
     const auto [family, release] = lookUp(source.path.string());
-    return release == nullptr || isDownloaded(*release) ? openModel(source) : family->outline(*release);
+    if (release == nullptr || isDownloaded(*release)) return openModel(source);
+    return family->outlinePart ? family->outlinePart(*release, source.part) : family->outline(*release);
 }
 
 bool isDownloaded(const Release& release) {

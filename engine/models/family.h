@@ -48,6 +48,11 @@ struct Need {
     std::string key;
     /// The PartIdentity::variant that it must have; empty for any.
     std::string variant;
+    /// Where releases keep it, from the model's folder or a repository's. Of several networks that fit, one of such a
+    /// name is taken. A tokenizer that has these is looked for nowhere else.
+    std::vector<fs::path> files;
+    /// The code of a message that says how to obtain a tokenizer, if the usual one would not do.
+    std::string advice;
 };
 
 struct Variant {
@@ -78,6 +83,10 @@ struct Family {
     /// As `inspect` prints it: "wan".
     std::string name;
     std::vector<PartKind> parts;
+    /// For a family without config.json: the names of the file that describes all networks beside it, the preferred
+    /// one first, and what makes a PartKind's `config` of that file.
+    std::vector<std::string> configFiles;
+    std::function<Json(const fs::path& file)> readConfig;
     std::vector<Release> releases;
     /// The variants that these files could be. They hold only "transformer" so far, and "transformer_2" if there is
     /// one. With several and none assumed, the user is asked for `model.variant`. May throw InputError.
@@ -85,6 +94,8 @@ struct Family {
     /// The files are complete and hold exactly the declared tensors. Throws InputError if the parts do not fit
     /// together.
     std::function<std::unique_ptr<Model>(const ModelFiles& files)> open;
+    /// In the place of `outline`, where ModelSource::part chooses the network to train.
+    std::function<std::unique_ptr<Model>(const Release& release, const std::string& part)> outlinePart;
     /// Without weights or tokenizers, for planning.
     std::function<std::unique_ptr<Model>(const Release& release)> outline;
     /// Other families' folders hold such models too, so only one at the top of a folder is taken for the model.

@@ -30,6 +30,10 @@ std::unique_ptr<Tokenizer> ModelFiles::tokenizer(const std::string& key) const {
     return openTokenizer(tokenizers.at(key));
 }
 
+fs::path ModelFiles::configFolder() const {
+    return (replaced.contains(kTransformer) ? replaced : parts).at(kTransformer).configFile.parent_path();
+}
+
 Json ModelFiles::json(const fs::path& relative) const {
     std::error_code absent;
     return !root.empty() && fs::exists(root / relative, absent) ? readJsonFile(root / relative) : Json::object();

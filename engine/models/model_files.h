@@ -60,6 +60,8 @@ struct ModelFiles {
     std::map<std::string, fs::path> tokenizers;
     /// The root's own parts for which the job names others.
     std::map<std::string, Part> replaced;
+    /// ModelSource::part.
+    std::string trainedPart;
 
     [[nodiscard]] bool has(const std::string& key) const { return parts.contains(key) || tokenizers.contains(key); }
     [[nodiscard]] const fs::path& path(const std::string& key) const;
@@ -69,6 +71,8 @@ struct ModelFiles {
     [[nodiscard]] std::shared_ptr<const TensorSource> weights(const std::string& key) const;
     /// Throws InputError.
     [[nodiscard]] std::unique_ptr<Tokenizer> tokenizer(const std::string& key) const;
+    /// Where the config of the model's own transformer lies.
+    [[nodiscard]] fs::path configFolder() const;
     /// A file in the model's folder, such as "model_index.json"; {} if there is none.
     [[nodiscard]] Json json(const fs::path& relative) const;
 };

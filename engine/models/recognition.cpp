@@ -85,9 +85,7 @@ public:
           m_names(m_stored->names()) {}
 
     std::vector<Part> parts(const fs::path& configFile) {
-        m_configFile = configFile;
-        m_config = configFile.empty() ? Json::object() : readJsonFile(configFile);
-        std::vector<Reading> readings = allReadings();
+        std::vector<Reading> readings = allReadings(configFile);
         std::ranges::stable_sort(readings, {}, &Reading::misfits);
 
         std::vector<Reading> taken;
@@ -120,26 +118,53 @@ public:
     }
 
 private:
-    std::vector<Reading> allReadings() {
+    struct Config {
+        fs::path file;
+        Json values = Json::object();
+    };
+
+    /// For a family with config files of its own. One beside the weights wins over the one that is offered.
+    [[nodiscard]] Config ownConfig(const Family& family, const fs::path& offered) const {
+        std::error_code absent;
+        for (const fs::path& folder : {m_files->set().path().parent_path(), offered.parent_path()}) {
+            for (const std::string& name : family.configFiles) {
+                const fs::path file = folder / name;
+                if (!folder.empty() && fs::exists(file, absent)) return {file, family.readConfig(file)};
+            }
+        }
+        return {};
+    }
+
+    std::vector<Reading> allReadings(const fs::path& configFile) {
         m_refusal.reset();
+        const Config usual =
+            configFile.extension() == ".json" ? Config{configFile, readJsonFile(configFile)} : Config{};
+        std::vector<std::pair<const Family*, Config>> families;
+        for (const Family& family : m_families) {
+            try {
+                families.emplace_back(&family, family.readConfig ? ownConfig(family, configFile) : usual);
+            } catch (const InputError& error) {
+                m_refusal = error.message();
+            }
+        }
         std::vector<Reading> readings;
         for (const std::string& prefix : prefixesOf(m_names)) {
-            for (const Family& family : m_families) {
-                for (const PartKind& kind : family.parts) {
-                    for (const Renaming& layout : kind.layouts) read(prefix, family, kind, layout, readings);
+            for (const auto& [family, config] : families) {
+                for (const PartKind& kind : family->parts) {
+                    for (const Renaming& layout : kind.layouts) read(prefix, *family, config, kind, layout, readings);
                 }
             }
         }
         return readings;
     }
 
-    void read(const std::string& prefix, const Family& family, const PartKind& kind, const Renaming& layout,
-              std::vector<Reading>& readings) {
+    void read(const std::string& prefix, const Family& family, const Config& config, const PartKind& kind,
+              const Renaming& layout, std::vector<Reading>& readings) {
         const fs::path& path = m_files->set().path();
         const StoredShapes shapes(*m_stored, prefix, layout, path.string());
         std::optional<PartIdentity> identity;
         try {
-            identity = kind.identify(shapes, m_config);
+            identity = kind.identify(shapes, config.values);
         } catch (const InputError& error) {
             // Another layout may yet fit.
             if (!m_refusal) m_refusal = error.message();
@@ -158,7 +183,7 @@ private:
                              .layout = layout.layout(),
                              .path = path,
                              .config = identity->config,
-                             .configFile = m_configFile,
+                             .configFile = config.file,
                              .difference = {.missing = {weights->missing().begin(), weights->missing().end()}},
                              .complete = !m_files->shortfall(),
                              .miniature = identity->miniature,
@@ -186,8 +211,6 @@ private:
     std::shared_ptr<const StoredWeights> m_files;
     std::shared_ptr<const TensorSource> m_stored;
     std::vector<std::string> m_names;
-    fs::path m_configFile;
-    Json m_config;
     std::optional<Message> m_refusal;
 };
 

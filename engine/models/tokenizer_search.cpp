@@ -16,10 +16,23 @@ bool holdsTokenizer(const fs::path& folder) {
     return holds("tokenizer.json") || holds("spiece.model") || (holds("vocab.json") && holds("merges.txt"));
 }
 
+fs::path firstFileIn(const fs::path& own, std::vector<fs::path> folders, const std::vector<fs::path>& names) {
+    folders.insert(folders.begin(), own);
+    std::error_code absent;
+    for (const fs::path& folder : folders) {
+        for (const fs::path& name : names) {
+            if (fs::exists(folder / name, absent)) return folder / name;
+        }
+    }
+    return {};
+}
+
 }  // namespace
 
-fs::path findTokenizer(const std::string& key, const ModelFiles& files, const Family& family,
+fs::path findTokenizer(const Need& need, const ModelFiles& files, const Family& family,
                        const std::vector<fs::path>& repositories) {
+    if (!need.files.empty()) return firstFileIn(files.configFolder(), repositories, need.files);
+    const std::string& key = need.key;
     if (holdsTokenizer(files.root / key)) return files.root / key;
     const std::string encoderKey = key == kTokenizer ? kTextEncoder : kTextEncoder2;
     std::vector<std::string> names{key};

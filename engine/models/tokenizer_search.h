@@ -8,9 +8,9 @@ inline bool isTokenizer(const std::string& key) {
     return key == kTokenizer || key == kTokenizer2;
 }
 
-/// The tokenizer that goes with the text encoder in `files`, as ModelFiles::tokenizers holds it; empty if there is
+/// The tokenizer that goes with `files`, as ModelFiles::tokenizers holds it; empty if there is
 /// none. `repositories` are looked in last.
-fs::path findTokenizer(const std::string& key, const ModelFiles& files, const Family& family,
+fs::path findTokenizer(const Need& need, const ModelFiles& files, const Family& family,
                        const std::vector<fs::path>& repositories);
 
 }  // namespace danlu

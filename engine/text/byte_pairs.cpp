@@ -44,6 +44,7 @@ BytePairs::BytePairs(const Json& model)
     }
     model.at("vocab").get_to(m_pieces);
     m_unknown = find(textOr(model, "unk_token"));
+    if (model.at("merges").is_null()) addEveryMerge();
     std::uint32_t rank = 0;
     for (const Json& merge : model.at("merges")) {
         if (merge.is_array()) {
@@ -67,6 +68,18 @@ void BytePairs::addMerge(const std::string& left, const std::string& right, std:
     const std::optional result = find(left + right);
     if (!first || !second || !result) throw std::invalid_argument("A merge of pieces that the vocabulary lacks");
     m_merges[pairKey(*first, *second)] = {rank, *result};
+}
+
+void BytePairs::addEveryMerge() {
+    constexpr std::size_t kLongestPiece = 1024;
+    for (const auto& [piece, id] : m_pieces) {
+        if (piece.size() > kLongestPiece) throw std::invalid_argument("A piece is too long");
+        for (std::size_t cut = 1; cut < piece.size(); ++cut) {
+            const std::optional first = find(piece.substr(0, cut));
+            const std::optional second = first ? find(piece.substr(cut)) : std::nullopt;
+            if (second) m_merges[pairKey(*first, *second)] = {id, id};
+        }
+    }
 }
 
 void BytePairs::appendIds(std::string_view word, std::vector<std::int64_t>& ids) const {

@@ -18,6 +18,7 @@ const std::string& letterOf(char byte);
 class BytePairs {
 public:
     /// Takes the "model" of a tokenizer.json. Throws Json::exception or std::invalid_argument if that is malformed.
+    /// With null for its "merges", any two pieces that spell a third are merged, in the order of the third's id.
     explicit BytePairs(const Json& model);
 
     void appendIds(std::string_view word, std::vector<std::int64_t>& ids) const;
@@ -30,6 +31,7 @@ private:
 
     [[nodiscard]] std::optional<std::uint32_t> find(const std::string& piece) const;
     void addMerge(const std::string& left, const std::string& right, std::uint32_t rank);
+    void addEveryMerge();
     void appendMerged(std::vector<std::uint32_t> symbols, std::vector<std::int64_t>& ids) const;
 
     std::unordered_map<std::string, std::uint32_t> m_pieces;

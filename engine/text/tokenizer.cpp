@@ -1,6 +1,5 @@
 #include "text/tokenizer.h"
 
-#include <functional>
 #include <stdexcept>
 
 #include "job/error.h"
@@ -20,8 +19,9 @@ fs::path tokenizerFileIn(const fs::path& folder) {
     return folder / (hasBoth ? "vocab.json" : "tokenizer.json");
 }
 
-/// `describe` returns the contents of a tokenizer.json.
-std::unique_ptr<Tokenizer> build(const std::function<Json()>& describe, const fs::path& origin) {
+}  // namespace
+
+std::unique_ptr<Tokenizer> buildTokenizer(const std::function<Json()>& describe, const fs::path& origin) {
     const auto unusable = [&] { return InputError("tokenizer.unusable", {{"path", origin.string()}}); };
     try {
         const Json file = describe();
@@ -33,21 +33,20 @@ std::unique_ptr<Tokenizer> build(const std::function<Json()>& describe, const fs
     }
 }
 
-}  // namespace
-
 std::unique_ptr<Tokenizer> openTokenizer(const fs::path& path) {
     std::error_code error;
     const fs::path file = fs::is_directory(path, error) ? tokenizerFileIn(path) : path;
     if (file.filename() == "vocab.json" || file.filename() == "merges.txt") {
-        return build([&] { return describeVocabularyFolder(file.parent_path()); }, file);
+        return buildTokenizer([&] { return describeVocabularyFolder(file.parent_path()); }, file);
     }
-    if (file.extension() == ".json") return build([&] { return readJsonFile(file); }, file);
+    if (file.extension() == ".json") return buildTokenizer([&] { return readJsonFile(file); }, file);
     return parseTokenizer(readFile(file), file);
 }
 
 std::unique_ptr<Tokenizer> parseTokenizer(std::string_view contents, const fs::path& origin) {
     const bool isJson = contents.starts_with('{');
-    return build([&] { return isJson ? Json::parse(contents) : describeSentencePieceModel(contents); }, origin);
+    return buildTokenizer([&] { return isJson ? Json::parse(contents) : describeSentencePieceModel(contents); },
+                          origin);
 }
 
 }  // namespace danlu

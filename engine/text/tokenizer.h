@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -26,5 +27,8 @@ std::unique_ptr<Tokenizer> openTokenizer(const fs::path& path);
 
 /// Takes the contents of a tokenizer.json or a spiece.model. Throws InputError, naming `origin`.
 std::unique_ptr<Tokenizer> parseTokenizer(std::string_view contents, const fs::path& origin);
+
+/// `describe` returns the contents of a tokenizer.json. What is malformed throws InputError, naming `origin`.
+std::unique_ptr<Tokenizer> buildTokenizer(const std::function<Json()>& describe, const fs::path& origin);
 
 }  // namespace danlu

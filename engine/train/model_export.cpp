@@ -2,22 +2,13 @@
 
 #include <regex>
 
-#include "job/error.h"
+#include "weights/file_copy.h"
 #include "weights/pickle/torch_file.h"
 #include "weights/safetensors.h"
 #include "weights/stored_weights.h"
 
 namespace danlu {
 namespace {
-
-/// Follows links, since a hub cache consists of them, and leaves the copy writable. The first copy to a name stays.
-void copyFile(const fs::path& from, const fs::path& to) {
-    makeFolder(to.parent_path());
-    std::error_code error;
-    fs::copy_file(from, to, fs::copy_options::skip_existing, error);
-    if (!error) fs::permissions(to, fs::perms::owner_write, fs::perm_options::add, error);
-    if (error) throw Error("write_failed", {{"path", to.string()}, {"reason", systemReason(error.value())}});
-}
 
 /// Configs, vocabularies and licences.
 void copyCompanions(const fs::path& from, const fs::path& to) {

@@ -1,5 +1,6 @@
 #include "dataset/video_writer.h"
 #include "encoder_checks.h"
+#include "job/settings.h"
 #include "models/hunyuan/dit.h"
 #include "models/opensora/dit.h"
 #include "plan/report.h"
@@ -8,6 +9,7 @@
 #include "support/suite.h"
 #include "train/generation.h"
 #include "training_checks.h"
+#include "voice_job.h"
 
 namespace danlu::test {
 namespace {
@@ -99,17 +101,26 @@ Assignments randomOpenSora(Scratch& scratch, Dice& dice) {
     return settings;
 }
 
+Assignments randomCosyVoice(const std::string& part, Scratch& scratch, Dice& dice) {
+    const int version = dice.between(1, 2);
+    writeVoiceJob(scratch, version, dice.between(2, 3));
+    return {"train.part=" + part, "validation.epochs=0", "validation.every=100"};
+}
+
 /// Each family gives the settings that make a job use a small model of its own.
 using ModelMaker = std::function<Assignments(Scratch& scratch, Dice& dice)>;
 const std::map<std::string, ModelMaker>& families() {
     static const std::map<std::string, ModelMaker> makers{{"wan", randomWan},
                                                           {"wan variants", randomWanVariant},
                                                           {"hunyuan", randomHunyuan},
-                                                          {"opensora", randomOpenSora}};
+                                                          {"opensora", randomOpenSora},
+                                                          {"cosyvoice llm", std::bind_front(randomCosyVoice, "llm")},
+                                                          {"cosyvoice flow", std::bind_front(randomCosyVoice, "flow")}};
     return makers;
 }
 
-Assignments randomJob(Dice& dice, int ranks, bool splitsSequence) {
+Assignments randomJob(Dice& dice, int ranks, const Model& model) {
+    const bool splitsSequence = model.splitsSequence();
     const bool full = dice.below(2) == 0;
     Assignments job{"train.steps=1",
                     "parallel.devices=cpu:" + std::to_string(ranks),
@@ -132,6 +143,9 @@ Assignments randomJob(Dice& dice, int ranks, bool splitsSequence) {
                                   "['weights', 'optimizer', 'activations']"})}) {
         if (dice.below(3) > 0) job.push_back("parallel." + lever);
     }
+    std::erase_if(job, [&](const std::string& assignment) {
+        return !findSetting(assignment.substr(0, assignment.find('='))).appliesTo(model.medium());
+    });
     return job;
 }
 
@@ -167,8 +181,8 @@ private Q_SLOTS:
             SmallJob job;
             Assignments settings = families().at(family.toStdString())(job.scratch(), dice);
             const int ranks = dice.between(1, 4);
-            const bool splits = JobSetup::from(job.settings(settings)).model->splitsSequence();
-            std::ranges::copy(randomJob(dice, ranks, splits), std::back_inserter(settings));
+            const JobSetup bare = JobSetup::from(job.settings(settings));
+            std::ranges::copy(randomJob(dice, ranks, *bare.model), std::back_inserter(settings));
 
             // A cap somewhere below what the fastest plan needs, or just that if nothing leaner is allowed.
             const std::int64_t roomy = planOf(job, settings).at("ranks")[0].at("needed_bytes");

@@ -170,7 +170,7 @@ TensorMap flowTrainingInputs(const FlowConfig& config, std::span<const Example> 
     inputs["time_waves"] = timeWaves(config, times, device);
     const std::int64_t extent =
         std::max({shape[0], inputs.at("tokens").size(1), config.encoder.width, config.encoder.feedForwardWidth});
-    inputs[kDropoutKeys] = upload(dropoutKeys(sources, extent), device);
+    if (examples.front().training) inputs[kDropoutKeys] = upload(dropoutKeys(sources, extent), device);
     return inputs;
 }
 

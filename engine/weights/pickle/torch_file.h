@@ -14,7 +14,7 @@ bool isTorchFile(std::string_view bytes);
 FileContents parseTorchFile(std::string_view bytes, const fs::path& file);
 
 /// Writes nested dictionaries by the tensors' `keys`, one tensor in memory at a time, and converts each to its
-/// header's type. Failures throw Error.
+/// header's type. Entries whose headers have one name are one tensor, stored once. Failures throw Error.
 void writeTorchFile(const fs::path& file, std::vector<StoredTensor> tensors,
                     const std::function<at::Tensor(const std::string& name)>& values);
 

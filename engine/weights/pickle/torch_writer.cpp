@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <span>
 
 #include "weights/pickle/opcodes.h"
@@ -16,7 +17,7 @@ namespace {
 /// torch::pickle_save would need every tensor in memory at once.
 class Pickler {
 public:
-    /// `tensors` are sorted by their keys, and each has the storage of its index.
+    /// `tensors` are sorted by their keys. Storages are numbered in the order in which their names first appear.
     static std::string describe(const std::vector<StoredTensor>& tensors) {
         Pickler pickler;
         pickler.put(Opcode::Proto).number<std::uint8_t>(2).dictionary(tensors, 0).put(Opcode::Stop);
@@ -50,7 +51,8 @@ private:
 
         global(isUntyped ? kRebuildTypedTensor : kRebuildTensor).put(Opcode::Mark);
         put(Opcode::Mark).text("storage").global(isUntyped ? kUntypedStorage : names->storage);
-        text(std::to_string(m_storages++)).text("cpu").integer(c10::multiply_integers(header.shape) * width);
+        const std::size_t storage = m_storages.emplace(header.name, m_storages.size()).first->second;
+        text(std::to_string(storage)).text("cpu").integer(c10::multiply_integers(header.shape) * width);
         put(Opcode::Tuple).put(Opcode::BinPersId);
         integer(0).integers(header.shape).integers(c10::contiguous_strides(header.shape)).put(Opcode::NewFalse);
         global(kOrderedDict).put(Opcode::EmptyTuple).put(Opcode::Reduce);
@@ -87,7 +89,7 @@ private:
     }
 
     std::string m_bytes;
-    int m_storages = 0;
+    std::map<std::string, std::size_t> m_storages;
 };
 
 }  // namespace
@@ -108,11 +110,13 @@ void writeTorchFile(const fs::path& file, std::vector<StoredTensor> tensors,
     });
     const std::string description = Pickler::describe(tensors);
     archive.writeRecord("data.pkl", description.data(), description.size());
+    std::set<std::string> written;
     for (std::size_t index = 0; index < tensors.size() && !failure; ++index) {
         const auto& [name, shape, type] = tensors[index].header;
+        if (!written.insert(name).second) continue;
         const at::Tensor stored = values(name).detach().cpu().to(type).contiguous();
         TORCH_CHECK(stored.sizes() == at::IntArrayRef(shape), "The tensor ", name, " has changed its shape");
-        archive.writeRecord("data/" + std::to_string(index), stored.const_data_ptr(), stored.nbytes());
+        archive.writeRecord("data/" + std::to_string(written.size() - 1), stored.const_data_ptr(), stored.nbytes());
     }
     archive.writeEndOfFile();
     if (failure) std::rethrow_exception(failure);

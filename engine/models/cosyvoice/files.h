@@ -1,0 +1,9 @@
+#pragma once
+
+#include "models/family.h"
+
+namespace danlu::cosyvoice {
+
+Family family();
+
+}  // namespace danlu::cosyvoice
