@@ -6,7 +6,10 @@
 
 #include "app/format.h"
 #include "app/language.h"
+#include "app/media.h"
 #include "dataset/glimpse.h"
+#include "dataset/item_name.h"
+#include "dataset/speech/splits.h"
 #include "job/error.h"
 #include "job/installation.h"
 
@@ -104,6 +107,22 @@ void DatasetModel::setJob(const JobFile& job) {
     refit();
 }
 
+void DatasetModel::setTentativeJob(const JobFile& job) {
+    m_isTentative = true;
+    setJob(job);
+}
+
+std::optional<Medium> DatasetModel::wantedMedium() const {
+    if (m_isTentative) return std::nullopt;
+    if (!m_tokens.known().defaults.empty()) return m_tokens.known().geometry.medium;
+    return m_job.has("goal") ? std::optional(mediumOfGoal(m_job.at("goal"))) : std::nullopt;
+}
+
+bool DatasetModel::hasModel() const {
+    const TokenCounter::Knowledge& known = m_tokens.known();
+    return m_tokens.hasModel() && (known.defaults.empty() || known.geometry.medium == m_medium);
+}
+
 void DatasetModel::askModel() {
     QStringList arguments;
     if (!m_path.empty() && m_job.has("model.path")) {
@@ -124,7 +143,9 @@ void DatasetModel::receive(std::shared_ptr<const Dataset> scanned, int done) {
 }
 
 void DatasetModel::refit() {
-    const TokenCounter::Knowledge& known = m_tokens.known();
+    TokenCounter::Knowledge known = m_tokens.known();
+    const Medium medium = wantedMedium().value_or(m_scanned ? m_scanned->medium : m_medium);
+    if (known.geometry.medium != medium) known = {.geometry = {.medium = medium}};
     std::optional<Message> refusal;
     try {
         m_target = Target::from(m_job, known.defaults, known.geometry);
@@ -155,6 +176,7 @@ void DatasetModel::show(Fitted& fitted) {
     const auto nativePath = [](const DatasetItem& item) -> const std::string& { return item.path.native(); };
     const bool renumbered = !std::ranges::equal(items, m_items, {}, nativePath, nativePath);
     discard(std::make_shared<std::vector<DatasetItem>>(std::exchange(m_items, std::move(items))));
+    if (!m_items.empty()) m_medium = fitted.dataset.medium;
     m_summary = fitted.summary;
     m_scan = fitted.scan;
     m_isCurrent = !m_isScanning;
@@ -181,12 +203,21 @@ void DatasetModel::saveCaptions(std::vector<CaptionEdit> edits) {
 
 void DatasetModel::saveMarks(std::vector<MarkEdit> edits) {
     if (edits.empty()) return;
-    std::unordered_map<std::string_view, Marks> marks;
-    for (const MarkEdit& each : edits) marks[each.path.native()] = each.marks;
+    std::unordered_map<std::string, Marks> marks;
+    for (const MarkEdit& each : edits) marks[each.path.native() + each.part] = each.marks;
     for (DatasetItem& item : m_items) {
-        if (const auto found = marks.find(item.path.native()); found != marks.end()) item.marks = found->second;
+        if (const auto found = marks.find(item.path.native() + partOf(item)); found != marks.end()) item.marks = found->second;
     }
     edit([edits = std::move(edits)](EditHistory& history) { history.perform(changesFor(edits)); });
+}
+
+void DatasetModel::split(std::vector<DatasetItem> recordings) {
+    m_editing.isSplitting = true;
+    edit([recordings = std::move(recordings)](EditHistory& history) { history.perform(changesToSplit(recordings)); });
+}
+
+void DatasetModel::join(std::vector<DatasetItem> parts) {
+    edit([parts = std::move(parts)](EditHistory& history) { history.perform(changesToJoin(parts)); });
 }
 
 void DatasetModel::undo() {
@@ -218,7 +249,7 @@ void DatasetModel::edit(std::function<void(EditHistory&)> action, std::string ty
             failure = describe(error);
         }
         task.post([this, history, failure, typed, canUndo = history->canUndo(), canRedo = history->canRedo()] {
-            --m_editing.unsaved;
+            if (--m_editing.unsaved == 0) m_editing.isSplitting = false;
             if (history == m_history) std::tie(m_editing.canUndo, m_editing.canRedo) = std::pair(canUndo, canRedo);
             if (failure) std::tie(m_editing.error, m_editing.refusedCaption) = std::pair(failure, typed);
             refresh();
@@ -230,7 +261,7 @@ void DatasetModel::edit(std::function<void(EditHistory&)> action, std::string ty
 
 QString DatasetModel::nameOf(const DatasetItem& item) const {
     const std::string& path = item.path.native();
-    return QString::fromStdString(path.starts_with(m_folder) ? path.substr(m_folder.size()) : path);
+    return QString::fromStdString(path.starts_with(m_folder) ? path.substr(m_folder.size()) : path) + QString::fromStdString(placeInFile(item));
 }
 
 QString DatasetModel::explain(const std::vector<Message>& problems) const {

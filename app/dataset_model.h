@@ -28,6 +28,7 @@ public:
     };
     struct Editing {
         int unsaved = 0;
+        bool isSplitting = false;
         bool canUndo = false;
         bool canRedo = false;
         std::optional<Message> error;  ///< Of the last edit.
@@ -42,14 +43,26 @@ public:
     void refresh();
     /// The job whose model and [data] settings apply. It need not be complete.
     void setJob(const JobFile& job);
+    /// For looking around before there is a job: one that is for another medium than the dataset's is then ignored.
+    void setTentativeJob(const JobFile& job);
 
     void saveCaptions(std::vector<CaptionEdit> edits);
     void saveMarks(std::vector<MarkEdit> edits);
+    /// Cuts recordings at their pauses.
+    void split(std::vector<DatasetItem> recordings);
+    /// Makes the recordings of these parts whole again.
+    void join(std::vector<DatasetItem> parts);
     void undo();
     void redo();
 
     [[nodiscard]] const fs::path& path() const { return m_path; }
     [[nodiscard]] const JobFile& job() const { return m_job; }
+    /// What the items are; while there are none, what the job asks for.
+    [[nodiscard]] Medium medium() const { return m_items.empty() ? wantedMedium().value_or(m_medium) : m_medium; }
+    /// The model's, or else the goal's. Nothing if any will do.
+    [[nodiscard]] std::optional<Medium> wantedMedium() const;
+    /// Whether the job's model is one for these items.
+    [[nodiscard]] bool hasModel() const;
     [[nodiscard]] const Scan& scan() const { return m_scan; }
     [[nodiscard]] const Editing& editing() const { return m_editing; }
     [[nodiscard]] const Target& target() const { return m_target; }
@@ -58,7 +71,7 @@ public:
     [[nodiscard]] int usableCount() const { return m_summary.usable; }
     /// Whether the items are as the files and the job now make them.
     [[nodiscard]] bool isSettled() const { return m_isCurrent && !m_scan.running && !m_tokens.isBusy(); }
-    /// An item's path from the dataset's folder.
+    /// An item's path from the dataset's folder, and its place in that file.
     [[nodiscard]] QString nameOf(const DatasetItem& item) const;
     /// The problems as sentences, without the dataset's folder in each.
     [[nodiscard]] QString explain(const std::vector<Message>& problems) const;
@@ -88,7 +101,9 @@ private:
     fs::path m_path;
     std::string m_folder;  ///< With its slash.
     JobFile m_job;
+    bool m_isTentative = false;
     Target m_target;
+    Medium m_medium = Medium::Video;
     Scan m_scan;
     Editing m_editing;
     std::shared_ptr<const Dataset> m_scanned;  ///< Null while it is out of date.

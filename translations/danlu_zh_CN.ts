@@ -776,16 +776,204 @@
         <translation>共 %2 个，%1 个可用于训练</translation>
     </message>
     <message>
-        <source>Nothing here can be trained on. Choose a folder of clips or images.</source>
-        <translation>这里没有可用于训练的内容，请选择存放视频或图片的文件夹。</translation>
-    </message>
-    <message>
         <source>Sound player</source>
         <translation>音频播放器</translation>
     </message>
     <message>
         <source>Play</source>
         <translation>播放</translation>
+    </message>
+    <message>
+        <source>mono</source>
+        <translation>单声道</translation>
+    </message>
+    <message>
+        <source>%1 channels, averaged</source>
+        <translation>%1 个声道，取平均</translation>
+    </message>
+    <message>
+        <source>Waveform</source>
+        <translation>波形</translation>
+    </message>
+    <message>
+        <source>Spectrogram</source>
+        <translation>频谱图</translation>
+    </message>
+    <message>
+        <source>Split at pauses</source>
+        <translation>按停顿切分</translation>
+    </message>
+    <message>
+        <source>Transcript is right</source>
+        <translation>文本无误</translation>
+    </message>
+    <message>
+        <source>Join the parts</source>
+        <translation>恢复为整条</translation>
+    </message>
+    <message>
+        <source>Transcript</source>
+        <translation>文本标注</translation>
+    </message>
+    <message>
+        <source>Write what is said. Ctrl+P plays; Enter saves and goes to the next.</source>
+        <translation>写下所说的内容。按 Ctrl+P 播放，按回车保存并转到下一条。</translation>
+    </message>
+    <message>
+        <source>Makes the recording whole again, with the transcript that it had before it was split.</source>
+        <translation>把录音恢复为整条，并使用切分前的文本。</translation>
+    </message>
+    <message>
+        <source>System prompt</source>
+        <translation>系统提示词</translation>
+    </message>
+    <message>
+        <source>User</source>
+        <translation>用户</translation>
+    </message>
+    <message>
+        <source>Assistant: learned</source>
+        <translation>助手：学习这部分</translation>
+    </message>
+    <message>
+        <source>Document: learned</source>
+        <translation>文档：学习全文</translation>
+    </message>
+    <message>
+        <source>%1 messages</source>
+        <translation>%1 条消息</translation>
+    </message>
+    <message>
+        <source>As written</source>
+        <translation>原始内容</translation>
+    </message>
+    <message>
+        <source>The rest is not shown here.</source>
+        <translation>其余内容不在此显示。</translation>
+    </message>
+    <message>
+        <source>Beginning</source>
+        <translation>开头</translation>
+    </message>
+    <message>
+        <source>Speaker</source>
+        <translation>说话人</translation>
+    </message>
+    <message>
+        <source>Sample rate</source>
+        <translation>采样率</translation>
+    </message>
+    <message>
+        <source>Messages</source>
+        <translation>消息数</translation>
+    </message>
+    <message>
+        <source>Characters</source>
+        <translation>字符数</translation>
+    </message>
+    <message>
+        <source>%1 h</source>
+        <translation>%1 小时</translation>
+    </message>
+    <message>
+        <source>Items of the dataset</source>
+        <translation>数据集条目</translation>
+    </message>
+    <message>
+        <source>Speakers</source>
+        <translation>说话人</translation>
+    </message>
+    <message>
+        <source>Time that trains</source>
+        <translation>参与训练的时长</translation>
+    </message>
+    <message>
+        <source>Search names and transcripts</source>
+        <translation>搜索文件名和文本</translation>
+    </message>
+    <message>
+        <source>Search the texts</source>
+        <translation>搜索文本</translation>
+    </message>
+    <message>
+        <source>Speaker: %1</source>
+        <translation>说话人：%1</translation>
+    </message>
+    <message>
+        <source>Transcripts...</source>
+        <translation>批量改文本……</translation>
+    </message>
+    <message>
+        <source>%1 from %2 speakers</source>
+        <translation>%2 位说话人，共 %1</translation>
+    </message>
+    <message>
+        <source>Conversations: %1</source>
+        <translation>%1 段对话</translation>
+    </message>
+    <message>
+        <source>Documents: %1</source>
+        <translation>%1 篇文档</translation>
+    </message>
+    <message>
+        <source>Drop a folder of recordings here</source>
+        <translation>把录音文件夹拖到这里</translation>
+    </message>
+    <message>
+        <source>Give each one its transcript in a .txt file of the same name, or use a Kaldi, LJSpeech or GPT-SoVITS list. Your recordings are never changed.</source>
+        <translation>把每条录音的文本写在同名的 .txt 文件中，或使用 Kaldi、LJSpeech、GPT-SoVITS 的清单。录音本身不会被改动。</translation>
+    </message>
+    <message>
+        <source>Drop conversations or documents here</source>
+        <translation>把对话或文档拖到这里</translation>
+    </message>
+    <message>
+        <source>Use a chat or Alpaca file in JSON or JSONL, or a folder of .txt files. Your texts are never changed.</source>
+        <translation>可以使用 JSON 或 JSONL 格式的对话或 Alpaca 文件，或存放 .txt 文件的文件夹。文本本身不会被改动。</translation>
+    </message>
+    <message>
+        <source>Drop clips, recordings or texts here</source>
+        <translation>把视频、录音或文本拖到这里</translation>
+    </message>
+    <message>
+        <source>Give each clip or recording its text in a .txt file of the same name, or use the list from another trainer. Your clips and recordings are never changed.</source>
+        <translation>把每个视频或录音的文字写在同名的 .txt 文件中，或使用其他训练工具的清单。视频和录音本身不会被改动。</translation>
+    </message>
+    <message>
+        <source>Choose a list or a file of texts</source>
+        <translation>选择清单或文本文件</translation>
+    </message>
+    <message>
+        <source>Datasets (%1)</source>
+        <translation>数据集 (%1)</translation>
+    </message>
+    <message>
+        <source>Choose a file...</source>
+        <translation>选择文件……</translation>
+    </message>
+    <message>
+        <source>Play or pause</source>
+        <translation>播放或暂停</translation>
+    </message>
+    <message>
+        <source>Edit the transcript</source>
+        <translation>编辑文本</translation>
+    </message>
+    <message>
+        <source>Looking for pauses...</source>
+        <translation>正在查找停顿……</translation>
+    </message>
+    <message>
+        <source>Recordings left out for lasting over 30 seconds: %1. Split them to train on them; the files stay as they are.</source>
+        <translation>有 %1 条录音因超过 30 秒而不参与训练。切分后即可训练，原文件保持不变。</translation>
+    </message>
+    <message>
+        <source>Parts whose transcript was divided by guesswork: %1. Listen to each, then correct or confirm it.</source>
+        <translation>有 %1 个片段的文本是按推测分配的，请逐段试听，然后修改或确认。</translation>
+    </message>
+    <message>
+        <source>Nothing here can be trained on. Choose a folder of clips, recordings or texts.</source>
+        <translation>这里没有可用于训练的内容，请选择视频、录音或文本所在的文件夹。</translation>
     </message>
     <message>
         <source>Clips and images</source>
@@ -1546,18 +1734,6 @@
     <message>
         <source>Give each one a caption in a .txt file of the same name, or use the list from another trainer. Your clips are never changed.</source>
         <translation>请为每个文件准备同名的 .txt 标签，或使用其他训练工具的清单。视频和图片不会被改动。</translation>
-    </message>
-    <message>
-        <source>Choose a list of clips</source>
-        <translation>请选择数据集清单</translation>
-    </message>
-    <message>
-        <source>Lists (*.csv *.tsv *.json *.jsonl *.toml *.txt)</source>
-        <translation>清单 (*.csv *.tsv *.json *.jsonl *.toml *.txt)</translation>
-    </message>
-    <message>
-        <source>Choose a list...</source>
-        <translation>选择清单…</translation>
     </message>
     <message>
         <source>Edit the caption</source>

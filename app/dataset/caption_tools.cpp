@@ -31,7 +31,7 @@ Recaption addingTrigger(const QString& word) {
 }
 
 bool hasEditableCaption(const DatasetItem& item) {
-    return !hasProblem(item, ProblemKind::Row);
+    return !hasProblem(item, ProblemKind::Row) && item.turns.empty();
 }
 
 std::vector<CaptionEdit> editsOf(const std::vector<const DatasetItem*>& items, const Recaption& recaption) {

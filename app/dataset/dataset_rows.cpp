@@ -29,6 +29,12 @@ double sortKey(const DatasetItem& item, int column) {
             return item.seconds;
         case DatasetRows::TrainsAs:
             return volumeOf(item);
+        case DatasetRows::Rate:
+            return item.sampleRate;
+        case DatasetRows::Messages:
+            return static_cast<double>(item.turns.size());
+        case DatasetRows::Characters:
+            return static_cast<double>(charactersIn(item));
         default:
             return item.usage.caption ? item.usage.caption->tokens : 0;
     }
@@ -47,6 +53,8 @@ void sortBy(int column, std::vector<int>& numbers, const std::vector<DatasetItem
         sort([&](int a, int b) { return ::strverscmp(items[a].path.c_str(), items[b].path.c_str()); });
     } else if (column == DatasetRows::Caption) {
         sort([&](int a, int b) { return ::strcasecmp(items[a].caption.c_str(), items[b].caption.c_str()); });
+    } else if (column == DatasetRows::Speaker) {
+        sort([&](int a, int b) { return ::strverscmp(items[a].speaker.c_str(), items[b].speaker.c_str()); });
     } else {
         std::vector<double> keys(items.size());
         for (const int number : numbers) keys[number] = sortKey(items[number], column);
@@ -64,9 +72,16 @@ QString textOf(const DatasetItem& item, int column) {
         case DatasetRows::Size:
             return item.width > 0 ? QString("%1 × %2").arg(item.width).arg(item.height) : QString();
         case DatasetRows::Duration:
-            return item.frames > 1 ? formatDuration(item.seconds) : QString();
+            return item.frames > 1 || item.sampleRate > 0 ? formatDuration(item.seconds) : QString();
+        case DatasetRows::Speaker:
+            return QString::fromStdString(item.speaker);
+        case DatasetRows::Rate:
+            return item.sampleRate > 0 ? formatSampleRate(item.sampleRate) : QString();
+        case DatasetRows::Messages:
+        case DatasetRows::Characters:
+            return item.turns.empty() ? QString() : QString::number(std::llround(sortKey(item, column)));
         case DatasetRows::TrainsAs:
-            if (!item.usable) return {};
+            if (!item.usable || windows.empty()) return {};
             return formatBucket(windows.front().bucket) +
                    (windows.size() > 1 ? QString(" +%1").arg(windows.size() - 1) : "");
         default:
@@ -104,7 +119,8 @@ void DatasetRows::sort(int column, Qt::SortOrder order) {
 bool DatasetRows::passes(const DatasetItem& candidate) const {
     if (m_filter && !m_filter(candidate)) return false;
     if (m_words.isEmpty()) return true;
-    const QString text = m_dataset.nameOf(candidate) + ' ' + QString::fromStdString(candidate.caption);
+    QString text = m_dataset.nameOf(candidate) + ' ' + QString::fromStdString(candidate.speaker + ' ' + candidate.caption);
+    for (const Turn& turn : candidate.turns) text += ' ' + QString::fromStdString(turn.text);
     return std::ranges::all_of(m_words, [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
 }
 
@@ -124,6 +140,13 @@ void DatasetRows::arrange(Cause cause) {
     Q_EMIT rearranged();
 }
 
+bool DatasetRows::shows(int column) const {
+    if (column <= Caption) return true;
+    if (medium() == Medium::Video) return column <= Tokens;
+    if (medium() == Medium::Text) return column >= Messages;
+    return column == Duration || column == Speaker || column == Rate;
+}
+
 int DatasetRows::rowCount(const QModelIndex& parent) const {
     return parent.isValid() ? 0 : static_cast<int>(m_numbers.size());
 }
@@ -140,8 +163,9 @@ QVariant DatasetRows::data(const QModelIndex& index, int role) const {
 
 QVariant DatasetRows::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-    return QStringList{Tr::tr("File"),     Tr::tr("Status"),  Tr::tr("Caption"), Tr::tr("Trains as"),
-                       Tr::tr("Duration"), Tr::tr("Picture"), Tr::tr("Tokens")}
+    const QString words = QStringList{Tr::tr("Caption"), Tr::tr("Transcript"), Tr::tr("Beginning")}.at(static_cast<int>(medium()));
+    return QStringList{Tr::tr("File"), Tr::tr("Status"), words, Tr::tr("Trains as"), Tr::tr("Duration"), Tr::tr("Picture"), Tr::tr("Tokens"),
+        Tr::tr("Speaker"), Tr::tr("Sample rate"), Tr::tr("Messages"), Tr::tr("Characters")}
         .value(section);
 }
 
@@ -174,6 +198,14 @@ QString describeStatus(const DatasetItem& item) {
             break;
     }
     return {};
+}
+
+QString formatSampleRate(int rate) {
+    return QString("%1 kHz").arg(rate / 1000.0);
+}
+
+QString formatHours(double seconds) {
+    return seconds < 3600 ? formatDuration(seconds) : Tr::tr("%1 h").arg(seconds / 3600, 0, 'f', 2);
 }
 
 QString formatBucket(const Bucket& bucket) {

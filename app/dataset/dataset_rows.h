@@ -12,19 +12,22 @@ class DatasetRows : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column : std::uint8_t { Name, Status, Caption, TrainsAs, Duration, Size, Tokens, ColumnCount };
+    enum Column : std::uint8_t { Name, Status, Caption, TrainsAs, Duration, Size, Tokens, Speaker, Rate, Messages, Characters, ColumnCount };
     /// After all but the last, the numbers from before still hold.
     enum class Cause : std::uint8_t { User, ItemsChanged, ItemsRenumbered };
     using Filter = std::function<bool(const DatasetItem&)>;
 
     DatasetRows(DatasetModel& dataset, QObject* parent);
 
-    /// Each word must be in the name or the caption, in any case.
+    /// Each word must be in the name, the speaker or the text, in any case.
     void setSearch(const QString& text);
     /// An empty one lets all pass.
     void setFilter(Filter filter);
     void sort(int column, Qt::SortOrder order) override;
 
+    [[nodiscard]] Medium medium() const { return m_dataset.medium(); }
+    /// Whether a column means something for that medium.
+    [[nodiscard]] bool shows(int column) const;
     [[nodiscard]] const DatasetItem& item(int row) const { return m_dataset.items().at(m_numbers.at(row)); }
     /// A row's position among the dataset's items.
     [[nodiscard]] int numberAt(int row) const { return m_numbers.at(row); }
@@ -59,5 +62,9 @@ ItemStatus statusOf(const DatasetItem& item);
 QString describeStatus(const DatasetItem& item);
 /// "832 × 480 × 81".
 QString formatBucket(const Bucket& bucket);
+/// "22.05 kHz".
+QString formatSampleRate(int rate);
+/// "1.25 h", or what is under an hour in minutes and seconds.
+QString formatHours(double seconds);
 
 }  // namespace danlu

@@ -3,7 +3,9 @@
 #include <QThread>
 #include <algorithm>
 
+#include "app/sound/sound_images.h"
 #include "dataset/frame_reader.h"
+#include "dataset/item_name.h"
 #include "job/error.h"
 
 namespace danlu {
@@ -24,28 +26,34 @@ QImage toImage(const std::vector<std::uint8_t>& rgb, int width, int height) {
         .convertToFormat(QImage::Format_RGB32);
 }
 
-QImage thumbnailOf(const fs::path& file) {
-    try {
-        const Frames frames = decodeThumbnail(file, kThumbnailSide);
-        return toImage(frames.rgb_THWC, frames.width, frames.height);
-    } catch (const std::exception&) {
-        return {};  // The scan gives the reason.
-    }
-}
-
 }  // namespace
 
 Thumbnails::Thumbnails() : m_images(kThumbnailBytes), m_worker(thumbnailThreads()) {}
 
 QImage Thumbnails::of(const DatasetItem& item) {
-    const QByteArray key(item.path.c_str());
+    return find(item, {item.path.c_str(), [file = item.path](const Background::Task&) {
+        const Frames frames = decodeThumbnail(file, kThumbnailSide);
+        return toImage(frames.rgb_THWC, frames.width, frames.height);
+    }});
+}
+
+QImage Thumbnails::waveformOf(const DatasetItem& item) {
+    const Window window = rangeOf(item);
+    const SoundRange range{item.path, window.startSeconds, window.seconds};
+    return find(item, {QByteArray::fromStdString(item.path.native() + partOf(item)), [range](const Background::Task& task) {
+        return waveformMask(pictureOf(range, false, [&] { return task.cancelled(); }), {kThumbnailSide, kThumbnailSide / 3});
+    }});
+}
+
+QImage Thumbnails::find(const DatasetItem& item, Wish wish) {
+    const QByteArray key = wish.key;
     if (Entry* entry = m_images.object(key)) {
         if (item.examined && !entry->contentHash) entry->contentHash = item.contentHash;
         if (!item.examined || entry->contentHash == item.contentHash) return entry->image;
     }
     if (m_loading.contains(key)) return {};
-    std::erase(m_wished, key);
-    m_wished.push_back(key);
+    std::erase_if(m_wished, [&](const Wish& other) { return other.key == key; });
+    m_wished.push_back(std::move(wish));
     if (m_wished.size() > kMostWishes) m_wished.pop_front();
     startNext();
     return {};
@@ -61,12 +69,18 @@ void Thumbnails::clear() {
 void Thumbnails::startNext() {
     // One more than there are threads, so that none waits for the window.
     while (!m_wished.empty() && m_loading.size() <= thumbnailThreads()) {
-        const QByteArray key = m_wished.back();
+        const Wish wish = std::move(m_wished.back());
         m_wished.pop_back();
-        m_loading.insert(key);
-        m_worker.start([this, key](const Background::Task& task) {
+        m_loading.insert(wish.key);
+        m_worker.start([this, wish](const Background::Task& task) {
             if (task.cancelled()) return;
-            task.post([this, key, image = thumbnailOf(key.toStdString())] {
+            QImage image;
+            try {
+                image = wish.make(task);
+            } catch (const std::exception&) {
+                image = {};  // The scan gives the reason.
+            }
+            task.post([this, key = wish.key, image] {
                 m_images.insert(key, new Entry{image}, image.sizeInBytes() + key.size());
                 m_loading.remove(key);
                 startNext();

@@ -9,11 +9,11 @@
 #include "app/dataset/worker.h"
 #include "dataset/item.h"
 
-// Both of these decode with the code that feeds training.
+// All of these decode with the code that feeds training.
 
 namespace danlu {
 
-/// First pictures, decoded when a view asks for them, the latest wish first.
+/// First pictures and waveforms, decoded when a view asks for them, the latest wish first.
 class Thumbnails : public QObject {
     Q_OBJECT
 
@@ -22,6 +22,8 @@ public:
 
     /// Null until it has arrived, and for a file that cannot be read.
     QImage of(const DatasetItem& item);
+    /// The same for a recording, as a mask to be tinted.
+    QImage waveformOf(const DatasetItem& item);
     void clear();
 
 Q_SIGNALS:
@@ -33,10 +35,16 @@ private:
         std::optional<std::size_t> contentHash;  ///< As first seen, which tells when the file has been replaced.
     };
 
+    struct Wish {
+        QByteArray key;
+        std::function<QImage(const Background::Task&)> make;
+    };
+
+    QImage find(const DatasetItem& item, Wish wish);
     void startNext();
 
     QCache<QByteArray, Entry> m_images;
-    std::deque<QByteArray> m_wished;
+    std::deque<Wish> m_wished;
     QSet<QByteArray> m_loading;
     Worker m_worker;
 };

@@ -146,7 +146,7 @@ DatasetSummary DatasetSummary::of(const Dataset& dataset) {
         if (needsAttention(item)) ++summary.needingAttention;
         if (item.marks.isTrimmed()) ++summary.trimmed;
         if (needsSplitting(item)) ++summary.needingSplit;
-        if (dataset.medium == Medium::Voice && !item.speaker.empty()) summary.speakers.try_emplace(item.speaker);
+        if (dataset.medium == Medium::Voice && !item.speaker.empty()) ++summary.speakers[item.speaker].listed;
         if (!item.usable) continue;
         ++summary.usable;
         if (item.marks.heldOut) ++summary.heldOut;

@@ -42,8 +42,9 @@ inline constexpr std::array kDurationEdges{1, 2, 3, 5, 10, 30, 60};
 inline constexpr int kDurationRanges = kDurationEdges.size() + 2;
 int durationRangeOf(const DatasetItem& item);
 
-/// Of the usable recordings.
 struct SpeakerTotal {
+    int listed = 0;
+    /// The usable ones.
     int recordings = 0;
     double seconds = 0;
 };

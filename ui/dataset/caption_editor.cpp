@@ -21,7 +21,8 @@ CaptionEditor::CaptionEditor(DatasetModel& dataset, QLabel* count) : m_dataset(d
 }
 
 void CaptionEditor::setItem(const DatasetItem& item) {
-    const bool isSame = item.captionPlace.file == m_place.file && item.captionPlace.row == m_place.row;
+    const bool isSame = item.captionPlace.file == m_place.file && item.captionPlace.row == m_place.row && item.captionPlace.name == m_place.name;
+    m_isGuess = hasProblem(item, ProblemKind::Unchecked);
     if (isSame && (document()->isModified() || item.caption == m_saved)) return;
     save();
     m_place = item.captionPlace;
@@ -35,6 +36,12 @@ void CaptionEditor::save() {
     document()->setModified(false);
     const std::string caption = typed();
     if (caption != m_saved) m_dataset.saveCaptions({{m_place, std::exchange(m_saved, caption), caption}});
+}
+
+void CaptionEditor::confirm() {
+    const bool isUnchanged = typed() == m_saved;
+    save();
+    if (std::exchange(m_isGuess, false) && isUnchanged) m_dataset.saveCaptions({{m_place, m_saved, m_saved}});
 }
 
 std::string CaptionEditor::typed() const {
@@ -52,8 +59,8 @@ void CaptionEditor::showSaved() {
 void CaptionEditor::showCount() {
     TokenCounter& tokens = m_dataset.tokens();
     const std::string caption = typed();
-    const std::optional<CaptionLength> length = tokens.known().lengthOf(caption);
-    if (!length && tokens.known().limit > 0) {
+    const std::optional<CaptionLength> length = m_dataset.hasModel() ? tokens.known().lengthOf(caption) : std::nullopt;
+    if (!length && m_dataset.hasModel() && tokens.known().limit > 0) {
         tokens.countFirst(caption);  // The last count stays until the answer, rather than flicker.
         return;
     }
@@ -61,10 +68,10 @@ void CaptionEditor::showCount() {
     setTextColor(*m_count, isCut ? theme().warning : theme().muted);
     if (!length) {
         const QString characters = Tr::tr("%1 characters").arg(QString::fromStdString(caption).size());
-        m_count->setText(tokens.hasModel() ? characters : Tr::tr("%1; choose a model to count tokens").arg(characters));
+        m_count->setText(m_dataset.hasModel() ? characters : Tr::tr("%1; choose a model to count tokens").arg(characters));
         return;
     }
-    const QString sentence = isCut ? Tr::tr("%1 of %2 tokens: the end is cut off") : Tr::tr("%1 of %2 tokens");
+    const QString sentence = isCut && m_dataset.medium() == Medium::Video ? Tr::tr("%1 of %2 tokens: the end is cut off") : Tr::tr("%1 of %2 tokens");
     m_count->setText(sentence.arg(length->tokens).arg(length->limit));
 }
 
@@ -76,7 +83,7 @@ void CaptionEditor::keyPressEvent(QKeyEvent* event) {
         Q_EMIT left(0);
     } else if ((isEnter && !event->modifiers().testFlag(Qt::ShiftModifier)) || key == Qt::Key_PageDown ||
                key == Qt::Key_PageUp) {
-        save();
+        isEnter ? confirm() : save();
         Q_EMIT left(key == Qt::Key_PageUp ? -1 : 1);
     } else if (event->matches(QKeySequence::Save)) {
         save();

@@ -18,6 +18,8 @@ public:
     /// What is being typed stays, if this is still the same caption.
     void setItem(const DatasetItem& item);
     void save();
+    /// Saves, and vouches for a transcript that was only a guess.
+    void confirm();
 
 Q_SIGNALS:
     /// The user wants the item so many rows on; with 0, the list.
@@ -37,6 +39,7 @@ private:
     QLabel* m_count;
     CaptionPlace m_place;
     std::string m_saved;
+    bool m_isGuess = false;
 };
 
 }  // namespace danlu

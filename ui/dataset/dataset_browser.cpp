@@ -1,14 +1,16 @@
 #include "ui/dataset/dataset_browser.h"
 
 #include <QFileDialog>
-#include <QSplitter>
 
 #include "app/format.h"
 #include "app/language.h"
+#include "dataset/speech/splits.h"
 #include "job/installation.h"
+#include "ui/dataset/conversation_panel.h"
 #include "ui/dataset/edit_bar.h"
 #include "ui/dataset/filter_bar.h"
 #include "ui/dataset/item_panel.h"
+#include "ui/dataset/recording_panel.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -32,26 +34,77 @@ QString describeTarget(const DataSource& source) {
     return Tr::tr("Shown for a job of %1 at %2 fps").arg(size).arg(source.fps);
 }
 
+QString describeSpeakers(const DatasetSummary& summary) {
+    constexpr int kMostNamed = 8;
+    QStringList parts;
+    for (const auto& [name, total] : longestSpeakers(summary)) {
+        if (parts.size() < kMostNamed) parts << Tr::tr("%1: %2").arg(QString::fromStdString(name), formatHours(total.seconds));
+    }
+    if (parts.size() > 1) parts.prepend(Tr::tr("%1 from %2 speakers").arg(formatHours(summary.seconds)).arg(summary.speakers.size()));
+    return parts.join(" · ");
+}
+
+QString describeContents(const DatasetModel& dataset) {
+    const DatasetSummary& summary = dataset.summary();
+    if (dataset.medium() != dataset.target().geometry.medium) return {};
+    if (dataset.medium() == Medium::Video) return describeTarget(dataset.target().source);
+    if (dataset.medium() == Medium::Voice) return describeSpeakers(summary);
+    QStringList parts;
+    if (summary.conversations > 0) parts << Tr::tr("Conversations: %1").arg(summary.conversations);
+    if (summary.documents > 0) parts << Tr::tr("Documents: %1").arg(summary.documents);
+    return (parts << Tr::tr("%1 characters").arg(QLocale().toString(qlonglong{summary.characters}))).join(" · ");
+}
+
+struct Invitation {
+    QString icon;
+    QString title;
+    QString hint;
+};
+
+Invitation invitationFor(std::optional<Medium> medium) {
+    if (medium == Medium::Voice) {
+        return {"sound", Tr::tr("Drop a folder of recordings here"),
+                Tr::tr("Give each one its transcript in a .txt file of the same name, or use a Kaldi, LJSpeech or GPT-SoVITS list. Your recordings are never changed.")};
+    }
+    if (medium == Medium::Text) {
+        return {"folder", Tr::tr("Drop conversations or documents here"),
+                Tr::tr("Use a chat or Alpaca file in JSON or JSONL, or a folder of .txt files. Your texts are never changed.")};
+    }
+    if (medium == Medium::Video) {
+        return {"folder", Tr::tr("Drop a folder of clips or images here"),
+                Tr::tr("Give each one a caption in a .txt file of the same name, or use the list from another trainer. Your "
+                       "clips are never changed.")};
+    }
+    return {"folder", Tr::tr("Drop clips, recordings or texts here"),
+            Tr::tr("Give each clip or recording its text in a .txt file of the same name, or use the list from another trainer. Your clips and recordings are never changed.")};
+}
+
 }  // namespace
 
 DatasetBrowser::DatasetBrowser(DatasetModel& dataset, std::function<void(const fs::path&)> choose)
-    : m_dataset(dataset), m_choose(std::move(choose)), m_list(new ItemList(dataset)), m_panel(new ItemPanel(dataset)) {
+    : m_dataset(dataset), m_choose(std::move(choose)), m_list(new ItemList(dataset)) {
     m_summary->setObjectName("dataset-summary");
     m_target->setObjectName("dataset-target");
     m_toolbar =
         group(row({grow(column({row({m_path, m_summary, grow()}, space::kMedium), m_target}, 0)), buildChoosers(false)},
                   space::kMedium));
     m_content = buildContent();
-    m_empty = card(column({emptyState(
-        "folder", Tr::tr("Drop a folder of clips or images here"),
-        Tr::tr("Give each one a caption in a .txt file of the same name, or use the list from another trainer. Your "
-               "clips are never changed."),
-        group(buildChoosers(true)))}));
-    setLayout(column({m_toolbar, m_error, m_editError, grow(m_content), grow(m_empty)}));
+    m_invitation = column({});
+    m_empty = card(m_invitation);
+    m_splitAll = button("split-all", Tr::tr("Split at pauses"), [this] {
+        std::vector<DatasetItem> recordings;
+        std::ranges::copy_if(m_dataset.items(), std::back_inserter(recordings), needsSplitting);
+        m_dataset.split(std::move(recordings));
+    });
+    m_splitOffer->addButton(m_splitAll);
+    setLayout(column({m_toolbar, m_error, m_splitOffer, m_editError, grow(m_content), grow(m_empty)}));
 
     connect(&dataset, &DatasetModel::scanChanged, this, &DatasetBrowser::showScan);
     connect(&dataset, &DatasetModel::editingChanged, this, &DatasetBrowser::showEditing);
     connect(m_list, &ItemList::changed, this, &DatasetBrowser::showItem);
+    connect(m_list, &ItemList::mediumChanged, this, &DatasetBrowser::fitPanel);
+    connect(&dataset.tokens(), &TokenCounter::learned, this, &DatasetBrowser::showInvitation);
+    fitPanel();
     showScan();
     showEditing();
     showItem();
@@ -65,44 +118,87 @@ QLayout* DatasetBrowser::buildChoosers(bool prominent) {
         if (!folder.isEmpty()) m_choose(toPath(folder));
     };
     const auto chooseList = [this] {
-        const QString file = QFileDialog::getOpenFileName(window(), Tr::tr("Choose a list of clips"), {},
-                                                          Tr::tr("Lists (*.csv *.tsv *.json *.jsonl *.toml *.txt)"));
+        const QString file = QFileDialog::getOpenFileName(window(), Tr::tr("Choose a list or a file of texts"), {},
+                                                          Tr::tr("Datasets (%1)").arg("*.csv *.tsv *.json *.jsonl *.ndjson *.toml *.txt *.md *.list *.scp"));
         if (!file.isEmpty()) m_choose(toPath(file));
     };
     if (!prominent) {
         return row({button("rescan", Tr::tr("Scan again"), [this] { m_dataset.refresh(); }),
                     button("change-dataset", Tr::tr("Choose a folder..."), chooseFolder),
-                    button("change-list", Tr::tr("Choose a list..."), chooseList)});
+                    button("change-list", Tr::tr("Choose a file..."), chooseList)});
     }
-    return row({primaryButton("choose-dataset", Tr::tr("Choose a folder..."), chooseFolder),
-                button("choose-list", Tr::tr("Choose a list..."), chooseList),
-                button("starter-dataset", Tr::tr("Use the starter's clips"), [this] { m_choose(kStarter); })});
+    QBoxLayout* choosers = row({primaryButton("choose-dataset", Tr::tr("Choose a folder..."), chooseFolder),
+                button("choose-list", Tr::tr("Choose a file..."), chooseList)});
+    if (m_dataset.wantedMedium().value_or(Medium::Video) == Medium::Video) {
+        choosers->addWidget(button("starter-dataset", Tr::tr("Use the starter's clips"), [this] { m_choose(kStarter); }));
+    }
+    return choosers;
 }
 
 QWidget* DatasetBrowser::buildContent() {
-    CaptionEditor* editor = &m_panel->editor();
-    auto* editCaption = new QAction(Tr::tr("Edit the caption"), this);
-    editCaption->setShortcuts({Qt::Key_Return, Qt::Key_Enter, Qt::Key_F2});
-    m_list->offer(editCaption);
-    connect(editCaption, &QAction::triggered, editor, qOverload<>(&QWidget::setFocus));
-    connect(m_list, &ItemList::opened, editCaption, &QAction::trigger);
-    connect(editor, &CaptionEditor::left, this,
-            [this](int rows) { rows == 0 ? m_list->setFocus() : m_list->moveBy(rows); });
+    m_editCaption = new QAction(this);
+    m_editCaption->setShortcuts({Qt::Key_Return, Qt::Key_Enter, Qt::Key_F2});
+    m_list->offer(m_editCaption);
+    connect(m_editCaption, &QAction::triggered, this, [this] { m_panel->editor()->setFocus(); });
+    connect(m_list, &ItemList::opened, m_editCaption, [this] {
+        if (m_editCaption->isVisible()) m_editCaption->trigger();
+    });
+    m_play = new QAction(Tr::tr("Play or pause"), this);
+    m_play->setShortcut(Qt::Key_Space);
+    m_list->offer(m_play);
+    connect(m_play, &QAction::triggered, this, [this] { m_panel->togglePlaying(); });
+    addAction({}, Qt::CTRL | Qt::Key_P, this, [this] { m_panel->togglePlaying(); });
 
     auto* filters = new FilterBar(m_dataset, *m_list);
     auto* edits = new EditBar(m_dataset, *m_list);
     addAction({}, QKeySequence::Find, filters, &FilterBar::focusSearch);
     addAction({}, Qt::CTRL | Qt::Key_H, edits, &EditBar::showCaptionTools);
 
-    auto* panes = new QSplitter;
-    panes->setChildrenCollapsible(false);
-    panes->setHandleWidth(space::kSmall);
-    panes->addWidget(card(column({m_progress, grow(m_list)}), space::kSmall));
-    panes->addWidget(m_panel);
+    m_panes->setChildrenCollapsible(false);
+    m_panes->setHandleWidth(space::kSmall);
+    m_panes->addWidget(card(column({m_progress, grow(m_list)}), space::kSmall));
+    m_panes->setStretchFactor(0, 1);
+    return group(column({filters, grow(m_panes), edits}));
+}
+
+void DatasetBrowser::fitPanel() {
+    const Medium medium = m_dataset.medium();
+    delete std::exchange(m_panel, nullptr);
+    if (medium == Medium::Video) m_panel = new ItemPanel(m_dataset);
+    if (medium == Medium::Voice) m_panel = new RecordingPanel(m_dataset);
+    if (medium == Medium::Text) m_panel = new ConversationPanel(m_dataset);
     m_panel->setMinimumWidth(kNarrowestPanel);
-    panes->setStretchFactor(0, 1);
-    panes->setSizes({kPanelWidth, kPanelWidth});
-    return group(column({filters, grow(panes), edits}));
+    m_panes->addWidget(m_panel);
+    m_panes->setSizes({kPanelWidth, kPanelWidth});
+    m_play->setVisible(medium == Medium::Voice);
+    m_editCaption->setText(medium == Medium::Voice ? Tr::tr("Edit the transcript") : Tr::tr("Edit the caption"));
+    m_editCaption->setVisible(m_panel->editor() != nullptr);
+    if (m_panel->editor() == nullptr) return;
+    connect(m_panel->editor(), &CaptionEditor::left, this,
+            [this](int rows) { rows == 0 ? m_list->setFocus() : m_list->moveBy(rows); });
+}
+
+void DatasetBrowser::showInvitation() {
+    const auto [icon, title, hint] = invitationFor(m_dataset.wantedMedium());
+    if (std::exchange(m_invitationTitle, title) == title) return;
+    clearLayout(*m_invitation);
+    m_invitation->addWidget(emptyState(icon, title, hint, group(buildChoosers(true))));
+}
+
+void DatasetBrowser::showSplitOffer() {
+    const DatasetSummary& summary = m_dataset.summary();
+    const auto unchecked = summary.problems.find(ProblemKind::Unchecked);
+    m_splitAll->setVisible(summary.needingSplit > 0);
+    m_splitAll->setEnabled(!m_dataset.scan().running && m_dataset.editing().unsaved == 0);
+    if (m_dataset.editing().isSplitting) {
+        m_splitOffer->setMessage(Tone::Info, Tr::tr("Looking for pauses..."));
+    } else if (summary.needingSplit > 0) {
+        m_splitOffer->setMessage(Tone::Warning, Tr::tr("Recordings left out for lasting over 30 seconds: %1. Split them to train on them; the files stay as they are.").arg(summary.needingSplit));
+    } else if (unchecked != summary.problems.end()) {
+        m_splitOffer->setMessage(Tone::Info, Tr::tr("Parts whose transcript was divided by guesswork: %1. Listen to each, then correct or confirm it.").arg(unchecked->second));
+    } else {
+        m_splitOffer->clear();
+    }
 }
 
 void DatasetBrowser::showScan() {
@@ -113,15 +209,19 @@ void DatasetBrowser::showScan() {
     m_empty->setVisible(!chosen);
     m_path->setText(formatSource(m_dataset.path()));
     m_summary->setText(describeScan(m_dataset));
-    m_target->setText(describeTarget(m_dataset.target().source));
+    m_target->setText(describeContents(m_dataset));
+    showInvitation();
+    showSplitOffer();
     m_progress->setVisible(scan.running);
     setProgress(*m_progress, scan.done, scan.total);
 
     if (scan.error) {
         m_error->setMessage(Tone::Danger, say(*scan.error));
-    } else if (chosen && !scan.running && m_dataset.usableCount() == 0) {
+    } else if (scan.total > 0 && hasProblem(m_dataset.items().front(), ProblemKind::OtherMedium)) {
+        m_error->setMessage(Tone::Danger, say(m_dataset.items().front().problems.front()));
+    } else if (chosen && !scan.running && m_dataset.usableCount() + m_dataset.summary().needingSplit == 0) {
         const QString advice = scan.total == 0
-                                   ? Tr::tr("Nothing here can be trained on. Choose a folder of clips or images.")
+                                   ? Tr::tr("Nothing here can be trained on. Choose a folder of clips, recordings or texts.")
                                    : Tr::tr("Nothing here can be trained on yet. Choose an item to see why.");
         m_error->setMessage(Tone::Danger, (advice + '\n' + m_dataset.explain(scan.notes)).trimmed());
     } else {
@@ -137,6 +237,7 @@ void DatasetBrowser::showEditing() {
         text += '\n' + Tr::tr("You had typed: %1").arg(QString::fromStdString(editing.refusedCaption).left(kMostShown));
     }
     m_editError->setMessage(Tone::Danger, text);
+    showSplitOffer();
 }
 
 void DatasetBrowser::showItem() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QSplitter>
 #include <QWidget>
 #include <functional>
 
@@ -10,7 +11,7 @@
 namespace danlu {
 
 class ItemList;
-class ItemPanel;
+class ItemView;
 
 /// Everything for looking through a dataset and mending it.
 class DatasetBrowser : public QWidget {
@@ -21,7 +22,10 @@ public:
 private:
     QLayout* buildChoosers(bool prominent);
     QWidget* buildContent();
+    void showInvitation();
+    void fitPanel();
     void showScan();
+    void showSplitOffer();
     void showEditing();
     void showItem();
 
@@ -33,11 +37,18 @@ private:
     QProgressBar* m_progress = progressBar();
     Banner* m_error = new Banner("dataset-error");
     Banner* m_editError = new Banner("edit-error");
+    Banner* m_splitOffer = new Banner("split-offer");
+    QPushButton* m_splitAll = nullptr;
     ItemList* m_list;
-    ItemPanel* m_panel;
+    QSplitter* m_panes = new QSplitter;
+    ItemView* m_panel = nullptr;
+    QAction* m_editCaption = nullptr;
+    QAction* m_play = nullptr;
     QWidget* m_toolbar = nullptr;
     QWidget* m_content = nullptr;
     QWidget* m_empty = nullptr;
+    QLayout* m_invitation = nullptr;
+    QString m_invitationTitle;
 };
 
 }  // namespace danlu

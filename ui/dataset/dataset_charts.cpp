@@ -4,15 +4,23 @@
 
 #include "app/dataset/dataset_rows.h"
 #include "app/language.h"
+#include "dataset/sound.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
 
-/// Named bars from the top down, each with its count at its end.
+constexpr std::size_t kMostBars = 30;
+
+/// Named bars from the top down, each with its figure at its end.
 class BarChart : public QCustomPlot {
 public:
-    using Bars = QList<std::pair<QString, int>>;
+    struct Bar {
+        QString name;
+        double length = 0;
+        QString figure = QString::number(std::llround(length));
+    };
+    using Bars = QList<Bar>;
 
     BarChart(const char* name, std::function<void(int)> pick) : m_bars(new QCPBars(yAxis, xAxis)) {
         setObjectName(name);
@@ -38,18 +46,19 @@ public:
 
     void setBars(const Bars& bars) {
         constexpr int kBarPitch = 26;
+        constexpr int kWidestName = 160;
         const auto names = QSharedPointer<QCPAxisTickerText>::create();
         m_bars->data()->clear();
         clearItems();
         QStringList spoken;
-        int most = 1;
+        double most = 1;
         for (int index = 0; index < bars.size(); ++index) {
-            const auto& [name, count] = bars.at(index);
-            names->addTick(index, name);
-            m_bars->addData(index, count);
-            addCount(index, count);
-            spoken << Tr::tr("%1: %2").arg(name).arg(count);
-            most = std::max(most, count);
+            const auto& [name, length, figure] = bars.at(index);
+            names->addTick(index, fontMetrics().elidedText(name, Qt::ElideMiddle, kWidestName));
+            m_bars->addData(index, length);
+            addFigure(index, length, figure);
+            spoken << Tr::tr("%1: %2").arg(name, figure);
+            most = std::max(most, length);
         }
         setAccessibleName(spoken.join('\n'));
         yAxis->setTicker(names);
@@ -60,39 +69,73 @@ public:
     }
 
 private:
-    void addCount(int index, int count) {
+    void addFigure(int index, double length, const QString& figure) {
         auto* text = new QCPItemText(this);
-        text->position->setCoords(count, index);
+        text->position->setCoords(length, index);
         text->setPositionAlignment(Qt::AlignLeft | Qt::AlignVCenter);
         text->setPadding({space::kSmall, 0, 0, 0});
         text->setFont(fontFor(TextRole::Caption));
         text->setColor(theme().text);
-        text->setText(QString::number(count));
+        text->setText(figure);
+        text->setClipToAxisRect(false);
     }
 
     QCPBars* m_bars;
 };
 
-DatasetCharts::DatasetCharts(std::function<void(const Bucket&)> pickBucket, std::function<void(int)> pickDuration)
+DatasetCharts::DatasetCharts(std::function<void(const Bucket&)> pickBucket, std::function<void(int)> pickDuration, std::function<void(const std::string&)> pickSpeaker)
     : m_bucketChart(new BarChart("bucket-chart",
                                  [this, pick = std::move(pickBucket)](int bar) {
                                      if (bar < std::ssize(m_buckets)) pick(Bucket(m_buckets[bar]));
                                  })),
-      m_durationChart(new BarChart("duration-chart", std::move(pickDuration))) {
+      m_speakerChart(new BarChart("speaker-chart", [this, pick = std::move(pickSpeaker)](int bar) {
+          if (bar < std::ssize(m_speakers)) pick(std::string(m_speakers[bar]));
+      })),
+      m_durationChart(new BarChart("duration-chart", [this, pick = std::move(pickDuration)](int bar) { pick(bar + m_firstRange); })) {
     const auto section = [](const QString& title, const QString& hint, QWidget* chart) {
-        return column(
-            {column({label(title, TextRole::Strong), elidedLabel(hint, TextRole::Caption)}, 0), chart, grow()});
+        return group(column({column({label(title, TextRole::Strong), elidedLabel(hint, TextRole::Caption)}, 0), chart, grow()}));
     };
     QBoxLayout* charts =
         row({grow(section(Tr::tr("Buckets"), Tr::tr("Samples by width × height × frames"), m_bucketChart), 3),
+             grow(section(Tr::tr("Speakers"), Tr::tr("Time that trains"), m_speakerChart), 3),
              grow(section(Tr::tr("Durations"), Tr::tr("Items that train"), m_durationChart), 2)},
             space::kLarge);
     charts->setContentsMargins(space::kSmall, space::kSmall, space::kSmall, space::kSmall);
     setLayout(column({scrolling(charts)}));
 }
 
-void DatasetCharts::setSummary(const DatasetSummary& summary) {
-    constexpr std::size_t kMostBars = 30;
+void DatasetCharts::setSummary(const DatasetSummary& summary, Medium medium) {
+    const bool isVoice = medium == Medium::Voice;
+    m_bucketChart->parentWidget()->setVisible(!isVoice);
+    m_speakerChart->parentWidget()->setVisible(isVoice);
+    isVoice ? showSpeakers(summary) : showBuckets(summary);
+    m_firstRange = isVoice ? 1 : 0;
+    BarChart::Bars bars;
+    for (int range = m_firstRange; range < kDurationRanges; ++range) {
+        // No recording that trains is longer, and one of just that length is rare.
+        if (isVoice && range > 1 && kDurationEdges.at(range - 2) >= kLongestRecordingSeconds && summary.durations.at(range) == 0) break;
+        bars.push_back({describeDurationRange(range), static_cast<double>(summary.durations.at(range))});
+    }
+    m_durationChart->setBars(bars);
+}
+
+void DatasetCharts::showSpeakers(const DatasetSummary& summary) {
+    BarChart::Bars bars;
+    m_speakers.clear();
+    double others = 0;
+    for (const auto& [name, total] : longestSpeakers(summary)) {
+        if (m_speakers.size() == kMostBars) {
+            others += total.seconds;
+        } else {
+            m_speakers.push_back(name);
+            bars.push_back({QString::fromStdString(name), total.seconds, formatHours(total.seconds)});
+        }
+    }
+    if (others > 0) bars.push_back({Tr::tr("Others"), others, formatHours(others)});
+    m_speakerChart->setBars(bars);
+}
+
+void DatasetCharts::showBuckets(const DatasetSummary& summary) {
     BarChart::Bars bars;
     m_buckets.clear();
     int others = 0;
@@ -101,23 +144,23 @@ void DatasetCharts::setSummary(const DatasetSummary& summary) {
             others += count;
         } else {
             m_buckets.push_back(bucket);
-            bars.emplace_back(formatBucket(bucket), count);
+            bars.push_back({formatBucket(bucket), static_cast<double>(count)});
         }
     }
-    if (others > 0) bars.emplace_back(Tr::tr("Others"), others);
+    if (others > 0) bars.push_back({Tr::tr("Others"), static_cast<double>(others)});
     m_bucketChart->setBars(bars);
-
-    bars.clear();
-    for (int range = 0; range < kDurationRanges; ++range) {
-        bars.emplace_back(describeDurationRange(range), summary.durations.at(range));
-    }
-    m_durationChart->setBars(bars);
 }
 
 std::vector<std::pair<Bucket, int>> fullestBuckets(const DatasetSummary& summary) {
     std::vector<std::pair<Bucket, int>> buckets(summary.buckets.rbegin(), summary.buckets.rend());
     std::ranges::sort(buckets, std::greater(), [](const auto& entry) { return std::pair(entry.second, entry.first); });
     return buckets;
+}
+
+std::vector<std::pair<std::string, SpeakerTotal>> longestSpeakers(const DatasetSummary& summary) {
+    std::vector<std::pair<std::string, SpeakerTotal>> speakers(summary.speakers.begin(), summary.speakers.end());
+    std::ranges::sort(speakers, [](const auto& a, const auto& b) { return std::tie(b.second.seconds, a.first) < std::tie(a.second.seconds, b.first); });
+    return speakers;
 }
 
 QString describeDurationRange(int range) {

@@ -1,6 +1,7 @@
 #include "ui/dataset/dataset_page.h"
 
 #include "app/language.h"
+#include "app/media.h"
 #include "ui/dataset/cache_status.h"
 #include "ui/dataset/dataset_browser.h"
 #include "ui/widgets/layout.h"
@@ -9,8 +10,10 @@ namespace danlu {
 
 DatasetPage::DatasetPage(Workspace& workspace, Navigator& navigator) {
     DatasetModel& dataset = workspace.dataset;
-    dataset.setJob(workspace.draft.dataset().job());
+    dataset.setTentativeJob(workspace.draft.dataset().job());
     QPushButton* train = primaryButton("train-on-dataset", Tr::tr("Train on this dataset"), [&workspace, &navigator] {
+        const Medium medium = workspace.dataset.medium();
+        if (workspace.draft.medium() != medium) workspace.draft.chooseGoal(usualGoal(medium));
         workspace.draft.chooseData(workspace.dataset.path());
         navigator.showWizard(WizardStep::Goal);
     });

@@ -6,6 +6,7 @@
 #include <QStyledItemDelegate>
 
 #include "app/language.h"
+#include "app/sound/sound_images.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 
@@ -13,6 +14,8 @@ namespace danlu {
 namespace {
 
 constexpr int kNarrowestTile = 150;
+constexpr int kNarrowestSoundTile = 200;
+constexpr int kWaveformHeight = 72;
 constexpr qreal kLeftOutOpacity = 0.4;
 
 Tone toneOf(ItemStatus status) {
@@ -59,9 +62,12 @@ public:
         paintPicture(*painter, picture, m_rows.item(index.row()));
 
         const QRect line(inner.left(), picture.bottom() + space::kTiny, inner.width(), lineHeight);
+        const QString length = m_rows.medium() == Medium::Voice ? index.siblingAtColumn(DatasetRows::Duration).data().toString() : QString();
+        const int lengthWidth = length.isEmpty() ? 0 : painter->fontMetrics().horizontalAdvance(length) + space::kSmall;
         painter->setPen(colors.text);
-        drawLine(*painter, line, index.data().toString(), Qt::ElideMiddle);
+        drawLine(*painter, line.adjusted(0, 0, -lengthWidth, 0), index.data().toString(), Qt::ElideMiddle);
         painter->setPen(colors.muted);
+        painter->drawText(line, Qt::AlignRight | Qt::AlignVCenter, length);
         drawLine(*painter, line.translated(0, lineHeight),
                  index.siblingAtColumn(DatasetRows::Caption).data().toString().left(kLongestLine), Qt::ElideRight);
     }
@@ -74,14 +80,23 @@ private:
         const Theme& colors = theme();
         const ItemStatus status = statusOf(item);
         drawPanel(painter, area, colors.wash(colors.text, 0.06F));
-        const QImage thumbnail = item.examined && item.width == 0 ? QImage() : m_thumbnails.of(item);
-        if (thumbnail.isNull()) {
-            m_placeholder.paint(&painter, QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, {32, 32}, area));
-        } else {
-            painter.setOpacity(status == ItemStatus::Excluded ? kLeftOutOpacity : 1);
-            drawPicture(painter, area, thumbnail);
-            painter.setOpacity(1);
+        const bool isVoice = m_rows.medium() == Medium::Voice;
+        QImage thumbnail;
+        if (!item.examined || item.width > 0 || item.sampleRate > 0) {
+            thumbnail = isVoice ? m_thumbnails.waveformOf(item) : m_thumbnails.of(item);
         }
+        painter.save();
+        painter.setOpacity(status == ItemStatus::Excluded ? kLeftOutOpacity : 1);
+        if (thumbnail.isNull()) {
+            (isVoice ? m_noSound : m_noPicture).paint(&painter, QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, {32, 32}, area));
+        } else if (isVoice) {
+            painter.setRenderHint(QPainter::SmoothPixmapTransform);
+            painter.drawImage(area.adjusted(space::kTiny, space::kTiny, -space::kTiny, -space::kTiny),
+                              tinted(thumbnail, item.usable ? colors.wash(colors.accent, 0.75F) : colors.wash(colors.text, 0.35F)));
+        } else {
+            drawPicture(painter, area, thumbnail);
+        }
+        painter.restore();
         if (status == ItemStatus::Trains || status == ItemStatus::Pending) return;
         const QRect corner(area.topLeft() + QPoint(space::kTiny, 0), QSize(area.width(), kControlHeight));
         drawBadge(painter, corner, toneOf(status), describeStatus(item));
@@ -90,7 +105,8 @@ private:
     const DatasetRows& m_rows;
     Thumbnails& m_thumbnails;
     const QListView& m_view;
-    QIcon m_placeholder = tintedIcon("film", theme().wash(theme().text, 0.3F));
+    QIcon m_noPicture = tintedIcon("film", theme().wash(theme().text, 0.3F));
+    QIcon m_noSound = tintedIcon("sound", theme().wash(theme().text, 0.3F));
 };
 
 class CellDelegate : public QStyledItemDelegate {
@@ -121,7 +137,7 @@ private:
 
 void dress(QAbstractItemView& view, const char* name) {
     view.setObjectName(name);
-    view.setAccessibleName(Tr::tr("Clips and images"));
+    view.setAccessibleName(Tr::tr("Items of the dataset"));
     view.setFrameShape(QFrame::NoFrame);
     view.setSelectionMode(QAbstractItemView::ExtendedSelection);
     view.setSelectionBehavior(QAbstractItemView::SelectRows);
@@ -133,7 +149,7 @@ void dress(QAbstractItemView& view, const char* name) {
 
 }  // namespace
 
-DatasetGrid::DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails) {
+DatasetGrid::DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails) : m_rows(rows) {
     dress(*this, "items");
     setFlow(LeftToRight);
     setWrapping(true);
@@ -154,15 +170,20 @@ DatasetGrid::DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails) {
 }
 
 void DatasetGrid::resizeEvent(QResizeEvent* event) {
-    // Tiles stretch to fill the row. Room for the scroll bar is always kept, or its coming and going would reflow them.
-    const int room = width() - verticalScrollBar()->sizeHint().width() - 2;
-    const int tileWidth = room / std::max(1, room / kNarrowestTile);
-    const int textHeight = 2 * QFontMetrics(fontFor(TextRole::Caption)).height();
-    setGridSize({tileWidth, (tileWidth * 2 / 3) + textHeight + space::kSmall});
+    fitTiles();
     QListView::resizeEvent(event);
 }
 
-DatasetTable::DatasetTable(DatasetRows& rows) {
+void DatasetGrid::fitTiles() {
+    // Tiles stretch to fill the row. Room for the scroll bar is always kept, or its coming and going would reflow them.
+    const int room = width() - verticalScrollBar()->sizeHint().width() - 2;
+    const bool isVoice = m_rows.medium() == Medium::Voice;
+    const int tileWidth = room / std::max(1, room / (isVoice ? kNarrowestSoundTile : kNarrowestTile));
+    const int textHeight = 2 * QFontMetrics(fontFor(TextRole::Caption)).height();
+    setGridSize({tileWidth, (isVoice ? kWaveformHeight : tileWidth * 2 / 3) + textHeight + space::kSmall});
+}
+
+DatasetTable::DatasetTable(DatasetRows& rows) : m_rows(rows) {
     dress(*this, "item-table");
     setShowGrid(false);
     setItemDelegate(new CellDelegate(rows, this));
@@ -176,11 +197,23 @@ DatasetTable::DatasetTable(DatasetRows& rows) {
     header.setHighlightSections(false);
     header.setFont(fontFor(TextRole::Caption));
     setTextColor(header, theme().muted);
-    header.setStretchLastSection(true);
-    constexpr std::array<int, DatasetRows::ColumnCount> kWidths{132, 124, 200, 124, 80, 100, 72};
-    for (int column = 0; column < DatasetRows::ColumnCount; ++column) header.resizeSection(column, kWidths.at(column));
     header.setSortIndicator(DatasetRows::Name, Qt::AscendingOrder);
     setSortingEnabled(true);
+}
+
+void DatasetTable::fitColumns() {
+    constexpr std::array<int, DatasetRows::ColumnCount> kWidths{132, 124, 200, 124, 80, 100, 72, 96, 88, 80, 80};
+    QHeaderView& header = *horizontalHeader();
+    for (int column = 0; column < DatasetRows::ColumnCount; ++column) {
+        header.resizeSection(column, kWidths.at(column));
+        header.setSectionHidden(column, !m_rows.shows(column));
+    }
+    // The words are what tells recordings and texts apart.
+    const bool isVideo = m_rows.medium() == Medium::Video;
+    header.setStretchLastSection(isVideo);
+    header.setSectionResizeMode(DatasetRows::Caption, isVideo ? QHeaderView::Interactive : QHeaderView::Stretch);
+    if (m_rows.medium() == Medium::Voice) header.resizeSection(DatasetRows::Status, 144);
+    if (!m_rows.shows(header.sortIndicatorSection())) header.setSortIndicator(DatasetRows::Name, Qt::AscendingOrder);
 }
 
 }  // namespace danlu

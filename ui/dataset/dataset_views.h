@@ -12,13 +12,25 @@ class DatasetGrid : public QListView {
 public:
     DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails);
 
+    /// To the view's width and the dataset's medium.
+    void fitTiles();
+
 protected:
     void resizeEvent(QResizeEvent* event) override;
+
+private:
+    const DatasetRows& m_rows;
 };
 
 class DatasetTable : public QTableView {
 public:
     explicit DatasetTable(DatasetRows& rows);
+
+    /// Shows those that suit the dataset's medium.
+    void fitColumns();
+
+private:
+    const DatasetRows& m_rows;
 };
 
 }  // namespace danlu

@@ -27,7 +27,7 @@ EditBar::EditBar(DatasetModel& dataset, ItemList& list)
       m_list(list),
       m_exclude(button("exclude", {}, [this] { toggle(&Marks::excluded); })),
       m_holdOut(button("hold-out", {}, [this] { toggle(&Marks::heldOut); })),
-      m_captions(button("caption-tools", Tr::tr("Captions..."), [] {})),
+      m_captions(button("caption-tools", {}, [] {})),
       m_undo(button("undo", Tr::tr("Undo"), [&dataset] { dataset.undo(); })),
       m_redo(button("redo", Tr::tr("Redo"), [&dataset] { dataset.redo(); })),
       m_tools(buildCaptionTools()) {
@@ -55,10 +55,22 @@ EditBar::EditBar(DatasetModel& dataset, ItemList& list)
     });
     connect(&list, &ItemList::changed, this, &EditBar::showState);
     connect(&dataset, &DatasetModel::editingChanged, this, &EditBar::showState);
+    connect(&list, &ItemList::mediumChanged, this, &EditBar::fitMedium);
+    fitMedium();
     showState();
 }
 
+void EditBar::fitMedium() {
+    const Medium medium = m_dataset.medium();
+    m_captions->setText(medium == Medium::Voice ? Tr::tr("Transcripts...") : Tr::tr("Captions..."));
+    m_captions->setVisible(medium != Medium::Text);
+    if (medium == Medium::Text) m_captions->setChecked(false);
+    // A transcript must hold only what is said.
+    for (QWidget* part : std::initializer_list<QWidget*>{m_trigger, m_addTrigger}) part->setVisible(medium == Medium::Video);
+}
+
 void EditBar::showCaptionTools() {
+    if (m_captions->isHidden()) return;
     m_captions->setChecked(true);
     m_wanted->setFocus();
 }
@@ -95,7 +107,7 @@ void EditBar::toggle(bool Marks::* mark) {
     std::vector<MarkEdit> edits;
     for (const DatasetItem* item : items) {
         if (item->path.empty() || item->marks.*mark == value) continue;
-        edits.emplace_back(MarkEdit{item->path, item->marks}).marks.*mark = value;
+        edits.emplace_back(MarkEdit::of(*item)).marks.*mark = value;
     }
     m_dataset.saveMarks(std::move(edits));
 }

@@ -23,6 +23,7 @@ private:
     void recaption(const Recaption& change);
     void toggle(bool Marks::* mark);
     void showState();
+    void fitMedium();
 
     DatasetModel& m_dataset;
     ItemList& m_list;

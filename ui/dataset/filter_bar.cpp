@@ -27,8 +27,6 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
           [&list](int view) { list.setView(static_cast<ItemList::View>(view)); })),
       m_path(dataset.path()) {
     m_search->setObjectName("item-search");
-    m_search->setPlaceholderText(Tr::tr("Search names and captions"));
-    m_search->setAccessibleName(m_search->placeholderText());
     m_search->setClearButtonEnabled(true);
     dress(*m_filter, "item-filter", Tr::tr("Filter"), 10);
     setLayout(row({grow(m_search, 4), grow(m_filter, 3), buildSorting(), m_views}));
@@ -43,6 +41,8 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
     connect(&list, &ItemList::bucketPicked, this,
             [showInGrid](const Bucket& bucket) { showInGrid(bucketChoice(bucket, 0)); });
     connect(&list, &ItemList::durationPicked, this, [showInGrid](int range) { showInGrid(durationChoice(range, 0)); });
+    connect(&list, &ItemList::speakerPicked, this, [showInGrid](const std::string& speaker) { showInGrid(speakerChoice(speaker, 0)); });
+    connect(&list, &ItemList::mediumChanged, this, &FilterBar::fitMedium);
     connect(&dataset, &DatasetModel::scanChanged, this, [this] {
         if (std::exchange(m_path, m_dataset.path()) != m_dataset.path()) {
             m_search->clear();
@@ -51,7 +51,23 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
         // Entries must not shift under the pointer.
         if (!m_filter->view()->isVisible()) showChoices();
     });
+    fitMedium();
     showChoices();
+}
+
+void FilterBar::fitMedium() {
+    const Medium medium = m_dataset.medium();
+    const QStringList hints{Tr::tr("Search names and captions"), Tr::tr("Search names and transcripts"), Tr::tr("Search the texts")};
+    m_search->setPlaceholderText(hints.at(static_cast<int>(medium)));
+    m_search->setAccessibleName(m_search->placeholderText());
+    m_views->setVisible(medium != Medium::Text);
+    m_order->clear();
+    const DatasetRows& rows = m_list.rows();
+    for (int column = 0; column < DatasetRows::ColumnCount; ++column) {
+        if (!rows.shows(column)) continue;
+        m_order->addItem(Tr::tr("Sort: %1").arg(rows.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()), column);
+    }
+    m_order->setCurrentIndex(m_order->findData(m_list.header().sortIndicatorSection()));
 }
 
 void FilterBar::focusSearch() {
@@ -61,12 +77,7 @@ void FilterBar::focusSearch() {
 
 QLayout* FilterBar::buildSorting() {
     QHeaderView* header = &m_list.header();
-    auto* key = new QComboBox;
-    dress(*key, "item-sort", Tr::tr("Order"), 9);
-    for (int column = 0; column < DatasetRows::ColumnCount; ++column) {
-        key->addItem(
-            Tr::tr("Sort: %1").arg(m_list.rows().headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()));
-    }
+    dress(*m_order, "item-sort", Tr::tr("Order"), 9);
     QPushButton* reverse = button("reverse-order", "↑", [header] {
         header->setSortIndicator(header->sortIndicatorSection(), header->sortIndicatorOrder() == Qt::AscendingOrder
                                                                      ? Qt::DescendingOrder
@@ -75,13 +86,14 @@ QLayout* FilterBar::buildSorting() {
     reverse->setFixedWidth(kControlHeight);
     reverse->setToolTip(Tr::tr("Reverse the order"));
     reverse->setAccessibleName(reverse->toolTip());
-    connect(key, &QComboBox::activated, header,
-            [header](int column) { header->setSortIndicator(column, header->sortIndicatorOrder()); });
-    connect(header, &QHeaderView::sortIndicatorChanged, key, [key, reverse](int column, Qt::SortOrder order) {
-        key->setCurrentIndex(column);
+    connect(m_order, &QComboBox::activated, header, [this, header](int index) {
+        header->setSortIndicator(m_order->itemData(index).toInt(), header->sortIndicatorOrder());
+    });
+    connect(header, &QHeaderView::sortIndicatorChanged, this, [this, reverse](int column, Qt::SortOrder order) {
+        m_order->setCurrentIndex(m_order->findData(column));
         reverse->setText(order == Qt::AscendingOrder ? "↑" : "↓");
     });
-    return row({key, reverse}, space::kTiny);
+    return row({m_order, reverse}, space::kTiny);
 }
 
 FilterBar::Choice FilterBar::bucketChoice(const Bucket& bucket, int count) {
@@ -95,6 +107,11 @@ FilterBar::Choice FilterBar::durationChoice(int range, int count) {
             [range](const DatasetItem& item) { return item.usable && durationRangeOf(item) == range; }};
 }
 
+FilterBar::Choice FilterBar::speakerChoice(const std::string& speaker, int count) {
+    return {Tr::tr("Speaker: %1").arg(QString::fromStdString(speaker)), count,
+            [speaker](const DatasetItem& item) { return item.speaker == speaker; }};
+}
+
 std::vector<FilterBar::Choice> FilterBar::choices() const {
     const DatasetSummary& summary = m_dataset.summary();
     std::vector<Choice> all{{Tr::tr("All items"), static_cast<int>(m_dataset.items().size()), {}},
@@ -106,6 +123,7 @@ std::vector<FilterBar::Choice> FilterBar::choices() const {
     all.push_back({Tr::tr("Held out"), summary.heldOut,
                    [](const DatasetItem& item) { return item.usable && item.marks.heldOut; }});
     all.push_back({Tr::tr("Trimmed"), summary.trimmed, [](const DatasetItem& item) { return item.marks.isTrimmed(); }});
+    for (const auto& [speaker, total] : summary.speakers) all.push_back(speakerChoice(speaker, total.listed));
     for (const auto& [bucket, count] : fullestBuckets(summary)) all.push_back(bucketChoice(bucket, count));
     for (int range = 0; range < kDurationRanges; ++range)
         all.push_back(durationChoice(range, summary.durations.at(range)));

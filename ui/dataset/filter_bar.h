@@ -24,15 +24,18 @@ private:
 
     static Choice bucketChoice(const Bucket& bucket, int count);
     static Choice durationChoice(int range, int count);
+    static Choice speakerChoice(const std::string& speaker, int count);
     [[nodiscard]] std::vector<Choice> choices() const;
     QLayout* buildSorting();
     void choose(Choice choice);
     void showChoices();
+    void fitMedium();
 
     DatasetModel& m_dataset;
     ItemList& m_list;
     QLineEdit* m_search = new QLineEdit;
     QComboBox* m_filter = new QComboBox;
+    QComboBox* m_order = new QComboBox;
     SwitchButtons* m_views;
     std::vector<Choice> m_choices;
     Choice m_chosen;

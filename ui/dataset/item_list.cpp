@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/language.h"
+#include "dataset/item_name.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {
@@ -22,7 +23,7 @@ ItemList::ItemList(DatasetModel& dataset)
     connect(m_table, &QAbstractItemView::doubleClicked, this, &ItemList::opened);
     connect(m_selection, &QItemSelectionModel::selectionChanged, this, &ItemList::changed);
     connect(m_selection, &QItemSelectionModel::currentRowChanged, this, [this] {
-        if (current() != nullptr) m_currentPath = current()->path;
+        if (current() != nullptr) std::tie(m_currentPath, m_currentPart) = std::pair(current()->path, partOf(*current()));
         Q_EMIT changed();
     });
     connect(m_rows, &DatasetRows::aboutToRearrange, this, &ItemList::remember);
@@ -35,7 +36,8 @@ void ItemList::setView(View view) {
     m_view = view;
     if (view == Charts && m_charts == nullptr) {
         m_charts = new DatasetCharts([this](const Bucket& bucket) { Q_EMIT bucketPicked(bucket); },
-                                     [this](int range) { Q_EMIT durationPicked(range); });
+                                     [this](int range) { Q_EMIT durationPicked(range); },
+ [this](const std::string& speaker) { Q_EMIT speakerPicked(speaker); });
         addWidget(m_charts);
     }
     showItems();
@@ -99,10 +101,14 @@ void ItemList::restore() {
     };
     int currentRow = std::min(m_currentRow, count - 1);
     QItemSelection selection;
+    bool hasSeenFile = false;
     for (int row = 0, first = 0; row < count; ++row) {
-        const bool isCurrent = m_currentNumber >= 0 ? m_rows->numberAt(row) == m_currentNumber
-                                                    : m_rows->item(row).path.native() == m_currentPath.native();
-        if (isCurrent) currentRow = row;
+        if (m_currentNumber >= 0) {
+            if (m_rows->numberAt(row) == m_currentNumber) currentRow = row;
+        } else if (m_rows->item(row).path.native() == m_currentPath.native()) {
+            // A recording that was just split is followed by its first part.
+            if (!std::exchange(hasSeenFile, true) || partOf(m_rows->item(row)) == m_currentPart) currentRow = row;
+        }
         if (!wasSelected(row)) {
             first = row + 1;
         } else if (!wasSelected(row + 1) && selection.size() <= kMostRanges) {
@@ -123,10 +129,17 @@ void ItemList::restore() {
 }
 
 void ItemList::showItems() {
-    QWidget* page = m_view == Table ? static_cast<QWidget*>(m_table) : m_grid;
+    if (std::exchange(m_medium, m_dataset.medium()) != m_dataset.medium()) {
+        m_grid->fitTiles();
+        m_table->fitColumns();
+        Q_EMIT mediumChanged();
+    }
+    // Texts have nothing to picture.
+    const View view = m_medium == Medium::Text ? Table : m_view;
+    QWidget* page = view == Table ? static_cast<QWidget*>(m_table) : m_grid;
     if (m_rows->rowCount() == 0 && !m_dataset.items().empty()) page = m_nothing;
-    if (m_view == Charts) {
-        m_charts->setSummary(m_dataset.summary());
+    if (view == Charts) {
+        m_charts->setSummary(m_dataset.summary(), *m_medium);
         page = m_charts;
     }
     setCurrentWidget(page);

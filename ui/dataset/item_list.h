@@ -36,6 +36,9 @@ Q_SIGNALS:
     void opened();
     void bucketPicked(const Bucket& bucket);
     void durationPicked(int range);
+    void speakerPicked(const std::string& speaker);
+    /// Before `changed`, when the items are of another medium than before.
+    void mediumChanged();
 
 private:
     [[nodiscard]] std::vector<int> selectedRows() const;
@@ -51,12 +54,14 @@ private:
     QWidget* m_nothing;
     QItemSelectionModel* m_selection;
     View m_view = Grid;
+    std::optional<Medium> m_medium;
 
     // Across a rearrangement.
     std::vector<bool> m_wasSelected;
     int m_currentNumber = -1;
     int m_currentRow = 0;
     fs::path m_currentPath;
+    std::string m_currentPart;
     std::optional<int> m_scrolled;
 };
 

@@ -106,9 +106,7 @@ void ItemPanel::setItem(const DatasetItem& item) {
     for (QWidget* part : std::initializer_list<QWidget*>{m_sides, m_size}) part->setVisible(m_item.width > 0);
     m_player->setVisible(m_item.width > 0 || !m_item.examined);
     m_trimRow->setVisible(m_item.frames > 1);
-    std::vector<Message> problems = m_item.problems;
-    std::erase_if(problems, [](const Message& problem) { return kindOf(problem) == ProblemKind::Excluded; });
-    m_problems->setMessage(m_item.usable ? Tone::Warning : Tone::Danger, m_dataset.explain(problems));
+    showProblems(*m_problems, m_dataset, m_item);
     m_editor->setItem(m_item);
     showTrim();
 }
@@ -129,7 +127,7 @@ void ItemPanel::trim(Timeline::Span span) {
     const bool leavesSome = std::min(span.to, m_item.seconds) - marks.fromSeconds > 0.001;
     if (m_item.frames > 1 && leavesSome && marks != m_item.marks) {
         m_item.marks = marks;
-        m_dataset.saveMarks({{m_item.path, marks}});
+        m_dataset.saveMarks({MarkEdit::of(m_item)});
     }
     showTrim();
 }

@@ -2,23 +2,21 @@
 
 #include <QLineEdit>
 
-#include "ui/dataset/caption_editor.h"
 #include "ui/dataset/item_player.h"
+#include "ui/dataset/item_view.h"
 #include "ui/dataset/switch_buttons.h"
 #include "ui/dataset/timeline.h"
-#include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {
 
-/// One item: its player and trim, what the model gets of it, its problems, and its caption.
-class ItemPanel : public QWidget {
+/// One clip or image: its player and trim, what the model gets of it, its problems, and its caption.
+class ItemPanel : public ItemView {
 public:
     explicit ItemPanel(DatasetModel& dataset);
 
-    void setItem(const DatasetItem& item);
-    [[nodiscard]] const fs::path& path() const { return m_item.path; }
-    CaptionEditor& editor() { return *m_editor; }
+    void setItem(const DatasetItem& item) override;
+    CaptionEditor* editor() override { return m_editor; }
 
 private:
     QLineEdit* trimField(const char* name, const QString& title, bool isStart);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/dataset/caption_editor.h"
+#include "ui/widgets/banner.h"
+
+namespace danlu {
+
+/// The side of the browser that shows one item. Each medium has its own.
+class ItemView : public QWidget {
+public:
+    virtual void setItem(const DatasetItem& item) = 0;
+    /// Null where there is nothing to type.
+    virtual CaptionEditor* editor() { return nullptr; }
+    virtual void togglePlaying() {}
+
+protected:
+    /// All but its exclusion, which the list shows.
+    static void showProblems(Banner& banner, const DatasetModel& dataset, const DatasetItem& item) {
+        std::vector<Message> problems = item.problems;
+        std::erase_if(problems, [](const Message& problem) { return kindOf(problem) == ProblemKind::Excluded; });
+        banner.setMessage(item.usable ? Tone::Warning : Tone::Danger, dataset.explain(problems));
+    }
+};
+
+}  // namespace danlu

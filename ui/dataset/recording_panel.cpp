@@ -1,0 +1,72 @@
+#include "ui/dataset/recording_panel.h"
+
+#include "app/dataset/dataset_rows.h"
+#include "app/format.h"
+#include "app/language.h"
+#include "dataset/item_name.h"
+#include "dataset/speech/splits.h"
+#include "ui/dataset/switch_buttons.h"
+#include "ui/widgets/layout.h"
+
+namespace danlu {
+namespace {
+
+QString describeRecording(const DatasetItem& item) {
+    QStringList facts{QString::fromStdString(item.speaker)};
+    if (item.sampleRate > 0) {
+        facts << formatDuration(item.seconds) << formatSampleRate(item.sampleRate)
+              << (item.channels == 1 ? Tr::tr("mono") : Tr::tr("%1 channels, averaged").arg(item.channels));
+    }
+    facts.removeAll({});
+    return facts.join(" · ");
+}
+
+}  // namespace
+
+RecordingPanel::RecordingPanel(DatasetModel& dataset)
+    : m_dataset(dataset),
+      m_views(new SwitchButtons({{"show-waveform", Tr::tr("Waveform")}, {"show-spectrogram", Tr::tr("Spectrogram")}},
+                                [this](int view) { m_player->setView(static_cast<SoundPlayer::View>(view)); })),
+      m_editor(new CaptionEditor(dataset, m_count)),
+      m_split(button("split-item", Tr::tr("Split at pauses"), [this] { m_dataset.split({m_item}); })),
+      m_confirm(button("confirm-transcript", Tr::tr("Transcript is right"), [this] { m_editor->confirm(); })),
+      m_join(button("join-parts", Tr::tr("Join the parts"), [this] { m_dataset.join({m_item}); })) {
+    constexpr int kPlayerHeight = 96;
+    m_name->setObjectName("item-name");
+    m_facts->setObjectName("item-facts");
+    m_player->setFixedHeight(kPlayerHeight);
+    m_editor->setAccessibleName(Tr::tr("Transcript"));
+    m_editor->setPlaceholderText(Tr::tr("Write what is said. Ctrl+P plays; Enter saves and goes to the next."));
+    m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
+    m_join->setToolTip(Tr::tr("Makes the recording whole again, with the transcript that it had before it was split."));
+    QBoxLayout* content = column({column({m_name, m_facts}, 0), m_player, row({m_views, grow()}),
+                                  grow(column({grow(m_editor), m_count}, space::kTiny)), m_problems,
+                                  row({m_split, m_confirm, m_join, grow()})});
+    content->setContentsMargins(space::kSmall, space::kSmall, space::kSmall, space::kSmall);
+    setLayout(column({card(column({scrolling(content)}), space::kTiny)}));
+    connect(&dataset, &DatasetModel::editingChanged, this, &RecordingPanel::showRemedies);
+}
+
+void RecordingPanel::setItem(const DatasetItem& item) {
+    // The file has been replaced under its name.
+    if (m_item.examined && item.examined && item.contentHash != m_item.contentHash) m_player->setSound({});
+    m_item = item;
+    const bool hasSound = !m_item.examined || m_item.sampleRate > 0;
+    const Window range = rangeOf(m_item);
+    m_player->setSound(hasSound ? m_item.path : fs::path(), range.startSeconds, range.seconds);
+    for (QWidget* part : std::initializer_list<QWidget*>{m_player, m_views}) part->setVisible(hasSound);
+    m_name->setText(m_dataset.nameOf(m_item));
+    m_facts->setText(describeRecording(m_item));
+    showProblems(*m_problems, m_dataset, m_item);
+    m_editor->setItem(m_item);
+    showRemedies();
+}
+
+void RecordingPanel::showRemedies() {
+    m_split->setVisible(needsSplitting(m_item));
+    m_split->setEnabled(m_dataset.editing().unsaved == 0);
+    m_confirm->setVisible(hasProblem(m_item, ProblemKind::Unchecked));
+    m_join->setVisible(isPartOfSplit(m_item));
+}
+
+}  // namespace danlu

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ui/dataset/item_view.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/sound_player.h"
+
+namespace danlu {
+
+/// One recording: its sound, its problems and their remedies, and its transcript.
+class RecordingPanel : public ItemView {
+public:
+    explicit RecordingPanel(DatasetModel& dataset);
+
+    void setItem(const DatasetItem& item) override;
+    CaptionEditor* editor() override { return m_editor; }
+    void togglePlaying() override { m_player->togglePlaying(); }
+
+private:
+    void showRemedies();
+
+    DatasetModel& m_dataset;
+    DatasetItem m_item;
+    SoundPlayer* m_player = new SoundPlayer("item-sound");
+    QWidget* m_views;
+    QLabel* m_name = elidedLabel({}, TextRole::Strong);
+    QLabel* m_facts = elidedLabel({}, TextRole::Caption);
+    Banner* m_problems = new Banner("item-problems");
+    QLabel* m_count = elidedLabel({}, TextRole::Caption);
+    CaptionEditor* m_editor;
+    QPushButton* m_split;
+    QPushButton* m_confirm;
+    QPushButton* m_join;
+};
+
+}  // namespace danlu
