@@ -66,6 +66,7 @@ void addSamples(std::vector<Sample>& samples, const DatasetItem& item, const Dat
              .startSeconds = window.startSeconds,
              .dataset = source.path,
              .length = item.sampleRate > 0 ? static_cast<int>(std::ceil(seconds * kVoiceFramesPerSecond)) : 0,
+             .row = window.seconds > 0 ? item.captionPlace.row : 0,
              .heldOut = item.marks.heldOut,
              .seconds = window.seconds,
              .speaker = source.speaker.empty() ? item.speaker : source.speaker});
@@ -94,7 +95,8 @@ void holdOut(SampleSet& set, const Job& job) {
     using Item = std::tuple<std::uint64_t, fs::path, int>;
     const Random random = Random(job.seed).at("validation");
     const auto itemOf = [&](const Sample& sample) {
-        const std::string name = sample.passage.ids.empty() ? sample.path.filename().string() : sample.caption;
+        // The rows or parts of one file go by their words.
+        const std::string name = sample.passage.ids.empty() && sample.seconds == 0 ? sample.path.filename().string() : sample.caption;
         return Item(random.at(name).bits(), sample.path, sample.row);
     };
     std::set<Item> items;
