@@ -206,7 +206,8 @@ void DatasetModel::saveMarks(std::vector<MarkEdit> edits) {
     std::unordered_map<std::string, Marks> marks;
     for (const MarkEdit& each : edits) marks[each.path.native() + each.part] = each.marks;
     for (DatasetItem& item : m_items) {
-        if (const auto found = marks.find(item.path.native() + partOf(item)); found != marks.end()) item.marks = found->second;
+        if (const auto found = marks.find(item.path.native() + partOf(item)); found != marks.end())
+            item.marks = found->second;
     }
     edit([edits = std::move(edits)](EditHistory& history) { history.perform(changesFor(edits)); });
 }
@@ -261,7 +262,8 @@ void DatasetModel::edit(std::function<void(EditHistory&)> action, std::string ty
 
 QString DatasetModel::nameOf(const DatasetItem& item) const {
     const std::string& path = item.path.native();
-    return QString::fromStdString(path.starts_with(m_folder) ? path.substr(m_folder.size()) : path) + QString::fromStdString(placeInFile(item));
+    return QString::fromStdString(path.starts_with(m_folder) ? path.substr(m_folder.size()) : path) +
+           QString::fromStdString(placeInFile(item));
 }
 
 QString DatasetModel::explain(const std::vector<Message>& problems) const {

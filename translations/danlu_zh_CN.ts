@@ -901,7 +901,7 @@
     </message>
     <message>
         <source>Transcripts...</source>
-        <translation>批量改文本……</translation>
+        <translation>批量改文本…</translation>
     </message>
     <message>
         <source>%1 from %2 speakers</source>
@@ -949,7 +949,7 @@
     </message>
     <message>
         <source>Choose a file...</source>
-        <translation>选择文件……</translation>
+        <translation>选择文件…</translation>
     </message>
     <message>
         <source>Play or pause</source>
@@ -1885,7 +1885,7 @@
     </message>
     <message>
         <source>All items</source>
-        <translation>全部文件</translation>
+        <translation>全部</translation>
     </message>
     <message>
         <source>Any problem</source>

@@ -119,7 +119,8 @@ void DatasetRows::sort(int column, Qt::SortOrder order) {
 bool DatasetRows::passes(const DatasetItem& candidate) const {
     if (m_filter && !m_filter(candidate)) return false;
     if (m_words.isEmpty()) return true;
-    QString text = m_dataset.nameOf(candidate) + ' ' + QString::fromStdString(candidate.speaker + ' ' + candidate.caption);
+    QString text =
+        m_dataset.nameOf(candidate) + ' ' + QString::fromStdString(candidate.speaker + ' ' + candidate.caption);
     for (const Turn& turn : candidate.turns) text += ' ' + QString::fromStdString(turn.text);
     return std::ranges::all_of(m_words, [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
 }
@@ -163,9 +164,12 @@ QVariant DatasetRows::data(const QModelIndex& index, int role) const {
 
 QVariant DatasetRows::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-    const QString words = QStringList{Tr::tr("Caption"), Tr::tr("Transcript"), Tr::tr("Beginning")}.at(static_cast<int>(medium()));
-    return QStringList{Tr::tr("File"), Tr::tr("Status"), words, Tr::tr("Trains as"), Tr::tr("Duration"), Tr::tr("Picture"), Tr::tr("Tokens"),
-        Tr::tr("Speaker"), Tr::tr("Sample rate"), Tr::tr("Messages"), Tr::tr("Characters")}
+    const QString words =
+        QStringList{Tr::tr("Caption"), Tr::tr("Transcript"), Tr::tr("Beginning")}.at(static_cast<int>(medium()));
+    return QStringList{Tr::tr("File"),      Tr::tr("Status"),    words,
+                       Tr::tr("Trains as"), Tr::tr("Duration"),  Tr::tr("Picture"),
+                       Tr::tr("Tokens"),    Tr::tr("Speaker"),   Tr::tr("Sample rate"),
+                       Tr::tr("Messages"),  Tr::tr("Characters")}
         .value(section);
 }
 

@@ -12,7 +12,20 @@ class DatasetRows : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column : std::uint8_t { Name, Status, Caption, TrainsAs, Duration, Size, Tokens, Speaker, Rate, Messages, Characters, ColumnCount };
+    enum Column : std::uint8_t {
+        Name,
+        Status,
+        Caption,
+        TrainsAs,
+        Duration,
+        Size,
+        Tokens,
+        Speaker,
+        Rate,
+        Messages,
+        Characters,
+        ColumnCount
+    };
     /// After all but the last, the numbers from before still hold.
     enum class Cause : std::uint8_t { User, ItemsChanged, ItemsRenumbered };
     using Filter = std::function<bool(const DatasetItem&)>;

@@ -32,17 +32,19 @@ Thumbnails::Thumbnails() : m_images(kThumbnailBytes), m_worker(thumbnailThreads(
 
 QImage Thumbnails::of(const DatasetItem& item) {
     return find(item, {item.path.c_str(), [file = item.path](const Background::Task&) {
-        const Frames frames = decodeThumbnail(file, kThumbnailSide);
-        return toImage(frames.rgb_THWC, frames.width, frames.height);
-    }});
+                           const Frames frames = decodeThumbnail(file, kThumbnailSide);
+                           return toImage(frames.rgb_THWC, frames.width, frames.height);
+                       }});
 }
 
 QImage Thumbnails::waveformOf(const DatasetItem& item) {
     const Window window = rangeOf(item);
     const SoundRange range{item.path, window.startSeconds, window.seconds};
-    return find(item, {QByteArray::fromStdString(item.path.native() + partOf(item)), [range](const Background::Task& task) {
-        return waveformMask(pictureOf(range, false, [&] { return task.cancelled(); }), {kThumbnailSide, kThumbnailSide / 3});
-    }});
+    return find(item,
+                {QByteArray::fromStdString(item.path.native() + partOf(item)), [range](const Background::Task& task) {
+                     return waveformMask(pictureOf(range, false, [&] { return task.cancelled(); }),
+                                         {kThumbnailSide, kThumbnailSide / 3});
+                 }});
 }
 
 QImage Thumbnails::find(const DatasetItem& item, Wish wish) {

@@ -96,7 +96,8 @@ void holdOut(SampleSet& set, const Job& job) {
     const Random random = Random(job.seed).at("validation");
     const auto itemOf = [&](const Sample& sample) {
         // The rows or parts of one file go by their words.
-        const std::string name = sample.passage.ids.empty() && sample.seconds == 0 ? sample.path.filename().string() : sample.caption;
+        const std::string name =
+            sample.passage.ids.empty() && sample.seconds == 0 ? sample.path.filename().string() : sample.caption;
         return Item(random.at(name).bits(), sample.path, sample.row);
     };
     std::set<Item> items;

@@ -23,7 +23,8 @@ class RecordingListTests : public QObject {
         double pitch = 100;
         for (const auto& [name, contents] : files) {
             const fs::path path = fs::path("ann") / name;
-            name.ends_with(".wav") ? Speech(16'000, pitch += 10).say(1).write(folder / path) : folder.write(path, contents);
+            name.ends_with(".wav") ? Speech(16'000, pitch += 10).say(1).write(folder / path)
+                                   : folder.write(path, contents);
         }
     }
 
@@ -40,11 +41,10 @@ class RecordingListTests : public QObject {
     static std::string listed(const Files& files, const std::string& chosen = "") {
         Scratch folder;
         fill(folder, files);
-        try {
-            return digest(scanDataset(folder / "ann" / chosen));
-        } catch (const InputError& error) {
-            return error.message().code;
-        }
+        std::string text;
+        const Message refused = refusal([&] { text = digest(scanDataset(folder / "ann" / chosen)); });
+        fs::remove_all(folder / "ann");  // Qt cannot remove a name in GBK.
+        return text.empty() ? refused.code : text;
     }
 
     /// The list's bytes after its item `index` has been given the transcript.
@@ -72,30 +72,53 @@ class RecordingListTests : public QObject {
 
 private Q_SLOTS:
     void sidecars() {
-        QCOMPARE(listed({{"a.wav", ""}, {"a.txt", "One.\r\n"}, {"b.wav", ""}, {"B.LAB", "\xC4\xE3\xBA\xC3\xA1\xA3"}, {"c.wav", ""}, {"cover.png", "x"}, {"notes.txt", "x"}}),
+        QCOMPARE(listed({{"a.wav", ""},
+                         {"a.txt", "One.\r\n"},
+                         {"b.wav", ""},
+                         {"B.LAB", "\xC4\xE3\xBA\xC3\xA1\xA3"},
+                         {"c.wav", ""},
+                         {"cover.png", "x"},
+                         {"notes.txt", "x"}}),
                  "sidecar: a.wav ann One.; b.wav ann 你好。; c.wav ann  transcript_file_missing; transcripts_unused");
-        QCOMPARE(listed({{"wavs/a.wav", ""}, {"wavs/a.txt", "One."}, {"train/bo/day1/b.wav", ""}, {"train/bo/day1/b.txt", "Two."}}),
+        QCOMPARE(listed({{"wavs/a.wav", ""},
+                         {"wavs/a.txt", "One."},
+                         {"train/bo/day1/b.wav", ""},
+                         {"train/bo/day1/b.txt", "Two."}}),
                  "sidecar: b.wav bo Two.; a.wav ann One.;");
         QCOMPARE(listed({{"wav48/p225/1.wav", ""}, {"txt/p225/1.txt", "One."}}), "sidecar: 1.wav p225 One.;");
-        QCOMPARE(listed({{"\xD0\xA1\xC3\xF7/a.wav", ""}, {"\xD0\xA1\xC3\xF7/a.txt", "One."}}), "sidecar: a.wav 小明 One.;");
+        QCOMPARE(listed({{"\xD0\xA1\xC3\xF7/a.wav", ""}, {"\xD0\xA1\xC3\xF7/a.txt", "One."}}),
+                 "sidecar: a.wav 小明 One.;");
         QCOMPARE(listed({{"a.wav", ""}}), "sidecar: a.wav ann  transcript_file_missing;");
     }
 
     void libriTts() {
-        QCOMPARE(listed({{"19/198/19_198_0_1.wav", ""}, {"19/198/19_198_0_1.normalized.txt", "Chapter one."},
-                         {"19/198/19_198_0_1.original.txt", "Chapter 1."}, {"19/198/19_198.trans.tsv", "x\ty\tz"}}, "19/198"),
+        QCOMPARE(listed({{"19/198/19_198_0_1.wav", ""},
+                         {"19/198/19_198_0_1.normalized.txt", "Chapter one."},
+                         {"19/198/19_198_0_1.original.txt", "Chapter 1."},
+                         {"19/198/19_198.trans.tsv", "x\ty\tz"}},
+                        "19/198"),
                  "libritts: 19_198_0_1.wav 19 Chapter one.;");
     }
 
     void ljSpeech() {
-        QCOMPARE(listed({{"metadata.csv", "a|\"In 1465|\"In fourteen sixty-five\nb|He said \"no\",|\nc\ngone|Lost.|Lost.\n"},
-                         {"wavs/a.wav", ""}, {"wavs/b.wav", ""}, {"wavs/c.wav", ""}, {"wavs/d.wav", ""}, {"README", "x"}}),
-                 "ljspeech: a.wav ann \"In fourteen sixty-five; b.wav ann He said \"no\",; c.wav ann  row_too_narrow; gone.wav ann Lost. media_missing; recordings_unlisted");
+        QCOMPARE(
+            listed({{"metadata.csv", "a|\"In 1465|\"In fourteen sixty-five\nb|He said \"no\",|\nc\ngone|Lost.|Lost.\n"},
+                    {"wavs/a.wav", ""},
+                    {"wavs/b.wav", ""},
+                    {"wavs/c.wav", ""},
+                    {"wavs/d.wav", ""},
+                    {"README", "x"}}),
+            "ljspeech: a.wav ann \"In fourteen sixty-five; b.wav ann He said \"no\",; c.wav ann  row_too_narrow; "
+            "gone.wav ann Lost. media_missing; recordings_unlisted");
     }
 
     void gptSovits() {
-        const Files files{{"output/asr_opt/voice.list", "\xEF\xBB\xBF" "D:\\GPT-SoVITS\\output\\slicer_opt\\A.wav|派蒙|ZH|你好。\r\noutput/slicer_opt/b.wav|Bo|en|Yes|no.\r\n"},
-                          {"output/slicer_opt/a.wav", ""}, {"output/slicer_opt/b.wav", ""}};
+        const Files files{
+            {"output/asr_opt/voice.list",
+             "\xEF\xBB\xBF"
+             "D:\\GPT-SoVITS\\output\\slicer_opt\\A.wav|派蒙|ZH|你好。\r\noutput/slicer_opt/b.wav|Bo|en|Yes|no.\r\n"},
+            {"output/slicer_opt/a.wav", ""},
+            {"output/slicer_opt/b.wav", ""}};
         for (const char* chosen : {"", "output/asr_opt", "output/asr_opt/voice.list"}) {
             QCOMPARE(listed(files, chosen), "gpt-sovits: a.wav 派蒙 你好。; b.wav Bo Yes|no.;");
         }
@@ -103,24 +126,35 @@ private Q_SLOTS:
     }
 
     void otherLists() {
-        const auto with = [](const std::string& name, const std::string& list) { return listed({{name, list}, {"a.wav", ""}}); };
+        const auto with = [](const std::string& name, const std::string& list) {
+            return listed({{name, list}, {"a.wav", ""}});
+        };
         QCOMPARE(with("train.txt", "a.wav|One."), "filelist: a.wav ann One.;");
         QCOMPARE(with("train.txt", "a.wav|7|One."), "filelist: a.wav 7 One.;");
         QCOMPARE(with("train.txt", "a.wav|One.|7"), "filelist: a.wav 7 One.;");
         QCOMPARE(with("train.tsv", "a.wav\tOne."), "filelist: a.wav ann One.;");
         QCOMPARE(with("metadata.csv", "file_name,transcription\na.wav,\"One, two.\""), "table: a.wav ann One, two.;");
         QCOMPARE(with("metadata.csv", "audio_file|text|speaker_name\na|One.|bo"), "table: a.wav bo One.;");
-        QCOMPARE(with("train.jsonl", R"({"audio_filepath": "a.wav", "text": "One.", "speaker": 3})"), "table: a.wav 3 One.;");
+        QCOMPARE(with("train.jsonl", R"({"audio_filepath": "a.wav", "text": "One.", "speaker": 3})"),
+                 "table: a.wav 3 One.;");
     }
 
     void kaldi() {
-        const Files files{{"data/train/wav.scp", "u1 my sound/a.wav\nu2\t/moved/ann/b.wav\nu3 touch ran |\nu4 c.wav\nu5 c.wav\nu5 b.wav\n"},
+        const Files files{{"data/train/wav.scp",
+                           "u1 my sound/a.wav\nu2\t/moved/ann/b.wav\nu3 touch ran |\nu4 c.wav\nu5 c.wav\nu5 b.wav\n"},
                           {"data/train/text", "u1 One  two.\nu2\u3000你好\nu3 Three.\nu9 Nine.\n"},
-                          {"data/train/utt2spk", "u1 bo\n"}, {"my sound/a.wav", ""}, {"b.wav", ""}, {"data/train/c.wav", ""}};
+                          {"data/train/utt2spk", "u1 bo\n"},
+                          {"my sound/a.wav", ""},
+                          {"b.wav", ""},
+                          {"data/train/c.wav", ""}};
         for (const char* chosen : {"", "data/train", "data/train/wav.scp", "data/train/text"}) {
-            QCOMPARE(listed(files, chosen), "kaldi: a.wav bo One  two.; b.wav ann 你好;    row_is_command; c.wav ann  kaldi_transcript_missing;    row_id_twice;    row_id_twice; kaldi_transcripts_unused");
+            QCOMPARE(listed(files, chosen),
+                     "kaldi: a.wav bo One  two.; b.wav ann 你好;    row_is_command; c.wav ann  "
+                     "kaldi_transcript_missing;    row_id_twice;    row_id_twice; kaldi_transcripts_unused");
         }
-        QCOMPARE(listed({{"train/wav.scp", "a a.wav"}, {"train/a.wav", ""}, {"dev/wav.scp", "b b.wav"}, {"dev/b.wav", ""}}), "manifest_ambiguous");
+        QCOMPARE(
+            listed({{"train/wav.scp", "a a.wav"}, {"train/a.wav", ""}, {"dev/wav.scp", "b b.wav"}, {"dev/b.wav", ""}}),
+            "manifest_ambiguous");
     }
 
     void kaldiSegmentsAreRangesOfOneFile() {
@@ -185,11 +219,14 @@ private Q_SLOTS:
         }
         const auto reportFor = [&](const JobFile& job, Medium medium, int tokens) {
             Dataset dataset = scanDataset(folder.path());
-            applyTarget(dataset, Target::from(job, {}, {.medium = medium}), [&](const std::string&) { return CaptionLength{tokens, 200}; });
+            applyTarget(dataset, Target::from(job, {}, {.medium = medium}),
+                        [&](const std::string&) { return CaptionLength{tokens, 200}; });
             return datasetReport(dataset);
         };
-        QCOMPARE(toLine(reportFor(JobFile(), Medium::Voice, 1).at("speakers")),
-                 toLine(Json::parse(R"([{"name": "ann", "recordings": 2, "hours": 0.0075}, {"name": "bo", "recordings": 0, "hours": 0.0}])")));
+        QCOMPARE(
+            toLine(reportFor(JobFile(), Medium::Voice, 1).at("speakers")),
+            toLine(Json::parse(
+                R"([{"name": "ann", "recordings": 2, "hours": 0.0075}, {"name": "bo", "recordings": 0, "hours": 0.0}])")));
         JobFile job;
         job.set("data.speaker", "me");
         QCOMPARE(reportFor(job, Medium::Voice, 1).at("speakers").size(), 1);
@@ -202,13 +239,16 @@ private Q_SLOTS:
     void transcriptsAreEditedInEveryFormat() {
         QCOMPARE(afterEdit({{"a.wav", ""}, {"a.lab", "Old.\r\n"}}, 0, "New."), "New.\r\n");
         QCOMPARE(afterEdit({{"a.wav", ""}}, 0, "New."), "New.");
-        QCOMPARE(afterEdit({{"1_2.wav", ""}, {"1_2.normalized.txt", "Old."}, {"1_2.txt", "Other."}}, 0, "New."), "New.");
+        QCOMPARE(afterEdit({{"1_2.wav", ""}, {"1_2.normalized.txt", "Old."}, {"1_2.txt", "Other."}}, 0, "New."),
+                 "New.");
         const Files lj{{"metadata.csv", "a|1 \"x|one \"x\r\nb|Two|\r\n"}, {"a.wav", ""}};
         QCOMPARE(afterEdit(lj, 0, "\"New\",\nsaid he"), "a|1 \"x|\"New\", said he\r\nb|Two|\r\n");
         QCOMPARE(afterEdit(lj, 1, "New"), "a|1 \"x|one \"x\r\nb|New|\r\n");
         QCOMPARE(afterEdit(lj, 0, "a|b"), "edit_has_bar");
-        QCOMPARE(afterEdit({{"v.list", "a.wav|s|ZH|\xC4\xE3\xBA\xC3\xA1\xA3\n"}}, 0, "好你。"), "a.wav|s|ZH|\xBA\xC3\xC4\xE3\xA1\xA3\n");
-        QCOMPARE(afterEdit({{"metadata.csv", "audio,sentence\na.wav,Old"}}, 0, "A, b"), "audio,sentence\na.wav,\"A, b\"");
+        QCOMPARE(afterEdit({{"v.list", "a.wav|s|ZH|\xC4\xE3\xBA\xC3\xA1\xA3\n"}}, 0, "好你。"),
+                 "a.wav|s|ZH|\xBA\xC3\xC4\xE3\xA1\xA3\n");
+        QCOMPARE(afterEdit({{"metadata.csv", "audio,sentence\na.wav,Old"}}, 0, "A, b"),
+                 "audio,sentence\na.wav,\"A, b\"");
         const std::pair<std::string, std::string> list{"wav.scp", "a a.wav\nb b.wav\nc c.wav\nd d.wav\ne e.wav"};
         const Files kaldi{list, {"text", "b\tOld\r\nc\r\nd Last"}};
         QCOMPARE(afterEdit(kaldi, 0, "New"), "a New\r\nb\tOld\r\nc\r\nd Last");

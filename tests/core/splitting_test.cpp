@@ -67,7 +67,8 @@ private Q_SLOTS:
         const auto marked = [](std::string text) {
             const std::vector<TextBreak> breaks = breaksIn(text);
             for (std::size_t index = breaks.size() - 2; index > 0; --index) {
-                text.insert(breaks[index].offset, 1, std::string_view("#+/").at(static_cast<std::size_t>(breaks[index].after)));
+                text.insert(breaks[index].offset, 1,
+                            std::string_view("#+/").at(static_cast<std::size_t>(breaks[index].after)));
             }
             return text;
         };
@@ -112,7 +113,8 @@ private Q_SLOTS:
         splitAll(history, folder.path());
         const std::vector<DatasetItem> parts = scanDataset(folder.path()).items;
         QVERIFY(losesNoSound(parts));
-        QVERIFY(std::ranges::all_of(parts, [](const DatasetItem& part) { return hasProblem(part, ProblemKind::NoTranscript); }));
+        QVERIFY(std::ranges::all_of(
+            parts, [](const DatasetItem& part) { return hasProblem(part, ProblemKind::NoTranscript); }));
     }
 
     void partsAreEditedMarkedAndJoinedWhileTheFilesStay() {
@@ -125,7 +127,8 @@ private Q_SLOTS:
             const Dataset dataset = scanDataset(folder / "v.list");
             std::string text = codesOf(dataset.notes);
             for (const DatasetItem& item : dataset.items) {
-                text += placeInFile(item) + " " + item.speaker + " " + item.caption + " " + codesOf(item.problems) + ";";
+                text +=
+                    placeInFile(item) + " " + item.speaker + " " + item.caption + " " + codesOf(item.problems) + ";";
             }
             return text;
         };
@@ -135,12 +138,16 @@ private Q_SLOTS:
         const std::vector<DatasetItem> parts = scanDataset(folder / "v.list").items;
         QCOMPARE(parts.size(), 4);
         history.perform(changesFor(std::vector<CaptionEdit>{{parts[0].captionPlace, "One two.", "One two."},
-                                                           {parts[3].captionPlace, "Three four.", "Five."}}));
+                                                            {parts[3].captionPlace, "Three four.", "Five."}}));
         MarkEdit exclusion = MarkEdit::of(parts[1]);
         exclusion.marks.excluded = true;
         history.perform(changesFor(std::vector{exclusion}));
-        QCOMPARE(state(), " [0:00–0:17] bo One two. ; [0:17–0:33] bo One two. part_unchecked item_excluded; [0:00–0:18] cy Three four. part_unchecked; [0:18–0:35] cy Five. ;");
-        QCOMPARE(refusal([&] { changesFor(std::vector<CaptionEdit>{{parts[3].captionPlace, "Three four.", "Six."}}); }).code, "edit_overtaken");
+        QCOMPARE(state(),
+                 " [0:00–0:17] bo One two. ; [0:17–0:33] bo One two. part_unchecked item_excluded; [0:00–0:18] cy "
+                 "Three four. part_unchecked; [0:18–0:35] cy Five. ;");
+        QCOMPARE(
+            refusal([&] { changesFor(std::vector<CaptionEdit>{{parts[3].captionPlace, "Three four.", "Six."}}); }).code,
+            "edit_overtaken");
         history.perform(changesToJoin(parts));
         QCOMPARE(state(), whole);
         QVERIFY(!fs::exists(folder / kSplitsFileName));

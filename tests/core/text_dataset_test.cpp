@@ -19,7 +19,8 @@ class TextDatasetTests : public QObject {
             std::string text = dataset.medium == Medium::Text ? dataset.format + ":" : "not text:";
             for (const DatasetItem& item : dataset.items) {
                 for (const Turn& turn : item.turns) {
-                    text += std::string(" ") + std::string_view("SUAD").at(static_cast<std::size_t>(turn.role)) + "=" + turn.text;
+                    text += std::string(" ") + std::string_view("SUAD").at(static_cast<std::size_t>(turn.role)) + "=" +
+                            turn.text;
                 }
                 text += (item.problems.empty() ? "" : " " + codesOf(item.problems)) + ";";
             }
@@ -42,19 +43,27 @@ class TextDatasetTests : public QObject {
 
 private Q_SLOTS:
     void conversations() {
-        QCOMPARE(read("a.jsonl", "{'messages': [{'role': 'system', 'content': 'Be kind.'}, {'role': 'user', 'content': [{'type': 'text', 'text': 'Hi '}]}, {'role': 'assistant', 'content': '\\u4f60\\n'}]}"),
+        QCOMPARE(read("a.jsonl",
+                      "{'messages': [{'role': 'system', 'content': 'Be kind.'}, {'role': 'user', 'content': [{'type': "
+                      "'text', 'text': 'Hi '}]}, {'role': 'assistant', 'content': '\\u4f60\\n'}]}"),
                  "chat: S=Be kind. U=Hi  A=你\n;");
-        const std::string shared = "{'system': 's', 'conversations': [{'from': 'human', 'value': 'q'}, {'from': 'gpt', 'value': 'a'}]}";
-        for (const std::string& text : {shared, "[" + shared + "]", "{'data': [" + shared + "]}", "{'conversations': [" + shared + "]}"}) {
+        const std::string shared =
+            "{'system': 's', 'conversations': [{'from': 'human', 'value': 'q'}, {'from': 'gpt', 'value': 'a'}]}";
+        for (const std::string& text :
+             {shared, "[" + shared + "]", "{'data': [" + shared + "]}", "{'conversations': [" + shared + "]}"}) {
             QCOMPARE(read("a.json", text), "sharegpt: S=s U=q A=a;");
         }
-        QCOMPARE(read("a.json", "[{'instruction': 'Add.', 'input': '1 2', 'output': 3, 'history': [['q', 'a']]}, {'instruction': 'Go.', 'input': '', 'output': 'No.', 'text': 'x'}]"),
+        QCOMPARE(read("a.json",
+                      "[{'instruction': 'Add.', 'input': '1 2', 'output': 3, 'history': [['q', 'a']]}, {'instruction': "
+                      "'Go.', 'input': '', 'output': 'No.', 'text': 'x'}]"),
                  "alpaca: U=q A=a U=Add.\n1 2 A=3; U=Go. A=No.;");
-        QCOMPARE(read("a.jsonl", "{'prompt': 'q', 'completion': 'a'}\r\n\r\n{'input': 'r', 'output': 'b'}\r\n"), "alpaca: U=q A=a; U=r A=b;");
+        QCOMPARE(read("a.jsonl", "{'prompt': 'q', 'completion': 'a'}\r\n\r\n{'input': 'r', 'output': 'b'}\r\n"),
+                 "alpaca: U=q A=a; U=r A=b;");
     }
 
     void documents() {
-        QCOMPARE(read("a.jsonl", "{'text': 'int x;', 'path': 'src/a.c'}\n{'text': 'two'}"), "documents: D=int x;; D=two;");
+        QCOMPARE(read("a.jsonl", "{'text': 'int x;', 'path': 'src/a.c'}\n{'text': 'two'}"),
+                 "documents: D=int x;; D=two;");
         QCOMPARE(read("a.txt", "\xC4\xE3\xBA\xC3\xA1\xA3\r\nWell, then."), "documents: D=你好。\nWell, then.;");
         QCOMPARE(read("a.txt", "Why?|Because.\nWho?|Me.\n"), "documents: D=Why?|Because.\nWho?|Me.\n;");
         QCOMPARE(read("a.txt", " \n"), "documents: document_empty;");
@@ -67,10 +76,11 @@ private Q_SLOTS:
         folder.write("README.md", "About.");
         QCOMPARE(digest(folder.path()), "documents: D=Nine.; D=Ten.;");
         folder.write("a.jsonl", asJson("{'instruction': 'q', 'output': 'a'}\n{'instruction': 'q', 'output': 'a'}"));
-        folder.write("settings.json", "{}");
+        folder.write("metadata.json", "{}");
         QCOMPARE(digest(folder.path()), "mixed: U=q A=a; U=q A=a text_repeated; D=Nine.; D=Ten.; texts_unread");
+        fs::rename(folder / "metadata.json", folder / "settings.json");
         folder.write("logo.png", "x");
-        QCOMPARE(digest(folder.path()), "alpaca: U=q A=a; U=q A=a text_repeated;");
+        QCOMPARE(digest(folder.path()), "alpaca: U=q A=a; U=q A=a text_repeated; texts_unread");
     }
 
     void aListOfClipsIsNotTakenForText() {
@@ -81,10 +91,14 @@ private Q_SLOTS:
 
     void aBadRowIsAProblemWithItsLine() {
         Scratch folder;
-        const fs::path file = folder.write("a.jsonl", asJson("{'text': 'cut\n\n{'text': 'ok'}\n{'text': ''}\n{'title': 'x'}\n{'instruction': 'q'}\n"
-            "{'messages': [{'role': 'tool', 'content': 'x'}]}\n{'messages': ['x']}\n{'messages': []}\n"
-            "{'messages': [{'role': 'user', 'content': [{'type': 'image_url'}]}]}\n"));
-        QCOMPARE(digest(file), "documents: row_not_object; D=ok; row_text_empty; row_keys_unknown; row_reply_missing; row_role_unknown; row_role_missing; row_reply_missing; row_not_text;");
+        const fs::path file = folder.write(
+            "a.jsonl",
+            asJson("{'text': 'cut\n\n{'text': 'ok'}\n{'text': ''}\n{'title': 'x'}\n{'instruction': 'q'}\n"
+                   "{'messages': [{'role': 'tool', 'content': 'x'}]}\n{'messages': ['x']}\n{'messages': []}\n"
+                   "{'messages': [{'role': 'user', 'content': [{'type': 'image_url'}]}]}\n"));
+        QCOMPARE(digest(file),
+                 "documents: row_not_object; D=ok; row_text_empty; row_keys_unknown; row_reply_missing; "
+                 "row_role_unknown; row_role_missing; row_reply_missing; row_not_text;");
         const std::vector<DatasetItem> items = scanDataset(file).items;
         QCOMPARE(std::ranges::count_if(items, &DatasetItem::usable), 1);
         QVERIFY(items.at(2).problems.at(0).text(Language::English).starts_with("Line 4 of " + file.string()));

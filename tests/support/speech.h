@@ -21,7 +21,8 @@ public:
             const double angle = 2 * std::numbers::pi * index / m_sound.rate;
             const double hum = (2 * std::sin(m_pitch * angle) + std::sin(3 * m_pitch * angle)) / 2.2;
             m_noise = m_noise * 1'664'525 + 1'013'904'223;
-            const double sample = peak * (0.7 - 0.3 * std::cos(4 * angle)) * hum + (m_noise / 4294967296.0 - 0.5) * 1e-3;
+            const double sample =
+                peak * (0.7 - 0.3 * std::cos(4 * angle)) * hum + (m_noise / 4294967296.0 - 0.5) * 1e-3;
             m_sound.samples.push_back(static_cast<float>(std::clamp(sample, -1.0, 1.0)));
         }
         return *this;

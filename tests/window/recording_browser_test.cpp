@@ -7,6 +7,7 @@
 
 #include "dataset/speech/splits.h"
 #include "fixtures.h"
+#include "support/source_folder.h"
 #include "support/speech.h"
 #include "support/suite.h"
 #include "ui/widgets/sound_player.h"
@@ -45,7 +46,8 @@ class RecordingBrowserTests : public QObject {
 
     static void settle(Session& session, DatasetModel* dataset = nullptr) {
         if (dataset == nullptr) dataset = &session.workspace().dataset;
-        if (!QTest::qWaitFor([&] { return dataset->isSettled(); }, kPatience)) throw std::runtime_error("No end to the scan");
+        if (!QTest::qWaitFor([&] { return dataset->isSettled(); }, kPatience))
+            throw std::runtime_error("No end to the scan");
         QCoreApplication::processEvents();
     }
 
@@ -95,10 +97,12 @@ private Q_SLOTS:
         session.click("caption-tools");
         session.click("view-charts");
         QCOMPARE(session.text("speaker-chart"), "bo: 3 s\nann: 2 s");
-        for (const char* name : {"trim-start", "show-trained", "trigger-word", "bucket-chart"}) QVERIFY2(!session.visible(name), name);
+        for (const char* name : {"trim-start", "show-trained", "trigger-word", "bucket-chart"})
+            QVERIFY2(!session.visible(name), name);
         QCOMPARE(session.find<QComboBox>("item-sort").findText("Sort: Picture"), -1);
 
-        open(session, "starter");
+        session.workspace().dataset.open("starter");
+        settle(session);
         QVERIFY(session.visible("trim-start") && session.visible("bucket-chart") && !session.visible("item-sound"));
     }
 
@@ -189,7 +193,8 @@ private Q_SLOTS:
     void picturesShowLevelAndPitch() {
         const Scratch folder;
         Sound sound{.rate = 24'000, .samples = std::vector<float>(48'000)};
-        for (int index = 24'000; index < 48'000; ++index) sound.samples[index] = 0.5F * std::sin(2 * M_PI * (index % 24) / 24);
+        for (int index = 24'000; index < 48'000; ++index)
+            sound.samples[index] = 0.5F * std::sin(2 * M_PI * (index % 24) / 24);
         writeWav(folder / "a.wav", sound);
         const SoundPicture picture = pictureOf({folder / "a.wav"}, true);
         const QImage wave = waveformMask(picture, {20, 100});
@@ -204,12 +209,16 @@ private Q_SLOTS:
 
     void conversationsAreReadAsPlainTextAndMarkedByRow() {
         Scratch folder;
-        const auto row = [](const char* request, const char* reply) { return toLine({{"instruction", request}, {"output", reply}}) + "\n"; };
-        const fs::path file = folder.write("chat.jsonl", row("<b>Hi</b>", "Hello.") + "{oops\n" + row("Bye", "A giraffe."));
+        const auto row = [](const char* request, const char* reply) {
+            return toLine({{"instruction", request}, {"output", reply}}) + "\n";
+        };
+        const fs::path file =
+            folder.write("chat.jsonl", row("<b>Hi</b>", "Hello.") + "{oops\n" + row("Bye", "A giraffe."));
         Session session;
         open(session, file);
         QCOMPARE(session.text("dataset-summary"), "2 of 3 will train");
-        QCOMPARE(session.find<QTextEdit>("item-text").toPlainText().simplified(), "User <b>Hi</b> Assistant: learned Hello.");
+        QCOMPARE(session.find<QTextEdit>("item-text").toPlainText().simplified(),
+                 "User <b>Hi</b> Assistant: learned Hello.");
         QVERIFY(!session.visible("view-grid") && !session.visible("caption-tools"));
         session.clickRow("item-table", 1);
         QVERIFY(session.text("item-problems").startsWith("Line 2 of chat.jsonl"));
@@ -229,15 +238,15 @@ private Q_SLOTS:
         open(session, folder.path());
         session.click("train-on-dataset");
         QCOMPARE(draft.medium(), Medium::Voice);
-        session.window().showWizard(WizardStep::Data);
-        settle(session, &draft.dataset());
-        QVERIFY(session.visible("item-sound") && session.visible("split-all"));
         draft.enter("data.speaker", "me");
         settle(session, &draft.dataset());
-        QCOMPARE(session.text("dataset-target"), "me: 5 s");
-        draft.chooseGoal("text");
+        QCOMPARE(draft.dataset().summary().speakers.at("me").seconds, 5);
+        draft.chooseModel(sourceFolder() / "tests/golden/text_model");
+        session.window().showWizard(WizardStep::Data);
         settle(session, &draft.dataset());
-        QVERIFY(session.text("dataset-error").startsWith("This dataset holds recordings, and the model trains on texts"));
+        QVERIFY(session.visible("item-sound"));
+        QVERIFY(
+            session.text("dataset-error").startsWith("This dataset holds recordings, and the model trains on texts"));
     }
 };
 

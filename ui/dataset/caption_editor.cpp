@@ -21,7 +21,8 @@ CaptionEditor::CaptionEditor(DatasetModel& dataset, QLabel* count) : m_dataset(d
 }
 
 void CaptionEditor::setItem(const DatasetItem& item) {
-    const bool isSame = item.captionPlace.file == m_place.file && item.captionPlace.row == m_place.row && item.captionPlace.name == m_place.name;
+    const bool isSame = item.captionPlace.file == m_place.file && item.captionPlace.row == m_place.row &&
+                        item.captionPlace.name == m_place.name;
     m_isGuess = hasProblem(item, ProblemKind::Unchecked);
     if (isSame && (document()->isModified() || item.caption == m_saved)) return;
     save();
@@ -68,10 +69,13 @@ void CaptionEditor::showCount() {
     setTextColor(*m_count, isCut ? theme().warning : theme().muted);
     if (!length) {
         const QString characters = Tr::tr("%1 characters").arg(QString::fromStdString(caption).size());
-        m_count->setText(m_dataset.hasModel() ? characters : Tr::tr("%1; choose a model to count tokens").arg(characters));
+        m_count->setText(m_dataset.hasModel() ? characters
+                                              : Tr::tr("%1; choose a model to count tokens").arg(characters));
         return;
     }
-    const QString sentence = isCut && m_dataset.medium() == Medium::Video ? Tr::tr("%1 of %2 tokens: the end is cut off") : Tr::tr("%1 of %2 tokens");
+    const QString sentence = isCut && m_dataset.medium() == Medium::Video
+                                 ? Tr::tr("%1 of %2 tokens: the end is cut off")
+                                 : Tr::tr("%1 of %2 tokens");
     m_count->setText(sentence.arg(length->tokens).arg(length->limit));
 }
 

@@ -9,7 +9,8 @@ namespace danlu {
 namespace {
 
 QString describeRole(Turn::Role role) {
-    return QStringList{Tr::tr("System prompt"), Tr::tr("User"), Tr::tr("Assistant: learned"), Tr::tr("Document: learned")}
+    return QStringList{Tr::tr("System prompt"), Tr::tr("User"), Tr::tr("Assistant: learned"),
+                       Tr::tr("Document: learned")}
         .at(static_cast<int>(role));
 }
 
@@ -58,7 +59,8 @@ ConversationPanel::ConversationPanel(DatasetModel& dataset) : m_dataset(dataset)
 void ConversationPanel::setItem(const DatasetItem& item) {
     m_name->setText(m_dataset.nameOf(item));
     const QString characters = Tr::tr("%1 characters").arg(charactersIn(item));
-    m_facts->setText(item.turns.size() > 1 ? Tr::tr("%1 messages").arg(item.turns.size()) + " · " + characters : characters);
+    m_facts->setText(item.turns.size() > 1 ? Tr::tr("%1 messages").arg(item.turns.size()) + " · " + characters
+                                           : characters);
     m_facts->setVisible(!item.turns.empty());
     showProblems(*m_problems, m_dataset, item);
     // A scan must not take the reader back to the top.

@@ -38,9 +38,11 @@ QString describeSpeakers(const DatasetSummary& summary) {
     constexpr int kMostNamed = 8;
     QStringList parts;
     for (const auto& [name, total] : longestSpeakers(summary)) {
-        if (parts.size() < kMostNamed) parts << Tr::tr("%1: %2").arg(QString::fromStdString(name), formatHours(total.seconds));
+        if (parts.size() < kMostNamed)
+            parts << Tr::tr("%1: %2").arg(QString::fromStdString(name), formatHours(total.seconds));
     }
-    if (parts.size() > 1) parts.prepend(Tr::tr("%1 from %2 speakers").arg(formatHours(summary.seconds)).arg(summary.speakers.size()));
+    if (parts.size() > 1)
+        parts.prepend(Tr::tr("%1 from %2 speakers").arg(formatHours(summary.seconds)).arg(summary.speakers.size()));
     return parts.join(" · ");
 }
 
@@ -64,19 +66,24 @@ struct Invitation {
 Invitation invitationFor(std::optional<Medium> medium) {
     if (medium == Medium::Voice) {
         return {"sound", Tr::tr("Drop a folder of recordings here"),
-                Tr::tr("Give each one its transcript in a .txt file of the same name, or use a Kaldi, LJSpeech or GPT-SoVITS list. Your recordings are never changed.")};
+                Tr::tr("Give each one its transcript in a .txt file of the same name, or use a Kaldi, LJSpeech or "
+                       "GPT-SoVITS list. Your recordings are never changed.")};
     }
     if (medium == Medium::Text) {
         return {"folder", Tr::tr("Drop conversations or documents here"),
-                Tr::tr("Use a chat or Alpaca file in JSON or JSONL, or a folder of .txt files. Your texts are never changed.")};
+                Tr::tr("Use a chat or Alpaca file in JSON or JSONL, or a folder of .txt files. Your texts are never "
+                       "changed.")};
     }
     if (medium == Medium::Video) {
-        return {"folder", Tr::tr("Drop a folder of clips or images here"),
-                Tr::tr("Give each one a caption in a .txt file of the same name, or use the list from another trainer. Your "
-                       "clips are never changed.")};
+        return {
+            "folder", Tr::tr("Drop a folder of clips or images here"),
+            Tr::tr(
+                "Give each one a caption in a .txt file of the same name, or use the list from another trainer. Your "
+                "clips are never changed.")};
     }
     return {"folder", Tr::tr("Drop clips, recordings or texts here"),
-            Tr::tr("Give each clip or recording its text in a .txt file of the same name, or use the list from another trainer. Your clips and recordings are never changed.")};
+            Tr::tr("Give each clip or recording its text in a .txt file of the same name, or use the list from another "
+                   "trainer. Your clips and recordings are never changed.")};
 }
 
 }  // namespace
@@ -118,8 +125,9 @@ QLayout* DatasetBrowser::buildChoosers(bool prominent) {
         if (!folder.isEmpty()) m_choose(toPath(folder));
     };
     const auto chooseList = [this] {
-        const QString file = QFileDialog::getOpenFileName(window(), Tr::tr("Choose a list or a file of texts"), {},
-                                                          Tr::tr("Datasets (%1)").arg("*.csv *.tsv *.json *.jsonl *.ndjson *.toml *.txt *.md *.list *.scp"));
+        const QString file = QFileDialog::getOpenFileName(
+            window(), Tr::tr("Choose a list or a file of texts"), {},
+            Tr::tr("Datasets (%1)").arg("*.csv *.tsv *.json *.jsonl *.ndjson *.toml *.txt *.md *.list *.scp"));
         if (!file.isEmpty()) m_choose(toPath(file));
     };
     if (!prominent) {
@@ -128,9 +136,10 @@ QLayout* DatasetBrowser::buildChoosers(bool prominent) {
                     button("change-list", Tr::tr("Choose a file..."), chooseList)});
     }
     QBoxLayout* choosers = row({primaryButton("choose-dataset", Tr::tr("Choose a folder..."), chooseFolder),
-                button("choose-list", Tr::tr("Choose a file..."), chooseList)});
+                                button("choose-list", Tr::tr("Choose a file..."), chooseList)});
     if (m_dataset.wantedMedium().value_or(Medium::Video) == Medium::Video) {
-        choosers->addWidget(button("starter-dataset", Tr::tr("Use the starter's clips"), [this] { m_choose(kStarter); }));
+        choosers->addWidget(
+            button("starter-dataset", Tr::tr("Use the starter's clips"), [this] { m_choose(kStarter); }));
     }
     return choosers;
 }
@@ -192,10 +201,15 @@ void DatasetBrowser::showSplitOffer() {
     m_splitAll->setEnabled(!m_dataset.scan().running && m_dataset.editing().unsaved == 0);
     if (m_dataset.editing().isSplitting) {
         m_splitOffer->setMessage(Tone::Info, Tr::tr("Looking for pauses..."));
-    } else if (summary.needingSplit > 0) {
-        m_splitOffer->setMessage(Tone::Warning, Tr::tr("Recordings left out for lasting over 30 seconds: %1. Split them to train on them; the files stay as they are.").arg(summary.needingSplit));
+    } else if (summary.needingSplit > 0 && !summary.problems.contains(ProblemKind::OtherMedium)) {
+        m_splitOffer->setMessage(Tone::Warning, Tr::tr("Recordings left out for lasting over 30 seconds: %1. Split "
+                                                       "them to train on them; the files stay as they are.")
+                                                    .arg(summary.needingSplit));
     } else if (unchecked != summary.problems.end()) {
-        m_splitOffer->setMessage(Tone::Info, Tr::tr("Parts whose transcript was divided by guesswork: %1. Listen to each, then correct or confirm it.").arg(unchecked->second));
+        m_splitOffer->setMessage(
+            Tone::Info,
+            Tr::tr("Parts whose transcript was divided by guesswork: %1. Listen to each, then correct or confirm it.")
+                .arg(unchecked->second));
     } else {
         m_splitOffer->clear();
     }
@@ -220,9 +234,9 @@ void DatasetBrowser::showScan() {
     } else if (scan.total > 0 && hasProblem(m_dataset.items().front(), ProblemKind::OtherMedium)) {
         m_error->setMessage(Tone::Danger, say(m_dataset.items().front().problems.front()));
     } else if (chosen && !scan.running && m_dataset.usableCount() + m_dataset.summary().needingSplit == 0) {
-        const QString advice = scan.total == 0
-                                   ? Tr::tr("Nothing here can be trained on. Choose a folder of clips, recordings or texts.")
-                                   : Tr::tr("Nothing here can be trained on yet. Choose an item to see why.");
+        const QString advice =
+            scan.total == 0 ? Tr::tr("Nothing here can be trained on. Choose a folder of clips, recordings or texts.")
+                            : Tr::tr("Nothing here can be trained on yet. Choose an item to see why.");
         m_error->setMessage(Tone::Danger, (advice + '\n' + m_dataset.explain(scan.notes)).trimmed());
     } else {
         m_error->setMessage(Tone::Warning, m_dataset.explain(scan.notes));

@@ -83,17 +83,21 @@ private:
     QCPBars* m_bars;
 };
 
-DatasetCharts::DatasetCharts(std::function<void(const Bucket&)> pickBucket, std::function<void(int)> pickDuration, std::function<void(const std::string&)> pickSpeaker)
+DatasetCharts::DatasetCharts(std::function<void(const Bucket&)> pickBucket, std::function<void(int)> pickDuration,
+                             std::function<void(const std::string&)> pickSpeaker)
     : m_bucketChart(new BarChart("bucket-chart",
                                  [this, pick = std::move(pickBucket)](int bar) {
                                      if (bar < std::ssize(m_buckets)) pick(Bucket(m_buckets[bar]));
                                  })),
-      m_speakerChart(new BarChart("speaker-chart", [this, pick = std::move(pickSpeaker)](int bar) {
-          if (bar < std::ssize(m_speakers)) pick(std::string(m_speakers[bar]));
-      })),
-      m_durationChart(new BarChart("duration-chart", [this, pick = std::move(pickDuration)](int bar) { pick(bar + m_firstRange); })) {
+      m_speakerChart(new BarChart("speaker-chart",
+                                  [this, pick = std::move(pickSpeaker)](int bar) {
+                                      if (bar < std::ssize(m_speakers)) pick(std::string(m_speakers[bar]));
+                                  })),
+      m_durationChart(new BarChart("duration-chart",
+                                   [this, pick = std::move(pickDuration)](int bar) { pick(bar + m_firstRange); })) {
     const auto section = [](const QString& title, const QString& hint, QWidget* chart) {
-        return group(column({column({label(title, TextRole::Strong), elidedLabel(hint, TextRole::Caption)}, 0), chart, grow()}));
+        return group(
+            column({column({label(title, TextRole::Strong), elidedLabel(hint, TextRole::Caption)}, 0), chart, grow()}));
     };
     QBoxLayout* charts =
         row({grow(section(Tr::tr("Buckets"), Tr::tr("Samples by width × height × frames"), m_bucketChart), 3),
@@ -113,7 +117,9 @@ void DatasetCharts::setSummary(const DatasetSummary& summary, Medium medium) {
     BarChart::Bars bars;
     for (int range = m_firstRange; range < kDurationRanges; ++range) {
         // No recording that trains is longer, and one of just that length is rare.
-        if (isVoice && range > 1 && kDurationEdges.at(range - 2) >= kLongestRecordingSeconds && summary.durations.at(range) == 0) break;
+        if (isVoice && range > 1 && kDurationEdges.at(range - 2) >= kLongestRecordingSeconds &&
+            summary.durations.at(range) == 0)
+            break;
         bars.push_back({describeDurationRange(range), static_cast<double>(summary.durations.at(range))});
     }
     m_durationChart->setBars(bars);
@@ -159,7 +165,9 @@ std::vector<std::pair<Bucket, int>> fullestBuckets(const DatasetSummary& summary
 
 std::vector<std::pair<std::string, SpeakerTotal>> longestSpeakers(const DatasetSummary& summary) {
     std::vector<std::pair<std::string, SpeakerTotal>> speakers(summary.speakers.begin(), summary.speakers.end());
-    std::ranges::sort(speakers, [](const auto& a, const auto& b) { return std::tie(b.second.seconds, a.first) < std::tie(a.second.seconds, b.first); });
+    std::ranges::sort(speakers, [](const auto& a, const auto& b) {
+        return std::tie(b.second.seconds, a.first) < std::tie(a.second.seconds, b.first);
+    });
     return speakers;
 }
 

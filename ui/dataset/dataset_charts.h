@@ -12,7 +12,8 @@ class BarChart;
 /// How the items that train spread over buckets or speakers, and over durations. A click on a bar asks for its items.
 class DatasetCharts : public QWidget {
 public:
-    DatasetCharts(std::function<void(const Bucket&)> pickBucket, std::function<void(int range)> pickDuration, std::function<void(const std::string&)> pickSpeaker);
+    DatasetCharts(std::function<void(const Bucket&)> pickBucket, std::function<void(int range)> pickDuration,
+                  std::function<void(const std::string&)> pickSpeaker);
 
     void setSummary(const DatasetSummary& summary, Medium medium);
 

@@ -2,6 +2,7 @@
 
 #include <QHeaderView>
 #include <QPainter>
+#include <QResizeEvent>
 #include <QScrollBar>
 #include <QStyledItemDelegate>
 
@@ -62,7 +63,9 @@ public:
         paintPicture(*painter, picture, m_rows.item(index.row()));
 
         const QRect line(inner.left(), picture.bottom() + space::kTiny, inner.width(), lineHeight);
-        const QString length = m_rows.medium() == Medium::Voice ? index.siblingAtColumn(DatasetRows::Duration).data().toString() : QString();
+        const QString length = m_rows.medium() == Medium::Voice
+                                   ? index.siblingAtColumn(DatasetRows::Duration).data().toString()
+                                   : QString();
         const int lengthWidth = length.isEmpty() ? 0 : painter->fontMetrics().horizontalAdvance(length) + space::kSmall;
         painter->setPen(colors.text);
         drawLine(*painter, line.adjusted(0, 0, -lengthWidth, 0), index.data().toString(), Qt::ElideMiddle);
@@ -88,11 +91,13 @@ private:
         painter.save();
         painter.setOpacity(status == ItemStatus::Excluded ? kLeftOutOpacity : 1);
         if (thumbnail.isNull()) {
-            (isVoice ? m_noSound : m_noPicture).paint(&painter, QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, {32, 32}, area));
+            (isVoice ? m_noSound : m_noPicture)
+                .paint(&painter, QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, {32, 32}, area));
         } else if (isVoice) {
             painter.setRenderHint(QPainter::SmoothPixmapTransform);
-            painter.drawImage(area.adjusted(space::kTiny, space::kTiny, -space::kTiny, -space::kTiny),
-                              tinted(thumbnail, item.usable ? colors.wash(colors.accent, 0.75F) : colors.wash(colors.text, 0.35F)));
+            painter.drawImage(
+                area.adjusted(space::kTiny, space::kTiny, -space::kTiny, -space::kTiny),
+                tinted(thumbnail, item.usable ? colors.wash(colors.accent, 0.75F) : colors.wash(colors.text, 0.35F)));
         } else {
             drawPicture(painter, area, thumbnail);
         }
@@ -202,18 +207,29 @@ DatasetTable::DatasetTable(DatasetRows& rows) : m_rows(rows) {
 }
 
 void DatasetTable::fitColumns() {
-    constexpr std::array<int, DatasetRows::ColumnCount> kWidths{132, 124, 200, 124, 80, 100, 72, 96, 88, 80, 80};
+    constexpr std::array<int, DatasetRows::ColumnCount> kWidths{132, 124, 200, 124, 80, 100, 72, 88, 104, 92, 100};
     QHeaderView& header = *horizontalHeader();
     for (int column = 0; column < DatasetRows::ColumnCount; ++column) {
         header.resizeSection(column, kWidths.at(column));
         header.setSectionHidden(column, !m_rows.shows(column));
     }
-    // The words are what tells recordings and texts apart.
-    const bool isVideo = m_rows.medium() == Medium::Video;
-    header.setStretchLastSection(isVideo);
-    header.setSectionResizeMode(DatasetRows::Caption, isVideo ? QHeaderView::Interactive : QHeaderView::Stretch);
+    header.setStretchLastSection(m_rows.medium() == Medium::Video);
     if (m_rows.medium() == Medium::Voice) header.resizeSection(DatasetRows::Status, 144);
     if (!m_rows.shows(header.sortIndicatorSection())) header.setSortIndicator(DatasetRows::Name, Qt::AscendingOrder);
+    widenWords();
+}
+
+void DatasetTable::resizeEvent(QResizeEvent* event) {
+    QTableView::resizeEvent(event);
+    if (event->size().width() != event->oldSize().width()) widenWords();
+}
+
+void DatasetTable::widenWords() {
+    // They are what tells recordings and texts apart.
+    if (m_rows.medium() == Medium::Video) return;
+    constexpr int kNarrowest = 160;
+    const int others = horizontalHeader()->length() - columnWidth(DatasetRows::Caption);
+    setColumnWidth(DatasetRows::Caption, std::max(kNarrowest, viewport()->width() - others));
 }
 
 }  // namespace danlu

@@ -29,7 +29,12 @@ public:
     /// Shows those that suit the dataset's medium.
     void fitColumns();
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
+    void widenWords();
+
     const DatasetRows& m_rows;
 };
 

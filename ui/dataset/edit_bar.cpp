@@ -66,7 +66,8 @@ void EditBar::fitMedium() {
     m_captions->setVisible(medium != Medium::Text);
     if (medium == Medium::Text) m_captions->setChecked(false);
     // A transcript must hold only what is said.
-    for (QWidget* part : std::initializer_list<QWidget*>{m_trigger, m_addTrigger}) part->setVisible(medium == Medium::Video);
+    for (QWidget* part : std::initializer_list<QWidget*>{m_trigger, m_addTrigger})
+        part->setVisible(medium == Medium::Video);
 }
 
 void EditBar::showCaptionTools() {

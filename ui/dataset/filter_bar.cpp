@@ -41,7 +41,8 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
     connect(&list, &ItemList::bucketPicked, this,
             [showInGrid](const Bucket& bucket) { showInGrid(bucketChoice(bucket, 0)); });
     connect(&list, &ItemList::durationPicked, this, [showInGrid](int range) { showInGrid(durationChoice(range, 0)); });
-    connect(&list, &ItemList::speakerPicked, this, [showInGrid](const std::string& speaker) { showInGrid(speakerChoice(speaker, 0)); });
+    connect(&list, &ItemList::speakerPicked, this,
+            [showInGrid](const std::string& speaker) { showInGrid(speakerChoice(speaker, 0)); });
     connect(&list, &ItemList::mediumChanged, this, &FilterBar::fitMedium);
     connect(&dataset, &DatasetModel::scanChanged, this, [this] {
         if (std::exchange(m_path, m_dataset.path()) != m_dataset.path()) {
@@ -57,7 +58,8 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
 
 void FilterBar::fitMedium() {
     const Medium medium = m_dataset.medium();
-    const QStringList hints{Tr::tr("Search names and captions"), Tr::tr("Search names and transcripts"), Tr::tr("Search the texts")};
+    const QStringList hints{Tr::tr("Search names and captions"), Tr::tr("Search names and transcripts"),
+                            Tr::tr("Search the texts")};
     m_search->setPlaceholderText(hints.at(static_cast<int>(medium)));
     m_search->setAccessibleName(m_search->placeholderText());
     m_views->setVisible(medium != Medium::Text);
@@ -65,7 +67,8 @@ void FilterBar::fitMedium() {
     const DatasetRows& rows = m_list.rows();
     for (int column = 0; column < DatasetRows::ColumnCount; ++column) {
         if (!rows.shows(column)) continue;
-        m_order->addItem(Tr::tr("Sort: %1").arg(rows.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()), column);
+        m_order->addItem(Tr::tr("Sort: %1").arg(rows.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()),
+                         column);
     }
     m_order->setCurrentIndex(m_order->findData(m_list.header().sortIndicatorSection()));
 }

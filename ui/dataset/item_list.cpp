@@ -23,7 +23,8 @@ ItemList::ItemList(DatasetModel& dataset)
     connect(m_table, &QAbstractItemView::doubleClicked, this, &ItemList::opened);
     connect(m_selection, &QItemSelectionModel::selectionChanged, this, &ItemList::changed);
     connect(m_selection, &QItemSelectionModel::currentRowChanged, this, [this] {
-        if (current() != nullptr) std::tie(m_currentPath, m_currentPart) = std::pair(current()->path, partOf(*current()));
+        if (current() != nullptr)
+            std::tie(m_currentPath, m_currentPart) = std::pair(current()->path, partOf(*current()));
         Q_EMIT changed();
     });
     connect(m_rows, &DatasetRows::aboutToRearrange, this, &ItemList::remember);
@@ -37,7 +38,7 @@ void ItemList::setView(View view) {
     if (view == Charts && m_charts == nullptr) {
         m_charts = new DatasetCharts([this](const Bucket& bucket) { Q_EMIT bucketPicked(bucket); },
                                      [this](int range) { Q_EMIT durationPicked(range); },
- [this](const std::string& speaker) { Q_EMIT speakerPicked(speaker); });
+                                     [this](const std::string& speaker) { Q_EMIT speakerPicked(speaker); });
         addWidget(m_charts);
     }
     showItems();

@@ -64,6 +64,10 @@ bool namesAnyMedia(const Dataset& dataset) {
     });
 }
 
+bool mayHoldText(const fs::path& file) {
+    return extensionOf(file) == ".txt" || extensionOf(file).starts_with(".json");
+}
+
 /// A list of clips or recordings.
 Dataset listManifest(const fs::path& file) {
     if (const std::optional<fs::path> kaldi = kaldiListOf(file)) return listKaldi(*kaldi);
@@ -97,7 +101,6 @@ Dataset listFile(const fs::path& file) {
 }
 
 Dataset withNoteOnUnlisted(Dataset dataset, const fs::path& manifest, std::vector<fs::path> files) {
-    if (dataset.medium == Medium::Text) return dataset;
     const bool isVoice = dataset.medium == Medium::Voice;
     std::unordered_set<std::string> listed;
     for (const DatasetItem& item : dataset.items) listed.insert(item.path.native());
@@ -123,7 +126,7 @@ std::optional<Dataset> listOnlyManifest(const fs::path& folder, const std::vecto
             extensionOf(file) == ".toml" || extensionOf(file) == ".json" || extensionOf(file) == ".txt";
         try {
             Dataset listed = listManifest(file);
-            if (!listed.items.empty() && !namesAnyMedia(listed)) continue;
+            if (mayHoldText(file) && !namesAnyMedia(listed)) continue;
             dataset = std::move(listed);
             manifests.push_back(file);
         } catch (const InputError& error) {
@@ -197,8 +200,16 @@ Dataset listUncaptioned(const fs::path& folder, const std::vector<fs::path>& fil
 /// A manifest of a usual name comes first, then sidecar captions, then a manifest of any name. One clip with a caption
 /// makes it a video dataset, whatever music lies around.
 Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, const Glimpse& glimpse) {
-    if (const auto manifest = usualManifest(folder, files))
-        return withNoteOnUnlisted(listFile(*manifest), *manifest, files);
+    if (const auto manifest = usualManifest(folder, files)) {
+        // Beside recordings or texts, a metadata.json may merely describe them.
+        const bool isBinding = !extensionOf(*manifest).starts_with(".json") || std::ranges::any_of(files, isVisual);
+        try {
+            Dataset listed = listManifest(*manifest);
+            if (isBinding || namesAnyMedia(listed)) return withNoteOnUnlisted(std::move(listed), *manifest, files);
+        } catch (const InputError& error) {
+            if (isBinding || error.message().code != "manifest_columns_missing") throw;
+        }
+    }
     showFirstFiles(folder, files, glimpse);
     Dataset clips = pairSidecars(files);
     const auto recordingCount = std::ranges::count_if(files, isRecording);
