@@ -54,6 +54,12 @@ QString formatStep(int step) {
     return step == 0 ? Tr::tr("Before training") : Tr::tr("Step %1").arg(step);
 }
 
+QString formatSteps(const std::vector<int>& steps) {
+    QStringList numbers;
+    for (const int step : steps) numbers << QString::number(step);
+    return numbers.join(Tr::tr(", "));
+}
+
 QString formatValue(const Json& value) {
     if (value.is_null()) return {};
     if (value.is_string()) return QString::fromStdString(value.get<std::string>());

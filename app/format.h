@@ -24,6 +24,8 @@ QString formatClipSize(const QString& width, const QString& height, const QStrin
 QString formatMedium(Medium medium);
 /// "Step 200", or "Before training".
 QString formatStep(int step);
+/// "20, 40, 60".
+QString formatSteps(const std::vector<int>& steps);
 /// A setting's value as a user would type it.
 QString formatValue(const Json& value);
 /// The name of one of a setting's choices.

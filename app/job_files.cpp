@@ -12,7 +12,7 @@ namespace danlu {
 namespace {
 
 constexpr int kLabelsVersion = 1;
-constexpr const char* kAdapterName = "adapter(_high_noise|_low_noise)?\\.safetensors";
+constexpr const char* kAdapterName = "adapter(_high_noise|_low_noise|_model)?\\.safetensors";
 
 /// The entries of that type whose whole name matches. Links are not followed.
 std::vector<fs::path> entriesOf(const fs::path& folder, fs::file_type type, const QString& pattern) {
@@ -33,10 +33,18 @@ std::vector<fs::path> filesOf(const fs::path& folder, const QString& pattern) {
     return entriesOf(folder, fs::file_type::regular, pattern);
 }
 
+std::vector<fs::path> filesBelow(const fs::path& folder, const QString& pattern) {
+    std::vector<fs::path> files = filesOf(folder, pattern);
+    for (const fs::path& inner : entriesOf(folder, fs::file_type::directory, ".*"))
+        std::ranges::copy(filesBelow(inner, pattern), std::back_inserter(files));
+    return files;
+}
+
 /// The record comes first, so that a checkpoint that is half deleted no longer counts as one.
 std::vector<fs::path> checkpointFiles(const fs::path& checkpoint) {
     std::vector<fs::path> files = filesOf(checkpoint, "checkpoint\\.json");
-    std::ranges::copy(filesOf(checkpoint, QString("state\\.safetensors|") + kAdapterName), std::back_inserter(files));
+    std::ranges::copy(filesOf(checkpoint, QString(R"(state\.safetensors|adapter_config\.json|)") + kAdapterName),
+                      std::back_inserter(files));
     return files;
 }
 
@@ -163,6 +171,12 @@ fs::path loraFolderIn(const fs::path& comfy) {
     return comfy;
 }
 
+fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps) {
+    const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
+    if (checkpoints.contains(step)) return checkpoints.at(step);
+    return exportedSteps == std::vector{step} ? folder.exported() : fs::path();
+}
+
 fs::path trialFolder(const JobFolder& folder) {
     return folder.root() / "trials";
 }
@@ -177,14 +191,12 @@ std::vector<Reclaimable> reclaimableIn(const JobFolder& folder) {
     const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
     for (const auto& [step, checkpoint] : checkpoints)
         add(step == checkpoints.rbegin()->first ? LastCheckpoint : EarlierCheckpoints, checkpointFiles(checkpoint));
-    add(Previews, filesOf(folder.previews(), "step-[0-9]{6,}-[0-9]+\\.(mp4|wav|txt)"));
+    add(Previews, filesOf(folder.previews(), "step-[0-9]{6,}-[0-9]+\\.(mp4|wav|txt)|reference\\.wav"));
     add(Previews, filesOf(trialFolder(folder), "step-[0-9]+-[0-9a-f]{16}\\.(mp4|wav|txt|json)"));
-    std::vector<fs::path> caches{cacheFolder() / "encoded"};
-    for (std::size_t index = 0; index < caches.size(); ++index) {
-        const fs::path cache = caches[index];
-        add(Cache, filesOf(cache, ".*\\.safetensors"));
-        std::ranges::copy(entriesOf(cache, fs::file_type::directory, ".*"), std::back_inserter(caches));
-    }
+    // Left by a window that was killed in the middle of a trial.
+    for (const fs::path& weights : entriesOf(trialFolder(folder), fs::file_type::directory, "\\.weights-[A-Za-z]{6}"))
+        add(Previews, filesBelow(weights, ".*"));
+    add(Cache, filesBelow(cacheFolder() / "encoded", ".*\\.safetensors"));
     return all;
 }
 

@@ -39,6 +39,9 @@ std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path&
 /// Takes ComfyUI's own folder, its models folder, or the loras folder itself.
 fs::path loraFolderIn(const fs::path& comfy);
 
+/// The checkpoint, or else export/ if it was made from that step alone. Empty if there is neither.
+fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps);
+
 /// Where the results of prompts that the user tries out go.
 fs::path trialFolder(const JobFolder& folder);
 

@@ -117,6 +117,7 @@ void addEvent(JobProgress& job, const Json& event) {
         job.outcome = JobProgress::Outcome::Stopped;
     } else if (name == "finished") {
         job.exported = event.value("path", "export");
+        job.exportedSteps = event.value("from_steps", std::vector{job.step});
         job.outcome = JobProgress::Outcome::Finished;
     }
 }
@@ -139,6 +140,7 @@ void JobProgress::beginRun() {
     outcome = Outcome::None;
     error.reset();
     exported.clear();
+    exportedSteps.clear();
 }
 
 std::optional<Curve::Point> JobProgress::best(const std::map<int, fs::path>& checkpoints) const {

@@ -61,6 +61,8 @@ struct JobProgress {
     Outcome outcome = Outcome::None;
     std::optional<Message> error;
     fs::path exported;
+    /// The checkpoints that the export was made from.
+    std::vector<int> exportedSteps;
 
     /// Skips an event that it does not know, or whose keys have the wrong types.
     void apply(const Json& event);

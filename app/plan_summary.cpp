@@ -58,6 +58,7 @@ PlanSummary readPlan(const Json& plan) {
                         .hostBudgetBytes = plan.value("host_budget_bytes", std::int64_t{0}),
                         .diskBytes = plan.value("disk_bytes", std::int64_t{0}),
                         .previewSeconds = plan.value("preview_seconds", 0.0),
+                        .steps = plan.value("steps", std::int64_t{0}),
                         .reasons = plan.value("reasons", std::vector<Message>()),
                         .settings = plan.value("job", Json::object())};
     const std::vector<std::int64_t> peaks = readPeaks(plan.value("peak_bytes", Json()));

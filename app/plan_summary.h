@@ -37,6 +37,8 @@ struct PlanSummary {
     std::int64_t hostBudgetBytes = 0;
     std::int64_t diskBytes = 0;
     double previewSeconds = 0;
+    /// Also of a job that counts in epochs; 0 if that is not known.
+    std::int64_t steps = 0;
     std::vector<Rank> ranks;
     Json phases = Json::object();  ///< The fullest device's bytes, by phase.
     std::vector<Message> reasons;

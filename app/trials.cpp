@@ -1,6 +1,8 @@
 #include "app/trials.h"
 
 #include <QCryptographicHash>
+#include <QDir>
+#include <QThreadPool>
 #include <algorithm>
 
 #include "app/format.h"
@@ -10,11 +12,8 @@
 namespace danlu {
 namespace {
 
-/// A checkpoint with a LoRA, or the export if it is of that step. Empty if there is neither.
 fs::path weightsOf(const JobMonitor& job, int step) {
-    const std::map<int, fs::path> checkpoints = checkpointsOf(job.folder());
-    if (checkpoints.contains(step) && !adaptersIn(checkpoints.at(step)).empty()) return checkpoints.at(step);
-    return job.status() == JobStatus::Finished && step == job.progress().step ? job.folder().exported() : fs::path();
+    return weightsAt(job.folder(), step, job.progress().exportedSteps);
 }
 
 const char* extensionOf(Medium medium) {
@@ -68,16 +67,18 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
     if (std::ranges::count(m_orders, record, &Order::record) > 0) return;
     const fs::path weights = trial.step == 0 ? fs::path() : weightsOf(job, trial.step);
     const std::vector<fs::path> adapters = weights.empty() ? std::vector<fs::path>() : adaptersIn(weights);
-    const bool isWholeModel = !weights.empty() && adapters.empty();
-    QStringList arguments{"sample",
-                          isWholeModel ? toQString(weights) : formatValue(job.setting("model.path")),
-                          "--job",
-                          toQString(job.folder().jobFile()),
-                          "--prompt=" + trial.prompt,
-                          "--output",
-                          toQString(clip)};
-    if (!adapters.empty()) arguments << "--lora" << toQString(adapters.size() == 1 ? adapters.front() : weights);
-    m_orders.push_back({arguments, record});
+    Order order{.model = toPath(formatValue(job.setting("model.path"))),
+                .options = {"--job", toQString(job.folder().jobFile()), "--prompt=" + trial.prompt, "--output",
+                            toQString(clip)},
+                .record = record};
+    if (!adapters.empty()) {
+        order.options << "--lora" << toQString(adapters.size() == 1 ? adapters.front() : weights);
+    } else if (job.progress().exportedSteps == std::vector{trial.step}) {
+        order.model = job.folder().exported();
+    } else if (trial.step > 0) {
+        order.exporting = {"export", toQString(job.folder().root()), "--step", QString::number(trial.step)};
+    }
+    m_orders.push_back(std::move(order));
     m_error.reset();
     if (m_orders.size() == 1) begin();
     Q_EMIT changed();
@@ -85,15 +86,38 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
 
 void Trials::cancel() {
     m_engine.cancel();
+    dropExport();
     m_orders.clear();
     Q_EMIT changed();
 }
 
 void Trials::begin() {
-    m_engine.ask(m_orders.front().arguments, [this](const EngineAnswer& answer) { receive(answer); });
+    const Order& order = m_orders.front();
+    if (order.exporting.isEmpty()) return sample(order.model);
+    // Beside the checkpoints, since /tmp is often too small for a model.
+    const QDir trials(toQString(order.record.parent_path()));
+    m_export = trials.mkpath(".") ? std::make_shared<QTemporaryDir>(trials.filePath(".weights-XXXXXX")) : nullptr;
+    if (!m_export || !m_export->isValid())
+        return receive({.error = Message{"write_failed",
+                                         {{"path", trials.path().toStdString()}, {"reason", systemReason(errno)}}}});
+    m_engine.ask(order.exporting + QStringList{"--output", m_export->path()}, [this](const EngineAnswer& answer) {
+        answer.error ? receive(answer) : sample(toPath(m_export->path()));
+    });
+}
+
+void Trials::sample(const fs::path& model) {
+    m_engine.ask(QStringList{"sample", toQString(model)} + m_orders.front().options,
+                 [this](const EngineAnswer& answer) { receive(answer); });
+}
+
+void Trials::dropExport() {
+    // Deleting a large model takes long enough to stall the window.
+    if (m_export)
+        QThreadPool::globalInstance()->start([folder = std::exchange(m_export, nullptr)] { folder->remove(); });
 }
 
 void Trials::receive(const EngineAnswer& answer) {
+    dropExport();
     try {
         if (answer.error) throw Error(*answer.error);
         writeFileAtomically(m_orders.front().record, toLine(answer.value));

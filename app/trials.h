@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QTemporaryDir>
 #include <deque>
 
 #include "app/engine_client.h"
@@ -20,7 +21,7 @@ class Trials : public QObject {
 public:
     /// A preview that training made, or else an earlier trial.
     [[nodiscard]] static std::optional<ClipFile> find(const JobMonitor& job, const Trial& trial);
-    /// Whether the step's weights are there in a form that can generate.
+    /// Whether the step's weights are still there.
     [[nodiscard]] static bool canMake(const JobMonitor& job, int step);
 
     void make(const JobMonitor& job, const Trial& trial);
@@ -34,15 +35,21 @@ Q_SIGNALS:
 
 private:
     struct Order {
-        QStringList arguments;
+        /// A full finetune's checkpoint is no model yet. This exports it, and it is deleted after the trial.
+        QStringList exporting;
+        fs::path model;
+        QStringList options;
         fs::path record;
     };
 
     void begin();
+    void sample(const fs::path& model);
+    void dropExport();
     void receive(const EngineAnswer& answer);
 
     std::deque<Order> m_orders;
     std::optional<Message> m_error;
+    std::shared_ptr<QTemporaryDir> m_export;
     EngineQuery m_engine;
 };
 

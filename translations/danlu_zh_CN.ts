@@ -8,10 +8,6 @@
         <translation>编码标签</translation>
     </message>
     <message>
-        <source>Encoding clips</source>
-        <translation>编码视频</translation>
-    </message>
-    <message>
         <source>Checkpoints</source>
         <translation>保存检查点</translation>
     </message>
@@ -1444,10 +1440,6 @@
         <translation>请选择模型文件</translation>
     </message>
     <message>
-        <source>Preparing the data</source>
-        <translation>准备数据</translation>
-    </message>
-    <message>
         <source>This job does not fit. Try a LoRA, or more devices.</source>
         <translation>显存不够用。请改用 LoRA，或增加设备。</translation>
     </message>
@@ -1470,6 +1462,18 @@
     <message>
         <source>Export</source>
         <translation>导出</translation>
+    </message>
+    <message>
+        <source>Done at step %1. Your result, %2 in the job&apos;s folder, is step %3, which validated best.</source>
+        <translation>已完成 %1 步训练。第 %3 步的验证损失最低，已导出为任务文件夹中的 %2。</translation>
+    </message>
+    <message>
+        <source>Done at step %1. Your result, %2 in the job&apos;s folder, is the average of steps %3.</source>
+        <translation>已完成 %1 步训练。第 %3 步的平均已导出为任务文件夹中的 %2。</translation>
+    </message>
+    <message>
+        <source>Encoding samples</source>
+        <translation>编码样本</translation>
     </message>
     <message>
         <source>Welcome to Danlu</source>

@@ -15,6 +15,7 @@ Json releaseReport(const Family& family, const Release& release) {
                 {"title", release.title},
                 {"family", family.name},
                 {"variant", release.variant},
+                {"medium", nameOf(family.outline(release)->medium())},
                 {"bytes", bytes},
                 {"licence", release.licence},
                 {"licence_address", release.licenceAddress},

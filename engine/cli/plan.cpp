@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "plan/nominal_samples.h"
 #include "plan/report.h"
+#include "prepare/schedule.h"
 #include "runner/job_setup.h"
 
 namespace danlu::cli {
@@ -33,10 +34,14 @@ int plan(Console& console, const JobArguments& arguments, bool queued) {
     using enum JobSetup::Purpose;
     JobSetup setup = JobSetup::from(arguments.read(), queued ? PlanningQueued : Planning);
     const Geometry geometry = setup.model->geometry();
-    const Plan chosen = setup.plan(setup.file.has("data.path") ? collectSamples(setup.job, *setup.model)
-                                                               : nominalSamples(setup.job, geometry));
-    Json report = planReport(chosen, setup.job);
+    const Job& job = setup.job;
+    const bool hasData = setup.file.has("data.path");
+    const SampleSet samples = hasData ? collectSamples(job, *setup.model) : nominalSamples(job, geometry);
+    const Plan chosen = setup.plan(samples);
+    Json report = planReport(chosen, job);
     report["job"] = setup.file.values();
+    if (job.steps || hasData)
+        report["steps"] = job.steps ? *job.steps : SampleSchedule(samples, job.draws, job.seed).stepsIn(job.epochs);
 
     printPlan(console, report);
     if (!chosen.chosen.fits) {

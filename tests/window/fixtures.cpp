@@ -115,6 +115,12 @@ bool Session::offers(const char* name) const {
     return visible(name) != nullptr && visible(name)->isEnabled();
 }
 
+QString Session::failureBefore(const std::function<bool()>& reached) const {
+    const bool ended = QTest::qWaitFor([&] { return reached() || visible("show-log"); }, kPatience);
+    if (!ended) return "Timed out at: " + text("job-phase");
+    return visible("show-log") ? text("job-outcome") : QString();
+}
+
 void Session::click(const char* name) const {
     if (!QTest::qWaitFor([&] { return offers(name); }, kPatience))
         throw std::runtime_error(std::string("Cannot click ") + name);

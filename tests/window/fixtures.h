@@ -76,6 +76,8 @@ public:
     [[nodiscard]] QString reply(const char* name) const;
     [[nodiscard]] bool offers(const char* name) const;
 
+    /// Waits for `reached`, but no longer once the job has failed. Returns why it was not reached, or nothing.
+    [[nodiscard]] QString failureBefore(const std::function<bool()>& reached) const;
     /// Waits until the button can be clicked.
     void click(const char* name) const;
     /// Picks an entry from a button's menu.

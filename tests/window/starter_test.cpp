@@ -24,13 +24,6 @@ class StarterTests : public QObject {
         return history.open(history.records().at(0).folder);
     }
 
-    /// Waits for `reached`, but no longer once the job has failed, so that the comparison after it shows why.
-    static QString failureBefore(const Session& session, const std::function<bool()>& reached) {
-        const bool ended = QTest::qWaitFor([&] { return reached() || session.visible("show-log"); }, kPatience);
-        if (!ended) return "Timed out at: " + session.text("job-phase");
-        return session.visible("show-log") ? session.text("job-outcome") : QString();
-    }
-
 private Q_SLOTS:
     void trainsOnTwoRanksAtStageThreeFromStartPageToHistory() {
         Session session;
@@ -55,7 +48,7 @@ private Q_SLOTS:
             QVERIFY(QTest::qWaitFor([&] { return !folder.isRunning(); }, kPatience));
         });
         const auto progress = [&]() -> const JobProgress& { return onlyJob(session)->progress(); };
-        QCOMPARE(failureBefore(session, [&] { return progress().step >= 2 && shows(session, "first-preview"); }), "");
+        QCOMPARE(session.failureBefore([&] { return progress().step >= 2 && shows(session, "first-preview"); }), "");
         QCOMPARE(progress().plan.value().chosen.stage, 3);
         QCOMPARE(progress().peakBytes.size(), 2);
         QVERIFY(progress().loss.points().back().value > 0);
@@ -64,23 +57,23 @@ private Q_SLOTS:
         session.reopen();
         QCOMPARE(session.text("job-status"), "Running");
         session.click("preview-now");
-        QCOMPARE(failureBefore(session, [&] { return shows(session, "chosen-preview"); }), "");
+        QCOMPARE(session.failureBefore([&] { return shows(session, "chosen-preview"); }), "");
         session.click("save-now");
-        QCOMPARE(failureBefore(session, [&] { return progress().savedStep > 0; }), "");
+        QCOMPARE(session.failureBefore([&] { return progress().savedStep > 0; }), "");
         session.click("stop");
-        QCOMPARE(failureBefore(session, [&] { return session.text("job-status") == "Paused"; }), "");
+        QCOMPARE(session.failureBefore([&] { return session.text("job-status") == "Paused"; }), "");
 
         const int stoppedAt = progress().step;
         session.click("resume");
-        QCOMPARE(failureBefore(session, [&] { return progress().step > stoppedAt; }), "");
+        QCOMPARE(session.failureBefore([&] { return progress().step > stoppedAt; }), "");
         QCOMPARE(progress().resumedAt, stoppedAt);
         session.click("stop");
-        QCOMPARE(failureBefore(session, [&] { return session.text("job-status") == "Paused"; }), "");
+        QCOMPARE(session.failureBefore([&] { return session.text("job-status") == "Paused"; }), "");
 
         const int last = progress().step + 2;
         onlyJob(session)->amend({{"train.steps", last}});
         session.workspace().queue.submit(folder.root());
-        QCOMPARE(failureBefore(session, [&] { return session.text("job-status") == "Finished"; }), "");
+        QCOMPARE(session.failureBefore([&] { return session.text("job-status") == "Finished"; }), "");
         QCOMPARE(progress().loss.points().size(), last);
         QVERIFY(session.text("job-outcome").contains("export/adapter.safetensors"));
         QVERIFY(fs::file_size(folder.exported() / "adapter.safetensors") > 0);
@@ -91,7 +84,7 @@ private Q_SLOTS:
         QCOMPARE(jobs.rowCount(), 1);
         QCOMPARE(jobs.index(0, JobHistory::Status).data().toString(), "Finished");
         session.clickRow("jobs", 0);
-        QCOMPARE(failureBefore(session, [&] { return shows(session, "chosen-preview"); }), "");
+        QCOMPARE(session.failureBefore([&] { return shows(session, "chosen-preview"); }), "");
         QCOMPARE(session.text("chosen-preview"), QString("Step %1").arg(last));
         QVERIFY(!fs::is_empty(folder.root() / "tensorboard"));
 
@@ -110,7 +103,7 @@ private Q_SLOTS:
         session.type("train.steps", QString::number(last + 1));
         session.click("next");
         session.click("start");
-        QCOMPARE(failureBefore(session, [&] { return session.text("job-status") == "Finished"; }), "");
+        QCOMPARE(session.failureBefore([&] { return session.text("job-status") == "Finished"; }), "");
         QCOMPARE(session.workspace().history.rowCount(), 2);
         QCOMPARE(progress().resumedAt, last);
     }

@@ -21,7 +21,8 @@ std::map<int, QString> titlesOf(const JobMonitor& job) {
     }
     const std::map<int, fs::path> checkpoints = checkpointsOf(job.folder());
     for (const auto& [step, folder] : checkpoints) titles[step] = formatStep(step);
-    if (job.status() == JobStatus::Finished) titles[progress.step] = formatStep(progress.step);
+    if (const std::vector<int>& steps = progress.exportedSteps; steps.size() == 1)
+        titles[steps.front()] = formatStep(steps.front());
     if (const auto best = progress.best(checkpoints))
         titles[best->step] = Tr::tr("Step %1 (lowest validation loss)").arg(best->step);
     return titles;
@@ -116,10 +117,7 @@ QString CheckpointsTab::jobTitle() const {
 }
 
 fs::path CheckpointsTab::filesOf(int step) const {
-    const std::map<int, fs::path> checkpoints = checkpointsOf(m_job.folder());
-    if (checkpoints.contains(step)) return checkpoints.at(step);
-    return m_job.status() == JobStatus::Finished && step == m_job.progress().step ? m_job.folder().exported()
-                                                                                  : fs::path();
+    return weightsAt(m_job.folder(), step, m_job.progress().exportedSteps);
 }
 
 void CheckpointsTab::listChoices() {
@@ -198,8 +196,6 @@ void CheckpointsTab::showExport() {
     const Exports::Latest& latest = m_workspace.exports.latest();
     for (QPushButton* action : {m_average, m_sides[0].send, m_sides[1].send}) action->setEnabled(!latest.running);
     m_showExport->setHidden(latest.running || latest.error);
-    QStringList steps;
-    for (const int step : latest.steps) steps << QString::number(step);
     const QString folder = formatPath(latest.folder);
     if (latest.running) {
         m_result->setMessage(Tone::Info, Tr::tr("Exporting to %1. Keep the window open until it is done.").arg(folder));
@@ -210,8 +206,9 @@ void CheckpointsTab::showExport() {
     } else {
         m_result->setMessage(
             Tone::Success,
-            steps.size() < 2 ? Tr::tr("Exported to %1.").arg(folder)
-                             : Tr::tr("Exported the average of steps %1 to %2.").arg(steps.join(Tr::tr(", ")), folder));
+            latest.steps.size() < 2
+                ? Tr::tr("Exported to %1.").arg(folder)
+                : Tr::tr("Exported the average of steps %1 to %2.").arg(formatSteps(latest.steps), folder));
     }
 }
 

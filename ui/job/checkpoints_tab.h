@@ -33,7 +33,6 @@ private:
     [[nodiscard]] bool copiesAdapters() const;
     [[nodiscard]] QString jobTitle() const;
     [[nodiscard]] Trial trialOf(const Side& side) const { return {side.step(), m_prompt->currentText().simplified()}; }
-    /// The checkpoint, or the export if only that is left. Empty if there is neither.
     [[nodiscard]] fs::path filesOf(int step) const;
     void listChoices();
     void showClips();

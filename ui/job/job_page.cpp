@@ -44,6 +44,18 @@ QString describePhase(const JobMonitor& job) {
     return training ? Tr::tr("Training...") : Tr::tr("Starting the engine...");
 }
 
+QString describeResult(const JobProgress& progress) {
+    const QString last = QString::number(progress.step);
+    const QString result = toQString(progress.exported.has_extension() ? progress.exported : progress.exported / "");
+    const std::vector<int>& steps = progress.exportedSteps;
+    if (steps == std::vector{progress.step})
+        return Tr::tr("Done at step %1. Your result is %2 in the job's folder.").arg(last, result);
+    return (steps.size() == 1
+                ? Tr::tr("Done at step %1. Your result, %2 in the job's folder, is step %3, which validated best.")
+                : Tr::tr("Done at step %1. Your result, %2 in the job's folder, is the average of steps %3."))
+        .arg(last, result, formatSteps(steps));
+}
+
 void offer(QPushButton& button, const std::optional<Remedy>& remedy) {
     button.setVisible(remedy.has_value());
     if (remedy) button.setText(remedy->title);
@@ -195,9 +207,7 @@ void JobPage::showOutcome() {
     m_failureRemedy.reset();
     QString text;
     if (status == JobStatus::Finished) {
-        text = Tr::tr("Done at step %1. Your result is %2 in the job's folder.")
-                   .arg(QString::number(progress.step),
-                        toQString(progress.exported.has_extension() ? progress.exported : progress.exported / ""));
+        text = describeResult(progress);
     } else if (status == JobStatus::Failed && progress.error) {
         text = say(*progress.error);
         m_failureRemedy = remedyForFailure(*m_job, *progress.error);

@@ -2,6 +2,7 @@
 
 #include <QDropEvent>
 #include <QMimeData>
+#include <QMimeDatabase>
 #include <QScreen>
 #include <algorithm>
 
@@ -23,6 +24,10 @@ namespace {
 fs::path droppedPath(const QDropEvent& event) {
     const QList<QUrl> urls = event.mimeData()->urls();
     return urls.size() == 1 ? toPath(urls.first().toLocalFile()) : fs::path();
+}
+
+bool isRecording(const fs::path& path) {
+    return QMimeDatabase().mimeTypeForFile(toQString(path)).name().startsWith("audio/");
 }
 
 }  // namespace
@@ -117,11 +122,13 @@ void MainWindow::replace(QWidget* old, QWidget* fresh) {
 
 void MainWindow::openPath(const fs::path& path) {
     const fs::path folder = path.filename() == "job.toml" ? path.parent_path() : path;
+    // The wizard cannot show a dataset before it has a model.
+    const bool isAtStart = m_wizardStep == WizardStep::Goal && !m_workspace.draft.fixes("model.path");
     if (holdsJob(folder)) {
         showJob(folder);
     } else if (m_page == Page::Models) {
         m_workspace.models.addFolder(fs::is_directory(path) ? path : path.parent_path());
-    } else if (m_page != Page::Wizard) {
+    } else if (m_page != Page::Wizard || (isAtStart && fs::is_directory(path))) {
         m_workspace.dataset.open(path);
         showPage(Page::Dataset);
     } else if (m_wizardStep == WizardStep::Goal && !fs::is_directory(path)) {
@@ -129,6 +136,9 @@ void MainWindow::openPath(const fs::path& path) {
     } else if (m_wizardStep == WizardStep::Model) {
         m_workspace.draft.chooseModel(path);
         showWizard(WizardStep::Model);
+    } else if (m_wizardStep == WizardStep::Hardware && m_workspace.draft.medium() == Medium::Voice &&
+               isRecording(path)) {
+        m_workspace.draft.enter("preview.reference", toQString(path));
     } else {
         m_workspace.draft.chooseData(path);
         showWizard(WizardStep::Data);

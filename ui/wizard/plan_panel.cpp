@@ -42,25 +42,34 @@ Facts::List choicesOf(const PlanSummary& plan) {
     return facts;
 }
 
-Facts::List phasesOf(const PlanSummary& plan, Medium medium) {
+Facts::List phasesOf(const PlanSummary& plan) {
     Facts::List facts;
-    for (const auto& [phase, name] :
-         {std::pair("encode_text", Tr::tr("Encoding captions")),
-          {"encode_media", medium == Medium::Video ? Tr::tr("Encoding clips") : Tr::tr("Preparing the data")},
-          {"train", Tr::tr("Training")},
-          {"validation", Tr::tr("Validation")},
-          {"preview", Tr::tr("Previews")},
-          {"save", Tr::tr("Checkpoints")}}) {
+    for (const auto& [phase, name] : {std::pair("encode_text", Tr::tr("Encoding captions")),
+                                      {"encode_media", Tr::tr("Encoding samples")},
+                                      {"train", Tr::tr("Training")},
+                                      {"validation", Tr::tr("Validation")},
+                                      {"preview", Tr::tr("Previews")},
+                                      {"save", Tr::tr("Checkpoints")}}) {
         if (const auto bytes = plan.phases.value(phase, std::int64_t{0}); bytes > 0)
             facts.append({name, formatSize(bytes)});
     }
     return facts;
 }
 
-QString describeTime(const PlanSummary& plan, const Json& steps, const Json& previewEvery) {
+double countPreviews(const JobDraft& draft, double steps) {
+    const auto number = [&](const char* key) {
+        return draft.resolved(key) > 0 ? draft.resolved(key).get<double>() : 0;
+    };
+    if (number("preview.every") == 0) return 0;
+    const double byEpochs = number("validation.epochs") > 0 ? number("train.epochs") / number("validation.epochs") : 0;
+    return 1 + std::floor(steps / number("preview.every")) + std::floor(byEpochs);
+}
+
+QString describeTime(const PlanSummary& plan, const JobDraft& draft) {
+    const Json steps = plan.steps > 0 ? Json(plan.steps) : draft.resolved("train.steps");
     if (!steps.is_number())
         return Tr::tr("It fits. Estimated time per step: %1.").arg(formatDuration(plan.chosen.stepSeconds));
-    const double previews = previewEvery > 0 ? 1 + std::floor(steps.get<double>() / previewEvery.get<double>()) : 0;
+    const double previews = countPreviews(draft, steps);
     const double seconds = (plan.chosen.stepSeconds * steps.get<double>()) + (previews * plan.previewSeconds);
     return Tr::tr("It fits. Estimated time for %1 steps: %2.").arg(formatValue(steps), formatDuration(seconds));
 }
@@ -114,8 +123,7 @@ void PlanPanel::showVerdict() {
                                                 ? Tr::tr("This job does not fit. Try fewer frames or a smaller size.")
                                                 : Tr::tr("This job does not fit. Try a LoRA, or more devices."));
     } else {
-        m_verdict->setMessage(Tone::Success, describeTime(*planning.plan, m_draft.resolved("train.steps"),
-                                                          m_draft.resolved("preview.every")));
+        m_verdict->setMessage(Tone::Success, describeTime(*planning.plan, m_draft));
     }
 }
 
@@ -123,7 +131,7 @@ void PlanPanel::showPlan(const PlanSummary& plan) {
     m_memory->setRanks(plan.ranks);
     m_factsTitle->setText(plan.chosen.fits ? Tr::tr("Recommendation") : Tr::tr("The leanest plan"));
     m_facts->setFacts(choicesOf(plan));
-    m_phases->setFacts(phasesOf(plan, m_draft.medium()));
+    m_phases->setFacts(phasesOf(plan));
     m_release->setVisible(
         std::ranges::any_of(plannedKeys(), [this](const std::string& key) { return m_draft.fixes(key); }));
     QString reasons;

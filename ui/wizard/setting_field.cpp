@@ -75,6 +75,7 @@ QWidget* SettingField::buildBrowser() {
 
 QWidget* SettingField::buildLine() {
     auto* line = new QLineEdit;
+    line->setAcceptDrops(m_setting.key != "preview.reference");  // The window takes a dropped recording.
     connect(line, &QLineEdit::textEdited, this, [this](const QString& text) { m_draft.enter(m_setting.key, text); });
     m_show = [this, line](const QString& entered, const Json& value) {
         if (line->text() != entered) line->setText(entered);
