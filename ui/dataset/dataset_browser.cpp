@@ -109,9 +109,7 @@ DatasetBrowser::DatasetBrowser(DatasetModel& dataset, std::function<void(const f
     connect(&dataset, &DatasetModel::scanChanged, this, &DatasetBrowser::showScan);
     connect(&dataset, &DatasetModel::editingChanged, this, &DatasetBrowser::showEditing);
     connect(m_list, &ItemList::changed, this, &DatasetBrowser::showItem);
-    connect(m_list, &ItemList::mediumChanged, this, &DatasetBrowser::fitPanel);
     connect(&dataset.tokens(), &TokenCounter::learned, this, &DatasetBrowser::showInvitation);
-    fitPanel();
     showScan();
     showEditing();
     showItem();
@@ -172,6 +170,7 @@ QWidget* DatasetBrowser::buildContent() {
 
 void DatasetBrowser::fitPanel() {
     const Medium medium = m_dataset.medium();
+    if (std::exchange(m_panelMedium, medium) == medium) return;
     delete std::exchange(m_panel, nullptr);
     if (medium == Medium::Video) m_panel = new ItemPanel(m_dataset);
     if (medium == Medium::Voice) m_panel = new RecordingPanel(m_dataset);
@@ -255,6 +254,7 @@ void DatasetBrowser::showEditing() {
 }
 
 void DatasetBrowser::showItem() {
+    fitPanel();
     const DatasetItem* item = m_list->current();
     m_panel->setVisible(item != nullptr);
     if (item != nullptr) m_panel->setItem(*item);

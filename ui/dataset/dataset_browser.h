@@ -42,6 +42,7 @@ private:
     ItemList* m_list;
     QSplitter* m_panes = new QSplitter;
     ItemView* m_panel = nullptr;
+    std::optional<Medium> m_panelMedium;
     QAction* m_editCaption = nullptr;
     QAction* m_play = nullptr;
     QWidget* m_toolbar = nullptr;

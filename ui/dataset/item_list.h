@@ -37,7 +37,7 @@ Q_SIGNALS:
     void bucketPicked(const Bucket& bucket);
     void durationPicked(int range);
     void speakerPicked(const std::string& speaker);
-    /// Before `changed`, when the items are of another medium than before.
+    /// The items are of another medium than before.
     void mediumChanged();
 
 private:

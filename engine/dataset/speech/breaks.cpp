@@ -24,6 +24,10 @@ std::vector<TextBreak> breaksIn(std::string_view transcript) {
     using enum TextBreak::After;
     std::vector<TextBreak> breaks{{}};
     double syllables = 0;
+    const auto addBreak = [&](std::size_t offset, TextBreak::After after) {
+        if (after != Word && syllables > 0) ++syllables;
+        breaks.push_back({offset, after, syllables});
+    };
     TextBreak::After strongest = Word;
     // Latin punctuation divides only with a space or a Han character beside it, which keeps "3.14" and "don't" whole.
     bool mayBreak = false;
@@ -45,8 +49,7 @@ std::vector<TextBreak> breaksIn(std::string_view transcript) {
             // It stays with what comes before.
         } else {
             const bool isSyllable = length > 2 && !opens && syllablesOf(character) == 1;
-            if ((mayBreak || isSyllable) && !hasOpened && syllables > 0)
-                breaks.push_back({offset, strongest, syllables});
+            if ((mayBreak || isSyllable) && !hasOpened && syllables > 0) addBreak(offset, strongest);
             if (!opens) syllables += syllablesOf(character);
             strongest = Word;
             mayBreak = isSyllable;
@@ -54,7 +57,7 @@ std::vector<TextBreak> breaksIn(std::string_view transcript) {
         }
         offset += character.size();
     }
-    breaks.push_back({transcript.size(), Sentence, syllables});
+    addBreak(transcript.size(), Sentence);
     return breaks;
 }
 

@@ -12,7 +12,7 @@ struct TextBreak {
 
     std::size_t offset = 0;
     After after = After::Sentence;
-    /// Roughly how many are spoken before it.
+    /// Roughly how many are spoken before it. The last of a phrase is drawn out, and counts twice.
     double syllables = 0;
 };
 

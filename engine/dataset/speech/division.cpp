@@ -7,8 +7,8 @@
 #include "dataset/speech/breaks.h"
 #include "dataset/text.h"
 
-// A search for the cheapest chain of (pause, break) pairs, as Gale and Church align the sentences of a translation.
-// Costs are roughly negative log-likelihoods.
+// First pauses are paired with breaks of the text, phrase by phrase, as Gale and Church align a translation. Then the
+// best of those pairs become the cuts. Costs are roughly negative log-likelihoods.
 
 namespace danlu {
 namespace {
@@ -18,32 +18,35 @@ constexpr int kLongestPart = 29 * kSecond;
 
 struct CutPlace {
     int step = 0;
-    double cost = 0;
+    double pause = 0;   ///< In seconds.
     double spoken = 0;  ///< Seconds of voice before it.
+};
+
+struct Anchor {
+    CutPlace place;
+    TextBreak textBreak;
 };
 
 /// The middle of each pause, both ends, and in a stretch without pauses the quietest moments.
 std::vector<CutPlace> placesToCut(const Loudness& loudness) {
     constexpr int kShortestPause = 12;
     constexpr int kLongestGap = 8 * kSecond;
-    constexpr double kCostWithoutPause = 12;
     const auto steps = static_cast<int>(loudness.levels.size());
     const std::vector<Stretch> pauses = loudness.pauses(kShortestPause);
     std::vector<CutPlace> places{{}};
-    const auto add = [&](int step, double cost) {
+    const auto add = [&](int step, double pause) {
         while (step - places.back().step > kLongestGap) {
             const auto last = loudness.levels.begin() + places.back().step;
             const auto quietest = std::min_element(last + kLongestGap / 4, last + kLongestGap * 3 / 4);
-            places.push_back({static_cast<int>(quietest - loudness.levels.begin()), kCostWithoutPause});
+            places.push_back({static_cast<int>(quietest - loudness.levels.begin())});
         }
-        places.push_back({step, cost});
+        places.push_back({step, pause});
     };
     std::vector<bool> isVoice(steps, true);
     for (const Stretch& pause : pauses) {
         std::fill_n(isVoice.begin() + pause.from, pause.length(), false);
         if (pause.from == 0 || pause.to == steps) continue;
-        // Half a second is usual between sentences.
-        add((pause.from + pause.to) / 2, 2.5 * std::log(0.45 * kSecond / std::min(pause.length(), kSecond)));
+        add((pause.from + pause.to) / 2, static_cast<double>(pause.length()) / kSecond);
     }
     add(steps, 0);
     for (std::size_t index = 1; index < places.size(); ++index) {
@@ -60,6 +63,22 @@ double costOfMismatch(double heardSeconds, double readSeconds) {
     return std::pow(heardSeconds - readSeconds, 2) / (2 * variance);
 }
 
+/// Of a pause within a phrase.
+double costOfStrayPause(const CutPlace& place) {
+    return std::clamp(10 * (place.pause - 0.1), 0.0, 6.0);
+}
+
+/// Of punctuation that is read without a pause.
+double costOfUnheardBreak(const TextBreak& textBreak) {
+    return std::array{4.0, 1.2, 0.0}.at(static_cast<std::size_t>(textBreak.after));
+}
+
+double costOfPair(const CutPlace& place, const TextBreak& textBreak) {
+    if (place.pause == 0) return 12;
+    if (textBreak.after == TextBreak::After::Word) return 3 + costOfStrayPause(place) / 2;
+    return textBreak.after == TextBreak::After::Sentence ? std::max(0.0, 10 * (0.35 - place.pause)) : 0.5;
+}
+
 class Aligner {
 public:
     Aligner(const Loudness& loudness, std::string_view transcript)
@@ -68,27 +87,29 @@ public:
         m_pace = syllables > 0 ? m_places.back().spoken / syllables : 0;
         for (std::size_t index = 0; index < m_breaks.size(); ++index) {
             m_byKind.at(static_cast<std::size_t>(m_breaks[index].after)).push_back(index);
+            m_unheard.push_back(m_unheard.back() + costOfUnheardBreak(m_breaks[index]));
         }
+        for (const CutPlace& place : m_places) m_stray.push_back(m_stray.back() + costOfStrayPause(place));
     }
 
-    /// From the start to the end: each cut's step and its offset in the text.
-    std::vector<std::pair<int, std::size_t>> align() {
+    /// From the start to the end, none further from the next than a part may last.
+    std::vector<Anchor> align() {
         m_chains.front().emplace_back();
         for (std::size_t to = 1; to < m_places.size(); ++to) {
             for (std::size_t from = to; from-- > 0 && m_places[to].step - m_places[from].step <= kLongestPart;) {
                 for (std::size_t rank = 0; rank < m_chains[from].size(); ++rank) extend(from, rank, to);
             }
         }
-        std::vector<std::pair<int, std::size_t>> cuts;
+        std::vector<Anchor> anchors;
         for (std::size_t place = m_places.size() - 1, rank = 0; place > 0;) {
             const Chain& chain = m_chains[place].at(rank);
-            cuts.emplace_back(m_places[place].step, m_breaks[chain.textBreak].offset);
+            anchors.push_back({m_places[place], m_breaks[chain.textBreak]});
             place = chain.previousPlace;
             rank = chain.previousRank;
         }
-        cuts.emplace_back(0, 0);
-        std::ranges::reverse(cuts);
-        return cuts;
+        anchors.emplace_back();
+        std::ranges::reverse(anchors);
+        return anchors;
     }
 
 private:
@@ -117,15 +138,13 @@ private:
     }
 
     void offer(std::size_t from, std::size_t rank, std::size_t to, std::size_t textBreak) {
-        constexpr std::array kCostOfBreak{0.0, 2.5, 7.0};
-        constexpr double kShortSeconds = 4;
-        constexpr std::size_t kChainsKept = 8;
+        constexpr std::size_t kChainsKept = 12;
         const Chain& before = m_chains[from][rank];
         const CutPlace& place = m_places[to];
-        const double seconds = static_cast<double>(place.step - m_places[from].step) / kSecond;
-        Chain chain{.textBreak = textBreak, .previousPlace = from, .previousRank = rank};
-        chain.cost = before.cost + place.cost + kCostOfBreak.at(static_cast<std::size_t>(m_breaks[textBreak].after)) +
-                     2 * std::max(0.0, kShortSeconds - seconds);
+        Chain chain{.textBreak = textBreak, .cost = before.cost, .previousPlace = from, .previousRank = rank};
+        chain.cost += m_stray[to] - m_stray[from + 1];
+        chain.cost += std::max(0.0, m_unheard[textBreak] - m_unheard[before.textBreak + 1]);
+        chain.cost += costOfPair(place, m_breaks[textBreak]);
         chain.outlook = chain.cost;
         if (m_pace > 0) {
             chain.cost += costOfMismatch(place.spoken - m_places[from].spoken,
@@ -146,20 +165,43 @@ private:
     std::vector<TextBreak> m_breaks;
     std::array<std::vector<std::size_t>, 3> m_byKind;
     double m_pace = 0;  ///< Seconds a syllable; 0 without a transcript.
+    /// The costs of passing over all places and breaks before each.
+    std::vector<double> m_stray{0};
+    std::vector<double> m_unheard{0};
     /// For each place, the best first.
     std::vector<std::vector<Chain>> m_chains;
 };
 
+/// Long pauses at the ends of sentences are best, and parts of 4 to 15 seconds.
+std::vector<Anchor> chooseCuts(const std::vector<Anchor>& anchors) {
+    std::vector<std::pair<double, std::size_t>> best(anchors.size(), {HUGE_VAL, 0});
+    best.front().first = 0;
+    for (std::size_t to = 1; to < anchors.size(); ++to) {
+        const auto& [place, textBreak] = anchors[to];
+        const double costOfCut = 2 * std::log(1 / std::clamp(place.pause, 0.01, 1.0)) +
+                                 std::array{0.0, 3.0, 8.0}.at(static_cast<std::size_t>(textBreak.after));
+        for (std::size_t from = to; from-- > 0 && place.step - anchors[from].place.step <= kLongestPart;) {
+            const double seconds = static_cast<double>(place.step - anchors[from].place.step) / kSecond;
+            const double costOfLength = std::max({0.0, 2 * (4 - seconds), (seconds - 15) / 2});
+            best[to] = std::min(best[to], {best[from].first + costOfCut + costOfLength, from});
+        }
+    }
+    std::vector<Anchor> cuts{anchors.back()};
+    for (std::size_t index = anchors.size() - 1; index > 0;) cuts.push_back(anchors[index = best[index].second]);
+    std::ranges::reverse(cuts);
+    return cuts;
+}
+
 }  // namespace
 
 std::vector<RecordingPart> divideAtPauses(const Loudness& loudness, std::string_view transcript) {
-    const std::vector<std::pair<int, std::size_t>> cuts = Aligner(loudness, transcript).align();
+    const std::vector<Anchor> cuts = chooseCuts(Aligner(loudness, transcript).align());
     std::vector<RecordingPart> parts;
     for (std::size_t index = 1; index < cuts.size(); ++index) {
-        const auto [fromStep, fromOffset] = cuts[index - 1];
-        const auto [toStep, toOffset] = cuts[index];
-        parts.push_back({static_cast<double>(fromStep) / kSecond, static_cast<double>(toStep) / kSecond,
-                         std::string(trimmed(transcript.substr(fromOffset, toOffset - fromOffset)))});
+        const auto& [from, start] = cuts[index - 1];
+        const auto& [to, end] = cuts[index];
+        parts.push_back({static_cast<double>(from.step) / kSecond, static_cast<double>(to.step) / kSecond,
+                         std::string(trimmed(transcript.substr(start.offset, end.offset - start.offset)))});
     }
     parts.back().toSeconds = loudness.seconds;
     return parts;
