@@ -61,7 +61,7 @@ public:
 
 private:
     /// FFmpeg's transform needs its own alignment.
-    using Buffer = std::unique_ptr<AVComplexFloat, decltype([](AVComplexFloat* memory) { av_free(memory); })>;
+    using Buffer = std::unique_ptr<AVComplexFloat, ffmpeg::Releaser<av_freep>>;
 
     std::size_t m_size;
     std::size_t m_count = 0;

@@ -129,6 +129,10 @@ private Q_SLOTS:
         const auto with = [](const std::string& name, const std::string& list) {
             return listed({{name, list}, {"a.wav", ""}});
         };
+        for (const char* saved : {R"(a|x|"Say ""no"".")", R"("a"|"x"|"Say ""no"".")", R"(a|x|Say "no".|)"}) {
+            QCOMPARE(with("metadata.csv", saved), "ljspeech: a.wav ann Say \"no\".;");
+        }
+        QCOMPARE(with("metadata.csv", "a|x|\"No.\""), "ljspeech: a.wav ann \"No.\";");
         QCOMPARE(with("train.txt", "a.wav|One."), "filelist: a.wav ann One.;");
         QCOMPARE(with("train.txt", "a.wav|7|One."), "filelist: a.wav 7 One.;");
         QCOMPARE(with("train.txt", "a.wav|One.|7"), "filelist: a.wav 7 One.;");

@@ -5,6 +5,8 @@
 #include <QTest>
 #include <QTextEdit>
 
+#include "app/engine_client.h"
+#include "app/format.h"
 #include "dataset/speech/splits.h"
 #include "fixtures.h"
 #include "support/source_folder.h"
@@ -139,6 +141,23 @@ private Q_SLOTS:
         settle(session);
         QCOMPARE(session.text("dataset-summary"), "2 of 3 will train");
         QVERIFY(!fs::exists(folder / "wavs" / kSplitsFileName));
+    }
+
+    void theCommandLineSplitsAndJoinsToo() {
+        Scratch folder;
+        addVoices(folder);
+        const auto hoursOfAnn = [&](const QString& flag) {
+            QProcess program;
+            program.start(toQString(engineProgram()), {"dataset", toQString(folder.path()), flag, "--json"});
+            program.waitForFinished(kPatience);
+            return Json::parse(program.readAllStandardOutput().toStdString())
+                .at("speakers")
+                .at(0)
+                .at("hours")
+                .get<double>();
+        };
+        QCOMPARE(hoursOfAnn("--split"), 35.0 / 3600);
+        QCOMPARE(hoursOfAnn("--join"), 2.0 / 3600);
     }
 
     void withoutASoundDeviceItSaysSoAndGoesOn() {

@@ -25,6 +25,21 @@ Fields fieldsOf(std::string_view line, char delimiter, std::size_t most) {
     return fields;
 }
 
+bool isInQuotes(std::string_view field) {
+    return field.size() > 1 && field.starts_with('"') && field.ends_with('"');
+}
+
+/// A spreadsheet that has saved the list gives itself away by quoting the id too, or by doubling the quotes inside.
+std::string withoutSpreadsheetQuotes(std::string_view field, bool isIdQuoted) {
+    if (!isInQuotes(field) || !(isIdQuoted || field.find("\"\"") != std::string::npos)) return std::string(field);
+    std::string text;
+    for (std::size_t at = 1; at + 1 < field.size(); ++at) {
+        text += field[at];
+        if (field[at] == '"' && (field[++at] != '"' || at + 1 == field.size())) return std::string(field);
+    }
+    return text;
+}
+
 /// "ZH", "en", "yue", "all_zh".
 bool isLanguageCode(std::string_view field) {
     const std::string code = lowerCase(trimmed(field));
@@ -72,6 +87,10 @@ std::optional<ListLayout> recogniseLayout(std::span<const Line> lines, char deli
     const std::size_t width = sample.front().size();
     if (width == 2) return ListLayout{"filelist", delimiter};
     if (width == 4) {
+        const auto endsInDelimiter = [](const Fields& fields) {
+            return trimmed(fields[3]).empty() && !isLanguageCode(fields[2]);
+        };
+        if (std::ranges::all_of(sample, endsInDelimiter)) return ListLayout{"ljspeech", delimiter, 4, 2};
         const auto coded =
             std::ranges::count_if(sample, [](const Fields& fields) { return isLanguageCode(fields[2]); });
         return 2 * coded > std::ssize(sample) ? std::optional(ListLayout{"gpt-sovits", delimiter, 4, 3, 1})
@@ -84,16 +103,20 @@ std::optional<ListLayout> recogniseLayout(std::span<const Line> lines, char deli
 
 Row toPlainRow(const Line& line, const ListLayout& layout, const fs::path& file) {
     const Fields fields = fieldsOf(line.text, layout.delimiter, layout.width);
-    Row row{.number = line.number, .path = std::string(fields.front())};
+    const auto valueOf = [&](std::size_t column) {
+        return withoutSpreadsheetQuotes(trimmed(fields[column]), isInQuotes(fields[0]));
+    };
+    Row row{.number = line.number, .path = valueOf(0)};
     std::size_t column = layout.transcript;
     // LJSpeech's third field spells out numbers and abbreviations, and home-made lists leave it empty.
-    if (layout.format == "ljspeech" && (fields.size() < 3 || trimmed(fields[2]).empty())) column = 1;
+    if (layout.format == "ljspeech" && (fields.size() < 3 || valueOf(2).empty())) column = 1;
     if (column >= fields.size()) {
         row.fault = Message{"row_too_narrow", {{"path", file.string()}, {"row", line.number}, {"count", layout.width}}};
         return row;
     }
-    row.caption = row.written = fields[column];
-    if (layout.speaker && *layout.speaker < fields.size()) row.speaker = trimmed(fields[*layout.speaker]);
+    row.written = fields[column];
+    row.caption = valueOf(column);
+    if (layout.speaker && *layout.speaker < fields.size()) row.speaker = valueOf(*layout.speaker);
     return row;
 }
 
