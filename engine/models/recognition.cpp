@@ -76,6 +76,19 @@ bool isComfyExtra(const std::string& name) {
     return name.ends_with(kEmbeddedTokenizer) || name.ends_with("logit_scale");
 }
 
+/// A pickle stores a tied tensor once, under several names.
+std::set<std::string> secondNamesIn(const StoredWeights& weights) {
+    std::set<std::string> names;
+    for (const StoredWeights::File& file : weights.files()) {
+        if (file.contents.cutOff) continue;
+        std::set<std::pair<std::int64_t, std::int64_t>> ranges;
+        for (const StoredTensor& tensor : file.contents.tensors) {
+            if (!ranges.emplace(tensor.offset, tensor.length).second) names.insert(tensor.header.name);
+        }
+    }
+    return names;
+}
+
 class Recogniser {
 public:
     Recogniser(const WeightSet& set, std::span<const Family> families)
@@ -99,11 +112,12 @@ public:
         }
         if (taken.empty()) return {};
         // The rest of the file counts towards the part under whose prefix it lies, or else the first.
+        const std::set<std::string> repeated = secondNamesIn(*m_files);
         for (const std::string& name : m_files->names()) {
             auto owner =
                 std::ranges::find_if(taken, [&](const Reading& each) { return name.starts_with(each.prefix); });
             Part& part = (owner == taken.end() ? taken.front() : *owner).part;
-            part.parameters += c10::multiply_integers(m_files->header(name).shape);
+            if (!repeated.contains(name)) part.parameters += c10::multiply_integers(m_files->header(name).shape);
             const bool isKnown = claimed.contains(name) || !m_stored->contains(name) || isComfyExtra(name);
             if (!isKnown) part.difference.unexpected.push_back(name);
         }

@@ -1,5 +1,7 @@
 #include "nn/dropout.h"
 
+#include "nn/autograd.h"
+
 namespace danlu {
 namespace {
 
@@ -38,7 +40,12 @@ Tensor Dropout::operator()(const Tensor& x, double rate, std::string_view site) 
         columns = columns.unsqueeze(1);
     }
     const Tensor dropped = (rows * columns).lt(static_cast<std::int64_t>((rate - 0.5) * 0x1p32));
-    return x.masked_fill(dropped, 0).mul_(1 / (1 - rate));
+    const auto thin = [dropped, rate](const Tensor& values) {
+        return values.mul(1 / (1 - rate)).masked_fill_(dropped, 0);
+    };
+    return differentiable({x}, [&]() -> Derivation {
+        return {thin(x), [thin](const Tensor& gradient) { return std::vector{thin(gradient)}; }};
+    });
 }
 
 }  // namespace danlu

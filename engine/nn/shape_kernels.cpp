@@ -109,6 +109,8 @@ const std::map<std::string, Rule>& rules() {
         {"aten::_scaled_dot_product_flash_attention_for_cpu_backward", fusedAttentionBackward},
         {"aten::index_select", indexSelect},
         {"aten::embedding_dense_backward", embeddingBackward},
+        // LibTorch would spell it out in four temporaries, which no GPU makes.
+        {"aten::mish_backward", likeFirst},
         {"aten::flip", likeFirst},
         {"aten::roll", likeFirst},
         {"aten::max", scalarLikeFirst},

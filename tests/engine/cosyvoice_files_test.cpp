@@ -57,6 +57,10 @@ private Q_SLOTS:
                 QCOMPARE(report.at("geometry").at("medium"), "voice");
                 QCOMPARE(report.at("miniature"), true);
                 QCOMPARE(report.at("components").size(), 4U);
+                std::int64_t parameters = 0;
+                for (const auto& [name, tensor] : tensorsIn(goldenFile("cosyvoice") / folder / "llm.pt"))
+                    parameters += name == cosyvoice::kQwenOutput ? 0 : tensor.numel();
+                QCOMPARE(report.at("components").at(kTransformer).at("parameters"), parameters);
             }
         }
     }

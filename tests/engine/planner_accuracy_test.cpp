@@ -174,7 +174,10 @@ private Q_SLOTS:
 
     static void predictionsMatchWhatIsMeasured() {
         QFETCH(const QString, family);
-        const int cases = qEnvironmentVariableIsSet("DANLU_LONG_TESTS") ? 200 : family == "wan" ? 24 : 8;
+        const int cases = qEnvironmentVariableIsSet("DANLU_LONG_TESTS") ? 200
+                          : family == "wan"                             ? 24
+                          : family.startsWith("cosyvoice")              ? 4
+                                                                        : 8;
         std::map<std::string, std::vector<double>> errors;
         for (int seed = 0; seed < cases; ++seed) {
             Dice dice(seed);

@@ -26,8 +26,9 @@ Tensor convolveFrames(const Weights& module, const Tensor& x, std::int64_t befor
                       std::int64_t stride) {
     const Tensor x_BCT = x.transpose(1, 2);
     const bool even = before == after;
-    return at::conv1d(even ? x_BCT : at::constant_pad_nd(x_BCT, {before, after}), module["weight"], module["bias"],
-                      stride, even ? before : 0)
+    // Otherwise the kernel would make this copy for itself, in forward and again in backward.
+    return at::conv1d(even ? x_BCT.contiguous() : at::constant_pad_nd(x_BCT, {before, after}), module["weight"],
+                      module["bias"], stride, even ? before : 0)
         .transpose(1, 2)
         .contiguous();
 }
