@@ -1,7 +1,6 @@
 #include "cosyvoice_sound.h"
 #include "models/cosyvoice/vocoder.h"
 #include "nn/autograd.h"
-#include "nn/dropout.h"
 #include "nn/shape_kernels.h"
 #include "support/errors.h"
 #include "support/suite.h"
@@ -27,11 +26,10 @@ class CosyVoiceFlowTests : public QObject {
                 const TensorMap sample = under(model.golden, c10::str(slot, "."));
                 examples.push_back({.media = sample,
                                     .sigma = sample.at("sigma").item<double>(),
-                                    .random = Random(sample.at("seed").item<int>())});
+                                    .random = Random(sample.at("seed").item<int>()),
+                                    .training = withDropout});
             }
-            TensorMap inputs = cosyvoice::flowTrainingInputs(model.flow, examples, {rank.device, type});
-            if (!withDropout) inputs.erase(kDropoutKeys);
-            return inputs;
+            return cosyvoice::flowTrainingInputs(model.flow, examples, {rank.device, type});
         };
         return {std::vector(kSamples, Bucket{40, 1, 1}), std::vector<int>(kSamples), std::vector<std::string>(kSamples),
                 load};

@@ -2,6 +2,7 @@
 
 #include "encoder_checks.h"
 #include "models/cosyvoice/flow.h"
+#include "models/cosyvoice/hyper_yaml.h"
 #include "weights/renamed_weights.h"
 #include "weights/stored_weights.h"
 
@@ -11,7 +12,8 @@ namespace danlu::test {
 struct MiniatureSound {
     explicit MiniatureSound(int version)
         : folder(goldenFile(c10::str("cosyvoice/v", version))),
-          config(readJsonFile(goldenFile(c10::str("cosyvoice/flow_v", version, ".json")))),
+          config(cosyvoice::parseHyperYaml(readFile(folder / (version == 1 ? "cosyvoice.yaml" : "cosyvoice2.yaml")),
+                                           folder)),
           flow(cosyvoice::FlowConfig::parse(config.at("flow"),
                                             cosyvoice::MelConfig::parse(config.at("feat_extractor")))),
           golden(loadSafetensors(goldenFile(c10::str("cosyvoice/flow_v", version, ".safetensors")))) {}

@@ -48,9 +48,9 @@ struct Lengths {
     [[nodiscard]] Tensor reach(std::int64_t chunk) const {
         if (!utterances.front().streams || chunk == 0) return column();
         const Tensor chunkEnds = (at::arange(padded).floor_divide(chunk) + 1) * chunk;
-        std::vector<Tensor> rows;
+        std::vector<Tensor> rows(real.size());
         for (std::size_t i = 0; i < real.size(); ++i) {
-            rows.push_back(chunkEnds.clamp(*utterances[i].streams ? 0 : real[i], real[i]));
+            rows[i] = chunkEnds.clamp(*utterances[i].streams ? 0 : real[i], real[i]);
         }
         return upload(at::stack(rows), placement.device);
     }

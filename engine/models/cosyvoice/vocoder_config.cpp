@@ -58,7 +58,7 @@ VocoderConfig VocoderConfig::parse(const Json& config, const MelConfig& mel) {
         parsed.stages.push_back({strides[i], kernels[i], sources[i]});
     }
     reader.check("upsample_rates", samples == mel.hop);
-    reader.check("base_channels", parsed.width >> strides.size() > 0);
+    reader.check("base_channels", (parsed.width >> strides.size()) > 0);
     reader.check("istft_params", parsed.fftSize % 2 == 0 && parsed.hop < parsed.fftSize && parsed.fftSize <= mel.hop);
     reader.check("sampling_rate", parsed.rate == mel.rate);
     reader.check("in_channels", parsed.bins == mel.bins);
