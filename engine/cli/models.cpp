@@ -11,11 +11,12 @@ namespace {
 Json releaseReport(const Family& family, const Release& release) {
     std::int64_t bytes = 0;
     for (const HubFiles& files : release.files) bytes += files.bytes;
+    const auto outline = family.outlinePart ? family.outlinePart(release, ModelSource().part) : family.outline(release);
     Json report{{"name", release.name},
                 {"title", release.title},
                 {"family", family.name},
                 {"variant", release.variant},
-                {"medium", nameOf(family.outline(release)->medium())},
+                {"medium", nameOf(outline->medium())},
                 {"bytes", bytes},
                 {"licence", release.licence},
                 {"licence_address", release.licenceAddress},

@@ -101,8 +101,7 @@ QLayout* releaseEntry(ModelLibrary& library, const Json& release, const UseModel
                                       formatSize(release.value("bytes", std::int64_t{0})), textAt(release, "licence")}
                               .join(" · ");
 
-    QBoxLayout* entry =
-        column({row({grow(column({title, elidedLabel(facts, TextRole::Caption)}, 0)), licence, action})});
+    QBoxLayout* entry = column({row({grow(column({title, paragraph(facts, TextRole::Caption)}, 0)), licence, action})});
     if (release.contains("licence_note"))
         entry->addWidget(paragraph(say(release.at("licence_note").get<Message>()), TextRole::Caption));
     if (const std::optional<Message> failure = library.failureOf(name))
@@ -149,11 +148,13 @@ QLayout* partEntry(const Json& part, const UseModel& use) {
 
 }  // namespace
 
-QWidget* releaseList(ModelLibrary& library, const UseModel& use) {
-    return followingList(library, [&library, use] {
+QWidget* releaseList(ModelLibrary& library, const UseModel& use, Medium first) {
+    return followingList(library, [&library, use, first] {
         QList<QLayout*> entries;
+        qsizetype leading = 0;
         for (const Json& release : library.listing().value.value("releases", Json::array())) {
-            entries << releaseEntry(library, release, use);
+            const bool leads = release.value("medium", "") == nameOf(first);
+            entries.insert(leads ? leading++ : entries.size(), releaseEntry(library, release, use));
         }
         if (entries.isEmpty()) return entries;
         const QString cache = formatPath(library.listing().value.value("cache", ""));

@@ -3,6 +3,7 @@
 #include <QWidget>
 
 #include "app/model_library.h"
+#include "job/medium.h"
 
 namespace danlu {
 
@@ -10,7 +11,8 @@ namespace danlu {
 using UseModel = std::function<void(const fs::path& model, bool isName)>;
 
 // Both follow the library.
-QWidget* releaseList(ModelLibrary& library, const UseModel& use);
+/// Those of the medium `first` lead the list.
+QWidget* releaseList(ModelLibrary& library, const UseModel& use, Medium first);
 QWidget* foundList(ModelLibrary& library, const UseModel& use);
 
 }  // namespace danlu

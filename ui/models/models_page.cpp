@@ -56,9 +56,10 @@ ModelsPage::ModelsPage(Workspace& workspace, Navigator& navigator) {
         rescan->setEnabled(!library.isScanning());
     });
 
-    QWidget* releases = card(column({label(Tr::tr("Download a model"), TextRole::Heading),
-                                     sourceRow(workspace.preferences), grow(releaseList(library, use))},
-                                    space::kMedium));
+    QWidget* releases =
+        card(column({label(Tr::tr("Download a model"), TextRole::Heading), sourceRow(workspace.preferences),
+                     grow(releaseList(library, use, workspace.draft.medium()))},
+                    space::kMedium));
     QWidget* found = card(column({label(Tr::tr("On this computer"), TextRole::Heading), row({add, rescan, grow()}),
                                   grow(foundList(library, use))},
                                  space::kMedium));
