@@ -9,6 +9,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wnon-virtual-dtor -Wno-missing-fie
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # g++ 12 reports overlapping copies in std::string's operator+ that cannot happen (GCC bug 105329).
     add_compile_options(-Wshadow=local -Wno-restrict)
+    # It takes the sources that a unity build includes for headers.
+    add_compile_options(-Wno-subobject-linkage)
     set(cacheable_headers -fpch-preprocess)
 else()
     add_compile_options(-Wshadow-uncaptured-local -Wno-gnu-zero-variadic-macro-arguments -Wno-c2y-extensions)

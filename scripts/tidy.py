@@ -16,7 +16,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -26,7 +26,7 @@ MOC_STUBS = WORK / "moc"
 
 # Flags that only g++ knows, and those about code generation, in which a precompiled header and its users must agree.
 DROPPED_FLAG = re.compile(
-    r"-Werror|-Winvalid-pch|-Wshadow=local|-Wno-restrict|-fpch-preprocess|-fPI[CE]|-O.*|-pthread|-f(no-)?openmp"
+    r"-Werror|-Winvalid-pch|-Wshadow=local|-Wno-(restrict|subobject-linkage)|-fpch-preprocess|-fPI[CE]|-O.*|-pthread|-f(no-)?openmp"
 )
 FINDING = re.compile(r"^(?=\S+:\d+:\d+: (?:warning|error): )", re.MULTILINE)
 
@@ -70,6 +70,14 @@ def parse_unit(entry: dict[str, str]) -> Unit:
     return unit
 
 
+def sources_in(unit: Unit) -> list[Unit]:
+    """Each source of a unity build is checked alone, which also shows that it includes what it needs."""
+    if unit.source.parent.name != "Unity":
+        return [unit]
+    names = re.findall(r'#include "(.+)"', unit.source.read_text())
+    return [replace(unit, source=Path(name)) for name in names]
+
+
 def prepare_build() -> list[Unit]:
     """Brings the compile commands and the generated headers up to date."""
 
@@ -79,7 +87,8 @@ def prepare_build() -> list[Unit]:
     ninja("build.ninja")
     outputs = ninja("-t", "targets", "rule", "CUSTOM_COMMAND").splitlines()
     ninja("build.ninja", *(output for output in outputs if output.endswith(".inc")))
-    return [parse_unit(entry) for entry in json.loads((BUILD / "compile_commands.json").read_text())]
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    return [unit for entry in entries for unit in sources_in(parse_unit(entry))]
 
 
 def stub_moc_files(sources: Iterable[Path]) -> None:

@@ -7,7 +7,7 @@
 namespace danlu {
 namespace {
 
-constexpr std::int64_t kMostLayers = 256;
+constexpr std::int64_t kMostClipLayers = 256;
 
 Tensor runLayer(const ClipLayerConfig& config, const Weights& weights, Tensor x_BLD, bool causal, Pass& pass) {
     const auto normalised = [&](const char* name) {
@@ -33,7 +33,7 @@ Tensor runLayer(const ClipLayerConfig& config, const Weights& weights, Tensor x_
 ClipLayerConfig ClipLayerConfig::parse(const Json& config, std::int64_t defaultWidth, std::int64_t defaultHeads) {
     const ConfigReader reader(config, "CLIP");
     const ClipLayerConfig parsed{.width = reader.size("hidden_size", defaultWidth),
-                                 .layers = reader.size("num_hidden_layers", 12, kMostLayers),
+                                 .layers = reader.size("num_hidden_layers", 12, kMostClipLayers),
                                  .heads = reader.size("num_attention_heads", defaultHeads),
                                  .feedForwardWidth = reader.size("intermediate_size", 4 * defaultWidth),
                                  .quickGelu = config.value("hidden_act", Json()) != "gelu",

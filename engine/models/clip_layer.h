@@ -5,6 +5,9 @@
 
 namespace danlu {
 
+/// For WeightSpec::fullPrecision.
+inline constexpr bool kFullPrecision = true;
+
 /// What CLIP's text and vision towers have in common.
 struct ClipLayerConfig {
     /// Takes transformers' config.json of one tower, and the sizes that it has by default. Throws InputError.

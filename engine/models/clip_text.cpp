@@ -6,8 +6,6 @@
 namespace danlu {
 namespace {
 
-constexpr bool kFullPrecision = true;
-
 Unit embeddingUnit(const ClipTextConfig& config) {
     const std::string tokens = "text_model.embeddings.token_embedding.weight";
     const std::string positions = "text_model.embeddings.position_embedding.weight";

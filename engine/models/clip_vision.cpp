@@ -9,7 +9,6 @@ namespace danlu {
 namespace {
 
 constexpr std::int64_t kColours = 3;
-constexpr bool kFullPrecision = true;
 
 Tensor normalise(const Weights& weights, const Tensor& x, const ClipVisionConfig& config) {
     return layerNorm(x, weights["weight"], weights["bias"], config.epsilon);

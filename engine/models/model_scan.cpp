@@ -11,7 +11,7 @@ namespace danlu {
 namespace {
 
 /// huggingface/hub/models--owner--name/snapshots/<revision>/hunyuan-video-t2v-720p/transformers
-constexpr int kDeepest = 6;
+constexpr int kDeepestScanned = 6;
 
 /// The folders that ComfyUI's extra_model_paths.yaml names. It is a flat file: under each heading a `base_path`, and
 /// for each kind of model one folder, or after "|" one a line.
@@ -54,7 +54,7 @@ std::vector<Part> scanForParts(const fs::path& folder) {
     std::vector<Part> parts;
     std::set<fs::path> seen;
     for (const fs::path& each : folders) {
-        for (const WeightSet& set : weightSetsIn(each, kDeepest)) {
+        for (const WeightSet& set : weightSetsIn(each, kDeepestScanned)) {
             // Snapshots of several revisions link to the same blobs.
             if (!seen.insert(fs::weakly_canonical(set.path(), absent)).second) continue;
             try {

@@ -9,7 +9,7 @@
 namespace danlu {
 namespace {
 
-constexpr std::int64_t kMostLayers = 256;
+constexpr std::int64_t kMostT5Layers = 256;
 
 Tensor normalise(const Tensor& hidden_BLD, const Tensor& weight, const Umt5Config& config) {
     return at::rms_norm(hidden_BLD, {config.width}, weight, config.epsilon);
@@ -113,7 +113,7 @@ Umt5Config Umt5Config::parse(const Json& config) {
     reader.expect("feed_forward_proj", "gated-gelu");
     const Umt5Config parsed{.vocabulary = reader.size("vocab_size", isT5 ? 32128 : 250112),
                             .width = reader.size("d_model", 512),
-                            .layers = reader.size("num_layers", 8, kMostLayers),
+                            .layers = reader.size("num_layers", 8, kMostT5Layers),
                             .heads = reader.size("num_heads", 6),
                             .headWidth = reader.size("d_kv", 64),
                             .feedForwardWidth = reader.size("d_ff", 1024),

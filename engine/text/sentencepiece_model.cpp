@@ -17,19 +17,19 @@ constexpr int kSentinels = 100;
 enum class Wire : std::uint8_t { Varint = 0, Fixed64 = 1, Sized = 2, Fixed32 = 5 };
 enum class PieceKind : std::uint8_t { Normal = 1, Unknown = 2, Control = 3, UserDefined = 4, Byte = 6 };
 
-void require(bool valid) {
+void requireValid(bool valid) {
     if (!valid) throw std::invalid_argument("Not a SentencePiece model of T5's kind");
 }
 
 std::string_view takeBytes(std::string_view& rest, std::uint64_t count) {
-    require(count <= rest.size());
+    requireValid(count <= rest.size());
     return std::exchange(rest, rest.substr(count)).substr(0, count);
 }
 
 std::uint64_t takeVarint(std::string_view& rest) {
     std::uint64_t value = 0;
     for (unsigned shift = 0;; shift += 7) {
-        require(shift < 64);
+        requireValid(shift < 64);
         const auto byte = static_cast<unsigned char>(takeBytes(rest, 1).front());
         value |= std::uint64_t{byte & 0x7FU} << shift;
         if (byte < 0x80) return value;
@@ -46,7 +46,7 @@ Field takeField(std::string_view& rest) {
     const std::uint64_t tag = takeVarint(rest);
     const auto wire = static_cast<Wire>(tag & 7U);
     if (wire == Wire::Varint) return {tag >> 3U, takeVarint(rest), {}};
-    require(wire == Wire::Sized || wire == Wire::Fixed32 || wire == Wire::Fixed64);
+    requireValid(wire == Wire::Sized || wire == Wire::Fixed32 || wire == Wire::Fixed64);
     const std::uint64_t length = wire == Wire::Sized ? takeVarint(rest) : wire == Wire::Fixed32 ? 4 : 8;
     return {tag >> 3U, 0, takeBytes(rest, length)};
 }
@@ -82,7 +82,7 @@ Json describeSentencePieceModel(std::string_view contents) {
         "post_processor": {"single": [{"Sequence": {}}, {"SpecialToken": {"id": "</s>"}}]}})");
     const std::string_view trainer = fieldOf(contents, {.number = 2}).bytes;
     const bool isUnigram = fieldOf(trainer, {.number = 3, .integer = 1}).integer == 1;
-    require(isUnigram);
+    requireValid(isUnigram);
 
     const std::string_view normaliser = fieldOf(contents, {.number = 3}).bytes;
     if (const std::string_view table = fieldOf(normaliser, {.number = 2}).bytes; !table.empty()) {
@@ -99,7 +99,7 @@ Json describeSentencePieceModel(std::string_view contents) {
         const std::string_view scoreBytes = fieldOf(piece.bytes, {.number = 2}).bytes;
         float score = 0;
         if (scoreBytes.size() == sizeof score) std::memcpy(&score, scoreBytes.data(), sizeof score);
-        require(!text.empty() && std::isfinite(score));
+        requireValid(!text.empty() && std::isfinite(score));
         addPiece(file, text, score, static_cast<PieceKind>(fieldOf(piece.bytes, {.number = 3, .integer = 1}).integer));
         hasSentinels = hasSentinels || text.ends_with("<extra_id_0>");
     }

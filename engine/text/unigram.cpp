@@ -12,7 +12,7 @@ namespace {
 
 /// How much less an unknown character scores than the rarest piece.
 constexpr double kUnknownPenalty = 10;
-constexpr int kByteValues = 256;
+constexpr int kFallbackBytes = 256;
 
 }  // namespace
 
@@ -29,7 +29,7 @@ Unigram::Unigram(const Json& model) : m_unknown{.id = model.at("unk_id").get<std
     m_unknown.score = lowestScore - kUnknownPenalty;
 
     if (!model.value("byte_fallback", false)) return;
-    for (int byte = 0; byte < kByteValues; ++byte) {
+    for (int byte = 0; byte < kFallbackBytes; ++byte) {
         const auto found = m_pieces.find(unicode::decode(fmt::format("<0x{:02X}>", byte)));
         m_byteIds.push_back(found == m_pieces.end() ? m_unknown.id : found->second.id);
     }

@@ -17,20 +17,20 @@ namespace {
 
 constexpr char32_t kWordStart = U'▁';
 
-using Normaliser = std::function<std::u32string(std::u32string_view)>;
+using UnigramNormaliser = std::function<std::u32string(std::u32string_view)>;
 
-void require(bool supported) {
+void requireUnigram(bool supported) {
     if (!supported) throw std::invalid_argument("Not a tokenizer of T5's kind");
 }
 
-Normaliser stripping(bool left, bool right) {
+UnigramNormaliser stripping(bool left, bool right) {
     return [=](std::u32string_view text) {
         if (left) text = unicode::withoutLeadingSpace(text);
         return std::u32string(right ? unicode::withoutTrailingSpace(text) : text);
     };
 }
 
-Normaliser replacingRunsOfSpaces(const std::u32string& replacement) {
+UnigramNormaliser replacingRunsOfSpaces(const std::u32string& replacement) {
     return [=](std::u32string_view text) {
         std::u32string result;
         for (std::size_t run = text.find(U"  "); run != std::u32string_view::npos; run = text.find(U"  ")) {
@@ -41,28 +41,28 @@ Normaliser replacingRunsOfSpaces(const std::u32string& replacement) {
     };
 }
 
-Normaliser parseNormaliser(const Json& step) {
+UnigramNormaliser parseUnigramNormaliser(const Json& step) {
     if (step.at("type") == "Precompiled") {
         const Json& table = step.at("precompiled_charsmap");
         if (!table.is_binary()) return CharacterMap::fromBase64(table.get<std::string>());
         return CharacterMap(std::string(table.get_binary().begin(), table.get_binary().end()));
     }
     if (step.at("type") == "Strip") return stripping(step.at("strip_left"), step.at("strip_right"));
-    require(step.at("type") == "Replace" && step.at("pattern").at("Regex") == " {2,}");
+    requireUnigram(step.at("type") == "Replace" && step.at("pattern").at("Regex") == " {2,}");
     return replacingRunsOfSpaces(unicode::decode(step.at("content").get<std::string>()));
 }
 
-std::vector<Normaliser> parseNormalisers(const Json& normaliser) {
+std::vector<UnigramNormaliser> parseNormalisers(const Json& normaliser) {
     if (normaliser.is_null()) return {};
-    if (normaliser.at("type") != "Sequence") return {parseNormaliser(normaliser)};
-    std::vector<Normaliser> steps;
-    for (const Json& step : normaliser.at("normalizers")) steps.push_back(parseNormaliser(step));
+    if (normaliser.at("type") != "Sequence") return {parseUnigramNormaliser(normaliser)};
+    std::vector<UnigramNormaliser> steps;
+    for (const Json& step : normaliser.at("normalizers")) steps.push_back(parseUnigramNormaliser(step));
     return steps;
 }
 
 std::int64_t parseEndId(const Json& postProcessor) {
     const Json& pattern = postProcessor.at("single");
-    require(pattern.size() == 2 && pattern.at(0).contains("Sequence"));
+    requireUnigram(pattern.size() == 2 && pattern.at(0).contains("Sequence"));
     const auto name = pattern.at(1).at("SpecialToken").at("id").get<std::string>();
     return postProcessor.at("special_tokens").at(name).at("ids").at(0).get<std::int64_t>();
 }
@@ -76,11 +76,11 @@ public:
           m_endId(parseEndId(file.at("post_processor"))) {
         const Json& stage = file.at("pre_tokenizer");
         m_splitsAtAllSpaces = stage.at("type") == "Sequence";
-        require(!m_splitsAtAllSpaces || (stage.at("pretokenizers").size() == 2 &&
-                                         stage.at("pretokenizers").at(0).at("type") == "WhitespaceSplit"));
+        requireUnigram(!m_splitsAtAllSpaces || (stage.at("pretokenizers").size() == 2 &&
+                                                stage.at("pretokenizers").at(0).at("type") == "WhitespaceSplit"));
         const Json& splitter = m_splitsAtAllSpaces ? stage.at("pretokenizers").at(1) : stage;
-        require(splitter.at("type") == "Metaspace" && splitter.at("replacement") == "▁" &&
-                splitter.value("split", true));
+        requireUnigram(splitter.at("type") == "Metaspace" && splitter.at("replacement") == "▁" &&
+                       splitter.value("split", true));
         const std::string scheme = splitter.value("prepend_scheme", "always");
         m_firstStretchStartsWord = scheme != "never" && splitter.value("add_prefix_space", true);
         m_laterStretchesStartWords = m_firstStretchStartsWord && scheme == "always";
@@ -104,7 +104,7 @@ public:
 private:
     void appendStretch(std::u32string_view stretch, bool startsWord, std::vector<std::int64_t>& ids) const {
         std::u32string text(stretch);
-        for (const Normaliser& normalise : m_normalisers) text = normalise(text);
+        for (const UnigramNormaliser& normalise : m_normalisers) text = normalise(text);
         if (!m_splitsAtAllSpaces) return appendWords(text, startsWord, ids);
         for (std::u32string_view rest = unicode::withoutLeadingSpace(text); !rest.empty();) {
             const std::u32string part(rest.begin(), std::ranges::find_if(rest, unicode::isSpace));
@@ -124,7 +124,7 @@ private:
     }
 
     AddedTokens m_addedTokens;
-    std::vector<Normaliser> m_normalisers;
+    std::vector<UnigramNormaliser> m_normalisers;
     Unigram m_unigram;
     std::int64_t m_endId;
     /// As the files from before 2023 do.

@@ -11,7 +11,7 @@
 namespace danlu {
 namespace {
 
-constexpr int kBarHeight = 14;
+constexpr int kStackHeight = 14;
 constexpr int kKeyColumns = 3;
 constexpr int kKeyRows = 2;
 
@@ -59,7 +59,7 @@ void MemoryStack::setRanks(std::vector<PlanSummary::Rank> ranks) {
 }
 
 int MemoryStack::rowHeight() const {
-    return fontMetrics().height() + 2 + kBarHeight + space::kSmall;
+    return fontMetrics().height() + 2 + kStackHeight + space::kSmall;
 }
 
 void MemoryStack::drawRank(QPainter& painter, const PlanSummary::Rank& rank, int top) const {
@@ -79,7 +79,7 @@ void MemoryStack::drawRank(QPainter& painter, const PlanSummary::Rank& rank, int
         return (width() - 2) * static_cast<double>(bytes) / static_cast<double>(longest);
     };
     const auto span = [&](std::int64_t from, std::int64_t bytes) {
-        return QRectF(pixels(from), text.bottom() + 3, pixels(bytes), kBarHeight);
+        return QRectF(pixels(from), text.bottom() + 3, pixels(bytes), kStackHeight);
     };
     QPainterPath outline;
     outline.addRoundedRect(span(0, std::max(rank.capacityBytes, rank.neededBytes)), 4, 4);

@@ -8,21 +8,21 @@
 namespace danlu::setup {
 namespace {
 
-using Words = std::span<const ShellWord>;
+using WordSpan = std::span<const ShellWord>;
 
 bool isOption(const ShellWord& word) {
     return word.text.starts_with("--") && word.text.size() > 2;
 }
 
 /// The launcher's options come before it, and the trainer's after.
-Words::iterator scriptIn(Words words) {
+WordSpan::iterator scriptIn(WordSpan words) {
     const auto script = std::ranges::find_if(words, [](const ShellWord& word) { return word.text.ends_with(".py"); });
     if (script != words.end()) return script;
     return std::ranges::find_if(words, [](const ShellWord& word) { return word.text.starts_with("fastvideo."); });
 }
 
 /// By name, with underscores for inner hyphens. An option without a value is true, and several are joined by commas.
-Json readOptions(Words words) {
+Json readOptions(WordSpan words) {
     Json options = Json::object();
     for (auto word = std::ranges::find_if(words, isOption); word != words.end();) {
         const auto next = std::find_if(word + 1, words.end(), isOption);
@@ -116,7 +116,7 @@ std::vector<std::string> splitAtCommas(const std::string& text) {
 }
 
 std::string trainerOf(const ShellCommand& command) {
-    const Words words(command.words);
+    const WordSpan words(command.words);
     const auto script = scriptIn(words);
     if (script == words.end()) return {};
     const Json options = readOptions({script + 1, words.end()});
@@ -138,7 +138,7 @@ std::string trainerOf(const ShellCommand& command) {
 }
 
 void offerCommand(Conversion& conversion, const ShellCommand& command) {
-    const Words words(command.words);
+    const WordSpan words(command.words);
     const auto script = scriptIn(words);
     conversion.offerAll(readOptions({words.begin(), script}));
     conversion.offerAll(readOptions({script + 1, words.end()}));

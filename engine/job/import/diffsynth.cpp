@@ -75,7 +75,7 @@ void convertModelId(Conversion& conversion) {
     conversion.setPath(name, "model.path", fs::is_directory(downloaded, ignored) ? downloaded.string() : id);
 }
 
-void convertData(Conversion& conversion) {
+void convertDiffSynthData(Conversion& conversion) {
     const std::optional<std::string> folder = conversion.takeText("--dataset_base_path");
     const std::optional<std::string> manifest = conversion.takeText("--dataset_metadata_path");
     if (manifest || folder) conversion.setPath("--dataset_base_path", "data.path", manifest ? *manifest : *folder);
@@ -125,7 +125,7 @@ void convertBoundaries(Conversion& conversion) {
     }
 }
 
-void convertMemory(Conversion& conversion) {
+void convertDiffSynthMemory(Conversion& conversion) {
     const bool offloads = conversion.takeFlag("--use_gradient_checkpointing_offload") == true;
     if (conversion.takeFlag("--use_gradient_checkpointing") == true || offloads) {
         conversion.job().set("parallel.checkpointing", "full");
@@ -148,10 +148,10 @@ void convertDiffSynth(Conversion& conversion) {
 
     convertModelId(conversion);
     convertModelPaths(conversion);
-    convertData(conversion);
+    convertDiffSynthData(conversion);
     convertMethod(conversion, isEarly);
     convertBoundaries(conversion);
-    convertMemory(conversion);
+    convertDiffSynthMemory(conversion);
     conversion.carry({{"--output_path", "output"},
                       {"--learning_rate", "train.learning_rate"},
                       {"--weight_decay", "train.weight_decay"},

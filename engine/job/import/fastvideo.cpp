@@ -6,7 +6,7 @@ namespace {
 /// Of the VAEs of both HunyuanVideo and Wan.
 constexpr int kFramesPerLatent = 4;
 
-void convertData(Conversion& conversion) {
+void convertFastVideoData(Conversion& conversion) {
     conversion.carry({{"--data_json_path", "data.path"},
                       {"--data_path", "data.path"},
                       {"--num_width", "data.width"},
@@ -33,7 +33,7 @@ void convertLora(Conversion& conversion, bool isLora, bool isEarly) {
     conversion.note(Message{"import.fastvideo_targets"});
 }
 
-void convertOptimizer(Conversion& conversion) {
+void convertFastVideoOptimizer(Conversion& conversion) {
     conversion.carry({{"--learning_rate", "train.learning_rate"},
                       {"--lr_warmup_steps", "train.warmup_steps"},
                       {"--weight_decay", "train.weight_decay"},
@@ -109,9 +109,9 @@ void convertFastVideo(Conversion& conversion) {
                       {"--checkpointing_steps", "train.save_every"},
                       {"--training_state_checkpointing_steps", "train.save_every"},
                       {"--checkpoints_total_limit", "train.keep_checkpoints"}});
-    convertData(conversion);
+    convertFastVideoData(conversion);
     convertLora(conversion, isLora, isEarly);
-    convertOptimizer(conversion);
+    convertFastVideoOptimizer(conversion);
     convertParallel(conversion);
     convertPreviews(conversion);
     conversion.omitAll({"--model_type", "--cache_dir", "--dataloader_num_workers", "--allow_tf32", "--group_frame",

@@ -23,7 +23,7 @@ void convertBuckets(Conversion& conversion) {
     }
 }
 
-void convertData(Conversion& conversion) {
+void convertOpenSoraData(Conversion& conversion) {
     conversion.carry({{"dataset.data_path", "data.path"},
                       {"dataset.num_frames", "data.frames"},
                       {"dataset.frame_interval", "data.frame_interval"},
@@ -38,7 +38,7 @@ void convertData(Conversion& conversion) {
 }
 
 /// Open-Sora has one flag for each, and no planner. Keeping "off" would keep the reason that its jobs do not fit.
-void convertMemory(Conversion& conversion) {
+void convertOpenSoraMemory(Conversion& conversion) {
     conversion.omitAll({"plugin", "grad_checkpoint", "sp_size"}, Message{"import.planner_chooses"});
     conversion.carryChoice("dtype", "train.precision", {{"bf16", "bf16"}, {"fp16", "fp16"}, {"fp32", "fp32"}});
 }
@@ -65,8 +65,8 @@ void convertOpenSora(Conversion& conversion) {
                       {"grad_clip", "train.max_grad_norm"},
                       {"epochs", "train.epochs"},
                       {"ckpt_every", "train.save_every"}});
-    convertData(conversion);
-    convertMemory(conversion);
+    convertOpenSoraData(conversion);
+    convertOpenSoraMemory(conversion);
     conversion.omitAll({"model.qk_norm", "model.input_sq_size", "model.enable_", "vae.", "text_encoder.", "scheduler.",
                         "dataset.type", "dataset.transform_name", "num_workers", "num_bucket_build_workers"},
                        Message{"import.handled"});

@@ -10,7 +10,7 @@ namespace danlu::wan {
 namespace {
 
 constexpr std::int64_t kColours = 3;
-constexpr std::int64_t kTime = 2;
+constexpr std::int64_t kTimeAxis = 2;
 constexpr std::int64_t kMostLevels = 8;
 constexpr std::int64_t kLargestFold = 8;
 constexpr std::int64_t kMostBlocksPerLevel = 16;
@@ -92,22 +92,23 @@ Tensor encode(const VaeConfig& config, const VaeLayers& layers, const Weights& w
               std::int64_t blankFrames) {
     const std::int64_t stride = config.temporalStride;
     TORCH_CHECK(pixels_BCTHW.scalar_type() == at::kByte && pixels_BCTHW.dim() == 5 &&
-                    (pixels_BCTHW.size(kTime) + blankFrames) % stride == 1 &&
+                    (pixels_BCTHW.size(kTimeAxis) + blankFrames) % stride == 1 &&
                     pixels_BCTHW.size(3) % config.spatialStride == 0 &&
                     pixels_BCTHW.size(4) % config.spatialStride == 0,
                 "The VAE cannot encode ", pixels_BCTHW.scalar_type(), " pixels of the shape ", pixels_BCTHW.sizes());
     VaeHistory history;
     std::vector<Tensor> means;
-    for (std::int64_t end = 1; end <= pixels_BCTHW.size(kTime) + blankFrames; end += stride) {
+    for (std::int64_t end = 1; end <= pixels_BCTHW.size(kTimeAxis) + blankFrames; end += stride) {
         const std::int64_t begin = std::max<std::int64_t>(0, end - stride);
-        Tensor chunk = pixels_BCTHW.slice(kTime, begin, end).to(at::kFloat).div_(127.5).sub_(1);
-        const std::int64_t blank = end - begin - chunk.size(kTime);
+        Tensor chunk = pixels_BCTHW.slice(kTimeAxis, begin, end).to(at::kFloat).div_(127.5).sub_(1);
+        const std::int64_t blank = end - begin - chunk.size(kTimeAxis);
         if (blank > 0) chunk = at::constant_pad_nd(chunk, {0, 0, 0, 0, 0, blank});
         means.push_back(layers.run(weights, foldPixels(chunk, config.fold).contiguous(), history)
                             .narrow(1, 0, config.latentChannels));
     }
     const at::Device device = pixels_BCTHW.device();
-    return (at::cat(means, kTime) - perChannel(config.latentMean, device)) / perChannel(config.latentDeviation, device);
+    return (at::cat(means, kTimeAxis) - perChannel(config.latentMean, device)) /
+           perChannel(config.latentDeviation, device);
 }
 
 Tensor decode(const VaeConfig& config, const VaeLayers& layers, const Weights& weights, const Tensor& latents_BCTHW) {
@@ -116,12 +117,12 @@ Tensor decode(const VaeConfig& config, const VaeLayers& layers, const Weights& w
                              perChannel(config.latentMean, device);
     VaeHistory history;
     std::vector<Tensor> chunks;
-    for (const Tensor& frame : raw_BCTHW.split(1, kTime)) {
+    for (const Tensor& frame : raw_BCTHW.split(1, kTimeAxis)) {
         chunks.push_back(unfoldPixels(layers.run(weights, frame, history), config.fold));
     }
     // Makes room for joining the chunks.
     history.lastFrames.clear();
-    return at::cat(chunks, kTime).clamp_(-1, 1);
+    return at::cat(chunks, kTimeAxis).clamp_(-1, 1);
 }
 
 }  // namespace

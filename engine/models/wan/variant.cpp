@@ -7,16 +7,16 @@ namespace danlu::wan {
 namespace {
 
 constexpr std::int64_t kWidestMiniature = 512;
-constexpr const char* kHighNoise = "-high-noise";
-constexpr const char* kLowNoise = "-low-noise";
+constexpr const char* kHighNoiseSuffix = "-high-noise";
+constexpr const char* kLowNoiseSuffix = "-low-noise";
 
 }  // namespace
 
 Kind Kind::named(const std::string& variant) {
     if (variant.starts_with("2.1")) return {};
     if (variant.starts_with("2.2-TI2V")) return {.holdsFirstFrame = true};
-    if (variant.ends_with(kHighNoise)) return {Experts::HighNoise};
-    return {variant.ends_with(kLowNoise) ? Experts::LowNoise : Experts::Both};
+    if (variant.ends_with(kHighNoiseSuffix)) return {Experts::HighNoise};
+    return {variant.ends_with(kLowNoiseSuffix) ? Experts::LowNoise : Experts::Both};
 }
 
 std::string Kind::name(const DitConfig& transformer) const {
@@ -24,7 +24,8 @@ std::string Kind::name(const DitConfig& transformer) const {
     if (holdsFirstFrame) return "2.2-TI2V-" + size;
     const char* task = transformer.readsStartLatents() ? "I2V-" : "T2V-";
     if (experts == Experts::None) return c10::str("2.1-", task, size);
-    const char* half = experts == Experts::Both ? "" : (experts == Experts::HighNoise ? kHighNoise : kLowNoise);
+    const char* half =
+        experts == Experts::Both ? "" : (experts == Experts::HighNoise ? kHighNoiseSuffix : kLowNoiseSuffix);
     return c10::str("2.2-", task, size == "14B" ? "A14B" : size, half);
 }
 
