@@ -1,4 +1,6 @@
 #include "cli/commands.h"
+#include "job/job_folder.h"
+#include "prepare/voices.h"
 #include "runner/sampling.h"
 
 namespace danlu::cli {
@@ -13,12 +15,32 @@ Json settingsFor(const JobFile& job, const Json& model) {
     return values;
 }
 
+/// Of a voice's LoRA in checkpoints/step-N; otherwise empty.
+fs::path jobFolderAbove(const fs::path& lora) {
+    constexpr int kLevels = 3;
+    fs::path above = lora.empty() ? lora : fs::absolute(lora);
+    for (int level = 0; level < kLevels && !above.empty(); ++level) {
+        above = (above.has_filename() ? above : above.parent_path()).parent_path();
+        if (fs::exists(above / kVoicesFile) && fs::exists(JobFolder(above).jobFile())) return above;
+    }
+    return {};
+}
+
 }  // namespace
 
 int sample(Console& console, const SampleArguments& arguments) {
     JobFile settings;
     settings.set("model.path", arguments.model);
-    if (!arguments.job.empty()) settings.fill(settingsFor(JobFile::read(arguments.job), settings.at("model.path")));
+    fs::path jobFolder = jobFolderAbove(arguments.lora);
+    if (!arguments.job.empty()) {
+        settings.fill(settingsFor(JobFile::read(arguments.job), settings.at("model.path")));
+        // A job's own folder may have been moved.
+        const fs::path beside = fs::absolute(arguments.job).parent_path();
+        jobFolder = fs::exists(beside / kVoicesFile) ? beside : fs::path(settings.values().value("output", ""));
+    } else if (!jobFolder.empty()) {
+        // A voice's LoRA belongs to one of its networks.
+        settings.set("train.part", JobFile::read(JobFolder(jobFolder).jobFile()).at("train.part"));
+    }
     settings.set("preview.prompts", arguments.prompt);
     if (arguments.hasNegative) settings.set("preview.negative", arguments.negative);
     if (!arguments.image.empty()) settings.set("preview.image", arguments.image);
@@ -31,7 +53,6 @@ int sample(Console& console, const SampleArguments& arguments) {
     if (!arguments.speaker.empty()) settings.set("preview.speaker", arguments.speaker);
     for (const std::string& assignment : arguments.assignments) settings.assign(assignment);
 
-    const fs::path jobFolder = arguments.job.empty() ? fs::path() : fs::absolute(arguments.job).parent_path();
     Json report = sampleToFile(
         {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder},
         [&](std::int64_t done, std::int64_t total) { console.progress(console.text({"phase.sample"}), done, total); });

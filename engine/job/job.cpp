@@ -76,11 +76,12 @@ SamplingSettings SamplingSettings::from(const JobFile& file) {
 }
 
 ExportSettings ExportSettings::from(const JobFile& file) {
+    constexpr int kUsualAverage = 3;
     const std::string source = file.values().value("export.from", "last");
-    return {source == "last"   ? Source::Last
-            : source == "best" ? Source::Best
-                               : Source::Average,
-            file.values().value("export.best", 1), file.values().value("export.form", "") == "merged"};
+    const int best = file.values().value("export.best", 1);
+    const bool merges = file.values().value("export.form", "") == "merged";
+    if (source == "average") return {Source::Average, best > 1 ? best : kUsualAverage, merges};
+    return {source == "best" ? Source::Best : Source::Last, best, merges};
 }
 
 Job Job::from(const JobFile& file) {

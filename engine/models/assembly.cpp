@@ -232,7 +232,9 @@ private:
         if (!found.empty()) return found;
 
         const Place other = Place::at(path, kDeepest, m_families);
-        if (other.parts.empty()) {
+        // A text model that is the wrong encoder: this family's reason says more.
+        const bool hasReason = !place.refusals.empty() && !place.refusals.begin()->second.code.starts_with("model_");
+        if (other.parts.empty() || hasReason) {
             if (place.refusals.empty()) throw InputError("weights.none", {{"path", path.string()}});
             throw InputError(place.refusals.begin()->second);
         }

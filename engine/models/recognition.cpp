@@ -181,7 +181,8 @@ private:
             identity = kind.identify(shapes, config.values);
         } catch (const InputError& error) {
             // Another layout may yet fit.
-            if (!m_refusal) m_refusal = error.message();
+            // A text model's config says what it is, where other families can only suspect their encoder.
+            if (!m_refusal || family.isOftenAComponent) m_refusal = error.message();
         }
         if (!identity) return;
 

@@ -7,8 +7,8 @@ namespace {
 
 class CrossEntropy {
 public:
-    CrossEntropy(const Tensor& hidden, Linear head, const Tensor& targets)
-        : m_hidden(hidden), m_head(std::move(head)), m_targets(targets) {}
+    CrossEntropy(Tensor hidden, Linear head, Tensor targets)
+        : m_hidden(std::move(hidden)), m_head(std::move(head)), m_targets(std::move(targets)) {}
 
     /// The loss of every position, as if those without a target had the first token. Fills `hits` likewise.
     Tensor forward(const Tensor& hits) {

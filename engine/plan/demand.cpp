@@ -8,8 +8,7 @@
 namespace danlu {
 namespace {
 
-std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples) {
-    const SampleSchedule schedule(samples, job.draws, job.seed);
+std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples, const SampleSchedule& schedule) {
     std::map<Bucket, Load> byBucket;
     double steps = 0;
     for (const Sample& sample : samples.training) {
@@ -28,9 +27,10 @@ std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples) {
 }  // namespace
 
 Demand Demand::of(const Job& job, const SampleSet& samples, const Geometry& geometry, bool hasExperts) {
-    Demand demand{.training = trainingLoads(job, samples)};
+    const SampleSchedule schedule(samples, job.draws, job.seed);
+    Demand demand{.training = trainingLoads(job, samples, schedule)};
     demand.isRegular = demand.training.size() == 1 && !hasExperts;
-    const std::vector<Draw> held = SampleSchedule(samples, job.draws, job.seed).validation();
+    const std::vector<Draw> held = schedule.validation();
     if (!held.empty()) {
         const Draw largest = std::ranges::max(held, {}, [](const Draw& draw) { return pixelsIn(draw.sample->bucket); });
         demand.validation = {largest.sample->bucket, static_cast<int>(held.size())};

@@ -118,6 +118,8 @@ std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>
                 if (!isIntact(file)) encodeInto(file, sample, rank);
                 sample.cached = file;
             } catch (const InputError& error) {
+                // The encoder's own file is at fault, not the sample.
+                if (error.message().code.starts_with("onnx.")) throw;
                 failures[i] =
                     Message{"sample_left_out", {{"path", sample.path.string()}, {"problems", error.message()}}};
             }

@@ -25,8 +25,8 @@ Dataset scan(const fs::path& path, const Progress& progress) {
     return dataset;
 }
 
-/// Each item that is left out gets a warning. Those that train could be thousands with one cause, as HDR from one
-/// phone.
+/// Each file that is left out gets a warning. Rows of text, and files that train, could be thousands with one cause, as
+/// HDR from one phone.
 void addWarnings(std::vector<Message>& warnings, const Dataset& dataset) {
     constexpr int kMostOfOneKind = 20;
     std::ranges::copy(dataset.notes, std::back_inserter(warnings));
@@ -36,6 +36,7 @@ void addWarnings(std::vector<Message>& warnings, const Dataset& dataset) {
         if (item.marks.excluded) {
             ++excluded;
         } else if (!item.usable) {
+            if (dataset.medium == Medium::Text && ++flagged[kindOf(item.problems.front())] > kMostOfOneKind) continue;
             warnings.push_back(Message{"sample_left_out", {{"path", item.path.string()}, {"problems", item.problems}}});
         } else {
             std::ranges::copy_if(item.problems, std::back_inserter(warnings),
@@ -95,9 +96,10 @@ void holdOut(SampleSet& set, const Job& job) {
     using Item = std::tuple<std::uint64_t, fs::path, int>;
     const Random random = Random(job.seed).at("validation");
     const auto itemOf = [&](const Sample& sample) {
-        // The rows or parts of one file go by their words.
-        const std::string name =
-            sample.passage.ids.empty() && sample.seconds == 0 ? sample.path.filename().string() : sample.caption;
+        // The rows or parts of one file go by their words, and count as items: one book may be all there is.
+        const std::string name = !sample.passage.ids.empty() ? sample.content
+                                 : sample.seconds > 0        ? sample.caption
+                                                             : sample.path.filename().string();
         return Item(random.at(name).bits(), sample.path, sample.row);
     };
     std::set<Item> items;

@@ -29,9 +29,9 @@ void requireSameIdentity(const Json& saved, const Json& current, const fs::path&
     }
 }
 
-std::string datasetFingerprint(const SampleSet& samples) {
+std::string datasetFingerprint(std::span<const Sample> samples) {
     std::string all;
-    for (const Sample& sample : samples.training) all += toLine({sample.content, sample.caption, sample.repeats});
+    for (const Sample& sample : samples) all += toLine({sample.content, sample.caption, sample.repeats});
     return checksumOf(all);
 }
 

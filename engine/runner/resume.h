@@ -11,6 +11,6 @@ Json jobIdentity(const JobSetup& setup);
 void requireSameIdentity(const Json& saved, const Json& current, const fs::path& folder);
 
 /// Changes when a clip, a caption or a bucket does. The samples must have been encoded.
-std::string datasetFingerprint(const SampleSet& samples);
+std::string datasetFingerprint(std::span<const Sample> samples);
 
 }  // namespace danlu

@@ -135,21 +135,11 @@ private:
         return {{"width", size.width}, {"height", size.height}, {"frames", size.frames}};
     }
 
-    /// Those of the job that the LoRA or the settings come from.
-    [[nodiscard]] Voices trainedVoices() const {
-        std::vector<fs::path> folders{m_request.jobFolder};
-        // From checkpoints/step-N/adapter.safetensors.
-        fs::path above = m_request.lora.empty() ? fs::path() : fs::absolute(m_request.lora);
-        for (int level = 0; level < 3; ++level) folders.push_back(above = above.parent_path());
-        for (const fs::path& folder : folders) {
-            if (!folder.empty() && fs::exists(folder / kVoicesFile)) return loadVoices(folder / kVoicesFile);
-        }
-        return {};
-    }
-
     Json speak(const VoiceModel& model) {
         const SamplingSettings settings = completeSettings();
-        const Voice voice = chooseVoice(settings, model, trainedVoices());
+        const fs::path trained = m_request.jobFolder / kVoicesFile;
+        const bool hasTrained = !m_request.jobFolder.empty() && fs::exists(trained);
+        const Voice voice = chooseVoice(settings, model, hasTrained ? loadVoices(trained) : Voices());
         Sound sound;
         generateSequence(settings, [&](const RunNetwork& run, const Placement& placement) {
             sound = model.speak(run, settings.prompts.front(), voice, settings, placement);

@@ -13,7 +13,7 @@ struct SampleRequest {
     fs::path lora;
     fs::path noise;
     double strength = 1;
-    /// The job that the settings come from, or empty.
+    /// The job whose voices may speak, or empty.
     fs::path jobFolder;
 };
 

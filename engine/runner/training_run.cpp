@@ -95,7 +95,7 @@ void TrainingRun::prepare() {
 
     const std::int64_t stepsInEpochs = job().steps ? 0 : m_schedule->stepsIn(job().epochs);
     m_steps = job().steps.value_or(std::min<std::int64_t>(stepsInEpochs, std::numeric_limits<int>::max()));
-    if (m_latest && m_latest->notes().at("dataset") != datasetFingerprint(m_samples)) {
+    if (m_latest && m_latest->notes().at("dataset") != datasetFingerprint(m_samples.training)) {
         m_channel->warn(Message{"dataset_changed", {{"step", m_step}}});
     }
     if (m_step > m_steps) m_channel->warn(Message{"already_past_steps", {{"step", m_step}, {"steps", m_steps}}});
@@ -153,7 +153,9 @@ void TrainingRun::loadTrainers() {
     m_session->load(m_trainee, job().optimizer);
     if (m_latest) m_session->run([&](Rank& rank, Trainer& trainer) { m_latest->restore(trainer, rank); });
     m_step = m_latest ? m_latest->step() : 0;
-    m_trend = m_latest ? m_latest->notes().value("validation_trend", ValidationTrend()) : ValidationTrend();
+    const bool comparable =
+        m_latest && m_latest->notes().value("validation_set", "") == datasetFingerprint(m_samples.validation);
+    m_trend = comparable ? m_latest->notes().value("validation_trend", ValidationTrend()) : ValidationTrend();
     m_channel->report("load", 1, 1);
 }
 
@@ -266,17 +268,17 @@ void TrainingRun::doPeriodicWork() {
         m_setup.file.set("preview.prompts", command.prompts);
         writeJobFile();
     }
-    if (isDue(job().validateEvery) || wantsSave) validate();
+    if (isDue(job().validateEvery) || wantsSave) validate(wantsSave || m_step == m_steps);
     if (wantsSave) save();
     if (wantsPreview) previews().make(m_step, *m_session);
 }
 
-void TrainingRun::validate() {
+void TrainingRun::validate(bool isSaved) {
     if (m_samples.validation.empty()) return;
     const StepResult result = m_session->evaluate(batchOf(m_schedule->validation(), *m_setup.model, *m_cache));
     m_validation = {m_step, result.loss()};
     // The base model is no checkpoint, so it cannot be the best.
-    const bool turned = m_step > 0 && m_trend.add(m_step, result.loss());
+    const bool turned = m_step > 0 && m_trend.add(m_step, result.loss(), isSaved);
     const bool isBest = m_step > 0 && m_trend.bestStep == m_step;
     m_channel->send("validation", withAccuracy(result, {{"step", m_step}, {"loss", result.loss()}, {"best", isBest}}));
     if (turned) m_channel->warn({"validation_turned", {{"step", m_step}, {"best_step", m_trend.bestStep}}});
@@ -285,7 +287,10 @@ void TrainingRun::validate() {
 void TrainingRun::save() {
     if (m_step == (m_latest ? m_latest->step() : 0) || m_badStepsInARow >= kSuspectBadSteps) return;
     m_channel->report("save", 0, 1);
-    Json notes{{"identity", m_identity}, {"dataset", datasetFingerprint(m_samples)}, {"validation_trend", m_trend}};
+    Json notes{{"identity", m_identity},
+               {"dataset", datasetFingerprint(m_samples.training)},
+               {"validation_set", datasetFingerprint(m_samples.validation)},
+               {"validation_trend", m_trend}};
     if (m_validation.first == m_step && std::isfinite(m_validation.second))
         notes["validation_loss"] = m_validation.second;
     const auto writeState = [&](const fs::path& folder) {
@@ -332,7 +337,9 @@ void TrainingRun::exportAndFinish() {
     const Finetune finetune = finetuneOf(job(), *m_setup.model, m_trainee, chosen);
     const auto write = [&](const fs::path& folder) { finetune.write(folder, job().exporting, m_voices); };
     fs::path result = m_channel->folder().exported();
-    if (finetune.staysAnAdapter(job().exporting)) {
+    // An adapter beside an earlier merged model would be taken for that model.
+    if (finetune.staysAnAdapter(job().exporting) &&
+        (m_setup.model->medium() != Medium::Text || !fs::exists(result / "config.json"))) {
         // Each file is written atomically. Copies that the user keeps beside them stay.
         makeFolder(result);
         write(result);

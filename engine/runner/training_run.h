@@ -29,7 +29,7 @@ private:
     void takeStep();
     void countBadStep(const Batch& batch, const StepResult& result);
     void doPeriodicWork();
-    void validate();
+    void validate(bool isSaved);
     void save();
     /// After a failure.
     void saveIfPossible();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <utility>
 
 #include "job/json.h"
 
@@ -18,14 +19,21 @@ struct ValidationTrend {
     int rises = 0;
     bool warned = false;
 
-    /// True the first time that the loss is seen to have turned after its best.
-    bool add(int step, double loss) {
-        if (loss < bestLoss) *this = {step, loss};
+    /// True the first time that the loss is seen to have turned after its best. Only a checkpoint can be the best.
+    bool add(int step, double loss, bool isSaved) {
+        if (isSaved && loss < bestLoss) *this = {step, loss};
         rises = loss > bestLoss * kSmallestRise ? rises + 1 : 0;
         return rises >= kRisesThatCount && !std::exchange(warned, true);
     }
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValidationTrend, bestStep, bestLoss, rises, warned)
+inline void to_json(Json& json, const ValidationTrend& trend) {
+    json = {
+        {"best_step", trend.bestStep}, {"best_loss", trend.bestLoss}, {"rises", trend.rises}, {"warned", trend.warned}};
+}
+
+inline void from_json(const Json& json, ValidationTrend& trend) {
+    trend = {json.at("best_step"), json.at("best_loss"), json.at("rises"), json.at("warned")};
+}
 
 }  // namespace danlu

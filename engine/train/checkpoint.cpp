@@ -56,7 +56,8 @@ void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
     }
     // Only fp16 scales its loss, and the precision may have been changed since.
     const Json& scale = m_record.at("loss_scale");
-    if (trainer.lossScale().value > 1 && scale.at("value") > 1) {
+    const bool wasScaled = scale.at("value") != 1 || scale.at("steps_since_overflow") > 0;
+    if (trainer.lossScale().value > 1 && wasScaled) {
         trainer.lossScale() = {scale.at("value"), scale.at("steps_since_overflow")};
     }
     trainer.optimizer().publishAll();

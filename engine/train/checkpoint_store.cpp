@@ -63,16 +63,21 @@ std::optional<Checkpoint> CheckpointStore::latest(const std::function<void(const
 }
 
 std::vector<int> CheckpointStore::byValidationLoss() const {
-    const auto lossAt = [&](int step) {
+    const auto notesAt = [&](int step) {
         try {
-            return Checkpoint(folderOf(step)).notes().value("validation_loss", Json());
+            return Checkpoint(folderOf(step)).notes();
         } catch (const InputError&) {
-            return Json();
+            return Json::object();
         }
     };
     std::multimap<double, int> ranked;
+    Json newestSet;
     for (const int step : steps()) {
-        if (const Json loss = lossAt(step); loss.is_number()) ranked.emplace(loss, step);
+        const Json notes = notesAt(step);
+        if (!notes.contains("validation_loss")) continue;
+        const Json set = notes.value("validation_set", newestSet);
+        if (newestSet.is_null()) newestSet = set;
+        if (set == newestSet) ranked.emplace(notes.at("validation_loss"), step);
     }
     std::vector<int> best;
     best.reserve(ranked.size());

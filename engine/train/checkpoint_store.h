@@ -18,7 +18,8 @@ public:
 
     /// Newest first.
     [[nodiscard]] std::vector<int> steps() const;
-    /// Those whose notes have a "validation_loss", the lowest first.
+    /// Those whose notes have a "validation_loss", the lowest first. Those of another "validation_set" than the
+    /// newest's are left out, since their losses do not compare.
     [[nodiscard]] std::vector<int> byValidationLoss() const;
 
     /// Deletes all but the newest `count`, and the `best` by validation loss.

@@ -138,6 +138,10 @@ private Q_SLOTS:
                             "狐狸在雪地里奔跑，风筝在天上飞。The fox runs through twelve centimetres of snow.");
         QVERIFY(targets("data.max_tokens=1024").size() > 48);
         QCOMPARE(targets("data.max_tokens=16"), targets("data.max_tokens=1024"));
+
+        const JobSetup setup =
+            JobSetup::from(job.settings({"data.path=texts", "data.max_tokens=16", "validation.share=0.05"}));
+        QCOMPARE(collectSamples(setup.job, *setup.model).validation.size(), 1);
     }
 
     static void longConversationsAreReported() {
@@ -172,6 +176,12 @@ private Q_SLOTS:
         QCOMPARE(job.events("warning")[0].at("arguments").at("best_step"), best);
         const std::vector<int> kept = CheckpointStore(job.output() / "checkpoints").steps();
         QCOMPARE(std::set(kept.begin(), kept.end()), (std::set<int>{12, best, validations[1].at("step")}));
+
+        // Losses on other samples do not compare, however low they were.
+        settings.insert(settings.end(), {"validation.samples=2", "train.steps=13"});
+        job.train(settings);
+        QCOMPARE(job.events("validation").back().at("best"), Json(true));
+        QCOMPARE(job.events("finished").back().at("from_steps"), Json::array({13}));
     }
 
     static void anAverageIsTheMeanOfTheWholeModels() {

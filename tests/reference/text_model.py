@@ -13,7 +13,7 @@ Conversation = list[dict[str, str]]
 MODEL = GOLDEN / "text_model"
 FOLDER = GOLDEN / "text_training"
 STEPS, LEARNING_RATE = 8, 2e-3
-# The forms of Qwen2.5's and SmolLM2's templates, of Llama 3's, and of Llama 3.1's.
+# The forms of ChatML templates, of Llama 3's, and of Llama 3.1's.
 CHATML = (
     "{% if messages[0].role != 'system' %}{{ '<|im_start|>system\\nBe brief.<|im_end|>\\n' }}{% endif %}"
     "{% for turn in messages %}{{ '<|im_start|>' + turn.role + '\\n' + turn.content + '<|im_end|>\\n' }}{% endfor %}"
@@ -26,6 +26,8 @@ LLAMA_TURNS = (
 )
 TEMPLATES = [
     CHATML,
+    CHATML.replace("Be brief.", "It\\'s 1 + 1:\\nput it in \\\\boxed{}."),
+    "{% set system_message = 'Be kind.' %}" + CHATML.replace("Be brief.", "' + system_message + '"),
     "{% set turns = messages %}" + LLAMA_TURNS,
     "{% set own = messages[0].role == 'system' %}{% set turns = messages[1:] if own else messages %}"
     "{{ '<|start_header_id|>system<|end_header_id|>\\n\\nCutting Knowledge Date: December 2023\\n' }}"

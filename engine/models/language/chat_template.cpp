@@ -1,6 +1,7 @@
 #include "models/language/chat_template.h"
 
 #include "job/error.h"
+#include "text/pattern.h"
 #include "text/unicode.h"
 
 namespace danlu::language {
@@ -8,13 +9,27 @@ namespace {
 
 constexpr std::string_view kChatMlEnd = "<|im_end|>";
 
-/// The first system turn that the source spells out whole.
+/// Of a Jinja string.
+std::string unescaped(std::string_view literal) {
+    std::string text;
+    for (std::size_t i = 0; i < literal.size(); ++i) {
+        const bool escapes = literal[i] == '\\' && i + 1 < literal.size() &&
+                             std::string_view("n\\'\"").find(literal[i + 1]) != std::string_view::npos;
+        const char letter = literal[escapes ? ++i : i];
+        text += escapes && letter == 'n' ? '\n' : letter;
+    }
+    return text;
+}
+
+/// The first system turn that the source spells out whole, or else the first text that it sets as system_message.
 std::string defaultSystemIn(const std::string& source) {
-    for (const std::string_view start : {"<|im_start|>system\n", "<|im_start|>system\\n"}) {
-        for (std::size_t at = source.find(start); at != std::string::npos; at = source.find(start, at + 1)) {
-            const std::size_t first = at + start.size();
-            const std::string text = source.substr(first, source.find(kChatMlEnd, first) - first);
-            if (text.find_first_of("{}+") == std::string::npos) return text;
+    static const Pattern kSpeltOut(
+        R"re(<\|im_start\|>system(?:\n|\\n)\K(?:(?!\{[{%]|['"]\s*(?:\+|~|-?\}\})).|\n)+?(?=<\|im_end\|>))re");
+    static const Pattern kAssigned(R"re(set\s+system_message\s*=\s*(['"])\K(?:\\.|(?!\1)[^\\])+(?=\1))re");
+    const std::u32string letters = unicode::decode(source);
+    for (const Pattern* pattern : {&kSpeltOut, &kAssigned}) {
+        for (const Pattern::Piece& piece : pattern->split(letters)) {
+            if (piece.matches) return unescaped(unicode::encode(piece.text));
         }
     }
     return {};

@@ -34,7 +34,10 @@ struct Vocabulary {
         const fs::path file = folder / "tokenizer_config.json";
         const Json config = fs::exists(file) ? readJsonFile(file) : Json::object();
         chat = ChatTemplate(config.is_object() ? templateSource(folder, config) : "");
-        beginning = tokenizer->encode("", CaptionLength::kUncut);
+        const std::vector<std::int64_t> around = tokenizer->encode("", CaptionLength::kUncut);
+        beginning.assign(around.begin(),
+                         std::ranges::mismatch(around, tokenizer->encode("a", CaptionLength::kUncut)).in1);
+        appended = std::ssize(around) - std::ssize(beginning);
         for (const Json& stored : {files.config(kTransformer), files.json("generation_config.json")}) {
             // One number or several.
             for (const Json& id : stored.is_object() ? stored.value("eos_token_id", Json()) : Json()) {
@@ -44,16 +47,17 @@ struct Vocabulary {
         std::ranges::copy(idsOf(chat.endOfTurn()), std::back_inserter(endings));
     }
 
-    /// Without `beginning`.
+    /// Without what the tokenizer puts around every text.
     [[nodiscard]] std::vector<std::int64_t> idsOf(const std::string& text) const {
         const std::vector<std::int64_t> ids = tokenizer->encode(text, CaptionLength::kUncut);
-        return {ids.begin() + std::ssize(beginning), ids.end()};
+        return {ids.begin() + std::ssize(beginning), ids.end() - appended};
     }
 
     std::unique_ptr<Tokenizer> tokenizer;
     TokenSpelling spelling;
     ChatTemplate chat{""};
     std::vector<std::int64_t> beginning;
+    std::int64_t appended = 0;
     /// The first ends a document.
     std::vector<std::int64_t> endings;
 };
@@ -80,7 +84,7 @@ public:
                 {"train.save_every", 500},    {"validation.share", 0.05},
                 {"validation.every", 0},      {"validation.epochs", 1},
                 {"preview.every", 500},       {"preview.max_tokens", 128},
-                {"preview.temperature", 0.0}};
+                {"preview.temperature", 0.0}, {"export.best", 3}};
     }
 
     [[nodiscard]] Geometry geometry() const override { return {1, 1, false, Medium::Text}; }
