@@ -1,4 +1,4 @@
-option(DANLU_UNITY "Compile the sources of each folder together" ON)
+option(DANLU_UNITY "Compile the sources of each folder together" OFF)
 
 # Most of a source's time goes into instantiating the templates of LibTorch, Qt and the JSON library, which sources that
 # are compiled together share. By folder rather than in batches, so that a new file cannot make distant names clash.

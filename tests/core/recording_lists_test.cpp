@@ -52,7 +52,7 @@ class RecordingListTests : public QObject {
         Scratch folder;
         fill(folder, files);
         const DatasetItem item = openDataset(folder / "ann").items.at(index);
-        const FileContents before = readIfThere(item.captionPlace.file);
+        const FileBytes before = readIfThere(item.captionPlace.file);
         EditHistory history;
         const Message refused = refusal([&] {
             history.perform(changesFor(std::vector<CaptionEdit>{{item.captionPlace, item.caption, transcript}}));

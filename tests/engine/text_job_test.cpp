@@ -53,10 +53,15 @@ class TextJobTests : public QObject {
         return sampleToFile({file, scratch / "reply.txt", lora}, [](std::int64_t, std::int64_t) {}).at("text");
     }
 
-    static Settings overfitting() {
-        return {"train.steps=12",       "train.batch=2",       "train.learning_rate=0.03",
-                "validation.samples=1", "validation.epochs=1", "train.keep_checkpoints=1",
-                "export.best=2"};
+    /// No reply has anything in common with another, so whichever is held out must get worse.
+    static Settings overfitting(SmallJob& job) {
+        std::string rows;
+        for (const char letter : std::string("QWXYZ"))
+            rows += toLine({{"instruction", "Go."}, {"output", std::string(12, letter)}}) + "\n";
+        job.scratch().write("letters.jsonl", rows);
+        return {"data.path=letters.jsonl",  "train.steps=12",       "train.batch=2",
+                "train.learning_rate=0.03", "validation.samples=1", "validation.epochs=1",
+                "train.keep_checkpoints=1", "export.best=2"};
     }
 
 private Q_SLOTS:
@@ -155,7 +160,7 @@ private Q_SLOTS:
     static void theBestCheckpointIsMarkedKeptAndExported() {
         SmallJob job;
         describe(job);
-        Settings settings = overfitting();
+        Settings settings = overfitting(job);
         settings.insert(settings.end(), {"export.from=best", "train.steps=4"});
         job.train(settings);
         settings.pop_back();
@@ -188,7 +193,7 @@ private Q_SLOTS:
         for (const char* method : {"train.method=lora", "train.method=full"}) {
             SmallJob job;
             describe(job);
-            Settings settings = overfitting();
+            Settings settings = overfitting(job);
             settings.emplace_back(method);
             job.train(settings);
             const std::vector<int> steps =

@@ -20,7 +20,7 @@ using Edits = std::map<int, const CaptionEdit*>;
     throw InputError("edit_overtaken", {{"path", file.string()}});
 }
 
-std::string editedSidecar(const fs::path& file, const FileContents& bytes, const CaptionEdit& edit) {
+std::string editedSidecar(const fs::path& file, const FileBytes& bytes, const CaptionEdit& edit) {
     const SavedText saved(bytes.value_or(""), file);
     const std::string_view old = trimmed(saved.text());
     if (old != edit.before) failAsOvertaken(file);
@@ -40,7 +40,7 @@ void requireSameRows(const Table& wanted, const std::string& bytes, const fs::pa
     }
 }
 
-std::string editedManifest(const fs::path& file, const FileContents& bytes, const Edits& edits) {
+std::string editedManifest(const fs::path& file, const FileBytes& bytes, const Edits& edits) {
     if (!bytes) failAsOvertaken(file);
     const SavedText saved(*bytes, file);
     std::string text = saved.text();
@@ -64,7 +64,7 @@ std::string editedManifest(const fs::path& file, const FileContents& bytes, cons
     return edited;
 }
 
-std::string editedFile(const fs::path& file, const FileContents& bytes, const Edits& edits) {
+std::string editedFile(const fs::path& file, const FileBytes& bytes, const Edits& edits) {
     std::vector<const CaptionEdit*> all;
     for (const auto& [row, edit] : edits) all.push_back(edit);
     if (all.front()->place.row < 0) return editedSidecar(file, bytes, *all.front());
@@ -89,7 +89,7 @@ std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits) {
     std::vector<FileChange> changes;
     for (const auto& [real, rows] : byFile) {
         const fs::path& file = rows.begin()->second->place.file;
-        const FileContents before = readIfThere(file);
+        const FileBytes before = readIfThere(file);
         changes.emplace_back(file, before, editedFile(file, before, rows));
     }
     return changes;

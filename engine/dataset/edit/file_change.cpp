@@ -7,7 +7,7 @@
 namespace danlu {
 namespace {
 
-std::optional<std::size_t> hashOf(const FileContents& contents) {
+std::optional<std::size_t> hashOf(const FileBytes& contents) {
     return contents ? std::optional(std::hash<std::string>()(*contents)) : std::nullopt;
 }
 
@@ -36,12 +36,12 @@ void applyAll(std::span<const FileChange> changes) {
 
 }  // namespace
 
-FileContents readIfThere(const fs::path& file) {
+FileBytes readIfThere(const fs::path& file) {
     std::error_code ignored;
-    return fs::exists(file, ignored) ? FileContents(readFile(file)) : std::nullopt;
+    return fs::exists(file, ignored) ? FileBytes(readFile(file)) : std::nullopt;
 }
 
-FileChange::FileChange(fs::path file, const FileContents& before, const FileContents& after)
+FileChange::FileChange(fs::path file, const FileBytes& before, const FileBytes& after)
     : m_file(std::move(file)), m_before{hashOf(before), {}}, m_after{hashOf(after), {}} {
     std::string_view old = before ? *before : std::string_view();
     std::string_view fresh = after ? *after : std::string_view();
@@ -56,7 +56,7 @@ FileChange::FileChange(fs::path file, const FileContents& before, const FileCont
 }
 
 void FileChange::apply() const {
-    const FileContents now = readIfThere(m_file);
+    const FileBytes now = readIfThere(m_file);
     if (hashOf(now) != m_before.hash) throw InputError("edit_overtaken", {{"path", m_file.string()}});
     if (m_after.hash) {
         replaceFile(m_file, now.value_or("").replace(m_offset, m_before.middle.size(), m_after.middle));

@@ -9,15 +9,15 @@
 namespace danlu {
 
 /// A file's bytes; nothing stands for no file.
-using FileContents = std::optional<std::string>;
+using FileBytes = std::optional<std::string>;
 
 /// Throws InputError if the file is there but cannot be read.
-FileContents readIfThere(const fs::path& file);
+FileBytes readIfThere(const fs::path& file);
 
 /// The step from one state of a file to another. It keeps only the bytes that differ, since a manifest is large.
 class FileChange {
 public:
-    FileChange(fs::path file, const FileContents& before, const FileContents& after);
+    FileChange(fs::path file, const FileBytes& before, const FileBytes& after);
 
     /// Atomically, through links and keeping the permissions. Throws Error, as when the file is no longer as it was.
     void apply() const;

@@ -10,8 +10,7 @@
 
 namespace danlu {
 
-std::string editedKaldiText(const fs::path& file, const FileContents& bytes,
-                            std::span<const CaptionEdit* const> edits) {
+std::string editedKaldiText(const fs::path& file, const FileBytes& bytes, std::span<const CaptionEdit* const> edits) {
     const SavedText saved(bytes.value_or(""), file);
     const std::string& text = saved.text();
     const std::vector<Row> rows = parseKaldi(text, file);

@@ -33,7 +33,7 @@ std::uintmax_t sizeOnDisk(const fs::path& file) {
     return fs::file_size(file, ignored);
 }
 
-SplitsByName parseSplits(const FileContents& bytes, const fs::path& file) {
+SplitsByName parseSplits(const FileBytes& bytes, const fs::path& file) {
     SplitsByName all;
     if (!bytes) return all;
     const Json where{{"path", file.string()}};
@@ -56,7 +56,7 @@ SplitsByName parseSplits(const FileContents& bytes, const fs::path& file) {
     return all;
 }
 
-FileContents writtenSplits(const SplitsByName& all) {
+FileBytes writtenSplits(const SplitsByName& all) {
     if (all.empty()) return std::nullopt;
     Json items = Json::object();
     for (const auto& [name, split] : all) {
@@ -87,7 +87,7 @@ public:
     }
 
 private:
-    std::map<fs::path, std::pair<FileContents, SplitsByName>> m_files;
+    std::map<fs::path, std::pair<FileBytes, SplitsByName>> m_files;
 };
 
 /// A part's row counts through all the splits of its file, so that each has a caption place of its own.
@@ -171,7 +171,7 @@ std::vector<FileChange> changesToJoin(std::span<const DatasetItem> parts) {
     return edit.changes();
 }
 
-std::string editedSplits(const fs::path& file, const FileContents& bytes, std::span<const CaptionEdit* const> edits) {
+std::string editedSplits(const fs::path& file, const FileBytes& bytes, std::span<const CaptionEdit* const> edits) {
     SplitsByName all = parseSplits(bytes, file);
     for (const CaptionEdit* edit : edits) {
         const auto split = all.find(edit->place.name);

@@ -26,6 +26,6 @@ std::vector<FileChange> changesToSplit(std::span<const DatasetItem> recordings, 
 /// Makes the recordings of these parts whole again.
 std::vector<FileChange> changesToJoin(std::span<const DatasetItem> parts);
 /// For one splits file. An edit marks its part as checked, even if the text stays.
-std::string editedSplits(const fs::path& file, const FileContents& bytes, std::span<const CaptionEdit* const> edits);
+std::string editedSplits(const fs::path& file, const FileBytes& bytes, std::span<const CaptionEdit* const> edits);
 
 }  // namespace danlu
