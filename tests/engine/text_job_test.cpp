@@ -59,9 +59,9 @@ class TextJobTests : public QObject {
         for (const char letter : std::string("QWXYZ"))
             rows += toLine({{"instruction", "Go."}, {"output", std::string(12, letter)}}) + "\n";
         job.scratch().write("letters.jsonl", rows);
-        return {"data.path=letters.jsonl",  "train.steps=12",       "train.batch=2",
-                "train.learning_rate=0.03", "validation.samples=1", "validation.epochs=1",
-                "train.keep_checkpoints=1", "export.best=2"};
+        return {"data.path=letters.jsonl",  "train.steps=12",           "train.batch=2",
+                "train.learning_rate=0.01", "train.method=full",        "validation.samples=1",
+                "validation.epochs=1",      "train.keep_checkpoints=1", "export.best=2"};
     }
 
 private Q_SLOTS:
