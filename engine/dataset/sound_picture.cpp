@@ -61,7 +61,10 @@ public:
 
 private:
     /// FFmpeg's transform needs its own alignment.
-    using Buffer = std::unique_ptr<AVComplexFloat, ffmpeg::Releaser<av_freep>>;
+    struct Freer {
+        void operator()(AVComplexFloat* memory) const { av_free(memory); }
+    };
+    using Buffer = std::unique_ptr<AVComplexFloat, Freer>;
 
     std::size_t m_size;
     std::size_t m_count = 0;

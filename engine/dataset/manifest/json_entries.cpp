@@ -37,10 +37,11 @@ int forEachJsonEntry(std::string_view text, const std::function<bool(const Json&
     const auto [list, writtenList] = findList(document, text);
     if (list != nullptr && !isRow(document)) {
         const std::vector<std::string_view> written = partsOf(writtenList);
-        const char* counted = text.data();
+        std::size_t counted = 0;
         for (int index = 0, line = 1; index < std::ssize(*list); ++index) {
-            line += static_cast<int>(std::count(counted, written.at(index).data(), '\n'));
-            counted = written[index].data();
+            const std::size_t offset = written.at(index).data() - text.data();
+            line += static_cast<int>(std::ranges::count(text.substr(counted, offset - counted), '\n'));
+            counted = offset;
             visit({list->at(index), written[index], index + 1, line});
         }
     } else if (document.is_object()) {

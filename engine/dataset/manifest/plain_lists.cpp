@@ -35,7 +35,9 @@ std::string withoutSpreadsheetQuotes(std::string_view field, bool isIdQuoted) {
     std::string text;
     for (std::size_t at = 1; at + 1 < field.size(); ++at) {
         text += field[at];
-        if (field[at] == '"' && (field[++at] != '"' || at + 1 == field.size())) return std::string(field);
+        if (field[at] != '"') continue;
+        ++at;
+        if (field[at] != '"' || at + 1 == field.size()) return std::string(field);
     }
     return text;
 }

@@ -96,7 +96,8 @@ public:
     std::vector<Anchor> align() {
         m_chains.front().emplace_back();
         for (std::size_t to = 1; to < m_places.size(); ++to) {
-            for (std::size_t from = to; from-- > 0 && m_places[to].step - m_places[from].step <= kLongestPart;) {
+            for (std::size_t from = to; from-- > 0;) {
+                if (m_places[to].step - m_places[from].step > kLongestPart) break;
                 for (std::size_t rank = 0; rank < m_chains[from].size(); ++rank) extend(from, rank, to);
             }
         }
@@ -180,7 +181,8 @@ std::vector<Anchor> chooseCuts(const std::vector<Anchor>& anchors) {
         const auto& [place, textBreak] = anchors[to];
         const double costOfCut = 2 * std::log(1 / std::clamp(place.pause, 0.01, 1.0)) +
                                  std::array{0.0, 3.0, 8.0}.at(static_cast<std::size_t>(textBreak.after));
-        for (std::size_t from = to; from-- > 0 && place.step - anchors[from].place.step <= kLongestPart;) {
+        for (std::size_t from = to; from-- > 0;) {
+            if (place.step - anchors[from].place.step > kLongestPart) break;
             const double seconds = static_cast<double>(place.step - anchors[from].place.step) / kSecond;
             const double costOfLength = std::max({0.0, 2 * (4 - seconds), (seconds - 15) / 2});
             best[to] = std::min(best[to], {best[from].first + costOfCut + costOfLength, from});

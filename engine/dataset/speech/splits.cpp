@@ -82,6 +82,7 @@ public:
 
     [[nodiscard]] std::vector<FileChange> changes() const {
         std::vector<FileChange> all;
+        all.reserve(m_files.size());
         for (const auto& [file, state] : m_files) all.emplace_back(file, state.first, writtenSplits(state.second));
         return all;
     }
