@@ -50,8 +50,8 @@ void requireIdsBelow(const Json& file, std::int64_t vocabulary) {
     const auto fits = [&](const Json& id) { return id.is_number_integer() && id >= 0 && id < vocabulary; };
     const Json& pieces = file.at("model").at("vocab");
     const Json& added = file.at("added_tokens");
-    if (!std::all_of(pieces.begin(), pieces.end(), fits) ||
-        !std::all_of(added.begin(), added.end(), [&](const Json& token) { return fits(token.at("id")); })) {
+    if (!std::ranges::all_of(pieces, fits) ||
+        !std::ranges::all_of(added, [&](const Json& token) { return fits(token.at("id")); })) {
         throw std::invalid_argument("An id lies outside the embedding");
     }
 }
@@ -101,7 +101,7 @@ std::unique_ptr<Tokenizer> qwenTokenizer(const fs::path& path, std::int64_t voca
         for (const Json& token : added) next = std::max(next, token.at("id").get<std::int64_t>() + 1);
         for (const std::string& text : tokensIn(kQwenAdditions)) {
             const auto isIt = [&](const Json& token) { return token.at("content") == text; };
-            if (std::any_of(added.begin(), added.end(), isIt)) continue;
+            if (std::ranges::any_of(added, isIt)) continue;
             added.push_back({{"content", text}, {"id", pieces.contains(text) ? pieces.at(text) : Json(next++)}});
         }
         requireIdsBelow(file, vocabulary);
