@@ -1265,7 +1265,7 @@
     </message>
     <message>
         <source>Flow model</source>
-        <translation>Flow 模型</translation>
+        <translation>流模型</translation>
     </message>
     <message>
         <source>The last</source>
@@ -1361,7 +1361,7 @@
     </message>
     <message>
         <source>Starts a second job from this result, which trains its flow model.</source>
-        <translation>以此结果为底模新建任务，训练它的 Flow 模型。</translation>
+        <translation>以此结果为底模新建任务，训练它的流模型。</translation>
     </message>
     <message>
         <source>All previews start from the same seed. Choose one to bring it up below.</source>

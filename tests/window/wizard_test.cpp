@@ -116,7 +116,8 @@ private Q_SLOTS:
             QTRY_VERIFY_WITH_TIMEOUT(!draft.model().waiting && !draft.planning().waiting, kPatience);
             session.click("advanced");
             for (const Setting& setting : allSettings()) {
-                const bool isShown = elsewhere.contains(setting.key.c_str()) || session.visible(setting.key.c_str());
+                const bool isShown =
+                    elsewhere.contains(setting.key.c_str()) || session.visible(setting.key.c_str()) != nullptr;
                 QVERIFY2(isShown == setting.appliesTo(medium), setting.key.c_str());
             }
         }
