@@ -20,6 +20,7 @@ void addStart(JobProgress& job, const Json& event) {
     // The run repeats whatever came after its checkpoint.
     job.firstOfRun.reset();
     job.rehearsedSeconds.reset();
+    job.timeSplit = {};
     for (Curve* curve : {&job.loss, &job.smoothedLoss, &job.validationLoss, &job.accuracy, &job.smoothedAccuracy,
                          &job.validationAccuracy, &job.learningRate, &job.gradientNorm, &job.seconds}) {
         curve->dropAfter(from);
@@ -49,6 +50,16 @@ void addValidation(JobProgress& job, const Json& event) {
     }
 }
 
+void addTimeSplit(JobProgress::TimeSplit& split, const Json& event) {
+    // Older engines did not measure it.
+    if (!event.contains("communication_seconds")) return;
+    const double communication = event.at("communication_seconds").get<double>();
+    const double data = event.value("data_seconds", 0.0);
+    split.compute += std::max(0.0, event.value("seconds", 0.0) - communication - data);
+    split.communication += communication;
+    split.data += data;
+}
+
 void addStep(JobProgress& job, const Json& event) {
     const int step = event.at("step").get<int>();
     const std::vector<std::int64_t> peaks =
@@ -59,6 +70,7 @@ void addStep(JobProgress& job, const Json& event) {
     job.learningRate.append(step, numberAt(event, "learning_rate"));
     job.gradientNorm.append(step, numberAt(event, "grad_norm"));
     job.seconds.append(step, event.value("seconds", 0.0));
+    addTimeSplit(job.timeSplit, event);
     job.peakBytes.resize(std::max(job.peakBytes.size(), peaks.size()));
     for (std::size_t device = 0; device < peaks.size(); ++device)
         job.peakBytes[device].append(step, static_cast<double>(peaks[device]));

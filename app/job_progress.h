@@ -32,6 +32,13 @@ struct JobProgress {
         bool operator==(const Preview&) const = default;
     };
 
+    /// Seconds, summed over steps.
+    struct TimeSplit {
+        double compute = 0;
+        double communication = 0;
+        double data = 0;
+    };
+
     int runs = 0;  ///< How often the engine has started the job.
     int resumedAt = 0;
     int step = 0;
@@ -50,6 +57,7 @@ struct JobProgress {
     Curve learningRate;
     Curve gradientNorm;
     Curve seconds;
+    TimeSplit timeSplit;          ///< Of the latest run.
     std::deque<Curve> peakBytes;  ///< By device. A deque, so that charts can point to them.
     /// Of a step, as this run's rehearsal measured it.
     std::optional<double> rehearsedSeconds;

@@ -116,6 +116,22 @@
         <translation>每步耗时</translation>
     </message>
     <message>
+        <source>Compute</source>
+        <translation>计算</translation>
+    </message>
+    <message>
+        <source>Transfers</source>
+        <translation>通信等待</translation>
+    </message>
+    <message>
+        <source>Data waits</source>
+        <translation>数据等待</translation>
+    </message>
+    <message>
+        <source>Where the time of this run&apos;s steps has gone: computing, waiting for other devices or for offloaded memory, and waiting for samples.</source>
+        <translation>本次运行中各步的耗时去向：计算、等待其他设备或内存传输，以及等待样本。</translation>
+    </message>
+    <message>
         <source>Curves</source>
         <translation>曲线</translation>
     </message>

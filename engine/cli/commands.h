@@ -73,7 +73,7 @@ struct DownloadArguments {
     bool events = false;
 };
 
-int train(Console& console, const JobArguments& arguments);
+int train(Console& console, const JobArguments& arguments, bool profiles);
 int plan(Console& console, const JobArguments& arguments, bool queued);
 int sample(Console& console, const SampleArguments& arguments);
 int exportCommand(Console& console, const ExportArguments& arguments);

@@ -31,7 +31,9 @@ public:
             m_app.get_formatter()->label(label, help(std::string("label.") + label));
         }
 
-        addJobOptions(command("train", [this] { return train(*m_console, m_job); }));
+        CLI::App& training = command("train", [this] { return train(*m_console, m_job, m_profiles); });
+        addJobOptions(training);
+        training.add_flag("--profile", m_profiles, help("profile"));
         CLI::App& planning = command("plan", [this] { return plan(*m_console, m_job, m_queued); });
         addJobOptions(planning);
         planning.add_flag("--queued", m_queued, help("queued"));
@@ -158,6 +160,7 @@ private:
     std::map<const CLI::App*, std::function<int()>> m_commands;
     JobArguments m_job;
     bool m_queued = false;
+    bool m_profiles = false;
     SampleArguments m_sample;
     ExportArguments m_export;
     ImportArguments m_import;

@@ -53,8 +53,9 @@ int sample(Console& console, const SampleArguments& arguments) {
     if (!arguments.speaker.empty()) settings.set("preview.speaker", arguments.speaker);
     for (const std::string& assignment : arguments.assignments) settings.assign(assignment);
 
+    const auto warn = [&](const Message& warning) { console.say(Message{"cli.warning", {{"warning", warning}}}); };
     Json report = sampleToFile(
-        {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder},
+        {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder, warn},
         [&](std::int64_t done, std::int64_t total) { console.progress(console.text({"phase.sample"}), done, total); });
     report["path"] = fs::absolute(arguments.output).string();
     if (report.contains("text")) console.line(report["text"]);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "parallel/kernel_check.h"
 #include "plan/planner.h"
 #include "runner/link_probe.h"
 #include "runner/self_test.h"
@@ -14,6 +15,10 @@ int selftest(Console& console, const std::string& devices) {
     std::vector<Message> warnings;
     chooseTransport(pool, {.devices = devices},
                     [&](const Message& warning) { console.say(warnings.emplace_back(warning)); });
+    {
+        RankPool trial(pool);
+        for (const Message& warning : checkKernels(trial)) console.say(warnings.emplace_back(warning));
+    }
 
     const bool useBf16 =
         ranks.front().kind == RankDevice::Kind::Cpu || chooseComputeType("auto", ranks) == at::kBFloat16;

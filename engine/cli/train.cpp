@@ -59,7 +59,7 @@ void printEvent(Console& console, Json event, const fs::path& folder) {
 
 }  // namespace
 
-int train(Console& console, const JobArguments& arguments) {
+int train(Console& console, const JobArguments& arguments, bool profiles) {
     handleSignals();
     bool failureReported = false;
     fs::path folder;
@@ -73,7 +73,7 @@ int train(Console& console, const JobArguments& arguments) {
     try {
         JobFile file = arguments.read();
         folder = file.at("output").get<std::string>();
-        trainJob(std::move(file), show, [] { return stopSignalled.load(); });
+        trainJob(std::move(file), show, [] { return stopSignalled.load(); }, profiles);
         return kDone;
     } catch (const std::exception& error) {
         if (!failureReported) show(stampEvent("error", describe(error)));

@@ -49,16 +49,16 @@ Tensor attendToCache(const Tensor& query_B1HD, const Tensor& known, Pass& pass) 
 
 Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Tensor& x_BLD, const TensorMap& inputs,
                      std::int64_t layer, Pass& pass) {
-    const auto heads = [&](const char* name) {
-        return Linear(weights.in(name), pass)(x_BLD).unflatten(2, {-1, config.headWidth});
-    };
+    const auto linear = [&](const char* name) { return Linear(weights.in(name), pass); };
+    const std::vector<Tensor> parts = LinearGroup({linear("q_proj"), linear("k_proj"), linear("v_proj")})(x_BLD);
+    const auto heads = [&](int part) { return parts[part].unflatten(2, {-1, config.headWidth}); };
     const auto forEachHead = [&](const Tensor& shared) {
         return shared.unsqueeze(3).expand({-1, -1, -1, config.heads / config.keyHeads, -1}).contiguous().flatten(2, 3);
     };
-    const Tensor query = rotateHalves(heads("q_proj"), inputs.at("turns"));
-    const Tensor key = rotateHalves(heads("k_proj"), inputs.at("turns"));
-    const Tensor value = heads("v_proj");
-    const Linear output(weights.in("o_proj"), pass);
+    const Tensor query = rotateHalves(heads(0), inputs.at("turns"));
+    const Tensor key = rotateHalves(heads(1), inputs.at("turns"));
+    const Tensor value = heads(2);
+    const Linear output = linear("o_proj");
     if (inputs.contains("cache")) {
         const std::int64_t offset = offsetIn(inputs);
         const Tensor known = inputs.at("cache")[layer].narrow(2, 0, offset + x_BLD.size(1));
@@ -68,9 +68,10 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
     return output(attendCausally(query, forEachHead(key), forEachHead(value), pass).flatten(2));
 }
 
-Tensor feedForward(const Weights& weights, const Tensor& x_BLD, const Pass& pass) {
-    const Tensor gate = at::silu(Linear(weights.in("gate_proj"), pass)(x_BLD));
-    return Linear(weights.in("down_proj"), pass)(gate * Linear(weights.in("up_proj"), pass)(x_BLD));
+Tensor closeWithSwiGlu(const Weights& weights, const Tensor& residual, const Tensor& x_BLD, const Pass& pass) {
+    const std::vector<Tensor> parts =
+        LinearGroup({{weights.in("gate_proj"), pass}, {weights.in("up_proj"), pass}})(x_BLD);
+    return Linear(weights.in("down_proj"), pass).close(residual, at::silu(parts[0]) * parts[1], pass);
 }
 
 Unit embeddingUnit(const LlamaConfig& config) {
@@ -111,7 +112,7 @@ Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
         Tensor x = inputs.at("hidden");
         const auto normed = [&](const char* name) { return rmsNorm(x, weights.in(name)["weight"], config.epsilon); };
         x = x + selfAttention(config, weights.in("self_attn"), normed("input_layernorm"), inputs, index, pass);
-        return {{"hidden", x + feedForward(weights.in("mlp"), normed("post_attention_layernorm"), pass)}};
+        return {{"hidden", closeWithSwiGlu(weights.in("mlp"), x, normed("post_attention_layernorm"), pass)}};
     };
     return unit;
 }

@@ -7,15 +7,21 @@
 namespace danlu {
 namespace {
 
+AttentionInputs headMajor(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias,
+                          bool causal) {
+    return {query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2),
+            bias.defined() ? bias.view({bias.size(0), 1, -1, bias.size(-1)}) : Tensor(), causal};
+}
+
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias, bool causal,
                  Pass& pass) {
     return differentiable({query, key, value}, [&]() -> Derivation {
-        const AttentionInputs inputs{query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2),
-                                     bias.defined() ? bias.view({bias.size(0), 1, -1, bias.size(-1)}) : Tensor(),
-                                     causal};
-        const std::vector<Tensor> results = pass.computeOnce([&] { return attentionForward(inputs); });
-        const auto backward = [inputs, results](const Tensor& gradient) {
-            std::vector<Tensor> gradients = attentionBackward(inputs, results, gradient.contiguous().transpose(1, 2));
+        const std::vector<Tensor> results =
+            pass.computeOnce([&] { return attentionForward(headMajor(query, key, value, bias, causal)); });
+        const auto backward = [queries = Saved(query), keys = Saved(key), value, bias, causal,
+                               results](const Tensor& gradient) {
+            std::vector<Tensor> gradients = attentionBackward(headMajor(queries.get(), keys.get(), value, bias, causal),
+                                                              results, gradient.contiguous().transpose(1, 2));
             for (Tensor& each : gradients) each = each.transpose(1, 2);
             return gradients;
         };

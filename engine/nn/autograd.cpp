@@ -14,43 +14,67 @@ namespace autograd = torch::autograd;
 
 class HandWrittenNode final : public autograd::Node {
 public:
-    HandWrittenNode(autograd::edge_list&& inputs, Backward backward)
-        : Node(std::move(inputs)), m_backward(std::move(backward)) {}
+    HandWrittenNode(autograd::edge_list&& inputs, JointDerivation derivation)
+        : Node(std::move(inputs)), m_backward(std::move(derivation.backward)), m_again(std::move(derivation.again)) {}
 
-    void release_variables() override { m_backward = nullptr; }
+    [[nodiscard]] const std::function<Tensor()>& again() const { return m_again; }
+
+    void release_variables() override {
+        m_backward = nullptr;
+        m_again = nullptr;
+    }
 
 private:
     autograd::variable_list apply(autograd::variable_list&& gradients) override {
-        return gradients[0].defined() ? m_backward(gradients[0]) : autograd::variable_list(num_outputs());
+        return std::ranges::any_of(gradients, &Tensor::defined) ? m_backward(gradients)
+                                                                : autograd::variable_list(num_outputs());
     }
 
-    Backward m_backward;
+    decltype(JointDerivation::backward) m_backward;
+    std::function<Tensor()> m_again;
 };
 
 /// LibTorch moved from shared_ptr to intrusive_ptr for its nodes; an edge tells which this release has.
 template <class Pointer = decltype(autograd::Edge::function)>
-Pointer makeNode(autograd::edge_list&& inputs, Backward backward) {
+Pointer makeNode(autograd::edge_list&& inputs, JointDerivation derivation) {
     using Node = std::conditional_t<sizeof(Pointer) != 0, HandWrittenNode, void>;
     if constexpr (std::is_same_v<Pointer, std::shared_ptr<autograd::Node>>) {
-        return std::make_shared<Node>(std::move(inputs), std::move(backward));
+        return std::make_shared<Node>(std::move(inputs), std::move(derivation));
     } else {
-        return c10::make_intrusive<Node>(std::move(inputs), std::move(backward));
+        return c10::make_intrusive<Node>(std::move(inputs), std::move(derivation));
     }
 }
 
 }  // namespace
 
-Tensor differentiable(const std::vector<Tensor>& inputs, const std::function<Derivation()>& forward) {
-    Derivation derivation = [&] {
+std::vector<Tensor> jointlyDifferentiable(const std::vector<Tensor>& inputs,
+                                          const std::function<JointDerivation()>& forward) {
+    JointDerivation derivation = [&] {
         const at::NoGradGuard unrecorded;
         return forward();
     }();
-    // A fresh handle on the data: the backward function may hold the original without owning itself.
-    Tensor output = derivation.output.variable_data();
+    std::vector<Tensor> outputs = std::move(derivation.outputs);
+    // Fresh handles on the data: the backward function may hold the originals without owning itself.
+    for (Tensor& output : outputs) output = output.variable_data();
     if (at::GradMode::is_enabled() && std::ranges::any_of(inputs, needsGradient)) {
-        autograd::set_history(output, makeNode(autograd::collect_next_edges(inputs), std::move(derivation.backward)));
+        autograd::set_history(outputs, makeNode(autograd::collect_next_edges(inputs), std::move(derivation)));
     }
-    return output;
+    return outputs;
+}
+
+Tensor differentiable(const std::vector<Tensor>& inputs, const std::function<Derivation()>& forward) {
+    const auto joint = [&]() -> JointDerivation {
+        Derivation one = forward();
+        auto backward = [only = std::move(one.backward)](const auto& gradients) { return only(gradients[0]); };
+        return {{std::move(one.output)}, std::move(backward), std::move(one.again)};
+    };
+    return jointlyDifferentiable(inputs, joint).front();
+}
+
+Saved::Saved(const Tensor& tensor) {
+    const auto* node = tensor.defined() ? dynamic_cast<const HandWrittenNode*>(tensor.grad_fn().get()) : nullptr;
+    if (node != nullptr && tensor.output_nr() == 0) m_again = node->again();
+    if (!m_again) m_tensor = tensor;
 }
 
 std::vector<Tensor> differentiate(const std::vector<Tensor>& outputs, const std::vector<Tensor>& outputGradients,

@@ -13,10 +13,37 @@ using Backward = std::function<std::vector<Tensor>(const Tensor& gradient)>;
 struct Derivation {
     Tensor output;
     Backward backward;
+    /// Computes the output again, where that is cheap and needs only what `backward` holds. See Saved.
+    std::function<Tensor()> again;
 };
 
 /// Runs `forward` unrecorded, and records it as one operation on `inputs`, some of which may be undefined.
 Tensor differentiable(const std::vector<Tensor>& inputs, const std::function<Derivation()>& forward);
+
+/// The same for an operation with several outputs. The gradient of one that nothing has read is undefined.
+struct JointDerivation {
+    std::vector<Tensor> outputs;
+    std::function<std::vector<Tensor>(const std::vector<Tensor>& gradients)> backward;
+    /// For the first output.
+    std::function<Tensor()> again;
+};
+
+std::vector<Tensor> jointlyDifferentiable(const std::vector<Tensor>& inputs,
+                                          const std::function<JointDerivation()>& forward);
+
+/// A tensor that a backward function will read. If the operation that made it can make it again, as a norm can, this
+/// holds no memory meanwhile.
+class Saved {
+public:
+    Saved() = default;
+    explicit Saved(const Tensor& tensor);
+
+    [[nodiscard]] Tensor get() const { return m_again ? m_again() : m_tensor; }
+
+private:
+    Tensor m_tensor;
+    std::function<Tensor()> m_again;
+};
 
 inline bool needsGradient(const Tensor& tensor) {
     return tensor.defined() && tensor.requires_grad();

@@ -1,21 +1,9 @@
 #include "nn/linear.h"
 
-#include "nn/autograd.h"
-
 namespace danlu {
 namespace {
 
 constexpr double kLargestFp8 = 448;
-
-Tensor rows(const Tensor& x) {
-    return x.reshape({-1, x.size(-1)});
-}
-
-Tensor unflattenRows(const Tensor& matrix, const Tensor& like) {
-    Shape shape = like.sizes().vec();
-    shape.back() = matrix.size(1);
-    return matrix.view(shape);
-}
 
 }  // namespace
 
@@ -37,18 +25,11 @@ Linear::Linear(const Weights& module, const Pass& pass)
 }
 
 Tensor Linear::operator()(const Tensor& x) const {
-    return differentiable({x, m_weight, m_bias, m_down, m_up}, [&]() -> Derivation {
-        const bool keepsInput = needsGradient(m_weight) || needsGradient(m_down);
-        const auto backward = [layer = *this, input = keepsInput ? x : Tensor(),
-                               propagates = x.requires_grad()](const Tensor& gradient) -> std::vector<Tensor> {
-            Gradients sums;
-            layer.addWeightGradients(input, gradient, sums);
-            const Tensor inputGradient =
-                propagates ? layer.widened(gradient.scalar_type()).inputGradient(gradient) : Tensor();
-            return {inputGradient, sums[0], sums[1], sums[2], sums[3]};
-        };
-        return {widened(x.scalar_type()).forward(x), backward};
-    });
+    return LinearGroup({*this})(x).front();
+}
+
+Tensor Linear::close(const Tensor& residual, const Tensor& x, const Pass& pass) const {
+    return residual + LinearGroup({*this}).apply(x, pass.phase != Pass::Phase::Recomputing).front();
 }
 
 std::vector<Linear> Linear::splitOutputs(at::IntArrayRef widths) const {
@@ -79,28 +60,18 @@ Linear Linear::widened(at::ScalarType type) const {
 }
 
 Tensor Linear::forward(const Tensor& x) const {
-    const Tensor input = rows(x);
-    const Tensor output = m_bias.defined() ? at::addmm(m_bias, input, m_weight.t()) : input.mm(m_weight.t());
-    if (m_down.defined()) output.addmm_(input.mm(m_down.t()), m_up.t(), 1, m_loraScale);
-    return unflattenRows(output, x);
+    const LinearGroup alone({*this});
+    return withLeadingSizes(alone.forward(alone.input(x)).front(), x.sizes());
 }
 
 Tensor Linear::inputGradient(const Tensor& gradient) const {
-    const Tensor upstream = rows(gradient);
-    const Tensor result = upstream.mm(m_weight);
-    if (m_down.defined()) result.addmm_(upstream.mm(m_up), m_down, 1, m_loraScale);
-    return unflattenRows(result, gradient);
+    const LinearGroup alone({*this});
+    return withLeadingSizes(alone.inputGradient(alone.upstream({gradient})), gradient.sizes());
 }
 
 void Linear::addWeightGradients(const Tensor& x, const Tensor& gradient, Gradients& sums) const {
-    const Tensor upstream = rows(gradient);
-    if (needsGradient(m_weight)) addInFullPrecision(sums[0], upstream.t().mm(rows(x)));
-    if (needsGradient(m_bias)) addInFullPrecision(sums[1], upstream.sum(0));
-    if (needsGradient(m_down)) {
-        const Tensor input = rows(x);
-        addInFullPrecision(sums[2], upstream.mm(m_up).mul_(m_loraScale).t().mm(input));
-        addInFullPrecision(sums[3], upstream.t().mm(input.mm(m_down.t()).mul_(m_loraScale)));
-    }
+    const LinearGroup alone({*this});
+    alone.addWeightGradients(alone.input(x), alone.upstream({gradient}), {&sums, 1});
 }
 
 void addInFullPrecision(Tensor& sum, const Tensor& part) {

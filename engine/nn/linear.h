@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "nn/pass.h"
 
 namespace danlu {
@@ -21,6 +23,8 @@ public:
     Linear(const Weights& module, const Pass& pass);
 
     Tensor operator()(const Tensor& x) const;
+    /// residual + this layer of x. Only for the end of a unit, where recomputation can skip it.
+    [[nodiscard]] Tensor close(const Tensor& residual, const Tensor& x, const Pass& pass) const;
 
     /// The layers that a fused one consists of: their outputs, side by side, are this layer's.
     [[nodiscard]] std::vector<Linear> splitOutputs(at::IntArrayRef widths) const;
@@ -35,7 +39,12 @@ public:
     [[nodiscard]] Tensor inputGradient(const Tensor& gradient) const;
     void addWeightGradients(const Tensor& x, const Tensor& gradient, Gradients& sums) const;
 
+    /// Takes the bias out of this layer, for a kernel that adds it.
+    [[nodiscard]] Tensor takeBias() { return std::exchange(m_bias, Tensor()); }
+
 private:
+    friend class LinearGroup;
+
     Tensor m_weight;
     Tensor m_bias;
     Tensor m_down;
@@ -43,6 +52,59 @@ private:
     Tensor m_fp8Scale;
     double m_loraScale;
 };
+
+/// Linear layers that read the same input, as those of queries, keys and values do. Their LoRAs' first products are
+/// one, and so are their own if the weights are adjacent in memory, as the engine lays them out.
+class LinearGroup {
+public:
+    /// Rows, and LoRA's narrow activation. Backward reads the rows only if a weight is trained.
+    struct Input {
+        Tensor rows;
+        Tensor reduced;
+    };
+    /// The gradient of each layer's rows, and that of the narrow activation.
+    struct Upstream {
+        std::vector<Tensor> rows;
+        Tensor reduced;
+    };
+
+    explicit LinearGroup(std::vector<Linear> layers);
+
+    /// An output for each layer. They may share their memory, which is then free only when all of them are.
+    std::vector<Tensor> operator()(const Tensor& x) const { return apply(x, true); }
+
+    // The halves, which work on rows, and need layers that are widened.
+    [[nodiscard]] Input input(const Tensor& x) const;
+    [[nodiscard]] std::vector<Tensor> forward(const Input& input) const;
+    [[nodiscard]] Upstream upstream(const std::vector<Tensor>& gradients) const;
+    /// Written to `into`, if that is defined.
+    [[nodiscard]] Tensor inputGradient(const Upstream& upstream, Tensor into = {}) const;
+    void addWeightGradients(const Input& input, const Upstream& upstream, std::span<Linear::Gradients> sums) const;
+
+private:
+    friend class Linear;
+
+    /// Without `computes`, the outputs serve only to be differentiated.
+    [[nodiscard]] std::vector<Tensor> apply(const Tensor& x, bool computes) const;
+    [[nodiscard]] LinearGroup widened(at::ScalarType type) const;
+    /// Undefined unless the weights are adjacent.
+    [[nodiscard]] Tensor joinedWeight() const;
+    /// Every distinct LoRA's first half, one above the other.
+    [[nodiscard]] Tensor joinedDown() const;
+    /// A layer's columns of the narrow activation.
+    [[nodiscard]] Tensor shareOf(const Tensor& reduced, std::size_t layer) const;
+    /// The parts of a split layer have one first half between them.
+    [[nodiscard]] bool sharesDown(std::size_t layer) const;
+
+    std::vector<Linear> m_layers;
+};
+
+/// Rows, seen with all but the last of these sizes.
+inline Tensor withLeadingSizes(const Tensor& rows, at::IntArrayRef sizes) {
+    Shape shape = sizes.vec();
+    shape.back() = rows.size(1);
+    return rows.view(shape);
+}
 
 /// Adds `part` to `sum`, which may be undefined at first. From the second part on, the sum is fp32.
 void addInFullPrecision(Tensor& sum, const Tensor& part);

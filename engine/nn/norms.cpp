@@ -1,57 +1,76 @@
 #include "nn/norms.h"
 
 #include "nn/autograd.h"
+#include "nn/kernels/task.h"
 
 namespace danlu {
 namespace {
 
-/// The normalised input, its mean and its inverse deviation. LibTorch has no shape-only version for planning.
-std::tuple<Tensor, Tensor, Tensor> standardise(const Tensor& x, double epsilon) {
-    if (x.is_meta()) return {at::empty_like(x), x.mean(-1, true), x.mean(-1, true)};
-    return at::native_layer_norm(x, x.size(-1), {}, {}, epsilon);
+using kernels::Kernel;
+
+Tensor ifTrained(const Tensor& parameter) {
+    return parameter.requires_grad() ? parameter : Tensor();
 }
 
-Tensor standardiseBackward(const Tensor& gradient, const Tensor& x, const Tensor& mean, const Tensor& inverse) {
-    if (x.is_meta()) return at::empty_like(x);
-    return std::get<0>(
-        at::native_layer_norm_backward(gradient, x, x.size(-1), mean, inverse, {}, {}, {true, false, false}));
+Tensor roomForGradient(const Tensor& x) {
+    return x.requires_grad() ? kernels::outputLike(x) : Tensor();
+}
+
+/// `shape` is that of the rows over which the norm is taken.
+Tensor rmsNormAs(const Shape& shape, const Tensor& x, const Tensor& gain, const Tensor& turns, double epsilon) {
+    return differentiable({x, gain}, [&]() -> Derivation {
+        const auto forward = [=] {
+            const Tensor y = kernels::outputLike(x);
+            kernels::run({Kernel::RmsNorm, {x.reshape(shape), gain, turns}, {y.view(shape)}, {}, epsilon});
+            return y;
+        };
+        const auto backward = [=](const Tensor& dy) -> std::vector<Tensor> {
+            const Tensor dx = roomForGradient(x);
+            return {dx, kernels::run({Kernel::RmsNormBackward,
+                                      {dy.reshape(shape), x.reshape(shape), gain, turns},
+                                      {dx.defined() ? dx.view(shape) : dx},
+                                      {ifTrained(gain)},
+                                      epsilon})[0]};
+        };
+        return {forward(), backward, forward};
+    });
 }
 
 }  // namespace
 
-Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon) {
-    return differentiable({x, gain, shift}, [&]() -> Derivation {
-        auto [normed, mean, inverse] = standardise(x.to(at::kFloat), epsilon);
-        const auto backward = [x, gain, shift, mean = mean, inverse = inverse](const Tensor& gradient) {
-            const Tensor upstream = gradient.to(at::kFloat);
-            const Tensor input = x.to(at::kFloat);
-            std::vector<Tensor> gradients(3);
-            if (gain.requires_grad())
-                gradients[1] = (input - mean).mul_(inverse).mul_(upstream).sum_to_size(gain.sizes());
-            if (shift.requires_grad()) gradients[2] = upstream.sum_to_size(shift.sizes());
-            if (x.requires_grad()) gradients[0] = standardiseBackward(upstream * gain, input, mean, inverse);
-            return gradients;
+Branch branchWithLayerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon) {
+    const std::vector<Tensor> outputs = jointlyDifferentiable({x, gain, shift}, [&]() -> JointDerivation {
+        const auto forward = [=] {
+            const Tensor y = kernels::outputLike(x);
+            kernels::run({Kernel::LayerNorm, {x, gain, shift}, {y}, {}, epsilon});
+            return y;
         };
-        return {at::addcmul_out(normed, shift, normed, gain).to(x.scalar_type()), backward};
+        const auto backward = [=](const std::vector<Tensor>& gradients) -> std::vector<Tensor> {
+            if (!gradients[0].defined()) return {gradients[1], {}, {}};
+            const Tensor dx = roomForGradient(x);
+            const auto [dgain, dshift] = kernels::run({Kernel::LayerNormBackward,
+                                                       {gradients[0], x, gain, gradients[1]},
+                                                       {dx},
+                                                       {ifTrained(gain), ifTrained(shift)},
+                                                       epsilon});
+            return {dx, dgain, dshift};
+        };
+        return {{forward(), x}, backward, forward};
     });
+    return {outputs[0], x.requires_grad() ? outputs[1] : x};
+}
+
+Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon) {
+    return branchWithLayerNorm(x, gain, shift, epsilon).normed;
 }
 
 Tensor rmsNorm(const Tensor& x, const Tensor& gain, double epsilon) {
-    return differentiable({x, gain}, [&]() -> Derivation {
-        const Tensor length = at::linalg_vector_norm(x, 2, -1, /*keepdim=*/true, at::kFloat);
-        const Tensor inverse = length.square().div_(x.size(-1)).add_(epsilon).rsqrt_();
-        const auto backward = [x, gain, inverse](const Tensor& gradient) {
-            const Tensor normed = x * inverse;
-            std::vector<Tensor> gradients(2);
-            if (gain.requires_grad()) gradients[1] = (normed * gradient).sum_to_size(gain.sizes());
-            if (x.requires_grad()) {
-                const Tensor upstream = gradient * gain;
-                gradients[0] = upstream.addcmul_(normed, (upstream * normed).mean(-1, true), -1).mul_(inverse);
-            }
-            return gradients;
-        };
-        return {(x * inverse).mul_(gain).to(x.scalar_type()), backward};
-    });
+    return rmsNormAs(x.sizes().vec(), x, gain, {}, epsilon);
+}
+
+Tensor rmsNormOfHeads(const Tensor& x_BNHD, const Tensor& gain, double epsilon, const Tensor& table) {
+    const Shape shape{x_BNHD.size(0), x_BNHD.size(1), x_BNHD.size(2) * x_BNHD.size(3) / gain.size(0), gain.size(0)};
+    return rmsNormAs(shape, x_BNHD, gain, table.defined() ? table.flatten(-2) : table, epsilon);
 }
 
 }  // namespace danlu

@@ -2,13 +2,27 @@
 
 #include "nn/unit.h"
 
-// Both compute in fp32 over the last dimension, return the input's type, and keep only the input for backward.
+// All compute in fp32 over the last dimension, return the input's type, and keep only the input for backward. An
+// operation of nn/ that reads the result does not keep that either, but has it computed again.
 
 namespace danlu {
 
 /// `gain` and `shift` are fp32 and broadcast, so they may be weights or a per-sample modulation.
 Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon);
 
+/// Where a residual branch leaves the stream.
+struct Branch {
+    Tensor normed;
+    /// The norm's input. If the network goes on with this, the norm's backward adds the two gradients in passing.
+    Tensor stream;
+};
+
+Branch branchWithLayerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon);
+
 Tensor rmsNorm(const Tensor& x, const Tensor& gain, double epsilon);
+
+/// The RMS norm of each head, or of all heads together if `gain` is that wide; then RoPE, if there is a `table`, as
+/// rotate applies it.
+Tensor rmsNormOfHeads(const Tensor& x_BNHD, const Tensor& gain, double epsilon, const Tensor& table = {});
 
 }  // namespace danlu

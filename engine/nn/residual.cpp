@@ -3,9 +3,12 @@
 #include <ATen/core/grad_mode.h>
 
 #include "nn/autograd.h"
+#include "nn/kernels/task.h"
 
 namespace danlu {
 namespace {
+
+using kernels::Kernel;
 
 /// Views of about an eighth of the tokens each, but never so few that the matrix products become inefficient.
 std::vector<Tensor> chunks(const Tensor& x_BND) {
@@ -14,65 +17,127 @@ std::vector<Tensor> chunks(const Tensor& x_BND) {
     return x_BND.tensor_split(std::clamp<std::int64_t>(x_BND.size(1) / kFewestTokens, 1, kMostChunks), 1);
 }
 
-Tensor gated(const Tensor& gradient, const Tensor& gate) {
-    Tensor product = at::empty(gradient.sizes(), gradient.options());
-    return at::mul_out(product, gradient, gate);
+/// The gradient of y and, if `y` is given, that of the gate.
+std::pair<Tensor, Tensor> gatedSumBackward(const Tensor& gradient, const Tensor& gate, const Tensor& y) {
+    const Tensor dy = kernels::outputLike(gradient);
+    return {dy, kernels::run({Kernel::GatedSumBackward, {gradient, gate, y}, {dy}, {y.defined() ? gate : y}})[0]};
 }
 
-Tensor gateGradient(const Tensor& gradient, const Tensor& y) {
-    return (gradient * y).sum(1, /*keepdim=*/true, at::kFloat);
-}
+class FeedForward {
+public:
+    FeedForward(const Tensor& input, Tensor gate, Linear expand, Linear contract)
+        : m_input(input),
+          m_gate(std::move(gate)),
+          m_expand(std::move(expand)),
+          m_bias(m_expand.takeBias()),
+          m_contract(std::move(contract)) {}
 
-struct FeedForward {
-    Tensor input;
-    Tensor gate;
-    Linear expand;
-    Linear contract;
-    /// By chunk. Empty under checkpointing, where backward computes them one chunk at a time.
-    std::vector<Tensor> preactivations;
-
-    Tensor forward(const Tensor& x, bool keep) {
-        const Linear first = expand.widened(x.scalar_type());
-        const Linear second = contract.widened(x.scalar_type());
-        const Tensor output = at::empty(x.sizes(), x.options());
+    Tensor forward(const Tensor& x, const Tensor& input, bool keep) {
+        const LinearGroup first({m_expand.widened(x.scalar_type())});
+        const LinearGroup second({m_contract.widened(x.scalar_type())});
+        const Tensor output = kernels::outputLike(x);
         const std::vector<Tensor> inputs = chunks(input);
         const std::vector<Tensor> residuals = chunks(x);
-        std::vector<Tensor> outputs = chunks(output);
+        const std::vector<Tensor> outputs = chunks(output);
         for (std::size_t i = 0; i < inputs.size(); ++i) {
-            Tensor hidden = first.forward(inputs[i]);
-            if (keep) preactivations.push_back(hidden);
-            hidden = keep ? at::gelu(hidden, "tanh") : at::gelu_(hidden, "tanh");
-            at::addcmul_out(outputs[i], residuals[i], second.forward(hidden), gate);
+            const LinearGroup::Input narrow = first.input(inputs[i]);
+            const Tensor before = first.forward(narrow).front();
+            const Tensor hidden = keep ? kernels::outputLike(before) : before;
+            kernels::run({Kernel::BiasGelu, {before, m_bias}, {hidden}});
+            const LinearGroup::Input wide = second.input(hidden);
+            const Tensor y = second.forward(wide).front().view(outputs[i].sizes());
+            kernels::run({Kernel::GatedSum, {residuals[i], y, m_gate}, {outputs[i]}});
+            if (keep) m_kept.push_back({narrow.reduced, before, wide.reduced});
         }
         return output;
     }
 
-    /// The gradients of x, the input, the gate, and the parameters of both layers.
-    std::vector<Tensor> operator()(const Tensor& gradient) const {
-        const Linear first = expand.widened(gradient.scalar_type());
-        const Linear second = contract.widened(gradient.scalar_type());
-        const Tensor inputGradient = at::empty(input.sizes(), input.options());
-        const std::vector<Tensor> inputs = chunks(input);
+    /// The gradients of x, the input, the gate, and the parameters of both layers. Uses up what forward kept.
+    std::vector<Tensor> backward(const Tensor& gradient) {
+        const LinearGroup first({m_expand.widened(gradient.scalar_type())});
+        const LinearGroup second({m_contract.widened(gradient.scalar_type())});
+        const std::vector<Tensor> inputs = chunks(m_input.get());
+        const Tensor inputGradient = gradient.new_empty({gradient.size(0), gradient.size(1), inputs.front().size(2)});
         const std::vector<Tensor> upstreams = chunks(gradient);
         const std::vector<Tensor> inputGradients = chunks(inputGradient);
-        Tensor gateSum;
-        Linear::Gradients firstSums;
-        Linear::Gradients secondSums;
         for (std::size_t i = 0; i < inputs.size(); ++i) {
-            const Tensor before = preactivations.empty() ? first.forward(inputs[i]) : preactivations[i];
-            const Tensor upstream = gated(upstreams[i], gate);
-            Tensor hidden = at::gelu(before, "tanh");
-            if (gate.requires_grad()) addInFullPrecision(gateSum, gateGradient(upstreams[i], second.forward(hidden)));
-            second.addWeightGradients(hidden, upstream, secondSums);
-            at::gelu_backward_out(hidden, second.inputGradient(upstream), before, "tanh");
-            first.addWeightGradients(inputs[i], hidden, firstSums);
-            inputGradients[i].copy_(first.inputGradient(hidden));
+            const Kept kept = m_kept.empty() ? Kept() : std::move(m_kept[i]);
+            const LinearGroup::Input narrow = m_kept.empty()
+                                                  ? first.input(inputs[i])
+                                                  : LinearGroup::Input{inputs[i].flatten(0, 1), kept.firstReduced};
+            const Tensor before = m_kept.empty() ? first.forward(narrow).front() : kept.before;
+            const LinearGroup::Upstream upstream =
+                first.upstream({throughContraction(second, upstreams[i], before, kept.secondReduced)});
+            first.addWeightGradients(narrow, upstream, {&m_firstSums, 1});
+            if (inputGradients[i].is_contiguous()) {
+                std::ignore = first.inputGradient(upstream, inputGradients[i].flatten(0, 1));
+            } else {
+                inputGradients[i].copy_(first.inputGradient(upstream).view(inputGradients[i].sizes()));
+            }
         }
-        std::vector<Tensor> gradients{gradient, inputGradient, gateSum};
-        gradients.insert(gradients.end(), firstSums.begin(), firstSums.end());
-        gradients.insert(gradients.end(), secondSums.begin(), secondSums.end());
+        if (gatesAfterwards()) gateSums();
+        std::vector<Tensor> gradients{gradient, inputGradient, m_gateSum};
+        for (Linear::Gradients* sums : {&m_firstSums, &m_secondSums})
+            std::ranges::move(*sums, std::back_inserter(gradients));
         return gradients;
     }
+
+private:
+    struct Kept {
+        Tensor firstReduced;
+        Tensor before;
+        Tensor secondReduced;
+    };
+
+    /// From the output's gradient to that of `before`, which is overwritten.
+    Tensor throughContraction(const LinearGroup& second, const Tensor& gradient, const Tensor& before,
+                              const Tensor& reduced) {
+        const LinearGroup::Upstream upstream = second.upstream({gatedSumBackward(gradient, m_gate, {}).first});
+        const Tensor result = second.inputGradient(upstream);
+        const Tensor biasGradient = kernels::run({Kernel::BiasGeluBackward,
+                                                  {result, before, m_bias},
+                                                  {result, before},
+                                                  {needsGradient(m_bias) ? m_bias : Tensor()}})[0];
+        if (biasGradient.defined()) addInFullPrecision(m_firstSums[1], biasGradient);
+
+        const LinearGroup::Input wide = reduced.defined() ? LinearGroup::Input{before, reduced} : second.input(before);
+        second.addWeightGradients(wide, gatesAfterwards() ? second.upstream({gradient}) : upstream, {&m_secondSums, 1});
+        if (m_gate.requires_grad() && !gatesAfterwards()) {
+            const Tensor y = second.forward(wide).front().view(gradient.sizes());
+            addInFullPrecision(m_gateSum, gatedSumBackward(gradient, m_gate, y).second);
+        }
+        return result;
+    }
+
+    /// With one gate for all rows and a trained layer, the gate's gradient follows from the layer's ungated ones. That
+    /// spares computing the layer's output again.
+    [[nodiscard]] bool gatesAfterwards() const {
+        const std::vector<Tensor> parameters = m_contract.parameters();
+        return m_gate.requires_grad() && m_gate.size(0) == 1 && parameters[0].requires_grad() &&
+               (!parameters[1].defined() || parameters[1].requires_grad()) && !parameters[2].defined();
+    }
+
+    void gateSums() {
+        const std::vector<Tensor> parameters = m_contract.parameters();
+        m_gateSum = (m_secondSums[0] * parameters[0]).sum(1, /*keepdim=*/false, at::kFloat).view(m_gate.sizes());
+        m_secondSums[0].mul_(m_gate.view({-1, 1}));
+        if (!parameters[1].defined()) return;
+        m_gateSum.addcmul_(m_secondSums[1], parameters[1]);
+        m_secondSums[1].mul_(m_gate.view(-1));
+    }
+
+    Saved m_input;
+    Tensor m_gate;
+    /// Without its bias, which the GELU kernel adds.
+    Linear m_expand;
+    Tensor m_bias;
+    Linear m_contract;
+    /// By chunk. Empty under checkpointing, where backward computes them one chunk at a time.
+    std::vector<Kept> m_kept;
+
+    Tensor m_gateSum;
+    Linear::Gradients m_firstSums;
+    Linear::Gradients m_secondSums;
 };
 
 }  // namespace
@@ -80,10 +145,12 @@ struct FeedForward {
 Tensor addGated(const Tensor& x_BND, const Tensor& y_BND, const Tensor& gate) {
     return differentiable({x_BND, y_BND, gate}, [&]() -> Derivation {
         const auto backward = [gate, y = gate.requires_grad() ? y_BND : Tensor()](const Tensor& gradient) {
-            return std::vector{gradient, gated(gradient, gate), y.defined() ? gateGradient(gradient, y) : Tensor()};
+            const auto [dy, dgate] = gatedSumBackward(gradient, gate, y);
+            return std::vector{gradient, dy, dgate};
         };
-        Tensor sum = at::empty(x_BND.sizes(), x_BND.options());
-        return {at::addcmul_out(sum, x_BND, y_BND, gate), backward};
+        const Tensor sum = kernels::outputLike(x_BND);
+        kernels::run({Kernel::GatedSum, {x_BND, y_BND, gate}, {sum}});
+        return {sum, backward};
     });
 }
 
@@ -93,9 +160,9 @@ Tensor closeWithFeedForward(const Tensor& x_BND, const Tensor& input_BND, const 
     for (const Linear* layer : {&expand, &contract}) std::ranges::copy(layer->parameters(), std::back_inserter(inputs));
     const bool recorded = at::GradMode::is_enabled();
     return differentiable(inputs, [&]() -> Derivation {
-        FeedForward operation{input_BND, gate, expand, contract, {}};
-        Tensor output = pass.phase == Pass::Phase::Recomputing ? x_BND : operation.forward(x_BND, recorded);
-        return {std::move(output), std::move(operation)};
+        const auto operation = std::make_shared<FeedForward>(input_BND, gate, expand, contract);
+        return {pass.phase == Pass::Phase::Recomputing ? x_BND : operation->forward(x_BND, input_BND, recorded),
+                [operation](const Tensor& gradient) { return operation->backward(gradient); }};
     });
 }
 

@@ -25,12 +25,13 @@ public:
             const Tensor largest = logits.amax(1, /*keepdim=*/true);
             m_logSums.push_back(logits.sub_(largest).exp_().sum(1, /*keepdim=*/true).log_().add_(largest));
             chunkLosses[i].copy_(m_logSums.back() - wanted);
+            if (i + 1 == inputs.size()) m_lastProbabilities = logits.mul_((largest - m_logSums.back()).exp_());
         }
         return losses;
     }
 
     /// The gradients of the input and of the head's parameters.
-    std::vector<Tensor> operator()(const Tensor& gradient) const {
+    std::vector<Tensor> operator()(const Tensor& gradient) {
         const Linear head = m_head.widened(m_hidden.scalar_type());
         const Tensor inputGradient = at::empty(m_hidden.sizes(), m_hidden.options());
         const std::vector<Tensor> inputs = rowChunks(m_hidden);
@@ -38,8 +39,9 @@ public:
         const std::vector<Tensor> upstreams = rowChunks(gradient);
         const std::vector<Tensor> inputGradients = rowChunks(inputGradient);
         Linear::Gradients sums;
-        for (std::size_t i = 0; i < inputs.size(); ++i) {
-            Tensor slopes = head.forward(inputs[i]).to(at::kFloat).sub_(m_logSums[i]).exp_();
+        for (std::size_t i = inputs.size(); i-- > 0;) {
+            Tensor slopes = std::exchange(m_lastProbabilities, {});
+            if (!slopes.defined()) slopes = head.forward(inputs[i]).to(at::kFloat).sub_(m_logSums[i]).exp_();
             slopes = slopes.scatter_(1, targets[i], slopes.gather(1, targets[i]) - 1)
                          .mul_(upstreams[i])
                          .to(m_hidden.scalar_type());
@@ -63,6 +65,8 @@ private:
     Tensor m_targets;
     /// By chunk.
     std::vector<Tensor> m_logSums;
+    /// Backward follows at once and begins with the last chunk, so keeping that does not raise the peak.
+    Tensor m_lastProbabilities;
 };
 
 }  // namespace

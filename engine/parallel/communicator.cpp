@@ -1,5 +1,7 @@
 #include "parallel/communicator.h"
 
+#include "parallel/timeline.h"
+
 namespace danlu {
 
 void Communicator::allGather(const std::string& subject, const std::vector<Tensor>& buffers) {
@@ -22,7 +24,7 @@ void Communicator::collective(std::string purpose, const std::vector<Tensor>& bu
         m_traffic += static_cast<std::int64_t>(buffer.nbytes()) / size() * (size() - 1);
     }
     if (m_rendezvous == nullptr) return;
-    m_rendezvous->meet(m_rank, m_group, purpose);
+    Timeline::mark(Activity::Communication, purpose, [&] { m_rendezvous->meet(m_rank, m_group, purpose); });
     if (!m_backend) return;
     enqueue();
     // A device allocation on one thread can block another thread's launch while NCCL waits for that launch. After this

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "parallel/timeline.h"
 #include "parallel/unit_run.h"
 
 namespace danlu {
@@ -81,7 +82,8 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
         static_cast<int>(std::ranges::count_if(route, [&](int unit) { return (*m_network)[unit].isBlock; }));
     walkForward(route, loss, activations, [&](int position, const Unit& unit, const TensorMap& weights) {
         const Checkpointing mode = unit.isBlock ? m_strategy.checkpointing(--blocksAfter) : Checkpointing::None;
-        runs.emplace_back(unit, weights, activations, m_pass, mode);
+        Timeline::mark(Activity::Compute, "forward " + unit.name,
+                       [&] { runs.emplace_back(unit, weights, activations, m_pass, mode); });
         if (position > 0) runs[position - 1].finishOffload(*m_rank);
         if (m_strategy.offloadActivations) runs.back().offload(*m_rank);
     });
@@ -106,7 +108,8 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
         if (!idle) {
             runs[position].reload(*m_rank);
             if (position > 0) runs[position - 1].reload(*m_rank);
-            weightGradients = runs[position].backward(*m_rank, weights, gradients);
+            Timeline::mark(Activity::Compute, "backward " + (*m_network)[route[position]].name,
+                           [&] { weightGradients = runs[position].backward(*m_rank, weights, gradients); });
             runs.pop_back();
         }
         m_gradients.add(route[position], position, weightGradients);

@@ -45,15 +45,22 @@ std::vector<WeightGroup> layOut(const UnitParameters& parameters, int ranks) {
         for (const Parameter& parameter : parameters[unit]) readers[parameter.name].push_back(unit);
     }
     std::vector<WeightGroup> groups;
+    // Biases and gains come last, so that the matrices of a LinearGroup are adjacent.
+    std::vector<std::pair<std::ptrdiff_t, const Parameter*>> vectors;
     for (int unit = 0; unit < std::ssize(parameters); ++unit) {
         for (const Parameter& parameter : parameters[unit]) {
             const std::vector<int>& units = readers[parameter.name];
             if (units.front() != unit) continue;
             auto group = std::ranges::find(groups, units, &WeightGroup::units);
             if (group == groups.end()) group = groups.insert(group, {parameter.name, units, {}});
-            append(*group, parameter);
+            if (parameter.shape.size() > 1) {
+                append(*group, parameter);
+            } else {
+                vectors.emplace_back(group - groups.begin(), &parameter);
+            }
         }
     }
+    for (const auto& [group, parameter] : vectors) append(groups[group], *parameter);
     for (WeightGroup& group : groups) {
         for (Segment& segment : group.segments)
             segment.elements = roundUp(segment.elements, Segment::kAlignment * ranks);

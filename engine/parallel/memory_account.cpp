@@ -7,6 +7,8 @@
 #include <mutex>
 #include <utility>
 
+#include "parallel/block_arena.h"
+
 namespace danlu {
 namespace {
 
@@ -29,26 +31,51 @@ private:
     std::int64_t m_bytes;
 };
 
-/// oneDNN frees by the data pointer alone, so the receipt lies just before the data.
+struct ThreadArena {
+    std::shared_ptr<BlockArena> arena;
+
+    ~ThreadArena() {
+        if (arena) arena->retire();
+    }
+};
+
+thread_local ThreadArena threadArena;
+
+/// oneDNN frees by the data pointer alone, so what release needs lies just before the data.
 class CountingCpuAllocator final : public c10::Allocator {
 public:
     c10::DataPtr allocate(std::size_t bytes) override {
-        std::unique_ptr<void, void (*)(void*)> block(c10::alloc_cpu(kHeader + bytes), c10::free_cpu);
-        new (block.get()) Receipt(bytes);
-        void* data = static_cast<std::byte*>(block.release()) + kHeader;
+        Header header{std::make_unique<Receipt>(bytes), nullptr, kHeader + bytes};
+        void* block =
+            bytes >= kLeastForArena && threadArena.arena ? threadArena.arena->allocate(header.bytes) : nullptr;
+        if (block != nullptr) {
+            header.arena = threadArena.arena;
+        } else {
+            block = c10::alloc_cpu(header.bytes);
+        }
+        new (block) Header(std::move(header));
+        void* data = static_cast<std::byte*>(block) + kHeader;
         return {data, data, &release, c10::kCPU};
     }
     [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return &release; }
     void copy_data(void* to, const void* from, std::size_t bytes) const override { default_copy_data(to, from, bytes); }
 
 private:
+    struct Header {
+        std::unique_ptr<Receipt> receipt;
+        std::shared_ptr<BlockArena> arena;
+        std::size_t bytes = 0;
+    };
+
     static constexpr std::size_t kHeader = 64;  // Keeps the data aligned for AVX-512.
+    static constexpr std::size_t kLeastForArena = 32 << 10;
 
     static void release(void* data) {
         if (data == nullptr) return;
-        void* block = static_cast<std::byte*>(data) - kHeader;
-        std::destroy_at(static_cast<Receipt*>(block));
-        c10::free_cpu(block);
+        auto* block = reinterpret_cast<Header*>(static_cast<std::byte*>(data) - kHeader);
+        const Header header = std::move(*block);
+        std::destroy_at(block);
+        header.arena ? header.arena->release(block, header.bytes) : c10::free_cpu(block);
     }
 };
 
@@ -79,11 +106,15 @@ void installCountingAllocators() {
         constexpr std::uint8_t kAboveDefault = 1;
         c10::SetAllocator(c10::kCPU, new CountingCpuAllocator, kAboveDefault);
         c10::SetAllocator(c10::kMeta, new CountingMetaAllocator, kAboveDefault);
-        // By default glibc returns freed activations to the kernel, and each step faults their pages in again.
+        // By default glibc returns freed buffers to the kernel, and each step faults their pages in again.
         ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
         ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
         ::mallopt(M_TOP_PAD, 64 << 20);
     });
+}
+
+void keepFreedMemory() {
+    threadArena.arena = std::make_shared<BlockArena>();
 }
 
 ChargeTo::ChargeTo(std::shared_ptr<MemoryAccount> account)

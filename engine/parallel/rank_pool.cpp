@@ -6,6 +6,7 @@
 #include <c10/core/StreamGuard.h>
 
 #include "nn/placement.h"
+#include "parallel/block_arena.h"
 #include "parallel/cuda_devices.h"
 #include "parallel/thread_rendezvous.h"
 
@@ -121,6 +122,7 @@ void RankPool::awaitRanks(std::unique_lock<std::mutex>& lock) {
 
 void RankPool::serve(int index, const PoolOptions& options) {
     at::init_num_threads();
+    if (options.devices[index].is_cpu()) keepFreedMemory();
     // Recording is switched on only around the units that will be differentiated.
     const at::NoGradGuard unrecorded;
     c10::OptionalStreamGuard computeStream;

@@ -5,6 +5,7 @@
 #include <c10/core/impl/VirtualGuardImpl.h>
 
 #include "nn/placement.h"
+#include "parallel/timeline.h"
 
 namespace danlu {
 namespace {
@@ -34,17 +35,21 @@ Fence Fence::here(c10::Device device) {
 }
 
 void Fence::wait(c10::Device device) const {
-    if (m_event) m_event->block(currentStream(device));
+    if (m_event) Timeline::mark(Activity::Communication, {}, [&] { m_event->block(currentStream(device)); });
 }
 
 SideStream::SideStream(c10::Device device) : m_device(device), m_stream(newStream(device)) {}
 
 Fence SideStream::run(const std::function<void()>& work) const {
-    const Fence queuedSoFar = Fence::here(m_device);
-    const c10::OptionalStreamGuard guard(m_stream);
-    queuedSoFar.wait(m_device);
-    work();
-    return Fence::here(m_device);
+    Fence done;
+    Timeline::mark(Activity::Communication, {}, [&] {
+        const Fence queuedSoFar = Fence::here(m_device);
+        const c10::OptionalStreamGuard guard(m_stream);
+        queuedSoFar.wait(m_device);
+        work();
+        done = Fence::here(m_device);
+    });
+    return done;
 }
 
 std::optional<c10::Stream> newStream(c10::Device device) {

@@ -1,11 +1,13 @@
 #include "prepare/encoding_cache.h"
 
 #include <algorithm>
+#include <variant>
 
 #include "dataset/dataset.h"
 #include "dataset/file_memo.h"
 #include "job/error.h"
 #include "models/voice_model.h"
+#include "prepare/work_ahead.h"
 #include "weights/checksum.h"
 
 namespace danlu {
@@ -28,6 +30,23 @@ void encodeWithinMemory(const Rank& rank, const std::function<void(at::Device)>&
     } catch (const c10::OutOfMemoryError&) {
         rank.onHost([&] { encode(at::kCPU); });
     }
+}
+
+using Decoded = std::variant<Frames, Sound>;
+
+Decoded decodeSample(const Sample& sample, const Model& model) {
+    if (model.medium() == Medium::Voice) return decodeSound(sample.path, sample.startSeconds, sample.seconds);
+    return decodeFrames(sample.path, sample.bucket, sample.fps, sample.startSeconds);
+}
+
+void encodeDecoded(const fs::path& file, const Decoded& decoded, const Model& model, at::ScalarType type,
+                   const Rank& rank) {
+    if (const Sound* sound = std::get_if<Sound>(&decoded)) {
+        return rank.onHost([&] { saveSafetensors(file, model.as<VoiceModel>().encodeRecording(*sound)); });
+    }
+    encodeWithinMemory(rank, [&](at::Device device) {
+        saveSafetensors(file, model.as<VideoModel>().encodeMedia(std::get<Frames>(decoded), {device, type}));
+    });
 }
 
 std::string contentOf(const Sample& sample, FileMemo& checksums) {
@@ -87,14 +106,7 @@ void EncodingCache::addTexts(RankPool& pool, std::vector<std::string> texts, con
 }
 
 void EncodingCache::encodeInto(const fs::path& file, const Sample& sample, const Rank& rank) const {
-    if (m_model->medium() == Medium::Voice) {
-        const Sound sound = decodeSound(sample.path, sample.startSeconds, sample.seconds);
-        return rank.onHost([&] { saveSafetensors(file, m_model->as<VoiceModel>().encodeRecording(sound)); });
-    }
-    const Frames frames = decodeFrames(sample.path, sample.bucket, sample.fps, sample.startSeconds);
-    encodeWithinMemory(rank, [&](at::Device device) {
-        saveSafetensors(file, m_model->as<VideoModel>().encodeMedia(frames, {device, m_type}));
-    });
+    encodeDecoded(file, decodeSample(sample, *m_model), *m_model, m_type, rank);
 }
 
 std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>& samples,
@@ -103,19 +115,27 @@ std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>
     std::map<fs::path, FileMemo> checksums;
     for (const Sample& sample : samples) checksums.try_emplace(sample.dataset, sample.dataset, "checksums");
     std::vector<std::optional<Message>> failures(samples.size());
-    std::atomic<std::size_t> next = 0;
     std::atomic<std::int64_t> done = 0;
     // Each process needs every sample. Starting at different places shares the work out if they share a cache.
     const std::size_t offset = samples.size() * pool.processes().index() / pool.processes().count();
+    const auto indexAt = [&](std::size_t turn) { return (turn + offset) % samples.size(); };
+    WorkAhead<std::optional<Decoded>> decoders(samples.size(), pool.size() + 1, [&](std::size_t turn) {
+        Sample& sample = samples[indexAt(turn)];
+        sample.content = contentOf(sample, checksums.at(sample.dataset));
+        return isIntact(mediaFile(sample)) ? std::nullopt : std::optional(decodeSample(sample, *m_model));
+    });
     pool.run([&](Rank& rank) {
-        for (std::size_t turn = 0; (turn = next++) < samples.size();) {
-            const std::size_t i = (turn + offset) % samples.size();
+        while (auto next = decoders.take()) {
+            const std::size_t i = indexAt(next->first);
             Sample& sample = samples[i];
             rank.setActivity(sample.path.string());
             try {
-                sample.content = contentOf(sample, checksums.at(sample.dataset));
+                const std::optional<Decoded> decoded = next->second.get();
                 const fs::path file = mediaFile(sample);
-                if (!isIntact(file)) encodeInto(file, sample, rank);
+                // Meanwhile a copy of the clip may have been encoded, or the cache cleared.
+                if (!isIntact(file)) {
+                    decoded ? encodeDecoded(file, *decoded, *m_model, m_type, rank) : encodeInto(file, sample, rank);
+                }
                 sample.cached = file;
             } catch (const InputError& error) {
                 // The encoder's own file is at fault, not the sample.

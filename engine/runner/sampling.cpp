@@ -4,6 +4,7 @@
 
 #include "dataset/video_writer.h"
 #include "models/catalogue.h"
+#include "parallel/kernel_check.h"
 #include "plan/planner.h"
 #include "prepare/voices.h"
 #include "train/adapter_file.h"
@@ -83,7 +84,9 @@ private:
         }
         makeFolder(fs::absolute(m_request.output).parent_path());
         const Strategy strategy{.offloadWeights = !weightsFit(trainee, device)};
-        RankPool(PoolOptions::forDevices({device}, machine.cores)).run([&](Rank& rank) {
+        RankPool pool(PoolOptions::forDevices({device}, machine.cores));
+        std::ranges::for_each(checkKernels(pool), m_request.warn);
+        pool.run([&](Rank& rank) {
             work(rank, {rank.device, type}, [&] {
                 return Executor(rank, *trainee.network, trainee.parameters, strategy, trainee.source,
                                 trainee.loraScale);

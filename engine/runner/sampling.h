@@ -15,6 +15,7 @@ struct SampleRequest {
     double strength = 1;
     /// The job whose voices may speak, or empty.
     fs::path jobFolder;
+    std::function<void(const Message&)> warn = [](const Message&) {};
 };
 
 /// Generates one video, sound or text on the device with the most free memory, and returns what `sample --json` says of

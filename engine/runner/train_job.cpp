@@ -6,7 +6,7 @@
 
 namespace danlu {
 
-void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> stopSignal) {
+void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> stopSignal, bool traces) {
     const std::optional<Launch> launch = detectLaunch();
     const Processes processes = launch ? Processes(*launch) : Processes();
     std::optional<JobChannel> channel;
@@ -20,7 +20,7 @@ void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> s
             RankPool ranks(pool);
             rememberLinkSpeed(setup.devices, measureLink(ranks));
         }
-        TrainingRun(std::move(setup), std::move(pool), *channel).run();
+        TrainingRun(std::move(setup), std::move(pool), *channel, traces).run();
     } catch (const std::exception& error) {
         processes.fail(std::current_exception());
         if (channel) channel->send("error", describe(error));

@@ -2,6 +2,7 @@
 
 #include "dataset/cache_folders.h"
 #include "job/installation.h"
+#include "parallel/kernel_check.h"
 #include "plan/report.h"
 #include "runner/exporting.h"
 #include "runner/rehearsal.h"
@@ -16,6 +17,14 @@ namespace {
 constexpr int kSuspectBadSteps = 3;
 constexpr int kMostBadStepsInARow = 10;
 
+/// A failure is left for the step that needs the file to meet.
+void readFilesOf(const EncodingCache& cache, Medium medium, const std::vector<Draw>& draws) {
+    for (const Draw& draw : draws) {
+        if (medium != Medium::Text) std::ignore = EncodingCache::media(*draw.sample);
+        if (medium == Medium::Video) std::ignore = cache.text(draw.sample->caption);
+    }
+}
+
 Json withAccuracy(const StepResult& result, Json event) {
     if (result.accuracy) event["accuracy"] = *result.accuracy;
     return event;
@@ -23,13 +32,14 @@ Json withAccuracy(const StepResult& result, Json event) {
 
 }  // namespace
 
-TrainingRun::TrainingRun(JobSetup setup, PoolOptions pool, JobChannel& channel)
+TrainingRun::TrainingRun(JobSetup setup, PoolOptions pool, JobChannel& channel, bool traces)
     : m_setup(std::move(setup)),
       m_poolOptions(std::move(pool)),
       m_channel(&channel),
       m_checkpoints(channel.folder().checkpoints()),
       m_identity(jobIdentity(m_setup)),
-      m_steps(job().steps.value_or(0)) {}
+      m_steps(job().steps.value_or(0)),
+      m_profile(traces ? channel.folder().root() / kTraceFile : fs::path()) {}
 
 void TrainingRun::run() {
     try {
@@ -112,6 +122,7 @@ void TrainingRun::adopt(const Plan& plan) {
     m_session = std::make_unique<Session>(m_poolOptions, plan.chosen.strategy);
     m_stallLimit = {};
     watchFor(StallLimit::kUnknownWork);
+    for (const Message& warning : checkKernels(m_session->pool())) m_channel->warn(warning);
 }
 
 void TrainingRun::watchFor(std::chrono::seconds limit) {
@@ -205,22 +216,28 @@ Plan TrainingRun::planBelow(std::int64_t peakBytes) const {
 
 void TrainingRun::takeStep() {
     const Batch batch = batchOf(m_schedule->batch(m_step + 1), *m_setup.model, *m_cache);
+    // The system then has the next step's files in RAM.
+    const auto readAhead = std::async(std::launch::async, readFilesOf, std::cref(*m_cache), m_setup.model->medium(),
+                                      m_step + 1 < m_steps ? m_schedule->batch(m_step + 2) : std::vector<Draw>());
     const double learningRate = learningRateAt(job().rate, m_step + 1, m_steps);
     watchFor(m_stallLimit.forStep(batch.buckets));
     const Stopwatch watch;
-    const StepResult result = m_session->step(batch, learningRate);
+    const StepResult result = m_profile.step(*m_session, batch, learningRate);
     const double seconds = watch.seconds();
     m_stallLimit.record(batch.buckets, seconds);
     watchFor(StallLimit::kUnknownWork);
+    readAhead.wait();
 
     // JSON writes what is not finite as null.
-    m_channel->send("step", withAccuracy(result, {{"step", ++m_step},
-                                                  {"steps", m_steps},
-                                                  {"loss", result.loss()},
-                                                  {"grad_norm", result.gradNorm},
-                                                  {"learning_rate", learningRate},
-                                                  {"seconds", seconds},
-                                                  {"peak_bytes", m_session->peakBytes()}}));
+    Json event{{"step", ++m_step},
+               {"steps", m_steps},
+               {"loss", result.loss()},
+               {"grad_norm", result.gradNorm},
+               {"learning_rate", learningRate},
+               {"seconds", seconds},
+               {"peak_bytes", m_session->peakBytes()}};
+    event.update(m_profile.account(*m_session));
+    m_channel->send("step", withAccuracy(result, event));
     if (result.isFinite()) {
         m_badStepsInARow = 0;
     } else {
@@ -269,7 +286,8 @@ void TrainingRun::doPeriodicWork() {
         writeJobFile();
     }
     if (isDue(job().validateEvery) || wantsSave) validate(wantsSave || m_step == m_steps);
-    if (wantsSave) save();
+    if (m_saving.valid() && m_saving.wait_for(std::chrono::seconds(0)) == std::future_status::ready) finishSaving();
+    if (wantsSave) beginSaving();
     if (wantsPreview) previews().make(m_step, *m_session);
 }
 
@@ -285,6 +303,16 @@ void TrainingRun::validate(bool isSaved) {
 }
 
 void TrainingRun::save() {
+    beginSaving();
+    finishSaving();
+}
+
+void TrainingRun::finishSaving() {
+    if (m_saving.valid()) m_latest = m_saving.get();
+}
+
+void TrainingRun::beginSaving() {
+    finishSaving();
     if (m_step == (m_latest ? m_latest->step() : 0) || m_badStepsInARow >= kSuspectBadSteps) return;
     m_channel->report("save", 0, 1);
     Json notes{{"identity", m_identity},
@@ -293,26 +321,38 @@ void TrainingRun::save() {
                {"validation_trend", m_trend}};
     if (m_validation.first == m_step && std::isfinite(m_validation.second))
         notes["validation_loss"] = m_validation.second;
-    const auto writeState = [&](const fs::path& folder) {
-        m_session->run([&](Rank& rank, Trainer& trainer) { writeTrainingState(folder, trainer, rank); });
-    };
+    std::shared_ptr<PartialFolder> folder;
+    processes().onLeader("save", [&] { folder = std::make_shared<PartialFolder>(m_checkpoints.folderOf(m_step)); });
     // Only rank 0 writes, but every rank sends it its shards.
-    if (!processes().leads()) writeState({});
-    processes().onLeader("save", [&] {
-        replaceFolder(m_checkpoints.folderOf(m_step), [&](const fs::path& folder) {
-            writeState(folder);
-            if (job().lora) Finetune(*m_setup.model, m_trainee, true, {finalWeights(folder)}).writeAdapters(folder);
-            sealCheckpoint(folder, m_step, m_session->firstTrainer(), notes);
-        });
-        m_checkpoints.prune(job().keepCheckpoints, job().exporting.best);
+    std::shared_ptr<SafetensorsWriter> state;
+    m_session->run([&](Rank& rank, Trainer& trainer) {
+        if (auto writer = handOverTrainingState(folder ? folder->path() : "", trainer, rank)) state = std::move(writer);
     });
-    m_latest = Checkpoint(m_checkpoints.folderOf(m_step));
     m_channel->report("save", 1, 1);
-    m_channel->announce("checkpoint", m_step, m_latest->folder());
+
+    const auto seal = [this, folder, state, step = m_step,
+                       record = checkpointRecord(m_step, m_session->firstTrainer(), notes)] {
+        state->commit();
+        const fs::path& path = folder->path();
+        if (job().lora) Finetune(*m_setup.model, m_trainee, true, {finalWeights(path)}).writeAdapters(path);
+        sealCheckpoint(path, record);
+        folder->commit();
+        m_checkpoints.prune(job().keepCheckpoints, job().exporting.best);
+        m_channel->announce("checkpoint", step, m_checkpoints.folderOf(step));
+        return Checkpoint(m_checkpoints.folderOf(step));
+    };
+    if (processes().count() == 1) {
+        m_saving = std::async(std::launch::async, seal);
+        return;
+    }
+    // Processes must agree on their latest checkpoint at every step, so they wait for it.
+    processes().onLeader("seal", seal);
+    m_latest = Checkpoint(m_checkpoints.folderOf(m_step));
 }
 
 void TrainingRun::saveIfPossible() {
     try {
+        finishSaving();
         if (m_session && !m_session->isTorn()) save();
     } catch (const Error& error) {
         m_channel->warn(Message{"rescue_failed", {{"step", m_step}, {"cause", error.message()}}});

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <future>
+
 #include "runner/previews.h"
 #include "runner/stall_limit.h"
+#include "runner/step_profile.h"
 #include "runner/validation_trend.h"
 #include "train/checkpoint_store.h"
 
@@ -10,8 +13,8 @@ namespace danlu {
 /// One run of a job: prepare, plan, resume, rehearse, train, recover, export.
 class TrainingRun {
 public:
-    /// `pool` describes the ranks that stand for the setup's devices.
-    TrainingRun(JobSetup setup, PoolOptions pool, JobChannel& channel);
+    /// `pool` describes the ranks that stand for the setup's devices. With `traces`, the first steps go to kTraceFile.
+    TrainingRun(JobSetup setup, PoolOptions pool, JobChannel& channel, bool traces = false);
 
     /// Returns when the job has finished or was stopped. Failures throw, and leave the last checkpoint.
     void run();
@@ -31,6 +34,10 @@ private:
     void doPeriodicWork();
     void validate(bool isSaved);
     void save();
+    /// Returns once the state is out of the ranks' hands. Another thread then waits for the disk and seals it.
+    void beginSaving();
+    /// Waits for that thread, if there is one, and throws its failure.
+    void finishSaving();
     /// After a failure.
     void saveIfPossible();
     void exportAndFinish();
@@ -71,6 +78,9 @@ private:
     /// The step at which it was measured, and the loss.
     std::pair<int, double> m_validation{-1, 0};
     ValidationTrend m_trend;
+    StepProfile m_profile;
+    /// Last, so that its thread has ended before the rest goes.
+    std::future<Checkpoint> m_saving;
 };
 
 }  // namespace danlu

@@ -68,8 +68,12 @@ ValueSource finalWeights(const fs::path& folder) {
 }
 
 void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank) {
+    if (const auto writer = handOverTrainingState(folder, trainer, rank)) writer->commit();
+}
+
+std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank) {
     Optimizer& optimizer = trainer.optimizer();
-    std::optional<SafetensorsWriter> writer;
+    std::unique_ptr<SafetensorsWriter> writer;
     if (rank.index() == 0) {
         std::vector<TensorHeader> headers;
         for (const Optimizer::Part& part : optimizer.parts()) {
@@ -79,7 +83,7 @@ void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& ra
                 }
             }
         }
-        writer.emplace(folder / kStateFile, std::move(headers));
+        writer = std::make_unique<SafetensorsWriter>(folder / kStateFile, std::move(headers));
     }
     for (const Optimizer::Part& part : optimizer.parts()) {
         for (const auto& entry : part.state) {
@@ -94,7 +98,7 @@ void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& ra
             });
         }
     }
-    if (writer) writer->commit();
+    return writer;
 }
 
 void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank) {
@@ -107,7 +111,7 @@ void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank) {
     }
 }
 
-void sealCheckpoint(const fs::path& folder, int step, Trainer& trainer, const Json& notes) {
+Json checkpointRecord(int step, Trainer& trainer, const Json& notes) {
     const auto [scale, stepsSinceOverflow] = trainer.lossScale();
     Json record{{"version", kCheckpointVersion},
                 {"step", step},
@@ -117,6 +121,10 @@ void sealCheckpoint(const fs::path& folder, int step, Trainer& trainer, const Js
         for (const Segment::Entry& entry : part.segment->entries)
             record["updates"][entry.parameter.name] = part.updates;
     }
+    return record;
+}
+
+void sealCheckpoint(const fs::path& folder, Json record) {
     for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
         record["files"][file.path().filename().string()] = checksumOfFile(file.path());
     }

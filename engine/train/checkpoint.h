@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "train/trainer.h"
+#include "weights/safetensors.h"
 
 namespace danlu {
 
@@ -37,11 +38,16 @@ ValueSource finalWeights(const fs::path& folder);
 /// Writes weights and optimizer state into a folder, one segment at a time. A collective, in which rank 0 writes.
 /// Throws rather than write a weight that is not finite.
 void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank);
+/// The same, but it leaves the wait for the disk to whoever commits the writer. That is null except on rank 0.
+std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank);
 
 /// Writes the largest segment's weights as writeTrainingState would, and removes the file again. A collective.
 void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank);
 
+/// All that a checkpoint's record says, but for the checksums.
+Json checkpointRecord(int step, Trainer& trainer, const Json& notes);
+
 /// Adds the record, with the checksums of all files in the folder, that makes it a Checkpoint.
-void sealCheckpoint(const fs::path& folder, int step, Trainer& trainer, const Json& notes);
+void sealCheckpoint(const fs::path& folder, Json record);
 
 }  // namespace danlu

@@ -17,20 +17,28 @@ void discard(const fs::path& folder) {
 
 }  // namespace
 
-void replaceFolder(const fs::path& target, const std::function<void(const fs::path&)>& fill) {
-    const fs::path partial = target.parent_path() / ".partial";
+PartialFolder::PartialFolder(fs::path target)
+    : m_target(std::move(target)), m_path(m_target.parent_path() / ".partial") {
     std::error_code error;
-    fs::remove_all(partial, error);
-    fs::create_directories(partial, error);
-    if (error) throw Error("write_failed", {{"path", target.string()}, {"reason", systemReason(error.value())}});
-    try {
-        fill(partial);
-    } catch (...) {
-        fs::remove_all(partial, error);
-        throw;
-    }
-    discard(target);
-    renameDurably(partial, target);
+    fs::remove_all(m_path, error);
+    fs::create_directories(m_path, error);
+    if (error) throw Error("write_failed", {{"path", m_target.string()}, {"reason", systemReason(error.value())}});
+}
+
+PartialFolder::~PartialFolder() {
+    std::error_code ignored;
+    if (!m_path.empty()) fs::remove_all(m_path, ignored);
+}
+
+void PartialFolder::commit() {
+    discard(m_target);
+    renameDurably(std::exchange(m_path, {}), m_target);
+}
+
+void replaceFolder(const fs::path& target, const std::function<void(const fs::path&)>& fill) {
+    PartialFolder partial(target);
+    fill(partial.path());
+    partial.commit();
 }
 
 std::vector<int> CheckpointStore::steps() const {

@@ -9,7 +9,7 @@ class CheckpointStore {
 public:
     explicit CheckpointStore(fs::path folder) : m_folder(std::move(folder)) {}
 
-    /// Write it with replaceFolder.
+    /// Write it as a PartialFolder.
     [[nodiscard]] fs::path folderOf(int step) const { return m_folder / ("step-" + std::to_string(step)); }
     [[nodiscard]] bool isEmpty() const { return steps().empty(); }
 
@@ -29,7 +29,24 @@ private:
     fs::path m_folder;
 };
 
-/// Has `fill` write a hidden folder, which takes the place of `target` only when all of it is on disk.
+/// A hidden folder, which takes the place of `target` only when all of it is on disk.
+class PartialFolder {
+public:
+    explicit PartialFolder(fs::path target);
+    /// Removes the folder, unless it was committed.
+    ~PartialFolder();
+    PartialFolder(const PartialFolder&) = delete;
+    PartialFolder& operator=(const PartialFolder&) = delete;
+
+    [[nodiscard]] const fs::path& path() const { return m_path; }
+    void commit();
+
+private:
+    fs::path m_target;
+    fs::path m_path;
+};
+
+/// Has `fill` write a PartialFolder, and commits that.
 void replaceFolder(const fs::path& target, const std::function<void(const fs::path& folder)>& fill);
 
 }  // namespace danlu

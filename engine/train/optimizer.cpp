@@ -1,5 +1,7 @@
 #include "train/optimizer.h"
 
+#include "parallel/timeline.h"
+
 namespace danlu {
 namespace {
 
@@ -8,6 +10,35 @@ constexpr double kBeta2 = 0.999;
 constexpr double kEpsilon = 1e-8;
 constexpr const char* kMean = "exp_avg";
 constexpr const char* kVariance = "exp_avg_sq";
+
+/// In one call of the fused kernel, which also scales the gradients.
+void applyAdamW(const std::vector<Optimizer::Part*>& parts, const std::vector<Tensor>& gradients,
+                const OptimizerSettings& settings, double learningRate, double gradientScale) {
+    const at::TensorOptions options = gradients.front().options();
+    std::map<std::string, std::vector<Tensor>> state;
+    std::map<std::int64_t, Tensor> counts;
+    std::vector<Tensor> steps;
+    for (Optimizer::Part* part : parts) {
+        for (const auto& [kind, buffer] : part->state) state[kind].push_back(buffer.load());
+        Tensor& count = counts[++part->updates];
+        if (!count.defined()) count = at::full({}, part->updates, options);
+        steps.push_back(count);
+    }
+    const std::vector<Tensor>& weights = state[Optimizer::kWeights];
+    const Tensor divisor = at::full({}, 1 / gradientScale, options);
+    if (!divisor.is_meta()) {
+        at::_fused_adamw_(weights, gradients, state[kMean], state[kVariance], {}, steps, learningRate, kBeta1, kBeta2,
+                          settings.weightDecay, kEpsilon, /*amsgrad=*/false, /*maximize=*/false, divisor);
+    }
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        for (const char* kind : {kMean, kVariance}) parts[i]->state.at(kind).store(state[kind][i]);
+        if (settings.emaDecay <= 0) continue;
+        // The average starts short, or it would hold the untrained weights for thousands of steps.
+        const auto updates = static_cast<double>(parts[i]->updates);
+        state[Optimizer::kAverage][i].lerp_(weights[i],
+                                            1 - std::min(settings.emaDecay, (1 + updates) / (10 + updates)));
+    }
+}
 
 }  // namespace
 
@@ -54,33 +85,30 @@ void Optimizer::whereStateLives(const std::function<void()>& work) const {
 }
 
 void Optimizer::update(double learningRate, double gradientScale) {
+    std::vector<Part*> parts;
+    std::vector<Tensor> gradients;
     for (Part& part : m_parts) {
         if (!m_executor->gradients().wasUsed(part.group)) continue;
-        const Tensor gradient = m_executor->gradients().updatedPart(part.group, part.index).mul_(gradientScale);
-        whereStateLives([&] { updatePart(part, gradient, learningRate); });
-        publish(part);
+        parts.push_back(&part);
+        gradients.push_back(m_executor->gradients().updatedPart(part.group, part.index));
     }
+    Timeline::mark(Activity::Compute, "update", [&] {
+        // The staging buffer, and the room for widened state, hold one part at a time.
+        if (m_offloaded || m_settings.eightBit) {
+            for (std::size_t i = 0; i < parts.size(); ++i) {
+                whereStateLives([&] { updatePart(*parts[i], gradients[i].mul_(gradientScale), learningRate); });
+            }
+        } else if (!parts.empty()) {
+            applyAdamW(parts, gradients, m_settings, learningRate, gradientScale);
+        }
+        for (const Part* part : parts) publish(*part);
+    });
     m_executor->weights().publishUpdates();
 }
 
 void Optimizer::updatePart(Part& part, Tensor gradient, double learningRate) const {
     if (m_offloaded) gradient = m_staging.narrow(0, 0, gradient.numel()).copy_(gradient);
-    const Tensor weights = part.state.at(kWeights).load();
-    const Tensor mean = part.state.at(kMean).load();
-    const Tensor variance = part.state.at(kVariance).load();
-    const Tensor step = at::full({}, ++part.updates, weights.options());
-    if (!weights.is_meta()) {
-        at::_fused_adamw_({weights}, {gradient}, {mean}, {variance}, {}, {step}, learningRate, kBeta1, kBeta2,
-                          m_settings.weightDecay, kEpsilon, /*amsgrad=*/false, /*maximize=*/false);
-    }
-    part.state.at(kMean).store(mean);
-    part.state.at(kVariance).store(variance);
-    if (m_settings.emaDecay > 0) {
-        // The average starts short, or it would hold the untrained weights for thousands of steps.
-        const auto updates = static_cast<double>(part.updates);
-        part.state.at(kAverage).load().lerp_(weights,
-                                             1 - std::min(m_settings.emaDecay, (1 + updates) / (10 + updates)));
-    }
+    applyAdamW({&part}, {gradient}, m_settings, learningRate, 1);
 }
 
 void Optimizer::publish(const Part& part) const {

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "parallel/timeline.h"
+
 namespace danlu {
 namespace {
 
@@ -92,8 +94,10 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
         std::string names;
         for (const int slot : slots) names += (names.empty() ? "" : ", ") + batch.names[slot];
         m_rank->setActivity(names);
-        const TensorMap scores =
-            run({slots.empty() ? TensorMap() : batch.load(slots, *m_rank), round.expert}, &round == &rounds.back());
+        TensorMap inputs;
+        if (!slots.empty())
+            Timeline::mark(Activity::Data, "load " + names, [&] { inputs = batch.load(slots, *m_rank); });
+        const TensorMap scores = run({std::move(inputs), round.expert}, &round == &rounds.back());
         if (slots.empty()) continue;
         const Tensor columns = scoreColumns(scores);
         for (int i = 0; i < std::ssize(slots); ++i) {

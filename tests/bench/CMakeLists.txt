@@ -8,6 +8,7 @@ function(danlu_bench_program name source layer)
 endfunction()
 
 danlu_bench_program(bench-step step.cpp danlu_runner)
+target_sources(bench-step PRIVATE step_subject.cpp operation_log.cpp)
 danlu_bench_program(bench-plans plans.cpp danlu_runner)
 danlu_bench_program(bench-wan-forward wan_forward.cpp danlu_models)
 danlu_bench_program(stress-ranks stress_ranks.cpp danlu_parallel)

@@ -1,87 +1,169 @@
-"""Run Danlu's training step and the Python peer's in turns, and print their medians as a Markdown table.
+"""Run Danlu and the Python stack in turns, add the results to a file, and print tables of all that the file holds.
 
 Run it with the Python of tests/reference/environment.yml, on a machine that is otherwise idle.
 """
 
 import argparse
+import importlib.util
+import itertools
 import json
-import os
-import statistics
-import subprocess
+import re
 import sys
-from dataclasses import dataclass
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-FOLDER = Path(__file__).resolve().parent
-MIB = 2**20
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """A step's time, and the peak tensor memory of one rank."""
-
-    seconds: float
-    peak_bytes: int
+from cases import CASES, WAN, WAN_14B
+from sides import FOLDER, PEERS, STARTER, SideError, Sides
+from tables import Record, insert_tables, tables
+from tally import tally
 
 
-def measure(command: list[str]) -> Measurement:
-    """Run one side with one thread a rank, and read the JSON on its last line."""
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-    finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    if finished.returncode != 0:
-        raise SystemExit(f"{' '.join(command)} failed:\n{finished.stderr}")
-    result = json.loads(finished.stdout.splitlines()[-1])
-    return Measurement(result["step_seconds"], result["peak_bytes"])
+def machine(sides: Sides, _options: argparse.Namespace, _earlier: list[Record]) -> Iterator[Record]:
+    """Name the hardware, and measure its matmul rate."""
+    found = sides.ask("rate", sides.request(WAN, "danlu"))
+    processors = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    yield found | {"name": found["name"] or f"{len(processors)} cores of {processors[0]}"}
 
 
-def commands(options: argparse.Namespace, ranks: int) -> tuple[list[str], list[str]]:
-    """Return Danlu's command and the peer's. FSDP2 is stage 3, and diffusers has only full checkpointing."""
-    shared = ["--ranks", str(ranks), "--method", options.method, "--steps", str(options.steps)]
-    stage = "3" if ranks > 1 else "0"
-    ours = [str(options.program), *shared, "--checkpointing", options.checkpointing, "--stage", stage]
-    peer = [sys.executable, str(FOLDER / "peer_step.py"), *shared]
-    if options.checkpointing != "none":
-        peer.append("--checkpointing")
-    if options.tuned_peer:
-        peer.append("--tuned")
-    return ours, peer
+def steps(sides: Sides, options: argparse.Namespace, earlier: list[Record]) -> Iterator[Record]:
+    """Time steps. Taking turns spreads any drift in the machine's speed over all sides."""
+    for case, method, ranks, _ in itertools.product(
+        options.cases, options.methods, options.ranks, range(options.rounds)
+    ):
+        key = {"case": case, "method": method, "ranks": ranks}
+        for side in [*options.peers, *options.plans]:
+            # Memory is the same in every run, and costs a peer a further step.
+            peaks = {
+                each["side"]: each["peak_bytes"]
+                for each in earlier
+                if key.items() <= each.items() and "peak_bytes" in each
+            }
+            request = sides.request(CASES[case], side, method, ranks) | {"steps": options.steps}
+            request["memory"] = side not in peaks and (side == "diffusers" or options.all_memory)
+            if side == "danlu":
+                request["limit_bytes"] = peaks.get("diffusers", 0)
+            try:
+                yield key | {"side": side} | sides.ask("time", request)
+            except SideError as error:
+                if side not in PEERS:
+                    raise
+                print(f"{side} does not run on {key}:\n{error}", file=sys.stderr)
 
 
-def compare(options: argparse.Namespace, ranks: int) -> str:
-    """Return one row. Taking turns spreads any drift in the machine's speed over both sides."""
-    rounds = [[measure(command) for command in commands(options, ranks)] for _ in range(options.rounds)]
-    sides = list(zip(*rounds, strict=True))
-    our_seconds, peer_seconds = (statistics.median(run.seconds for run in side) for side in sides)
-    our_mib, peer_mib = (statistics.median(run.peak_bytes for run in side) / MIB for side in sides)
-    speedups = [peer.seconds / ours.seconds for ours, peer in rounds]
-    return (
-        f"| {ranks} | {our_seconds:.2f} | {peer_seconds:.2f} "
-        f"| {peer_seconds / our_seconds:.2f} ({min(speedups):.2f} to {max(speedups):.2f}) "
-        f"| {our_mib:.0f} | {peer_mib:.0f} | {our_mib / peer_mib:.2f} |"
-    )
+def start(sides: Sides, options: argparse.Namespace, _earlier: list[Record]) -> Iterator[Record]:
+    """Time the starter job with larger networks: its caching from an empty cache, and then its launch."""
+    frames, side = 9, 64
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        configs = {}
+        for part, changes in (("transformer", WAN.config | {"text_dim": 64}), ("vae", {"base_dim": 32})):
+            configs[part] = json.loads((STARTER / "model" / part / "config.json").read_text()) | changes
+            (folder / part).mkdir()
+            (folder / part / "config.json").write_text(json.dumps(configs[part]))
+        weights = {"path": str(folder / "transformer" / "diffusion_pytorch_model.safetensors")}
+        sides.ask("save", sides.request(replace(WAN, config=configs["transformer"]), "danlu") | weights)
+        clips = {
+            "path": str(folder / "vae"),
+            "clip": [frames, side, side],
+            "clips": len(list(STARTER.glob("dataset/*.txt"))),
+        }
+        yield {"what": "caching", "side": "diffusers"} | sides.ask("encode", sides.request(WAN, "diffusers") | clips)
+
+        settings = [f"model.components.{part}={folder / part}" for part in configs]
+        settings += [f"data.frames={frames}", f"data.width={side}", f"data.height={side}"]
+        events = sides.train_until_loaded(folder, settings)
+        caching = [index for index, event in enumerate(events) if event.get("phase") == "encode_media"]
+        yield {
+            "what": "caching",
+            "side": "danlu",
+            "seconds": events[caching[-1]]["time"] - events[caching[0] - 1]["time"],
+        }
+        for _ in range(options.rounds):
+            yield {"what": "launch", "side": "diffusers"} | sides.ask("launch", sides.request(WAN, "diffusers"))
+            yield {"what": "launch", "side": "danlu", "seconds": sides.train_until_loaded(folder, settings)[-1]["time"]}
+
+
+def profile(sides: Sides, _options: argparse.Namespace, _earlier: list[Record]) -> Iterator[Record]:
+    """Split one CPU step of the Wan LoRA by kind of work."""
+    for side in ("diffusers", "danlu"):
+        yield {"side": side, "kinds": tally(sides.ask("profile", sides.request(WAN, side) | {"device": "cpu"}))}
+
+
+def count(sides: Sides, _options: argparse.Namespace, _earlier: list[Record]) -> Iterator[Record]:
+    """Count a step of a Wan 14B LoRA in bf16, on tensors without data. Users pad each caption to 512 rows."""
+    for side in ("diffusers", "danlu", "lean"):
+        request = sides.request(WAN_14B, side) | {"device": "meta", "padded_text_rows": 512}
+        yield {"side": side, "kinds": tally(sides.ask("count", request))}
+
+
+PARTS = {part.__name__: part for part in (machine, steps, start, profile, count)}
+
+
+def parse_options() -> argparse.Namespace:
+    """Read the command line. Without options, everything runs."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+
+    def choose(name: str, choices: Any, text: str, default: Any = None) -> None:
+        parser.add_argument(name, nargs="*", choices=list(choices), default=list(default or choices), help=text)
+
+    installed = [peer for peer in PEERS if not peer.startswith("zero") or importlib.util.find_spec("deepspeed")]
+    choose("--parts", PARTS, "what to measure; with none, the tables are only printed")
+    choose("--cases", CASES, "the models and shapes of cases.py")
+    choose("--methods", ("lora", "full"), "what is trained")
+    choose("--peers", PEERS, "those of peer_step.py", installed)
+    choose("--plans", ("danlu", "lean"), "Danlu's fastest plan in the first peer's memory, and its leanest")
+    parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2], help="each has one thread and one sample")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each side")
+    parser.add_argument("--steps", type=int, default=3, help="timed steps in a run, after one that warms up")
+    parser.add_argument("--all-memory", action="store_true", help="measure every peer's tensors, not only the first's")
+    parser.add_argument("--cpu", action="store_true", help="even if there are GPUs")
+    parser.add_argument("--programs", type=Path, default=FOLDER.parents[1] / "build" / "bin", help="Danlu's")
+    parser.add_argument("--results", type=Path, default=FOLDER.parents[1] / "build" / "bench.jsonl", help="added to")
+    parser.add_argument("--into", type=Path, help="a page whose tables to replace, such as docs/performance.md")
+    options = parser.parse_args()
+    if options.parts and not (options.programs / "bench-step").is_file():
+        parser.error(f"there is no bench-step in {options.programs}; ./run test builds it")
+    if min(*options.ranks, options.rounds, options.steps) < 1:
+        parser.error("--ranks, --rounds and --steps must be at least 1")
+    return options
+
+
+def measure(options: argparse.Namespace, records: list[Record]) -> None:
+    """Run the chosen parts. Each result is written at once, so an interrupted run loses nothing."""
+    sides = Sides(options.programs.resolve(), "cpu")
+    if not options.cpu and (gpus := sides.ask("gpus", sides.request(WAN, "danlu"))["gpus"]):
+        sides = replace(sides, device="cuda")
+        options.ranks = [ranks for ranks in options.ranks if ranks <= gpus]
+    if any(record["device"] != sides.device for record in records):
+        sys.exit(f"{options.results} holds results from another kind of device; choose a new file with --results")
+    options.results.parent.mkdir(parents=True, exist_ok=True)
+    began = time.monotonic()
+    for part in options.parts:
+        for result in PARTS[part](sides, options, records):
+            records.append({"part": part, "device": sides.device} | result)
+            with options.results.open("a") as file:
+                print(json.dumps(records[-1]), file=file)
+            subject = " ".join(str(result[key]) for key in ("case", "method", "ranks", "what", "side") if key in result)
+            print(f"{time.monotonic() - began:5.0f} s: {part} {subject}", file=sys.stderr)
 
 
 def main() -> None:
-    """Print a row for each number of ranks."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", type=Path, default=FOLDER.parents[1] / "build" / "bin" / "bench-step")
-    parser.add_argument("--method", choices=["lora", "full"], default="lora")
-    parser.add_argument("--checkpointing", choices=["none", "selective", "full"], default="selective")
-    parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=3, help="runs of each side")
-    parser.add_argument("--steps", type=int, default=3, help="timed steps in a run")
-    parser.add_argument("--tuned-peer", action="store_true", help="pass --tuned to peer_step.py")
-    options = parser.parse_args()
-    if not options.program.is_file():
-        parser.error(f"there is no {options.program}; build the target bench-step first")
-    if min(*options.ranks, options.rounds, options.steps) < 1:
-        parser.error("--ranks, --rounds and --steps must be at least 1")
-    options.program = options.program.resolve()
-
-    print("| Ranks | Danlu, s | Peer, s | Times as fast (range) | Danlu, MiB | Peer, MiB | Memory ratio |")
-    print("|---|---|---|---|---|---|---|")
-    for ranks in options.ranks:
-        print(compare(options, ranks), flush=True)
+    """Measure, and print."""
+    options = parse_options()
+    records = list(map(json.loads, options.results.read_text().splitlines())) if options.results.exists() else []
+    if options.parts:
+        try:
+            measure(options, records)
+        except SideError as error:
+            sys.exit(str(error))
+    made = tables(records)
+    print(*made.values(), sep="\n\n")
+    if options.into:
+        options.into.write_text(insert_tables(options.into.read_text(), made))
 
 
 if __name__ == "__main__":

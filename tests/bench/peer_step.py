@@ -1,90 +1,107 @@
-"""Time one Wan training step in the Python stack (diffusers, PEFT, FSDP2) on the CPU, and measure its tensor memory.
+"""One rank of a peer, for compare.py. It takes a command and a request in JSON, as bench-step does.
 
-Each rank is a process with one thread and one sample. The result is one line of JSON.
+The peer "diffusers" is diffusers or transformers with PEFT, checkpointing and, on several ranks, FSDP2. "tuned" adds
+fused AdamW and a contiguous residual stream, and "compiled" torch.compile as well. "zero2" and "zero3" are DeepSpeed's.
 """
 
-import argparse
 import gc
 import json
 import os
-import statistics
-import tempfile
+import resource
+import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
+from typing import Any
 
 import torch
-from diffusers import WanTransformer3DModel
+from cases import Case
+from operations import OperationLog, imitate_cuda_kernels
+from peer_models import LORA_TARGETS, blocks_of, build_loss, build_model
 from peft import LoraConfig
-from torch.distributed.device_mesh import init_device_mesh
-from torch.distributed.fsdp import fully_shard
-from torch.distributed.tensor import DTensor
-from torch.multiprocessing.spawn import spawn
-from torch.profiler import profile
 
-# A quarter of Wan 1.3B's width, with its size of head and its proportions. bench-step uses the same sizes.
-HEADS, HEAD_WIDTH, FEED_FORWARD_WIDTH, BLOCKS = 3, 128, 2240, 6
-TEXT_TOKENS, TEXT_WIDTH, TIME_FEATURES = 64, 512, 256
-LATENT_SHAPE = (16, 5, 32, 48)
-LORA_RANK = 32
-LORA_TARGETS = r"blocks\.\d+\.(attn[12]\.(to_[qkv]|to_out\.0)|ffn\.net\.(0\.proj|2))"
+Request = dict[str, Any]
+Step = Callable[[], None]
+RANK = int(os.environ.get("RANK", "0"))
+LEARNING_RATE = 1e-4
 
 
-def build_model(options: argparse.Namespace) -> WanTransformer3DModel:
-    """Build the transformer as the options ask, sharded if there are several ranks."""
+def prepare_model(request: Request, case: Case, device: torch.device, dtype: torch.dtype) -> Any:
+    """Build the model, with all that the peer does to it before any sharding."""
     torch.manual_seed(0)
-    model = WanTransformer3DModel(
-        num_attention_heads=HEADS,
-        attention_head_dim=HEAD_WIDTH,
-        ffn_dim=FEED_FORWARD_WIDTH,
-        num_layers=BLOCKS,
-        text_dim=TEXT_WIDTH,
-        freq_dim=TIME_FEATURES,
-    )
-    if options.method == "lora":
-        model.requires_grad_(requires_grad=False)
-        model.add_adapter(LoraConfig(r=LORA_RANK, lora_alpha=LORA_RANK, target_modules=LORA_TARGETS))
-    if options.checkpointing:
+    with device:
+        # A whole model is trained from fp32 weights, under mixed precision.
+        model = build_model(case).to(dtype if request["method"] == "lora" else torch.float32).train()
+        if request["method"] == "lora":
+            rank = request["lora_rank"]
+            model.requires_grad_(requires_grad=False)
+            model.add_adapter(LoraConfig(r=rank, lora_alpha=rank, target_modules=LORA_TARGETS[case.family]))
+    if case.family == "text":
+        model.gradient_checkpointing_enable({"use_reentrant": False})
+    else:
         model.enable_gradient_checkpointing()
-    if options.tuned:
+    if request["side"] in ("tuned", "compiled") and case.family != "text":
         # Otherwise the residual stream keeps the convolution's transposed layout through every block.
-        model.patch_embedding.register_forward_hook(
-            lambda _module, _inputs, output: output.contiguous(memory_format=torch.channels_last_3d)
-        )
-    if options.ranks > 1:
-        mesh = init_device_mesh("cpu", (options.ranks,))
-        for module in [*model.blocks, model]:
-            fully_shard(module, mesh=mesh)
+        embedding = model.patch_embedding if case.family == "wan" else model.x_embedder.proj
+        embedding.register_forward_hook(lambda _, __, output: output.contiguous(memory_format=torch.channels_last_3d))
+    if request["side"] == "compiled":
+        for block in blocks_of(case, model):
+            block.compile()
     return model
 
 
-def build_step(options: argparse.Namespace, rank: int) -> Callable[[], None]:
-    """Return a function that runs forward, backward and AdamW on one sample."""
-    model = build_model(options)
+def deepspeed_step(request: Request, model: Any, loss: Callable[[Any], torch.Tensor], dtype: torch.dtype) -> Step:
+    """Hand the model to DeepSpeed, with buckets no larger than the model as accelerate's "auto" makes them."""
+    import deepspeed
+
     trained = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(trained, lr=1e-4, fused=options.tuned or None)
-    torch.manual_seed(1 + rank)
-    clean, text = torch.randn(1, *LATENT_SHAPE), torch.randn(1, TEXT_TOKENS, TEXT_WIDTH)
+    bucket = max(weight.numel() for weight in model.parameters())
+    buckets = dict.fromkeys(("reduce_bucket_size", "allgather_bucket_size", "stage3_prefetch_bucket_size"), bucket)
+    config = {
+        "train_micro_batch_size_per_gpu": 1,
+        "bf16": {"enabled": dtype == torch.bfloat16},
+        "zero_optimization": {"stage": int(request["side"][-1]), **buckets},
+    }
+    engine = deepspeed.initialize(model=model, optimizer=torch.optim.AdamW(trained, lr=LEARNING_RATE), config=config)[0]
 
     def step() -> None:
-        noise, sigma = torch.randn_like(clean), torch.rand(1)
-        velocity = model(torch.lerp(clean, noise, sigma), 1000 * sigma, text, return_dict=False)[0]
-        torch.autograd.backward(torch.nn.functional.mse_loss(velocity, noise - clean))
-        optimizer.step()
-        optimizer.zero_grad()
+        engine.backward(loss(engine))
+        engine.step()
 
     return step
 
 
-def median_seconds(step: Callable[[], None], count: int) -> float:
-    """Time `count` steps after one that warms up."""
-    step()
-    seconds = []
-    for _ in range(count):
-        start = time.perf_counter()
-        step()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
+def build_step(request: Request, device: torch.device) -> Step:
+    """Return a function that runs forward, backward and AdamW on one sample."""
+    case = Case(**request["case"])
+    dtype = torch.float32 if request["device"] == "cpu" else torch.bfloat16
+    model = prepare_model(request, case, device, dtype)
+    torch.manual_seed(1 + RANK)
+    loss = build_loss(replace(case, text_rows=request.get("padded_text_rows", case.text_rows)), device, dtype)
+    if request["side"].startswith("zero"):
+        return deepspeed_step(request, model, loss, dtype)
+    if request["ranks"] > 1:
+        from torch.distributed.device_mesh import init_device_mesh
+        from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
+
+        mesh = init_device_mesh(device.type, (request["ranks"],))
+        for module in [*blocks_of(case, model), model]:
+            fully_shard(module, mesh=mesh, mp_policy=MixedPrecisionPolicy(param_dtype=dtype))
+    trained = [weight for weight in model.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(trained, lr=LEARNING_RATE, fused=request["side"] != "diffusers" or None)
+
+    def step() -> None:
+        with torch.autocast("cuda", dtype, enabled=device.type == "cuda" and request["method"] == "full"):
+            value = loss(model)
+        value.backward()
+        # A count leaves the update out on both sides.
+        if device.type != "meta":
+            optimizer.step()
+        optimizer.zero_grad()
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+
+    return step
 
 
 def live_tensor_bytes() -> int:
@@ -93,56 +110,92 @@ def live_tensor_bytes() -> int:
     sizes = {}
     for item in gc.get_objects():
         if issubclass(type(item), torch.Tensor):
-            storage = (item.to_local() if isinstance(item, DTensor) else item).untyped_storage()
+            storage = (item.to_local() if hasattr(item, "to_local") else item).untyped_storage()
             if storage.device.type == "cpu":
                 sizes[storage.data_ptr()] = storage.nbytes()
     return sum(sizes.values())
 
 
-def peak_tensor_bytes(step: Callable[[], None]) -> int:
-    """Add the allocator's high-water mark during a step to what lives between steps.
+def measure_memory(step: Step, device: torch.device) -> dict[str, int]:
+    """Find what lives between steps, and add the allocator's high-water mark during one.
 
     The profiler misses what Gloo's threads free. All of that is taken off the peak, so any error favours the peer.
     """
-    resident = live_tensor_bytes()
-    with profile(profile_memory=True, acc_events=True) as trace:
+    if device.type == "cuda":
+        return {"kept_bytes": torch.cuda.memory_allocated(), "peak_bytes": torch.cuda.max_memory_allocated()}
+    kept = live_tensor_bytes()
+    with torch.profiler.profile(profile_memory=True, acc_events=True) as trace:
         step()
     level = peak = 0
     for event in sorted(trace.profiler.kineto_results.events(), key=lambda event: event.start_ns()):
         if event.name() == "[memory]":
             level += event.nbytes()
             peak = max(peak, level)
-    return resident + peak - max(level, 0)
+    return {"kept_bytes": kept, "peak_bytes": kept + peak - max(level, 0)}
 
 
-def run_rank(rank: int, options: argparse.Namespace, meeting_file: Path) -> None:
-    """Measure on one rank. The first one prints."""
-    torch.set_num_threads(1)
-    if options.ranks > 1:
-        torch.distributed.init_process_group("gloo", meeting_file.as_uri(), rank=rank, world_size=options.ranks)
-    step = build_step(options, rank)
-    result = {"step_seconds": median_seconds(step, options.steps), "peak_bytes": peak_tensor_bytes(step)}
-    if rank == 0:
-        print(json.dumps(result), flush=True)
-    if options.ranks > 1:
-        torch.distributed.destroy_process_group()
+def time_steps(request: Request, device: torch.device) -> dict[str, Any]:
+    """Time the steps after one that warms up."""
+    step = build_step(request, device)
+    result: dict[str, Any] = {"step_seconds": [], "cpu_seconds": []}
+    step()
+    for _ in range(request["steps"]):
+        wall, cpu = time.perf_counter(), time.process_time()
+        step()
+        result["step_seconds"].append(time.perf_counter() - wall)
+        result["cpu_seconds"].append(time.process_time() - cpu)
+    result["resident_bytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return result | (measure_memory(step, device) if request["memory"] else {})
+
+
+def time_launch(request: Request, device: torch.device) -> dict[str, float]:
+    """Time all that comes before the first step, from the start of the process."""
+    build_step(request, device)
+    return {"seconds": time.time() - request["started"]}
+
+
+def log_step(request: Request, device: torch.device) -> list[dict[str, Any]]:
+    """List the operations of the second step."""
+    step = build_step(request, device)
+    step()
+    with OperationLog() as log:
+        step()
+    return log.operations
+
+
+def time_encoder(request: Request, device: torch.device) -> dict[str, float]:
+    """Save a VAE of the config that is at the path, and time it on all cores, on clips that are already decoded."""
+    from diffusers import AutoencoderKLWan
+
+    vae = AutoencoderKLWan.from_config(AutoencoderKLWan.load_config(request["path"]))
+    vae.save_pretrained(request["path"])
+    vae.to(device)
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    clip = torch.rand(1, 3, *request["clip"], device=device) * 2 - 1
+    start = time.perf_counter()
+    with torch.no_grad():
+        for _ in range(request["clips"]):
+            vae.encode(clip).latent_dist.mode().cpu()
+    return {"seconds": time.perf_counter() - start}
 
 
 def main() -> None:
-    """Start the ranks."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--method", choices=["lora", "full"], default="lora")
-    parser.add_argument("--ranks", type=int, default=1, help="more than one shards every block with FSDP2")
-    parser.add_argument("--steps", type=int, default=5, help="timed steps, after one that warms up")
-    parser.add_argument("--checkpointing", action="store_true", help="recompute every block in backward")
-    parser.add_argument("--tuned", action="store_true", help="fused AdamW and a contiguous residual stream")
-    options = parser.parse_args()
-    if min(options.ranks, options.steps) < 1:
-        parser.error("--ranks and --steps must be at least 1")
-
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
-    with tempfile.TemporaryDirectory() as folder:
-        spawn(run_rank, args=(options, Path(folder) / "meeting"), nprocs=options.ranks)
+    """Answer one request."""
+    command, request = sys.argv[1], json.loads(sys.argv[2])
+    torch.set_num_threads(1)
+    device = torch.device("cpu") if request["device"] == "cpu" else torch.device("cuda", RANK)
+    if command == "count":
+        device = torch.device("meta")
+        imitate_cuda_kernels()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    if request["ranks"] > 1 or request["side"].startswith("zero"):
+        backend = "nccl" if device.type == "cuda" else "gloo"
+        torch.distributed.init_process_group(backend, request["meeting"], rank=RANK, world_size=request["ranks"])
+    work = {"time": time_steps, "launch": time_launch, "encode": time_encoder, "count": log_step, "profile": log_step}
+    print(json.dumps(work[command](request, device)), flush=True)
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 if __name__ == "__main__":

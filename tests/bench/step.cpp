@@ -1,47 +1,166 @@
-// Times Danlu's training step at the shape of peer_step.py, one thread per rank. compare.py runs the two side by side.
+// Danlu's side of compare.py. It takes a command and a request in JSON, and prints one line of JSON.
+
+#include <ATen/core/grad_mode.h>
+#include <sys/resource.h>
 
 #include <algorithm>
-#include <chrono>
 #include <iostream>
 
-#include "models/wan/objective.h"
-#include "plan/strategies.h"
-#include "runner/synthetic.h"
+#include "hardware/machine.h"
+#include "operation_log.h"
+#include "parallel/kernel_check.h"
+#include "plan/step_time.h"
+#include "runner/stopwatch.h"
+#include "step_subject.h"
+#include "weights/safetensors.h"
 
 namespace danlu {
 namespace {
 
-constexpr int kLoraRank = 32;
-constexpr int kTextRows = 64;
-constexpr Bucket kLatents{5, 32, 48};
+constexpr OptimizerSettings kAdamW{.weightDecay = 0.01};
+constexpr double kLearningRate = 1e-4;
 
-Json timeSteps(const std::map<std::string, std::string>& options) {
-    const auto config = wan::DitConfig::parse(
-        {{"num_attention_heads", 3}, {"ffn_dim", 2240}, {"num_layers", 6}, {"text_dim", 512}, {"freq_dim", 256}});
-    const int ranks = std::stoi(options.at("--ranks"));
-    const ParallelSettings settings{.stage = std::stoi(options.at("--stage")),
-                                    .checkpointing = options.at("--checkpointing"),
-                                    .offload = std::vector<std::string>(),
-                                    .sequence = 1,
-                                    .microBatch = 1};
-    const Component network = withRandomWeights(wan::dit(config), Random(0));
-    Session session({.devices = std::vector<at::Device>(ranks, at::kCPU)},
-                    allowedStrategies(settings, ranks, static_cast<int>(config.blocks), ranks).front());
-    session.load(syntheticTrainee(network, flowLoss(), {}, options.at("--method") == "lora" ? kLoraRank : 0),
-                 {.weightDecay = 0.01});
+PoolOptions ranksFor(const Json& request) {
+    const int ranks = request.at("ranks");
+    if (request.at("device") == "cpu") return {.devices = std::vector<at::Device>(ranks, at::kCPU)};
+    std::vector<RankDevice> gpus = selectDevices("auto", detectMachine());
+    TORCH_CHECK(std::ssize(gpus) >= ranks, "There are fewer than ", ranks, " GPUs");
+    gpus.resize(ranks);
+    return PoolOptions::forDevices(gpus, ranks);
+}
 
-    std::vector<double> seconds;
-    for (int step = 0; step <= std::stoi(options.at("--steps")); ++step) {
-        const Batch batch =
-            syntheticWanBatch(config, std::vector(ranks, kLatents), kTextRows, at::kFloat, Random(step));
-        const auto begin = std::chrono::steady_clock::now();
-        session.step(batch, 1e-4);
-        // The first step warms up.
-        if (step > 0)
-            seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count());
+at::ScalarType typeFor(const Json& request) {
+    return request.at("device") == "cpu" ? at::kFloat : at::kBFloat16;
+}
+
+rusage processUsage() {
+    rusage usage{};
+    ::getrusage(RUSAGE_SELF, &usage);
+    return usage;
+}
+
+class Bench {
+public:
+    Bench(Json request, bool withValues)
+        : m_request(std::move(request)),
+          m_subject(StepSubject::of(m_request.at("case"))),
+          m_component(withValues ? withRandomWeights(m_subject.network, Random(0)) : Component{m_subject.network}),
+          m_trainee(pretrained(m_component, m_subject.loss, {typeFor(m_request)}, m_request.at("method") == "full")) {
+        if (m_request.at("method") == "full") return;
+        attachAdapters(m_trainee,
+                       Adapters::fresh(adaptableModules(m_component.network), m_request.at("lora_rank"), Random(1)), 1,
+                       true);
     }
-    std::ranges::sort(seconds);
-    return {{"step_seconds", seconds.at(seconds.size() / 2)}, {"peak_bytes", std::ranges::max(session.peakBytes())}};
+
+    [[nodiscard]] Json time() const {
+        const Strategy strategy = chooseStrategy();
+        Session session(ranksFor(m_request), strategy);
+        Json result{{"plain_blocks", strategy.plainBlocks}, {"warnings", checkKernels(session.pool())}};
+        session.load(m_trainee, kAdamW);
+        // The first step warms up.
+        for (int step = 0; step <= m_request.at("steps").get<int>(); ++step) {
+            const std::int64_t pagesBefore = processUsage().ru_minflt;
+            const std::clock_t cpuBefore = std::clock();
+            const Stopwatch watch;
+            TORCH_CHECK(session.step(batch(step), kLearningRate).isFinite(), "The loss is not finite");
+            // On a GPU the update is only queued, and the next step's time takes it in.
+            if (step == 0) continue;
+            result["step_seconds"].push_back(watch.seconds());
+            result["cpu_seconds"].push_back(static_cast<double>(std::clock() - cpuBefore) / CLOCKS_PER_SEC / ranks());
+            result["fresh_pages"].push_back(processUsage().ru_minflt - pagesBefore);
+        }
+        result["peak_bytes"] = session.peakBytes().front();
+        session.run([&](Rank& rank, Trainer&) {
+            if (rank.index() == 0) result["kept_bytes"] = rank.liveBytes();
+        });
+        result["resident_bytes"] = processUsage().ru_maxrss * 1024;
+        return result;
+    }
+
+    /// The operations of one step: with their times, or on tensors without data.
+    [[nodiscard]] Json operations(bool timed) const {
+        Json log;
+        const auto logStep = [&](Rank&, Trainer& trainer) {
+            if (timed) trainer.step(batch(0), kLearningRate);
+            log = logOperations([&] { trainer.step(batch(1), kLearningRate); });
+        };
+        if (!timed) {
+            imagine(chooseStrategy(), logStep);
+            return log;
+        }
+        Session session(ranksFor(m_request), chooseStrategy());
+        session.load(m_trainee, kAdamW);
+        session.run(logStep);
+        return log;
+    }
+
+    [[nodiscard]] Json saveWeights() const {
+        TensorMap weights;
+        for (const std::string& name : m_component.weights->names()) weights[name] = m_component.weights->tensor(name);
+        saveSafetensors(m_request.at("path").get<std::string>(), weights);
+        return {{"tensors", weights.size()}};
+    }
+
+private:
+    [[nodiscard]] int ranks() const { return m_request.at("ranks"); }
+    [[nodiscard]] Batch batch(int step) const { return m_subject.batch(ranks(), typeFor(m_request), Random(step)); }
+
+    /// Returns the peak of memory.
+    std::int64_t imagine(const Strategy& strategy, const std::function<void(Rank&, Trainer&)>& work) const {
+        Rank rank = Rank::imagine(ranks(), 1);
+        const ChargeTo account(rank.memory);
+        const at::NoGradGuard unrecorded;
+        Trainer trainer(rank, m_trainee, strategy, kAdamW);
+        work(rank, trainer);
+        return rank.peakBytes();
+    }
+
+    /// As the planner would under a limit: as many blocks as fit are spared checkpointing.
+    [[nodiscard]] Strategy chooseStrategy() const {
+        Strategy strategy{.stage = ranks() > 1 ? 3 : 0};
+        strategy.checkpointAll(m_request.at("lean") == true ? Checkpointing::Full : Checkpointing::Selective);
+        const std::int64_t limit = m_request.value("limit_bytes", std::int64_t{0});
+        const auto step = [&](Rank&, Trainer& trainer) { trainer.step(batch(0), 0); };
+        for (Strategy next = strategy; limit > 0 && next.plainBlocks < countBlocks(m_subject.network);
+             strategy = next) {
+            ++next.plainBlocks;
+            if (imagine(next, step) > limit) break;
+        }
+        return strategy;
+    }
+
+    Json m_request;
+    StepSubject m_subject;
+    Component m_component;
+    Trainee m_trainee;
+};
+
+/// The best of some large, square matrix products on one rank.
+Json measureMatmulRate(const Json& request) {
+    double best = 0;
+    RankPool(ranksFor(request)).run([&](Rank& rank) {
+        const std::int64_t side = rank.device.is_cpu() ? 1536 : 8192;
+        const Tensor matrix = Random(0).normal({side, side}).to(rank.device, typeFor(request));
+        Tensor product = at::empty_like(matrix);
+        for (int turn = 0; turn < 12; ++turn) {
+            const Stopwatch watch;
+            std::ignore = at::mm_out(product, matrix, matrix)[0][0].item();
+            best = std::max(best, 2 * std::pow(side, 3) / watch.seconds());
+        }
+    });
+    const Machine machine = detectMachine();
+    const std::string name = request.at("device") == "cpu" ? "" : machine.gpus.front().name;
+    return {{"name", name}, {"flops_per_second", best}};
+}
+
+Json answer(const std::string& command, const Json& request) {
+    if (command == "gpus") return {{"gpus", detectMachine().gpus.size()}};
+    if (command == "rate") return measureMatmulRate(request);
+    if (command == "count") return Bench(request, false).operations(false);
+    if (command == "profile") return Bench(request, true).operations(true);
+    if (command == "save") return Bench(request, true).saveWeights();
+    TORCH_CHECK(command == "time", "There is no command ", command);
+    return Bench(request, true).time();
 }
 
 }  // namespace
@@ -49,13 +168,8 @@ Json timeSteps(const std::map<std::string, std::string>& options) {
 
 int main(int argc, char** argv) {
     try {
-        std::map<std::string, std::string> options{{"--ranks", "1"},
-                                                   {"--method", "lora"},
-                                                   {"--checkpointing", "selective"},
-                                                   {"--stage", "0"},
-                                                   {"--steps", "5"}};
-        for (int i = 1; i + 1 < argc; i += 2) options.at(argv[i]) = argv[i + 1];
-        std::cout << danlu::timeSteps(options).dump() << '\n';
+        TORCH_CHECK(argc == 3, "Run this through tests/bench/compare.py");
+        std::cout << danlu::answer(argv[1], danlu::Json::parse(argv[2])).dump() << '\n';
         return 0;
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';

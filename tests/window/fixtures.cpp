@@ -49,6 +49,8 @@ void WrittenJob::step(int step, const Json& loss) {
                    {"steps", m_totalSteps},
                    {"loss", loss},
                    {"seconds", 0.5},
+                   {"communication_seconds", 0.1},
+                   {"data_seconds", 0.025},
                    {"peak_bytes", {3 << 20, 5 << 20}}});
 }
 

@@ -37,6 +37,7 @@ private Q_SLOTS:
         session.drop(job.folder().root());
         session.click("tab-charts");
         QTRY_VERIFY(session.visible("norm-chart"));
+        QCOMPARE(session.find<QWidget>("time-split").accessibleName(), "Compute 75%\nTransfers 20%\nData waits 5%");
         const Chart& chart = session.find<Chart>("loss-chart");
         QCOMPARE(chart.marks().at(0).step, 2);
         chart.save(scratch / "loss.csv");

@@ -102,8 +102,29 @@ QWidget* scoreCard(const JobMonitor& job, const Score& score) {
     return chartCard(score.title, chart, latest);
 }
 
+QWidget* timeSplitBars(const JobMonitor& job) {
+    auto* bars = new MemoryBars(3);
+    bars->setObjectName("time-split");
+    bars->setToolTip(
+        Tr::tr("Where the time of this run's steps has gone: computing, waiting for other devices or for "
+               "offloaded memory, and waiting for samples."));
+    followJob(job, bars, [=, &job] {
+        const auto [compute, communication, data] = job.progress().timeSplit;
+        const double total = compute + communication + data;
+        const auto bar = [&](const QString& name, double seconds, const QColor& color) {
+            return MemoryBars::Bar{name, QString("%1%").arg(std::lround(100 * seconds / total)), seconds / total,
+                                   color};
+        };
+        if (total <= 0) return bars->setBars({});
+        bars->setBars({bar(Tr::tr("Compute"), compute, theme().series.at(0)),
+                       bar(Tr::tr("Transfers"), communication, theme().series.at(1)),
+                       bar(Tr::tr("Data waits"), data, theme().series.at(2))});
+    });
+    return bars;
+}
+
 QWidget* curveCard(const JobMonitor& job, const char* name, const QString& title, const Curve& curve,
-                   const Chart::Format& format) {
+                   const Chart::Format& format, QWidget* footer = nullptr) {
     auto* chart = new Chart(name, format);
     chart->includeZero();
     QLabel* latest = cornerNote("latest");
@@ -111,7 +132,7 @@ QWidget* curveCard(const JobMonitor& job, const char* name, const QString& title
         chart->setContent({{title, &curve, theme().series.first(), kThinLine}}, lastStep(job.progress()));
         latest->setText(curve.empty() ? QString() : format(curve.points().back().value));
     });
-    return chartCard(title, chart, latest);
+    return chartCard(title, chart, latest, footer);
 }
 
 }  // namespace
@@ -152,12 +173,13 @@ QWidget* memoryCard(const JobMonitor& job) {
 
 QWidget* chartsTab(const JobMonitor& job) {
     const JobProgress& progress = job.progress();
-    QList<QWidget*> cards{lossCard(job),
-                          memoryCard(job),
-                          curveCard(job, "rate-chart", Tr::tr("Learning rate"), progress.learningRate, formatMetric),
-                          curveCard(job, "norm-chart", Tr::tr("Gradient norm"), progress.gradientNorm, formatMetric),
-                          curveCard(job, "speed-chart", Tr::tr("Time per step"), progress.seconds, formatDuration),
-                          hardwareCard()};
+    QList<QWidget*> cards{
+        lossCard(job),
+        memoryCard(job),
+        curveCard(job, "rate-chart", Tr::tr("Learning rate"), progress.learningRate, formatMetric),
+        curveCard(job, "norm-chart", Tr::tr("Gradient norm"), progress.gradientNorm, formatMetric),
+        curveCard(job, "speed-chart", Tr::tr("Time per step"), progress.seconds, formatDuration, timeSplitBars(job)),
+        hardwareCard()};
     if (hasAccuracy(job)) cards.insert(1, accuracyCard(job));
     auto* grid = new QGridLayout;
     grid->setContentsMargins({});

@@ -1,7 +1,6 @@
 #include "models/hunyuan/dit_units.h"
 #include "nn/joint_attention.h"
 #include "nn/norms.h"
-#include "nn/positions.h"
 #include "nn/residual.h"
 #include "nn/sequence.h"
 
@@ -21,13 +20,16 @@ void declareHeadNorms(Unit& unit, const std::string& prefix, const DitConfig& co
 
 /// Each is [B, N, H, D].
 struct Heads {
-    /// The first three of `layers` make the queries, keys and values. `prefix` leads the names of the norms.
-    Heads(const Tensor& x_BND, std::span<const Linear> layers, const Weights& weights, const std::string& prefix) {
+    /// The first three of `layers` make the queries, keys and values. `prefix` leads the names of the norms. `turns`
+    /// is undefined for the text, which RoPE leaves unturned.
+    Heads(const Tensor& x_BND, std::span<const Linear> layers, const Weights& weights, const std::string& prefix,
+          const Tensor& turns) {
         const Tensor& queryGain = weights[prefix + "q_norm.weight"];
-        const auto project = [&](const Linear& layer) { return layer(x_BND).unflatten(2, {-1, queryGain.size(0)}); };
-        query = rmsNorm(project(layers[0]), queryGain, kNormEpsilon);
-        key = rmsNorm(project(layers[1]), weights[prefix + "k_norm.weight"], kNormEpsilon);
-        value = project(layers[2]);
+        std::vector<Tensor> parts = LinearGroup({layers[0], layers[1], layers[2]})(x_BND);
+        for (Tensor& part : parts) part = part.unflatten(2, {-1, queryGain.size(0)});
+        query = rmsNormOfHeads(parts[0], queryGain, kNormEpsilon, turns);
+        key = rmsNormOfHeads(parts[1], weights[prefix + "k_norm.weight"], kNormEpsilon, turns);
+        value = parts[2];
     }
 
     void append(const Heads& other) {
@@ -41,17 +43,18 @@ struct Heads {
     Tensor value;
 };
 
-/// For heads of the video followed by the text, which RoPE leaves unturned. Returns [B, N, width].
-Tensor mix(Heads heads, const TensorMap& inputs, Pass& pass) {
-    const Tensor& rotary = inputs.at("rotary");
+/// For so many tokens of the video followed by the text.
+Tensor jointTurns(std::int64_t tokens, const Tensor& rotary, const Pass& pass) {
     const Tensor videoTurns = tokenShare(rotary, pass);
-    const Tensor noTurns =
-        at::zeros({1, heads.query.size(1) - videoTurns.size(1), 1, rotary.size(3), 2}, rotary.options());
+    const Tensor noTurns = at::zeros({1, tokens - videoTurns.size(1), 1, rotary.size(3), 2}, rotary.options());
     noTurns.select(4, 0).fill_(1);
-    const Tensor turns = at::cat({videoTurns, noTurns}, 1);
-    heads.query = rotate(heads.query, turns);
-    heads.key = rotate(heads.key, turns);
-    return attendJointly(heads.query, heads.key, heads.value, rotary.size(1), textLengths(inputs), pass).flatten(2);
+    return at::cat({videoTurns, noTurns}, 1);
+}
+
+/// For heads of the video followed by the text. Returns [B, N, width].
+Tensor mix(const Heads& heads, const TensorMap& inputs, Pass& pass) {
+    const std::int64_t videoTokens = inputs.at("rotary").size(1);
+    return attendJointly(heads.query, heads.key, heads.value, videoTokens, textLengths(inputs), pass).flatten(2);
 }
 
 /// One of a double block's two halves, which meet only in attention.
@@ -64,15 +67,16 @@ public:
           m_pass(&pass),
           m_modulation(modulation(m_weights.in(m_prefix + "mod.linear"), condition, pass)) {}
 
-    [[nodiscard]] Heads heads() const {
-        const Tensor normed = layerNorm(m_x, m_modulation[1] + 1, m_modulation[0], kNormEpsilon);
-        return {normed, layer("attn_qkv").splitOutputs(Shape(3, m_x.size(2))), m_weights, m_prefix + "attn_"};
+    [[nodiscard]] Heads heads(const Tensor& turns) {
+        const auto [normed, stream] = branchWithLayerNorm(m_x, m_modulation[1] + 1, m_modulation[0], kNormEpsilon);
+        m_x = stream;
+        return {normed, layer("attn_qkv").splitOutputs(Shape(3, m_x.size(2))), m_weights, m_prefix + "attn_", turns};
     }
 
     [[nodiscard]] Tensor finish(const Tensor& mixed_BND) const {
         const Tensor x = addGated(m_x, layer("attn_proj")(mixed_BND), m_modulation[2]);
-        const Tensor normed = layerNorm(x, m_modulation[4] + 1, m_modulation[3], kNormEpsilon);
-        return closeWithFeedForward(x, normed, m_modulation[5], layer("mlp.fc1"), layer("mlp.fc2"), *m_pass);
+        const auto [normed, stream] = branchWithLayerNorm(x, m_modulation[4] + 1, m_modulation[3], kNormEpsilon);
+        return closeWithFeedForward(stream, normed, m_modulation[5], layer("mlp.fc1"), layer("mlp.fc2"), *m_pass);
     }
 
 private:
@@ -87,12 +91,15 @@ private:
 };
 
 TensorMap runDoubleBlock(const Weights& weights, const TensorMap& inputs, Pass& pass) {
-    const Stream video("img_", inputs.at("x"), weights, inputs.at("condition"), pass);
-    const Stream text("txt_", inputs.at("text"), weights, inputs.at("condition"), pass);
-    Heads heads = video.heads();
-    heads.append(text.heads());
+    Stream video("img_", inputs.at("x"), weights, inputs.at("condition"), pass);
+    Stream text("txt_", inputs.at("text"), weights, inputs.at("condition"), pass);
+    const auto joined = [&] {
+        Heads heads = video.heads(tokenShare(inputs.at("rotary"), pass));
+        heads.append(text.heads({}));
+        return heads;
+    };
     const std::vector<Tensor> mixed =
-        mix(std::move(heads), inputs, pass).split_with_sizes({inputs.at("x").size(1), inputs.at("text").size(1)}, 1);
+        mix(joined(), inputs, pass).split_with_sizes({inputs.at("x").size(1), inputs.at("text").size(1)}, 1);
     return {{"x", video.finish(mixed[0])}, {"text", text.finish(mixed[1])}};
 }
 
@@ -105,8 +112,10 @@ Tensor runSingleBlock(const DitConfig& config, const Weights& weights, const Ten
     const std::vector<Tensor> modulated = modulation(weights.in("modulation.linear"), inputs.at("condition"), pass);
     const auto [shift, scale, gate] = std::tie(modulated[0], modulated[1], modulated[2]);
 
-    const Tensor normed = layerNorm(inputs.at("x"), scale + 1, shift, kNormEpsilon);
-    const Tensor x = addGated(inputs.at("x"), second[0](mix({normed, first, weights, ""}, inputs, pass)), gate);
+    const auto [normed, stream] = branchWithLayerNorm(inputs.at("x"), scale + 1, shift, kNormEpsilon);
+    const Tensor turns = jointTurns(stream.size(1), inputs.at("rotary"), pass);
+    const Tensor mixed = mix({normed, first, weights, "", turns}, inputs, pass);
+    const Tensor x = addGated(stream, second[0](mixed), gate);
     return closeWithFeedForward(x, normed, gate, first[3], second[1], pass);
 }
 

@@ -21,7 +21,7 @@ Tensor embedImage(const Weights& weights, const Tensor& features_BLD, const Pass
 
 Unit embedding(const DitConfig& config) {
     const std::int64_t width = config.width();
-    Unit unit{.name = "embedding", .reads = {"patches", "timesteps", "text"}};
+    Unit unit{.name = "embedding", .reads = {"patches", "timesteps", "rotary", "text"}};
     declareLinear(unit.weights, {"patch_embedding",
                                  {width, config.inputChannels, config.patch[0], config.patch[1], config.patch[2]}});
     const auto declare = [&](const std::string& name, Shape shape, bool fullPrecision = false) {
@@ -47,6 +47,7 @@ Unit embedding(const DitConfig& config) {
         const Tensor time_BKD = layer("time_embedder.linear_2")(at::silu(layer("time_embedder.linear_1")(waves)));
         const Tensor textHidden = at::gelu(layer("text_embedder.linear_1")(inputs.at("text")), "tanh");
         TensorMap outputs{{"x", Linear(weights.in("patch_embedding"), pass)(tokenShare(inputs.at("patches"), pass))},
+                          {"turns", tokenShare(inputs.at("rotary"), pass)},
                           {"time", time_BKD},
                           {"modulation", layer("time_proj")(at::silu(time_BKD)).unflatten(2, {6, -1})},
                           {"text", layer("text_embedder.linear_2")(textHidden)}};
@@ -63,23 +64,28 @@ public:
     Attention(const DitConfig& config, Weights weights, Pass& pass)
         : m_config(&config), m_weights(std::move(weights)), m_pass(&pass) {}
 
-    [[nodiscard]] Tensor amongTokens(const Tensor& x_BND, const Tensor& rotary) const {
-        const Tensor turns = tokenShare(rotary, *m_pass);
-        const Tensor query = rotate(normedHeads("to_q", "norm_q", x_BND), turns);
-        const Tensor key = rotate(normedHeads("to_k", "norm_k", x_BND), turns);
-        return output(attendAcrossSequence(query, key, heads(layer("to_v")(x_BND)), rotary.size(1), *m_pass));
+    [[nodiscard]] Tensor amongTokens(const Tensor& x_BND, const TensorMap& inputs) const {
+        const Tensor& turns = inputs.at("turns");
+        // Under a split, attention keeps other ranks' values, and a shared buffer would keep this rank's as well.
+        const bool joinsValues = m_pass->sequence.size == 1;
+        std::vector layers{layer("to_q"), layer("to_k")};
+        if (joinsValues) layers.push_back(layer("to_v"));
+        std::vector<Tensor> parts = LinearGroup(std::move(layers))(x_BND);
+        const Tensor query = normedHeads("norm_q", std::exchange(parts[0], {}), turns);
+        const Tensor key = normedHeads("norm_k", std::exchange(parts[1], {}), turns);
+        if (!joinsValues) parts.push_back(layer("to_v")(x_BND));
+        return output(attendAcrossSequence(query, key, heads(parts[2]), inputs.at("rotary").size(1), *m_pass));
     }
 
     /// The start image has an attention of its own, whose result is added to the text's.
     [[nodiscard]] Tensor toContext(const Tensor& x_BND, const TensorMap& inputs) const {
-        const Tensor query = normedHeads("to_q", "norm_q", x_BND);
-        const Tensor& text = inputs.at("text");
-        const Tensor textKey = normedHeads("to_k", "norm_k", text);
-        const Tensor fromText = attend(query, textKey, heads(layer("to_v")(text)), inputs.at("text_bias"), *m_pass);
+        const Tensor query = normedHeads("norm_q", layer("to_q")(x_BND));
+        const std::vector<Tensor> text = LinearGroup({layer("to_k"), layer("to_v")})(inputs.at("text"));
+        const Tensor fromText =
+            attend(query, normedHeads("norm_k", text[0]), heads(text[1]), inputs.at("text_bias"), *m_pass);
         if (m_config->imageWidth == 0) return output(fromText);
-        const Tensor& image = inputs.at("image");
-        const Tensor imageKey = normedHeads("add_k_proj", "norm_added_k", image);
-        return output(fromText + attend(query, imageKey, heads(layer("add_v_proj")(image)), {}, *m_pass));
+        const std::vector<Tensor> image = LinearGroup({layer("add_k_proj"), layer("add_v_proj")})(inputs.at("image"));
+        return output(fromText + attend(query, normedHeads("norm_added_k", image[0]), heads(image[1]), {}, *m_pass));
     }
 
 private:
@@ -88,8 +94,8 @@ private:
     [[nodiscard]] Tensor output(const Tensor& x_BNHD) const { return layer("to_out.0")(x_BNHD.flatten(2)); }
 
     /// The norm spans the whole width, not each head.
-    [[nodiscard]] Tensor normedHeads(const std::string& name, const std::string& norm, const Tensor& x_BND) const {
-        return heads(rmsNorm(layer(name)(x_BND), m_weights[norm + ".weight"], m_config->epsilon));
+    [[nodiscard]] Tensor normedHeads(const std::string& norm, const Tensor& x_BND, const Tensor& turns = {}) const {
+        return rmsNormOfHeads(heads(x_BND), m_weights[norm + ".weight"], m_config->epsilon, turns);
     }
 
     const DitConfig* m_config;
@@ -102,25 +108,29 @@ TensorMap runBlock(const DitConfig& config, const Weights& weights, const Tensor
     constexpr int kFeedForward = 1;
     const Modulation modulation(weights["scale_shift_table"] + inputs.at("modulation"), inputs, pass);
 
-    Tensor x = inputs.at("x");
-    Tensor normed = modulation.normalise(x, kAttention, config.epsilon);
-    x = modulation.addGated(x, Attention(config, weights.in("attn1"), pass).amongTokens(normed, inputs.at("rotary")),
-                            kAttention);
-
-    normed = config.normBeforeCrossAttention
-                 ? layerNorm(x, weights["norm2.weight"], weights["norm2.bias"], config.epsilon)
-                 : x;
-    x = x + Attention(config, weights.in("attn2"), pass).toContext(normed, inputs);
-
-    normed = modulation.normalise(x, kFeedForward, config.epsilon);
-    return {{"x", modulation.closeWithFeedForward(x, normed, kFeedForward, Linear(weights.in("ffn.net.0.proj"), pass),
-                                                  Linear(weights.in("ffn.net.2"), pass), pass)}};
+    const auto afterSelfAttention = [&](const Tensor& x) {
+        const auto [normed, stream] = modulation.branch(x, kAttention, config.epsilon);
+        const Tensor mixed = Attention(config, weights.in("attn1"), pass).amongTokens(normed, inputs);
+        return modulation.addGated(stream, mixed, kAttention);
+    };
+    const auto afterCrossAttention = [&](const Tensor& x) {
+        const auto [normed, stream] =
+            config.normBeforeCrossAttention
+                ? branchWithLayerNorm(x, weights["norm2.weight"], weights["norm2.bias"], config.epsilon)
+                : Branch{x, x};
+        return stream + Attention(config, weights.in("attn2"), pass).toContext(normed, inputs);
+    };
+    const Tensor x = afterCrossAttention(afterSelfAttention(inputs.at("x")));
+    const auto [normed, stream] = modulation.branch(x, kFeedForward, config.epsilon);
+    return {
+        {"x", modulation.closeWithFeedForward(stream, normed, kFeedForward, Linear(weights.in("ffn.net.0.proj"), pass),
+                                              Linear(weights.in("ffn.net.2"), pass), pass)}};
 }
 
 Unit block(const DitConfig& config, std::int64_t index) {
     const std::int64_t width = config.width();
     Unit unit{.name = "blocks." + std::to_string(index),
-              .reads = {"x", "modulation", "first_frame", "rotary", "text", "text_bias"},
+              .reads = {"x", "modulation", "first_frame", "rotary", "turns", "text", "text_bias"},
               .isBlock = true};
     const auto linear = [&](const std::string& name, Shape shape) {
         declareLinear(unit.weights, {.name = unit.name + "." + name, .shape = std::move(shape), .adaptable = true});
@@ -156,7 +166,7 @@ Unit head(const DitConfig& config) {
     declareLinear(unit.weights, {"proj_out", {config.patchWidth(), config.width()}, kFullPrecision});
     unit.run = [config](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const Modulation modulation(weights["scale_shift_table"] + inputs.at("time").unsqueeze(2), inputs, pass);
-        const Tensor normed = modulation.normalise(inputs.at("x").to(at::kFloat), 0, config.epsilon);
+        const Tensor normed = modulation.branch(inputs.at("x").to(at::kFloat), 0, config.epsilon).normed;
         return {{"prediction", Linear(weights.in("proj_out"), pass)(normed)}};
     };
     return unit;

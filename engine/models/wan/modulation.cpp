@@ -1,6 +1,5 @@
 #include "models/wan/modulation.h"
 
-#include "nn/norms.h"
 #include "nn/residual.h"
 
 namespace danlu::wan {
@@ -39,10 +38,13 @@ Tensor Modulation::byStretch(const std::vector<Tensor>& tokens, const Operation&
     return at::cat({operation(leading, m_values[0]), operation(others, m_values[1])}, 1);
 }
 
-Tensor Modulation::normalise(const Tensor& x_BND, int branch, double epsilon) const {
-    return byStretch({x_BND}, [&](const auto& tokens, const auto& values) {
-        return layerNorm(tokens[0], pick(values, branch, kScale) + 1, pick(values, branch, kShift), epsilon);
-    });
+Branch Modulation::branch(const Tensor& x_BND, int index, double epsilon) const {
+    const auto modulated = [&](const Tensor& x, const std::vector<Tensor>& values) {
+        return branchWithLayerNorm(x, pick(values, index, kScale) + 1, pick(values, index, kShift), epsilon);
+    };
+    if (m_lengths.size() == 1) return modulated(x_BND, m_values[0]);
+    const auto normed = [&](const auto& tokens, const auto& values) { return modulated(tokens[0], values).normed; };
+    return {byStretch({x_BND}, normed), x_BND};
 }
 
 Tensor Modulation::addGated(const Tensor& x_BND, const Tensor& y_BND, int branch) const {

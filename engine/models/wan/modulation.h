@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nn/linear.h"
+#include "nn/norms.h"
 
 namespace danlu::wan {
 
@@ -13,7 +14,7 @@ public:
     /// unit's: "first_frame" is empty, and as wide as the number of tokens that take the first of two rows.
     Modulation(const Tensor& values_BKMD, const TensorMap& inputs, const Pass& pass);
 
-    [[nodiscard]] Tensor normalise(const Tensor& x_BND, int branch, double epsilon) const;
+    [[nodiscard]] Branch branch(const Tensor& x_BND, int index, double epsilon) const;
     /// These are nn/residual.h's.
     [[nodiscard]] Tensor addGated(const Tensor& x_BND, const Tensor& y_BND, int branch) const;
     [[nodiscard]] Tensor closeWithFeedForward(const Tensor& x_BND, const Tensor& input_BND, int branch,

@@ -1,0 +1,181 @@
+#pragma once
+
+// The arithmetic of the fused kernels, stated once. cpu_team.cpp compiles it to vector instructions, and NVRTC with
+// cuda_team.h for a GPU. A Team provides:
+//
+//   Lanes                          a few floats, with arithmetic among themselves and with a float
+//   each(work), mean(term)         over the Columns of a row
+//   load(line, first, count)       and store(line, first, count, lanes), in any element type
+//   exp(lanes), rsqrt(float)
+//   firsts, seconds, quarterTurn   which make (a, a), (b, b) and (-b, a) of each pair (a, b)
+//
+// Every element is read before it is written, and by the same thread, so an output may be one of the inputs.
+
+#ifndef __CUDACC_RTC__
+#include "nn/kernels/call.h"
+#endif
+
+namespace danlu::kernels {
+
+template <class Team>
+class Row {
+public:
+    Row(const Call& call, long long team, int row)
+        : m_call(&call),
+          m_team(call.width, call.period),
+          m_teamIndex(team),
+          m_sample(team / call.teamsPerSample),
+          m_token(row / call.heads),
+          m_head(row % call.heads),
+          m_startsSums(row % call.rowsPerTeam == 0) {}
+
+    template <int Fixed>
+    void run() const {
+        switch (Fixed < 0 ? m_call->kernel : static_cast<Kernel>(Fixed)) {
+            case Kernel::LayerNorm:
+                return layerNorm(input(0), input(1), input(2), output(0));
+            case Kernel::LayerNormBackward:
+                return layerNormBackward(input(0), input(1), input(2), input(3), output(0), sum(0), sum(1));
+            case Kernel::RmsNorm:
+                return rmsNorm(input(0), input(1), input(2), output(0));
+            case Kernel::RmsNormBackward:
+                return rmsNormBackward(input(0), input(1), input(2), input(3), output(0), sum(0));
+            case Kernel::GatedSum:
+                return gatedSum(input(0), input(1), input(2), output(0));
+            case Kernel::GatedSumBackward:
+                return gatedSumBackward(input(0), input(1), input(2), output(0), sum(0));
+            case Kernel::BiasGelu:
+                return biasGelu(input(0), input(1), output(0));
+            case Kernel::BiasGeluBackward:
+                return biasGeluBackward(input(0), input(1), input(2), output(0), output(1), sum(0));
+        }
+    }
+
+private:
+    using Lanes = typename Team::Lanes;  // NOLINT(readability-redundant-typename): NVRTC takes it as C++17.
+
+    /// GELU's tanh form is x * sigmoid(kGeluSlope * (x + kGeluCubic * x^3)).
+    static constexpr float kGeluSlope = 1.5957691216057308F;
+    static constexpr float kGeluCubic = 0.044715F;
+
+    void layerNorm(Line x, Line gain, Line shift, Line y) const {
+        const float mean = m_team.mean([&](Columns at) { return get(x, at); });
+        const float inverse = inverseDeviation(x, mean);
+        m_team.each([&](Columns at) { put(y, at, (get(x, at) - mean) * inverse * get(gain, at) + get(shift, at)); });
+    }
+
+    void layerNormBackward(Line dy, Line x, Line gain, Line residual, Line dx, Line dgain, Line dshift) const {
+        const float mean = m_team.mean([&](Columns at) { return get(x, at); });
+        const float inverse = inverseDeviation(x, mean);
+        const auto normed = [&](Columns at) { return (get(x, at) - mean) * inverse; };
+        const auto upstream = [&](Columns at) { return get(dy, at) * get(gain, at); };
+        const float level = m_team.mean(upstream);
+        const float tilt = m_team.mean([&](Columns at) { return upstream(at) * normed(at); });
+        m_team.each([&](Columns at) {
+            if (dgain) add(dgain, at, get(dy, at) * normed(at));
+            if (dshift) add(dshift, at, get(dy, at));
+            if (dx) put(dx, at, plus((upstream(at) - level - normed(at) * tilt) * inverse, residual, at));
+        });
+    }
+
+    void rmsNorm(Line x, Line gain, Line turns, Line y) const {
+        const float inverse = inverseDeviation(x, 0);
+        m_team.each([&](Columns at) { put(y, at, turned(get(x, at) * inverse * get(gain, at), turns, at, 1)); });
+    }
+
+    void rmsNormBackward(Line dy, Line x, Line gain, Line turns, Line dx, Line dgain) const {
+        const float inverse = inverseDeviation(x, 0);
+        const auto normed = [&](Columns at) { return get(x, at) * inverse; };
+        const auto unturned = [&](Columns at) { return turned(get(dy, at), turns, at, -1); };
+        const float tilt = m_team.mean([&](Columns at) { return unturned(at) * get(gain, at) * normed(at); });
+        m_team.each([&](Columns at) {
+            const Lanes upstream = unturned(at);
+            if (dgain) add(dgain, at, upstream * normed(at));
+            if (dx) put(dx, at, (upstream * get(gain, at) - normed(at) * tilt) * inverse);
+        });
+    }
+
+    void gatedSum(Line x, Line y, Line gate, Line total) const {
+        m_team.each([&](Columns at) { put(total, at, get(x, at) + get(gate, at) * get(y, at)); });
+    }
+
+    void gatedSumBackward(Line dsum, Line gate, Line y, Line dy, Line dgate) const {
+        m_team.each([&](Columns at) {
+            const Lanes upstream = get(dsum, at);
+            if (dgate) add(dgate, at, upstream * get(y, at));
+            put(dy, at, upstream * get(gate, at));
+        });
+    }
+
+    void biasGelu(Line x, Line bias, Line y) const {
+        m_team.each([&](Columns at) {
+            const Lanes value = plus(get(x, at), bias, at);
+            put(y, at, value * geluShare(value));
+        });
+    }
+
+    void biasGeluBackward(Line dy, Line x, Line bias, Line dx, Line y, Line dbias) const {
+        m_team.each([&](Columns at) {
+            const Lanes value = plus(get(x, at), bias, at);
+            const Lanes share = geluShare(value);
+            const Lanes steepness = (value * value * (3 * kGeluCubic) + 1.0F) * kGeluSlope;
+            const Lanes result = get(dy, at) * (share + value * share * (1.0F - share) * steepness);
+            if (dbias) add(dbias, at, result);
+            put(dx, at, result);
+            put(y, at, value * share);
+        });
+    }
+
+    static Lanes geluShare(Lanes x) { return 1.0F / (Team::exp(x * (x * x * kGeluCubic + 1.0F) * -kGeluSlope) + 1.0F); }
+
+    [[nodiscard]] float inverseDeviation(Line x, float mean) const {
+        const float variance = m_team.mean([&](Columns at) {
+            const Lanes deviation = get(x, at) - mean;
+            return deviation * deviation;
+        });
+        return Team::rsqrt(variance + m_call->epsilon);
+    }
+
+    /// `turns` holds a cosine and a sine for each pair.
+    static Lanes turned(Lanes x, Line turns, Columns at, float direction) {
+        if (!turns) return x;
+        const Lanes turn = Team::load(turns, at.firstInPeriod, at.count);
+        return x * Team::firsts(turn) + Team::quarterTurn(x) * Team::seconds(turn) * direction;
+    }
+
+    static Lanes get(Line line, Columns at) { return Team::load(line, at.first, at.count); }
+    static void put(Line line, Columns at, Lanes value) { Team::store(line, at.first, at.count, value); }
+    static Lanes plus(Lanes value, Line optional, Columns at) { return optional ? value + get(optional, at) : value; }
+    void add(Line total, Columns at, Lanes term) const { put(total, at, m_startsSums ? term : term + get(total, at)); }
+
+    [[nodiscard]] Line lineOf(const Operand& operand) const {
+        const long long offset =
+            m_sample * operand.sampleStride + m_token * operand.tokenStride + m_head * operand.headStride;
+        return {operand.first.data + offset, operand.first.type};
+    }
+    [[nodiscard]] Line input(int index) const { return lineOf(m_call->inputs[index]); }
+    [[nodiscard]] Line output(int index) const { return lineOf(m_call->outputs[index]); }
+    [[nodiscard]] Line sum(int index) const {
+        const Line& all = m_call->sums[index];
+        return all ? Line{all.data + m_teamIndex * m_call->width * sizeof(float), Element::Fp32} : all;
+    }
+
+    const Call* m_call;
+    Team m_team;
+    long long m_teamIndex;
+    long long m_sample;
+    int m_token;
+    int m_head;
+    bool m_startsSums;
+};
+
+/// `Fixed` is the number of the call's kernel, if that is known when compiling.
+template <class Team, int Fixed = -1>
+void runTeam(const Call& call, long long team) {
+    const int first = static_cast<int>(team % call.teamsPerSample) * call.rowsPerTeam;
+    for (int row = first; row < first + call.rowsPerTeam && row < call.rowsPerSample; ++row) {
+        Row<Team>(call, team, row).template run<Fixed>();
+    }
+}
+
+}  // namespace danlu::kernels

@@ -1,0 +1,71 @@
+#pragma once
+
+// What the host tells a kernel. NVRTC compiles this file too, so it includes nothing.
+
+namespace danlu::kernels {
+
+/// Every kernel works on rows, in fp32. Operands with a question mark may be absent. A sum is taken over rows.
+///
+///                      inputs                          outputs                   sums
+enum class Kernel : unsigned char {
+    LayerNorm,          // x, gain, shift                 y
+    LayerNormBackward,  // dy, x, gain, residual?         dx + residual?            dgain?, dshift?
+    RmsNorm,            // x, gain, turns?                y
+    RmsNormBackward,    // dy, x, gain, turns?            dx?                       dgain?
+    GatedSum,           // x, y, gate                     x + gate * y
+    GatedSumBackward,   // dsum, gate, y?                 dy                        dgate?
+    BiasGelu,           // x, bias?                       gelu(x + bias)
+    BiasGeluBackward,   // dy, x, bias?                   dx, gelu(x + bias)        dbias?
+};
+
+enum class Element : unsigned char { Absent, Fp32, Bf16, Fp16 };
+
+/// One row of an operand. Its elements are adjacent.
+struct Line {
+    char* data = nullptr;
+    Element type = Element::Absent;
+
+    explicit operator bool() const { return type != Element::Absent; }
+};
+
+/// Strides are in bytes, and 0 where the operand is broadcast.
+struct Operand {
+    Line first;
+    long long sampleStride = 0;
+    long long tokenStride = 0;
+    long long headStride = 0;
+};
+
+inline constexpr int kMostInputs = 4;
+inline constexpr int kMostOutputs = 2;
+inline constexpr int kMostSums = 2;
+/// In a CUDA block.
+inline constexpr int kMostThreads = 512;
+
+/// A team, which is a CUDA block or a CPU thread, takes adjacent rows of one sample. It has a row of its own in each
+/// sum, so there are no atomic additions, and a result is the same in every run.
+struct Call {
+    Kernel kernel = Kernel::LayerNorm;
+    // NOLINTBEGIN(modernize-avoid-c-arrays): NVRTC has no standard library.
+    Operand inputs[kMostInputs];
+    Operand outputs[kMostOutputs];
+    Line sums[kMostSums];
+    // NOLINTEND(modernize-avoid-c-arrays)
+    int rowsPerSample = 0;
+    int heads = 1;
+    int rowsPerTeam = 1;
+    int teamsPerSample = 0;
+    int width = 0;
+    /// RoPE's turns repeat along a row with this period.
+    int period = 0;
+    float epsilon = 0;
+};
+
+/// The adjacent columns that a team takes at once, or each of its threads does. They never span two periods.
+struct Columns {
+    int first = 0;
+    int firstInPeriod = 0;
+    int count = 0;
+};
+
+}  // namespace danlu::kernels

@@ -1,0 +1,94 @@
+// What the fused kernels are checked against, and what takes the place of one that fails.
+
+#include "nn/kernels/task.h"
+
+namespace danlu::kernels {
+namespace {
+
+/// The outputs, and then the terms of the sums.
+using Terms = std::array<Tensor, kMostOutputs + kMostSums>;
+
+Tensor plusOptional(const Tensor& x, const Tensor& optional) {
+    return optional.defined() ? x + optional : x;
+}
+
+Tensor turnedBy(const Tensor& x, const Tensor& turns, bool backwards) {
+    if (!turns.defined()) return x;
+    const auto pairs = [&](const Tensor& rows) {
+        return at::view_as_complex(rows.clone(at::MemoryFormat::Contiguous).unflatten(-1, {-1, turns.size(-1) / 2, 2}));
+    };
+    return at::view_as_real(pairs(x) * (backwards ? pairs(turns).conj() : pairs(turns))).flatten(-3);
+}
+
+Terms referenceTerms(Kernel kernel, const std::array<Tensor, kMostInputs>& inputs, double epsilon) {
+    const auto standardised = [&](const Tensor& x) { return at::native_layer_norm(x, x.size(-1), {}, {}, epsilon); };
+    const auto inverseRms = [&](const Tensor& x) { return x.square().mean(-1, true).add_(epsilon).rsqrt_(); };
+    switch (kernel) {
+        case Kernel::LayerNorm:
+            return {at::addcmul(inputs[2], std::get<0>(standardised(inputs[0])), inputs[1])};
+        case Kernel::LayerNormBackward: {
+            const auto& [dy, x, gain, residual] = inputs;
+            const auto [normed, mean, inverse] = standardised(x);
+            const Tensor dx = std::get<0>(
+                at::native_layer_norm_backward(dy * gain, x, x.size(-1), mean, inverse, {}, {}, {true, false, false}));
+            return {plusOptional(dx, residual), {}, dy * normed, dy};
+        }
+        case Kernel::RmsNorm:
+            return {turnedBy(inputs[0] * inverseRms(inputs[0]) * inputs[1], inputs[2], false)};
+        case Kernel::RmsNormBackward: {
+            const auto& [dy, x, gain, turns] = inputs;
+            const Tensor inverse = inverseRms(x);
+            const Tensor normed = x * inverse;
+            const Tensor unturned = turnedBy(dy, turns, true);
+            const Tensor upstream = unturned * gain;
+            return {(upstream - normed * (upstream * normed).mean(-1, true)) * inverse, {}, unturned * normed};
+        }
+        case Kernel::GatedSum:
+            return {at::addcmul(inputs[0], inputs[1], inputs[2])};
+        case Kernel::GatedSumBackward:
+            return {inputs[0] * inputs[1], {}, inputs[2].defined() ? inputs[0] * inputs[2] : Tensor()};
+        case Kernel::BiasGelu:
+            return {at::gelu(plusOptional(inputs[0], inputs[1]), "tanh")};
+        case Kernel::BiasGeluBackward:
+            break;
+    }
+    const Tensor value = plusOptional(inputs[1], inputs[2]);
+    const Tensor dx = at::gelu_backward(inputs[0], value, "tanh");
+    return {dx, at::gelu(value, "tanh"), dx};
+}
+
+}  // namespace
+
+Sums runReference(const Task& task) {
+    // A share of the tokens at a time, since the plan has left no room for whole fp32 copies.
+    constexpr std::int64_t kShares = 8;
+    const Tensor& first = task.inputs.front();
+    const std::int64_t fromEnd = first.dim() == 4 ? -3 : -2;
+    const std::int64_t tokens = first.dim() > 1 ? first.size(fromEnd) : 1;
+    const std::int64_t stride = (tokens + kShares - 1) / kShares;
+
+    Sums sums;
+    for (int i = 0; i < kMostSums; ++i) {
+        if (task.parameters[i].defined()) sums[i] = at::zeros_like(task.parameters[i], at::kFloat);
+    }
+    for (std::int64_t start = 0; start < tokens; start += stride) {
+        const auto share = [&](const Tensor& x) {
+            return x.dim() < -fromEnd || x.size(fromEnd) == 1 ? x : x.slice(fromEnd, start, start + stride);
+        };
+        std::array<Tensor, kMostInputs> inputs;
+        for (int i = 0; i < kMostInputs; ++i) {
+            if (task.inputs[i].defined()) inputs[i] = share(task.inputs[i]).to(at::kFloat);
+        }
+        const Terms terms = referenceTerms(task.kernel, inputs, task.epsilon);
+        // The sums go first, because a term may be an input that an output replaces.
+        for (int i = 0; i < kMostSums; ++i) {
+            if (sums[i].defined()) share(sums[i]).add_(terms[kMostOutputs + i].sum_to_size(share(sums[i]).sizes()));
+        }
+        for (int i = 0; i < kMostOutputs; ++i) {
+            if (task.outputs[i].defined()) share(task.outputs[i]).copy_(terms[i]);
+        }
+    }
+    return sums;
+}
+
+}  // namespace danlu::kernels

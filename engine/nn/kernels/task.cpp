@@ -1,0 +1,167 @@
+// Kernels run as one LibTorch operator, so that the meta device and the simulated accelerator take them as any other.
+
+#include "nn/kernels/task.h"
+
+#include <ATen/TensorIterator.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+
+#include "nn/kernels/check.h"
+#include "nn/kernels/cpu_team.h"
+#include "nn/kernels/cuda_launch.h"
+
+namespace danlu::kernels {
+namespace {
+
+/// Inputs and outputs are [samples, tokens, heads, width]. After the outputs come the sums, [samples, teams, width].
+using Operator = void(std::int64_t kernel, at::TensorList inputs, at::TensorList outputs, std::int64_t rowsPerTeam,
+                      double epsilon);
+
+Line firstLineOf(const Tensor& tensor) {
+    if (!tensor.defined()) return {};
+    const at::ScalarType type = tensor.scalar_type();
+    TORCH_CHECK(type == at::kFloat || type == at::kBFloat16 || type == at::kHalf, "The fused kernels take no ", type);
+    const Element element = type == at::kFloat ? Element::Fp32 : type == at::kHalf ? Element::Fp16 : Element::Bf16;
+    return {static_cast<char*>(tensor.data_ptr()), element};
+}
+
+Operand operandOf(const Tensor& tensor) {
+    if (!tensor.defined()) return {};
+    const auto bytes = [&](int dim) { return tensor.size(dim) == 1 ? 0 : tensor.stride(dim) * tensor.element_size(); };
+    return {firstLineOf(tensor), bytes(0), bytes(1), bytes(2)};
+}
+
+void launchWith(const Launch& launch, std::int64_t kernel, at::TensorList inputs, at::TensorList outputs,
+                std::int64_t rowsPerTeam, double epsilon) {
+    const Tensor& first = inputs.front();
+    if (first.numel() == 0) return;
+    Call call{.kernel = static_cast<Kernel>(kernel),
+              .rowsPerSample = static_cast<int>(first.size(1) * first.size(2)),
+              .heads = static_cast<int>(first.size(2)),
+              .rowsPerTeam = static_cast<int>(rowsPerTeam),
+              .width = static_cast<int>(first.size(3)),
+              .period = static_cast<int>(first.size(3)),
+              .epsilon = static_cast<float>(epsilon)};
+    call.teamsPerSample = (call.rowsPerSample + call.rowsPerTeam - 1) / call.rowsPerTeam;
+    for (int i = 0; i < kMostInputs; ++i) {
+        call.inputs[i] = operandOf(inputs[i]);
+        if (inputs[i].defined()) call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
+    }
+    for (int i = 0; i < kMostOutputs; ++i) call.outputs[i] = operandOf(outputs[i]);
+    for (int i = 0; i < kMostSums; ++i) call.sums[i] = firstLineOf(outputs[kMostOutputs + i]);
+    launch(call, first.size(0) * call.teamsPerSample);
+}
+
+void onAnyDevice(std::int64_t kernel, at::TensorList inputs, at::TensorList outputs, std::int64_t rowsPerTeam,
+                 double epsilon) {
+    static const Launch onCpu = cpuLaunches().front();
+    const at::Device device = inputs.front().device();
+    if (device.is_meta()) return;
+    const Launch onCuda = [device](const Call& call, long long teams) { launchOnCuda(call, teams, device); };
+    launchWith(device.is_cuda() ? onCuda : onCpu, kernel, inputs, outputs, rowsPerTeam, epsilon);
+}
+
+TORCH_LIBRARY(danlu, library) {
+    using enum c10::DispatchKey;
+    library.def("fused(int kernel, Tensor[] inputs, Tensor(a!)[] outputs, int rows_per_team, float epsilon) -> ()");
+    for (const c10::DispatchKey key : {CPU, CUDA, Meta}) library.impl("fused", torch::dispatch(key, &onAnyDevice));
+    library.impl("fused", torch::dispatch(Autograd, torch::CppFunction::makeFallthrough()));
+}
+
+template <int Width>
+void launchOnCpu(const Call& call, long long teams) {
+    constexpr std::int64_t kFewestElementsPerThread = 32768;
+    const std::int64_t grain = kFewestElementsPerThread / (std::int64_t{call.rowsPerTeam} * call.width) + 1;
+    if (teams <= grain) return runTeamsOnCpu<Width>(call, 0, teams);
+    // LibTorch's threads share out a byte for each team. at::parallel_for would need a second OpenMP runtime.
+    std::vector<char> places(teams);
+    const Tensor tensor = at::from_blob(places.data(), {teams}, at::kByte);
+    const auto loop = [&](char** data, const std::int64_t* /*strides*/, std::int64_t count) {
+        runTeamsOnCpu<Width>(call, data[0] - places.data(), data[0] - places.data() + count);
+    };
+    at::TensorIteratorConfig().check_all_same_dtype(false).add_output(tensor).resize_outputs(false).build().for_each(
+        loop, grain);
+}
+
+/// Four dimensions, for an operand that broadcasts to `first`. A narrower one repeats along each row, if `mayRepeat`.
+Tensor asRows(const Tensor& operand, const Tensor& first, bool mayRepeat = false) {
+    if (!operand.defined()) return operand;
+    TORCH_CHECK(operand.device() == first.device(), "A fused kernel's operands are on different devices");
+    TORCH_CHECK(operand.size(-1) == first.size(-1) || (mayRepeat && first.size(-1) % operand.size(-1) == 0),
+                operand.sizes(), " does not fit rows of ", first.sizes());
+    Shape shape = first.sizes().vec();
+    shape.back() = operand.size(-1);
+    Tensor rows = (operand.stride(-1) == 1 || operand.size(-1) == 1 ? operand : operand.contiguous()).expand(shape);
+    while (rows.dim() < 3) rows = rows.unsqueeze(0);
+    return rows.dim() == 3 ? rows.unsqueeze(2) : rows;
+}
+
+Sums runThrough(const Task& task, const std::function<Operator>& call) {
+    const Tensor& first = task.inputs.front();
+    TORCH_CHECK(first.dim() <= 4, "The fused kernels take at most four dimensions");
+    const int turns = task.kernel == Kernel::RmsNorm ? 2 : task.kernel == Kernel::RmsNormBackward ? 3 : -1;
+    std::vector<Tensor> inputs;
+    std::vector<Tensor> outputs;
+    inputs.reserve(kMostInputs);
+    for (int i = 0; i < kMostInputs; ++i) inputs.push_back(asRows(task.inputs[i], first, i == turns));
+    for (const Tensor& output : task.outputs) {
+        TORCH_CHECK(!output.defined() || (output.sizes() == first.sizes() && output.stride(-1) == 1));
+        outputs.push_back(asRows(output, first));
+    }
+
+    // A GPU wants many teams, each with enough to do; but each has a row in every sum.
+    const at::IntArrayRef shape = inputs.front().sizes();
+    std::int64_t rowsPerTeam = shape[3] >= 1024 ? 1 : 8;
+    bool sumsByRow = false;
+    for (const Tensor& parameter : task.parameters) {
+        if (!parameter.defined()) continue;
+        const Tensor rows = asRows(parameter, first);
+        sumsByRow |= (shape[1] > 1 && rows.stride(1) != 0) || (shape[2] > 1 && rows.stride(2) != 0);
+        rowsPerTeam = sumsByRow ? 1 : 16;
+    }
+    const Shape sumShape{shape[0], (shape[1] * shape[2] + rowsPerTeam - 1) / rowsPerTeam, shape[3]};
+    for (const Tensor& parameter : task.parameters) {
+        outputs.push_back(parameter.defined() ? at::empty(sumShape, first.options().dtype(at::kFloat)) : Tensor());
+    }
+    call(static_cast<std::int64_t>(task.kernel), inputs, outputs, rowsPerTeam, task.epsilon);
+
+    Shape bySample(first.dim(), 1);
+    bySample.front() = shape[0];
+    bySample.back() = shape[3];
+    Sums sums;
+    for (int i = 0; i < kMostSums; ++i) {
+        const Tensor& byTeam = outputs[kMostOutputs + i];
+        if (!byTeam.defined()) continue;
+        sums[i] = (sumsByRow ? byTeam.view(first.sizes()) : byTeam.sum(1).view(bySample))
+                      .sum_to_size(task.parameters[i].sizes());
+    }
+    return sums;
+}
+
+}  // namespace
+
+std::vector<Launch> cpuLaunches() {
+    std::vector<Launch> launches;
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl")) {
+        launches.emplace_back(launchOnCpu<16>);
+    }
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) launches.emplace_back(launchOnCpu<8>);
+    launches.emplace_back(launchOnCpu<4>);
+    return launches;
+}
+
+Sums runFused(const Task& task) {
+    static const auto kOperator = c10::Dispatcher::singleton().findSchemaOrThrow("danlu::fused", "").typed<Operator>();
+    return runThrough(task, [](auto... arguments) { kOperator.call(arguments...); });
+}
+
+Sums runFused(const Task& task, const Launch& launch) {
+    return runThrough(task, [&](auto... arguments) { launchWith(launch, arguments...); });
+}
+
+Sums run(const Task& task) {
+    return isTrusted(task.kernel, task.inputs.front().device()) ? runFused(task) : runReference(task);
+}
+
+}  // namespace danlu::kernels

@@ -1,0 +1,87 @@
+"""The models and shapes of the benchmark, and the arithmetic that a step on each cannot do without."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+LORA_RANK = 32
+
+
+@dataclass(frozen=True)
+class Case:
+    """A model, by the keys of its config.json, and the size of each rank's one sample."""
+
+    family: str
+    config: dict[str, Any]
+    latents: tuple[int, ...]
+    text_rows: int
+
+    @property
+    def tokens(self) -> int:
+        """Count the patches of the video."""
+        return math.prod(self.latents[2:]) // 4
+
+
+def wan(heads: int, hidden: int, blocks: int, text_width: int, latents: tuple[int, int, int]) -> Case:
+    """Describe a Wan with the released size of head."""
+    config = {"num_attention_heads": heads, "ffn_dim": hidden, "num_layers": blocks, "text_dim": text_width}
+    return Case("wan", config | {"attention_head_dim": 128, "freq_dim": 256}, (1, 16, *latents), 64)
+
+
+# A quarter of Wan 1.3B's width, in its proportions.
+WAN = wan(3, 2240, 6, 512, (5, 32, 48))
+HUNYUAN = {
+    "num_attention_heads": 3,
+    "attention_head_dim": 128,
+    "num_layers": 2,
+    "num_single_layers": 4,
+    "text_embed_dim": 512,
+}
+# Four layers of Qwen2.5 0.5B, with as large a share of the work in the output layer as that has.
+TEXT = {
+    "model_type": "qwen2",
+    "vocab_size": 25344,
+    "hidden_size": 896,
+    "intermediate_size": 4864,
+    "num_hidden_layers": 4,
+    "num_attention_heads": 14,
+    "num_key_value_heads": 2,
+    "tie_word_embeddings": True,
+}
+CASES = {
+    "wan": WAN,
+    "wan-long": replace(WAN, latents=(1, 16, 20, 32, 48)),
+    "wan-wide": wan(12, 8960, 2, 512, (5, 32, 48)),
+    "hunyuan": replace(WAN, family="hunyuan", config=HUNYUAN),
+    "text": Case("text", TEXT, (), 512),
+}
+# 81 frames of 832x480. It is only counted, never run.
+WAN_14B = wan(40, 13824, 40, 4096, (21, 60, 104))
+
+
+def layers_and_pairs(case: Case) -> tuple[list[tuple[int, int, int]], float]:
+    """List the blocks' linear layers as rows, inputs and outputs; and sum attention's queries x keys x width."""
+    config, text = case.config, case.text_rows
+    if case.family == "text":
+        width, hidden, blocks = config["hidden_size"], config["intermediate_size"], config["num_hidden_layers"]
+        keys = width * config["num_key_value_heads"] // config["num_attention_heads"]
+        layer = [(text, width, width), (text, width, keys)] * 2 + [(text, width, hidden)] * 3
+        return layer * blocks, blocks * text * text / 2 * width
+    width, video = config["num_attention_heads"] * config["attention_head_dim"], case.tokens
+    if case.family == "wan":
+        block = [(video, width, width)] * 6 + [(text, width, width), (video, width, config["ffn_dim"])] * 2
+        return block * config["num_layers"], config["num_layers"] * video * (video + text) * width
+    both, doubles, singles = video + text, config["num_layers"], config["num_single_layers"]
+    double = [(both, width, 3 * width), (both, width, width), (both, width, 4 * width), (both, 4 * width, width)]
+    single = [(both, width, 7 * width), (both, 5 * width, width)]
+    return double * doubles + single * singles, (doubles + singles) * both * both * width
+
+
+def useful_flops(case: Case, method: str) -> float:
+    """Count the blocks' products, and a text model's output layer, with nothing computed twice."""
+    layers, pairs = layers_and_pairs(case)
+    base = sum(2 * rows * inputs * outputs for rows, inputs, outputs in layers)
+    if case.family == "text":
+        base += 2 * case.text_rows * case.config["hidden_size"] * case.config["vocab_size"]
+    adapters = sum(2 * rows * LORA_RANK * (inputs + outputs) for rows, inputs, outputs in layers)
+    return (2 * base + 3 * adapters if method == "lora" else 3 * base) + 3 * 4 * pairs

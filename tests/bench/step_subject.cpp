@@ -1,0 +1,59 @@
+#include "step_subject.h"
+
+#include "models/hunyuan/dit.h"
+#include "models/llama.h"
+#include "models/wan/objective.h"
+#include "nn/token_scores.h"
+
+namespace danlu {
+namespace {
+
+StepSubject wanSubject(const Json& settings, const Shape& latents, std::int64_t textRows) {
+    const auto config = wan::DitConfig::parse(settings);
+    const auto sample = [=](const Random& random, const Placement& placement) {
+        return wan::flowInputs(config, random.at(0).normal(latents), random.at(1).normal(latents), at::full({1}, 0.5),
+                               std::array{random.at(2).normal({textRows, config.textWidth})}, placement);
+    };
+    return {wan::dit(config), flowLoss(), sample};
+}
+
+StepSubject hunyuanSubject(const Json& settings, const Shape& latents, std::int64_t textRows) {
+    const auto config = hunyuan::DitConfig::parse(settings);
+    const auto sample = [=](const Random& random, const Placement& placement) {
+        const hunyuan::Caption caption{random.at(2).normal({textRows, config.textWidth}),
+                                       random.at(3).normal({config.pooledWidth})};
+        return hunyuan::flowInputs(config, random.at(0).normal(latents), random.at(1).normal(latents),
+                                   at::full({1}, 0.5), {&caption, 1}, placement);
+    };
+    return {hunyuan::dit(config), flowLoss(), sample};
+}
+
+StepSubject textSubject(const Json& settings, std::int64_t tokens) {
+    const auto config = LlamaConfig::parse(settings);
+    Network network = llamaDecoder(config);
+    network.push_back(llamaOutput(config));
+    const auto sample = [=](const Random& random, const Placement& placement) -> TensorMap {
+        const Tensor ids = random.uniform({1, tokens}, static_cast<double>(config.vocabulary - 1)).abs().to(at::kLong);
+        return {{"ids", upload(ids, placement.device)}, {"targets", upload(ids.roll(-1), placement.device)}};
+    };
+    return {std::move(network), tokenLoss(), sample};
+}
+
+}  // namespace
+
+StepSubject StepSubject::of(const Json& description) {
+    const Json& config = description.at("config");
+    const std::int64_t textRows = description.at("text_rows");
+    if (description.at("family") == "text") return textSubject(config, textRows);
+    const Shape latents = description.at("latents");
+    return (description.at("family") == "wan" ? wanSubject : hunyuanSubject)(config, latents, textRows);
+}
+
+Batch StepSubject::batch(int ranks, at::ScalarType type, const Random& random) const {
+    const auto load = [this, type, random](std::span<const int> slots, const Rank& rank) {
+        return sample(random.at(slots.front()), {rank.device, type});
+    };
+    return {std::vector<Bucket>(ranks), std::vector<int>(ranks), std::vector<std::string>(ranks), load};
+}
+
+}  // namespace danlu

@@ -1,0 +1,194 @@
+"""Turn the records of compare.py into the tables of docs/performance.md."""
+
+import re
+import statistics
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from cases import CASES, useful_flops
+from sides import PEERS
+from tally import KINDS
+
+Record = dict[str, Any]
+MIB = 2**20
+NAMES = {
+    "danlu": "Danlu",
+    "lean": "Danlu, leanest",
+    "diffusers": "As users run it",
+    "tuned": "Tuned",
+    "compiled": "Compiled",
+    "zero2": "ZeRO-2",
+    "zero3": "ZeRO-3",
+}
+# What is not measured is NaN, which spreads through every ratio and is shown as a blank.
+MISSING = float("nan")
+
+
+def markdown(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """Lay a table out; it is empty without rows."""
+    header = list(header)
+    lines = ["| " + " | ".join("" if "nan" in cell.lower() else cell for cell in row) + " |" for row in rows]
+    return "\n".join(["| " + " | ".join(header) + " |", "|" + "---|" * len(header), *lines]) if lines else ""
+
+
+def least(values: Iterable[float]) -> float:
+    """Find the least of those that were measured."""
+    return min((value for value in values if value == value), default=MISSING)
+
+
+class Results:
+    """Medians over all runs that match."""
+
+    def __init__(self, records: list[Record]) -> None:
+        self.records = records
+        self.rate = max((each["flops_per_second"] for each in self.where(part="machine")), default=MISSING)
+
+    def where(self, **keys: Any) -> list[Record]:
+        """Select records by their values."""
+        return [record for record in self.records if keys.items() <= record.items()]
+
+    def median(self, field: str, **keys: Any) -> float:
+        """Pool a field, which may be a list in each record."""
+        found = [record[field] for record in self.where(**keys) if field in record]
+        values = [value for each in found for value in (each if isinstance(each, list) else [each])]
+        return statistics.median(values) if values else MISSING
+
+    def seconds(self, side: str, **keys: Any) -> float:
+        """Give a step's time."""
+        return self.median("step_seconds", side=side, **keys)
+
+    def activations(self, side: str, **keys: Any) -> float:
+        """Give what a step adds to the tensors that stay between steps."""
+        return self.median("peak_bytes", side=side, **keys) - self.median("kept_bytes", side=side, **keys)
+
+    def share(self, side: str, **keys: Any) -> float:
+        """Give the useful FLOPs as a share of the matmul rate."""
+        return useful_flops(CASES[keys["case"]], keys["method"]) / self.seconds(side, **keys) / self.rate
+
+
+def hardware(results: Results) -> str:
+    """Say what the figures are from."""
+    machines = results.where(part="machine")
+    if not machines:
+        return ""
+    kind = "CPU figures, in fp32" if machines[-1]["device"] == "cpu" else "GPU figures, in bf16"
+    return f"**{kind}:** {machines[-1]['name']}. One rank multiplies matrices at {results.rate / 1e9:,.0f} GFLOP/s."
+
+
+def targets(results: Results) -> str:
+    """Set the Wan case beside its targets."""
+
+    def speedup(peers: Iterable[str], **keys: Any) -> float:
+        return least(results.seconds(peer, **keys) for peer in peers) / results.seconds("danlu", **keys)
+
+    def of_peer(field: str, **keys: Any) -> float:
+        return results.median(field, side="danlu", **keys) / results.median(field, side="diffusers", **keys)
+
+    def row(
+        title: str, target: str, figure: Callable[..., float], style: str = ".2f", method: str = "lora"
+    ) -> list[str]:
+        return [title, target, *(format(figure(case="wan", method=method, ranks=ranks), style) for ranks in (1, 2))]
+
+    def lean_memory(**keys: Any) -> float:
+        return results.activations("lean", **keys) / results.activations("diffusers", **keys)
+
+    def lean_speedup(**keys: Any) -> float:
+        return results.seconds("diffusers", **keys) / results.seconds("lean", **keys)
+
+    def efficiency(ranks: int, **keys: Any) -> float:
+        return (
+            results.seconds("danlu", ranks=1, **keys) / results.seconds("danlu", ranks=2, **keys)
+            if ranks > 1
+            else MISSING
+        )
+
+    rows = [
+        row("Times as fast as users run it", "1.8", lambda **keys: speedup(["diffusers"], **keys)),
+        row(
+            "Peak tensor memory in that run, against theirs", "1 or less", lambda **keys: of_peer("peak_bytes", **keys)
+        ),
+        row("Times as fast as the fastest peer", "1.5", lambda **keys: speedup(PEERS, **keys)),
+        row("Activations on the leanest plan, against theirs", "0.5 or less", lean_memory),
+        row("Times as fast on that plan", "1", lean_speedup),
+        row("Useful FLOPs, of the matmul rate", "65%", lambda **keys: results.share("danlu", **keys), ".0%"),
+        row("Resident memory, against theirs", "0.5 or less on 2", lambda **keys: of_peer("resident_bytes", **keys)),
+        row("Efficiency of two ranks", "90%", efficiency, ".0%"),
+        row(
+            "Full finetuning: times as fast as users run it",
+            "1.5",
+            lambda **keys: speedup(["diffusers"], **keys),
+            method="full",
+        ),
+    ]
+    return markdown(
+        ["Wan LoRA with checkpointing", "Target", "1 rank", "2 ranks"], rows if results.where(case="wan") else []
+    )
+
+
+def steps(results: Results) -> str:
+    """List every side of every case that has run."""
+    rows = []
+    for case, method, ranks in dict.fromkeys(
+        (each["case"], each["method"], each["ranks"]) for each in results.where(part="steps")
+    ):
+        keys = {"case": case, "method": method, "ranks": ranks}
+        title = f"`{case}`, {'LoRA' if method == 'lora' else method}, {ranks}"
+        for side in (side for side in NAMES if results.where(side=side, **keys)):
+            seconds = results.seconds(side, **keys)
+            timed = sum(len(record["step_seconds"]) for record in results.where(side=side, **keys))
+            peak, resident = (results.median(field, side=side, **keys) for field in ("peak_bytes", "resident_bytes"))
+            times = [f"{seconds:.2f} ({timed})", f"{seconds / results.seconds('danlu', **keys):.2f}"]
+            sizes = [f"{size / MIB:,.0f}" for size in (peak, results.activations(side, **keys), resident)]
+            rows.append([title, NAMES[side], *times, f"{results.share(side, **keys):.0%}", *sizes])
+            title = ""
+    times = ["Step, s (steps timed)", "Of Danlu's", "Of the matmul rate"]
+    return markdown(["Case, method, ranks", "Side", *times, "Tensors, MiB", "Activations, MiB", "Resident, MiB"], rows)
+
+
+def start(results: Results) -> str:
+    """Compare launch and caching."""
+    rows = []
+    for what, title, target in (("launch", "Launch", "0.33 or less"), ("caching", "Caching the clips", "1 or less")):
+        ours, theirs = (results.median("seconds", what=what, side=side) for side in ("danlu", "diffusers"))
+        rows += (
+            [[title, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", target]]
+            if results.where(what=what)
+            else []
+        )
+    return markdown(["", "Danlu, s", "Peer, s", "Ratio", "Target"], rows)
+
+
+def profile(results: Results) -> str:
+    """Show where a step's processor time goes."""
+    rows = []
+    for side, kinds in {record["side"]: record["kinds"] for record in results.where(part="profile")}.items():
+        total = sum(kind["seconds"] for kind in kinds.values())
+        cells = [f"{kinds[kind]['seconds']:.2f} ({kinds[kind]['seconds'] / total:.0%})" for kind in KINDS]
+        rows.append([NAMES[side], *cells, f"{total:.2f}", f"{sum(kind['flops'] for kind in kinds.values()) / 1e9:.0f}"])
+    return markdown(["Side", "Attention, s", "Matrix products, s", "All else, s", "Sum, s", "GFLOP"], rows)
+
+
+def count(results: Results) -> str:
+    """Show the work of a step at Wan 14B's shape."""
+    rows = []
+    for side, kinds in {record["side"]: record["kinds"] for record in results.where(part="count")}.items():
+        flops = [f"{kinds[kind]['flops'] / 1e12:,.0f}" for kind in KINDS[:2]]
+        rows.append([NAMES[side], *flops, *(f"{kinds[kind]['bytes'] / 1e9:,.0f}" for kind in KINDS)])
+    return markdown(
+        ["Side", "Attention, TFLOP", "Products, TFLOP", "Attention, GB", "Products, GB", "All else, GB"], rows
+    )
+
+
+def tables(records: list[Record]) -> dict[str, str]:
+    """Make each table for which there are results."""
+    made = {make.__name__: make(Results(records)) for make in (hardware, targets, steps, start, profile, count)}
+    return {name: text for name, text in made.items() if text}
+
+
+def insert_tables(page: str, made: dict[str, str]) -> str:
+    """Replace what lies between <!-- name --> and <!-- /name -->."""
+
+    def replace(found: re.Match[str]) -> str:
+        return f"<!-- {found[1]} -->\n\n{made[found[1]]}\n\n<!-- /{found[1]} -->" if found[1] in made else found[0]
+
+    return re.sub(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", replace, page, flags=re.DOTALL)

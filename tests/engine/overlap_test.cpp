@@ -1,0 +1,103 @@
+#include <latch>
+
+#include "prepare/work_ahead.h"
+#include "runner/step_profile.h"
+#include "runner/train_job.h"
+#include "simulator/simulator.h"
+#include "small_job.h"
+#include "support/suite.h"
+#include "training_checks.h"
+
+namespace danlu::test {
+
+/// What runs beside the step, and the account of what the step still waits for.
+class OverlapTests : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    static void workIsDoneAheadButNotFarAhead() {
+        std::atomic<int> started = 0;
+        std::latch firstThree(3);
+        WorkAhead<std::size_t> ahead(10, 3, [&](std::size_t number) {
+            ++started;
+            if (number < 3) firstThree.arrive_and_wait();
+            if (number == 4) throw InputError("fourth");
+            return 2 * number;
+        });
+        firstThree.wait();
+        for (std::size_t number = 0; number < 10; ++number) {
+            VERIFY_AT_MOST(started.load(), number + 3);
+            auto next = ahead.take().value();
+            QCOMPARE(next.first, number);
+            if (number == 4) QCOMPARE(failureOf([&] { next.second.get(); }).code, "fourth");
+            if (number != 4) QCOMPARE(next.second.get(), 2 * number);
+        }
+        QVERIFY(!ahead.take());
+    }
+
+    static void aCheckpointIsSealedByAnotherThreadAndHoldsItsOwnStep() {
+        const SmallJob brief;
+        brief.train({"train.steps=2"});
+        SmallJob job;
+        std::map<std::string, std::thread::id> senders;
+        job.listener = [&](const Json& event) { senders[event.at("event")] = std::this_thread::get_id(); };
+        job.train({"train.steps=4"});
+        QVERIFY(senders.at("checkpoint") != senders.at("step"));
+        QCOMPARE(job.column("checkpoint", "step"), Json({2, 4}));
+        QCOMPARE(distance(job.state(2), brief.state(2)), 0.0);
+    }
+
+    static void aSlowLoaderShowsAsDataOnItsRankAndAsCommunicationOnTheOther() {
+        constexpr std::chrono::duration<double> kDelay(1);
+        const RandomWan wan;
+        for (const PoolOptions& ranks : {cpuRanks(2), simulatedRanks(2)}) {
+            const std::unique_ptr<Session> session = wan.start(ranks, {.stage = 3, .microBatch = 8});
+            Batch batch = syntheticWanBatch(wan.config, {{1, 2, 2}, {1, 2, 2}}, 4, at::kFloat, Random(1));
+            batch.load = [load = batch.load, kDelay](std::span<const int> slots, const Rank& rank) {
+                if (rank.index() == 1) std::this_thread::sleep_for(kDelay);
+                return load(slots, rank);
+            };
+            StepProfile profile({});
+            const std::int64_t waitsBefore = simulator::hostWaits(0);
+            profile.step(*session, batch, 1e-3);
+            const Json waits = profile.account(*session);
+            // Each is a mean over two ranks.
+            VERIFY_AT_MOST(kDelay.count() / 2, waits.at("data_seconds"));
+            VERIFY_AT_MOST(kDelay.count() / 4, waits.at("communication_seconds"));
+            VERIFY_AT_MOST(simulator::hostWaits(0) - waitsBefore, 1);
+        }
+    }
+
+    static void aTraceHasEveryKindOfWorkForEveryRank() {
+        const SmallJob job;
+        trainJob(job.settings({"train.steps=2", "train.batch=2", "parallel.stage=3"}), {}, {}, /*traces=*/true);
+        std::map<int, std::map<std::string, double>> microseconds;
+        std::multiset<std::string> names;
+        const Json trace = readJsonFile(job.output() / kTraceFile);
+        for (const Json& event : trace.at("traceEvents")) {
+            if (event.at("ph") != "X") continue;
+            microseconds[event.at("tid")][event.at("cat")] += event.at("dur").get<double>();
+            names.insert(event.at("name").get<std::string>());
+        }
+        for (const char* name : {"forward blocks.0", "backward blocks.0", "update"}) QCOMPARE(names.count(name), 4U);
+        QVERIFY(names.lower_bound("all-gather weights")->starts_with("all-gather weights"));
+
+        const auto sumOf = [&](const std::string& key) {
+            const std::vector<double> seconds = job.column("step", key);
+            return 1e6 * std::reduce(seconds.begin(), seconds.end());
+        };
+        for (const std::string wait : {"communication", "data"}) {
+            const double mean = (microseconds.at(0).at(wait) + microseconds.at(1).at(wait)) / 2;
+            VERIFY_AT_MOST(std::abs(mean - sumOf(wait + "_seconds")), 2);
+        }
+        for (const auto& [rank, kinds] : microseconds) {
+            VERIFY_AT_MOST(kinds.at("compute") + kinds.at("communication") + kinds.at("data"), sumOf("seconds"));
+        }
+    }
+};
+
+const Suite<OverlapTests> kSuite;
+
+}  // namespace danlu::test
+
+#include "overlap_test.moc"
