@@ -12,7 +12,7 @@ Loss = Callable[[Any], Tensor]
 # The layers that Danlu adapts by default: every linear one in the blocks.
 LORA_TARGETS = {
     "wan": r"blocks\.\d+\.(attn[12]\.(to_[qkv]|to_out\.0)|ffn\.net\.(0\.proj|2))",
-    "hunyuan": r"(single_)?transformer_blocks\.\d+\..*(linear|to_[qkv]|proj|to_out\.0|_out|net\.2|proj_mlp)",
+    "hunyuan": r"(single_)?transformer_blocks\.\d+\..*(linear|to_[qkv]|proj|out\.0|(add|proj)_out|net\.2|j_mlp)",
     "text": r".*layers\.\d+\..*_proj",
 }
 
