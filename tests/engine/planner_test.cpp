@@ -89,7 +89,7 @@ private Q_SLOTS:
     void aRefusalNamesTheNearestJobsThatFit() {
         const std::vector<std::string> tooLarge{"model.path=starter",  "data.width=512",
                                                 "data.height=512",     "train.method=full",
-                                                "parallel.offload=[]", "parallel.devices=cpu:1x56MiB"};
+                                                "parallel.offload=[]", "parallel.devices=cpu:1x46MiB"};
         const Json refused = plan(tooLarge);
         QCOMPARE(refused.at("fits"), false);
         QCOMPARE(refused.at("advice").size(), 3U);
