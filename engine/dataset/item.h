@@ -95,7 +95,7 @@ struct DatasetItem {
     CaptionPlace captionPlace;
     Marks marks;
     ManifestSettings settings;
-    /// Empty until applyTarget.
+    /// Filled in by applyTarget. Only a part of a recording has its window before that.
     Usage usage;
 
     // Of a recording, whose caption is its transcript.

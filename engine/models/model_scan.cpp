@@ -64,6 +64,18 @@ std::vector<Part> scanForParts(const fs::path& folder) {
             }
         }
     }
+    // A text model in another model's folder is that one's component, as CosyVoice2's Qwen is.
+    std::set<fs::path> owners;
+    const auto isOftenAComponent = [](const Part& part) {
+        return std::ranges::find(allFamilies(), part.family, &Family::name)->isOftenAComponent;
+    };
+    for (const Part& part : parts) {
+        if (part.key == kTransformer && !isOftenAComponent(part) && part.path.extension() == ".pt")
+            owners.insert(part.path.parent_path());
+    }
+    std::erase_if(parts, [&](const Part& part) {
+        return isOftenAComponent(part) && owners.contains(part.path.parent_path().parent_path());
+    });
     return parts;
 }
 

@@ -51,13 +51,15 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
     const bool spacesPreviews = file.has("goal") && !file.has("preview.every");
     inheritChoices(file);
+    const bool fitsBatch = model->medium() != Medium::Video && file.has("data.path") && !file.has("train.batch");
     fillDefaults(file, presetFor(file, defaults, model->geometry(), static_cast<int>(devices.size())), model->medium());
     Job job = Job::from(file);
     if (!model->splitsSequence()) {
         if (job.parallel.sequence.value_or(1) > 1) throw InputError("sequence_split_unsupported");
         job.parallel.sequence = 1;
     }
-    return {std::move(file), std::move(job), std::move(model), std::move(machine), std::move(devices), spacesPreviews};
+    return {std::move(file),    std::move(job), std::move(model), std::move(machine),
+            std::move(devices), spacesPreviews, fitsBatch};
 }
 
 PoolOptions JobSetup::join(const Processes& processes) {
@@ -85,6 +87,11 @@ PlanRequest JobSetup::planRequest(const SampleSet& samples) const {
 }
 
 Plan JobSetup::plan(const SampleSet& samples) {
+    if (fitsBatch && samples.epochLength() < job.draws.batch) {
+        // Or one step would use up several epochs.
+        job.draws.batch = static_cast<int>(samples.epochLength());
+        file.set("train.batch", job.draws.batch);
+    }
     Plan plan = makePlan(planRequest(samples));
     if (spacesPreviews && job.previewEvery > 0) {
         const std::int64_t steps =

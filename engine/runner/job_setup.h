@@ -17,6 +17,8 @@ struct JobSetup {
 
     /// The job has a goal, and leaves it to the plan how often to preview.
     bool spacesPreviews = false;
+    /// The job leaves the batch of recordings or texts open, so it shrinks to a dataset that is smaller.
+    bool fitsBatch = false;
 
     enum class Purpose : std::uint8_t {
         Training,

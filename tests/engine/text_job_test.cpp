@@ -149,6 +149,16 @@ private Q_SLOTS:
         QCOMPARE(collectSamples(setup.job, *setup.model).validation.size(), 1);
     }
 
+    static void aSmallDatasetStillTakesAStepInEachEpoch() {
+        SmallJob job;
+        describe(job);
+        JobFile file = job.settings({"train.epochs=3"});
+        for (const char* key : {"train.batch", "train.steps"}) file.erase(key);
+        job.scratch().write("job.toml", file.toToml());
+        job.train();
+        QCOMPARE(job.column("step", "step"), Json::array({1, 2, 3}));
+    }
+
     static void longConversationsAreReported() {
         SmallJob job;
         describe(job);
