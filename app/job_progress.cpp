@@ -48,6 +48,7 @@ void addValidation(JobProgress& job, const Json& event) {
     for (const auto& [key, curve] : {std::pair("loss", &job.validationLoss), {"accuracy", &job.validationAccuracy}}) {
         if (const double value = numberAt(event, key); !std::isnan(value)) curve->append(event.value("step", 0), value);
     }
+    if (event.value("best", false)) job.markedBest = event.value("step", 0);
 }
 
 void addTimeSplit(JobProgress::TimeSplit& split, const Json& event) {
@@ -160,6 +161,7 @@ std::optional<Curve::Point> JobProgress::best(const std::map<int, fs::path>& che
     if (validationLoss.empty()) return lowest;
     for (const auto& [saved, folder] : checkpoints) {
         const Curve::Point& point = validationLoss.nearest(saved);
+        if (point.step == saved && saved == markedBest) return point;
         if (point.step == saved && (!lowest || point.value < lowest->value)) lowest = point;
     }
     return lowest;

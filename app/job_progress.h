@@ -54,6 +54,8 @@ struct JobProgress {
     Curve accuracy;
     Curve smoothedAccuracy;
     Curve validationAccuracy;
+    /// The last step that the engine called the best. It knows which losses compare.
+    int markedBest = -1;
     Curve learningRate;
     Curve gradientNorm;
     Curve seconds;
@@ -77,7 +79,7 @@ struct JobProgress {
     /// Forgets how the last run ended.
     void beginRun();
 
-    /// Of the steps in `checkpoints`, the one with the lowest validation loss.
+    /// Of the steps in `checkpoints`, the marked one, or else the one with the lowest validation loss.
     [[nodiscard]] std::optional<Curve::Point> best(const std::map<int, fs::path>& checkpoints) const;
     /// The latest step's, or before this run's first, the rehearsal's.
     [[nodiscard]] std::optional<double> stepSeconds() const;

@@ -92,6 +92,23 @@ private Q_SLOTS:
         QVERIFY2(!report.contains("error"), report.dump().c_str());
         VERIFY_AT_MOST(largestError(heardIn(spoken), last), 0.002);
         QVERIFY(openModel({job.output() / "export"})->as<VoiceModel>().voices().contains("小丹"));
+
+        // A checkpoint brings its job's speakers, and says which network its LoRA is for.
+        const Json adapted = askCommandLine({"sample", goldenFile(c10::str("cosyvoice/v", version)), "--lora",
+                                             job.output() / "checkpoints/step-2", "--speaker", "小丹", "--prompt",
+                                             "fox", "--max-tokens", "8", "--steps", "1", "--output", spoken});
+        QVERIFY2(adapted.contains("seconds"), adapted.dump().c_str());
+        for (const Json& found : askCommandLine({"models", job.output() / "export"}).value("found", Json()))
+            QCOMPARE(found.at("family"), Json("cosyvoice"));
+    }
+
+    static void aDamagedEncoderIsNotBlamedOnTheRecordings() {
+        SmallJob job;
+        writeVoiceJob(job.scratch(), 2, 0.5);
+        fs::copy(goldenFile("cosyvoice/v2"), job.scratch() / "model", fs::copy_options::recursive);
+        job.scratch().write("model/campplus.onnx", "cut off");
+        QCOMPARE(failureOf([&] { job.train({"model.path=model"}); }).code, "onnx.unusable");
+        QCOMPARE(job.column("warning", "code"), Json::array());
     }
 
     /// Under these settings the makers' trainer fails after its first epoch's validation.
