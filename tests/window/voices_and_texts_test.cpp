@@ -131,6 +131,8 @@ private Q_SLOTS:
             scratch.write("chats.jsonl", readFile(sourceFolder() / "tests/golden/text_training/chats.jsonl")));
         session.find<QComboBox>("train.method").setCurrentIndex(isLora ? 1 : 2);
         session.type("preview.prompts", "Hello");
+        // At a LoRA's rate, the whole model first learns to end every reply at once.
+        if (!isLora) session.type("train.learning_rate", "0.005");
         QCOMPARE(train(session), "");
         const JobFolder folder = onlyFolder(session);
         QVERIFY(session.text("latest-accuracy").contains("validation"));
