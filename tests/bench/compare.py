@@ -22,27 +22,28 @@ from tables import Record, insert_tables, tables
 from tally import tally
 
 
-def machine(sides: Sides, _options: argparse.Namespace, _earlier: list[Record]) -> Iterator[Record]:
-    """Name the hardware, and measure its matmul rate."""
-    found = sides.ask("rate", sides.request(WAN, "danlu"))
-    processors = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    yield found | {"name": found["name"] or f"{len(processors)} cores of {processors[0]}"}
+def peaks_of(records: list[Record], key: Record) -> dict[str, int]:
+    """Find the peak of tensor memory of each side that has been measured."""
+    return {
+        each["side"]: each["peak_bytes"] for each in records if key.items() <= each.items() and "peak_bytes" in each
+    }
 
 
 def steps(sides: Sides, options: argparse.Namespace, earlier: list[Record]) -> Iterator[Record]:
-    """Time steps. Taking turns spreads any drift in the machine's speed over all sides."""
+    """Time steps, and the matmul rate. Taking turns spreads any drift in the machine's speed over all of them."""
+    processors = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     for case, method, ranks, _ in itertools.product(
         options.cases, options.methods, options.ranks, range(options.rounds)
     ):
         key = {"case": case, "method": method, "ranks": ranks}
-        for side in [*options.peers, *options.plans]:
-            # Memory is the same in every run, and costs a peer a further step.
-            peaks = {
-                each["side"]: each["peak_bytes"]
-                for each in earlier
-                if key.items() <= each.items() and "peak_bytes" in each
-            }
+        rate = sides.ask("rate", sides.request(WAN, "danlu", ranks=ranks))
+        yield key | rate | {"name": rate["name"] or f"{len(processors)} cores of {processors[0]}"}
+        # ZeRO has nothing to shard on one rank.
+        peers = [peer for peer in options.peers if ranks > 1 or not peer.startswith("zero")]
+        for side in [*peers, *options.plans]:
+            peaks = peaks_of(earlier, key)
             request = sides.request(CASES[case], side, method, ranks) | {"steps": options.steps}
+            # Memory is the same in every run, and costs a peer a further step.
             request["memory"] = side not in peaks and (side == "diffusers" or options.all_memory)
             if side == "danlu":
                 request["limit_bytes"] = peaks.get("diffusers", 0)
@@ -87,10 +88,14 @@ def start(sides: Sides, options: argparse.Namespace, _earlier: list[Record]) -> 
             yield {"what": "launch", "side": "danlu", "seconds": sides.train_until_loaded(folder, settings)[-1]["time"]}
 
 
-def profile(sides: Sides, _options: argparse.Namespace, _earlier: list[Record]) -> Iterator[Record]:
-    """Split one CPU step of the Wan LoRA by kind of work."""
-    for side in ("diffusers", "danlu"):
-        yield {"side": side, "kinds": tally(sides.ask("profile", sides.request(WAN, side) | {"device": "cpu"}))}
+def profile(sides: Sides, options: argparse.Namespace, earlier: list[Record]) -> Iterator[Record]:
+    """Split CPU steps of the Wan case by kind of work, with Danlu on the plan that was timed."""
+    for method, ranks, _ in itertools.product(options.methods, options.ranks, range(options.rounds)):
+        key = {"case": "wan", "method": method, "ranks": ranks}
+        changes = {"device": "cpu", "limit_bytes": peaks_of(earlier, key).get("diffusers", 0)}
+        for side in ("diffusers", "danlu"):
+            operations = sides.ask("profile", sides.request(WAN, side, method, ranks) | changes)
+            yield key | {"side": side, "kinds": tally(operations)}
 
 
 def count(sides: Sides, _options: argparse.Namespace, _earlier: list[Record]) -> Iterator[Record]:
@@ -100,7 +105,7 @@ def count(sides: Sides, _options: argparse.Namespace, _earlier: list[Record]) ->
         yield {"side": side, "kinds": tally(sides.ask("count", request))}
 
 
-PARTS = {part.__name__: part for part in (machine, steps, start, profile, count)}
+PARTS = {part.__name__: part for part in (steps, start, profile, count)}
 
 
 def parse_options() -> argparse.Namespace:

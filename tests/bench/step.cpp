@@ -77,12 +77,14 @@ public:
         return result;
     }
 
-    /// The operations of one step: with their times, or on tensors without data.
+    /// The first rank's operations in one step: with their times, or on tensors without data.
     [[nodiscard]] Json operations(bool timed) const {
         Json log;
-        const auto logStep = [&](Rank&, Trainer& trainer) {
-            if (timed) trainer.step(batch(0), kLearningRate);
-            log = logOperations([&] { trainer.step(batch(1), kLearningRate); });
+        const auto logStep = [&](Rank& rank, Trainer& trainer) {
+            const auto step = [&] { trainer.step(batch(0), kLearningRate); };
+            if (timed) step();
+            if (rank.index() != 0) return step();
+            log = logOperations(step);
         };
         if (!timed) {
             imagine(chooseStrategy(), logStep);
@@ -135,7 +137,7 @@ private:
     Trainee m_trainee;
 };
 
-/// The best of some large, square matrix products on one rank.
+/// The first rank's best of some large, square matrix products, while all ranks compute them.
 Json measureMatmulRate(const Json& request) {
     double best = 0;
     RankPool(ranksFor(request)).run([&](Rank& rank) {
@@ -145,7 +147,7 @@ Json measureMatmulRate(const Json& request) {
         for (int turn = 0; turn < 12; ++turn) {
             const Stopwatch watch;
             std::ignore = at::mm_out(product, matrix, matrix)[0][0].item();
-            best = std::max(best, 2 * std::pow(side, 3) / watch.seconds());
+            if (rank.index() == 0) best = std::max(best, 2 * std::pow(side, 3) / watch.seconds());
         }
     });
     const Machine machine = detectMachine();

@@ -41,17 +41,19 @@ class Results:
 
     def __init__(self, records: list[Record]) -> None:
         self.records = records
-        self.rate = max((each["flops_per_second"] for each in self.where(part="machine")), default=MISSING)
 
     def where(self, **keys: Any) -> list[Record]:
         """Select records by their values."""
         return [record for record in self.records if keys.items() <= record.items()]
 
-    def median(self, field: str, **keys: Any) -> float:
+    def pooled(self, field: str, **keys: Any) -> list[Any]:
         """Pool a field, which may be a list in each record."""
         found = [record[field] for record in self.where(**keys) if field in record]
-        values = [value for each in found for value in (each if isinstance(each, list) else [each])]
-        return statistics.median(values) if values else MISSING
+        return [value for each in found for value in (each if isinstance(each, list) else [each])]
+
+    def median(self, field: str, **keys: Any) -> float:
+        """Give the median of a field."""
+        return statistics.median(self.pooled(field, **keys) or [MISSING])
 
     def seconds(self, side: str, **keys: Any) -> float:
         """Give a step's time."""
@@ -63,16 +65,26 @@ class Results:
 
     def share(self, side: str, **keys: Any) -> float:
         """Give the useful FLOPs as a share of the matmul rate."""
-        return useful_flops(CASES[keys["case"]], keys["method"]) / self.seconds(side, **keys) / self.rate
+        rate = self.median("flops_per_second", **keys)
+        return useful_flops(CASES[keys["case"]], keys["method"]) / self.seconds(side, **keys) / rate
+
+
+def title_of(method: str, ranks: int) -> str:
+    """Name a method on some ranks."""
+    return f"{'LoRA' if method == 'lora' else method}, {ranks}"
 
 
 def hardware(results: Results) -> str:
     """Say what the figures are from."""
-    machines = results.where(part="machine")
-    if not machines:
+    names = results.pooled("name")
+    if not names:
         return ""
-    kind = "CPU figures, in fp32" if machines[-1]["device"] == "cpu" else "GPU figures, in bf16"
-    return f"**{kind}:** {machines[-1]['name']}. One rank multiplies matrices at {results.rate / 1e9:,.0f} GFLOP/s."
+    kind = "CPU figures, in fp32" if results.where(device="cpu") else "GPU figures, in bf16"
+    rates = (
+        f"{results.median('flops_per_second', ranks=ranks) / 1e9:,.0f} GFLOP/s with {ranks}"
+        for ranks in sorted(set(results.pooled("ranks", part="steps")))
+    )
+    return f"**{kind}:** {names[-1]}. A rank's matmul rate is {' and '.join(rates)} running."
 
 
 def targets(results: Results) -> str:
@@ -132,16 +144,17 @@ def steps(results: Results) -> str:
         (each["case"], each["method"], each["ranks"]) for each in results.where(part="steps")
     ):
         keys = {"case": case, "method": method, "ranks": ranks}
-        title = f"`{case}`, {'LoRA' if method == 'lora' else method}, {ranks}"
-        for side in (side for side in NAMES if results.where(side=side, **keys)):
+        title = f"`{case}`, {title_of(method, ranks)}"
+        for side in (side for side in NAMES if results.where(part="steps", side=side, **keys)):
             seconds = results.seconds(side, **keys)
-            timed = sum(len(record["step_seconds"]) for record in results.where(side=side, **keys))
+            timed = results.pooled("step_seconds", side=side, **keys)
+            spread = f"{len(timed)}: {min(timed):.1f}-{max(timed):.1f}" if len(timed) > 1 else "1"
             peak, resident = (results.median(field, side=side, **keys) for field in ("peak_bytes", "resident_bytes"))
-            times = [f"{seconds:.2f} ({timed})", f"{seconds / results.seconds('danlu', **keys):.2f}"]
+            times = [f"{seconds:.2f}", spread, f"{seconds / results.seconds('danlu', **keys):.2f}"]
             sizes = [f"{size / MIB:,.0f}" for size in (peak, results.activations(side, **keys), resident)]
             rows.append([title, NAMES[side], *times, f"{results.share(side, **keys):.0%}", *sizes])
             title = ""
-    times = ["Step, s (steps timed)", "Of Danlu's", "Of the matmul rate"]
+    times = ["Step, s", "Steps timed", "Of Danlu's", "Of the matmul rate"]
     return markdown(["Case, method, ranks", "Side", *times, "Tensors, MiB", "Activations, MiB", "Resident, MiB"], rows)
 
 
@@ -159,13 +172,22 @@ def start(results: Results) -> str:
 
 
 def profile(results: Results) -> str:
-    """Show where a step's processor time goes."""
+    """Show where the first rank's time goes, and the ratio that Danlu would reach with attention and products alone."""
     rows = []
-    for side, kinds in {record["side"]: record["kinds"] for record in results.where(part="profile")}.items():
-        total = sum(kind["seconds"] for kind in kinds.values())
-        cells = [f"{kinds[kind]['seconds']:.2f} ({kinds[kind]['seconds'] / total:.0%})" for kind in KINDS]
-        rows.append([NAMES[side], *cells, f"{total:.2f}", f"{sum(kind['flops'] for kind in kinds.values()) / 1e9:.0f}"])
-    return markdown(["Side", "Attention, s", "Matrix products, s", "All else, s", "Sum, s", "GFLOP"], rows)
+    for method, ranks, side in dict.fromkeys(
+        (each["method"], each["ranks"], each["side"]) for each in results.where(part="profile")
+    ):
+        keys = {"case": "wan", "method": method, "ranks": ranks, "side": side}
+        runs = results.pooled("kinds", **keys)
+        seconds = [statistics.median(kinds[kind]["seconds"] for kinds in runs) for kind in KINDS]
+        flops = sum(kind["flops"] for kind in runs[0].values())
+        waiting = max(results.seconds(**keys) - results.median("cpu_seconds", **keys), 0)
+        bound = results.seconds(**keys | {"side": "diffusers"}) / sum(seconds[:2]) if side == "danlu" else MISSING
+        cells = [f"{each:.2f}" for each in (*seconds, waiting)]
+        cells += [f"{flops / 1e9:.0f}", f"{flops / 1e9 / sum(seconds[:2]):.0f}", f"{bound:.2f}"]
+        rows.append([title_of(method, ranks) if side == "diffusers" else "", NAMES[side], *cells])
+    times = ["Attention, s", "Products, s", "All else, s", "Waiting, s"]
+    return markdown(["Method, ranks", "Side", *times, "GFLOP", "GFLOP/s", "Bound"], rows)
 
 
 def count(results: Results) -> str:
