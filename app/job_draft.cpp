@@ -67,8 +67,12 @@ void JobDraft::load(Json values) {
     checkModel();
 }
 
-void JobDraft::branch(Json values, const fs::path& checkpoint, int step) {
-    if (values.value("train.steps", step + 1) <= step) values["train.steps"] = 2 * step;
+void JobDraft::branch(Json values, const fs::path& checkpoint, int step, bool isLast) {
+    if (isLast && (values.contains("train.steps") || !values.contains("train.epochs"))) {
+        values["train.steps"] = 2 * step;
+    } else if (isLast) {
+        values["train.epochs"] = 2 * values.at("train.epochs").get<int>();
+    }
     load(std::move(values));
     m_origin = checkpoint;
 }
@@ -121,6 +125,7 @@ void JobDraft::chooseModel(const fs::path& path) {
     } else if (this->path("model.path") == kStarter) {
         enter("parallel.stage", {});
     }
+    if (path.empty() || anchored(path) != this->path("model.path")) m_origin.clear();
     // The components and the variant belong to the model that they were chosen for.
     for (const Setting& setting : allSettings()) {
         if (setting.key.starts_with("model.")) forget(setting.key);
@@ -244,6 +249,8 @@ void JobDraft::enter(const std::string& key, const QString& text) {
     m_refusals.erase(key);
     const Json before = m_job.values().value(key, Json());
     m_job.erase(key);
+    // Steps would take precedence.
+    if (key == "train.epochs" && !text.trimmed().isEmpty()) forget("train.steps");
     try {
         if (!text.trimmed().isEmpty()) setFromText(m_job, findSetting(key), text.trimmed(), before);
     } catch (const InputError& error) {
@@ -294,13 +301,14 @@ bool JobDraft::isWhatIf() const {
     }
 }
 
-fs::path JobDraft::write() const {
+fs::path JobDraft::write(const std::function<void(const std::function<void()>&)>& run) const {
     const JobFolder folder(path("output"));
     if (isTaken(folder.root())) throw InputError("output_taken", {{"path", folder.root().string()}});
     JobFile job = m_job;
     job.set("version", kJobFileVersion);
     makeFolder(folder.root());
-    if (!m_origin.empty()) copyCheckpoint(m_origin, folder);
+    const auto copy = [origin = m_origin, folder] { copyCheckpoint(origin, folder); };
+    if (!m_origin.empty()) run ? run(copy) : copy();
     writeFileAtomically(folder.jobFile(), job.toToml());
     return folder.root();
 }

@@ -51,7 +51,8 @@ public:
     /// Starts from a job's values by dotted key. A folder that is taken gets a number.
     void load(Json values);
     /// The same, and training will go on from that job's checkpoint.
-    void branch(Json values, const fs::path& checkpoint, int step);
+    /// From the job's last step, it trains as long again.
+    void branch(Json values, const fs::path& checkpoint, int step, bool isLast);
     /// Loads another trainer's setup, in the background.
     void importSetup(const fs::path& file);
     /// Sets several keys, as advice or an alternative gives them.
@@ -99,8 +100,9 @@ public:
     /// Whether the devices are only described, as in "2x48GiB": good for a plan, but not for training.
     [[nodiscard]] bool isWhatIf() const;
 
-    /// Makes the job folder with its job.toml, and returns it. Throws Error.
-    [[nodiscard]] fs::path write() const;
+    /// Makes the job folder with its job.toml, and returns it. Copying a branch's checkpoint to another disk takes
+    /// long, so `run`, if given, is handed that work. Throws Error.
+    [[nodiscard]] fs::path write(const std::function<void(const std::function<void()>&)>& run = {}) const;
 
 Q_SIGNALS:
     void changed();

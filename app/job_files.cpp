@@ -124,6 +124,11 @@ std::map<int, fs::path> checkpointsOf(const JobFolder& folder) {
     return checkpoints;
 }
 
+bool hasCheckpoint(const JobFolder& folder) {
+    return !checkpointsOf(folder).empty() ||
+           !entriesOf(folder.checkpoints(), fs::file_type::symlink, "step-.*").empty();
+}
+
 std::vector<fs::path> adaptersIn(const fs::path& folder) {
     return filesOf(folder, kAdapterName);
 }
@@ -137,7 +142,10 @@ void copyCheckpoint(const fs::path& checkpoint, const JobFolder& target) {
         std::error_code error;
         fs::create_hard_link(file, partial / file.filename(), error);
         if (error) fs::copy_file(file, partial / file.filename(), error);
-        if (std::error_code ignored; error) fs::remove_all(partial, ignored);
+        if (std::error_code ignored; error) {
+            fs::remove_all(partial, ignored);
+            fs::remove(target.checkpoints(), ignored);
+        }
         require(error, target.checkpoints());
     }
     renameDurably(partial, target.checkpoints() / checkpoint.filename());

@@ -30,9 +30,11 @@ void writeLabels(const JobFolder& folder, const JobLabels& labels);
 
 /// By step.
 std::map<int, fs::path> checkpointsOf(const JobFolder& folder);
+/// As the engine sees it, which follows links.
+bool hasCheckpoint(const JobFolder& folder);
 /// The LoRA files in a checkpoint or in export/: one, or one for each expert.
 std::vector<fs::path> adaptersIn(const fs::path& folder);
-/// By hard links where it can.
+/// By hard links where it can. A failure leaves nothing behind.
 void copyCheckpoint(const fs::path& checkpoint, const JobFolder& target);
 /// Copies a checkpoint's LoRA files into `target` under names that begin with `name`, never over another file.
 std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path& target, const QString& name);

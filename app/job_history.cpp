@@ -86,13 +86,13 @@ void JobHistory::forget(const fs::path& folder) {
 }
 
 void JobHistory::setLabels(const fs::path& folder, const QString& name, const QString& notes) {
-    const std::optional<int> row = rowOf(folder);
-    if (!row) return;
-    JobRecord& record = m_records.at(*row);
-    record.name = name.simplified();
-    record.notes = notes;
-    m_store.saveLabels(record);
-    announce(*row);
+    if (const std::optional<int> row = rowOf(folder)) {
+        JobRecord& record = m_records.at(*row);
+        record.name = name.simplified();
+        record.notes = notes;
+        m_store.saveLabels(record);
+        announce(*row);
+    }
     writeLabels(JobFolder(folder), {name.simplified(), notes});
 }
 
@@ -118,6 +118,12 @@ void JobHistory::refresh() {
 }
 
 void JobHistory::sync() {
+    if (m_store.leaveDeletedFile()) {
+        for (const JobRecord& record : m_records) {
+            m_store.save(record);
+            if (record.ticket > 0) m_store.saveTicket(record);
+        }
+    }
     if (std::optional<std::vector<JobRecord>> records = m_store.news()) adopt(std::move(*records));
     std::erase_if(m_monitors, [this](const auto& entry) {
         const JobStatus status = entry.second->status();

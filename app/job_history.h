@@ -39,6 +39,7 @@ public:
     void measureDisk();
 
     [[nodiscard]] const std::vector<JobRecord>& records() const { return m_records; }
+    [[nodiscard]] bool lists(const fs::path& folder) const { return rowOf(folder).has_value(); }
     /// Of a job that is not listed, only the folder.
     [[nodiscard]] JobRecord recordOf(const fs::path& folder) const;
     [[nodiscard]] const std::optional<Message>& problem() const { return m_store.problem(); }

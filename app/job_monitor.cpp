@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "app/job_files.h"
 #include "job/error.h"
 #include "job/job_file.h"
 
@@ -22,9 +23,14 @@ JobMonitor::JobMonitor(const fs::path& folder) : m_folder(folder), m_events(m_fo
     poll();
 }
 
+bool JobMonitor::hasLostItsCheckpoints() const {
+    return m_progress.savedStep > 0 && !hasCheckpoint(m_folder);
+}
+
 void JobMonitor::launch() {
     poll();
     if (isActive(m_status)) return;
+    if (hasLostItsCheckpoints()) throw InputError("checkpoints_deleted");
     launchTraining(m_folder);
     poll();
 }

@@ -33,6 +33,8 @@ public:
     /// Whether a request from this window still waits for the engine to pick it up.
     [[nodiscard]] bool awaits(Command::Kind command) const { return m_waiting.contains(command); }
 
+    /// Whether all that it saved has been deleted. The engine would start again, and replace the result and the charts.
+    [[nodiscard]] bool hasLostItsCheckpoints() const;
     /// Starts or resumes the job at once; JobQueue waits for its devices. Throws Error.
     void launch();
     /// Changes keys of job.toml for the next run. Throws Error.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/device_reservation.h"
 #include "app/file_lock.h"
 #include "hardware/machine.h"
 #include "job/error.h"
@@ -51,6 +52,7 @@ JobQueue::JobQueue(JobHistory& history, fs::path lockFile) : m_history(history),
 void JobQueue::submit(const fs::path& folder) {
     FileLock turn(m_lockFile);
     const bool mayStart = turn.tryLock();
+    m_failures.erase(folder);
     m_history.sync();
     m_history.refresh();
     const std::shared_ptr<JobMonitor> job = m_history.open(folder);
@@ -78,7 +80,7 @@ void JobQueue::dispatch() {
     if (waiting().empty() || !turn.tryLock()) return;
     m_history.sync();
     m_history.refresh();
-    std::vector<std::string> taken = devicesOf(false);
+    std::vector<std::string> taken = takenDevices(false);
     for (const JobRecord& record : waiting()) {
         const std::shared_ptr<JobMonitor> job = m_history.open(record.folder);
         if (job->status() == JobStatus::Missing) continue;  // Its drive may come back.
@@ -88,6 +90,7 @@ void JobQueue::dispatch() {
         try {
             job->launch();
         } catch (const Error& error) {
+            m_failures[record.folder] = error.message();
             Q_EMIT launchFailed(record.folder, error.message());
         }
         withdraw(record.folder);
@@ -114,8 +117,19 @@ std::vector<std::string> JobQueue::devicesOf(bool includeWaiting) const {
     return devices;
 }
 
+std::vector<std::string> JobQueue::takenDevices(bool includeWaiting) const {
+    std::vector<std::string> devices = devicesOf(includeWaiting);
+    std::ranges::move(DeviceReservation::all(), std::back_inserter(devices));
+    return devices;
+}
+
 bool JobQueue::wouldWait(const std::string& devices) const {
-    return anyShares(devicesOf(true), devices);
+    return anyShares(takenDevices(true), devices);
+}
+
+std::optional<Message> JobQueue::failureOf(const fs::path& folder) const {
+    if (!m_failures.contains(folder)) return std::nullopt;
+    return m_failures.at(folder);
 }
 
 bool JobQueue::hasWork() const {

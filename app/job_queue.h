@@ -26,6 +26,8 @@ public:
     /// First in line first.
     [[nodiscard]] std::vector<JobRecord> waiting() const;
     [[nodiscard]] bool wouldWait(const std::string& devices) const;
+    /// Why a job left this queue without starting, until it is submitted again.
+    [[nodiscard]] std::optional<Message> failureOf(const fs::path& folder) const;
     /// Whether any job runs or waits.
     [[nodiscard]] bool hasWork() const;
 
@@ -36,9 +38,12 @@ Q_SIGNALS:
 
 private:
     [[nodiscard]] std::vector<std::string> devicesOf(bool includeWaiting) const;
+    /// By jobs, and by reservations.
+    [[nodiscard]] std::vector<std::string> takenDevices(bool includeWaiting) const;
 
     JobHistory& m_history;
     fs::path m_lockFile;
+    std::map<fs::path, Message> m_failures;
     QTimer m_timer;
 };
 

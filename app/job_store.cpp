@@ -1,5 +1,7 @@
 #include "app/job_store.h"
 
+#include <sys/stat.h>
+
 #include <QSqlDatabase>
 #include <QSqlError>
 #include <QSqlQuery>
@@ -50,6 +52,11 @@ qint64 pragma(const QString& connection, const QString& name) {
     return query.next() ? query.value(0).toLongLong() : 0;
 }
 
+std::uint64_t inodeOf(const fs::path& file) {
+    struct stat status{};
+    return ::stat(file.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
 JobRecord readRecord(const QSqlQuery& row) {
     return {toPath(row.value(0).toString()),
             toPath(row.value(1).toString()),
@@ -93,6 +100,15 @@ void JobStore::open() {
     if (pragma(m_connection, "user_version") != std::ssize(kMigrations)) migrate();
     execute(m_connection, "SELECT count(*) FROM jobs NOT INDEXED");  // Reads every page, to find damage now.
     m_isOpen = true;
+    m_inode = inodeOf(m_file);
+}
+
+bool JobStore::leaveDeletedFile() {
+    if (!m_isOpen || inodeOf(m_file) == m_inode) return false;
+    QSqlDatabase::database(m_connection, false).close();
+    m_isOpen = false;
+    m_dataVersion.reset();
+    return true;
 }
 
 void JobStore::migrate() {

@@ -44,6 +44,8 @@ public:
     /// Every record, newest first, if another program has changed them since the last call, or there was none. It first
     /// writes the changes that wait, and gives nothing unless that succeeds.
     std::optional<std::vector<JobRecord>> news();
+    /// True if the open file has been deleted or replaced. The next change then goes to the one that has its name.
+    bool leaveDeletedFile();
     /// Of a known job, these three each change only their own fields, so that two windows do not undo each other.
     void save(const JobRecord& record);
     void saveLabels(const JobRecord& record);
@@ -70,6 +72,7 @@ private:
     QString m_connection;
     bool m_isOpen = false;
     bool m_isNew = false;
+    std::uint64_t m_inode = 0;
     std::optional<qint64> m_dataVersion;
     std::deque<Change> m_waiting;
     std::optional<Message> m_problem;

@@ -15,10 +15,12 @@ namespace danlu {
 namespace {
 
 /// At log-out, a desktop ends all processes in the window's systemd scope, so where there are scopes this takes a new
-/// one.
+/// one. A systemd-run that knows the flag might otherwise expand a $ in a job's path.
 constexpr const char* kInOwnScope =
-    "scope='systemd-run --user --scope --quiet --collect --'\n"
-    "if [ -S \"$XDG_RUNTIME_DIR/systemd/private\" ] && $scope true 2>/dev/null; then exec $scope \"$@\"; fi\n"
+    "for flag in --expand-environment=no ''; do\n"
+    "    scope=\"systemd-run --user --scope --quiet --collect $flag --\"\n"
+    "    if [ -S \"$XDG_RUNTIME_DIR/systemd/private\" ] && $scope true 2>/dev/null; then exec $scope \"$@\"; fi\n"
+    "done\n"
     "exec \"$@\"";
 
 QString recordFile(const JobFolder& folder) {

@@ -4,7 +4,6 @@
 #include <QDBusMessage>
 
 #include "app/file_lock.h"
-#include "app/job_queue.h"
 #include "app/language.h"
 #include "app/preferences.h"
 
@@ -30,6 +29,12 @@ void announce(const JobRecord& record, JobStatus status, const std::optional<Mes
 
 }  // namespace
 
+void announceLaunchFailures(const JobHistory& history, const JobQueue& queue) {
+    QObject::connect(&queue, &JobQueue::launchFailed, &queue, [&history](const fs::path& folder, const Message& error) {
+        announce(history.recordOf(folder), JobStatus::Failed, error);
+    });
+}
+
 int keepQueue() {
     FileLock alone(dataFolder() / "keeper.lock");
     if (!alone.tryLock()) return 0;
@@ -38,9 +43,7 @@ int keepQueue() {
     QObject::connect(&history, &JobHistory::ended, &queue, [&](const JobMonitor& job) {
         announce(history.recordOf(job.folder().root()), job.status(), job.progress().error);
     });
-    QObject::connect(&queue, &JobQueue::launchFailed, &queue, [&](const fs::path& folder, const Message& error) {
-        announce(history.recordOf(folder), JobStatus::Failed, error);
-    });
+    announceLaunchFailures(history, queue);
     QTimer timer;
     QObject::connect(&timer, &QTimer::timeout, &queue, [&] {
         if (queue.hasWork()) return;

@@ -70,7 +70,8 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
     Order order{.model = toPath(formatValue(job.setting("model.path"))),
                 .options = {"--job", toQString(job.folder().jobFile()), "--prompt=" + trial.prompt, "--output",
                             toQString(clip)},
-                .record = record};
+                .record = record,
+                .devices = std::make_unique<DeviceReservation>(job.devices())};
     if (!adapters.empty()) {
         order.options << "--lora" << toQString(adapters.size() == 1 ? adapters.front() : weights);
     } else if (job.progress().exportedSteps == std::vector{trial.step}) {

@@ -3,6 +3,7 @@
 #include <QTemporaryDir>
 #include <deque>
 
+#include "app/device_reservation.h"
 #include "app/engine_client.h"
 #include "app/job_monitor.h"
 
@@ -40,6 +41,8 @@ private:
         fs::path model;
         QStringList options;
         fs::path record;
+        /// Generating would take memory that a job which starts meanwhile has planned on.
+        std::unique_ptr<DeviceReservation> devices;
     };
 
     void begin();

@@ -1176,6 +1176,10 @@
         <translation>训练引擎意外退出。恢复训练后将从第 %1 步继续。</translation>
     </message>
     <message>
+        <source>Copying the checkpoint...</source>
+        <translation>正在复制检查点……</translation>
+    </message>
+    <message>
         <source>%1 is gone. If you moved it, drop it on this window.</source>
         <translation>找不到 %1。如果已将它移到别处，请把它拖到此窗口中。</translation>
     </message>

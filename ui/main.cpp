@@ -37,6 +37,7 @@ int runWindow() {
         window.openPath(fs::absolute(toPath(parser.positionalArguments().first())));
 
     QObject::connect(&workspace.queue, &JobQueue::submitted, &window, launchQueueKeeper);
+    announceLaunchFailures(workspace.history, workspace.queue);
     if (workspace.queue.hasWork()) launchQueueKeeper();
     window.show();
     return QApplication::exec();

@@ -88,6 +88,21 @@ private Q_SLOTS:
         QCOMPARE(session.workspace().history.recordOf(folder).status, JobStatus::Interrupted);
     }
 
+    void aHistoryThatIsDeletedWhileInUseIsWrittenAgainWithItsQueue() {
+        const Scratch scratch;
+        const fs::path file = scratch / "history.sqlite";
+        JobHistory keeper(file);
+        keeper.open(WrittenJob(scratch / "old", 10).folder().root());
+        keeper.setTicket(scratch / "old", 3);
+        fs::remove(file);
+        JobHistory window(file);
+        window.open(WrittenJob(scratch / "new", 10).folder().root());
+        keeper.sync();
+        window.sync();
+        QVERIFY(keeper.lists(scratch / "new") && !keeper.problem());
+        QCOMPARE(window.recordOf(scratch / "old").ticket, 3);
+    }
+
     void aMovedJobTakesItsOldEntrysPlace() {
         Scratch scratch;
         JobHistory history(scratch / "history.sqlite");

@@ -1,7 +1,9 @@
 #include <QAbstractItemView>
 #include <QComboBox>
 #include <QDialog>
+#include <QPointer>
 #include <QTest>
+#include <future>
 
 #include "app/diagnostics.h"
 #include "app/job_files.h"
@@ -10,6 +12,7 @@
 #include "support/errors.h"
 #include "support/suite.h"
 #include "ui/job/preview_grid.h"
+#include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/chart.h"
 
 namespace danlu::test {
@@ -180,6 +183,45 @@ private Q_SLOTS:
         QVERIFY(!fs::exists(job.folder().checkpoints() / "step-10/state.safetensors"));
     }
 
+    void aJobWithoutItsCheckpointsIsNotStartedOverItsResult() {
+        Scratch scratch;
+        WrittenJob job(scratch / "job", 30);
+        job.start(0);
+        saveCheckpoint(scratch, 20);
+        job.write("checkpoint", {{"step", 20}, {"path", "checkpoints/step-20"}});
+        job.die();
+        Session session;
+        session.drop(job.folder().root());
+        QVERIFY(session.offers("resume"));
+        session.choose("job-actions", "Free up space...");
+        for (const char* button : {"reclaim-1", "reclaim"}) session.click(button);
+        QTRY_COMPARE(session.text("mend-failure"), "Clone as a new job...");
+        QVERIFY(!session.visible("resume"));
+        QCOMPARE(refusal([&] { session.workspace().queue.submit(job.folder().root()); }).code, "checkpoints_deleted");
+    }
+
+    void aPageOutlivesTheDialogThatItWaitsFor() {
+        const Scratch scratch;
+        Session session;
+        session.drop(WrittenJob(scratch / "job", 30).folder().root());
+        const QPointer<QWidget> onOldPage = session.visible("job-status");
+        std::promise<void> looked;
+        bool wasThere = false;
+        QTimer::singleShot(0, this, [&] {
+            session.window().showPage(Page::Job);
+            QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+            wasThere = onOldPage && session.visible("busy-dialog");
+            looked.set_value();
+        });
+        const auto failLate = [&] {
+            looked.get_future().wait();
+            throw InputError("checkpoints_deleted");
+        };
+        QCOMPARE(refusal([&] { copyWithDialog(&session.window(), failLate); }).code, "checkpoints_deleted");
+        QVERIFY(wasThere);
+        QTRY_VERIFY(!onOldPage);
+    }
+
     void diagnosticsHoldNoneOfTheUsersWords() {
         Scratch scratch;
         WrittenJob job(scratch / "job", 30);
@@ -217,6 +259,10 @@ private Q_SLOTS:
         session.click("compare");
         QTRY_COMPARE(session.text("train.lora_rank"), "64");
         QVERIFY(!session.visible("seed"));
+
+        session.click("back");
+        session.workspace().history.forget(scratch / "r64");
+        QVERIFY(!session.offers("compare") && !session.visible("nav-job"));
     }
 
     void everyControlHasANameAndTakesTheKeyboard() {

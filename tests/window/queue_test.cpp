@@ -96,6 +96,36 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(status(workspace, third), JobStatus::Running, kPatience);
     }
 
+    void aJobWaitsForATrialOnItsDevices() {
+        Scratch scratch;
+        const ScriptedEngine engine("if [ $1 = sample ]; then exec sleep 600; fi" + kEngine);
+        Session session;
+        Workspace other;
+        const JobMonitor tried(scratch.write("tried/job.toml", "[parallel]\ndevices = '0'").parent_path());
+        other.trials.make(tried, {0, "a cat"});
+        const fs::path waiting = submit(session.workspace(), scratch, "waiting", "0");
+        QVERIFY(isActive(status(session.workspace(), submit(session.workspace(), scratch, "beside", "1"))));
+        session.workspace().queue.dispatch();
+        QCOMPARE(status(session.workspace(), waiting), JobStatus::Queued);
+
+        other.trials.cancel();
+        writeFileAtomically(dataFolder() / "reserved/of-a-killed-window", "0");
+        QTRY_COMPARE_WITH_TIMEOUT(status(session.workspace(), waiting), JobStatus::Running, kPatience);
+    }
+
+    void aJobThatCannotBeStartedFromTheQueueSaysWhy() {
+        Scratch scratch;
+        const ScriptedEngine engine(kEngine);
+        Session session;
+        submit(session.workspace(), scratch, "first", "0");
+        const fs::path second = submit(session.workspace(), scratch, "second", "0");
+        fs::create_directory(second / ".launch");
+        scratch.write("first/end", "");
+        QTRY_COMPARE_WITH_TIMEOUT(status(session.workspace(), second), JobStatus::NotStarted, kPatience);
+        session.drop(second);
+        QVERIFY(session.text("job-failure").contains("second"));
+    }
+
     void theOrderCanChangeAndSurvivesARestart() {
         Scratch scratch;
         const ScriptedEngine engine(kEngine);

@@ -58,6 +58,41 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(session.workspace().draft.canStart(), kPatience);
     }
 
+    void aBranchFromTheLastStepTrainsOnAndBelongsToItsModel() {
+        const ScriptedEngine engine(kPlanner);
+        Session session;
+        JobDraft& draft = session.workspace().draft;
+        Json values{{"goal", "text"}, {"model.path", "/models/text"}, {"train.epochs", 3}};
+        draft.branch(values, "/job/checkpoints/step-20", 20, false);
+        QCOMPARE(draft.entered("train.epochs"), "3");
+        draft.branch(values, "/job/checkpoints/step-30", 30, true);
+        QCOMPARE(draft.entered("train.epochs"), "6");
+        values["train.steps"] = 45;
+        draft.branch(values, "/job/checkpoints/step-45", 45, true);
+        QCOMPARE(draft.entered("train.steps"), "90");
+
+        draft.enter("train.epochs", "12");
+        QVERIFY(!draft.fixes("train.steps"));
+        draft.chooseModel("/models/text");
+        QVERIFY(!draft.origin().empty());
+        draft.chooseModel("/other/text");
+        QVERIFY(draft.origin().empty());
+    }
+
+    void aNewJobDoesNotInheritTheEntryOfOneDeletedFromItsPlace() {
+        const ScriptedEngine engine(kPlanner);
+        Session session;
+        JobHistory& history = session.workspace().history;
+        const fs::path folder = session.workspace().preferences.jobsFolder() / "starter";
+        history.open(WrittenJob(folder, 10).folder().root());
+        history.setLabels(folder, "Old", "notes");
+        fs::remove_all(folder);
+        goToSettings(session);
+        for (const char* button : {"next", "start"}) session.click(button);
+        QCOMPARE(history.rowCount(), 1);
+        QCOMPARE(history.recordOf(folder).title(), "starter");
+    }
+
     void gpusAreChosenByTicks() {
         const ScriptedEngine engine(kPlanner);
         Session session;

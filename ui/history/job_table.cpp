@@ -112,6 +112,8 @@ JobTable::JobTable(Workspace& workspace, Navigator& navigator)
     const auto showContent = [this, &history, empty] {
         m_view->setVisible(history.rowCount() > 0);
         empty->setVisible(history.rowCount() == 0);
+        if (std::erase_if(m_ticked, [&](const fs::path& folder) { return !history.lists(folder); }) > 0)
+            m_ticksChanged();
     };
     connect(&history, &JobHistory::rowsInserted, this, showContent);
     connect(&history, &JobHistory::rowsRemoved, this, showContent);

@@ -8,6 +8,7 @@
 #include "app/language.h"
 #include "ui/job/job_charts.h"
 #include "ui/job/preview_views.h"
+#include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -64,6 +65,7 @@ CheckpointsTab::CheckpointsTab(Workspace& workspace, Navigator& navigator, const
         if (!m_workspace.trials.isBusy()) m_generate->click();
     });
     connect(&workspace.trials, &Trials::changed, this, &CheckpointsTab::showClips);
+    connect(&workspace.history, &JobHistory::ended, this, &CheckpointsTab::showClips);
     connect(&workspace.exports, &Exports::changed, this, &CheckpointsTab::showExport);
     followJob(job, this, [this] { listChoices(); });
     QComboBox* left = m_sides.front().steps;
@@ -90,8 +92,10 @@ void CheckpointsTab::buildActions(Side& side) {
         side.send = button("to-comfy", Tr::tr("Send to ComfyUI"),
                            [this, &side] { sendToComfy(side.step(), m_workspace.preferences.loraFolder().empty()); });
         const auto copyElsewhere = [this, &side] {
+            // The side may move on to a later step while the dialog is open.
+            const int step = side.step();
             const QString folder = QFileDialog::getExistingDirectory(window(), Tr::tr("Choose where to put the LoRA"));
-            if (!folder.isEmpty()) copyAdapters(side.step(), toPath(folder));
+            if (!folder.isEmpty()) copyAdapters(step, toPath(folder));
         };
         entries.append({Tr::tr("Export the LoRA..."), copyElsewhere});
         entries.append(
@@ -216,8 +220,11 @@ void CheckpointsTab::copyAdapters(int step, const fs::path& folder) {
     m_showExport->hide();
     m_result->attempt([&] {
         const QString name = jobTitle() + "-step-" + QString::number(step);
+        const fs::path checkpoint = filesOf(step);
+        std::vector<fs::path> written;
+        copyWithDialog(window(), [&] { written = exportAdapters(checkpoint, folder, name); });
         QStringList files;
-        for (const fs::path& file : exportAdapters(filesOf(step), folder, name)) files << formatPath(file);
+        for (const fs::path& file : written) files << formatPath(file);
         m_result->setMessage(Tone::Success, Tr::tr("Exported to %1.").arg(files.join(Tr::tr(", "))));
     });
 }
@@ -235,7 +242,8 @@ void CheckpointsTab::branch(int step) {
     const fs::path root = m_job.folder().root();
     Json values = m_job.settings();
     values["output"] = root.string() + "-from-" + std::to_string(step);
-    m_workspace.draft.branch(values, m_job.folder().checkpoints() / ("step-" + std::to_string(step)), step);
+    m_workspace.draft.branch(values, m_job.folder().checkpoints() / ("step-" + std::to_string(step)), step,
+                             step >= m_job.progress().totalSteps);
     m_navigator.showWizard(WizardStep::Hardware);
 }
 

@@ -136,6 +136,10 @@ QWidget* JobPage::buildPreviews() {
                         : Tr::tr("All previews start from the same seed. Choose one to bring it up below."),
                     TextRole::Muted);
     QPushButton* change = button("change-prompts", Tr::tr("Change the prompts..."), [this] { changePrompts(); });
+    // An engine that is starting or ending would drop them.
+    followJob(*m_job, change, [this, change] {
+        change->setEnabled(m_job->status() != JobStatus::Starting && m_job->status() != JobStatus::Stopping);
+    });
     return card(column({row({grow(hint), change}), grow(previewBoard(*m_job))}), space::kMedium);
 }
 
@@ -150,6 +154,7 @@ void JobPage::refresh() {
     m_title->setText(m_workspace.history.recordOf(root()).title());
     m_status->setStatus(toneOf(status()), statusName(status()));
     m_description->setText(describeJob(*m_job));
+    if (const auto failure = m_workspace.queue.failureOf(root())) m_failure->setMessage(Tone::Danger, say(*failure));
     showButtons();
     showProgress();
     showOutcome();
@@ -175,10 +180,11 @@ void JobPage::showButtons() {
         action->setVisible(active);
         action->setEnabled(status == JobStatus::Running && !m_job->awaits(command));
     }
-    m_more->setVisible(status == JobStatus::Finished);
+    const bool canGoOn = !active && !m_job->hasLostItsCheckpoints();
+    m_more->setVisible(canGoOn && status == JobStatus::Finished);
     m_withdraw->setVisible(status == JobStatus::Queued);
-    m_resume->setVisible(status == JobStatus::NotStarted || status == JobStatus::Stopped ||
-                         status == JobStatus::Interrupted || status == JobStatus::Failed);
+    m_resume->setVisible(canGoOn && (status == JobStatus::NotStarted || status == JobStatus::Stopped ||
+                                     status == JobStatus::Interrupted || status == JobStatus::Failed));
     m_resume->setText(status == JobStatus::NotStarted ? Tr::tr("Start training") : Tr::tr("Resume"));
 }
 
@@ -208,13 +214,16 @@ void JobPage::showOutcome() {
     QString text;
     if (status == JobStatus::Finished) {
         text = describeResult(progress);
+    } else if (status == JobStatus::Missing) {
+        text = Tr::tr("%1 is gone. If you moved it, drop it on this window.").arg(formatPath(root()));
+    } else if (!isActive(status) && m_job->hasLostItsCheckpoints()) {
+        text = say({"checkpoints_deleted"});
+        m_failureRemedy = Remedy{Remedy::Kind::EditCopy, Tr::tr("Clone as a new job...")};
     } else if (status == JobStatus::Failed && progress.error) {
         text = say(*progress.error);
         m_failureRemedy = remedyForFailure(*m_job, *progress.error);
     } else if (status == JobStatus::Interrupted) {
         text = Tr::tr("The engine ended unexpectedly. Resume goes on from step %1.").arg(progress.savedStep);
-    } else if (status == JobStatus::Missing) {
-        text = Tr::tr("%1 is gone. If you moved it, drop it on this window.").arg(formatPath(root()));
     }
     m_outcome->setMessage(toneOf(status), text);
     offer(*m_mendFailure, m_failureRemedy);

@@ -1,6 +1,7 @@
 #include "ui/shell/main_window.h"
 
 #include <QDropEvent>
+#include <QGuiApplication>
 #include <QMimeData>
 #include <QMimeDatabase>
 #include <QScreen>
@@ -30,6 +31,12 @@ bool isRecording(const fs::path& path) {
     return QMimeDatabase().mimeTypeForFile(toQString(path)).name().startsWith("audio/");
 }
 
+/// One of the page's own controls is usually the caller, and may be waiting for a dialog.
+void deleteOnceUnused(QWidget* page) {
+    if (QGuiApplication::modalWindow() == nullptr) return page->deleteLater();
+    QTimer::singleShot(std::chrono::milliseconds(200), page, [page] { deleteOnceUnused(page); });
+}
+
 }  // namespace
 
 MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
@@ -50,6 +57,7 @@ MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
     }
     applyPreferences();
     connect(&workspace.history, &JobHistory::dataChanged, this, &MainWindow::markPage);
+    connect(&workspace.history, &JobHistory::rowsRemoved, this, &MainWindow::markPage);
     if (workspace.history.isNew()) workspace.history.findJobsIn(workspace.preferences.jobsFolder());
 }
 
@@ -74,6 +82,7 @@ void MainWindow::showPage(Page page) {
 }
 
 void MainWindow::markPage() {
+    if (m_job && m_page != Page::Job && !m_workspace.history.lists(m_job->folder().root())) m_job.reset();
     m_sidebar->setCurrent(m_page, m_job ? m_workspace.history.recordOf(m_job->folder().root()).title() : QString());
 }
 
@@ -116,7 +125,7 @@ void MainWindow::replace(QWidget* old, QWidget* fresh) {
     }
     delete layout()->replaceWidget(old, fresh);
     old->hide();
-    old->deleteLater();  // One of its own controls is usually the caller.
+    deleteOnceUnused(old);
     fresh->show();
 }
 

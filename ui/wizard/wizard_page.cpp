@@ -5,6 +5,7 @@
 #include "app/language.h"
 #include "job/error.h"
 #include "ui/dataset/dataset_browser.h"
+#include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/layout.h"
 #include "ui/wizard/goal_step.h"
 #include "ui/wizard/model_step.h"
@@ -140,7 +141,10 @@ QString WizardPage::remark() const {
 
 void WizardPage::startJob() {
     JobDraft& draft = m_workspace.draft;
-    const fs::path folder = m_workspace.history.open(draft.write())->folder().root();
+    const fs::path folder = fs::canonical(draft.write(std::bind_front(copyWithDialog, window())));
+    // A job that was deleted from this place may still be listed.
+    m_workspace.history.forget(folder);
+    m_workspace.history.open(folder);
     m_workspace.preferences.setJobsFolder(draft.jobsFolder());
     m_workspace.queue.submit(folder);
     m_navigator.showJob(folder);

@@ -1,0 +1,38 @@
+#include "ui/widgets/busy_dialog.h"
+
+#include <QDialog>
+#include <QTimer>
+#include <future>
+
+#include "app/language.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/layout.h"
+
+namespace danlu {
+
+void copyWithDialog(QWidget* window, const std::function<void()>& copy) {
+    constexpr std::chrono::milliseconds kUnnoticed{100};
+    std::future<void> result = std::async(std::launch::async, copy);
+    const auto isDone = [&](std::chrono::milliseconds patience) {
+        return result.wait_for(patience) == std::future_status::ready;
+    };
+    // Closing the dialog does not stop the copy, so it comes back.
+    while (!isDone(kUnnoticed)) {
+        QDialog dialog(window);
+        dialog.setObjectName("busy-dialog");
+        dialog.setWindowTitle(Tr::tr("Danlu"));
+        dialog.setMinimumWidth(320);
+        QProgressBar* bar = progressBar();
+        bar->setRange(0, 0);
+        layOutPage(dialog, {label(Tr::tr("Copying the checkpoint..."), TextRole::Strong), bar});
+        QTimer watch;
+        QObject::connect(&watch, &QTimer::timeout, &dialog, [&] {
+            if (isDone({})) dialog.accept();
+        });
+        watch.start(kUnnoticed);
+        dialog.exec();
+    }
+    result.get();
+}
+
+}  // namespace danlu
