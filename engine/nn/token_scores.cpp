@@ -89,9 +89,7 @@ TensorMap scoreTokens(const Tensor& hidden_BLD, const Linear& head, const Tensor
 }
 
 Unit tokenLoss() {
-    return {.name = "loss",
-            .reads = {"loss", "weight", "accuracy"},
-            .run = [](const Weights& /*weights*/, const TensorMap& inputs, Pass& /*pass*/) { return inputs; }};
+    return {.name = "loss", .reads = {"loss", "weight", "accuracy"}, .run = passOn};
 }
 
 }  // namespace danlu

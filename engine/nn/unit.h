@@ -72,6 +72,11 @@ struct Unit {
     std::vector<std::string> mayRead;
 };
 
+/// The `run` of a unit that returns what it reads.
+inline TensorMap passOn(const Weights& /*weights*/, const TensorMap& inputs, Pass& /*pass*/) {
+    return inputs;
+}
+
 /// Units in the order in which they run. The network's result is what the last one returns.
 using Network = std::vector<Unit>;
 

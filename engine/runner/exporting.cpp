@@ -7,8 +7,16 @@
 namespace danlu {
 namespace {
 
-void requireIntact(const Checkpoint& checkpoint) {
-    if (!checkpoint.isIntact()) throw InputError("export.damaged", {{"path", checkpoint.folder().string()}});
+/// Those that are intact, the best first. Empty if the settings ask for the last one.
+std::vector<Checkpoint> bestCheckpoints(const ExportSettings& settings, const CheckpointStore& store) {
+    using enum ExportSettings::Source;
+    std::vector<Checkpoint> chosen;
+    if (settings.source == Last) return chosen;
+    for (const int step : store.byValidationLoss()) {
+        if (std::ssize(chosen) == (settings.source == Best ? 1 : settings.best)) break;
+        if (Checkpoint checkpoint(store.folderOf(step)); checkpoint.isIntact()) chosen.push_back(std::move(checkpoint));
+    }
+    return chosen;
 }
 
 std::vector<Checkpoint> requestedCheckpoints(const ExportRequest& request, const ExportSettings& settings) {
@@ -18,23 +26,18 @@ std::vector<Checkpoint> requestedCheckpoints(const ExportRequest& request, const
     const int step = request.step.value_or(steps.front());
     if (std::ranges::count(steps, step) == 0)
         throw InputError("export.step_absent", {{"step", step}, {"choices", steps}});
+    std::vector<Checkpoint> best = request.step ? std::vector<Checkpoint>() : bestCheckpoints(settings, store);
+    if (!best.empty()) return best;
     const Checkpoint named(store.folderOf(step));
-    std::vector chosen = request.step ? std::vector{named} : checkpointsToExport(settings, store, named);
-    std::ranges::for_each(chosen, requireIntact);
-    return chosen;
+    if (!named.isIntact()) throw InputError("export.damaged", {{"path", named.folder().string()}});
+    return {named};
 }
 
 }  // namespace
 
 std::vector<Checkpoint> checkpointsToExport(const ExportSettings& settings, const CheckpointStore& store,
                                             const Checkpoint& last) {
-    using enum ExportSettings::Source;
-    if (settings.source == Last) return {last};
-    std::vector<Checkpoint> chosen;
-    for (const int step : store.byValidationLoss()) {
-        if (std::ssize(chosen) == (settings.source == Best ? 1 : settings.best)) break;
-        if (Checkpoint checkpoint(store.folderOf(step)); checkpoint.isIntact()) chosen.push_back(std::move(checkpoint));
-    }
+    const std::vector<Checkpoint> chosen = bestCheckpoints(settings, store);
     return chosen.empty() ? std::vector{last} : chosen;
 }
 

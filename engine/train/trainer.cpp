@@ -18,10 +18,11 @@ constexpr auto kScores = static_cast<std::int64_t>(Score::Count);
 
 /// [samples, the first few of Score]
 Tensor scoreColumns(const TensorMap& scores) {
-    std::vector<Tensor> columns{scores.at("loss")};
-    if (scores.contains("weight")) columns.push_back(scores.at("weight"));
-    if (scores.contains("accuracy")) columns.insert(columns.end(), {scores.at("accuracy") * columns[1], columns[1]});
-    return columns.size() == 1 ? columns[0].unsqueeze(1) : at::stack(columns, 1);
+    const Tensor& loss = scores.at("loss");
+    if (!scores.contains("weight")) return loss.unsqueeze(1);
+    const Tensor& weight = scores.at("weight");
+    if (!scores.contains("accuracy")) return at::stack({loss, weight}, 1);
+    return at::stack({loss, weight, scores.at("accuracy") * weight, weight}, 1);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ std::int64_t drawByWeight(const Tensor& weights, const Random& random) {
 Unit languageResult(const LanguageConfig& config) {
     return {.name = "result",
             .reads = {"logits"},
-            .run = [](const Weights& /*weights*/, const TensorMap& inputs, Pass& /*pass*/) { return inputs; },
+            .run = passOn,
             .mayRead = config.qwen ? std::vector<std::string>{"cache"} : encoderCacheNames(config.body, "llm")};
 }
 

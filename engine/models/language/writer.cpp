@@ -140,11 +140,7 @@ public:
                 2 * tokens * tokens * static_cast<double>(c.layers * c.heads * c.headWidth)};
     }
 
-    [[nodiscard]] Unit result() const override {
-        return {.name = "result",
-                .reads = {"logits"},
-                .run = [](const Weights& /*weights*/, const TensorMap& inputs, Pass& /*pass*/) { return inputs; }};
-    }
+    [[nodiscard]] Unit result() const override { return {.name = "result", .reads = {"logits"}, .run = passOn}; }
 
     [[nodiscard]] PreviewLoad previewLoad(const SamplingSettings& settings, const Placement& placement) const override {
         std::int64_t prompt = 0;

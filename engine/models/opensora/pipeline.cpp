@@ -128,10 +128,7 @@ public:
                 perProduct * 2 * (inFrame + bucket.frames + real(m_config.textRows))};
     }
 
-    [[nodiscard]] Unit result() const override {
-        const auto run = [](const Weights&, const TensorMap& inputs, Pass&) { return inputs; };
-        return {.name = "result", .reads = {"prediction"}, .run = run};
-    }
+    [[nodiscard]] Unit result() const override { return {.name = "result", .reads = {"prediction"}, .run = passOn}; }
 
     [[nodiscard]] Shape noiseShape(const Bucket& bucket) const override {
         return {m_config.channels, bucket.frames, bucket.height / m_vaeConfig.stride(),
