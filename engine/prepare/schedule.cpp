@@ -91,17 +91,19 @@ SampleSchedule::Run SampleSchedule::evenBatch(std::int64_t step) {
     return samples;
 }
 
+std::int64_t SampleSchedule::ruledEpochOf(std::int64_t step) {
+    while (step >= m_firstSteps.back()) {
+        m_epoch = std::ssize(m_firstSteps) - 1;
+        m_batches = ruledBatchesOf(m_epoch);
+        m_firstSteps.push_back(m_firstSteps.back() + std::ssize(m_batches));
+    }
+    return std::ranges::upper_bound(m_firstSteps, step) - m_firstSteps.begin() - 1;
+}
+
 SampleSchedule::Run SampleSchedule::ruledBatch(std::int64_t step) {
-    if (step < m_firstStep) {
-        m_epoch = -1;
-        m_firstStep = 1;
-        m_batches.clear();
-    }
-    while (step >= m_firstStep + std::ssize(m_batches)) {
-        m_firstStep += std::ssize(m_batches);
-        m_batches = ruledBatchesOf(++m_epoch);
-    }
-    return m_batches[step - m_firstStep];
+    const std::int64_t epoch = ruledEpochOf(step);
+    if (std::exchange(m_epoch, epoch) != epoch) m_batches = ruledBatchesOf(epoch);
+    return m_batches[step - m_firstSteps[epoch]];
 }
 
 std::int64_t SampleSchedule::stepsIn(int epochs) const {
@@ -112,9 +114,7 @@ std::int64_t SampleSchedule::stepsIn(int epochs) const {
 }
 
 std::int64_t SampleSchedule::epochsAfter(std::int64_t step) {
-    if (!m_ruled) return step * m_settings.batch / m_epochLength;
-    std::ignore = ruledBatch(step + 1);
-    return m_epoch;
+    return m_ruled ? ruledEpochOf(step + 1) : step * m_settings.batch / m_epochLength;
 }
 
 int SampleSchedule::packingOf(const Sample& sample) const {

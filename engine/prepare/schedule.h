@@ -46,6 +46,7 @@ private:
     [[nodiscard]] Run orderOf(std::int64_t epoch) const;
     [[nodiscard]] std::vector<Run> ruledBatchesOf(std::int64_t epoch) const;
     [[nodiscard]] Run evenBatch(std::int64_t step);
+    [[nodiscard]] std::int64_t ruledEpochOf(std::int64_t step);
     [[nodiscard]] Run ruledBatch(std::int64_t step);
     [[nodiscard]] double sigmaAt(double quantile) const;
 
@@ -58,7 +59,8 @@ private:
     // Under a bucket table, epochs differ in length.
     bool m_ruled;
     Bucket m_largest;
-    std::int64_t m_firstStep = 1;
+    /// Of each epoch that has been reached, and of the one after.
+    std::vector<std::int64_t> m_firstSteps{1};
     std::vector<Run> m_batches;
 };
 

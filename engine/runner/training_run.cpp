@@ -20,7 +20,7 @@ constexpr int kMostBadStepsInARow = 10;
 /// A failure is left for the step that needs the file to meet.
 void readFilesOf(const EncodingCache& cache, Medium medium, const std::vector<Draw>& draws) {
     for (const Draw& draw : draws) {
-        if (medium != Medium::Text) std::ignore = EncodingCache::media(*draw.sample);
+        std::ignore = EncodingCache::media(*draw.sample);
         if (medium == Medium::Video) std::ignore = cache.text(draw.sample->caption);
     }
 }
@@ -217,8 +217,10 @@ Plan TrainingRun::planBelow(std::int64_t peakBytes) const {
 void TrainingRun::takeStep() {
     const Batch batch = batchOf(m_schedule->batch(m_step + 1), *m_setup.model, *m_cache);
     // The system then has the next step's files in RAM.
-    const auto readAhead = std::async(std::launch::async, readFilesOf, std::cref(*m_cache), m_setup.model->medium(),
-                                      m_step + 1 < m_steps ? m_schedule->batch(m_step + 2) : std::vector<Draw>());
+    std::future<void> readAhead;
+    if (const Medium medium = m_setup.model->medium(); medium != Medium::Text && m_step + 1 < m_steps)
+        readAhead =
+            std::async(std::launch::async, readFilesOf, std::cref(*m_cache), medium, m_schedule->batch(m_step + 2));
     const double learningRate = learningRateAt(job().rate, m_step + 1, m_steps);
     watchFor(m_stallLimit.forStep(batch.buckets));
     const Stopwatch watch;
@@ -226,7 +228,7 @@ void TrainingRun::takeStep() {
     const double seconds = watch.seconds();
     m_stallLimit.record(batch.buckets, seconds);
     watchFor(StallLimit::kUnknownWork);
-    readAhead.wait();
+    if (readAhead.valid()) readAhead.wait();
 
     // JSON writes what is not finite as null.
     Json event{{"step", ++m_step},

@@ -120,6 +120,13 @@ private Q_SLOTS:
             for (const Draw& draw : expected) seen.insert(draw.sample);
         }
         QCOMPARE(seen.size(), samples.training.size());
+        for (int epochs = 5; epochs >= 1; --epochs) {
+            const std::int64_t last = fromTheStart.stepsIn(epochs);
+            QCOMPARE(fromTheStart.epochsAfter(last), epochs);
+            QCOMPARE(fromTheStart.epochsAfter(last - 1), epochs - 1);
+            QCOMPARE(fromTheStart.batch(last).front().sample,
+                     SampleSchedule(samples, {}, 3).batch(last).front().sample);
+        }
     }
 
     void masksAreAsFrequentAsTheMakers() {
