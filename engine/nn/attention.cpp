@@ -45,6 +45,7 @@ Tensor attendAcrossSequence(const Tensor& query, const Tensor& key, const Tensor
     const Tensor wholeQuery = toHeadShare(query, tokens, pass);
     const Tensor wholeKey = toHeadShare(key, tokens, pass);
     const Tensor wholeValue = toHeadShare(value, tokens, pass);
+    yieldLinkToEngine(pass);
     return toTokenShare(attend(wholeQuery, wholeKey, wholeValue, {}, pass), query.size(2), pass);
 }
 

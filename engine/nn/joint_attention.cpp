@@ -67,6 +67,7 @@ Tensor attendJointly(const Tensor& query, const Tensor& key, const Tensor& value
     const std::vector<Tensor> queries = gather(query);
     const std::vector<Tensor> keys = gatherReal(key);
     const std::vector<Tensor> values = gatherReal(value);
+    yieldLinkToEngine(pass);
 
     std::vector<Tensor> outputs;
     outputs.reserve(queries.size());

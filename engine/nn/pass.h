@@ -13,6 +13,8 @@ struct SequenceGroup {
     int size = 1;
     /// Sends slice i of the first dimension to member i, and returns what the members sent here.
     std::function<Tensor(const Tensor& parts)> exchange;
+    /// Tells the engine that a long computation comes before the next exchange, so the link is free.
+    std::function<void()> yieldLink;
 };
 
 /// How the engine is running a unit. Units hand it to the operations of nn/ and need not look inside.

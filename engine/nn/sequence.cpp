@@ -62,7 +62,10 @@ Tensor changeShare(const Tensor& x, int cut, int joined, std::int64_t length, co
     if (group.size == 1) return x;
     return differentiable({x}, [&]() -> Derivation {
         const auto backward = [=, before = x.size(cut)](const Tensor& gradient) {
-            return std::vector{redeal(gradient, joined, cut, before, group)};
+            const Tensor result = redeal(gradient, joined, cut, before, group);
+            // Attention's backward is next.
+            if (cut == 1) group.yieldLink();
+            return std::vector{result};
         };
         return {redeal(x, cut, joined, length, group), backward};
     });
@@ -92,6 +95,11 @@ Tensor toHeadShare(const Tensor& x_BNHD, std::int64_t tokens, const Pass& pass) 
 
 Tensor toTokenShare(const Tensor& x_BNHD, std::int64_t heads, const Pass& pass) {
     return changeShare(x_BNHD, 1, 2, heads, pass.sequence);
+}
+
+void yieldLinkToEngine(const Pass& pass) {
+    // Recomputation may skip attention, and its backward is longer anyway.
+    if (pass.sequence.size > 1 && pass.phase != Pass::Phase::Recomputing) pass.sequence.yieldLink();
 }
 
 }  // namespace danlu

@@ -17,5 +17,8 @@ Tensor allTokens(const Tensor& share, std::int64_t tokens, const Pass& pass);
 /// From a share of the tokens with all heads, to all tokens with a share of the heads; and back.
 Tensor toHeadShare(const Tensor& x_BNHD, std::int64_t tokens, const Pass& pass);
 Tensor toTokenShare(const Tensor& x_BNHD, std::int64_t heads, const Pass& pass);
+/// Call it between the last toHeadShare and attention, which then hides the engine's own transfers. In backward,
+/// toTokenShare does the same.
+void yieldLinkToEngine(const Pass& pass);
 
 }  // namespace danlu

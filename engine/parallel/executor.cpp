@@ -8,29 +8,42 @@
 #include "parallel/unit_run.h"
 
 namespace danlu {
-namespace {
-
-SequenceGroup sequenceGroupOf(Rank& rank) {
-    const auto exchange = [&rank](const Tensor& parts) {
-        Tensor received = at::empty_like(parts);
-        // On the side stream, because NCCL can deadlock when two groups' collectives run at once.
-        rank.side.run([&] { rank.sequence.allToAll("tokens", received, parts); }).wait(rank.device);
-        return received;
-    };
-    return {rank.sequence.member(), rank.sequence.size(), exchange};
-}
-
-}  // namespace
 
 Executor::Executor(Rank& rank, const Network& network, const UnitParameters& parameters, const Strategy& strategy,
                    const ValueSource& source, double loraScale)
     : m_rank(&rank),
       m_network(&network),
       m_strategy(strategy),
-      m_pass{.loraScale = loraScale, .sequence = sequenceGroupOf(rank)},
+      m_pass{.loraScale = loraScale, .sequence = sequenceGroup()},
       m_groups(layOut(parameters, rank.world.size())),
       m_weights(rank, m_groups, strategy, source),
       m_gradients(rank, m_groups, strategy.stage) {}
+
+SequenceGroup Executor::sequenceGroup() {
+    const auto exchange = [&rank = *m_rank](const Tensor& parts) {
+        Tensor received = at::empty_like(parts);
+        // On the side stream, because NCCL can deadlock when two groups' collectives run at once.
+        rank.side.run([&] { rank.sequence.allToAll("tokens", received, parts); }).wait(rank.device);
+        return received;
+    };
+    return {m_rank->sequence.member(), m_rank->sequence.size(), exchange, [this] { startWaitingTransfers(); }};
+}
+
+void Executor::transfer(std::function<void()> start) {
+    m_waitingTransfers.push_back(std::move(start));
+    if (m_rank->sequence.size() == 1) startWaitingTransfers();
+}
+
+void Executor::startWaitingTransfers() {
+    const at::NoGradGuard unrecorded;
+    for (const std::function<void()>& start : std::exchange(m_waitingTransfers, {})) start();
+}
+
+void Executor::compute(const Unit& unit, bool idle, const std::function<void()>& work) {
+    if (!unit.isBlock) startWaitingTransfers();
+    if (!idle) work();
+    startWaitingTransfers();
+}
 
 std::vector<int> Executor::routeFor(int expert) const {
     std::vector<int> route;
@@ -51,10 +64,13 @@ void Executor::walkForward(const std::vector<int>& route, const Unit& last, Tens
         for (const std::string& name : unit.mayRead) lastRead[name] = position;
     }
     const bool idle = activations.empty();
+    // A pass that failed may have left some.
+    m_waitingTransfers.clear();
     for (int position = 0; position < length; ++position) {
+        const Unit& unit = (*m_network)[route[position]];
         const TensorMap weights = m_weights.acquire(route[position], position);
-        if (position + 1 < length) m_weights.prefetch(route[position + 1], position + 1);
-        if (!idle) visit(position, (*m_network)[route[position]], weights);
+        if (position + 1 < length) transfer([&] { m_weights.prefetch(route[position + 1], position + 1); });
+        compute(unit, idle, [&] { visit(position, unit, weights); });
         std::erase_if(activations, [&](const auto& entry) { return lastRead[entry.first] <= position; });
     }
 }
@@ -78,14 +94,18 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
     const bool idle = activations.empty();
 
     std::vector<UnitRun> runs;
+    // A transfer may reach the last run while the next is being added.
+    runs.reserve(route.size());
     auto blocksAfter =
         static_cast<int>(std::ranges::count_if(route, [&](int unit) { return (*m_network)[unit].isBlock; }));
     walkForward(route, loss, activations, [&](int position, const Unit& unit, const TensorMap& weights) {
         const Checkpointing mode = unit.isBlock ? m_strategy.checkpointing(--blocksAfter) : Checkpointing::None;
+        const bool offloads = m_strategy.offloadActivations && position > 0;
+        if (offloads) transfer([&] { runs[position - 1].offload(*m_rank); });
         Timeline::mark(Activity::Compute, "forward " + unit.name,
                        [&] { runs.emplace_back(unit, weights, activations, m_pass, mode); });
-        if (position > 0) runs[position - 1].finishOffload(*m_rank);
-        if (m_strategy.offloadActivations) runs.back().offload(*m_rank);
+        startWaitingTransfers();
+        if (offloads) runs[position - 1].finishOffload(*m_rank);
     });
 
     TensorMap scores;
@@ -102,19 +122,20 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
     }
 
     for (int position = static_cast<int>(route.size()) - 1; position >= 0; --position) {
+        const Unit& unit = (*m_network)[route[position]];
         const TensorMap weights = m_weights.acquire(route[position], position);
-        if (position > 0) m_weights.prefetch(route[position - 1], position - 1);
+        if (position > 0) transfer([&] { m_weights.prefetch(route[position - 1], position - 1); });
+        if (position > 0 && !idle) transfer([&] { runs[position - 1].reload(*m_rank); });
         TensorMap weightGradients;
-        if (!idle) {
-            runs[position].reload(*m_rank);
-            if (position > 0) runs[position - 1].reload(*m_rank);
-            Timeline::mark(Activity::Compute, "backward " + (*m_network)[route[position]].name,
+        compute(unit, idle, [&] {
+            Timeline::mark(Activity::Compute, "backward " + unit.name,
                            [&] { weightGradients = runs[position].backward(*m_rank, weights, gradients); });
             runs.pop_back();
-        }
+        });
         m_gradients.add(route[position], position, weightGradients);
-        releaseGradients(route, position, isLastRound);
+        transfer([&, position] { releaseGradients(route, position, isLastRound); });
     }
+    startWaitingTransfers();
     return scores;
 }
 

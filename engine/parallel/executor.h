@@ -36,8 +36,16 @@ public:
 private:
     using Visit = std::function<void(int position, const Unit& unit, const TensorMap& weights)>;
 
+    [[nodiscard]] SequenceGroup sequenceGroup();
+    /// Starts a transfer that is to run beside the next unit. Under a sequence split that unit's exchanges would queue
+    /// behind it, so it waits until the unit yields the link, or ends.
+    void transfer(std::function<void()> start);
+    void startWaitingTransfers();
+    /// Runs a unit's forward or backward, if the rank has a sample. No transfer waits afterwards.
+    void compute(const Unit& unit, bool idle, const std::function<void()>& work);
+
     [[nodiscard]] std::vector<int> routeFor(int expert) const;
-    /// Visits each unit with its weights, and drops each activation after its last reader.
+    /// Visits each unit with its weights if the rank has a sample, and drops each activation after its last reader.
     void walkForward(const std::vector<int>& route, const Unit& last, TensorMap& activations, const Visit& visit);
     /// Reduces the gradients of the groups whose first reader on the route is at `position`.
     void releaseGradients(const std::vector<int>& route, int position, bool isLastRound);
@@ -49,6 +57,7 @@ private:
     std::vector<WeightGroup> m_groups;
     ShardedWeights m_weights;
     ShardedGradients m_gradients;
+    std::vector<std::function<void()>> m_waitingTransfers;
 };
 
 }  // namespace danlu

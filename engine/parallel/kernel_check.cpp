@@ -11,10 +11,14 @@ std::vector<Message> checkKernels(RankPool& pool) {
             byRank[rank.index() - pool.firstRank()] = kernels::checkKernels(rank.device);
         }
     });
-    std::vector<Message> warnings;
+    Json own = Json::array();
     for (const std::optional<Message>& warning : byRank) {
-        if (warning) warnings.push_back(*warning);
+        if (warning) own.push_back(*warning);
     }
+    // Under a launcher only the leader has a log.
+    std::vector<Message> warnings;
+    for (const Json& theirs : pool.processes().exchange("kernels", own))
+        warnings.insert(warnings.end(), theirs.begin(), theirs.end());
     return warnings;
 }
 

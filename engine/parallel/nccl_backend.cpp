@@ -1,5 +1,6 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
@@ -43,19 +44,20 @@ public:
     }
 
     void allGather(const std::vector<Tensor>& buffers) override {
-        for (const Tensor& buffer : buffers) {
-            // As bytes, since NCCL knows fp8 only on the newest cards.
-            Tensor whole = buffer.view(at::kByte);
-            Tensor own = sliceOf(whole, m_member, m_members);
-            m_group->_allgather_base(whole, own, onCurrentStream<c10d::AllgatherOptions>());
-        }
+        std::vector<Tensor> wholes;
+        // As bytes, since NCCL knows fp8 only on the newest cards.
+        std::ranges::transform(buffers, std::back_inserter(wholes),
+                               [](const Tensor& buffer) { return buffer.view(at::kByte); });
+        std::vector<Tensor> own = ownSlices(wholes);
+        if (own.empty()) return;
+        m_group->allgather_into_tensor_coalesced(wholes, own, onCurrentStream<c10d::AllgatherOptions>());
     }
 
     void reduceScatter(const std::vector<Tensor>& buffers) override {
-        for (Tensor whole : buffers) {
-            Tensor own = sliceOf(whole, m_member, m_members);
-            m_group->_reduce_scatter_base(own, whole, onCurrentStream<c10d::ReduceScatterOptions>());
-        }
+        std::vector<Tensor> wholes = buffers;
+        std::vector<Tensor> own = ownSlices(wholes);
+        if (own.empty()) return;
+        m_group->reduce_scatter_tensor_coalesced(own, wholes, onCurrentStream<c10d::ReduceScatterOptions>());
     }
 
     void allToAll(const Tensor& output, const Tensor& input) override {
@@ -66,6 +68,11 @@ public:
     }
 
 private:
+    [[nodiscard]] std::vector<Tensor> ownSlices(std::vector<Tensor> buffers) const {
+        for (Tensor& buffer : buffers) buffer = sliceOf(buffer, m_member, m_members);
+        return buffers;
+    }
+
     int m_member;
     int m_members;
     c10::intrusive_ptr<c10d::ProcessGroupNCCL> m_group;

@@ -38,6 +38,10 @@ void Fence::wait(c10::Device device) const {
     if (m_event) Timeline::mark(Activity::Communication, {}, [&] { m_event->block(currentStream(device)); });
 }
 
+void Fence::waitOnHost() const {
+    if (m_event) Timeline::mark(Activity::Communication, {}, [&] { m_event->synchronize(); });
+}
+
 SideStream::SideStream(c10::Device device) : m_device(device), m_stream(newStream(device)) {}
 
 Fence SideStream::run(const std::function<void()>& work) const {

@@ -24,6 +24,7 @@ public:
 
     /// Holds the device's current stream back until the point is reached. The host does not wait.
     void wait(c10::Device device) const;
+    void waitOnHost() const;
 
 private:
     std::shared_ptr<c10::Event> m_event;

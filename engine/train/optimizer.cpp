@@ -73,7 +73,8 @@ Optimizer::Optimizer(Rank& rank, Executor& executor, const OptimizerSettings& se
             m_parts.push_back(std::move(part));
         }
     }
-    if (m_offloaded) m_staging = rank.allocate(largest, at::kFloat, true);
+    if (!m_offloaded) return;
+    for (Tensor& staging : m_staging) staging = rank.allocate(largest, at::kFloat, true);
 }
 
 void Optimizer::whereStateLives(const std::function<void()>& work) const {
@@ -93,12 +94,16 @@ void Optimizer::update(double learningRate, double gradientScale) {
         gradients.push_back(m_executor->gradients().updatedPart(part.group, part.index));
     }
     Timeline::mark(Activity::Compute, "update", [&] {
-        // The staging buffer, and the room for widened state, hold one part at a time.
-        if (m_offloaded || m_settings.eightBit) {
-            for (std::size_t i = 0; i < parts.size(); ++i) {
-                whereStateLives([&] { updatePart(*parts[i], gradients[i].mul_(gradientScale), learningRate); });
-            }
-        } else if (!parts.empty()) {
+        if (parts.empty()) return;
+        if (m_offloaded) {
+            for (const Tensor& gradient : gradients) gradient.mul_(gradientScale);
+            return updateOffloaded(parts, gradients, learningRate);
+        }
+        if (m_settings.eightBit) {
+            // The room for widened state holds one part at a time.
+            for (std::size_t i = 0; i < parts.size(); ++i)
+                applyAdamW({parts[i]}, {gradients[i].mul_(gradientScale)}, m_settings, learningRate, 1);
+        } else {
             applyAdamW(parts, gradients, m_settings, learningRate, gradientScale);
         }
         for (const Part* part : parts) publish(*part);
@@ -106,9 +111,32 @@ void Optimizer::update(double learningRate, double gradientScale) {
     m_executor->weights().publishUpdates();
 }
 
-void Optimizer::updatePart(Part& part, Tensor gradient, double learningRate) const {
-    if (m_offloaded) gradient = m_staging.narrow(0, 0, gradient.numel()).copy_(gradient);
-    applyAdamW({&part}, {gradient}, m_settings, learningRate, 1);
+void Optimizer::updateOffloaded(const std::vector<Part*>& parts, const std::vector<Tensor>& gradients,
+                                double learningRate) {
+    const auto staged = [&](std::size_t i, at::ScalarType type) {
+        return m_staging.at(i % 2).view(type).narrow(0, 0, gradients[i].numel());
+    };
+    // The side stream keeps its order, so a buffer's weights have gone up before the next gradient arrives in it.
+    const auto copy = [&](const Tensor& to, const Tensor& from) {
+        return m_rank->side.run([&] { to.copy_(from, /*non_blocking=*/true); });
+    };
+    Fence next = copy(staged(0, at::kFloat), gradients.front());
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        const Fence arrived = next;
+        if (i + 1 < parts.size()) next = copy(staged(i + 1, at::kFloat), gradients[i + 1]);
+        arrived.waitOnHost();
+        m_rank->onHost([&] { applyAdamW({parts[i]}, {staged(i, at::kFloat)}, m_settings, learningRate, 1); });
+
+        const Tensor master = parts[i]->state.at(kWeights).load();
+        const Tensor weights = m_executor->weights().updatedPart(parts[i]->group, parts[i]->index);
+        if (weights.device() == master.device()) {
+            publish(*parts[i]);
+        } else {
+            // Rounded here, since a copy that converts would take room on the device.
+            std::ignore = copy(weights, staged(i, weights.scalar_type()).copy_(master));
+        }
+    }
+    m_rank->side.run([] {}).wait(m_rank->device);
 }
 
 void Optimizer::publish(const Part& part) const {

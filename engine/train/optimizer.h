@@ -39,7 +39,8 @@ public:
     void publishAll();
 
 private:
-    void updatePart(Part& part, Tensor gradient, double learningRate) const;
+    /// While the CPU updates one part, the next one's gradient comes down and the last one's weights go up.
+    void updateOffloaded(const std::vector<Part*>& parts, const std::vector<Tensor>& gradients, double learningRate);
     void publish(const Part& part) const;
     /// Where the state is offloaded, so is the arithmetic.
     void whereStateLives(const std::function<void()>& work) const;
@@ -49,8 +50,8 @@ private:
     OptimizerSettings m_settings;
     bool m_offloaded;
     std::vector<Part> m_parts;
-    /// In RAM, for one part's gradient at a time.
-    Tensor m_staging;
+    /// In RAM. Parts take turns in them, first with their gradient and then with their new weights.
+    std::array<Tensor, 2> m_staging;
 };
 
 }  // namespace danlu

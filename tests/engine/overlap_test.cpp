@@ -1,5 +1,6 @@
 #include <latch>
 
+#include "parallel/timeline.h"
 #include "prepare/work_ahead.h"
 #include "runner/step_profile.h"
 #include "runner/train_job.h"
@@ -66,6 +67,49 @@ private Q_SLOTS:
             VERIFY_AT_MOST(kDelay.count() / 4, waits.at("communication_seconds"));
             VERIFY_AT_MOST(simulator::hostWaits(0) - waitsBefore, 1);
         }
+    }
+
+    /// The side stream keeps its order, so a gather that was queued first would hold the exchanges back.
+    static void underASplitTransfersStartAfterTheExchangesThatLeadToAttention() {
+        const RandomWan wan(Json{{"num_layers", 3}});
+        for (const auto checkpointing : {Checkpointing::None, Checkpointing::Selective, Checkpointing::Full}) {
+            Strategy strategy = strategyOf(3, checkpointing);
+            strategy.sequence = 2;
+            const std::unique_ptr<Session> session = wan.start(simulatedRanks(2), strategy);
+            std::map<std::string, std::string> collectivesByUnit;
+            session->run([&](Rank& rank, Trainer& trainer) {
+                Timeline timeline(rank.device);
+                timeline.record(true, [&] {
+                    trainer.differentiate(syntheticWanBatch(wan.config, {{2, 6, 6}}, 4, at::kFloat, Random(1)));
+                });
+                Fence::here(rank.device).waitOnHost();
+                std::string unit;
+                for (const Interval& interval : rank.index() == 0 ? timeline.collect() : std::vector<Interval>()) {
+                    if (interval.activity == Activity::Compute) unit = interval.name;
+                    if (interval.name.starts_with("all-to-all")) collectivesByUnit[unit] += 'x';
+                    if (interval.name.starts_with("all-gather weights")) collectivesByUnit[unit] += 'G';
+                    if (interval.name.starts_with("reduce-scatter")) collectivesByUnit[unit] += 'R';
+                }
+            });
+            // Queries, keys and values come before attention, and its result after; backward has the reverse.
+            QCOMPARE(collectivesByUnit.at("forward blocks.1"), "xxxGx");
+            const std::string recomputation = checkpointing == Checkpointing::None ? "" : "xxxx";
+            QCOMPARE(collectivesByUnit.at("backward blocks.1"), recomputation + "xRGxxx");
+        }
+    }
+
+    static void anOffloadedOptimizerWaitsOnlyForEachGradient() {
+        RandomWan wan;
+        wan.loraRank = 0;
+        wan.precision.compute = at::kBFloat16;
+        const std::unique_ptr<Session> session = wan.start(simulatedRanks(2), {.stage = 2, .offloadOptimizer = true});
+        const Trajectory offloaded = wan.follow(*session, 3);
+        const std::int64_t before = simulator::hostWaits(0);
+        session->step(wan.batch(3), 1e-3);
+        // One more is for the losses.
+        QCOMPARE(simulator::hostWaits(0) - before, std::ssize(session->firstTrainer().optimizer().parts()) + 1);
+        VERIFY_AT_MOST(offloaded.distanceTo(wan.follow(cpuRanks(2), {.stage = 2, .offloadOptimizer = true}, 3)),
+                       kParityTolerance);
     }
 
     static void aTraceHasEveryKindOfWorkForEveryRank() {

@@ -41,6 +41,7 @@ Task taskOf(const Trial& trial, at::Device device) {
     const Signature& signature = kSignatures.at(static_cast<int>(trial.kernel));
     const Shape parameterShape{trial.shape[0], 1, 1, trial.shape[3]};
     Task task{.kernel = trial.kernel, .epsilon = 1e-6};
+    const bool inPlace = trial.sharesMemory && signature.inputs.ends_with('p');
     for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
         const char letter = signature.inputs[i];
         if (std::islower(letter) != 0 && !trial.complete) continue;
@@ -48,9 +49,12 @@ Task taskOf(const Trial& trial, at::Device device) {
         const Shape shape = isRows          ? trial.shape
                             : letter == 't' ? Shape{1, trial.shape[1], 1, trial.period}
                                             : parameterShape;
-        task.inputs.at(i) = (Random(i).normal(shape) * 2 + 0.5).to(isRows ? trial.type : at::kFloat).to(device);
+        Tensor& input = task.inputs.at(i);
+        input = (Random(i).normal(shape) * 2 + 0.5).to(isRows || inPlace ? trial.type : at::kFloat).to(device);
+        if (isRows && trial.sharesMemory && !inPlace) input = at::cat({-input, input}, 2).slice(2, shape[2]);
     }
-    for (int i = 0; i < signature.outputs; ++i) task.outputs.at(i) = outputLike(task.inputs.front());
+    for (int i = 0; i < signature.outputs; ++i)
+        task.outputs.at(i) = inPlace ? task.inputs.at(i) : outputLike(task.inputs.front());
     for (int i = 0; trial.complete && i < signature.sums; ++i) {
         task.parameters.at(i) = at::empty(parameterShape, at::dtype(at::kFloat).device(device));
     }
@@ -70,9 +74,10 @@ double scaledError(const Tensor& found, const Tensor& expected) {
 /// Empty if the kernel is sound.
 std::string faultOf(Kernel kernel, at::Device device) try {
     for (const at::ScalarType type : {at::kFloat, at::kBFloat16, at::kHalf}) {
-        // Rows as the models have them, rows wider than a block that nothing divides, and narrow ones.
-        for (const Trial& trial : {Trial{kernel, type, {2, 19, 1, 384}, 128}, Trial{kernel, type, {1, 3, 1, 2118}, 706},
-                                   Trial{kernel, type, {1, 5, 3, 72}, 72, false}}) {
+        // Rows as the models have them, rows wider than a block that nothing divides, narrow ones, and shared ones.
+        for (const Trial& trial :
+             {Trial{kernel, type, {2, 19, 1, 384}, 128}, Trial{kernel, type, {1, 3, 1, 2118}, 706},
+              Trial{kernel, type, {1, 5, 3, 72}, 72, false}, Trial{kernel, type, {2, 7, 1, 256}, 128, true, true}}) {
             const double error = errorOf(trial, device, [](const Task& task) { return runFused(task); });
             if (error > 1) return c10::str(type, ": ", error, " times the allowed error");
         }

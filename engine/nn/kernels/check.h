@@ -25,6 +25,9 @@ struct Trial {
     std::int64_t period = 0;
     /// Whether the operands that may be absent are there.
     bool complete = true;
+    /// As the layers call it: GELU works in place with a bias of the rows' type, and the others read columns of a
+    /// wider matrix.
+    bool sharesMemory = false;
 };
 
 inline constexpr int kKernelCount = static_cast<int>(Kernel::BiasGeluBackward) + 1;
