@@ -70,7 +70,7 @@ int inspect(Console& console, const std::string& path, const std::vector<std::st
     }
     if (found.problem) report["problem"] = *found.problem;
 
-    console.say(Message{"cli.inspect", report});
+    console.say(Message{found.files.variant.empty() ? "cli.inspect_parts" : "cli.inspect", report});
     for (const Json& component : report.at("components")) {
         if (component.contains("what")) printPart(console, component);
     }

@@ -143,9 +143,11 @@ private:
         }
         const Part& first = m_own.parts.front();
         setFamily(first.family);
-        m_result.files.variant = first.variant;
+        // Beside other parts, or a damaged file, an encoder's variant would be taken for the model's.
+        const bool isAlone = m_own.parts.size() == 1 && m_own.refusals.empty();
+        if (isAlone || first.key == kTransformer) m_result.files.variant = first.variant;
         for (const Part& part : m_own.parts) m_result.files.parts.emplace(part.key, part);
-        if (m_own.parts.size() == 1 && m_own.refusals.empty()) {
+        if (isAlone) {
             m_result.problem = {"model_is_component",
                                 {{"path", m_source.path.string()}, {"what", describePart(first)}}};
         }

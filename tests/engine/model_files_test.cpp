@@ -170,6 +170,8 @@ private Q_SLOTS:
             fs::remove(scratch / c10::str("copy/transformer/diffusion_pytorch_model-", shard, "-of-00003.safetensors"));
             QCOMPARE(refusalOf({scratch / "copy"}), "weights.shard_missing");
         }
+        fs::remove_all(scratch / "copy/transformer");
+        QCOMPARE(inspectModel({scratch / "copy"}).files.variant, "");
     }
 
     static void aTransformerInComfyUiFindsItsEncodersAndAsksWhenTwoWouldDo() {
