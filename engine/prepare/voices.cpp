@@ -56,7 +56,8 @@ Voices gatherVoices(SampleSet& samples) {
     Voices voices;
     for (const auto& [speaker, own] : bySpeaker) {
         Tensor sum = at::zeros({}, at::kDouble);
-        for (const Sample* sample : own) sum = sum + EncodingCache::media(*sample).at(kSpeakerVector).to(at::kDouble);
+        for (const Sample* sample : own)
+            sum = sum + openSafetensors(sample->cached)->tensor(kSpeakerVector).to(at::kDouble);
         const Tensor mean = (sum / std::ssize(own)).to(at::kFloat);
         for (Sample* sample : own) sample->speakerVector = mean;
         const Sample& typical = *typicalRecording(samples, speaker);

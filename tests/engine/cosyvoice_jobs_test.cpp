@@ -2,6 +2,7 @@
 #include "models/catalogue.h"
 #include "models/voice_model.h"
 #include "plan_checks.h"
+#include "prepare/voices.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/suite.h"
@@ -100,6 +101,17 @@ private Q_SLOTS:
         QVERIFY2(adapted.contains("seconds"), adapted.dump().c_str());
         for (const Json& found : askCommandLine({"models", job.output() / "export"}).value("found", Json()))
             QCOMPARE(found.at("family"), Json("cosyvoice"));
+    }
+
+    /// From a job on the list "0.wav|小丹|zh|你好", "1.wav|Lu|en|the fox". Each recording is half a second long.
+    static void voicesOfFormatOneOpenWhole() {
+        const Voices voices = loadVoices(sourceFolder() / "tests/formats/voices-1.safetensors");
+        QCOMPARE(voices.size(), 2U);
+        QCOMPARE(voices.at("小丹").transcript, "你好");
+        const Voice& voice = voices.at("Lu");
+        QCOMPARE(voice.transcript, "the fox");
+        QVERIFY(voice.vector.equal(voice.reference.at(kSpeakerVector)));
+        QCOMPARE(voice.reference.at("mel").size(0), 2 * voice.reference.at("speech_tokens").size(0));
     }
 
     static void aDamagedEncoderIsNotBlamedOnTheRecordings() {
