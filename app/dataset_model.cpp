@@ -39,7 +39,7 @@ void scanInto(const Deliver& deliver, const Task& task, const fs::path& path, bo
 }
 
 std::string keyOf(const CaptionPlace& place) {
-    return place.file.native() + ':' + std::to_string(place.row);
+    return place.file.native() + ':' + std::to_string(place.row) + ':' + place.name;
 }
 
 }  // namespace
@@ -55,8 +55,13 @@ DatasetModel::DatasetModel() : m_target(Target::from(m_job, {}, {})), m_history(
     connect(&m_tokens, &TokenCounter::learned, this, &DatasetModel::refit);
 }
 
+DatasetModel::~DatasetModel() {
+    m_splitting.request_stop();
+}
+
 void DatasetModel::open(const fs::path& path) {
     if (path != m_path) {
+        std::exchange(m_splitting, {}).request_stop();
         m_history = std::make_shared<EditHistory>();
         m_editing = {.unsaved = m_editing.unsaved};
     }
@@ -98,6 +103,11 @@ void DatasetModel::refresh() {
             });
         }
     });
+}
+
+void DatasetModel::scanAgain() {
+    refresh();
+    Q_EMIT edited();
 }
 
 void DatasetModel::setJob(const JobFile& job) {
@@ -214,7 +224,9 @@ void DatasetModel::saveMarks(std::vector<MarkEdit> edits) {
 
 void DatasetModel::split(std::vector<DatasetItem> recordings) {
     m_editing.isSplitting = true;
-    edit([recordings = std::move(recordings)](EditHistory& history) { history.perform(changesToSplit(recordings)); });
+    edit([recordings = std::move(recordings), stop = m_splitting.get_token()](EditHistory& history) {
+        history.perform(changesToSplit(recordings, [&](int, int) { return !stop.stop_requested(); }));
+    });
 }
 
 void DatasetModel::join(std::vector<DatasetItem> parts) {

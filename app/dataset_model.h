@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <stop_token>
 
 #include "app/dataset/pictures.h"
 #include "app/dataset/token_counter.h"
@@ -36,11 +37,14 @@ public:
     };
 
     DatasetModel();
+    ~DatasetModel() override;
 
     /// Takes a value of `data.path`; an empty one leaves the model empty.
     void open(const fs::path& path);
     /// Takes up what has changed on disk, showing the old items until then.
     void refresh();
+    /// The same, when the user says that the files have changed.
+    void scanAgain();
     /// The job whose model and [data] settings apply. It need not be complete.
     void setJob(const JobFile& job);
     /// For looking around before there is a job: one that is for another medium than the dataset's is then ignored.
@@ -48,7 +52,7 @@ public:
 
     void saveCaptions(std::vector<CaptionEdit> edits);
     void saveMarks(std::vector<MarkEdit> edits);
-    /// Cuts recordings at their pauses.
+    /// Cuts recordings at their pauses. Leaving the dataset gives up a split that is still under way.
     void split(std::vector<DatasetItem> recordings);
     /// Makes the recordings of these parts whole again.
     void join(std::vector<DatasetItem> parts);
@@ -113,6 +117,7 @@ private:
     std::vector<DatasetItem> m_items;
     DatasetSummary m_summary;
     std::shared_ptr<EditHistory> m_history;  ///< Touched only by the writer.
+    std::stop_source m_splitting;
     TokenCounter m_tokens;
     Thumbnails m_thumbnails;
     /// A second thread, since listing a huge folder that was opened by mistake cannot be interrupted.

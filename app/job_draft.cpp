@@ -45,7 +45,7 @@ void JobDraft::clear() {
     m_entered.clear();
     m_refusals.clear();
     m_name.clear();
-    m_origin.clear();
+    m_origin.reset();
     m_importer.cancel();
     m_import = {};
     chooseModel({});
@@ -74,7 +74,11 @@ void JobDraft::branch(Json values, const fs::path& checkpoint, int step, bool is
         values["train.epochs"] = 2 * values.at("train.epochs").get<int>();
     }
     load(std::move(values));
-    m_origin = checkpoint;
+    m_origin = Origin{checkpoint, step, path("model.path")};
+}
+
+std::optional<JobDraft::Origin> JobDraft::origin() const {
+    return m_origin && m_origin->model == path("model.path") ? m_origin : std::nullopt;
 }
 
 void JobDraft::importSetup(const fs::path& file) {
@@ -125,7 +129,6 @@ void JobDraft::chooseModel(const fs::path& path) {
     } else if (this->path("model.path") == kStarter) {
         enter("parallel.stage", {});
     }
-    if (path.empty() || anchored(path) != this->path("model.path")) m_origin.clear();
     // The components and the variant belong to the model that they were chosen for.
     for (const Setting& setting : allSettings()) {
         if (setting.key.starts_with("model.")) forget(setting.key);
@@ -307,8 +310,10 @@ fs::path JobDraft::write(const std::function<void(const std::function<void()>&)>
     JobFile job = m_job;
     job.set("version", kJobFileVersion);
     makeFolder(folder.root());
-    const auto copy = [origin = m_origin, folder] { copyCheckpoint(origin, folder); };
-    if (!m_origin.empty()) run ? run(copy) : copy();
+    if (const std::optional<Origin> from = origin()) {
+        const auto copy = [&] { copyCheckpoint(from->checkpoint, folder); };
+        run ? run(copy) : copy();
+    }
     writeFileAtomically(folder.jobFile(), job.toToml());
     return folder.root();
 }

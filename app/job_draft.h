@@ -35,6 +35,13 @@ public:
         std::optional<Message> error;
     };
 
+    /// Where a branch goes on from.
+    struct Origin {
+        fs::path checkpoint;
+        int step = 0;
+        fs::path model;
+    };
+
     struct Import {
         bool waiting = false;
         std::string format;
@@ -90,7 +97,8 @@ public:
     /// From `models --json`; empty until askForReleases is answered.
     [[nodiscard]] const Json& releases() const { return m_releases; }
     [[nodiscard]] const Import& imported() const { return m_import; }
-    [[nodiscard]] const fs::path& origin() const { return m_origin; }
+    /// Nothing while another model is chosen than the checkpoint's.
+    [[nodiscard]] std::optional<Origin> origin() const;
     [[nodiscard]] std::string devices() const;
     DatasetModel& dataset() { return m_dataset; }
     /// Whether there is a model, or at least the name of one.
@@ -127,7 +135,7 @@ private:
     std::map<std::string, Message> m_refusals;
     fs::path m_jobsFolder;
     QString m_name;
-    fs::path m_origin;
+    std::optional<Origin> m_origin;
     Import m_import;
     Json m_releases = Json::array();
     ModelCheck m_model;

@@ -47,6 +47,10 @@ bool shareDevices(const std::string& first, const std::string& second, bool (*ha
 JobQueue::JobQueue(JobHistory& history, fs::path lockFile) : m_history(history), m_lockFile(std::move(lockFile)) {
     connect(&m_timer, &QTimer::timeout, this, &JobQueue::dispatch);
     m_timer.start(std::chrono::seconds(1));
+    connect(&history, &JobHistory::dataChanged, this, [this] {
+        std::erase_if(m_failures,
+                      [this](const auto& entry) { return isActive(m_history.recordOf(entry.first).status); });
+    });
 }
 
 void JobQueue::submit(const fs::path& folder) {

@@ -26,7 +26,7 @@ public:
     /// First in line first.
     [[nodiscard]] std::vector<JobRecord> waiting() const;
     [[nodiscard]] bool wouldWait(const std::string& devices) const;
-    /// Why a job left this queue without starting, until it is submitted again.
+    /// Why a job left this queue without starting, until it is submitted again or runs.
     [[nodiscard]] std::optional<Message> failureOf(const fs::path& folder) const;
     /// Whether any job runs or waits.
     [[nodiscard]] bool hasWork() const;

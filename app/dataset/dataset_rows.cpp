@@ -110,6 +110,10 @@ void DatasetRows::setFilter(Filter filter) {
     arrange(Cause::User);
 }
 
+void DatasetRows::setCurrent(int row) {
+    if (std::exchange(m_currentNumber, numberAt(row)) != numberAt(row)) m_captionWhenChosen = item(row).caption;
+}
+
 void DatasetRows::sort(int column, Qt::SortOrder order) {
     m_column = column;
     m_order = order;
@@ -127,9 +131,12 @@ bool DatasetRows::passes(const DatasetItem& candidate) const {
 
 void DatasetRows::arrange(Cause cause) {
     const std::vector<DatasetItem>& items = m_dataset.items();
+    if (cause == Cause::ItemsRenumbered) m_currentNumber = -1;
     std::vector<int> numbers;
     for (int number = 0; number < std::ssize(items); ++number) {
-        if (passes(items[number])) numbers.push_back(number);
+        const bool isBeingEdited =
+            cause == Cause::ItemsChanged && number == m_currentNumber && items[number].caption != m_captionWhenChosen;
+        if (isBeingEdited || passes(items[number])) numbers.push_back(number);
     }
     sortBy(m_column, numbers, items);
     if (m_order == Qt::DescendingOrder) std::ranges::reverse(numbers);

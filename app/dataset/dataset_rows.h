@@ -36,6 +36,8 @@ public:
     void setSearch(const QString& text);
     /// An empty one lets all pass.
     void setFilter(Filter filter);
+    /// Once its caption has been edited, this row stays whatever the filter says, so that the user can go on typing.
+    void setCurrent(int row);
     void sort(int column, Qt::SortOrder order) override;
 
     [[nodiscard]] Medium medium() const { return m_dataset.medium(); }
@@ -65,6 +67,8 @@ private:
     int m_column = Name;
     Qt::SortOrder m_order = Qt::AscendingOrder;
     std::vector<int> m_numbers;
+    int m_currentNumber = -1;
+    std::string m_captionWhenChosen;
 };
 
 /// From the most urgent.

@@ -40,6 +40,10 @@ void TokenCounter::setModel(const QStringList& arguments) {
     Q_EMIT learned();
 }
 
+void TokenCounter::retry() {
+    if (m_known.limit == 0) setModel(std::exchange(m_model, {}));
+}
+
 void TokenCounter::countAll(QByteArrayList captions) {
     m_waiting = std::move(captions);
     askNext();

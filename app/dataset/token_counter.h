@@ -31,6 +31,8 @@ public:
 
     /// The model and its `--set` options; none for no model.
     void setModel(const QStringList& arguments);
+    /// Asks the model again if it had no tokenizer, as after a download.
+    void retry();
     /// Takes the place of the captions that are still waiting.
     void countAll(QByteArrayList captions);
     /// Goes ahead of those.

@@ -160,6 +160,8 @@ private Q_SLOTS:
         write("tw");
         settle(session);
         QCOMPARE(listed(session), "bc");
+        QTest::keyClick(&session.find("item-caption"), Qt::Key_S, Qt::ControlModifier);
+        settle(session);
         write("o");
         press(Qt::Key_Return);
         write("three");

@@ -143,6 +143,27 @@ private Q_SLOTS:
         QVERIFY(!fs::exists(folder / "wavs" / kSplitsFileName));
     }
 
+    void editsOfPartsHoldWhileAnEarlierRecordingIsSplit() {
+        Scratch folder;
+        for (const char* name : {"a.wav", "b.wav"}) Speech().say(16).pause(1).say(16).write(folder / name);
+        folder.write("v.list", "a.wav|ann|EN|One. Two.\nb.wav|ann|EN|Three. Four.\n");
+        Session session;
+        open(session, folder.path());
+        DatasetModel& dataset = session.workspace().dataset;
+        dataset.split({dataset.items().at(1)});
+        settle(session);
+        const DatasetItem part = dataset.items().at(2);
+        dataset.split({dataset.items().at(0)});
+        dataset.saveCaptions({{part.captionPlace, "Four.", "Five."}});
+        settle(session);
+        const std::vector<DatasetItem>& items = dataset.items();
+        dataset.saveCaptions({{items.at(0).captionPlace, "One.", "1."}, {items.at(2).captionPlace, "Three.", "3."}});
+        settle(session);
+        std::string all;
+        for (const DatasetItem& item : items) all += item.caption;
+        QCOMPARE(all, "1.Two.3.Five.");
+    }
+
     void theCommandLineSplitsAndJoinsToo() {
         Scratch folder;
         addVoices(folder);

@@ -73,10 +73,10 @@ private Q_SLOTS:
 
         draft.enter("train.epochs", "12");
         QVERIFY(!draft.fixes("train.steps"));
-        draft.chooseModel("/models/text");
-        QVERIFY(!draft.origin().empty());
         draft.chooseModel("/other/text");
-        QVERIFY(draft.origin().empty());
+        QVERIFY(!draft.origin());
+        draft.chooseModel("/models/text");
+        QCOMPARE(draft.origin().value().checkpoint, "/job/checkpoints/step-45");
     }
 
     void aNewJobDoesNotInheritTheEntryOfOneDeletedFromItsPlace() {
@@ -91,6 +91,16 @@ private Q_SLOTS:
         for (const char* button : {"next", "start"}) session.click(button);
         QCOMPARE(history.rowCount(), 1);
         QCOMPARE(history.recordOf(folder).title(), "starter");
+    }
+
+    void scanningAgainPlansAgain() {
+        const ScriptedEngine engine(kPlanner);
+        Session session;
+        for (const char* button : {"try-starter", "next"}) session.click(button);
+        JobDraft& draft = session.workspace().draft;
+        QTRY_VERIFY_WITH_TIMEOUT(draft.canStart(), kPatience);
+        session.click("rescan");
+        QVERIFY(draft.planning().waiting);
     }
 
     void gpusAreChosenByTicks() {

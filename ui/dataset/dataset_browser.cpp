@@ -129,7 +129,7 @@ QLayout* DatasetBrowser::buildChoosers(bool prominent) {
         if (!file.isEmpty()) m_choose(toPath(file));
     };
     if (!prominent) {
-        return row({button("rescan", Tr::tr("Scan again"), [this] { m_dataset.refresh(); }),
+        return row({button("rescan", Tr::tr("Scan again"), [this] { m_dataset.scanAgain(); }),
                     button("change-dataset", Tr::tr("Choose a folder..."), chooseFolder),
                     button("change-list", Tr::tr("Choose a file..."), chooseList)});
     }

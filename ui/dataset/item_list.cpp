@@ -23,8 +23,10 @@ ItemList::ItemList(DatasetModel& dataset)
     connect(m_table, &QAbstractItemView::doubleClicked, this, &ItemList::opened);
     connect(m_selection, &QItemSelectionModel::selectionChanged, this, &ItemList::changed);
     connect(m_selection, &QItemSelectionModel::currentRowChanged, this, [this] {
-        if (current() != nullptr)
+        if (current() != nullptr) {
             std::tie(m_currentPath, m_currentPart) = std::pair(current()->path, partOf(*current()));
+            m_rows->setCurrent(m_selection->currentIndex().row());
+        }
         Q_EMIT changed();
     });
     connect(m_rows, &DatasetRows::aboutToRearrange, this, &ItemList::remember);
@@ -87,7 +89,7 @@ void ItemList::remember(DatasetRows::Cause cause) {
     const QModelIndex index = m_selection->currentIndex();
     m_wasSelected.assign(m_dataset.items().size(), false);
     m_currentNumber = renumbered || !index.isValid() ? -1 : m_rows->numberAt(index.row());
-    // When the current item leaves the filter, as one does whose problem is mended, the next takes its place.
+    // When the current item leaves the filter, as one may that is excluded or confirmed, the next takes its place.
     m_currentRow = renumbered ? 0 : std::max(index.row(), 0);
     if (renumbered) return;
     for (const int row : selectedRows()) m_wasSelected[m_rows->numberAt(row)] = true;

@@ -4,6 +4,7 @@
 #include <QPlainTextEdit>
 
 #include "app/format.h"
+#include "app/job_files.h"
 #include "app/language.h"
 #include "app/setting_text.h"
 #include "ui/job/job_charts.h"
@@ -20,15 +21,18 @@ class LabelEditor : public QWidget {
 public:
     LabelEditor(JobHistory& history, fs::path folder) : m_history(history), m_folder(std::move(folder)) {
         const JobRecord record = history.recordOf(m_folder);
+        // Another window may have taken the job off the list.
+        const auto [name, notes] =
+            history.lists(m_folder) ? JobLabels{record.name, record.notes} : readLabels(JobFolder(m_folder));
         m_name->setObjectName("job-title");
         m_name->setAccessibleName(Tr::tr("Name"));
         m_name->setPlaceholderText(toQString(m_folder.filename()));
-        m_name->setText(record.name);
+        m_name->setText(name);
         m_notes->setObjectName("job-notes");
         m_notes->setAccessibleName(Tr::tr("Notes"));
         m_notes->setPlaceholderText(Tr::tr("What you tried, and how it turned out"));
         m_notes->setTabChangesFocus(true);
-        m_notes->setPlainText(record.notes);
+        m_notes->setPlainText(notes);
         setLayout(column({label(Tr::tr("Name"), TextRole::Strong), m_name, label(Tr::tr("Notes"), TextRole::Strong),
                           grow(m_notes), m_failure}));
         m_pause.setSingleShot(true);

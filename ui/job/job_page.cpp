@@ -154,7 +154,8 @@ void JobPage::refresh() {
     m_title->setText(m_workspace.history.recordOf(root()).title());
     m_status->setStatus(toneOf(status()), statusName(status()));
     m_description->setText(describeJob(*m_job));
-    if (const auto failure = m_workspace.queue.failureOf(root())) m_failure->setMessage(Tone::Danger, say(*failure));
+    if (const auto failure = m_workspace.queue.failureOf(root()); std::exchange(m_launchFailure, failure) != failure)
+        m_failure->setMessage(Tone::Danger, failure ? say(*failure) : QString());
     showButtons();
     showProgress();
     showOutcome();

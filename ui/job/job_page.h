@@ -68,6 +68,7 @@ private:
     QPushButton* m_allWarnings = nullptr;
     QPushButton* m_mendFailure = nullptr;
     QPushButton* m_mendWarning = nullptr;
+    std::optional<Message> m_launchFailure;
     std::optional<Remedy> m_failureRemedy;
     std::optional<Remedy> m_warningRemedy;
     Banner* m_outcome = new Banner("job-outcome");

@@ -45,7 +45,9 @@ MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
     setMinimumSize(1000, 620);
     resize(QSize(1280, 720).boundedTo(screen()->availableSize()));
     addAction({}, QKeySequence::Quit, this, &QWidget::close);
-    connect(&workspace.models, &ModelLibrary::downloaded, this, [&draft = workspace.draft] {
+    connect(&workspace.models, &ModelLibrary::downloaded, this, [&workspace] {
+        JobDraft& draft = workspace.draft;
+        for (DatasetModel* dataset : {&draft.dataset(), &workspace.dataset}) dataset->tokens().retry();
         draft.askForReleases();
         if (!draft.model().passed()) draft.checkModel();
     });
@@ -58,6 +60,7 @@ MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
     applyPreferences();
     connect(&workspace.history, &JobHistory::dataChanged, this, &MainWindow::markPage);
     connect(&workspace.history, &JobHistory::rowsRemoved, this, &MainWindow::markPage);
+    connect(&workspace.history, &JobHistory::modelReset, this, &MainWindow::markPage);
     if (workspace.history.isNew()) workspace.history.findJobsIn(workspace.preferences.jobsFolder());
 }
 

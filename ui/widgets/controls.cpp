@@ -23,10 +23,15 @@ public:
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         const bool fits = fontMetrics().size(0, text()).width() <= width();
-        setToolTip(fits ? QString() : plainToolTip(text()));
+        const QString wholeText = fits ? QString() : plainToolTip(text());
+        // A tip that its owner set stays.
+        if (toolTip() == std::exchange(m_ownTip, wholeText)) setToolTip(wholeText);
         const QString shown = fits ? text() : fontMetrics().elidedText(text(), Qt::ElideRight, width());
         QPainter(this).drawText(rect(), static_cast<int>(alignment()) | Qt::TextSingleLine, shown);
     }
+
+private:
+    QString m_ownTip;
 };
 
 QLabel* dress(QLabel* widget, const QString& text, TextRole role) {

@@ -69,9 +69,9 @@ QString describeTime(const PlanSummary& plan, const JobDraft& draft) {
     const Json steps = plan.steps > 0 ? Json(plan.steps) : draft.resolved("train.steps");
     if (!steps.is_number())
         return Tr::tr("It fits. Estimated time per step: %1.").arg(formatDuration(plan.chosen.stepSeconds));
-    const double previews = countPreviews(draft, steps);
-    const double seconds = (plan.chosen.stepSeconds * steps.get<double>()) + (previews * plan.previewSeconds);
-    return Tr::tr("It fits. Estimated time for %1 steps: %2.").arg(formatValue(steps), formatDuration(seconds));
+    const int left = std::max(0, steps.get<int>() - draft.origin().value_or(JobDraft::Origin()).step);
+    const double seconds = (plan.chosen.stepSeconds * left) + (countPreviews(draft, left) * plan.previewSeconds);
+    return Tr::tr("It fits. Estimated time for %1 steps: %2.").arg(formatValue(left), formatDuration(seconds));
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ void ReviewStep::refresh() {
         facts.append(
             {Tr::tr("Clip size"), formatClipSize(value("data.width"), value("data.height"), value("data.frames"))});
     if (m_draft.fixes("goal")) facts.prepend({Tr::tr("Goal"), formatChoice("goal", m_draft.resolved("goal"))});
-    if (!m_draft.origin().empty()) facts.append({Tr::tr("Branches from"), formatPath(m_draft.origin())});
+    if (const auto origin = m_draft.origin()) facts.append({Tr::tr("Branches from"), formatPath(origin->checkpoint)});
     for (const char* key : {"data.speaker", "data.max_tokens", "train.part", "train.method", "train.lora_rank",
                             "train.steps", "train.epochs", "train.batch", "train.learning_rate", "train.save_every",
                             "preview.every", "validation.epochs"}) {

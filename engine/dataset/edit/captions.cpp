@@ -13,8 +13,8 @@
 namespace danlu {
 namespace {
 
-/// Of one file, by row.
-using Edits = std::map<int, const CaptionEdit*>;
+/// Of one file, by row and name.
+using Edits = std::map<std::pair<int, std::string>, const CaptionEdit*>;
 
 [[noreturn]] void failAsOvertaken(const fs::path& file) {
     throw InputError("edit_overtaken", {{"path", file.string()}});
@@ -46,7 +46,8 @@ std::string editedManifest(const fs::path& file, const FileBytes& bytes, const E
     std::string text = saved.text();
     Table table = parseTable(text, file);
     std::vector<Replacement> replacements;
-    for (const auto& [index, edit] : edits) {
+    for (const auto& [place, edit] : edits) {
+        const int index = edit->place.row;
         if (index >= std::ssize(table.rows)) failAsOvertaken(file);
         Row& row = table.rows[index];
         if (row.fault) throw InputError(*row.fault);
@@ -84,7 +85,7 @@ std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits) {
         // Several clips may link to one caption file.
         std::error_code error;
         const fs::path real = fs::canonical(edit.place.file, error);
-        byFile[error ? edit.place.file : real][edit.place.row] = &edit;
+        byFile[error ? edit.place.file : real][{edit.place.row, edit.place.name}] = &edit;
     }
     std::vector<FileChange> changes;
     for (const auto& [real, rows] : byFile) {

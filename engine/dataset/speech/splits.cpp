@@ -91,9 +91,9 @@ private:
     std::map<fs::path, std::pair<FileBytes, SplitsByName>> m_files;
 };
 
-/// A part's row counts through all the splits of its file, so that each has a caption place of its own.
-void addParts(std::vector<DatasetItem>& items, const DatasetItem& whole, const std::string& name, const Split& split,
-              int row) {
+/// A part's row counts within its split, so it holds while other recordings are split or joined.
+void addParts(std::vector<DatasetItem>& items, const DatasetItem& whole, const std::string& name, const Split& split) {
+    int row = 0;
     for (const RecordingPart& part : split.parts) {
         DatasetItem& item = items.emplace_back(DatasetItem{.path = whole.path,
                                                            .caption = asSaved(part.transcript),
@@ -106,12 +106,6 @@ void addParts(std::vector<DatasetItem>& items, const DatasetItem& whole, const s
             item.problems.push_back(Message{"part_unchecked", {{"path", labelOf(item)}}});
         }
     }
-}
-
-int firstRowOf(const SplitsByName& all, SplitsByName::const_iterator split) {
-    std::size_t row = 0;
-    for (auto before = all.begin(); before != split; ++before) row += before->second.parts.size();
-    return static_cast<int>(row);
 }
 
 }  // namespace
@@ -134,7 +128,7 @@ void applySplits(Dataset& dataset) {
             dataset.notes.push_back(Message{"split_outdated", {{"path", labelOf(item)}}});
             items.push_back(std::move(item));
         } else {
-            addParts(items, item, split->first, split->second, firstRowOf(splits, split));
+            addParts(items, item, split->first, split->second);
             checkItemCount(items.size(), dataset.path);
         }
     }
@@ -176,7 +170,7 @@ std::string editedSplits(const fs::path& file, const FileBytes& bytes, std::span
     SplitsByName all = parseSplits(bytes, file);
     for (const CaptionEdit* edit : edits) {
         const auto split = all.find(edit->place.name);
-        const int index = edit->place.row - firstRowOf(all, split);
+        const int index = edit->place.row;
         if (split == all.end() || index < 0 || index >= std::ssize(split->second.parts) ||
             asSaved(split->second.parts[index].transcript) != edit->before) {
             throw InputError("edit_overtaken", {{"path", file.string()}});
