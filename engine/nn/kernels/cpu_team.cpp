@@ -65,6 +65,8 @@ struct LaneOrder<std::integer_sequence<int, Lane...>> {
     }
 };
 
+/// With `OnlyFp32`, the loops do not ask for each operand's type.
+template <bool OnlyFp32>
 class CpuTeam : public LaneOrder<> {
 public:
     using Lanes = Floats;
@@ -82,24 +84,29 @@ public:
 
     template <class Term>
     [[nodiscard]] float mean(const Term& term) const {
+        // Two sums take turns, since each addition must wait for the one before it.
         Floats sums{};
+        Floats others{};
         each([&](Columns at) {
             const Floats x = term(at);
-            sums += at.count == kLanes ? x : numbers() < at.count ? x : Floats{};
+            const Floats next = others + (at.count == kLanes ? x : numbers() < at.count ? x : Floats{});
+            others = sums;
+            sums = next;
         });
+        sums += others;
         float total = 0;
         for (int lane = 0; lane < kLanes; ++lane) total += sums[lane];
         return total / static_cast<float>(m_width);
     }
 
     static Floats load(Line line, int first, int count) {
-        if (line.type == Element::Fp32) return read<Floats>(line.data, first, count);
+        if (OnlyFp32 || line.type == Element::Fp32) return read<Floats>(line.data, first, count);
         const auto half = __builtin_convertvector(read<HalfWords>(line.data, first, count), Words);
         return line.type == Element::Bf16 ? floatsOf(half << 16) : fromFp16(half);
     }
 
     static void store(Line line, int first, int count, Floats x) {
-        if (line.type == Element::Fp32) return write(line.data, first, count, x);
+        if (OnlyFp32 || line.type == Element::Fp32) return write(line.data, first, count, x);
         write(line.data, first, count,
               __builtin_convertvector(line.type == Element::Bf16 ? toBf16(x) : toFp16(x), HalfWords));
     }
@@ -158,7 +165,11 @@ private:
 
 template <>
 [[gnu::flatten]] void runTeamsOnCpu<kLanes>(const Call& call, long long first, long long end) {
-    for (long long team = first; team < end; ++team) runTeam<CpuTeam>(call, team);
+    bool onlyFp32 = true;
+    for (const Operand& input : call.inputs) onlyFp32 = onlyFp32 && input.first.type <= Element::Fp32;
+    for (const Operand& output : call.outputs) onlyFp32 = onlyFp32 && output.first.type <= Element::Fp32;
+    for (long long team = first; team < end; ++team)
+        onlyFp32 ? runTeam<CpuTeam<true>>(call, team) : runTeam<CpuTeam<false>>(call, team);
 }
 
 }  // namespace danlu::kernels
