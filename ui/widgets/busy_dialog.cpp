@@ -22,9 +22,8 @@ void copyWithDialog(QWidget* window, const std::function<void()>& copy) {
         dialog.setObjectName("busy-dialog");
         dialog.setWindowTitle(Tr::tr("Danlu"));
         dialog.setMinimumWidth(320);
-        QProgressBar* bar = progressBar();
-        bar->setRange(0, 0);
-        layOutPage(dialog, {label(Tr::tr("Copying the checkpoint..."), TextRole::Strong), bar});
+        dialog.setCursor(Qt::BusyCursor);
+        layOutPage(dialog, {label(Tr::tr("Copying the checkpoint..."), TextRole::Strong)});
         QTimer watch;
         QObject::connect(&watch, &QTimer::timeout, &dialog, [&] {
             if (isDone({})) dialog.accept();
