@@ -182,7 +182,9 @@ def profile(results: Results) -> str:
         seconds = [statistics.median(kinds[kind]["seconds"] for kinds in runs) for kind in KINDS]
         flops = sum(kind["flops"] for kind in runs[0].values())
         waiting = max(results.seconds(**keys) - results.median("cpu_seconds", **keys), 0)
-        bound = results.seconds(**keys | {"side": "diffusers"}) / sum(seconds[:2]) if side == "danlu" else MISSING
+        # By shares, since the machine may have been faster or slower when the steps were timed.
+        speedup = results.seconds(**keys | {"side": "diffusers"}) / results.seconds(**keys)
+        bound = speedup * (sum(seconds) + waiting) / sum(seconds[:2]) if side == "danlu" else MISSING
         cells = [f"{each:.2f}" for each in (*seconds, waiting)]
         cells += [f"{flops / 1e9:.0f}", f"{flops / 1e9 / sum(seconds[:2]):.0f}", f"{bound:.2f}"]
         rows.append([title_of(method, ranks) if side == "diffusers" else "", NAMES[side], *cells])
