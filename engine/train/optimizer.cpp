@@ -77,14 +77,6 @@ Optimizer::Optimizer(Rank& rank, Executor& executor, const OptimizerSettings& se
     for (Tensor& staging : m_staging) staging = rank.allocate(largest, at::kFloat, true);
 }
 
-void Optimizer::whereStateLives(const std::function<void()>& work) const {
-    if (m_offloaded) {
-        m_rank->onHost(work);
-    } else {
-        work();
-    }
-}
-
 void Optimizer::update(double learningRate, double gradientScale) {
     std::vector<Part*> parts;
     std::vector<Tensor> gradients;
@@ -156,7 +148,8 @@ const Optimizer::Part& Optimizer::largestPart() const {
 
 Tensor Optimizer::gather(const Part& part, const std::string& kind) const {
     Tensor own;
-    whereStateLives([&] { own = part.state.at(kind).load(); });
+    const auto load = [&] { own = part.state.at(kind).load(); };
+    m_offloaded ? m_rank->onHost(load) : load();
     if (own.numel() == part.segment->elements) return own;
     Tensor whole = m_rank->allocate(part.segment->elements, at::kFloat);
     m_rank->world.ownSlice(whole).copy_(own);

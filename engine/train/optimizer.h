@@ -42,8 +42,6 @@ private:
     /// While the CPU updates one part, the next one's gradient comes down and the last one's weights go up.
     void updateOffloaded(const std::vector<Part*>& parts, const std::vector<Tensor>& gradients, double learningRate);
     void publish(const Part& part) const;
-    /// Where the state is offloaded, so is the arithmetic.
-    void whereStateLives(const std::function<void()>& work) const;
 
     Rank* m_rank;
     Executor* m_executor;

@@ -156,9 +156,10 @@ void JobPage::refresh() {
     m_description->setText(describeJob(*m_job));
     if (const auto failure = m_workspace.queue.failureOf(root()); std::exchange(m_launchFailure, failure) != failure)
         m_failure->setMessage(Tone::Danger, failure ? say(*failure) : QString());
-    showButtons();
+    const bool lostCheckpoints = !isActive(status()) && m_job->hasLostItsCheckpoints();
+    showButtons(lostCheckpoints);
     showProgress();
-    showOutcome();
+    showOutcome(lostCheckpoints);
     showWarnings();
 }
 
@@ -171,7 +172,7 @@ void JobPage::showWarnings() {
     m_allWarnings->setVisible(warnings.size() > 1);
 }
 
-void JobPage::showButtons() {
+void JobPage::showButtons(bool lostCheckpoints) {
     const JobStatus status = this->status();
     const bool active = isActive(status);
     m_stop->setVisible(active);
@@ -181,11 +182,10 @@ void JobPage::showButtons() {
         action->setVisible(active);
         action->setEnabled(status == JobStatus::Running && !m_job->awaits(command));
     }
-    const bool canGoOn = !active && !m_job->hasLostItsCheckpoints();
-    m_more->setVisible(canGoOn && status == JobStatus::Finished);
+    m_more->setVisible(!lostCheckpoints && status == JobStatus::Finished);
     m_withdraw->setVisible(status == JobStatus::Queued);
-    m_resume->setVisible(canGoOn && (status == JobStatus::NotStarted || status == JobStatus::Stopped ||
-                                     status == JobStatus::Interrupted || status == JobStatus::Failed));
+    m_resume->setVisible(!lostCheckpoints && (status == JobStatus::NotStarted || status == JobStatus::Stopped ||
+                                              status == JobStatus::Interrupted || status == JobStatus::Failed));
     m_resume->setText(status == JobStatus::NotStarted ? Tr::tr("Start training") : Tr::tr("Resume"));
 }
 
@@ -208,7 +208,7 @@ void JobPage::showProgress() {
     m_pace->setText(parts.join(" · "));
 }
 
-void JobPage::showOutcome() {
+void JobPage::showOutcome(bool lostCheckpoints) {
     const JobProgress& progress = m_job->progress();
     const JobStatus status = this->status();
     m_failureRemedy.reset();
@@ -217,7 +217,7 @@ void JobPage::showOutcome() {
         text = describeResult(progress);
     } else if (status == JobStatus::Missing) {
         text = Tr::tr("%1 is gone. If you moved it, drop it on this window.").arg(formatPath(root()));
-    } else if (!isActive(status) && m_job->hasLostItsCheckpoints()) {
+    } else if (lostCheckpoints) {
         text = say({"checkpoints_deleted"});
         m_failureRemedy = Remedy{Remedy::Kind::EditCopy, Tr::tr("Clone as a new job...")};
     } else if (status == JobStatus::Failed && progress.error) {

@@ -42,9 +42,9 @@ private:
     void request(const Command& command);
 
     void refresh();
-    void showButtons();
+    void showButtons(bool lostCheckpoints);
     void showProgress();
-    void showOutcome();
+    void showOutcome(bool lostCheckpoints);
     void showWarnings();
     void listWarnings();
 
