@@ -1,3 +1,5 @@
+set(DANLU_SUITES ".*" CACHE STRING "A regular expression for the test suites to build")
+
 # danlu_test_program(<name> USES <targets...> HEADERS <headers to precompile...>)
 #
 # Links every source in the current folder into one program, since links and precompiled headers are costly. Each
@@ -5,6 +7,10 @@
 function(danlu_test_program name)
     cmake_parse_arguments(PARSE_ARGV 1 program "" "" "USES;HEADERS")
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+    set(left_out ${sources})
+    list(FILTER left_out INCLUDE REGEX "_test\\.cpp$")
+    list(FILTER left_out EXCLUDE REGEX "/(${DANLU_SUITES})_test\\.cpp$")
+    list(REMOVE_ITEM sources ${left_out})
     add_executable(test-${name} ${sources})
     set(generated "${CMAKE_CURRENT_BINARY_DIR}/test-${name}_autogen/include")
     file(MAKE_DIRECTORY "${generated}")
