@@ -48,6 +48,7 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
     const Json topics = overrides.value(
         "from_manifest", withoutWhatIsSet(file.values().value("data.from_manifest", Json::array()), overrides, ""));
     const auto leaves = [&](const char* topic) { return std::ranges::count(topics, Json(topic)) > 0; };
+    const Json caption = valueOr("caption", nullptr);
     return {path == kStarter ? starterDatasetFolder() : fs::path(path),
             value("width"),
             value("height"),
@@ -59,7 +60,9 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
             selection,
             {leaves("size"), leaves("length"), leaves("repeats")},
             valueOr("speaker", ""),
-            value("max_tokens")};
+            value("max_tokens"),
+            valueOr("encoding", ""),
+            caption.is_null() ? std::nullopt : std::optional(caption.get<std::string>())};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,10 @@ struct DataSource {
     std::string speaker;
     /// The longest text that trains at once.
     int maxTokens = 0;
+    /// Of text files that are not Unicode; empty to have it detected.
+    std::string encoding;
+    /// For items that have none. It may be empty, which trains them without a caption.
+    std::optional<std::string> caption;
 };
 
 /// The part of fillDefaults that concerns [data].

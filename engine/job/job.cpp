@@ -44,7 +44,8 @@ ModelSource ModelSource::from(const JobFile& file) {
     ModelSource source{path == kStarter ? starterModelFolder() : fs::path(path),
                        {},
                        file.values().value("model.variant", ""),
-                       file.values().value("train.part", "llm")};
+                       file.values().value("train.part", "llm"),
+                       file.values().value("model.expert_names", "check") == "check"};
     constexpr std::string_view kPrefix = "model.components.";
     for (const auto& [key, value] : file.values().items()) {
         if (key.starts_with(kPrefix)) source.components[key.substr(kPrefix.size())] = value.get<std::string>();
@@ -80,8 +81,9 @@ ExportSettings ExportSettings::from(const JobFile& file) {
     const std::string source = file.values().value("export.from", "last");
     const int best = file.values().value("export.best", 1);
     const bool merges = file.values().value("export.form", "") == "merged";
-    if (source == "average") return {Source::Average, best > 1 ? best : kUsualAverage, merges};
-    return {source == "best" ? Source::Best : Source::Last, best, merges};
+    const fs::path reference = file.values().value("export.reference", "");
+    if (source == "average") return {Source::Average, best > 1 ? best : kUsualAverage, merges, reference};
+    return {source == "best" ? Source::Best : Source::Last, best, merges, reference};
 }
 
 Job Job::from(const JobFile& file) {

@@ -21,6 +21,8 @@ struct ModelSource {
     std::string variant;
     /// Of a voice model, the network to train: "llm" or "flow".
     std::string part = "llm";
+    /// Whether a file whose name says "high" or "low" is refused as the other expert.
+    bool checksExpertNames = true;
 
     static ModelSource from(const JobFile& file);
 };
@@ -110,6 +112,8 @@ struct ExportSettings {
     int best = 1;
     /// A text model's LoRA is added into its weights.
     bool merges = false;
+    /// The one recording that a voice's export may hold; empty for none.
+    fs::path reference;
 
     static ExportSettings from(const JobFile& file);
 };

@@ -53,6 +53,7 @@ std::vector<Setting> declareSettings() {
 
         {"model.path", Path},
         {"model.variant", Text},
+        video(choice("model.expert_names", {"check", "ignore"}, "check")),
         {"model.components.transformer", Path},
         video({"model.components.transformer_2", Path}),
         video({"model.components.vae", Path}),
@@ -63,6 +64,8 @@ std::vector<Setting> declareSettings() {
         video({"model.components.tokenizer_2", Path}),
 
         {"data.path", Path},
+        {"data.encoding", Text},
+        video({"data.caption", Text}),
         video(integer("data.width", 16, 4096)),
         video(integer("data.height", 16, 4096)),
         video(integer("data.frames", 1, 1025)),
@@ -144,6 +147,7 @@ std::vector<Setting> declareSettings() {
 
         choice("export.from", {"last", "best", "average"}, "last"),
         integer("export.best", 1, 100, 1),
+        voice({"export.reference", Path}),
         text(choice("export.form", {"adapter", "merged"}, "adapter")),
     };
 }
