@@ -73,6 +73,13 @@ struct DownloadArguments {
     bool events = false;
 };
 
+struct SelfTestArguments {
+    std::string devices = "auto";
+    bool full = false;
+    bool isShort = false;
+    std::string report;
+};
+
 int train(Console& console, const JobArguments& arguments, bool profiles);
 int plan(Console& console, const JobArguments& arguments, bool queued);
 int sample(Console& console, const SampleArguments& arguments);
@@ -86,6 +93,7 @@ int models(Console& console, const std::vector<std::string>& folders);
 int download(Console& console, const DownloadArguments& arguments);
 int devices(Console& console);
 int selftest(Console& console, const std::string& devices);
+int acceptanceRun(Console& console, const SelfTestArguments& arguments);
 int probeLink(Console& console, const std::string& devices);
 
 /// Takes what `plan --json` prints.

@@ -49,7 +49,7 @@ public:
         }).add_option("FOLDER", m_folders, help("models_folder"));
         addDownloadOptions(command("download", [this] { return download(*m_console, m_download); }));
         command("devices", [this] { return devices(*m_console); });
-        addDevicesOption(command("selftest", [this] { return selftest(*m_console, m_devices); }));
+        addSelfTestOptions(command("selftest", [this] { return selftest(*m_console, m_selfTest.devices); }));
         addDevicesOption(command("probe-link", [this] { return probeLink(*m_console, m_devices); }));
     }
 
@@ -113,6 +113,13 @@ private:
 
     void addDevicesOption(CLI::App& app) { app.add_option("--devices", m_devices, settingHelp("parallel.devices")); }
 
+    void addSelfTestOptions(CLI::App& app) {
+        app.add_option("--devices", m_selfTest.devices, settingHelp("parallel.devices"));
+        CLI::Option* full = app.add_flag("--full", m_selfTest.full, help("selftest_full"));
+        app.add_flag("--short", m_selfTest.isShort, help("selftest_short"))->needs(full);
+        app.add_option("--report", m_selfTest.report, help("selftest_report"))->needs(full);
+    }
+
     void addExportOptions(CLI::App& app) {
         app.add_option("JOB_FOLDER", m_export.folder, help("export.folder"))->required();
         app.add_option("--output", m_export.output, help("export.output"))->required();
@@ -167,6 +174,7 @@ private:
     DatasetArguments m_dataset;
     bool m_clear = false;
     DownloadArguments m_download;
+    SelfTestArguments m_selfTest;
     std::string m_path;
     std::vector<std::string> m_folders;
     std::string m_devices = "auto";

@@ -77,6 +77,13 @@ void makeFolder(const fs::path& folder) {
     throw InputError("folder_unwritable", {{"path", folder.string()}, {"reason", systemReason(error.value())}});
 }
 
+void makePrivateFolder(const fs::path& folder) {
+    makeFolder(folder);
+    // Drives that have no modes, such as exFAT, refuse this.
+    std::error_code ignored;
+    fs::permissions(folder, fs::perms::owner_all, ignored);
+}
+
 AtomicFile::AtomicFile(fs::path file) : m_file(std::move(file)), m_partial(m_file) {
     // Ranks and jobs may write the same cache entry at once.
     static std::atomic<int> count;

@@ -20,6 +20,8 @@ Json readJsonFile(const fs::path& file);
 
 /// Makes the folder and those above it. Throws InputError unless files can then be written in it.
 void makeFolder(const fs::path& folder);
+/// The same, and then closes the folder to other users (mode 0700), also if it was there before.
+void makePrivateFolder(const fs::path& folder);
 
 /// A file that appears under its name only when it is complete and on disk. Failures throw Error.
 class AtomicFile {

@@ -39,6 +39,19 @@ std::optional<Command> readCommand(const fs::path& file) {
 
 }  // namespace
 
+bool JobFolder::hasRun() const {
+    std::error_code absent;
+    return fs::exists(ledger(), absent) || (fs::exists(events(), absent) && fs::exists(jobFile(), absent));
+}
+
+bool JobFolder::isOwnEntry(const fs::path& entry) {
+    constexpr std::array<std::string_view, 13> kNames{
+        "checkpoints", "commands",     "engine.log", "events.jsonl", "export", "job.toml",          "labels.json",
+        "previews",    "profile.json", "results",    "tensorboard",  "trials", "voices.safetensors"};
+    const std::string name = entry.filename().string();
+    return std::ranges::count(kNames, name) > 0 || name.starts_with("job.original");
+}
+
 bool JobFolder::isRunning() const {
     const int descriptor = ::open(lockFile(*this).c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return false;

@@ -27,6 +27,15 @@ public:
     [[nodiscard]] fs::path checkpoints() const { return m_root / "checkpoints"; }
     [[nodiscard]] fs::path previews() const { return m_root / "previews"; }
     [[nodiscard]] fs::path exported() const { return m_root / "export"; }
+    /// Holds a folder for each time that the job finished. export/ shows the newest of them.
+    [[nodiscard]] fs::path results() const { return m_root / "results"; }
+    [[nodiscard]] fs::path ledger() const { return m_root / ".ledger.json"; }
+
+    /// Whether a job has run here.
+    [[nodiscard]] bool hasRun() const;
+    /// Whether this file or folder directly inside the root is one that jobs write, and so no part of a dataset or
+    /// a model that shares the folder.
+    [[nodiscard]] static bool isOwnEntry(const fs::path& entry);
 
     /// Whether an engine holds the folder's lock. The kernel drops it with the process, so it is never stale.
     [[nodiscard]] bool isRunning() const;
