@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "hardware/rates.h"
+
 namespace danlu {
 
 struct CardModel {
@@ -20,5 +22,11 @@ std::optional<CardModel> findCardModel(std::string_view name);
 
 /// For a card as the driver names it, such as "NVIDIA A100-SXM4-80GB"; a low guess for one that is not in the table.
 double cardFlopsPerSecond(std::string_view driverName, int computeCapability);
+
+/// What such a card usually reaches, by its architecture and its line of products. Without the host's rates.
+Rates guessCardRates(std::string_view driverName, int computeCapability);
+
+/// The card that stands for one of which only the memory is known.
+CardModel typicalCard(std::int64_t memoryBytes);
 
 }  // namespace danlu

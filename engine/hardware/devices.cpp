@@ -14,8 +14,12 @@ using Ranks = std::vector<RankDevice>;
 
 constexpr std::int64_t kMostRanks = 64;
 constexpr double kFlopsPerCore = 4e10;
-/// A card described by its size alone is taken to be recent enough for bf16 and flash attention.
-constexpr int kAssumedComputeCapability = 80;
+constexpr double kBytesPerCore = 8e9;
+/// AdamW in RAM is bound by the cores or by the RAM's speed. Hardware that is only described has enough cores.
+constexpr double kUpdatesPerCore = 0.8e9;
+constexpr double kUpdates8BitPerCore = 0.5e9;
+constexpr double kUpdatesPerMachine = 1.8e9;
+constexpr int kDescribedCores = 16;
 
 std::optional<std::int64_t> tryParseBytes(std::string_view size) {
     const std::string text = words::lowerCase(words::trimmed(size));
@@ -67,6 +71,9 @@ Ranks cpuRanks(std::int64_t count, std::optional<std::int64_t> cap, const Machin
         rank.budgetBytes = cap.value_or(machine.availableRamBytes / count);
         rank.capacityBytes = rank.budgetBytes;
         rank.flopsPerSecond = kFlopsPerCore * machine.cores / static_cast<double>(count);
+        const Rates::Arithmetic reached{rank.flopsPerSecond / 2, rank.flopsPerSecond / 2};
+        const double bytes = kBytesPerCore * machine.cores / static_cast<double>(count);
+        rank.rates = {reached, reached, 2 * bytes, bytes, bytes, kBytesPerCore};
     }
     return ranks;
 }
@@ -79,7 +86,17 @@ RankDevice gpuRank(const Gpu& gpu) {
             .computeCapability = gpu.computeCapability,
             .flopsPerSecond = cardFlopsPerSecond(gpu.name, gpu.computeCapability),
             .capacityBytes = gpu.totalBytes,
-            .selector = std::to_string(gpu.index)};
+            .selector = std::to_string(gpu.index),
+            .rates = guessCardRates(gpu.name, gpu.computeCapability)};
+}
+
+RankDevice shareOf(RankDevice card, int sharers) {
+    card.sharers = sharers;
+    card.budgetBytes /= sharers;
+    card.capacityBytes /= sharers;
+    card.flopsPerSecond /= sharers;
+    card.rates = sharedRates(card.rates, sharers);
+    return card;
 }
 
 void refuseUnusableGpus(const Machine& machine) {
@@ -105,31 +122,27 @@ Ranks numberedGpus(const std::vector<std::int64_t>& numbers, const Machine& mach
             for (const Gpu& other : machine.gpus) present.push_back(other.index);
             throw InputError("gpu_absent", {{"number", number}, {"present", present}});
         }
-        if (std::ranges::count(numbers, number) > 1) throw InputError("gpu_repeated", {{"number", number}});
-        ranks.push_back(gpuRank(*gpu));
+        append(ranks, 1, shareOf(gpuRank(*gpu), static_cast<int>(std::ranges::count(numbers, number))));
     }
     return ranks;
 }
 
 std::optional<RankDevice> describedRank(const std::string& what) {
     std::optional<CardModel> model = findCardModel(what);
-    if (const std::optional<std::int64_t> bytes = tryParseBytes(what); bytes && !model) {
-        model = {formatBytes(*bytes) + " GPU", *bytes, kAssumedComputeCapability,
-                 cardFlopsPerSecond("", kAssumedComputeCapability)};
-    }
+    const std::optional<std::int64_t> bytes = model ? std::nullopt : tryParseBytes(what);
+    if (bytes) model = typicalCard(*bytes);
     if (!model) return std::nullopt;
     return RankDevice{.kind = RankDevice::Kind::Described,
-                      .name = model->name,
+                      .name = bytes ? formatBytes(*bytes) + " GPU" : model->name,
                       .budgetBytes = model->memoryBytes,
                       .computeCapability = model->computeCapability,
                       .flopsPerSecond = model->flopsPerSecond,
                       .capacityBytes = model->memoryBytes,
-                      .selector = "1x" + what};
+                      .selector = "1x" + what,
+                      .rates = guessCardRates(model->name, model->computeCapability)};
 }
 
-}  // namespace
-
-Ranks selectDevices(std::string_view description, const Machine& machine) {
+Ranks namedRanks(std::string_view description, const Machine& machine) {
     const auto invalid = [&] { return InputError("devices_invalid", {{"value", description}}); };
     const std::string text = normalised(description);
     if (text == "auto") return automaticRanks(machine);
@@ -155,6 +168,27 @@ Ranks selectDevices(std::string_view description, const Machine& machine) {
     }
     if (!numbers.empty() && !described.empty()) throw invalid();
     return numbers.empty() ? described : numberedGpus(numbers, machine);
+}
+
+}  // namespace
+
+Ranks selectDevices(std::string_view description, const Machine& machine) {
+    Ranks ranks = namedRanks(description, machine);
+    const double cores = ranks.front().kind == RankDevice::Kind::Described ? kDescribedCores : machine.cores;
+    const auto count = static_cast<double>(ranks.size());
+    for (RankDevice& rank : ranks) {
+        rank.rates.hostUpdates = std::min(cores * kUpdatesPerCore, kUpdatesPerMachine) / count;
+        rank.rates.hostUpdates8Bit = std::min(cores * kUpdates8BitPerCore, kUpdatesPerMachine) / count;
+    }
+    return ranks;
+}
+
+Rates sharedRates(Rates rates, int sharers) {
+    for (double* rate : {&rates.half.products, &rates.half.attention, &rates.fp32.products, &rates.fp32.attention,
+                         &rates.memory, &rates.upload, &rates.download}) {
+        *rate /= sharers;
+    }
+    return rates;
 }
 
 std::int64_t parseBytes(std::string_view size) {

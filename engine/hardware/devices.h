@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hardware/machine.h"
+#include "hardware/rates.h"
 
 namespace danlu {
 
@@ -30,7 +31,16 @@ struct RankDevice {
     std::int64_t capacityBytes = 0;
     /// How `parallel.devices` names this card alone; empty on the CPU.
     std::string selector;
+    Rates rates;
+    /// The ranks on its card, itself included. Each has an equal share of the memory and of the rates.
+    int sharers = 1;
+    /// What CUDA and NCCL were found to take of the budget, without a sequence split and with one.
+    std::optional<std::int64_t> overheadBytes;
+    std::optional<std::int64_t> splitOverheadBytes;
 };
+
+/// One rank's part of a card's own rates, if `sharers` ranks take turns on it.
+Rates sharedRates(Rates rates, int sharers);
 
 /// The ranks that a `parallel.devices` value asks for. Throws InputError.
 std::vector<RankDevice> selectDevices(std::string_view description, const Machine& machine);

@@ -1,5 +1,6 @@
 #include "models/tiling.h"
 
+#include "nn/out_of_memory.h"
 #include "nn/shape_kernels.h"
 
 namespace danlu {
@@ -55,8 +56,8 @@ Tensor decodeWithinMemory(const Decoder& decode, const Tensor& latents, std::int
     for (std::int64_t tile = whole;; tile = tile * 2 / 3) {
         try {
             return tile == whole ? decode(latents) : decodeInTiles(decode, latents, stride, tile);
-        } catch (const c10::OutOfMemoryError&) {
-            if (tile * 2 / 3 < kSmallestTile) throw;
+        } catch (const c10::Error& error) {
+            if (!isOutOfMemory(error) || tile * 2 / 3 < kSmallestTile) throw;
         }
     }
 }

@@ -17,7 +17,8 @@ Executor::Executor(Rank& rank, const Network& network, const UnitParameters& par
       m_pass{.loraScale = loraScale, .sequence = sequenceGroup()},
       m_groups(layOut(parameters, rank.world.size())),
       m_weights(rank, m_groups, strategy, source),
-      m_gradients(rank, m_groups, strategy.stage) {}
+      m_gradients(rank, m_groups, strategy.stage),
+      m_offloaded(rank) {}
 
 SequenceGroup Executor::sequenceGroup() {
     const auto exchange = [&rank = *m_rank](const Tensor& parts) {
@@ -93,6 +94,7 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
     TensorMap activations = std::move(round.inputs);
     const bool idle = activations.empty();
 
+    m_offloaded.rewind();
     std::vector<UnitRun> runs;
     // A transfer may reach the last run while the next is being added.
     runs.reserve(route.size());
@@ -101,7 +103,7 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
     walkForward(route, loss, activations, [&](int position, const Unit& unit, const TensorMap& weights) {
         const Checkpointing mode = unit.isBlock ? m_strategy.checkpointing(--blocksAfter) : Checkpointing::None;
         const bool offloads = m_strategy.offloadActivations && position > 0;
-        if (offloads) transfer([&] { runs[position - 1].offload(*m_rank); });
+        if (offloads) transfer([&] { runs[position - 1].offload(*m_rank, m_offloaded); });
         Timeline::mark(Activity::Compute, "forward " + unit.name,
                        [&] { runs.emplace_back(unit, weights, activations, m_pass, mode); });
         startWaitingTransfers();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nn/pass.h"
+#include "parallel/offload_arena.h"
 #include "parallel/sharded_gradients.h"
 
 namespace danlu {
@@ -32,6 +33,7 @@ public:
     [[nodiscard]] const std::vector<WeightGroup>& groups() const { return m_groups; }
     ShardedWeights& weights() { return m_weights; }
     ShardedGradients& gradients() { return m_gradients; }
+    OffloadArena& offloaded() { return m_offloaded; }
 
 private:
     using Visit = std::function<void(int position, const Unit& unit, const TensorMap& weights)>;
@@ -57,6 +59,7 @@ private:
     std::vector<WeightGroup> m_groups;
     ShardedWeights m_weights;
     ShardedGradients m_gradients;
+    OffloadArena m_offloaded;
     std::vector<std::function<void()>> m_waitingTransfers;
 };
 

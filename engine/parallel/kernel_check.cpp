@@ -7,7 +7,7 @@ namespace danlu {
 std::vector<Message> checkKernels(RankPool& pool) {
     std::vector<std::optional<Message>> byRank(pool.size());
     pool.run([&](Rank& rank) {
-        if (kernels::awaitsCheck(rank.device)) {
+        if (rank.leadsDevice && kernels::awaitsCheck(rank.device)) {
             byRank[rank.index() - pool.firstRank()] = kernels::checkKernels(rank.device);
         }
     });

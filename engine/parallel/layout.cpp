@@ -19,6 +19,21 @@ void append(WeightGroup& group, const Parameter& parameter) {
     segment->elements += roundUp(parameter.elements(), Segment::kAlignment);
 }
 
+/// `part` stands for the matrix's elements from `begin` on. A few rows are computed at a time, to take little memory.
+void fillDerived(const Tensor& part, const Parameter& matrix, std::int64_t begin, at::Device device) {
+    constexpr std::int64_t kRowsAtOnce = 512;
+    const auto compute = matrix.derive();
+    const std::int64_t width = matrix.elements() / matrix.shape[0];
+    const std::int64_t end = begin + part.numel();
+    const std::int64_t endRow = (end + width - 1) / width;
+    for (std::int64_t row = begin / width; row < endRow; row += kRowsAtOnce) {
+        const Tensor rows = compute(row, std::min(kRowsAtOnce, endRow - row), device).reshape(-1);
+        const std::int64_t first = std::max(begin, row * width);
+        const std::int64_t count = std::min(end, row * width + rows.numel()) - first;
+        part.narrow(0, first - begin, count).copy_(rows.narrow(0, first - row * width, count));
+    }
+}
+
 }  // namespace
 
 void Segment::addViews(const Tensor& whole, TensorMap& views) const {
@@ -27,13 +42,17 @@ void Segment::addViews(const Tensor& whole, TensorMap& views) const {
     }
 }
 
-void Segment::fill(const Tensor& part, std::int64_t offset, const ValueSource& source) const {
+void Segment::fill(const Tensor& part, std::int64_t offset, const ValueSource& source, at::Device device) const {
     if (part.is_meta()) return;
     part.view(at::kByte).zero_();
     for (const Entry& entry : entries) {
         const std::int64_t begin = std::max(entry.offset, offset);
         const std::int64_t end = std::min(entry.offset + entry.parameter.elements(), offset + part.numel());
         if (begin >= end) continue;
+        if (entry.parameter.derive) {
+            fillDerived(part.narrow(0, begin - offset, end - begin), entry.parameter, begin - entry.offset, device);
+            continue;
+        }
         const Tensor value = source(entry.parameter.name).reshape(-1).narrow(0, begin - entry.offset, end - begin);
         part.narrow(0, begin - offset, end - begin).copy_(value.to(part.scalar_type()));
     }

@@ -10,6 +10,9 @@ struct Parameter {
     Shape shape;
     at::ScalarType type = at::kFloat;
     bool trainable = false;
+    /// For a matrix that is computed from a stored one, and is not asked of the ValueSource. It returns a function that
+    /// computes any of the rows on a device.
+    std::function<std::function<Tensor(std::int64_t firstRow, std::int64_t rows, at::Device device)>()> derive;
 
     [[nodiscard]] std::int64_t elements() const { return c10::multiply_integers(shape); }
     [[nodiscard]] std::int64_t bytes() const { return elements() * static_cast<std::int64_t>(c10::elementSize(type)); }
@@ -38,7 +41,8 @@ struct Segment {
     /// Adds each parameter to `views` as a view of the whole buffer.
     void addViews(const Tensor& whole, TensorMap& views) const;
     /// Fills `part`, which stands for the elements from `offset` on, reading only the parameters that lie there.
-    void fill(const Tensor& part, std::int64_t offset, const ValueSource& source) const;
+    /// Derived ones are computed on `device`.
+    void fill(const Tensor& part, std::int64_t offset, const ValueSource& source, at::Device device = at::kCPU) const;
 };
 
 /// The parameters that are gathered and reduced together: those of one unit, or those that several units share.

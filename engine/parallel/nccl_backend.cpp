@@ -1,5 +1,3 @@
-#include <c10/cuda/CUDACachingAllocator.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <torch/csrc/distributed/c10d/HashStore.hpp>
@@ -23,13 +21,12 @@ public:
     NcclBackend(const c10::intrusive_ptr<c10d::Store>& store, const std::string& name, int member, int members,
                 at::Device device)
         : m_member(member), m_members(members) {
+        // Only members of the base class may be set: LibTorch may have been built with a smaller ncclConfig_t.
         auto options = c10d::ProcessGroupNCCL::Options::create();
         options->group_name = name;
         // The rank pool's watchdog acts first, and can say which rank is late.
         options->timeout = std::chrono::hours(24);
         m_group = c10::make_intrusive<c10d::ProcessGroupNCCL>(store, member, members, options);
-        // NCCL cannot use the memory that LibTorch has cached, which after an overflow is all of it.
-        c10::cuda::CUDACachingAllocator::emptyCache();
         // Connecting allocates device memory, which must not happen while another collective waits.
         m_group->eagerConnectSingleDevice(device);
     }

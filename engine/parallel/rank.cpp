@@ -2,18 +2,21 @@
 
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/DeviceGuard.h>
+#include <c10/util/ScopeExit.h>
 #include <cuda_runtime_api.h>
 #include <unistd.h>
 
+#include "nn/out_of_memory.h"
 #include "nn/placement.h"
 #include "nn/shape_kernels.h"
 
 namespace danlu {
 namespace {
 
-c10::CachingAllocator::Stat allocatedOn(at::Device device) {
-    constexpr auto kAllPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
-    return at::getDeviceAllocator(device.type())->getDeviceStats(device.index()).allocated_bytes[kAllPools];
+constexpr auto kEveryPool = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+
+c10::CachingDeviceAllocator::DeviceStats statisticsOf(at::Device device) {
+    return at::getDeviceAllocator(device.type())->getDeviceStats(device.index());
 }
 
 /// Page-locked RAM of the size asked for. LibTorch's pinned allocator rounds up to a power of two and frees nothing.
@@ -63,12 +66,34 @@ void Rank::onHost(const std::function<void()>& work) const {
     work();
 }
 
+void Rank::onDeviceOrCpu(const std::function<void(at::Device)>& work) const {
+    try {
+        return work(device);
+    } catch (const c10::Error& error) {
+        if (!isOutOfMemory(error)) throw;
+    }
+    if (isAccelerator(device) && reports->warn && !reports->warnedOfCpu.exchange(true)) {
+        reports->warn({"codec_on_cpu", {{"rank", index()}}});
+    }
+    ++reports->unwatched;
+    const auto watchAgain = c10::make_scope_exit([&] { --reports->unwatched; });
+    onHost([&] { work(at::kCPU); });
+}
+
 std::int64_t Rank::liveBytes() const {
-    return isAccelerator(device) ? allocatedOn(device).current : memory->live();
+    return isAccelerator(device) ? statisticsOf(device).allocated_bytes[kEveryPool].current / sharers : memory->live();
 }
 
 std::int64_t Rank::peakBytes() const {
-    return isAccelerator(device) ? allocatedOn(device).peak : memory->peak();
+    return isAccelerator(device) ? statisticsOf(device).allocated_bytes[kEveryPool].peak / sharers : memory->peak();
+}
+
+std::int64_t Rank::peakReservedBytes() const {
+    return isAccelerator(device) ? statisticsOf(device).reserved_bytes[kEveryPool].peak / sharers : memory->peak();
+}
+
+void Rank::meetAll(const std::string& purpose) const {
+    if (rendezvous != nullptr) rendezvous->meet(index(), {0, world.size()}, purpose);
 }
 
 void Rank::resetPeak() const {

@@ -6,6 +6,14 @@
 
 namespace danlu {
 
+/// How the ranks of a pool report to whoever runs it.
+struct RankReports {
+    std::function<void(const Message&)> warn;
+    std::atomic<bool> warnedOfCpu = false;
+    /// The ranks that are at work of which no duration is too long.
+    std::atomic<int> unwatched = 0;
+};
+
 /// What one rank's thread works with.
 struct Rank {
     at::Device device;
@@ -18,6 +26,10 @@ struct Rank {
     /// The tensors that are offloaded.
     std::shared_ptr<MemoryAccount> hostMemory = std::make_shared<MemoryAccount>();
     Rendezvous* rendezvous = nullptr;
+    /// The ranks on this rank's GPU, itself included, and whether it is the first of them.
+    int sharers = 1;
+    bool leadsDevice = true;
+    std::shared_ptr<RankReports> reports = std::make_shared<RankReports>();
 
     /// One of `ranks`, on the meta device: it has every tensor's shape but no data, and no peers.
     static Rank imagine(int ranks, int sequence, int index = 0);
@@ -32,9 +44,18 @@ struct Rank {
     /// Runs work whose tensors stay in RAM even when the rank has a GPU, so that a CPU rank is not charged for them.
     void onHost(const std::function<void()>& work) const;
 
+    /// Runs work on the rank's device. If it does not fit there the CPU does it, with a warning, since that is slow.
+    void onDeviceOrCpu(const std::function<void(at::Device device)>& work) const;
+
+    // A GPU keeps one count for all of its ranks, so each reports an equal share of it.
     [[nodiscard]] std::int64_t liveBytes() const;
     [[nodiscard]] std::int64_t peakBytes() const;
+    /// With what a GPU's allocator had cached or could not use.
+    [[nodiscard]] std::int64_t peakReservedBytes() const;
     void resetPeak() const;
+
+    /// Returns when all ranks have come with the same purpose.
+    void meetAll(const std::string& purpose) const;
 
     /// Names the samples in hand for error messages, and shows the watchdog that the rank is alive.
     void setActivity(std::string activity) const;

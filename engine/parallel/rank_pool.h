@@ -16,12 +16,21 @@ struct PoolOptions {
 
     /// Of this process. Under a launcher, each process has one.
     std::vector<at::Device> devices;
-    /// For CPU ranks, by rank; empty for no limits.
+    /// By rank; empty for no limits. On a GPU they limit what the allocator reserves, and ranks that share it add
+    /// theirs up.
     std::vector<std::int64_t> capacities;
     int sequence = 1;
     Transport transport = Transport::Direct;
     int threadsPerRank = 1;
     Processes processes;
+    /// Gives even a single rank a backend, so that NCCL can be tried on one card.
+    bool connectsAlone = false;
+    /// Until RankPool::watch says otherwise, this is called if no rank makes progress for `stallLimit`. That covers
+    /// NCCL's set-up, in which the others wait for ever if one rank fails.
+    std::function<void(const Message&)> onStall;
+    std::chrono::seconds stallLimit{600};
+    /// Called from the ranks' threads.
+    std::function<void(const Message&)> onWarning;
 
     /// Throws InputError for hardware that was only described, or that CUDA cannot use.
     static PoolOptions forDevices(const std::vector<RankDevice>& ranks, int cores);
@@ -50,18 +59,31 @@ public:
     /// the handler usually reports and ends the process.
     void watch(std::chrono::seconds limit, std::function<void(const Message&)> onStall);
 
+    /// Waits for the devices, and gives the memory back that they have cached.
+    void releaseCaches();
+
+    /// For each rank of this process, what its accelerator had left for tensors once all ranks were connected. This
+    /// takes no account of `capacities`. It is 0 for a CPU rank.
+    [[nodiscard]] const std::vector<std::int64_t>& roomBytes() const { return m_roomBytes; }
+    [[nodiscard]] at::Device firstDevice() const { return m_ranks.front()->device; }
+
 private:
+    void connect(int local, const PoolOptions& options, const BackendFactory& world, const BackendFactory& team);
+    void releaseCaches(int local, at::Device device);
+    void limitMemory(int local, const PoolOptions& options);
     void dispatch(const std::function<void(int index)>& work);
     void awaitRanks(std::unique_lock<std::mutex>& lock);
     void serve(int index, const PoolOptions& options);
     void stop();
     [[nodiscard]] RankRange everyone() const { return {0, size() * m_processes.count()}; }
-    [[nodiscard]] BackendFactory backendFor(RankRange group, PoolOptions::Transport transport) const;
+    [[nodiscard]] BackendFactory backendFor(RankRange group, PoolOptions::Transport transport, bool evenAlone) const;
 
     Processes m_processes;
     std::shared_ptr<Rendezvous> m_rendezvous;
     std::vector<std::unique_ptr<Rank>> m_ranks;
     std::vector<std::thread> m_threads;
+    std::vector<std::int64_t> m_roomBytes;
+    std::shared_ptr<RankReports> m_reports = std::make_shared<RankReports>();
 
     std::mutex m_mutex;
     std::condition_variable m_changed;

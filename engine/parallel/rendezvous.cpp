@@ -1,8 +1,8 @@
 #include "parallel/rendezvous.h"
 
-#include <c10/util/Exception.h>
-
 #include <algorithm>
+
+#include "nn/out_of_memory.h"
 
 namespace danlu {
 
@@ -20,9 +20,8 @@ void throwAsError(const std::exception_ptr& failure, int rank, const Seat& seat)
         std::rethrow_exception(failure);
     } catch (const Error&) {
         throw;
-    } catch (const c10::OutOfMemoryError&) {
-        throw OutOfMemory("out_of_memory", {{"rank", rank}});
     } catch (const std::exception& error) {
+        if (isOutOfMemory(error)) throw OutOfMemory("out_of_memory", {{"rank", rank}});
         throw Error("rank_failed", {{"rank", rank},
                                     {"collective", seat.purpose},
                                     {"sample", seat.activity},

@@ -30,7 +30,7 @@ ShardedWeights::ShardedWeights(Rank& rank, const std::vector<WeightGroup>& group
             const bool isShard = strategy.stage == 3 || (strategy.offloadWeights && !segment.trainable);
             const std::int64_t elements = segment.elements / (isShard ? rank.world.size() : 1);
             const Tensor data = rank.allocate(elements, segment.type, isShard && strategy.offloadWeights);
-            rank.onHost([&] { segment.fill(data, isShard ? elements * rank.index() : 0, source); });
+            rank.onHost([&] { segment.fill(data, isShard ? elements * rank.index() : 0, source, rank.device); });
             m_stored[group].push_back({data, isShard});
             if (isShard) gatheredBytes += bytesOf(segment);
         }
@@ -104,11 +104,26 @@ Tensor ShardedWeights::updatedPart(int group, int segment) {
     return m_stage == 0 || stored.isShard ? stored.data : m_rank->world.ownSlice(stored.data);
 }
 
+void ShardedWeights::update(int group, int segment, const Tensor& values) {
+    const Tensor part = updatedPart(group, segment);
+    if (values.is_alias_of(part)) return;
+    if (!part.is_cpu() || values.is_cpu()) {
+        part.copy_(values);
+        return;
+    }
+    // A copy that converts would go through pageable memory and make the host wait, so the group's slot takes the
+    // rounded values first.
+    slotFor(group, 0).group = -1;
+    const Tensor rounded = m_rank->world.ownSlice(wholeSegments(group, 0)[segment]);
+    m_downloaded = m_rank->side.run([&] { part.copy_(rounded.copy_(values), /*non_blocking=*/true); });
+}
+
 void ShardedWeights::forgetGathered() {
     for (auto& [number, slot] : m_slots) slot.group = -1;
 }
 
 void ShardedWeights::publishUpdates() {
+    std::exchange(m_downloaded, {}).wait(m_rank->device);
     forgetGathered();
     if (m_stage == 0 || m_stage == 3) return;
     std::vector<Tensor> trained;

@@ -23,6 +23,8 @@ public:
 
     /// The elements of a trainable segment that this rank updates: all at stage 0, otherwise its shard.
     [[nodiscard]] Tensor updatedPart(int group, int segment);
+    /// Rounds new values into the updated part. From a device to RAM that happens on the side stream.
+    void update(int group, int segment, const Tensor& values);
     /// Makes what was written to the updated parts visible to all ranks.
     void publishUpdates();
     /// Has every unit gathered anew. After a failure, ranks may disagree on what their slots hold.
@@ -49,6 +51,7 @@ private:
     /// By group and segment.
     std::vector<std::vector<Stored>> m_stored;
     std::map<int, Slot> m_slots;
+    Fence m_downloaded;
 };
 
 /// The slot of a group when its unit runs at `position`: 0 or 1, or a number of its own for shared weights.

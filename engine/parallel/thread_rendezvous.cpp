@@ -21,16 +21,25 @@ void ThreadRendezvous::meet(int rank, RankRange group, const std::string& purpos
     for (const Seat& seat : members) {
         if (isHere(seat) && seat.purpose != purpose) throwMismatch(rank, own, indexOf(seat), seat);
     }
-    const auto absent = std::ranges::find_if_not(members, isHere);
-    if (absent == members.end()) {
-        for (Seat& seat : members) seat.waiting = false;
-        m_changed.notify_all();
-        return;
+    if (std::ranges::all_of(m_seats, &Seat::waiting) && !endCompleteMeetings()) {
+        const Seat& absent = *std::ranges::find_if_not(members, isHere);
+        throwMismatch(rank, own, indexOf(absent), absent);
     }
-    if (std::ranges::all_of(m_seats, &Seat::waiting)) throwMismatch(rank, own, indexOf(*absent), *absent);
     m_changed.wait(lock, [&] { return !own.waiting || m_failure; });
     // A meeting that was complete goes ahead, or some ranks would enter the collective without the others.
     if (own.waiting) throw PeerFailed();
+}
+
+bool ThreadRendezvous::endCompleteMeetings() {
+    bool any = false;
+    for (Seat& seat : m_seats) {
+        const std::span members(m_seats.begin() + seat.group.first, seat.group.size);
+        if (!std::ranges::all_of(members, [&](const Seat& member) { return member.group == seat.group; })) continue;
+        seat.waiting = false;
+        any = true;
+    }
+    m_changed.notify_all();
+    return any;
 }
 
 void ThreadRendezvous::setActivity(int rank, std::string activity) {

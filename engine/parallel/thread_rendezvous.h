@@ -9,6 +9,11 @@
 namespace danlu {
 
 /// For ranks that are threads of this process.
+///
+/// No meeting ends until every rank waits in one, and then all that are complete end together. So while one team
+/// launches a collective between its two meetings, the others launch theirs or stand still. A thread that allocated or
+/// loaded a kernel just then could wait for the first member's kernel while it held the driver's lock, which the
+/// second member needs for its launch.
 class ThreadRendezvous final : public Rendezvous {
 public:
     explicit ThreadRendezvous(int ranks) : m_seats(ranks) {}
@@ -21,6 +26,9 @@ public:
     [[nodiscard]] Message describeStall(int seconds) const override;
 
 private:
+    /// Returns whether there was any.
+    bool endCompleteMeetings();
+
     mutable std::mutex m_mutex;
     std::condition_variable m_changed;
     std::vector<Seat> m_seats;

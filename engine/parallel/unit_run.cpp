@@ -13,12 +13,6 @@ bool anyNeedsGradient(const TensorMap& tensors) {
     return std::ranges::any_of(tensors, [](const auto& entry) { return needsGradient(entry.second); });
 }
 
-/// Activations come and go in every step, so they take LibTorch's cached pinned memory, which is freed without waiting.
-Tensor allocateCopy(const Rank& rank, const Tensor& source, bool onHost) {
-    if (!onHost || !source.is_cuda()) return rank.allocate(source.numel(), source.scalar_type(), onHost);
-    return at::empty({source.numel()}, at::dtype(source.scalar_type()).pinned_memory(true));
-}
-
 }  // namespace
 
 TensorMap inputsOf(const Unit& unit, const TensorMap& activations) {
@@ -61,13 +55,14 @@ std::vector<Tensor*> UnitRun::ownTensors() {
     return tensors;
 }
 
-void UnitRun::transfer(Rank& rank, bool toHost) {
+void UnitRun::transfer(Rank& rank, OffloadArena* arena) {
     const std::vector<Tensor*> tensors = ownTensors();
     std::vector<Tensor> copies;
     for (const Tensor* tensor : tensors) {
         // Attention's backward expects the strides that its forward chose.
         const Tensor source = tensor->is_non_overlapping_and_dense() ? *tensor : tensor->contiguous();
-        const Tensor flat = allocateCopy(rank, source, toHost);
+        const Tensor flat = arena != nullptr ? arena->take(source.numel(), source.scalar_type())
+                                             : rank.allocate(source.numel(), source.scalar_type());
         copies.push_back(flat.as_strided(source.sizes(), source.strides()).variable_data());
         m_transferSources.push_back(source);
     }
@@ -75,11 +70,11 @@ void UnitRun::transfer(Rank& rank, bool toHost) {
         for (std::size_t i = 0; i < copies.size(); ++i) copies[i].copy_(m_transferSources[i], /*non_blocking=*/true);
     });
     for (std::size_t i = 0; i < copies.size(); ++i) *tensors[i] = copies[i].requires_grad_(tensors[i]->requires_grad());
-    m_offloaded = toHost;
+    m_offloaded = arena != nullptr;
 }
 
-void UnitRun::offload(Rank& rank) {
-    if (m_recomputes) transfer(rank, true);
+void UnitRun::offload(Rank& rank, OffloadArena& arena) {
+    if (m_recomputes) transfer(rank, &arena);
 }
 
 void UnitRun::finishOffload(const Rank& rank) {
@@ -90,7 +85,7 @@ void UnitRun::finishOffload(const Rank& rank) {
 void UnitRun::reload(Rank& rank) {
     if (!m_offloaded) return;
     finishOffload(rank);
-    transfer(rank, false);
+    transfer(rank, nullptr);
 }
 
 TensorMap UnitRun::backward(const Rank& rank, const TensorMap& weights, TensorMap& gradients) {

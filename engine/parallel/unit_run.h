@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nn/pass.h"
-#include "parallel/rank.h"
+#include "parallel/offload_arena.h"
 #include "parallel/strategy.h"
 
 namespace danlu {
@@ -13,7 +13,7 @@ public:
     UnitRun(const Unit& unit, const TensorMap& weights, TensorMap& activations, Pass pass, Checkpointing mode);
 
     /// Starts moving what a checkpointed unit kept to RAM. The device memory is free after finishOffload.
-    void offload(Rank& rank);
+    void offload(Rank& rank, OffloadArena& arena);
     void finishOffload(const Rank& rank);
     /// Starts bringing it back. backward waits for it.
     void reload(Rank& rank);
@@ -24,7 +24,8 @@ public:
 private:
     /// The tensors that this run alone keeps alive: inputs that it replaced, and attention's results.
     std::vector<Tensor*> ownTensors();
-    void transfer(Rank& rank, bool toHost);
+    /// Into the arena, or without one back to the device.
+    void transfer(Rank& rank, OffloadArena* arena);
 
     const Unit* m_unit;
     Pass m_pass;

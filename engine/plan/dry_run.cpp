@@ -4,17 +4,25 @@
 
 #include "models/sequence_model.h"
 #include "models/video_model.h"
+#include "nn/device.h"
 #include "nn/shape_kernels.h"
 
 namespace danlu {
 
-DryRun::DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, TensorMap text, int ranks)
-    : m_model(&model), m_trainee(std::move(trainee)), m_optimizer(optimizer), m_text(std::move(text)), m_ranks(ranks) {}
+DryRun::DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, TensorMap text, int ranks,
+               int computeCapability)
+    : m_model(&model),
+      m_trainee(std::move(trainee)),
+      m_optimizer(optimizer),
+      m_text(std::move(text)),
+      m_ranks(ranks),
+      m_computeCapability(computeCapability) {}
 
 Memory DryRun::measure(Strategy strategy, int samples, const Work& work, Memory* resident) const {
     Rank rank = Rank::imagine(m_ranks, strategy.sequence, samples > 0 ? 0 : m_ranks - 1);
     const ChargeTo account(rank.memory);
     const at::NoGradGuard unrecorded;
+    const ImaginedGpu card(m_computeCapability);
     strategy.microBatch = std::max(samples, 1);
     Trainer trainer(rank, m_trainee, strategy, m_optimizer);
     const Memory before{rank.liveBytes(), rank.hostMemory->live()};
@@ -22,7 +30,8 @@ Memory DryRun::measure(Strategy strategy, int samples, const Work& work, Memory*
     rank.resetPeak();
     rank.hostMemory->resetPeak();
     work(rank, trainer);
-    return {rank.peakBytes() - before.device, rank.hostMemory->peak() - before.host};
+    return {rank.peakBytes() - before.device, rank.hostMemory->peak() - before.host,
+            trainer.executor().offloaded().peakBytes()};
 }
 
 Batch DryRun::batchOf(const Portion& portion, const Rank& rank) const {

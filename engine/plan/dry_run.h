@@ -10,6 +10,8 @@ namespace danlu {
 struct Memory {
     std::int64_t device = 0;
     std::int64_t host = 0;
+    /// The size of the arena for offloaded activations.
+    std::int64_t arena = 0;
 };
 
 /// What stays between steps.
@@ -32,9 +34,11 @@ struct ResidentParts {
 class DryRun {
 public:
     /// The model must outlive the dry run. `text` is the longest caption, as the model's placeholder gives it.
-    DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, TensorMap text, int ranks);
+    DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, TensorMap text, int ranks,
+           int computeCapability = 0);
 
     [[nodiscard]] const Trainee& trainee() const { return m_trainee; }
+    [[nodiscard]] const OptimizerSettings& optimizer() const { return m_optimizer; }
 
     [[nodiscard]] Residence residence(const Strategy& strategy) const;
     [[nodiscard]] ResidentParts parts(const Strategy& strategy) const;
@@ -59,6 +63,7 @@ private:
     OptimizerSettings m_optimizer;
     TensorMap m_text;
     int m_ranks;
+    int m_computeCapability;
 };
 
 }  // namespace danlu

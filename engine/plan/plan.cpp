@@ -5,9 +5,12 @@
 namespace danlu {
 namespace {
 
-// What a GPU holds besides tensors. These are assumptions, not measurements.
+// What a GPU holds besides tensors, until a run has measured it.
 constexpr std::int64_t kContextBytes = std::int64_t{700} << 20;
-constexpr std::int64_t kNcclBytes = std::int64_t{500} << 20;
+constexpr std::int64_t kCommunicatorBytes = std::int64_t{600} << 20;
+/// An all-to-all's buffers for each peer, where NVLink gives it many channels.
+constexpr std::int64_t kNvLinkPeerBytes = std::int64_t{470} << 20;
+constexpr double kSlowestNvLink = 50e9;
 constexpr double kFragmentation = 0.08;
 /// A CPU rank's kernels take scratch memory that shapes do not show.
 constexpr double kCpuScratch = 0.05;
@@ -17,9 +20,19 @@ struct Allowance {
     std::int64_t bytes = 0;
 };
 
-Allowance allowanceOn(const std::vector<RankDevice>& devices) {
-    if (devices.front().kind == RankDevice::Kind::Cpu) return {1 + kCpuScratch, 0};
-    return {1 + kFragmentation, kContextBytes + (devices.size() > 1 ? kNcclBytes : 0)};
+std::int64_t assumedOverhead(const std::vector<RankDevice>& devices, const RankDevice& device, int sequence) {
+    const std::int64_t context = kContextBytes / device.sharers;
+    if (devices.size() == 1 || std::ranges::max(devices, {}, &RankDevice::sharers).sharers > 1) return context;
+    if (sequence == 1) return context + kCommunicatorBytes;
+    return context + 2 * kCommunicatorBytes +
+           (device.rates.link > kSlowestNvLink ? (sequence - 1) * kNvLinkPeerBytes : 0);
+}
+
+Allowance allowanceOn(const std::vector<RankDevice>& devices, int rank, int sequence) {
+    const RankDevice& device = devices[rank];
+    if (device.kind == RankDevice::Kind::Cpu) return {1 + kCpuScratch, 0};
+    const std::optional<std::int64_t>& measured = sequence > 1 ? device.splitOverheadBytes : device.overheadBytes;
+    return {1 + kFragmentation, measured.value_or(assumedOverhead(devices, device, sequence))};
 }
 
 }  // namespace
@@ -28,13 +41,13 @@ std::int64_t Footprint::highestPeak() const {
     return std::max({stepPeak(), peakWith(validation), peakWith(sampling), peakWith(residence.save)});
 }
 
-std::int64_t Budget::neededBytes(std::int64_t tensorBytes) const {
-    const Allowance allowance = allowanceOn(devices);
+std::int64_t Budget::neededBytes(std::int64_t tensorBytes, int rank, int sequence) const {
+    const Allowance allowance = allowanceOn(devices, rank, sequence);
     return std::llround(static_cast<double>(tensorBytes) * allowance.factor) + allowance.bytes;
 }
 
-std::int64_t Budget::roomForTensors(int rank) const {
-    const Allowance allowance = allowanceOn(devices);
+std::int64_t Budget::roomForTensors(int rank, int sequence) const {
+    const Allowance allowance = allowanceOn(devices, rank, sequence);
     const auto free = static_cast<double>(devices[rank].budgetBytes - allowance.bytes);
     return std::max<std::int64_t>(0, std::llround(free / allowance.factor));
 }
@@ -42,20 +55,17 @@ std::int64_t Budget::roomForTensors(int rank) const {
 std::pair<int, std::int64_t> Budget::tightest(const Candidate& candidate) const {
     std::pair<int, std::int64_t> least{0, MemoryAccount::kUnlimited};
     for (int rank = 0; rank < std::ssize(devices); ++rank) {
-        const std::int64_t spare = devices[rank].budgetBytes - neededBytes(candidate.footprints[rank].highestPeak());
+        const std::int64_t spare = devices[rank].budgetBytes - neededBytes(candidate.footprints[rank].highestPeak(),
+                                                                           rank, candidate.strategy.sequence);
         if (spare < least.second) least = {rank, spare};
     }
     return least;
 }
 
-std::int64_t Budget::pinnedBytes(const Candidate& candidate) const {
-    // CUDA's pinned allocator rounds each offloaded activation up to a power of two.
-    const std::int64_t rounding = devices.front().kind == RankDevice::Kind::Cpu ? 1 : 2;
-    const Strategy& strategy = candidate.strategy;
+std::int64_t Budget::pinnedBytes(const Candidate& candidate) {
     std::int64_t bytes = 0;
-    for (const Footprint& footprint : candidate.footprints) {
-        bytes += footprint.residence.kept.host + (strategy.offloadActivations ? footprint.step.host * rounding : 0);
-    }
+    for (const Footprint& footprint : candidate.footprints)
+        bytes += footprint.residence.kept.host + footprint.step.arena;
     return bytes;
 }
 

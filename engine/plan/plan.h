@@ -36,13 +36,13 @@ struct Budget {
     std::int64_t workingBytes = 0;
 
     /// What a device must have free for tensors of this size, with allowances for all else.
-    [[nodiscard]] std::int64_t neededBytes(std::int64_t tensorBytes) const;
+    [[nodiscard]] std::int64_t neededBytes(std::int64_t tensorBytes, int rank = 0, int sequence = 1) const;
     /// The other way round.
-    [[nodiscard]] std::int64_t roomForTensors(int rank) const;
+    [[nodiscard]] std::int64_t roomForTensors(int rank, int sequence = 1) const;
     /// The rank that the candidate leaves with the least to spare, and how much that is. Negative if it does not fit.
     [[nodiscard]] std::pair<int, std::int64_t> tightest(const Candidate& candidate) const;
 
-    [[nodiscard]] std::int64_t pinnedBytes(const Candidate& candidate) const;
+    [[nodiscard]] static std::int64_t pinnedBytes(const Candidate& candidate);
     [[nodiscard]] std::int64_t neededHostBytes(const Candidate& candidate) const;
 };
 

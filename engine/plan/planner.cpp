@@ -26,6 +26,10 @@ std::int64_t bytesIn(const TensorMap& tensors) {
     return bytes;
 }
 
+const RankDevice& oldestOf(const std::vector<RankDevice>& devices) {
+    return *std::ranges::min_element(devices, {}, &RankDevice::computeCapability);
+}
+
 /// The choices that change the result.
 struct Numerics {
     bool fp8Base = false;
@@ -107,9 +111,9 @@ private:
                                    const std::vector<RankDevice>& devices) const {
         OptimizerSettings optimizer = job.optimizer;
         optimizer.eightBit = numerics.eightBitState;
-        return {{m_model, job.parallel, budgetOn(devices), m_request->linkBytesPerSecond, m_request->peakLimitBytes},
+        return {{m_model, job.parallel, budgetOn(devices), m_request->peakLimitBytes},
                 {*m_model, traineeFor(job, *m_model, {m_type, numerics.fp8Base}), optimizer, m_text,
-                 static_cast<int>(devices.size())}};
+                 static_cast<int>(devices.size()), oldestOf(devices).computeCapability}};
     }
 
     [[nodiscard]] std::pair<std::int64_t, std::int64_t> measureEncoders() const {
@@ -144,7 +148,8 @@ private:
         std::map<std::int64_t, std::int64_t> byRoom;
         for (int rank = 0; rank < std::ssize(plan.budget.devices); rank += plan.chosen.strategy.sequence) {
             const std::int64_t room =
-                std::max<std::int64_t>(0, plan.budget.roomForTensors(rank) - plan.chosen.footprints[rank].peakWith({}));
+                std::max<std::int64_t>(0, plan.budget.roomForTensors(rank, plan.chosen.strategy.sequence) -
+                                              plan.chosen.footprints[rank].peakWith({}));
             const auto [known, isNew] = byRoom.try_emplace(room, whole.bytes);
             if (isNew && whole.bytes > room) {
                 known->second = previewDecoding(*m_model, preview, m_type, room).value_or(Decoding()).bytes;
@@ -203,6 +208,8 @@ private:
         const int copiesPerCheckpoint = 3 + (m_job->optimizer.emaDecay > 0 ? 1 : 0) + (m_job->lora ? 1 : 0);
         // One more checkpoint exists while it is being written, and the export is one further copy.
         std::int64_t bytes = state * (copiesPerCheckpoint * (m_job->keepCheckpoints + m_job->exporting.best) + 1);
+        // The LoRA file of every save is kept.
+        if (m_job->lora && m_job->saveEvery > 0) bytes += state * (m_job->steps.value_or(0) / m_job->saveEvery);
 
         if (m_model->medium() != Medium::Video) {
             // An export may hold the whole model, whatever was trained.
@@ -232,7 +239,7 @@ private:
 }  // namespace
 
 at::ScalarType chooseComputeType(const std::string& wanted, const std::vector<RankDevice>& devices) {
-    const RankDevice oldest = std::ranges::min(devices, {}, &RankDevice::computeCapability);
+    const RankDevice& oldest = oldestOf(devices);
     const bool hasBf16 = oldest.computeCapability >= kFirstWithBf16;
     if (wanted == "auto") {
         if (hasBf16) return at::kBFloat16;

@@ -12,8 +12,6 @@ struct PlanRequest {
     const SampleSet* samples = nullptr;
     std::vector<RankDevice> devices;
     std::int64_t hostBudgetBytes = 0;
-    /// What the link probe last measured between these devices.
-    std::optional<double> linkBytesPerSecond;
     /// After a prediction has proved too low: only plans whose step has a lower peak than this fit.
     std::int64_t peakLimitBytes = MemoryAccount::kUnlimited;
 };

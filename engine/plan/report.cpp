@@ -12,7 +12,7 @@ Json describeCandidate(const Plan& plan, const Candidate& candidate) {
     report["fits"] = candidate.fits;
     for (const Footprint& footprint : candidate.footprints) report["peak_bytes"].push_back(footprint.stepPeak());
     report["host_bytes"] = plan.budget.neededHostBytes(candidate);
-    report["pinned_bytes"] = plan.budget.pinnedBytes(candidate);
+    report["pinned_bytes"] = Budget::pinnedBytes(candidate);
     report["step_seconds"] = candidate.stepSeconds;
     return report;
 }
@@ -49,7 +49,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     explainRejections(plan, reasons);
     addIf(job.parallel.stage.has_value(), {"plan.stage_as_set", {{"stage", strategy.stage}}});
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
-    const std::int64_t pinned = plan.budget.pinnedBytes(plan.chosen);
+    const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);
     addIf(pinned > 0, {"plan.offload", {{"bytes", pinned}}});
     addIf(plan.precision.fp8Base, {"plan.fp8"});
     addIf(plan.precision.compute == at::kHalf, {"plan.fp16"});
@@ -68,7 +68,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
 Json describeRank(const Plan& plan, int rank) {
     const RankDevice& device = plan.budget.devices[rank];
     const Footprint& footprint = plan.chosen.footprints[rank];
-    const std::int64_t needed = plan.budget.neededBytes(footprint.highestPeak());
+    const std::int64_t needed = plan.budget.neededBytes(footprint.highestPeak(), rank, plan.chosen.strategy.sequence);
     return {{"name", device.name},
             {"capacity_bytes", device.capacityBytes},
             {"budget_bytes", device.budgetBytes},

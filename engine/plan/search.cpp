@@ -28,8 +28,15 @@ Strategy withCheckpointingOf(const Strategy& other, Strategy strategy) {
     return strategy;
 }
 
+/// Of blocks that all have one mode, `count` take the next that recomputes less.
+Strategy withBlocksMovedUp(Strategy uniform, int count, int blocks) {
+    if (uniform.selectiveBlocks > 0) uniform.plainBlocks = count;
+    uniform.selectiveBlocks = uniform.selectiveBlocks > 0 ? blocks - count : count;
+    return uniform;
+}
+
 Memory larger(const Memory& one, const Memory& other) {
-    return {std::max(one.device, other.device), std::max(one.host, other.host)};
+    return {std::max(one.device, other.device), std::max(one.host, other.host), std::max(one.arena, other.arena)};
 }
 
 }  // namespace
@@ -42,7 +49,7 @@ Search::Search(Terms terms, DryRun dryRun)
 }
 
 StepTime Search::timeOf(const Demand& demand) const {
-    return {*m_terms.model, m_dryRun.trainee(), demand, m_terms.budget.devices, m_terms.linkBytesPerSecond};
+    return {*m_terms.model, m_dryRun.trainee(), demand, m_terms.budget.devices, m_dryRun.optimizer().eightBit};
 }
 
 std::vector<Candidate> Search::candidates(const Demand& demand) const {
@@ -118,9 +125,7 @@ Candidate Search::withSpareMemorySpent(Candidate uniform, const Demand& demand, 
     if (uniform.strategy.plainBlocks == m_blocks || !m_terms.settings.checkpointing.is_null()) return uniform;
     const StepTime time = timeOf(demand);
     const auto withBlocks = [&](int count) {
-        Strategy strategy = uniform.strategy;
-        if (strategy.selectiveBlocks > 0) strategy.plainBlocks = count;
-        strategy.selectiveBlocks = strategy.selectiveBlocks > 0 ? m_blocks - count : count;
+        const Strategy strategy = withBlocksMovedUp(uniform.strategy, count, m_blocks);
         return Candidate{.strategy = strategy, .stepSeconds = time.step(strategy)};
     };
     const auto spareIn = [&](const Candidate& candidate) {
@@ -153,18 +158,22 @@ std::optional<Candidate> Search::fastest(const Demand& demand) {
     const auto first = std::ranges::find_if(all, fits);
     if (first == all.end()) return std::nullopt;
 
-    // A lower stage that has to recompute may still win once its spare memory is spent, and so may a higher one.
+    // Another stage or split that has to recompute may still win once its spare memory is spent.
+    if (!m_terms.settings.checkpointing.is_null()) return *first;
+    const StepTime time = timeOf(demand);
     Candidate best = *first;
     double bestSeconds = withSpareMemorySpent(best, demand, Effort::Estimate).stepSeconds;
     const Strategy& leader = first->strategy;
     for (Candidate& other : std::ranges::subrange(first + 1, all.end())) {
         const Strategy& strategy = other.strategy;
-        const bool isComparable = strategy.offloadActivations == leader.offloadActivations &&
-                                  strategy.sequence == leader.sequence && strategy.microBatch == leader.microBatch &&
+        const bool isComparable = strategy.microBatch <= leader.microBatch &&
+                                  (!strategy.offloadActivations || leader.offloadActivations) &&
                                   (!strategy.offloadOptimizer || leader.offloadOptimizer) &&
                                   (!strategy.offloadWeights || leader.offloadWeights);
-        // No mode costs more than half again as much as the next.
-        if (!isComparable || other.stepSeconds > 1.5 * bestSeconds || !judge(other, demand, Effort::Verdict)) continue;
+        if (!isComparable || strategy.plainBlocks == m_blocks) continue;
+        // Dry runs take time, so only those are tried that could win at all.
+        const double atBest = time.step(withBlocksMovedUp(strategy, m_blocks - 1, m_blocks));
+        if (atBest >= bestSeconds || !judge(other, demand, Effort::Verdict)) continue;
         const double seconds = withSpareMemorySpent(other, demand, Effort::Estimate).stepSeconds;
         if (seconds >= bestSeconds || !fits(other)) continue;
         best = other;

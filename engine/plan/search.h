@@ -12,7 +12,6 @@ public:
         const Model* model = nullptr;
         ParallelSettings settings;
         Budget budget;
-        std::optional<double> linkBytesPerSecond;
         /// Only candidates whose step stays below this fit.
         std::int64_t stepPeakLimit = MemoryAccount::kUnlimited;
     };

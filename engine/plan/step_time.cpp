@@ -9,19 +9,42 @@ namespace danlu {
 namespace {
 
 // Assumptions, not measurements on GPUs.
-constexpr double kShareOfPeakRate = 0.5;
-/// The decoder's convolutions are in fp32.
+/// A GPU computes the decoder's fp32 convolutions at about a third of its rate for 16-bit products.
 constexpr double kDecodingSlowdown = 3;
-constexpr double kUnprobedLinkBytesPerSecond = 8e9;
-constexpr double kHostUpdateBytesPerSecond = 1e9;
-/// The cost of issuing one block's operations, whatever their size.
-constexpr double kSecondsPerBlock = 0.002;
+/// The cost of issuing one block's operations, forward and backward, whatever their size.
+constexpr double kCpuSecondsPerBlock = 0.002;
+constexpr double kGpuSecondsPerBlock = 0.003;
 /// The share of a block's linear work that recomputation repeats: all but the feed-forward's second product.
 constexpr double kRecomputedShare = 0.7;
-/// On GPUs, transfers mostly hide behind computation.
+/// On GPUs, transfers mostly hide behind computation, and so do launches.
 constexpr double kExposedShareOfTransfers = 0.25;
+constexpr double kExposedShareOfLaunches = 0.1;
 /// Around attention: the query, the key, the value and the result.
 constexpr double kExchangesPerPass = 4;
+/// How many tensors of the residual stream's size a block's forward reads or writes outside its large products, and how
+/// many more with a LoRA.
+constexpr double kStreamsPerBlock = 33;
+constexpr double kStreamsForLora = 25;
+/// An offloaded optimizer waits for each block's gradient, however small that is.
+constexpr double kSecondsPerRoundTrip = 0.0002;
+/// What a device reads and writes to update one weight.
+constexpr double kUpdateBytes = 34;
+constexpr double kUpdateBytes8Bit = 200;
+
+Rates slowestOf(const std::vector<RankDevice>& devices) {
+    Rates slowest = devices.front().rates;
+    for (const RankDevice& device : devices) {
+        for (const auto type : {&Rates::half, &Rates::fp32}) {
+            for (const auto work : {&Rates::Arithmetic::products, &Rates::Arithmetic::attention})
+                (slowest.*type).*work = std::min((slowest.*type).*work, (device.rates.*type).*work);
+        }
+        for (const auto rate : {&Rates::memory, &Rates::upload, &Rates::download, &Rates::link, &Rates::hostUpdates,
+                                &Rates::hostUpdates8Bit}) {
+            slowest.*rate = std::min(slowest.*rate, device.rates.*rate);
+        }
+    }
+    return slowest;
+}
 
 int ceilingOf(int dividend, int divisor) {
     return (dividend + divisor - 1) / divisor;
@@ -39,16 +62,18 @@ bool hasExperts(const Network& network) {
 }
 
 StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& demand,
-                   const std::vector<RankDevice>& devices, std::optional<double> linkBytesPerSecond)
+                   const std::vector<RankDevice>& devices, bool eightBitState)
     : m_model(&model),
       m_ranks(static_cast<int>(devices.size())),
       m_blocks(countBlocks(*trainee.network)),
       m_onCpu(devices.front().kind == RankDevice::Kind::Cpu),
       m_hasExperts(hasExperts(*trainee.network)),
-      m_flopsPerSecond(std::ranges::min(devices, {}, &RankDevice::flopsPerSecond).flopsPerSecond * kShareOfPeakRate),
-      m_linkBytesPerSecond(linkBytesPerSecond.value_or(kUnprobedLinkBytesPerSecond)),
+      m_eightBitState(eightBitState),
+      m_rates(slowestOf(devices)),
+      m_arithmetic(trainee.computeType == at::kFloat ? m_rates.fp32 : m_rates.half),
       m_elementBytes(static_cast<double>(c10::elementSize(trainee.computeType))) {
     for (const Load& load : demand.training) m_loads.emplace_back(load, model.workload(load.bucket));
+    std::int64_t largest = 0;
     for (std::size_t index = 0; index < trainee.parameters.size(); ++index) {
         const Unit& unit = (*trainee.network)[index];
         if (unit.expert > 0) continue;
@@ -56,60 +81,111 @@ StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& dem
             const auto elements = static_cast<double>(parameter.elements());
             (parameter.trainable ? m_trainedBytes : m_frozenBytes) += static_cast<double>(parameter.bytes());
             if (parameter.trainable) m_gradientBytes += elements * sizeof(float);
-            if (unit.isBlock) m_blockWeights += elements;
+            if (parameter.type == at::kFloat8_e4m3fn)
+                m_wideningSeconds += elements * (1 + m_elementBytes) / m_rates.memory;
+            if (!unit.isBlock) continue;
+            m_blockWeights += elements;
+            // A block's largest matrix leads from the residual stream to something wider, or back.
+            if (parameter.shape.size() != 2 || parameter.elements() <= largest) continue;
+            largest = parameter.elements();
+            m_width = static_cast<double>(std::ranges::min(parameter.shape));
         }
     }
 }
 
-double StepTime::gatheredBytes(const Strategy& strategy) const {
+double StepTime::streamBytes(const Strategy& strategy, const Workload& workload) const {
+    // Each token meets each weight once.
+    const double tokens = std::max(1.0, workload.linear / (2 * m_blockWeights));
+    return tokens * m_width * m_blocks * m_elementBytes / strategy.sequence;
+}
+
+double StepTime::linearSeconds(const Strategy& strategy, const Workload& workload) const {
+    return workload.linear / strategy.sequence / m_arithmetic.products;
+}
+
+double StepTime::attentionSeconds(const Strategy& strategy, const Workload& workload) const {
+    return workload.attention / strategy.sequence / m_arithmetic.attention;
+}
+
+double StepTime::elementwiseSeconds(const Strategy& strategy, const Workload& workload) const {
+    const double streams = kStreamsPerBlock + (m_trainedBytes > m_frozenBytes ? 0 : kStreamsForLora);
+    return streams * streamBytes(strategy, workload) / m_rates.memory;
+}
+
+double StepTime::exchangeSeconds(const Strategy& strategy, const Workload& workload) const {
+    if (strategy.sequence == 1) return 0;
+    const double bytes = kExchangesPerPass * streamBytes(strategy, workload);
+    // Each is also packed or unpacked once.
+    return bytes * (strategy.sequence - 1) / strategy.sequence / m_rates.link + 2 * bytes / m_rates.memory;
+}
+
+double StepTime::gatherSeconds(const Strategy& strategy) const {
     const double sharded = (strategy.stage == 3 || strategy.offloadWeights ? m_frozenBytes : 0) +
                            (strategy.stage == 3 ? m_trainedBytes : 0);
-    // A rank's own shard counts too when it comes from RAM.
-    return sharded * (strategy.offloadWeights ? 1 : (m_ranks - 1.0) / m_ranks);
+    const double shard = sharded / m_ranks;
+    return shard * (m_ranks - 1) / m_rates.link + (strategy.offloadWeights ? shard / m_rates.upload : 0);
 }
 
-double StepTime::exchangedBytes(const Strategy& strategy, const Workload& workload) const {
-    // Each token meets each weight once, and attention takes four operations per pair of tokens and channel.
-    const double tokens = std::max(1.0, workload.linear / (2 * m_blockWeights));
-    const double team = strategy.sequence;
-    return workload.attention / (4 * tokens) * m_elementBytes / team * (team - 1) / team;
+double StepTime::withLaunches(double computeSeconds, double passes) const {
+    if (m_onCpu) return computeSeconds + kCpuSecondsPerBlock * m_blocks * passes;
+    const double launches = kGpuSecondsPerBlock * m_blocks * passes;
+    return std::max(computeSeconds, launches) + kExposedShareOfLaunches * std::min(computeSeconds, launches);
 }
 
-double StepTime::withTransfers(double computeSeconds, double bytes) const {
-    const double transfers = bytes / m_linkBytesPerSecond;
-    if (m_onCpu) return computeSeconds + transfers;
-    return std::max(computeSeconds + transfers * kExposedShareOfTransfers, transfers);
+double StepTime::withTransfers(double computeSeconds, double transferSeconds) const {
+    if (m_onCpu) return computeSeconds + transferSeconds;
+    return std::max(computeSeconds, transferSeconds) +
+           kExposedShareOfTransfers * std::min(computeSeconds, transferSeconds);
 }
 
 double StepTime::passes(const Strategy& strategy, const Workload& workload, int samples, int rounds) const {
     const double plain = std::min(strategy.plainBlocks, m_blocks);
     const double recomputed = 1 - plain / m_blocks;
     const double fullyRecomputed = std::max(0.0, recomputed - static_cast<double>(strategy.selectiveBlocks) / m_blocks);
-    // Frozen weights need no gradient of their own.
-    const double backward = m_trainedBytes > m_frozenBytes ? 2 : 1;
-    const double flops =
-        workload.linear * (1 + backward + kRecomputedShare * recomputed) + workload.attention * (3.5 + fullyRecomputed);
-    double compute = flops * samples / strategy.sequence / m_flopsPerSecond;
-    compute += kSecondsPerBlock * m_blocks * rounds * (1 + recomputed / 3);
+    const double linear = linearSeconds(strategy, workload);
+    const double attention = attentionSeconds(strategy, workload);
+    const double elementwise = elementwiseSeconds(strategy, workload);
     // Exchanges around attention cannot overlap with it.
-    compute +=
-        kExchangesPerPass * (2 + recomputed) * samples * exchangedBytes(strategy, workload) / m_linkBytesPerSecond;
-    if (strategy.sequence > 1) compute *= 1.03;
-    // Offloaded activations compete for the bus, and each stage adds points at which the ranks wait for the slowest.
-    if (strategy.offloadActivations) compute *= 1.05;
-    compute *= 1 + 0.02 * strategy.stage;
+    const double exchanges = exchangeSeconds(strategy, workload);
+    const double forwardOnce = samples * (linear + attention + elementwise + exchanges) + rounds * m_wideningSeconds;
+    // Frozen weights need no gradient of their own.
+    const double gradients = m_trainedBytes > m_frozenBytes ? 2 : 1;
+    const double backwardOnce =
+        samples * (linear * (gradients + kRecomputedShare * recomputed) + attention * (2.5 + fullyRecomputed) +
+                   elementwise * (1.5 + kRecomputedShare * recomputed) + exchanges * (1 + recomputed)) +
+        rounds * m_wideningSeconds * (1 + kRecomputedShare * recomputed);
 
+    // A checkpointed block keeps its input, and a selective one also the results of its two attentions.
+    const double kept = samples * streamBytes(strategy, workload) * (3 * recomputed - 2 * fullyRecomputed);
+    const double offloaded = strategy.offloadActivations ? kept : 0;
     const double fromPeers = (m_ranks - 1.0) / m_ranks;
-    double bytes = 2 * rounds * gatheredBytes(strategy);
-    bytes += m_gradientBytes * fromPeers * (strategy.stage >= 2 ? rounds : 1);
+    double reduced = m_gradientBytes * fromPeers * (strategy.stage >= 2 ? rounds : 1);
     // After the reduction, stage 0 gathers the gradients, and stages 1 and 2 the updated weights.
-    if (strategy.stage < 3) bytes += fromPeers * (strategy.stage == 0 ? m_gradientBytes : m_trainedBytes);
-    return withTransfers(compute, bytes);
+    if (strategy.stage < 3) reduced += fromPeers * (strategy.stage == 0 ? m_gradientBytes : m_trainedBytes);
+    const double gathers = rounds * gatherSeconds(strategy);
+
+    // Forward is the shorter pass, so it is the first that transfers hold up.
+    const double seconds =
+        withTransfers(withLaunches(forwardOnce, rounds / 3.0), gathers + offloaded / m_rates.download) +
+        withTransfers(withLaunches(backwardOnce, rounds * (2 + recomputed) / 3),
+                      gathers + offloaded / m_rates.upload + reduced / m_rates.link);
+    // A split and each stage add points at which the ranks wait for the slowest.
+    return seconds * (strategy.sequence > 1 ? 1.03 : 1) * (1 + 0.02 * strategy.stage);
 }
 
 double StepTime::update(const Strategy& strategy) const {
-    const double updatedBytes = m_gradientBytes * (strategy.stage == 0 ? m_ranks : 1);
-    return strategy.offloadOptimizer ? updatedBytes / kHostUpdateBytesPerSecond : 0;
+    const double share = strategy.stage == 0 ? 1 : 1.0 / m_ranks;
+    const double weights = share * m_gradientBytes / sizeof(float);
+    const bool weightsInRam = strategy.offloadWeights && strategy.stage == 3;
+    if (!strategy.offloadOptimizer && !m_onCpu) {
+        return weights * (m_eightBitState ? kUpdateBytes8Bit : kUpdateBytes) / m_rates.memory +
+               (weightsInRam ? share * m_trainedBytes / m_rates.download : 0);
+    }
+    const double onHost = weights / (m_eightBitState ? m_rates.hostUpdates8Bit : m_rates.hostUpdates);
+    if (!strategy.offloadOptimizer) return onHost;
+    return kSecondsPerRoundTrip * m_blocks +
+           withTransfers(onHost, share * m_gradientBytes / m_rates.download +
+                                     (weightsInRam ? 0 : share * m_trainedBytes / m_rates.upload));
 }
 
 double StepTime::step(const Strategy& strategy) const {
@@ -134,17 +210,18 @@ double StepTime::previews(const Strategy& strategy, const SamplingSettings& sett
     const int prompts = std::max(1, static_cast<int>(settings.prompts.size()));
     if (m_model->medium() != Medium::Video) {
         // A pass over one token is all overhead and the reading of weights. Frozen networks are left out.
-        const double pass = withTransfers(kSecondsPerBlock / 3 * m_blocks, gatheredBytes(strategy));
+        const double pass = withTransfers(withLaunches(m_wideningSeconds, 1.0 / 3), gatherSeconds(strategy));
         return pass * m_model->as<SequenceModel>().previewLoad(settings, {at::kMeta}).passes *
                ceilingOf(prompts, m_ranks);
     }
     const Workload workload = m_model->workload({settings.frames, settings.height, settings.width});
-    const double compute = (workload.linear + workload.attention) / strategy.sequence / m_flopsPerSecond +
-                           kSecondsPerBlock / 3 * m_blocks +
-                           kExchangesPerPass * exchangedBytes(strategy, workload) / m_linkBytesPerSecond;
-    const double video = withTransfers(compute, gatheredBytes(strategy)) * settings.steps *
-                             m_model->as<VideoModel>().passesPerStep(settings) +
-                         decodingFlops * (m_onCpu ? 1 : kDecodingSlowdown) / m_flopsPerSecond;
+    const double compute = linearSeconds(strategy, workload) + attentionSeconds(strategy, workload) +
+                           elementwiseSeconds(strategy, workload) + exchangeSeconds(strategy, workload) +
+                           m_wideningSeconds;
+    const double video =
+        withTransfers(withLaunches(compute, 1.0 / 3), gatherSeconds(strategy)) * settings.steps *
+            m_model->as<VideoModel>().passesPerStep(settings) +
+        decodingFlops / std::max(m_rates.fp32.products, m_onCpu ? 0 : m_rates.half.products / kDecodingSlowdown);
     return video * ceilingOf(prompts, m_ranks / strategy.sequence);
 }
 

@@ -7,12 +7,11 @@
 
 namespace danlu {
 
-/// Estimates durations from counted operations and bytes. Good for ranking plans; only roughly a forecast.
+/// Estimates durations from counted operations and bytes, at the slowest device's rates.
 class StepTime {
 public:
-    /// `linkBytesPerSecond` is what the link probe measured, if it has run.
     StepTime(const Model& model, const Trainee& trainee, const Demand& demand, const std::vector<RankDevice>& devices,
-             std::optional<double> linkBytesPerSecond);
+             bool eightBitState);
 
     /// The mean over the dataset's buckets.
     [[nodiscard]] double step(const Strategy& strategy) const;
@@ -26,11 +25,20 @@ private:
     /// Forward and backward, for `samples` on each team, in `rounds` passes.
     [[nodiscard]] double passes(const Strategy& strategy, const Workload& workload, int samples, int rounds) const;
     [[nodiscard]] double update(const Strategy& strategy) const;
-    /// What a rank receives when it fetches every weight once.
-    [[nodiscard]] double gatheredBytes(const Strategy& strategy) const;
-    /// What a rank receives when one tensor of the residual stream's size is exchanged in every block.
-    [[nodiscard]] double exchangedBytes(const Strategy& strategy, const Workload& workload) const;
-    [[nodiscard]] double withTransfers(double computeSeconds, double bytes) const;
+    /// One rank's share of a sample's forward pass, apart from attention; and attention's.
+    [[nodiscard]] double linearSeconds(const Strategy& strategy, const Workload& workload) const;
+    [[nodiscard]] double attentionSeconds(const Strategy& strategy, const Workload& workload) const;
+    /// The same for the work that is bound by memory: norms, gates, GELU and a LoRA's products.
+    [[nodiscard]] double elementwiseSeconds(const Strategy& strategy, const Workload& workload) const;
+    /// For the exchanges around attention in one pass of a sample.
+    [[nodiscard]] double exchangeSeconds(const Strategy& strategy, const Workload& workload) const;
+    /// For fetching every weight once, from RAM and from the other ranks.
+    [[nodiscard]] double gatherSeconds(const Strategy& strategy) const;
+    /// A rank's share of one sample's residual stream, summed over the blocks.
+    [[nodiscard]] double streamBytes(const Strategy& strategy, const Workload& workload) const;
+    /// With the host's time for issuing the operations, counted in forward and backward passes.
+    [[nodiscard]] double withLaunches(double computeSeconds, double passes) const;
+    [[nodiscard]] double withTransfers(double computeSeconds, double transferSeconds) const;
 
     const Model* m_model;
     std::vector<std::pair<Load, Workload>> m_loads;
@@ -38,14 +46,20 @@ private:
     int m_blocks;
     bool m_onCpu;
     bool m_hasExperts;
-    double m_flopsPerSecond;
-    double m_linkBytesPerSecond;
+    bool m_eightBitState;
+    Rates m_rates;
+    /// In the compute type.
+    Rates::Arithmetic m_arithmetic;
     double m_elementBytes;
     // Of one expert.
     double m_frozenBytes = 0;
     double m_trainedBytes = 0;
     double m_gradientBytes = 0;
     double m_blockWeights = 0;
+    /// For widening an fp8 base once.
+    double m_wideningSeconds = 0;
+    /// Of the residual stream.
+    double m_width = 1;
 };
 
 int countBlocks(const Network& network);

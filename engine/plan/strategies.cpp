@@ -23,7 +23,7 @@ std::vector<std::pair<int, int>> checkpointingOptions(const Json& wanted, int bl
 std::vector<int> sequenceOptions(std::optional<int> wanted, int ranks) {
     if (wanted && ranks % *wanted != 0) throw InputError("sequence_uneven", {{"sequence", *wanted}, {"ranks", ranks}});
     if (wanted) return {*wanted};
-    std::vector<int> options{1, 2, 4, 8};
+    std::vector<int> options{1, 2, 4, kWidestSplit};
     std::erase_if(options, [&](int size) { return ranks % size != 0; });
     return options;
 }

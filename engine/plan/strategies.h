@@ -5,6 +5,9 @@
 
 namespace danlu {
 
+/// The planner tries sequence splits of every power of two up to this.
+inline constexpr int kWidestSplit = 8;
+
 /// Every strategy worth considering that keeps what the user set. Throws InputError if those settings cannot hold.
 std::vector<Strategy> allowedStrategies(const ParallelSettings& settings, int ranks, int blocks, int batch);
 

@@ -1,16 +1,20 @@
 #include "runner/job_setup.h"
 
+#include <bit>
+
 #include "job/installation.h"
 #include "job/job_folder.h"
 #include "models/catalogue.h"
 #include "plan/report.h"
 #include "prepare/schedule.h"
+#include "runner/card_rates.h"
 #include "runner/goal.h"
-#include "runner/link_probe.h"
 #include "train/checkpoint_store.h"
 
 namespace danlu {
 namespace {
+
+using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
 
 /// A job that resumes on other hardware keeps what was chosen for it when it began, since that decides the result.
 void inheritChoices(JobFile& file) {
@@ -52,8 +56,16 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     const bool spacesPreviews = file.has("goal") && !file.has("preview.every");
     inheritChoices(file);
     const bool fitsBatch = model->medium() != Medium::Video && file.has("data.path") && !file.has("train.batch");
+    const bool keepsWhatFits = file.values().value("train.method", "") == "full" && !file.has("train.keep_checkpoints");
     fillDefaults(file, presetFor(file, defaults, model->geometry(), static_cast<int>(devices.size())), model->medium());
     Job job = Job::from(file);
+    // Left open, a full finetune keeps as many checkpoints as the disk holds.
+    if (keepsWhatFits) {
+        file.erase("train.keep_checkpoints");
+        job.keepCheckpoints = 1;  // The plan then counts the least that it needs.
+    }
+    // The first values are in the checkpoint, so their file may be gone.
+    if (job.lora && !CheckpointStore(JobFolder(job.output).checkpoints()).isEmpty()) job.lora->initial.clear();
     if (!model->splitsSequence()) {
         if (job.parallel.sequence.value_or(1) > 1) throw InputError("sequence_split_unsupported");
         job.parallel.sequence = 1;
@@ -63,17 +75,37 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
 }
 
 PoolOptions JobSetup::join(const Processes& processes) {
+    const RankDevice& mostShared = *std::ranges::max_element(devices, {}, &RankDevice::sharers);
+    if (mostShared.sharers > 1 && (processes.count() > 1 || job.parallel.transport == "nccl")) {
+        throw InputError("gpu_repeated", {{"number", mostShared.selector}});
+    }
     if (processes.count() == 1) return PoolOptions::forDevices(devices, machine.cores);
     // Slurm may show each process only its own GPU.
-    const RankDevice own = devices[processes.localIndex() % devices.size()];
-    PoolOptions pool = PoolOptions::forDevices({own}, std::max(1, machine.cores / static_cast<int>(devices.size())));
+    const int count = static_cast<int>(devices.size());
+    const RankDevice own = devices[processes.localIndex() % count];
+    PoolOptions pool = PoolOptions::forDevices({own}, std::max(1, machine.cores / count));
     pool.processes = processes;
+    isLaunched = true;
     // All must come to the same plan, so all plan from the same figures.
-    devices.clear();
-    const Json figures{own.name,           own.budgetBytes,           own.computeCapability,
-                       own.flopsPerSecond, machine.availableRamBytes, own.capacityBytes};
+    const Rates rates = withRememberedRates(std::exchange(devices, {}))[processes.localIndex() % count].rates;
+    const Json figures{own.name,
+                       own.budgetBytes,
+                       own.computeCapability,
+                       own.flopsPerSecond,
+                       machine.availableRamBytes,
+                       own.capacityBytes,
+                       std::bit_cast<RateList>(rates)};
     for (const Json& theirs : processes.exchange("devices", figures)) {
-        devices.push_back({own.kind, theirs[0], {}, theirs[1], own.capped, theirs[2], theirs[3], theirs[5]});
+        devices.push_back({own.kind,
+                           theirs[0],
+                           {},
+                           theirs[1],
+                           own.capped,
+                           theirs[2],
+                           theirs[3],
+                           theirs[5],
+                           {},
+                           std::bit_cast<Rates>(theirs[6].get<RateList>())});
         machine.availableRamBytes = std::min(machine.availableRamBytes, theirs[4].get<std::int64_t>());
     }
     return pool;
@@ -83,7 +115,7 @@ PlanRequest JobSetup::planRequest(const SampleSet& samples) const {
     const std::optional<std::string>& ram = job.parallel.hostMemory;
     // Offloaded memory is pinned, so the system could not take any of it back for itself or for reading files.
     const std::int64_t forOffload = (ram ? parseBytes(*ram) : machine.availableRamBytes) / 100 * 85;
-    return {&file, &job, model.get(), &samples, devices, forOffload, rememberedLinkSpeed(devices)};
+    return {&file, &job, model.get(), &samples, isLaunched ? devices : withRememberedRates(devices), forOffload};
 }
 
 Plan JobSetup::plan(const SampleSet& samples) {

@@ -19,6 +19,8 @@ struct JobSetup {
     bool spacesPreviews = false;
     /// The job leaves the batch of recordings or texts open, so it shrinks to a dataset that is smaller.
     bool fitsBatch = false;
+    /// Several processes have agreed on the devices' figures, so none may look in its own cache for others.
+    bool isLaunched = false;
 
     enum class Purpose : std::uint8_t {
         Training,

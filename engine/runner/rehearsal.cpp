@@ -16,6 +16,9 @@ Rehearsal::Rehearsal(const JobSetup& setup, const Plan& plan, const SampleSet& s
     : m_setup(&setup), m_plan(&plan), m_session(&session) {
     constexpr int kParts = 3;
     channel.report("rehearse", 0, kParts);
+    session.run([&](Rank& rank, Trainer& trainer) {
+        trainer.executor().offloaded().reserve(plan.chosen.footprints[rank.index()].step.arena);
+    });
     step(samples, cache);
     channel.report("rehearse", 1, kParts);
     if (setup.job.previewEvery > 0) preview(previews);
@@ -25,8 +28,10 @@ Rehearsal::Rehearsal(const JobSetup& setup, const Plan& plan, const SampleSet& s
 }
 
 void Rehearsal::record(const std::string& phase, double seconds) {
-    m_report["phases"][phase] = {
-        {"predicted_bytes", m_plan->phases().at(phase)}, {"peak_bytes", m_session->peakBytes()}, {"seconds", seconds}};
+    m_report["phases"][phase] = {{"predicted_bytes", m_plan->phases().at(phase)},
+                                 {"peak_bytes", m_session->peakBytes()},
+                                 {"peak_reserved_bytes", m_session->peakReservedBytes()},
+                                 {"seconds", seconds}};
 }
 
 void Rehearsal::step(const SampleSet& samples, const EncodingCache& cache) {
@@ -59,7 +64,7 @@ void Rehearsal::step(const SampleSet& samples, const EncodingCache& cache) {
     // A CPU rank's allowance is for scratch memory, which its measured peak already holds.
     if (budget.devices.front().kind == RankDevice::Kind::Cpu) return;
     for (int rank = 0; rank < std::ssize(peaks); ++rank) {
-        const std::int64_t excess = peaks[rank] - budget.roomForTensors(rank);
+        const std::int64_t excess = peaks[rank] - budget.roomForTensors(rank, chosen.strategy.sequence);
         // A small excess comes out of the allowance for fragmentation.
         if (excess > peaks[rank] / 100) m_lowerPeak = std::min(m_lowerPeak.value_or(predicted), predicted - excess);
     }

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "nn/device.h"
+
 namespace danlu {
 namespace {
 
@@ -16,13 +18,18 @@ Session::Session(PoolOptions options, const Strategy& strategy)
     : m_strategy(strategy),
       m_pool(withSequence(std::move(options), strategy.sequence)),
       m_trainers(m_pool.size()),
-      m_peakBytes(m_pool.size()) {}
+      m_peakBytes(m_pool.size()),
+      m_peakReservedBytes(m_pool.size()) {}
 
 void Session::load(const Trainee& trainee, const OptimizerSettings& settings) {
     m_pool.run([&](Rank& rank) {
-        std::unique_ptr<Trainer>& trainer = m_trainers[rank.index() - m_pool.firstRank()];
-        trainer.reset();
-        trainer = std::make_unique<Trainer>(rank, trainee, m_strategy, settings);
+        synchronise(rank.device);
+        m_trainers[rank.index() - m_pool.firstRank()].reset();
+    });
+    // What stays for the whole run would otherwise be cut from the encoders' blocks, and keep them from being freed.
+    m_pool.releaseCaches();
+    m_pool.run([&](Rank& rank) {
+        m_trainers[rank.index() - m_pool.firstRank()] = std::make_unique<Trainer>(rank, trainee, m_strategy, settings);
     });
 }
 
@@ -39,8 +46,12 @@ void Session::run(const std::function<void(Rank&, Trainer&)>& task) {
 void Session::measure(const std::function<void(Rank&, Trainer&)>& task) {
     run([&](Rank& rank, Trainer& trainer) {
         rank.resetPeak();
+        // Ranks that share a GPU share its count.
+        rank.meetAll("peaks reset");
         task(rank, trainer);
+        rank.meetAll("end of task");
         m_peakBytes[rank.index() - m_pool.firstRank()] = rank.peakBytes();
+        m_peakReservedBytes[rank.index() - m_pool.firstRank()] = rank.peakReservedBytes();
     });
 }
 
@@ -66,8 +77,16 @@ StepResult Session::evaluate(const Batch& batch) {
 }
 
 std::vector<std::int64_t> Session::peakBytes() const {
+    return ofAllProcesses(m_peakBytes);
+}
+
+std::vector<std::int64_t> Session::peakReservedBytes() const {
+    return ofAllProcesses(m_peakReservedBytes);
+}
+
+std::vector<std::int64_t> Session::ofAllProcesses(const std::vector<std::int64_t>& own) const {
     std::vector<std::int64_t> all;
-    for (const Json& peaks : m_pool.processes().exchange("peaks", m_peakBytes))
+    for (const Json& peaks : m_pool.processes().exchange("peaks", own))
         all.insert(all.end(), peaks.begin(), peaks.end());
     return all;
 }

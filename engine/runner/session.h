@@ -24,17 +24,21 @@ public:
 
     /// Each rank's peak tensor memory in the last of these.
     [[nodiscard]] std::vector<std::int64_t> peakBytes() const;
+    /// The same, with what a GPU's allocator had cached or could not use.
+    [[nodiscard]] std::vector<std::int64_t> peakReservedBytes() const;
     /// Whether a failure left the ranks' state between two steps.
     [[nodiscard]] bool isTorn() const;
     Trainer& firstTrainer() { return *m_trainers.front(); }
 
 private:
     StepResult resultOf(const std::function<StepResult(Trainer&)>& work);
+    [[nodiscard]] std::vector<std::int64_t> ofAllProcesses(const std::vector<std::int64_t>& own) const;
 
     Strategy m_strategy;
     RankPool m_pool;
     std::vector<std::unique_ptr<Trainer>> m_trainers;
     std::vector<std::int64_t> m_peakBytes;
+    std::vector<std::int64_t> m_peakReservedBytes;
 };
 
 }  // namespace danlu

@@ -1,5 +1,6 @@
 #include "runner/train_job.h"
 
+#include "runner/hardware_probe.h"
 #include "runner/link_probe.h"
 #include "runner/lost_file_guard.h"
 #include "runner/training_run.h"
@@ -15,11 +16,10 @@ void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> s
         PoolOptions pool = setup.join(processes);
         channel.emplace(setup.job.output, std::move(listener), std::move(stopSignal), processes.leads());
         const LostFileGuard guard(*channel);
-        chooseTransport(pool, setup.job.parallel, [&](const Message& warning) { channel->warn(warning); });
-        if (!launch && pool.devices.size() > 1 && pool.devices.front().is_cuda()) {
-            RankPool ranks(pool);
-            rememberLinkSpeed(setup.devices, measureLink(ranks));
-        }
+        pool.onStall = [&](const Message& stall) { channel->abortRun(stall); };
+        pool.onWarning = [&](const Message& warning) { channel->warn(warning); };
+        chooseTransport(pool, setup.job.parallel, pool.onWarning);
+        probeHardware(setup, pool);
         TrainingRun(std::move(setup), std::move(pool), *channel, traces).run();
     } catch (const std::exception& error) {
         processes.fail(std::current_exception());

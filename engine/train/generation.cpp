@@ -48,12 +48,9 @@ void generate(const Generation& generation, const VideoModel& model, Executor& e
             model.sample(denoise, generation.noise, prompt, generation.negative, generation.settings, placement);
         if (own >= prompts || rank.sequence.member() != 0) continue;
         Tensor video;
-        try {
-            video = model.decode(latents, placement);
-        } catch (const c10::OutOfMemoryError&) {
-            // Slow, but then no plan has to leave room for the decoder.
-            rank.onHost([&] { video = model.decode(latents.to(at::kCPU), {at::kCPU, placement.type}); });
-        }
+        // No plan has to leave room for the decoder.
+        rank.onDeviceOrCpu(
+            [&](at::Device device) { video = model.decode(latents.to(device), {device, placement.type}); });
         rank.onHost([&] { generation.deliver(own, video); });
     }
     if (rank.index() == 0) generation.progress(passes, passes);

@@ -1,42 +1,27 @@
 #include "train/optimizer.h"
 
 #include "parallel/timeline.h"
+#include "train/adamw.h"
 
 namespace danlu {
 namespace {
 
-constexpr double kBeta1 = 0.9;
-constexpr double kBeta2 = 0.999;
-constexpr double kEpsilon = 1e-8;
 constexpr const char* kMean = "exp_avg";
 constexpr const char* kVariance = "exp_avg_sq";
 
-/// In one call of the fused kernel, which also scales the gradients.
-void applyAdamW(const std::vector<Optimizer::Part*>& parts, const std::vector<Tensor>& gradients,
-                const OptimizerSettings& settings, double learningRate, double gradientScale) {
-    const at::TensorOptions options = gradients.front().options();
-    std::map<std::string, std::vector<Tensor>> state;
-    std::map<std::int64_t, Tensor> counts;
-    std::vector<Tensor> steps;
+void updateParts(const std::vector<Optimizer::Part*>& parts, const std::vector<Tensor>& gradients,
+                 const OptimizerSettings& settings, double learningRate, double gradientScale) {
+    std::vector<AdamWOperands> operands;
     for (Optimizer::Part* part : parts) {
-        for (const auto& [kind, buffer] : part->state) state[kind].push_back(buffer.load());
-        Tensor& count = counts[++part->updates];
-        if (!count.defined()) count = at::full({}, part->updates, options);
-        steps.push_back(count);
+        operands.push_back({part->state.at(Optimizer::kWeights).load(), gradients[operands.size()],
+                            &part->state.at(kMean), &part->state.at(kVariance), ++part->updates});
     }
-    const std::vector<Tensor>& weights = state[Optimizer::kWeights];
-    const Tensor divisor = at::full({}, 1 / gradientScale, options);
-    if (!divisor.is_meta()) {
-        at::_fused_adamw_(weights, gradients, state[kMean], state[kVariance], {}, steps, learningRate, kBeta1, kBeta2,
-                          settings.weightDecay, kEpsilon, /*amsgrad=*/false, /*maximize=*/false, divisor);
-    }
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-        for (const char* kind : {kMean, kVariance}) parts[i]->state.at(kind).store(state[kind][i]);
-        if (settings.emaDecay <= 0) continue;
+    applyAdamW(operands, learningRate, settings.weightDecay, gradientScale);
+    for (std::size_t i = 0; settings.emaDecay > 0 && i < parts.size(); ++i) {
         // The average starts short, or it would hold the untrained weights for thousands of steps.
         const auto updates = static_cast<double>(parts[i]->updates);
-        state[Optimizer::kAverage][i].lerp_(weights[i],
-                                            1 - std::min(settings.emaDecay, (1 + updates) / (10 + updates)));
+        const Tensor average = parts[i]->state.at(Optimizer::kAverage).load();
+        average.lerp_(operands[i].weights, 1 - std::min(settings.emaDecay, (1 + updates) / (10 + updates)));
     }
 }
 
@@ -91,13 +76,7 @@ void Optimizer::update(double learningRate, double gradientScale) {
             for (const Tensor& gradient : gradients) gradient.mul_(gradientScale);
             return updateOffloaded(parts, gradients, learningRate);
         }
-        if (m_settings.eightBit) {
-            // The room for widened state holds one part at a time.
-            for (std::size_t i = 0; i < parts.size(); ++i)
-                applyAdamW({parts[i]}, {gradients[i].mul_(gradientScale)}, m_settings, learningRate, 1);
-        } else {
-            applyAdamW(parts, gradients, m_settings, learningRate, gradientScale);
-        }
+        updateParts(parts, gradients, m_settings, learningRate, gradientScale);
         for (const Part* part : parts) publish(*part);
     });
     m_executor->weights().publishUpdates();
@@ -117,7 +96,7 @@ void Optimizer::updateOffloaded(const std::vector<Part*>& parts, const std::vect
         const Fence arrived = next;
         if (i + 1 < parts.size()) next = copy(staged(i + 1, at::kFloat), gradients[i + 1]);
         arrived.waitOnHost();
-        m_rank->onHost([&] { applyAdamW({parts[i]}, {staged(i, at::kFloat)}, m_settings, learningRate, 1); });
+        m_rank->onHost([&] { updateParts({parts[i]}, {staged(i, at::kFloat)}, m_settings, learningRate, 1); });
 
         const Tensor master = parts[i]->state.at(kWeights).load();
         const Tensor weights = m_executor->weights().updatedPart(parts[i]->group, parts[i]->index);
@@ -132,9 +111,7 @@ void Optimizer::updateOffloaded(const std::vector<Part*>& parts, const std::vect
 }
 
 void Optimizer::publish(const Part& part) const {
-    const Tensor master = part.state.at(kWeights).load();
-    const Tensor weights = m_executor->weights().updatedPart(part.group, part.index);
-    if (!master.is_alias_of(weights)) weights.copy_(master);
+    m_executor->weights().update(part.group, part.index, part.state.at(kWeights).load());
 }
 
 void Optimizer::publishAll() {

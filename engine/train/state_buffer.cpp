@@ -1,12 +1,14 @@
 #include "train/state_buffer.h"
 
+#include "nn/kernels/adamw8.h"
 #include "parallel/layout.h"
 
 namespace danlu {
 namespace {
 
-constexpr double kSignedLevels = 127;
-constexpr double kPositiveLevels = 255;
+constexpr double kSignedLevels = kernels::AdamW8::kSignedLevels;
+constexpr double kPositiveLevels = kernels::AdamW8::kPositiveLevels;
+static_assert(kernels::AdamW8::kBlock == Segment::kAlignment);
 
 Tensor blocks(const Tensor& flat) {
     return flat.view({-1, Segment::kAlignment});

@@ -21,6 +21,11 @@ public:
     [[nodiscard]] Tensor load() const;
     void store(const Tensor& values) const;
 
+    [[nodiscard]] bool isEightBit() const { return m_format != Format::Fp32; }
+    /// As they are stored.
+    [[nodiscard]] const Tensor& data() const { return m_data; }
+    [[nodiscard]] const Tensor& largestOfBlocks() const { return m_largest; }
+
 private:
     Format m_format = Format::Fp32;
     Tensor m_data;

@@ -6,6 +6,7 @@
 #include "job/error.h"
 #include "nn/linear.h"
 #include "train/adapter_file.h"
+#include "train/fp8_rows.h"
 
 namespace danlu {
 namespace {
@@ -17,6 +18,13 @@ std::string moduleOf(const std::string& weightName) {
 ValueSource overlay(Adapters adapters, ValueSource others) {
     return [adapters = std::move(adapters), others = std::move(others)](const std::string& name) {
         return adapters.shapes.contains(name) ? adapters.values(name) : others(name);
+    };
+}
+
+decltype(Parameter::derive) inFp8(std::shared_ptr<const TensorSource> weights, std::string name,
+                                  Tensor (Fp8Rows::*half)(std::int64_t, std::int64_t, at::Device) const) {
+    return [weights = std::move(weights), name = std::move(name), half] {
+        return std::bind_front(half, Fp8Rows(*weights, name));
     };
 }
 
@@ -68,26 +76,24 @@ std::vector<Parameter> Trainee::trainable() const {
 
 Trainee pretrained(const Component& component, Unit loss, const Precision& precision, bool trainable) {
     Trainee trainee{.network = &component.network, .loss = std::move(loss), .computeType = precision.compute};
-    std::set<std::string> quantised;
     for (const Unit& unit : component.network) {
         std::vector<Parameter>& parameters = trainee.parameters.emplace_back();
         for (const WeightSpec& spec : unit.weights) {
             if (precision.fp8Base && spec.adaptable && !trainable) {
-                quantised.insert(moduleOf(spec.name));
-                parameters.push_back({spec.name, spec.shape, at::kFloat8_e4m3fn});
-                parameters.push_back({moduleOf(spec.name) + "." + kFp8Scale, {spec.shape[0], 1}, at::kFloat});
+                parameters.push_back({spec.name, spec.shape, at::kFloat8_e4m3fn, false,
+                                      inFp8(component.weights, spec.name, &Fp8Rows::values)});
+                parameters.push_back({moduleOf(spec.name) + "." + kFp8Scale,
+                                      {spec.shape[0], 1},
+                                      at::kFloat,
+                                      false,
+                                      inFp8(component.weights, spec.name, &Fp8Rows::scales)});
             } else {
                 const at::ScalarType type = spec.fullPrecision ? at::kFloat : precision.compute;
                 parameters.push_back({spec.name, spec.shape, type, trainable && !spec.constant});
             }
         }
     }
-    trainee.source = [weights = component.weights, quantised](const std::string& name) {
-        const std::string module = moduleOf(name);
-        if (!quantised.contains(module) || name.ends_with(".bias")) return weights->tensor(name);
-        const Tensor weight = weights->tensor(module + ".weight");
-        return name.ends_with(kFp8Scale) ? fp8Scale(weight) : toFp8(weight);
-    };
+    trainee.source = [weights = component.weights](const std::string& name) { return weights->tensor(name); };
     return trainee;
 }
 

@@ -25,6 +25,17 @@ Tensor scoreColumns(const TensorMap& scores) {
     return at::stack({loss, weight, scores.at("accuracy") * weight, weight}, 1);
 }
 
+Tensor readOnHost(const Tensor& table) {
+    // The planner's step has no numbers to read.
+    if (table.is_meta()) return at::zeros(table.sizes(), at::kDouble);
+    if (table.is_cpu()) return table;
+    // A copy to pageable memory would wait inside the driver, where it can hold up other ranks' calls.
+    Tensor pinned = at::empty(table.sizes(), at::dtype(at::kDouble).pinned_memory(true));
+    pinned.copy_(table, /*non_blocking=*/true);
+    Fence::here(table.device()).waitOnHost();
+    return pinned;
+}
+
 }  // namespace
 
 double StepResult::totalWeight() const {
@@ -110,8 +121,7 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
 
 StepResult Trainer::share(const Tensor& table) {
     m_rank->side.run([&] { m_rank->world.allGather("losses", {table.view(-1)}); }).wait(m_rank->device);
-    // The planner's step has no numbers to read.
-    const Tensor sums = table.is_meta() ? at::zeros(table.size(1), at::kDouble) : table.to(at::kCPU).sum(0);
+    const Tensor sums = readOnHost(table).sum(0);
     const std::span values(sums.const_data_ptr<double>(), sums.numel());
     const auto column = [&](Score score) {
         std::vector<double> bySlot;

@@ -40,6 +40,7 @@ private Q_SLOTS:
         QTest::newRow("auto") << "GPU-a 23552, GPU-b 48128";
         QTest::newRow("1, 0") << "GPU-b 48128, GPU-a 23552";
         QTest::newRow("0，1") << "GPU-a 23552, GPU-b 48128";
+        QTest::newRow("0,1,0") << "GPU-a 11776, GPU-b 48128, GPU-a 11776";
         QTest::newRow("1") << "GPU-b 48128";
         QTest::newRow(" CPU ") << "CPU 12288";
         QTest::newRow("cpu:3") << "CPU 4096, CPU 4096, CPU 4096";
@@ -68,7 +69,6 @@ private Q_SLOTS:
         QTest::newRow("2xVoodoo3") << "card_unknown";
         QTest::newRow("2xRTX4090Ti") << "card_unknown";
         QTest::newRow("0,2") << "gpu_absent";
-        QTest::newRow("1,1") << "gpu_repeated";
     }
 
     void refusals() {

@@ -1,6 +1,7 @@
 #include <QProcess>
 #include <future>
 
+#include "parallel/thread_rendezvous.h"
 #include "runner/link_probe.h"
 #include "runner/stall_limit.h"
 #include "support/scratch.h"
@@ -8,6 +9,37 @@
 #include "training_checks.h"
 
 namespace danlu::test {
+namespace {
+
+/// NCCL can deadlock if any thread allocates while only some members of a collective have launched it.
+struct Driver {
+    std::atomic<int> allocating = 0;
+    std::atomic<int> launching = 0;
+    std::atomic<int> clashes = 0;
+
+    void occupy(std::atomic<int>& own, const std::atomic<int>& others, int microseconds) {
+        ++own;
+        std::this_thread::sleep_for(std::chrono::microseconds(microseconds));
+        if (others > 0) ++clashes;
+        --own;
+    }
+};
+
+class SlowLaunches final : public Backend {
+public:
+    explicit SlowLaunches(Driver& driver) : m_driver(&driver) {}
+
+    void allGather(const std::vector<Tensor>& /*buffers*/) override {}
+    void reduceScatter(const std::vector<Tensor>& /*buffers*/) override {}
+    void allToAll(const Tensor& /*output*/, const Tensor& /*input*/) override {
+        m_driver->occupy(m_driver->launching, m_driver->allocating, 300);
+    }
+
+private:
+    Driver* m_driver;
+};
+
+}  // namespace
 
 /// Whatever one rank does, the others never hang.
 class RankFaultTests : public QObject {
@@ -63,6 +95,56 @@ private Q_SLOTS:
         });
         QCOMPARE(failure.code, "rank_failed");
         QVERIFY(mentions(failure, {"Rank 2", "clip-2", "all-gather first", "(illegal address)"}));
+    }
+
+    static void teamsThatDriftApartNeverAllocateDuringALaunch() {
+        constexpr int kRanks = 6;
+        Driver driver;
+        ThreadRendezvous rendezvous(kRanks);
+        std::vector<std::jthread> ranks;
+        for (int rank = 0; rank < kRanks; ++rank) {
+            ranks.emplace_back([&, rank] {
+                const int team = rank / 2;
+                Communicator sequence({2 * team, 2}, rank, &rendezvous, std::make_unique<SlowLaunches>(driver));
+                const Tensor tokens = at::zeros({2});
+                // Each team has its own pace and its own number of exchanges, and the first is idle.
+                for (int exchange = 0; exchange < 20 * team; ++exchange) {
+                    driver.occupy(driver.allocating, driver.launching, 100 + 170 * rank);
+                    sequence.allToAll("tokens", tokens, tokens);
+                }
+                driver.occupy(driver.allocating, driver.launching, 5000);
+                rendezvous.meet(rank, {0, kRanks}, "end");
+            });
+        }
+        ranks.clear();
+        QCOMPARE(driver.clashes.load(), 0);
+    }
+
+    static void teamsThatDriftApartTrainAsOneRankDoes() {
+        const RandomWan wan;
+        std::vector batches{wan.batch(1), wan.batch(2)};
+        for (Batch& batch : batches) {
+            batch.load = [load = batch.load](std::span<const int> slots, const Rank& rank) {
+                std::this_thread::sleep_for(std::chrono::milliseconds(40 * rank.team()));
+                return load(slots, rank);
+            };
+        }
+        // Five samples of three sizes leave a team idle, and give the others unequal work.
+        const std::unique_ptr<Session> session = wan.start(simulatedRanks(6), {.sequence = 2});
+        VERIFY_AT_MOST(followBatches(*session, batches, {.peak = 1e-3}).distanceTo(wan.follow(cpuRanks(1), {}, 2)),
+                       kParityTolerance);
+    }
+
+    static void aPoolIsWatchedFromItsFirstMoment() {
+        PoolOptions options = cpuRanks(2);
+        std::promise<Message> reported;
+        const std::shared_future<Message> report = reported.get_future();
+        options.stallLimit = std::chrono::seconds(2);
+        options.onStall = [&](const Message& stall) { reported.set_value(stall); };
+        RankPool(options).run([&](Rank& rank) {
+            if (rank.index() == 1) report.wait();
+        });
+        QCOMPARE(report.get().code, "rank_stalled");
     }
 
     static void aStalledRankIsNamed() {

@@ -1,6 +1,7 @@
 #include "models/hunyuan/vae_tiles.h"
 
 #include "models/hunyuan/vae.h"
+#include "nn/out_of_memory.h"
 #include "nn/shape_kernels.h"
 
 namespace danlu::hunyuan {
@@ -150,8 +151,8 @@ Tensor decodeTiled(const Component& decoder, const Tensor& latents_BCTHW, TileSi
         try {
             return Tiling(decoder, gridOfLatents("latents", size), gridOfPixels("video", size), placement)
                 .apply(latents_BCTHW);
-        } catch (const c10::OutOfMemoryError&) {
-            if (size.side <= kSmallestSide) throw;
+        } catch (const c10::Error& error) {
+            if (!isOutOfMemory(error) || size.side <= kSmallestSide) throw;
             size.side /= 2;
         }
     }

@@ -6,6 +6,7 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
+#include "nn/kernels/adamw8.h"
 #include "nn/kernels/check.h"
 #include "nn/kernels/cpu_team.h"
 #include "nn/kernels/cuda_launch.h"
@@ -68,19 +69,35 @@ TORCH_LIBRARY(danlu, library) {
     library.impl("fused", torch::dispatch(Autograd, torch::CppFunction::makeFallthrough()));
 }
 
-template <int Width>
-void launchOnCpu(const Call& call, long long teams) {
+/// Calls `work` for ranges of `count` items, on LibTorch's threads.
+void shareOut(std::int64_t count, std::int64_t elementsEach,
+              const std::function<void(std::int64_t first, std::int64_t end)>& work) {
     constexpr std::int64_t kFewestElementsPerThread = 32768;
-    const std::int64_t grain = kFewestElementsPerThread / (std::int64_t{call.rowsPerTeam} * call.width) + 1;
-    if (teams <= grain) return runTeamsOnCpu<Width>(call, 0, teams);
-    // LibTorch's threads share out a byte for each team. at::parallel_for would need a second OpenMP runtime.
-    std::vector<char> places(teams);
-    const Tensor tensor = at::from_blob(places.data(), {teams}, at::kByte);
-    const auto loop = [&](char** data, const std::int64_t* /*strides*/, std::int64_t count) {
-        runTeamsOnCpu<Width>(call, data[0] - places.data(), data[0] - places.data() + count);
+    const std::int64_t grain = kFewestElementsPerThread / elementsEach + 1;
+    if (count <= grain) return work(0, count);
+    // The threads share out a byte for each item. at::parallel_for would need a second OpenMP runtime.
+    std::vector<char> places(count);
+    const Tensor tensor = at::from_blob(places.data(), {count}, at::kByte);
+    const auto loop = [&](char** data, const std::int64_t* /*strides*/, std::int64_t length) {
+        work(data[0] - places.data(), data[0] - places.data() + length);
     };
     at::TensorIteratorConfig().check_all_same_dtype(false).add_output(tensor).resize_outputs(false).build().for_each(
         loop, grain);
+}
+
+template <int Width>
+void launchOnCpu(const Call& call, long long teams) {
+    shareOut(teams, std::int64_t{call.rowsPerTeam} * call.width,
+             std::bind_front(runTeamsOnCpu<Width>, std::cref(call)));
+}
+
+bool hasAvx512() {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+
+bool hasAvx2() {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 
 /// Four dimensions, for an operand that broadcasts to `first`. A narrower one repeats along each row, if `mayRepeat`.
@@ -142,13 +159,15 @@ Sums runThrough(const Task& task, const std::function<Operator>& call) {
 
 std::vector<Launch> cpuLaunches() {
     std::vector<Launch> launches;
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl")) {
-        launches.emplace_back(launchOnCpu<16>);
-    }
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) launches.emplace_back(launchOnCpu<8>);
+    if (hasAvx512()) launches.emplace_back(launchOnCpu<16>);
+    if (hasAvx2()) launches.emplace_back(launchOnCpu<8>);
     launches.emplace_back(launchOnCpu<4>);
     return launches;
+}
+
+void runOnCpu(const AdamW8& update, std::int64_t blocks) {
+    const auto widest = hasAvx512() ? updateBlocks<16> : hasAvx2() ? updateBlocks<8> : updateBlocks<4>;
+    shareOut(blocks, AdamW8::kBlock, std::bind_front(widest, std::cref(update)));
 }
 
 Sums runFused(const Task& task) {

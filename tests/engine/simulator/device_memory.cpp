@@ -46,6 +46,10 @@ c10::DataPtr DeviceMemory::adopt(c10::DataPtr host, std::size_t bytes, c10::Devi
                          " used");
         usage.live += rounded;
         usage.peak = std::max(usage.peak, usage.live);
+        std::int64_t& cached = usage.cached.at(stream.id());
+        cached -= std::min(cached, rounded);
+        if (usage.reserved() > usage.capacity) usage.cached = {};
+        usage.peakReserved = std::max(usage.peakReserved, usage.reserved());
     }
     void* data = host.get();
     return {data, new Block{std::move(host), rounded, stream}, &release, stream.device()};
@@ -55,7 +59,9 @@ void DeviceMemory::release(void* context) {
     const std::unique_ptr<Block> block(static_cast<Block*>(context));
     DeviceMemory& memory = instance();
     const std::scoped_lock lock(memory.m_mutex);
-    memory.m_usage.at(block->owner.device_index()).live -= block->bytes;
+    Usage& usage = memory.m_usage.at(block->owner.device_index());
+    usage.live -= block->bytes;
+    usage.cached.at(block->owner.id()) += block->bytes;
     for (const Access& access : block->history.accesses()) {
         const c10::Stream user = access.work.stream;
         if (user == block->owner || std::ranges::count(block->recordedStreams, user) > 0) continue;
@@ -88,22 +94,31 @@ void DeviceMemory::setCapacity(int index, std::int64_t bytes) {
 c10::CachingDeviceAllocator::DeviceStats DeviceMemory::getDeviceStats(c10::DeviceIndex device) {
     const std::scoped_lock lock(m_mutex);
     c10::CachingDeviceAllocator::DeviceStats statistics;
-    auto& total = statistics.allocated_bytes.at(static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE));
+    constexpr auto kAll = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+    auto& total = statistics.allocated_bytes.at(kAll);
     total.current = m_usage.at(device).live;
     total.peak = m_usage.at(device).peak;
-    statistics.reserved_bytes = statistics.active_bytes = statistics.allocated_bytes;
+    statistics.active_bytes = statistics.allocated_bytes;
+    statistics.reserved_bytes.at(kAll).current = m_usage.at(device).reserved();
+    statistics.reserved_bytes.at(kAll).peak = m_usage.at(device).peakReserved;
     return statistics;
 }
 
 void DeviceMemory::resetPeakStats(c10::DeviceIndex device) {
     const std::scoped_lock lock(m_mutex);
     m_usage.at(device).peak = m_usage.at(device).live;
+    m_usage.at(device).peakReserved = m_usage.at(device).reserved();
+}
+
+void DeviceMemory::emptyCache(c10::MempoolId_t /*pool*/) {
+    const std::scoped_lock lock(m_mutex);
+    for (Usage& usage : m_usage) usage.cached = {};
 }
 
 std::pair<std::size_t, std::size_t> DeviceMemory::getMemoryInfo(c10::DeviceIndex device) {
     const std::scoped_lock lock(m_mutex);
     const Usage& usage = m_usage.at(device);
-    return {std::max<std::int64_t>(usage.capacity - usage.live, 0), usage.capacity};
+    return {std::max<std::int64_t>(usage.capacity - usage.reserved(), 0), usage.capacity};
 }
 
 }  // namespace danlu::test::simulator

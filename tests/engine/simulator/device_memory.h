@@ -4,6 +4,7 @@
 
 #include <array>
 #include <mutex>
+#include <numeric>
 #include <vector>
 
 #include "history.h"
@@ -29,8 +30,7 @@ public:
 
     void copy_data(void* to, const void* from, std::size_t bytes) const override { default_copy_data(to, from, bytes); }
     bool initialized() override { return true; }
-    // Nothing is cached, and nothing accumulated.
-    void emptyCache(c10::MempoolId_t /*pool*/) override {}
+    void emptyCache(c10::MempoolId_t pool) override;
     void resetAccumulatedStats(c10::DeviceIndex /*device*/) override {}
 
 private:
@@ -39,6 +39,11 @@ private:
         std::int64_t live = 0;
         std::int64_t peak = 0;
         std::int64_t capacity = kUnlimited;
+        /// Free, but of use only to that stream.
+        std::array<std::int64_t, kStreamsPerDevice> cached{};
+        std::int64_t peakReserved = 0;
+
+        [[nodiscard]] std::int64_t reserved() const { return std::reduce(cached.begin(), cached.end(), live); }
     };
 
     static void release(void* context);

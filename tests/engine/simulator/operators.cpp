@@ -131,6 +131,9 @@ Tensor& copy(Tensor& to, const Tensor& from, bool nonBlocking) {
 
     const Tensor& host = to.is_cpu() ? to : from;
     const bool pinned = PinnedMemory::instance().holds(host.const_data_ptr());
+    // CUDA converts the type on the host, in a pageable tensor between the two.
+    const bool isPageable = !pinned || (to.dtype() != from.dtype() && !nonBlocking);
+    if (isPageable) countPageableCopy();
     if (pinned) {
         PinnedMemory::instance().transfer(host, /*writes=*/to.is_cpu(), work, move);
     } else {

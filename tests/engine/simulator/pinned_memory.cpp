@@ -23,6 +23,7 @@ c10::DataPtr PinnedMemory::allocate(std::size_t bytes) {
     std::fill_n(address, bytes, kNanByte);
     const std::scoped_lock lock(m_mutex);
     m_blocks[address] = {std::move(host), bytes};
+    m_peak = std::max(m_peak.load(), m_live += static_cast<std::int64_t>(bytes));
     return {address, address, &release, c10::kCPU};
 }
 
@@ -32,6 +33,7 @@ void PinnedMemory::release(void* address) {
     const std::scoped_lock lock(memory.m_mutex);
     const Block* block = memory.blockAt(address);
     memory.m_transfers.remove_if([&](const Transfer& transfer) { return memory.blockAt(transfer.address) == block; });
+    memory.m_live -= static_cast<std::int64_t>(block->bytes);
     memory.m_blocks.erase(static_cast<const char*>(address));
 }
 

@@ -2,6 +2,7 @@
 
 #include <c10/core/Allocator.h>
 
+#include <atomic>
 #include <functional>
 #include <list>
 #include <map>
@@ -21,6 +22,9 @@ public:
     c10::DataPtr allocate(std::size_t bytes) override;
     void copy_data(void* to, const void* from, std::size_t bytes) const override { default_copy_data(to, from, bytes); }
     [[nodiscard]] bool holds(const void* address);
+    [[nodiscard]] std::int64_t liveBytes() const { return m_live; }
+    [[nodiscard]] std::int64_t peakBytes() const { return m_peak; }
+    void resetPeak() { m_peak = m_live.load(); }
 
     /// Runs `copy`, which reads or writes the pinned tensor, as work that the host has yet to wait for.
     void transfer(const at::Tensor& pinned, bool writes, const Work& work, const std::function<void()>& copy);
@@ -50,6 +54,8 @@ private:
     std::mutex m_mutex;
     std::map<const char*, Block> m_blocks;
     std::list<Transfer> m_transfers;
+    std::atomic<std::int64_t> m_live = 0;
+    std::atomic<std::int64_t> m_peak = 0;
 };
 
 }  // namespace danlu::test::simulator

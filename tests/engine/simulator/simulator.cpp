@@ -21,6 +21,7 @@ thread_local c10::DeviceIndex currentDevice = 0;
 thread_local std::array<c10::StreamId, kDeviceCount> currentStreams{};
 std::array<std::atomic<std::int64_t>, kDeviceCount> hostWaitCounts{};
 std::array<std::atomic<std::int64_t>, kDeviceCount> poolRequests{};
+std::atomic<std::int64_t> pageableCopyCount = 0;
 
 c10::DeviceIndex indexOf(c10::Device device) {
     TORCH_CHECK(device.is_privateuseone() && device.index() < kDeviceCount, "There is no simulated device ", device);
@@ -142,6 +143,10 @@ void countHostWait(c10::Device device) {
     ++hostWaitCounts.at(indexOf(device));
 }
 
+void countPageableCopy() {
+    ++pageableCopyCount;
+}
+
 void waitOnHost(c10::Stream stream) {
     countHostWait(stream.device());
     finish(Streams::instance().position(stream));
@@ -159,6 +164,7 @@ void install() {
 }
 
 void reset(std::int64_t capacityBytes) {
+    DeviceMemory::instance().emptyCache({});
     for (int index = 0; index < kDeviceCount; ++index) {
         finishAllStreams(device(index));
         setCapacity(index, capacityBytes);
@@ -166,6 +172,8 @@ void reset(std::int64_t capacityBytes) {
         hostWaitCounts.at(index) = 0;
     }
     PinnedMemory::instance().deliverAll();
+    PinnedMemory::instance().resetPeak();
+    pageableCopyCount = 0;
 }
 
 void setCapacity(int index, std::int64_t bytes) {
@@ -174,6 +182,18 @@ void setCapacity(int index, std::int64_t bytes) {
 
 std::int64_t hostWaits(int index) {
     return hostWaitCounts.at(index);
+}
+
+std::int64_t pageableCopies() {
+    return pageableCopyCount;
+}
+
+std::int64_t pinnedBytes() {
+    return PinnedMemory::instance().liveBytes();
+}
+
+std::int64_t peakPinnedBytes() {
+    return PinnedMemory::instance().peakBytes();
 }
 
 }  // namespace danlu::test::simulator

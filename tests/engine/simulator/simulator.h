@@ -18,7 +18,8 @@
 // - Pinned memory that the host changes under a non-blocking copy. This shows when the host next waits for the copy.
 //
 // New memory holds NaNs, and so does the target of a non-blocking copy into pinned memory until the host has waited.
-// Memory statistics come from at::getDeviceAllocator. There are no random numbers on the devices.
+// Memory statistics come from at::getDeviceAllocator. Freed memory stays reserved for the stream that it belonged to,
+// until the cache is emptied or the device is full. There are no random numbers on the devices.
 
 namespace danlu::test::simulator {
 
@@ -39,5 +40,11 @@ void setCapacity(int index, std::int64_t bytes);
 /// How often the host has waited for the device since the last reset: for a value, a blocking copy, a copy to or from
 /// pageable memory, an event or a stream.
 std::int64_t hostWaits(int index);
+/// Those of the waits that were for a copy to or from pageable memory, on any device.
+std::int64_t pageableCopies();
+
+/// The pinned memory that is held now, and the most since the last reset.
+std::int64_t pinnedBytes();
+std::int64_t peakPinnedBytes();
 
 }  // namespace danlu::test::simulator

@@ -53,5 +53,6 @@ c10::Stream currentStream(c10::Device device);
 /// Blocks the host until the stream is empty, and counts that.
 void waitOnHost(c10::Stream stream);
 void countHostWait(c10::Device device);
+void countPageableCopy();
 
 }  // namespace danlu::test::simulator
