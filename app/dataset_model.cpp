@@ -20,11 +20,12 @@ using Task = Background::Task;
 using Deliver = std::function<void(std::shared_ptr<const Dataset> dataset, int done)>;
 
 /// With `showsProgress`, also delivers copies on the way, so seldom that copying takes a small share of the time.
-void scanInto(const Deliver& deliver, const Task& task, const fs::path& path, bool showsNames, bool showsProgress) {
+void scanInto(const Deliver& deliver, const Task& task, const fs::path& path, const Reading& reading, bool showsNames,
+              bool showsProgress) {
     constexpr qint64 kLeastMilliseconds = 400;
     constexpr qint64 kItemsPerMillisecond = 25;
     const Glimpse glimpse = [&](Dataset first) { deliver(std::make_shared<Dataset>(std::move(first)), 0); };
-    auto dataset = std::make_shared<Dataset>(openDataset(path, showsNames ? glimpse : nullptr));
+    auto dataset = std::make_shared<Dataset>(openDataset(path, reading, showsNames ? glimpse : nullptr));
     if (showsNames) deliver(std::make_shared<Dataset>(*dataset), 0);
     QElapsedTimer clock;
     clock.start();
@@ -49,6 +50,7 @@ struct DatasetModel::Fitted {
     DatasetSummary summary;
     Scan scan;
     QByteArrayList uncounted;
+    std::optional<Target> target;
 };
 
 DatasetModel::DatasetModel() : m_target(Target::from(m_job, {}, {})), m_history(std::make_shared<EditHistory>()) {
@@ -63,6 +65,8 @@ void DatasetModel::open(const fs::path& path) {
     if (path != m_path) {
         std::exchange(m_splitting, {}).request_stop();
         m_history = std::make_shared<EditHistory>();
+        const Json choices = std::exchange(m_choices, Json::object());
+        for (const auto& choice : choices.items()) m_job.erase(choice.key());
         m_editing = {.unsaved = m_editing.unsaved};
     }
     m_path = path;
@@ -87,22 +91,23 @@ void DatasetModel::refresh() {
     m_isScanning = true;
     m_isCurrent = false;
     const fs::path source = m_path == kStarter ? starterDatasetFolder() : m_path;
-    m_scanner.start([this, source, isEmpty = m_items.empty(), isFirst = m_scan.running](const Task& task) {
-        const Deliver deliver = [&](const std::shared_ptr<const Dataset>& dataset, int done) {
-            task.post([this, dataset, done] { receive(dataset, done); });
-        };
-        try {
-            if (!task.cancelled()) scanInto(deliver, task, source, isEmpty, isFirst);
-        } catch (const std::exception& error) {
-            task.post([this, message = describe(error)] {
-                m_fitter.cancel();
-                discard(std::move(m_scanned));
-                m_isScanning = false;
-                Fitted failed{.scan = {.error = message}};
-                show(failed);
-            });
-        }
-    });
+    m_scanner.start(
+        [this, source, reading = reading(), isEmpty = m_items.empty(), isFirst = m_scan.running](const Task& task) {
+            const Deliver deliver = [&](const std::shared_ptr<const Dataset>& dataset, int done) {
+                task.post([this, dataset, done] { receive(dataset, done); });
+            };
+            try {
+                if (!task.cancelled()) scanInto(deliver, task, source, reading, isEmpty, isFirst);
+            } catch (const std::exception& error) {
+                task.post([this, message = describe(error)] {
+                    m_fitter.cancel();
+                    discard(std::move(m_scanned));
+                    m_isScanning = false;
+                    Fitted failed{.scan = {.error = message}};
+                    show(failed);
+                });
+            }
+        });
 }
 
 void DatasetModel::scanAgain() {
@@ -112,13 +117,35 @@ void DatasetModel::scanAgain() {
 
 void DatasetModel::setJob(const JobFile& job) {
     if (job.values() == m_job.values()) return;
+    const Reading before = reading();
     m_job = job;
     askModel();
+    if (reading() != before) {
+        m_scanner.cancel();
+        m_isScanning = false;
+        refresh();
+    }
     refit();
 }
 
-void DatasetModel::setTentativeJob(const JobFile& job) {
+void DatasetModel::choose(const std::string& key, const std::string& value) {
+    JobFile job = m_job;
+    job.set(key, value);
+    m_choices[key] = value;
+    setJob(job);
+    Q_EMIT chosen({{key, value}});
+}
+
+Reading DatasetModel::reading() const {
+    const Json& values = m_job.values();
+    Reading reading{values.value("data.encoding", "")};
+    if (values.contains("data.caption")) reading.caption = values.at("data.caption");
+    return reading;
+}
+
+void DatasetModel::setTentativeJob(JobFile job) {
     m_isTentative = true;
+    for (const auto& [key, value] : m_choices.items()) job.set(key, value);
     setJob(job);
 }
 
@@ -158,27 +185,32 @@ void DatasetModel::refit() {
     if (known.geometry.medium != medium) known = {.geometry = {.medium = medium}};
     std::optional<Message> refusal;
     try {
-        m_target = Target::from(m_job, known.defaults, known.geometry);
+        // This refuses what is wrong with any source, which the fitting below could not report.
+        readSources(m_job);
+        const Target uncapped = Target::from(m_job, known.defaults, known.geometry);
+        if (!m_scanned) m_target = uncapped;
     } catch (const InputError& error) {
         refusal = error.message();
     }
     if (!m_scanned) return;
     m_isCurrent = false;
     m_fitter.cancel();
-    m_fitter.start([this, scanned = m_scanned, done = m_examined, target = m_target, known, refusal](const Task& task) {
-        if (task.cancelled()) return;
-        const auto fitted = std::make_shared<Fitted>(Fitted{.dataset = *scanned});
-        applyTarget(fitted->dataset, target, [&](const std::string& caption) {
-            const std::optional<CaptionLength> length = known.lengthOf(caption);
-            if (!length && known.limit > 0) fitted->uncounted << QByteArray::fromStdString(caption);
-            return length;
+    m_fitter.start(
+        [this, scanned = m_scanned, done = m_examined, job = m_job, last = m_target, known, refusal](const Task& task) {
+            if (task.cancelled()) return;
+            const auto fitted = std::make_shared<Fitted>(Fitted{.dataset = *scanned});
+            fitted->target = refusal ? last : Target::from(job, known.defaults, known.geometry, scanned.get());
+            applyTarget(fitted->dataset, *fitted->target, [&](const std::string& caption) {
+                const std::optional<CaptionLength> length = known.lengthOf(caption);
+                if (!length && known.limit > 0) fitted->uncounted << QByteArray::fromStdString(caption);
+                return length;
+            });
+            fitted->summary = DatasetSummary::of(fitted->dataset);
+            const int total = static_cast<int>(scanned->items.size());
+            fitted->scan = {.running = done < total, .done = done, .total = total, .notes = fitted->dataset.notes};
+            if (refusal) fitted->scan.notes.push_back(*refusal);
+            task.post([this, fitted] { show(*fitted); });
         });
-        fitted->summary = DatasetSummary::of(fitted->dataset);
-        const int total = static_cast<int>(scanned->items.size());
-        fitted->scan = {.running = done < total, .done = done, .total = total, .notes = scanned->notes};
-        if (refusal) fitted->scan.notes.push_back(*refusal);
-        task.post([this, fitted] { show(*fitted); });
-    });
 }
 
 void DatasetModel::show(Fitted& fitted) {
@@ -187,6 +219,7 @@ void DatasetModel::show(Fitted& fitted) {
     const bool renumbered = !std::ranges::equal(items, m_items, {}, nativePath, nativePath);
     discard(std::make_shared<std::vector<DatasetItem>>(std::exchange(m_items, std::move(items))));
     if (!m_items.empty()) m_medium = fitted.dataset.medium;
+    if (fitted.target) m_target = *fitted.target;
     m_summary = fitted.summary;
     m_scan = fitted.scan;
     m_isCurrent = !m_isScanning;
@@ -208,7 +241,9 @@ void DatasetModel::saveCaptions(std::vector<CaptionEdit> edits) {
         if (found != captions.end()) item.caption = asSaved(*found->second);
     }
     std::string typed = edits.size() == 1 ? edits.front().after : "";
-    edit([edits = std::move(edits)](EditHistory& history) { history.perform(changesFor(edits)); }, std::move(typed));
+    edit([edits = std::move(edits),
+          encoding = reading().encoding](EditHistory& history) { history.perform(changesFor(edits, encoding)); },
+         std::move(typed));
 }
 
 void DatasetModel::saveMarks(std::vector<MarkEdit> edits) {

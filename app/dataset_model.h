@@ -48,7 +48,9 @@ public:
     /// The job whose model and [data] settings apply. It need not be complete.
     void setJob(const JobFile& job);
     /// For looking around before there is a job: one that is for another medium than the dataset's is then ignored.
-    void setTentativeJob(const JobFile& job);
+    void setTentativeJob(JobFile job);
+    /// Sets `data.encoding` or `data.caption` for this dataset, as the browser offers to.
+    void choose(const std::string& key, const std::string& value);
 
     void saveCaptions(std::vector<CaptionEdit> edits);
     void saveMarks(std::vector<MarkEdit> edits);
@@ -61,6 +63,9 @@ public:
 
     [[nodiscard]] const fs::path& path() const { return m_path; }
     [[nodiscard]] const JobFile& job() const { return m_job; }
+    /// What `choose` has set since this dataset was opened.
+    [[nodiscard]] const Json& choices() const { return m_choices; }
+    [[nodiscard]] Reading reading() const;
     /// What the items are; while there are none, what the job asks for.
     [[nodiscard]] Medium medium() const { return m_items.empty() ? wantedMedium().value_or(m_medium) : m_medium; }
     /// The model's, or else the goal's. Nothing if any will do.
@@ -90,6 +95,7 @@ Q_SIGNALS:
     void editingChanged();
     /// The dataset's files have changed.
     void edited();
+    void chosen(const danlu::Json& values);
 
 private:
     struct Fitted;
@@ -105,6 +111,7 @@ private:
     fs::path m_path;
     std::string m_folder;  ///< With its slash.
     JobFile m_job;
+    Json m_choices = Json::object();
     bool m_isTentative = false;
     Target m_target;
     Medium m_medium = Medium::Video;

@@ -30,6 +30,7 @@ JobDraft::JobDraft(fs::path jobsFolder) : m_jobsFolder(std::move(jobsFolder)) {
     connect(&m_pause, &QTimer::timeout, this, &JobDraft::askForPlan);
     connect(&m_dataset, &DatasetModel::scanChanged, this, &JobDraft::changed);
     connect(&m_dataset, &DatasetModel::edited, this, &JobDraft::schedulePlan);
+    connect(&m_dataset, &DatasetModel::chosen, this, &JobDraft::apply);
     startOver();
 }
 
@@ -215,7 +216,12 @@ void JobDraft::askForReleases() {
 }
 
 void JobDraft::chooseData(const fs::path& path) {
+    const fs::path before = this->path("data.path");
     setPath("data.path", path);
+    // Another dataset would be misread in this one's encoding, without a word.
+    if (this->path("data.path") != before) {
+        for (const auto& choice : m_dataset.choices().items()) forget(choice.key());
+    }
     m_planning.plan.reset();
     placeOutput();
     schedulePlan();

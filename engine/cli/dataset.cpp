@@ -39,7 +39,7 @@ void printItem(Console& console, const DatasetItem& item) {
         line += " " + console.text(Message{"cli.dataset.windows", {{"count", usage.windows.size()}}});
     }
     if (item.usable && item.marks.heldOut) line += " " + console.text(Message{"cli.dataset.held_out"});
-    console.line(line + "  " + item.caption);
+    console.line(line + "  " + item.trainedCaption());
     for (const Message& problem : item.problems) console.line("    " + console.text(problem));
 }
 
@@ -100,13 +100,13 @@ int dataset(Console& console, const DatasetArguments& arguments) {
         if (done < total) console.progress(phase, done, total);
         return true;
     };
-    Dataset found = openDataset(source);
-    const Target target = model ? Target::from(job, model->defaults(false), model->geometry())
-                                : Target::from(job, {}, {.medium = found.medium});
-    examineDataset(found, progress);
+    const Reading reading = Reading::of(readSources(job).front());
+    Dataset found = scanDataset(source, progress, reading);
+    const Target target = model ? Target::from(job, model->defaults(false), model->geometry(), &found)
+                                : Target::from(job, {}, {.medium = found.medium}, &found);
     if (const auto done =
             arguments.splits || arguments.joins ? editSplits(found, arguments.splits, progress) : std::nullopt) {
-        found = scanDataset(source, progress);
+        found = scanDataset(source, progress, reading);
         found.notes.push_back(*done);
     }
     applyTarget(found, target,

@@ -1,6 +1,7 @@
 #include "dataset/cache_folders.h"
 
 #include <chrono>
+#include <regex>
 
 #include "job/error.h"
 #include "job/installation.h"
@@ -8,15 +9,13 @@
 namespace danlu {
 namespace {
 
-std::vector<fs::path> cachedFiles() {
-    std::vector<fs::path> files;
-    for (const fs::path& folder : {encodedFolder(), memoFolder()}) {
-        std::error_code error;
-        for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-            files.push_back(entry->path());
-        }
-    }
-    return files;
+/// An entry's name holds the checksum of its key, so no other file has such a name.
+bool isEntry(const fs::directory_entry& file) {
+    static const std::regex kName(R"((media|text|start)-[0-9a-f]{32}\.safetensors)"
+                                  R"(|\d{10,20}-(checksums|facts(-\d+)+)\.json|\.\d+-\d+\.partial)");
+    std::error_code ignored;
+    return fs::is_regular_file(file.symlink_status(ignored)) &&
+           std::regex_match(file.path().filename().string(), kName);
 }
 
 /// An older partial file was left by a kill.
@@ -34,6 +33,22 @@ fs::path encodedFolder() {
 
 fs::path memoFolder() {
     return cacheFolder() / "scans";
+}
+
+void makeCacheFolder(const fs::path& folder) {
+    makePrivateFolder(cacheFolder());
+    makePrivateFolder(folder);
+}
+
+std::vector<fs::path> cachedFiles() {
+    std::vector<fs::path> files;
+    for (const fs::path& folder : {encodedFolder(), memoFolder()}) {
+        std::error_code error;
+        for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+            if (isEntry(*entry)) files.push_back(entry->path());
+        }
+    }
+    return files;
 }
 
 std::int64_t cacheBytes() {

@@ -5,8 +5,10 @@
 #include <map>
 #include <thread>
 
+#include "dataset/encoding.h"
 #include "dataset/file_memo.h"
 #include "dataset/item_name.h"
+#include "dataset/manifest/conventions.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/manifest/listing.h"
 #include "dataset/marks.h"
@@ -14,6 +16,7 @@
 #include "dataset/report.h"
 #include "dataset/speech/recording.h"
 #include "dataset/speech/splits.h"
+#include "dataset/text.h"
 #include "job/error.h"
 
 namespace danlu {
@@ -27,11 +30,11 @@ struct Finding {
     std::atomic<bool> isReady = false;
 };
 
-void examine(const DatasetItem& item, Medium medium, FileMemo& memo, Finding& finding) {
+void examine(const DatasetItem& item, Medium medium, FileMemo& memo, RangeDecoder& decoder, Finding& finding) {
     const fs::path& file = item.path;
     // A failure is not remembered, since it may have been the drive's.
     try {
-        if (medium == Medium::Voice && !file.empty()) finding.recording = probeRecording(item, memo);
+        if (medium == Medium::Voice && !file.empty()) finding.recording = probeRecording(item, memo, decoder);
         if (medium == Medium::Video && mediaKind(file) == MediaKind::Unsupported) {
             throw InputError("media_unsupported", {{"path", file.string()}, {"kind", file.extension().string()}});
         }
@@ -56,7 +59,11 @@ void adopt(DatasetItem& item, Medium medium, const Finding& finding) {
     item.frames = facts.frames;
     item.seconds = facts.seconds;
     item.contentHash = facts.contentHash;
-    if (facts.hdr) item.problems.push_back(Message{"media_hdr", {{"path", item.path.string()}}});
+    item.withinBars = facts.withinBars;
+    const Json where{{"path", item.path.string()}};
+    if (facts.hdr) item.problems.push_back(Message{"media_hdr", where});
+    if (facts.interlaced) item.problems.push_back(Message{"media_interlaced", where});
+    if (facts.losesProfile) item.problems.push_back(Message{"media_profile_lost", where});
 }
 
 /// A copy under another caption may be meant, so it still trains, and so does a text that is given twice for weight.
@@ -69,7 +76,7 @@ void markDuplicates(Dataset& dataset) {
         if (!item.usable) continue;
         const Content content{item.contentHash,       item.width,           item.height,  item.seconds,
                               item.marks.fromSeconds, item.marks.toSeconds, item.settings};
-        const auto [twin, isNewPair] = byBoth.try_emplace({content, item.caption}, &item);
+        const auto [twin, isNewPair] = byBoth.try_emplace({content, item.trainedCaption()}, &item);
         const auto [first, isNew] = byContent.try_emplace(content, &item);
         if (isNew) continue;
         item.usable = isNewPair || dataset.medium == Medium::Text;
@@ -87,18 +94,25 @@ void markDuplicates(Dataset& dataset) {
 
 }  // namespace
 
-Dataset openDataset(const fs::path& path) {
-    return openDataset(path, {});
+Dataset openDataset(const fs::path& path, const Reading& reading) {
+    return openDataset(path, reading, {});
 }
 
-Dataset openDataset(const fs::path& path, const Glimpse& glimpse) {
+Dataset openDataset(const fs::path& path, const Reading& reading, const Glimpse& glimpse) {
+    checkEncoding(reading.encoding);
     const Glimpse withMarks = [&](Dataset first) {
         readMarks(first);
         glimpse(std::move(first));
     };
-    Dataset dataset = listDataset(path, glimpse ? withMarks : nullptr);
+    Dataset dataset = listDataset(path, glimpse ? withMarks : nullptr, reading);
     dataset.path = path;
-    if (dataset.medium == Medium::Voice) applySplits(dataset);
+    checkCaptions(dataset);
+    if (reading.caption) giveDefaultCaption(dataset, *reading.caption);
+    if (dataset.medium == Medium::Voice) {
+        // Archives from Windows unpack to folders whose names are not UTF-8.
+        for (DatasetItem& item : dataset.items) item.speaker = nameAsText(item.speaker, reading.encoding);
+        applySplits(dataset);
+    }
     readMarks(dataset);
     return dataset;
 }
@@ -106,11 +120,12 @@ Dataset openDataset(const fs::path& path, const Glimpse& glimpse) {
 void examineDataset(Dataset& dataset, const ScanProgress& progress) {
     const int total = static_cast<int>(dataset.items.size());
     FileMemo memo(dataset.path, "facts-" + probeVersion());
+    RangeDecoder decoder;
     std::vector<Finding> findings(total);
     std::atomic<int> next = 0;
     const auto examineNext = [&] {
         const int index = next++;
-        if (index < total) examine(dataset.items[index], dataset.medium, memo, findings[index]);
+        if (index < total) examine(dataset.items[index], dataset.medium, memo, decoder, findings[index]);
         return index < total;
     };
     int done = 0;
@@ -141,8 +156,8 @@ void examineDataset(Dataset& dataset, const ScanProgress& progress) {
     markDuplicates(dataset);
 }
 
-Dataset scanDataset(const fs::path& path, const ScanProgress& progress) {
-    Dataset dataset = openDataset(path);
+Dataset scanDataset(const fs::path& path, const ScanProgress& progress, const Reading& reading) {
+    Dataset dataset = openDataset(path, reading);
     examineDataset(dataset, progress);
     return dataset;
 }

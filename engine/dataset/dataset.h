@@ -13,7 +13,7 @@
 namespace danlu {
 
 /// Part of every cache key. It rises whenever decodeFrames would give other pixels for the same file.
-inline constexpr int kDecodingVersion = 1;
+inline constexpr int kDecodingVersion = 2;
 
 struct Dataset {
     std::string format;  ///< "sidecar", "diffsynth", "opensora", "fastvideo", "musubi"
@@ -24,15 +24,24 @@ struct Dataset {
     Medium medium = Medium::Video;
 };
 
+/// The settings that decide what a dataset's files say. They are as in DataSource.
+struct Reading {
+    std::string encoding;
+    std::optional<std::string> caption;
+
+    static Reading of(const DataSource& source) { return {source.encoding, source.caption}; }
+    bool operator==(const Reading&) const = default;
+};
+
 /// Called as files are examined; returning false abandons the scan, which then gives the items examined so far.
 using ScanProgress = std::function<bool(int done, int total)>;
 
 /// Lists a folder or a manifest, in a stable order. A bad file becomes an item's problem; InputError is thrown only
 /// when the path or the manifest itself cannot be used.
-Dataset scanDataset(const fs::path& path, const ScanProgress& progress = {});
+Dataset scanDataset(const fs::path& path, const ScanProgress& progress = {}, const Reading& reading = {});
 /// Its two halves. The first is quick and opens no clip. During the second, `progress` may read the dataset, whose
 /// first `done` items are examined. Files that are unchanged since an earlier scan are not opened again.
-Dataset openDataset(const fs::path& path);
+Dataset openDataset(const fs::path& path, const Reading& reading = {});
 void examineDataset(Dataset& dataset, const ScanProgress& progress = {});
 
 /// The size at which a usable item trains.

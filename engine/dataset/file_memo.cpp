@@ -29,6 +29,11 @@ std::string stampOf(const fs::path& file) {
            std::to_string(sinceEpoch(status.st_mtim).count()) + " " + std::to_string(changed.count());
 }
 
+/// Tells an answer that was damaged on disk.
+std::size_t sealOf(const Json& answer) {
+    return std::hash<std::string>()(toLine(answer));
+}
+
 fs::path memoFile(const fs::path& dataset, const std::string& question) {
     std::error_code ignored;
     const fs::path real = fs::weakly_canonical(dataset, ignored);
@@ -39,7 +44,9 @@ fs::path memoFile(const fs::path& dataset, const std::string& question) {
 
 FileMemo::FileMemo(const fs::path& dataset, const std::string& question) : m_file(memoFile(dataset, question)) {
     try {
-        for (const Json& entry : Json::parse(readFile(m_file))) m_entries[entry.at(0)] = {entry.at(1), entry.at(2)};
+        for (const Json& entry : Json::parse(readFile(m_file))) {
+            if (entry.at(3) == sealOf(entry.at(2))) m_entries[entry.at(0)] = {entry.at(1), entry.at(2)};
+        }
     } catch (const std::exception&) {
         m_entries.clear();
     }
@@ -69,9 +76,9 @@ Json FileMemo::recall(const fs::path& file, const std::function<Json()>& find, c
 void FileMemo::save() {
     m_savedAt = std::chrono::steady_clock::now();
     Json all = Json::array();
-    for (const auto& [key, entry] : m_entries) all.push_back({key, entry.stamp, entry.answer});
+    for (const auto& [key, entry] : m_entries) all.push_back({key, entry.stamp, entry.answer, sealOf(entry.answer)});
     try {
-        makeFolder(m_file.parent_path());
+        makeCacheFolder(m_file.parent_path());
         writeFileAtomically(m_file, toLine(all));
         m_hasNews = false;
     } catch (const Error&) {

@@ -18,11 +18,17 @@ public:
 
     /// Any order works; rising order is fast. Past the clip's end, its last picture repeats.
     void append(int index, std::vector<std::uint8_t>& rgb_THWC);
-    /// Whether reading has met the clip's end, well short of the bucket's length.
-    [[nodiscard]] bool fellShort() const;
+    /// All of the bucket's frames. Throws if the clip ends well short of them.
+    Frames readAll();
+
+    /// Goes on to a later window of the same clip and bucket, or returns false.
+    bool moveTo(const fs::path& file, const Bucket& bucket, double fps, double startSeconds);
+    [[nodiscard]] bool canSeek() const;
 
 private:
     struct Pass;
+
+    [[nodiscard]] bool fellShort() const;
 
     fs::path m_file;
     Bucket m_bucket;

@@ -104,6 +104,15 @@ struct DatasetItem {
     int channels = 0;
     /// Of a conversation or document, whose path is the file that holds it and whose caption is how it begins.
     std::vector<Turn> turns;
+
+    /// `data.caption`, where the item has no caption of its own.
+    std::optional<std::string> defaultCaption;
+    /// The number before its folder's name, as in kohya's "20_dog"; 0 for none.
+    int folderRepeats = 0;
+    /// What lies between its black bars; nothing if it has none.
+    std::optional<Crop> withinBars;
+
+    [[nodiscard]] const std::string& trainedCaption() const { return defaultCaption ? *defaultCaption : caption; }
 };
 
 }  // namespace danlu

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "dataset/item_name.h"
+#include "dataset/manifest/folder.h"
 #include "job/error.h"
 
 namespace danlu {
@@ -30,7 +31,11 @@ MarksByName parseMarks(const std::optional<std::string>& bytes, const fs::path& 
     try {
         const Json document = Json::parse(*bytes);
         if (document.at("version") != kMarksVersion) throw InputError("marks_newer", {{"path", file.string()}});
-        for (const auto& [name, entry] : document.at("items").items()) {
+        for (const auto& [name, entry] : document.at("items").get_ref<const Json::object_t&>()) {
+            // A misspelt key would let an excluded clip train.
+            const std::size_t known =
+                entry.count("exclude") + entry.count("hold_out") + entry.count("trim_start") + entry.count("trim_end");
+            if (known != entry.size()) throw InputError("marks_damaged", {{"path", file.string()}});
             all[name] = {entry.value("exclude", false), entry.value("hold_out", false), entry.value("trim_start", 0.0),
                          entry.value("trim_end", 0.0)};
         }
@@ -53,6 +58,28 @@ std::optional<std::string> writtenMarks(const MarksByName& all) {
     return Json{{"version", kMarksVersion}, {"items", items}}.dump(1) + "\n";
 }
 
+struct FolderMarks {
+    MarksByName marks;
+    std::optional<Message> failure;
+};
+
+FolderMarks readFolderMarks(const fs::path& folder, std::vector<Message>& notes) try {
+    const fs::path file = folder / kMarksFileName;
+    FolderMarks found{parseMarks(readIfThere(file), file)};
+    // A clip that was renamed would train in silence, although it was excluded or held out.
+    std::vector<fs::path> gone;
+    for (const auto& [name, marks] : found.marks) {
+        std::error_code ignored;
+        if (name.find_first_of("#@\\") == std::string::npos && !fs::exists(folder / name, ignored))
+            gone.emplace_back(name);
+    }
+    noteFiles(notes, Message{"marks_orphaned", {{"path", file.string()}}}, gone);
+    return found;
+} catch (const InputError& error) {
+    notes.push_back(error.message());
+    return {.failure = error.message()};
+}
+
 }  // namespace
 
 MarkEdit MarkEdit::of(const DatasetItem& item) {
@@ -64,20 +91,15 @@ std::string markKey(const fs::path& file, const std::string& part) {
 }
 
 void readMarks(Dataset& dataset) {
-    std::unordered_map<std::string, MarksByName> byFolder;
+    std::unordered_map<std::string, FolderMarks> byFolder;
     for (DatasetItem& item : dataset.items) {
         if (item.path.empty()) continue;
-        const auto [folder, isNew] = byFolder.try_emplace(item.path.parent_path().native());
-        try {
-            if (isNew) {
-                const fs::path file = item.path.parent_path() / kMarksFileName;
-                folder->second = parseMarks(readIfThere(file), file);
-            }
-        } catch (const InputError& error) {
-            dataset.notes.push_back(error.message());
-        }
-        if (folder->second.empty()) continue;
-        if (const auto found = folder->second.find(markKey(item.path, partOf(item))); found != folder->second.end()) {
+        const auto [entry, isNew] = byFolder.try_emplace(item.path.parent_path().native());
+        FolderMarks& folder = entry->second;
+        if (isNew) folder = readFolderMarks(item.path.parent_path(), dataset.notes);
+        if (folder.failure) item.problems.insert(item.problems.begin(), *folder.failure);
+        if (folder.marks.empty()) continue;
+        if (const auto found = folder.marks.find(markKey(item.path, partOf(item))); found != folder.marks.end()) {
             item.marks = found->second;
         }
     }

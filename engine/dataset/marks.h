@@ -10,7 +10,8 @@ namespace danlu {
 /// One in each folder with marked clips, so that marks hold whichever folder or manifest names a clip.
 inline constexpr std::string_view kMarksFileName = ".danlu-marks.json";
 
-/// Sets each item's marks. A marks file that cannot be read adds to the dataset's notes.
+/// Sets each item's marks. Where a marks file cannot be read, any item of its folder may be excluded, so all get that
+/// problem.
 void readMarks(Dataset& dataset);
 
 struct MarkEdit {

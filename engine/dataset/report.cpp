@@ -6,15 +6,18 @@
 #include "dataset/item_name.h"
 #include "dataset/marks.h"
 #include "dataset/speech/splits.h"
+#include "dataset/text.h"
 
 namespace danlu {
 namespace {
 
 std::string nameOfKind(ProblemKind kind) {
     constexpr std::array kNames{
-        "file",      "row",       "no_caption", "long_caption", "duplicate",     "hdr",
-        "trim",      "no_bucket", "excluded",   "other_medium", "no_transcript", "long_transcript",
-        "unchecked", "too_long",  "too_short",  "silence",      "clipping",      "low_rate"};
+        "file",      "row",       "no_caption",   "long_caption",  "duplicate",     "hdr",
+        "trim",      "no_bucket", "excluded",     "other_medium",  "no_transcript", "long_transcript",
+        "unchecked", "too_long",  "too_short",    "silence",       "clipping",      "low_rate",
+        "digits",    "encoding",  "caption_form", "damaged_marks", "mostly_unused", "enlarged",
+        "stutter",   "bars",      "interlaced",   "profile"};
     return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -51,7 +54,7 @@ Json reportOf(const DatasetItem& item) {
         entry["crop"] = {{"left", crop.left}, {"top", crop.top}, {"width", crop.width}, {"height", crop.height}};
     }
     return {{"path", item.path.string()},
-            {"caption", item.caption},
+            {"caption", item.trainedCaption()},
             {"usable", item.usable},
             {"problems", item.problems},
             {"width", item.width},
@@ -100,8 +103,22 @@ ProblemKind kindOf(const Message& problem) {
                                                            {"recording_low_rate", LowRate},
                                                            {"recording_duplicate", Duplicate},
                                                            {"recording_repeated", Duplicate},
+                                                           {"transcript_has_digits", Digits},
+                                                           {"caption_is_blank_value", NoCaption},
+                                                           {"caption_is_printed_value", CaptionForm},
+                                                           {"caption_has_residue", CaptionForm},
+                                                           {"caption_has_placeholder", CaptionForm},
+                                                           {"marks_damaged", DamagedMarks},
+                                                           {"marks_newer", DamagedMarks},
+                                                           {"media_mostly_unused", MostlyUnused},
+                                                           {"media_enlarged", Enlarged},
+                                                           {"media_stutters", Stutter},
+                                                           {"media_has_bars", Bars},
+                                                           {"media_interlaced", Interlaced},
+                                                           {"media_profile_lost", Profile},
                                                            {"text_repeated", Duplicate}};
     if (const auto found = kKinds.find(problem.code); found != kKinds.end()) return found->second;
+    if (isEncodingProblem(problem)) return Encoding;
     if (problem.code.starts_with("no_bucket")) return NoBucket;
     return problem.code.starts_with("row_") ? Row : File;
 }
@@ -147,6 +164,8 @@ DatasetSummary DatasetSummary::of(const Dataset& dataset) {
         if (item.marks.isTrimmed()) ++summary.trimmed;
         if (needsSplitting(item)) ++summary.needingSplit;
         if (dataset.medium == Medium::Voice && !item.speaker.empty()) ++summary.speakers[item.speaker].listed;
+        if (!item.usable && !item.problems.empty())
+            ++summary.leftOut[item.marks.excluded ? ProblemKind::Excluded : kindOf(item.problems.front())];
         if (!item.usable) continue;
         ++summary.usable;
         if (item.marks.heldOut) ++summary.heldOut;
@@ -166,6 +185,17 @@ DatasetSummary DatasetSummary::of(const Dataset& dataset) {
         summary.seconds += item.seconds;
     }
     return summary;
+}
+
+std::optional<Message> DatasetSummary::describeLeftOut() const {
+    int count = 0;
+    std::vector<Message> reasons;
+    for (const auto& [kind, items] : leftOut) {
+        count += items;
+        reasons.push_back(Message{"count_of_kind", {{"kind", labelOf(kind)}, {"count", items}}});
+    }
+    if (count == 0) return std::nullopt;
+    return Message{"items_left_out", {{"count", count}, {"total", count + usable}, {"reasons", reasons}}};
 }
 
 Json datasetReport(const Dataset& dataset) {

@@ -26,7 +26,17 @@ enum class ProblemKind : std::uint8_t {
     TooShort,
     Silence,
     Clipping,
-    LowRate
+    LowRate,
+    Digits,
+    Encoding,
+    CaptionForm,
+    DamagedMarks,
+    MostlyUnused,
+    Enlarged,
+    Stutter,
+    Bars,
+    Interlaced,
+    Profile
 };
 
 ProblemKind kindOf(const Message& problem);
@@ -53,6 +63,8 @@ struct SpeakerTotal {
 struct DatasetSummary {
     int usable = 0;
     int heldOut = 0;  ///< Of the usable ones.
+    /// Those that do not train, by their first problem.
+    std::map<ProblemKind, int> leftOut;
     int trimmed = 0;
     int needingAttention = 0;
     std::map<ProblemKind, int> problems;
@@ -70,6 +82,8 @@ struct DatasetSummary {
     std::int64_t characters = 0;
 
     static DatasetSummary of(const Dataset& dataset);
+    /// How many items are left out and why, in one line. Nothing if all train.
+    [[nodiscard]] std::optional<Message> describeLeftOut() const;
 };
 
 std::int64_t charactersIn(const DatasetItem& item);

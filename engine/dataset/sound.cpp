@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dataset/limits.h"
 #include "dataset/media/sound_reader.h"
 #include "dataset/sound_rate.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {
@@ -18,16 +16,7 @@ void appendLittleEndian(std::string& bytes, std::int64_t value, int size) {
 }  // namespace
 
 Sound decodeSound(const fs::path& file, double startSeconds, double seconds) {
-    SoundReader reader(file, startSeconds, seconds);
-    Sound sound{.rate = reader.rate()};
-    for (auto piece = reader.next(); !piece.empty(); piece = reader.next()) {
-        if (std::ssize(sound.samples) > kMostSoundBytes / std::int64_t{sizeof(float)}) {
-            throw InputError("recording_too_large", {{"path", file.string()}, {"limit", kMostSoundBytes}});
-        }
-        sound.samples.insert(sound.samples.end(), piece.begin(), piece.end());
-    }
-    if (sound.samples.empty()) throw InputError("recording_no_sound", {{"path", file.string()}});
-    return sound;
+    return SoundReader(file, startSeconds, seconds).readAll();
 }
 
 Sound atRate(Sound sound, int rate) {

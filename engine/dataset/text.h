@@ -8,8 +8,11 @@
 
 namespace danlu {
 
-/// A text file however it was saved, as UTF-8 with "\n" line ends and no byte-order mark. Throws InputError.
-std::string readText(const fs::path& file, std::int64_t limitBytes);
+/// A text file as UTF-8, with "\n" line ends and no byte-order mark. One that is not Unicode is read in `encoding`, or
+/// without that only if its encoding is certain. Throws InputError.
+std::string readText(const fs::path& file, std::int64_t limitBytes, const std::string& encoding = {});
+/// Whether readText failed for want of the right encoding.
+bool isEncodingProblem(const Message& problem);
 
 /// New text for a part of SavedText::text().
 struct Replacement {
@@ -22,7 +25,7 @@ struct Replacement {
 class SavedText {
 public:
     /// Throws InputError, which names `file`.
-    SavedText(const std::string& bytes, const fs::path& file);
+    SavedText(const std::string& bytes, const fs::path& file, const std::string& encoding);
 
     [[nodiscard]] const std::string& text() const { return m_text; }
     /// The bytes with these parts replaced, in rising order. Encoding, line ends and byte-order mark stay, unless the
@@ -30,6 +33,7 @@ public:
     [[nodiscard]] std::string edited(const std::vector<Replacement>& replacements) const;
 
 private:
+    std::string m_chosenEncoding;
     std::string m_encoding;
     std::string m_decoded;  ///< In UTF-8, and otherwise as saved.
     std::string m_text;
@@ -45,8 +49,8 @@ std::string_view trimmed(std::string_view text);
 /// At most so many characters of UTF-8 text, on one line, and ending in "…" if there is more.
 std::string beginningOf(std::string_view text, std::size_t characters);
 
-/// A file's name as UTF-8. Archives from Windows unpack to names in GBK.
-std::string nameAsText(const std::string& name);
+/// A file's name as UTF-8, decoded as by readText or else with its bytes spelt out.
+std::string nameAsText(const std::string& name, const std::string& encoding);
 
 /// Changes ASCII letters only.
 std::string lowerCase(std::string_view text);

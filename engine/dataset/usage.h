@@ -9,9 +9,10 @@ struct Target {
     DataSource source;
     Geometry geometry;
 
-    /// For the job's [data]. `familyDefaults` may be empty while no model is chosen; Wan's then stand in. Throws
-    /// InputError.
-    static Target from(JobFile job, const Json& familyDefaults, const Geometry& geometry);
+    /// For the job's [data]. `familyDefaults` may be empty while no model is chosen; Wan's then stand in. They are
+    /// fitted to the job's goal, and to the dataset if it is given. Throws InputError.
+    static Target from(JobFile job, const Json& familyDefaults, const Geometry& geometry,
+                       const Dataset* scanned = nullptr);
 };
 
 void to_json(Json& json, const Geometry& geometry);

@@ -1,14 +1,13 @@
 #include "dataset/video_writer.h"
 
 extern "C" {
-#include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 }
 
 #include <algorithm>
 #include <array>
 
-#include "dataset/media/ffmpeg.h"
+#include "dataset/media/picture_source.h"
 #include "dataset/text.h"
 #include "job/error.h"
 
@@ -116,15 +115,10 @@ private:
 };
 
 ffmpeg::Picture pictureAt(const Frames& frames, int index) {
-    ffmpeg::Picture picture(allocated(av_frame_alloc()));
-    picture->width = frames.width;
-    picture->height = frames.height;
-    picture->format = AV_PIX_FMT_RGB24;
-    picture->pts = index;
-    require(av_frame_get_buffer(picture.get(), 0));
     const int rowBytes = 3 * frames.width;
     const std::uint8_t* pixels = &frames.rgb_THWC[static_cast<std::size_t>(index) * frames.height * rowBytes];
-    av_image_copy_plane(picture->data[0], picture->linesize[0], pixels, rowBytes, rowBytes, frames.height);
+    ffmpeg::Picture picture = pictureOfPixels(pixels, rowBytes, frames.width, frames.height, AV_PIX_FMT_RGB24);
+    picture->pts = index;
     return picture;
 }
 

@@ -17,7 +17,7 @@ Json withoutWhatIsSet(const Json& topics, const Json& values, const std::string&
     for (const Json& topic : topics) {
         if (topic == "size" && (isSet("width") || isSet("height"))) continue;
         if (topic == "length" && (isSet("frames") || isSet("windows"))) continue;
-        if (topic == "repeats" && isSet("repeats")) continue;
+        if ((topic == "repeats" || topic == "folder_repeats") && isSet("repeats")) continue;
         left.push_back(topic);
     }
     return left;
@@ -58,7 +58,7 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
             valueOr("frame_interval", 0),
             readBucketRules(valueOr("bucket_config", Json::object())),
             selection,
-            {leaves("size"), leaves("length"), leaves("repeats")},
+            {leaves("size"), leaves("length"), leaves("repeats"), leaves("folder_repeats")},
             valueOr("speaker", ""),
             value("max_tokens"),
             valueOr("encoding", ""),
@@ -75,6 +75,15 @@ void fillDataDefaults(JobFile& file, const Json& familyDefaults, Medium medium) 
         if (!setting.key.starts_with("data.") || !setting.appliesTo(medium)) continue;
         const Json fallback = familyDefaults.value(setting.key, setting.fallback);
         if (!fallback.is_null()) file.fill({{setting.key, fallback}});
+    }
+}
+
+void inheritDataChoices(JobFile& file, const JobFile& earlier) {
+    if (earlier.has("data.from_manifest")) {
+        file.fill({{"data.from_manifest", withoutWhatIsSet(earlier.at("data.from_manifest"), file.values(), "data.")}});
+    }
+    for (const char* key : {"data.width", "data.height", "data.frames", "data.fps", "data.windows"}) {
+        if (earlier.has(key)) file.fill({{key, earlier.at(key)}});
     }
 }
 

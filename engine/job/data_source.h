@@ -19,7 +19,7 @@ struct BucketRule {
     int batch = 0;    ///< Over all devices together.
 };
 
-/// Which part of a long clip trains. The default is its head.
+/// Which part of a long clip trains.
 struct ClipSelection {
     double fromSeconds = 0;
     double toSeconds = 0;  ///< 0 for the clip's end.
@@ -31,6 +31,7 @@ struct ManifestSay {
     bool size = false;
     bool length = false;
     bool repeats = false;
+    bool folderRepeats = false;
 };
 
 /// [data], or one entry of [[data.sources]].
@@ -59,6 +60,9 @@ struct DataSource {
 
 /// The part of fillDefaults that concerns [data].
 void fillDataDefaults(JobFile& file, const Json& familyDefaults, Medium medium);
+/// For a job that resumes: takes from its earlier file what `file` leaves to defaults that can change, with the dataset
+/// or with a release.
+void inheritDataChoices(JobFile& file, const JobFile& earlier);
 /// [data] and then its further sources, from a file whose defaults are filled in. Throws InputError.
 std::vector<DataSource> readSources(const JobFile& file);
 

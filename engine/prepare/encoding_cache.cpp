@@ -3,25 +3,20 @@
 #include <algorithm>
 #include <variant>
 
+#include "dataset/cache_folders.h"
 #include "dataset/dataset.h"
 #include "dataset/file_memo.h"
+#include "dataset/range_decoder.h"
 #include "job/error.h"
 #include "models/voice_model.h"
+#include "prepare/cache_entry.h"
 #include "prepare/work_ahead.h"
 #include "weights/checksum.h"
 
 namespace danlu {
 namespace {
 
-constexpr int kCacheVersion = 1;
-
-bool isIntact(const fs::path& file) {
-    try {
-        return fs::exists(file) && listSafetensors(file).complete;
-    } catch (const InputError&) {
-        return false;
-    }
-}
+constexpr int kCacheVersion = 2;
 
 /// What does not fit the device is encoded by the CPU, which is slow but leaves the job possible.
 void encodeWithinMemory(const Rank& rank, const std::function<void(at::Device)>& encode) {
@@ -34,18 +29,18 @@ void encodeWithinMemory(const Rank& rank, const std::function<void(at::Device)>&
 
 using Decoded = std::variant<Frames, Sound>;
 
-Decoded decodeSample(const Sample& sample, const Model& model) {
-    if (model.medium() == Medium::Voice) return decodeSound(sample.path, sample.startSeconds, sample.seconds);
-    return decodeFrames(sample.path, sample.bucket, sample.fps, sample.startSeconds);
+Decoded decodeSample(const Sample& sample, const Model& model, RangeDecoder& decoder) {
+    if (model.medium() == Medium::Voice) return decoder.sound(sample.path, sample.startSeconds, sample.seconds);
+    return decoder.frames(sample.path, sample.bucket, sample.fps, sample.startSeconds);
 }
 
 void encodeDecoded(const fs::path& file, const Decoded& decoded, const Model& model, at::ScalarType type,
                    const Rank& rank) {
     if (const Sound* sound = std::get_if<Sound>(&decoded)) {
-        return rank.onHost([&] { saveSafetensors(file, model.as<VoiceModel>().encodeRecording(*sound)); });
+        return rank.onHost([&] { saveCacheEntry(file, model.as<VoiceModel>().encodeRecording(*sound)); });
     }
     encodeWithinMemory(rank, [&](at::Device device) {
-        saveSafetensors(file, model.as<VideoModel>().encodeMedia(std::get<Frames>(decoded), {device, type}));
+        saveCacheEntry(file, model.as<VideoModel>().encodeMedia(std::get<Frames>(decoded), {device, type}));
     });
 }
 
@@ -70,7 +65,7 @@ EncodingCache::EncodingCache(fs::path folder, const Model& model, at::ScalarType
     } else if (model.medium() == Medium::Voice) {
         m_mediaIdentity = model.as<VoiceModel>().recordingIdentity();
     }
-    makeFolder(m_folder);
+    makeCacheFolder(m_folder);
 }
 
 fs::path EncodingCache::textFile(const std::string& text) const {
@@ -86,8 +81,8 @@ fs::path EncodingCache::mediaFile(const Sample& sample) const {
 void EncodingCache::addTexts(RankPool& pool, std::vector<std::string> texts, const Progress& progress) const {
     std::ranges::sort(texts);
     texts.erase(std::ranges::unique(texts).begin(), texts.end());
-    std::erase_if(texts, [&](const std::string& text) { return isIntact(textFile(text)); });
-    makeFolder(m_folder);
+    std::erase_if(texts, [&](const std::string& text) { return isCacheEntryIntact(textFile(text)); });
+    makeCacheFolder(m_folder);
     if (!texts.empty()) progress(0, std::ssize(texts));
     const std::size_t share = std::clamp<std::size_t>((texts.size() + pool.size() - 1) / pool.size(), 1, kTextsPerPass);
     std::atomic<std::size_t> next = 0;
@@ -98,20 +93,16 @@ void EncodingCache::addTexts(RankPool& pool, std::vector<std::string> texts, con
             rank.setActivity(batch.front());
             encodeWithinMemory(rank, [&](at::Device device) {
                 const std::vector<TensorMap> encoded = m_model->as<VideoModel>().encodeTexts(batch, {device, m_type});
-                for (std::size_t i = 0; i < batch.size(); ++i) saveSafetensors(textFile(batch[i]), encoded[i]);
+                for (std::size_t i = 0; i < batch.size(); ++i) saveCacheEntry(textFile(batch[i]), encoded[i]);
             });
             progress(done += std::ssize(batch), std::ssize(texts));
         }
     });
 }
 
-void EncodingCache::encodeInto(const fs::path& file, const Sample& sample, const Rank& rank) const {
-    encodeDecoded(file, decodeSample(sample, *m_model), *m_model, m_type, rank);
-}
-
 std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>& samples,
                                              const Progress& progress) const {
-    makeFolder(m_folder);
+    makeCacheFolder(m_folder);
     std::map<fs::path, FileMemo> checksums;
     for (const Sample& sample : samples) checksums.try_emplace(sample.dataset, sample.dataset, "checksums");
     std::vector<std::optional<Message>> failures(samples.size());
@@ -119,23 +110,30 @@ std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>
     // Each process needs every sample. Starting at different places shares the work out if they share a cache.
     const std::size_t offset = samples.size() * pool.processes().index() / pool.processes().count();
     const auto indexAt = [&](std::size_t turn) { return (turn + offset) % samples.size(); };
-    WorkAhead<std::optional<Decoded>> decoders(samples.size(), pool.size() + 1, [&](std::size_t turn) {
-        Sample& sample = samples[indexAt(turn)];
-        sample.content = contentOf(sample, checksums.at(sample.dataset));
-        return isIntact(mediaFile(sample)) ? std::nullopt : std::optional(decodeSample(sample, *m_model));
-    });
+    RangeDecoder ranges;
+    WorkAhead<std::optional<Decoded>> decoders(samples.size(), pool.size() + 1,
+                                               [&](std::size_t turn) -> std::optional<Decoded> {
+                                                   Sample& sample = samples[indexAt(turn)];
+                                                   // What was encoded earlier in the run still serves, even if its clip
+                                                   // has gone since.
+                                                   if (const fs::path known = std::exchange(sample.cached, {});
+                                                       known == mediaFile(sample) && isCacheEntryIntact(known))
+                                                       return std::nullopt;
+                                                   sample.content = contentOf(sample, checksums.at(sample.dataset));
+                                                   if (isCacheEntryIntact(mediaFile(sample))) return std::nullopt;
+                                                   return decodeSample(sample, *m_model, ranges);
+                                               });
     pool.run([&](Rank& rank) {
         while (auto next = decoders.take()) {
             const std::size_t i = indexAt(next->first);
             Sample& sample = samples[i];
             rank.setActivity(sample.path.string());
             try {
-                const std::optional<Decoded> decoded = next->second.get();
+                std::optional<Decoded> decoded = next->second.get();
                 const fs::path file = mediaFile(sample);
-                // Meanwhile a copy of the clip may have been encoded, or the cache cleared.
-                if (!isIntact(file)) {
-                    decoded ? encodeDecoded(file, *decoded, *m_model, m_type, rank) : encodeInto(file, sample, rank);
-                }
+                // Meanwhile the cache may have been cleared, or a copy of the clip encoded.
+                if (!decoded && !fs::exists(file)) decoded = decodeSample(sample, *m_model, ranges);
+                if (decoded && !isCacheEntryIntact(file)) encodeDecoded(file, *decoded, *m_model, m_type, rank);
                 sample.cached = file;
             } catch (const InputError& error) {
                 // The encoder's own file is at fault, not the sample.
@@ -149,7 +147,8 @@ std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>
     std::erase_if(samples, [](const Sample& sample) { return sample.cached.empty(); });
     std::vector<Message> warnings;
     for (const std::optional<Message>& failure : failures) {
-        if (failure) warnings.push_back(*failure);
+        // The windows of one clip fail alike.
+        if (failure && (warnings.empty() || warnings.back() != *failure)) warnings.push_back(*failure);
     }
     return warnings;
 }
@@ -158,23 +157,23 @@ TensorMap EncodingCache::addStart(RankPool& pool, const Frames& picture, int fra
     const std::string pixels = checksumOf(std::string(picture.rgb_THWC.begin(), picture.rgb_THWC.end()));
     const Json key{kCacheVersion, m_mediaIdentity, pixels, frames, picture.height, picture.width};
     const fs::path file = m_folder / ("start-" + checksumOf(key.dump()) + ".safetensors");
-    makeFolder(m_folder);
+    makeCacheFolder(m_folder);
     pool.run([&](Rank& rank) {
-        if (rank.index() != pool.firstRank() || isIntact(file)) return;
+        if (rank.index() != pool.firstRank() || isCacheEntryIntact(file)) return;
         rank.setActivity("start image");
         encodeWithinMemory(rank, [&](at::Device device) {
-            saveSafetensors(file, m_model->as<VideoModel>().encodeStart(picture, frames, {device, m_type}));
+            saveCacheEntry(file, m_model->as<VideoModel>().encodeStart(picture, frames, {device, m_type}));
         });
     });
-    return loadSafetensors(file);
+    return loadCacheEntry(file);
 }
 
 TensorMap EncodingCache::text(const std::string& text) const {
-    return loadSafetensors(textFile(text));
+    return loadCacheEntry(textFile(text));
 }
 
 TensorMap EncodingCache::media(const Sample& sample) {
-    return loadSafetensors(sample.cached);
+    return loadCacheEntry(sample.cached);
 }
 
 }  // namespace danlu

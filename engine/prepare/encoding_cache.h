@@ -29,7 +29,6 @@ public:
 private:
     [[nodiscard]] fs::path textFile(const std::string& text) const;
     [[nodiscard]] fs::path mediaFile(const Sample& sample) const;
-    void encodeInto(const fs::path& file, const Sample& sample, const Rank& rank) const;
 
     fs::path m_folder;
     const Model* m_model;

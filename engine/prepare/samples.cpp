@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "dataset/item_name.h"
 #include "dataset/report.h"
 #include "job/error.h"
 #include "prepare/passages.h"
@@ -11,38 +12,43 @@ namespace danlu {
 namespace {
 
 /// The scanner is told to give up by a return value, where Progress throws.
-Dataset scan(const fs::path& path, const Progress& progress) {
+Dataset scan(const DataSource& source, const Progress& progress) {
     std::exception_ptr abandoned;
-    Dataset dataset = scanDataset(path, [&](int done, int total) {
+    const ScanProgress report = [&](int done, int total) {
         try {
             if (progress) progress(done, total);
         } catch (...) {
             abandoned = std::current_exception();
         }
         return !abandoned;
-    });
+    };
+    Dataset dataset = scanDataset(source.path, report, Reading::of(source));
     if (abandoned) std::rethrow_exception(abandoned);
     return dataset;
 }
 
-/// Each file that is left out gets a warning. Rows of text, and files that train, could be thousands with one cause, as
+/// Each file that is left out gets a warning. Rows, parts, and files that train could be thousands with one cause, as
 /// HDR from one phone.
 void addWarnings(std::vector<Message>& warnings, const Dataset& dataset) {
     constexpr int kMostOfOneKind = 20;
     std::ranges::copy(dataset.notes, std::back_inserter(warnings));
     std::map<ProblemKind, int> flagged;
+    std::map<ProblemKind, int> partsLeftOut;
+    bool skipsSome = false;
     int excluded = 0;
     for (const DatasetItem& item : dataset.items) {
         if (item.marks.excluded) {
             ++excluded;
-        } else if (!item.usable) {
-            if (dataset.medium == Medium::Text && ++flagged[kindOf(item.problems.front())] > kMostOfOneKind) continue;
-            warnings.push_back(Message{"sample_left_out", {{"path", item.path.string()}, {"problems", item.problems}}});
-        } else {
+        } else if (item.usable) {
             std::ranges::copy_if(item.problems, std::back_inserter(warnings),
                                  [&](const Message& problem) { return ++flagged[kindOf(problem)] <= kMostOfOneKind; });
+        } else if (!partOf(item).empty() && ++partsLeftOut[kindOf(item.problems.front())] > kMostOfOneKind) {
+            skipsSome = true;
+        } else {
+            warnings.push_back(Message{"sample_left_out", {{"path", labelOf(item)}, {"problems", item.problems}}});
         }
     }
+    if (skipsSome) warnings.push_back(*DatasetSummary::of(dataset).describeLeftOut());
     for (const auto& [kind, count] : flagged) {
         if (count <= kMostOfOneKind) continue;
         warnings.push_back(Message{"more_flagged", {{"count", count - kMostOfOneKind}, {"kind", labelOf(kind)}}});
@@ -58,7 +64,7 @@ void addSamples(std::vector<Sample>& samples, const DatasetItem& item, const Dat
         const double seconds = window.seconds > 0 ? window.seconds : item.seconds - window.startSeconds;
         samples.push_back(
             {.path = item.path,
-             .caption = item.caption,
+             .caption = item.trainedCaption(),
              .bucket = window.bucket,
              .fps = item.usage.fps,
              .repeats = item.usage.repeats,
@@ -160,7 +166,7 @@ std::int64_t SampleSet::epochLength() const {
 SampleSet collectSamples(const Job& job, const Model& model, const Progress& progress, const MeasureCaption& measure) {
     SampleSet set;
     for (const DataSource& source : job.data) {
-        Dataset dataset = scan(source.path, progress);
+        Dataset dataset = scan(source, progress);
         applyTarget(dataset, {source, model.geometry()}, measure);
         requireUsableItems(dataset);
         addWarnings(set.warnings, dataset);

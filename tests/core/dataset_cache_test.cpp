@@ -4,6 +4,7 @@
 #include "clips.h"
 #include "dataset/cache_folders.h"
 #include "dataset/file_memo.h"
+#include "dataset/media/probe.h"
 #include "support/environment.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -52,10 +53,17 @@ private Q_SLOTS:
         letFilesSettle();
         QCOMPARE(scanned(folder / "a.mp4").frames, 9);
 
-        // A length that only the memo holds shows that the clip was not opened.
-        const fs::path memo = fs::directory_iterator(memoFolder())->path();
+        // A memo that was damaged is not believed.
+        const fs::path memo = cachedFiles().at(0);
         writeFileAtomically(memo,
                             QByteArray::fromStdString(readFile(memo)).replace("32,32,9,", "32,32,77,").toStdString());
+        QCOMPARE(scanned(folder / "a.mp4").frames, 9);
+
+        // A length that only the memo holds shows that the clip was not opened.
+        fs::remove(memo);
+        FileMemo(folder.path(), "facts-" + probeVersion()).recall(folder / "a.mp4", [] {
+            return Json(MediaFacts{32, 32, 77, 1});
+        });
         fs::remove(folder / "b.mp4");
         makeNumberedClip(folder / "b.mp4", 5, 16);
         QCOMPARE(scanned(folder / "a.mp4").frames, 77);
@@ -72,22 +80,27 @@ private Q_SLOTS:
         QCOMPARE(scanned(folder / "a.mp4").frames, 9);
     }
 
-    void clearingSparesTheEngineAndWhatIsBeingWritten() {
+    void clearingSparesOtherFilesAndWhatIsBeingWritten() {
         Scratch home;
         const ScopedVariable cache("XDG_CACHE_HOME", home.path().c_str());
         QCOMPARE(cacheBytes(), 0);
-        home.write("danlu/encoded/media-1.safetensors", std::string(1000, 'x'));
-        home.write("danlu/scans/1.json", std::string(100, 'x'));
+        home.write("danlu/encoded/media-" + std::string(32, 'a') + ".safetensors", std::string(1000, 'x'));
+        home.write("danlu/scans/12345678901234567890-checksums.json", std::string(100, 'x'));
         const fs::path leftByAKill = home.write("danlu/encoded/.1-1.partial", std::string(10, 'x'));
         fs::last_write_time(leftByAKill, fs::last_write_time(leftByAKill) - std::chrono::hours(1));
-        const fs::path engine = home.write("danlu/environments/libtorch.so", "x");
-        AtomicFile inWork(encodedFolder() / "media-2.safetensors");
+        std::vector<fs::path> foreign;
+        for (const char* name : {"environments/libtorch.so", "encoded/wedding.mp4", "encoded/text-lora.safetensors",
+                                 "encoded/film.partial", "scans/1.json"})
+            foreign.push_back(home.write(fs::path("danlu") / name, "x"));
+        AtomicFile inWork(encodedFolder() / ("text-" + std::string(32, 'b') + ".safetensors"));
         inWork.append("x");
         QCOMPARE(cacheBytes(), 1111);
         clearCache();
         inWork.commit();
         QCOMPARE(cacheBytes(), 1);
-        QVERIFY(fs::exists(engine));
+        for (const fs::path& file : foreign) QVERIFY2(fs::exists(file), file.c_str());
+        makeCacheFolder(encodedFolder());
+        QCOMPARE(fs::status(encodedFolder()).permissions(), fs::perms::owner_all);
     }
 };
 

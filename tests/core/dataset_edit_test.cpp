@@ -13,10 +13,11 @@ namespace danlu::test {
 class DatasetEditTests : public QObject {
     Q_OBJECT
 
-    static std::vector<FileChange> recaption(const std::vector<DatasetItem>& items, const std::string& caption) {
+    static std::vector<FileChange> recaption(const std::vector<DatasetItem>& items, const std::string& caption,
+                                             const std::string& encoding = {}) {
         std::vector<CaptionEdit> edits;
         for (const DatasetItem& item : items) edits.push_back({item.captionPlace, item.caption, caption});
-        return changesFor(edits);
+        return changesFor(edits, encoding);
     }
 
     static DatasetItem itemOf(const Scratch& folder, int index) { return openDataset(folder.path()).items.at(index); }
@@ -31,7 +32,6 @@ private Q_SLOTS:
         add("sidecar", "b.txt", "\uFEFFold\r\n", "one\ntwo", "\uFEFFone\r\ntwo\r\n");
         add("empty sidecar", "b.txt", "\n", " new ", "new\n");
         // Bytes from Python's codecs.
-        add("GBK", "b.txt", hex("d2bbd6bbc3a8"), "一只狗", hex("d2bbd6bbb9b7"));
         add("UTF-16", "b.txt", hex("fffe61000d000a00"), "猫", hex("fffe2b730d000a00"));
         add("UTF-16, big-endian", "b.txt", hex("feff0061"), "猫", hex("feff732b"));
         add("Windows-1252", "b.txt", hex("636166e9"), "thé", hex("7468e9"));
@@ -43,8 +43,9 @@ private Q_SLOTS:
         add("quotes stay", "metadata.csv", "video,prompt\nb.mp4,\"old\"\n", "new", "video,prompt\nb.mp4,\"new\"\n");
         add("commas without quotes", "metadata.csv", "video,prompt\nb.mp4,x, y\n", "z", "video,prompt\nb.mp4,z\n");
         add("a short row", "metadata.csv", "video,fps,prompt\nb.mp4\n", "z", "video,fps,prompt\nb.mp4,,z\n");
-        add("from a chat", "metadata.csv", "```csv\nvideo,prompt\nb.mp4,x\n```", "z",
-            "```csv\nvideo,prompt\nb.mp4,z\n```");
+        add("keyed by file", "captions.json", R"({"a.mp4": "x", "b.mp4": ["y", "w"]})", "z",
+            R"({"a.mp4": "x", "b.mp4": ["z", "w"]})");
+        add("kohya's metadata", "meta.json", R"({"b": {"caption": "y"}})", "z", R"({"b": {"caption": "z"}})");
         add("JSON", "metadata.json",
             "{\"data\": [ // all\n {\"z\": {\"prompt\": \"]\"}, \"prompt\":\"x\", \"video\": \"b.mp4\", \"n\": 1.50}]}",
             "\"猫\"",
@@ -68,13 +69,24 @@ private Q_SLOTS:
         const fs::path file = folder.write(name.toStdString(), before.toStdString());
         const auto saved = [&] { return QByteArray::fromStdString(readFile(file)); };
         EditHistory history;
-        history.perform(recaption({openDataset(folder.path()).items.back()}, caption.toStdString()));
+        const Reading reading{"windows-1252"};
+        history.perform(
+            recaption({openDataset(folder.path(), reading).items.back()}, caption.toStdString(), reading.encoding));
         QCOMPARE(saved(), after);
-        QCOMPARE(openDataset(folder.path()).items.back().caption, caption.trimmed().toStdString());
+        QCOMPARE(openDataset(folder.path(), reading).items.back().caption, caption.trimmed().toStdString());
         history.undo();
         QCOMPARE(saved(), before);
         history.redo();
         QCOMPARE(saved(), after);
+    }
+
+    void aCaptionOfPairedListsStaysOnItsLine() {
+        Scratch folder;
+        folder.write("videos.txt", "a.mp4\nb.mp4\nc.mp4\n");
+        const fs::path captions = folder.write("prompt.txt", "x\r\n\r\nz\r\n");
+        EditHistory().perform(recaption({itemOf(folder, 1)}, "one\ntwo"));
+        QCOMPARE(readFile(captions), "x\r\none two\r\nz\r\n");
+        QCOMPARE(refusal([&] { recaption({itemOf(folder, 2)}, ""); }).code, "edit_empties_line");
     }
 
     void aMissingCaptionGetsAFileThatUndoRemoves() {
@@ -136,7 +148,7 @@ private Q_SLOTS:
         Scratch folder;
         folder.write("metadata.csv", "video,prompt\na.mp4,\"open\nb.mp4,x\n");
         QCOMPARE(refusal([&] { recaption({itemOf(folder, 0)}, "z"); }).code, "row_quote_open");
-        QCOMPARE(refusal([&] { recaption({itemOf(folder, 1)}, ", z"); }).code, "edit_would_spread");
+        QCOMPARE(refusal([&] { recaption({itemOf(folder, 1)}, ",\nz"); }).code, "edit_would_spread");
         QCOMPARE(refusal([&] { recaption({itemOf(folder, 1)}, std::string(70'000, 'z')); }).code, "edit_too_long");
     }
 
@@ -168,11 +180,18 @@ private Q_SLOTS:
             {"exclude": true, "hold_out": true, "trim_start": 1, "trim_end": 2.5}}})");
         QVERIFY(itemOf(folder, 0).marks == (Marks{true, true, 1, 2.5}));
         for (const auto& [text, code] :
-             {std::pair("{", "marks_damaged"), std::pair(R"({"version": 2})", "marks_newer")}) {
+             {std::pair("{", "marks_damaged"),
+              std::pair(R"({"version": 1, "items": {"a.mp4": {"excluded": true}}})", "marks_damaged"),
+              std::pair(R"({"version": 1, "items": ["a.mp4"]})", "marks_damaged"),
+              std::pair(R"({"version": 2})", "marks_newer")}) {
             folder.write(kMarksFileName, text);
             QCOMPARE(codesOf(openDataset(folder.path()).notes), code);
+            folder.write("a.txt", "x");
+            QCOMPARE(codesOf(itemOf(folder, 0).problems), code);
             QCOMPARE(refusal([&] { changesFor(edits); }).code, code);
         }
+        folder.write(kMarksFileName, R"({"version": 1, "items": {"renamed.mp4": {"exclude": true}}})");
+        QCOMPARE(codesOf(openDataset(folder.path()).notes), "marks_orphaned");
     }
 };
 

@@ -22,7 +22,7 @@ class DatasetUsageTests : public QObject {
         JobFile job;
         for (const std::string& setting : settings) job.assign(setting);
         Dataset dataset = scanDataset(path);
-        applyTarget(dataset, Target::from(job, {}, {}), measure);
+        applyTarget(dataset, Target::from(job, {}, {}, &dataset), measure);
         return dataset;
     }
 

@@ -14,26 +14,26 @@ namespace {
 using Files = std::map<std::string, std::string>;
 
 /// The format and notes, then "path=caption [problems]" for each item, of a folder with these files.
-std::string listed(const Files& files, const std::string& entry = "") {
+QString listed(const Files& files, const std::string& entry = "", const Reading& reading = {}) {
     Scratch folder;
     for (const auto& [name, contents] : files) folder.write(name, contents);
     try {
-        const Dataset dataset = listDataset(folder / entry);
+        const Dataset dataset = openDataset(folder / entry, reading);
         const auto bracketed = [](const std::vector<Message>& list) {
             return list.empty() ? "" : " [" + codesOf(list) + "]";
         };
         std::string text = dataset.format + bracketed(dataset.notes);
         for (const DatasetItem& item : dataset.items) {
-            text += "|" + item.path.lexically_relative(folder.path()).string() + "=" + item.caption +
+            text += "|" + item.path.lexically_relative(folder.path()).string() + "=" + item.trainedCaption() +
                     bracketed(item.problems);
         }
-        return text;
+        return QString::fromStdString(text);
     } catch (const InputError& error) {
-        return error.message().code;
+        return QString::fromStdString(error.message().code);
     }
 }
 
-std::string csv(const std::string& text) {
+QString csv(const std::string& text) {
     return listed({{"metadata.csv", text}});
 }
 
@@ -122,7 +122,7 @@ private Q_SLOTS:
             {"videos/a.mp4", ""},
             {"videos/b.mp4", ""}};
         for (const char* entry : {"", "merge.txt", "list.json"})
-            QCOMPARE(listed(raw, entry), "fastvideo|videos/a.mp4=x|videos/b.mp4=z");
+            QCOMPARE(listed(raw, entry), "fastvideo [captions_several]|videos/a.mp4=x|videos/b.mp4=z");
         // FastVideo's own examples name both paths from the folder that it is run in.
         QCOMPARE(listed({{"data/set/merge.txt", "data/set/clips, data/set/list.json"},
                          {"data/set/clips/a.mp4", ""},
@@ -154,50 +154,112 @@ private Q_SLOTS:
     void legacyEncodings_data() {
         QTest::addColumn<QByteArray>("hex");
         QTest::addColumn<QString>("text");
+        QTest::addColumn<bool>("isCertain");
+        const auto add = [](const char* encoding, const char* hex, const char* text, bool isCertain = false) {
+            QTest::addRow("%s %s", encoding, text) << QByteArray(hex) << text << isCertain;
+        };
         // Bytes from Python's codecs.
-        QTest::newRow("GBK") << QByteArray("d2bbd6bbc3a8d4dac5dc") << "一只猫在跑";
-        QTest::newRow("GBK that is valid UTF-8") << QByteArray("d2bbd6bbc3a8") << "一只猫";
-        QTest::newRow("UTF-8 that is valid GBK") << QByteArray("c2abd0b4d0b0c2bb20c3a9c3a8") << "«да» éè";
-        QTest::newRow("GBK, one character") << QByteArray("b9b7") << "狗";
-        QTest::newRow("GBK among English") << QByteArray("6120c3a820696e204c6f5241b7e7b8f1") << "a 猫 in LoRA风格";
-        QTest::newRow("GBK, traditional") << QByteArray("df40eb62d888d4daeb8ac458c5d4") << "這隻貓在電腦旁";
-        QTest::newRow("GB18030") << QByteArray("d0a1c3a89439fc36") << "小猫😀";
-        QTest::newRow("Windows-1252") << QByteArray("636166e920936e61ef766594209620352080") << "café “naïve” – 5 €";
-        QTest::newRow("Windows-1252 that is valid GBK")
-            << QByteArray("697492732061206e61ef766520636174") << "it’s a naïve cat";
-        QTest::newRow("Windows-1252, paired accents") << QByteArray("6772f6df652061e7e36f") << "größe ação";
-        QTest::newRow("Big5") << QByteArray("a440add3a46ba448a662acddb5dbb971b8a3a141a66fafbab16fabdcb67da4dfa143")
-                              << "一個女人在看著電腦，她笑得很開心。";
-        QTest::newRow("Shift JIS")
-            << QByteArray("8f9790ab82aa8370835c8352839382f08ca982c882aa82e78fce82c182c482a282dc82b78142")
-            << "女性がパソコンを見ながら笑っています。";
-        QTest::newRow("UTF-16 without a mark") << QByteArray("610020002b73") << "a 猫";
+        add("GB18030", "d2bbd6bbc3a8d4dac5dc", "一只猫在跑");
+        add("GBK", "6120776f6d616e207369747320696e2074686520bfa7b7c8b9dd20616e64206c6f6f6b7320617420746865207261696e",
+            "a woman sits in the 咖啡馆 and looks at the rain");
+        add("GB18030", "d0a1c3a89439fc36", "小猫😀");
+        add("GB18030", "d2bbb8f6c5aec8cbd4dabfb4d7c5b5e7c4d4a3accbfdd0a6b5c3badcbfaad0c4a1a3",
+            "一个女人在看着电脑，她笑得很开心。", true);
+        add("Big5", "acf5a6e2a854a8ae", "紅色汽車");
+        add("Big5", "a440add3a46ba448a662acddb5dbb971b8a3a141a66fafbab16fabdcb67da4dfa143",
+            "一個女人在看著電腦，她笑得很開心。", true);
+        add("Shift_JIS", "90d482a28ed4", "赤い車");
+        add("Shift_JIS", "8f9790ab82aa8370835c8352839382f08ca982c882aa82e78fce82c182c482a282dc82b78142",
+            "女性がパソコンを見ながら笑っています。", true);
+        add("euc_kr", "bba1b0a320c2f7", "빨간 차");
+        add("cp1251", "f1eee1e0eae0", "собака");
+        add("windows-1252", "636166e920936e61ef766594209620352080", "café “naïve” – 5 €");
+        add("UTF-16LE", "610020002b73", "a 猫");
+        add("UTF-16BE", "006100200063006100740020006f006e002000610020006d00610074", "a cat on a mat", true);
+        add("GB18030", "c2abd0b4d0b0c2bb20c3a9c3a8", "«да» éè", true);
     }
 
     void legacyEncodings() {
         QFETCH(QByteArray, hex);
         QFETCH(QString, text);
-        const std::string bytes = QByteArray::fromHex(hex).toStdString();
-        QCOMPARE(listed({{"a.mp4", ""}, {"a.txt", bytes}}), "sidecar|a.mp4=" + text.toStdString());
+        QFETCH(bool, isCertain);
+        const Files files{{"a.mp4", ""}, {"a.txt", QByteArray::fromHex(hex).toStdString()}};
+        QCOMPARE(listed(files), "sidecar|a.mp4=" + (isCertain ? text : " [text_encoding_unknown]"));
+        const std::string encoding = QString(QTest::currentDataTag()).section(' ', 0, 0).toStdString();
+        QCOMPARE(listed(files, "", {encoding}), "sidecar|a.mp4=" + text);
+    }
+
+    void theChosenEncodingHoldsForListsAndIsChecked() {
+        const Files files{{"metadata.csv", "video,prompt\nv\\a.mp4,\x90\xd4"}, {"v/a.mp4", ""}};
+        QCOMPARE(listed(files), "text_encoding_unknown");
+        QCOMPARE(listed(files, "", {"Shift_JIS"}), "diffsynth|v/a.mp4=赤");
+        QCOMPARE(listed(files, "", {"ASCII"}), "text_encoding_other");
+        QCOMPARE(listed(files, "", {"Klingon"}), "encoding_invalid");
+    }
+
+    void captionsAsOtherTrainersKeepThem() {
+        const auto beside = [](Files files, const char* entry = "") {
+            files.insert({{"a.mp4", ""}, {"b.png", ""}});
+            return listed(files, entry);
+        };
+        QCOMPARE(beside({{"a.caption", "x"}, {"b.txt.txt", "y"}}), "sidecar|a.mp4=x|b.png=y");
+        QCOMPARE(beside({{"a.caption", "z"}, {"a.txt", "x"}, {"captions/b.txt", "y"}}),
+                 "sidecar [captions_passed_over]|a.mp4=x|b.png=y");
+        QCOMPARE(beside({{"captions.json", R"({"a.mp4": ["x", "z"], "b.png": "y"})"}}),
+                 "keyed [captions_several]|a.mp4=x|b.png=y");
+        QCOMPARE(beside({{"meta.json", R"({"a": {"caption": "x"}, "b": {"caption": "y", "tags": "z"}})"}}),
+                 "keyed [columns_unused]|a.mp4=x|b.png=y");
+        for (const char* entry : {"", "videos.txt", "prompt.txt"})
+            QCOMPARE(beside({{"videos.txt", "b.png\r\na.mp4\r\n"}, {"prompt.txt", "y\nx\n\n"}}, entry),
+                     "paired|b.png=y|a.mp4=x");
+        QCOMPARE(beside({{"videos.txt", "a.mp4\nb.png"}, {"prompt.txt", "\ny"}}),
+                 "paired|a.mp4= [row_caption_missing]|b.png=y");
+        QCOMPARE(beside({{"videos.txt", "a.mp4\nb.png"}, {"prompt.txt", "y"}}), "paired_lists_differ");
+        QCOMPARE(beside({{"a.txt", "x\nz"}, {"metadata.xlsx", ""}}),
+                 "sidecar [lists_unread captions_with_lines]|a.mp4=x\nz|b.png= [caption_file_missing]");
+    }
+
+    void whatProgramsLeaveInACaptionDoesNotTrain() {
+        QCOMPARE(csv(",video,prompt\n0,a.mp4,nan\n1,b.mp4,['x']\n2,c.mp4,b'x'\n3,d.mp4,x_x000D_\n4,e.mp4,[trigger] "
+                     "x\n5,f.mp4,[x] nan"),
+                 "diffsynth|a.mp4=nan [caption_is_blank_value]|b.mp4=['x'] [caption_is_printed_value]|"
+                 "c.mp4=b'x' [caption_is_printed_value]|d.mp4=x_x000D_ [caption_has_residue]|"
+                 "e.mp4=[trigger] x [caption_has_placeholder]|f.mp4=[x] nan");
+    }
+
+    void theDefaultCaptionFillsOnlyWhatIsMissing() {
+        const Files files{{"a.mp4", ""},    {"b.mp4", ""}, {"b.txt", "\n"},      {"c.mp4", ""},
+                          {"c.txt", "own"}, {"d.mp4", ""}, {"d.txt", "\xb9\xb7"}};
+        QCOMPARE(listed(files, "", {.caption = "ohwx"}),
+                 "sidecar|a.mp4=ohwx|b.mp4=ohwx|c.mp4=own|d.mp4= [text_encoding_unknown]");
+        QCOMPARE(listed({{"a.mp4", ""}}, "", {.caption = ""}), "sidecar|a.mp4=");
+    }
+
+    void aCaptionBelongsOnlyToItsOwnClip() {
+        QCOMPARE(listed({{"A.mp4", ""}, {"a.mp4", ""}, {"a.txt", "x"}}),
+                 "sidecar|A.mp4= [caption_file_missing]|a.mp4=x");
+        QCOMPARE(listed({{"a.mp4", ""}, {"a.mp4.txt", "x"}, {"a.png", ""}, {"a.txt", "y"}}), "sidecar|a.mp4=x|a.png=y");
+        QCOMPARE(listed({{"metadata.csv", "video,prompt\n/old/cats/1.mp4,cat\n1.mp4,dog"}, {"1.mp4", ""}}),
+                 "diffsynth|1.mp4=cat [row_namesake]|1.mp4=dog");
     }
 
     void tablesAsPeopleSaveThem() {
         for (const char* text :
              {"sep=;\r\nvideo;prompt\r\na.mp4;x, y\r\n", "My clips\n\n Video \t PROMPT \ra.mp4\tx, y\r\t\r",
-              "prompt,video,,\n\"x, y\" , a.mp4,,\n,,,\n", "video,prompt\na.mp4,x, y\nvideo,prompt\n",
-              "id,\"File Name\",text,prompt\n1,a.mp4,other,\"x, y\""}) {
+              "prompt,video,,\n\"x, y\" , a.mp4,,\n,,,\n", "video,prompt\na.mp4,x, y\nvideo,prompt\n"}) {
             QCOMPARE(csv(text), "diffsynth|a.mp4=x, y");
         }
+        QCOMPARE(csv("id,\"File Name\",text,prompt\n1,a.mp4,other,\"x, y\""), "diffsynth [columns_unused]|a.mp4=x, y");
         QCOMPARE(csv("video,prompt\na.mp4,\"one\r\n\"\"two\"\"\"\nb.mp4,\"Hi\" she said\nc.mp4,a 5\" nail"),
                  "diffsynth|a.mp4=one\n\"two\"|b.mp4=\"Hi\" she said|c.mp4=a 5\" nail");
     }
 
     void listsFromChatsWebPagesAndExports() {
         using namespace std::string_literals;
-        QCOMPARE(csv("```csv\nvideo,prompt\na.mp4,x\n```\n"), "diffsynth|a.mp4=x");
-        QCOMPARE(listed({{"metadata.jsonl", "```\n{\"video\": \"a\u00A0b.mp4\", \"prompt\": \"x\"},\n```"},
+        QCOMPARE(listed({{"metadata.jsonl",
+                          "```\n{\"video\": \"a\u00A0b.mp4\", \"prompt\": \"x\"}\n{\"video\": \"c.mp4\"},"},
                          {"a b.mp4", ""}}),
-                 "diffsynth|a b.mp4=x");
+                 "diffsynth|= [row_not_json]|a b.mp4=x|= [row_not_json]");
         QCOMPARE(listed({{"a.mp4", ""}, {"a.txt", "a cat\0"s}}), "sidecar|a.mp4=a cat");
     }
 
@@ -238,7 +300,7 @@ private Q_SLOTS:
         QCOMPARE(csv(std::string("PK\3\4\0\0\0\0\xD8\xD8\0", 11)), "text_encoding_unknown");
         QCOMPARE(listed({{"a.csv", "video,prompt"}, {"b.csv", "path,text"}}), "manifest_ambiguous");
         QCOMPARE(listed({{"clips.csv", "video,words"}}), "sidecar [manifest_columns_missing]");
-        QCOMPARE(listed({{"a.xlsx", ""}}, "a.xlsx"), "manifest_unknown");
+        QCOMPARE(listed({{"a.xlsx", ""}}, "a.xlsx"), "manifest_workbook");
     }
 
     void tooManyRowsAreRefused() {

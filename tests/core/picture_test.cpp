@@ -16,11 +16,12 @@ void makeQuadrants(const fs::path& file, const QString& options = {}) {
     runFfmpeg("-f rawvideo -pix_fmt rgb24 -s 64x32 -i - " + options + " {}", file, quadrants(64, 32));
 }
 
-/// Adds an EXIF block to a 64x32 JPEG or WebP file.
+/// Adds an EXIF block to a 64x32 JPEG, PNG or WebP file.
 std::string withOrientation(std::string image, char orientation) {
     const auto bytes = [](const char* hex) { return QByteArray::fromHex(hex).toStdString(); };
     const std::string tiff =
         bytes("4d4d002a 00000008 0001 0112 0003 00000001 00") + orientation + bytes("0000 00000000");
+    if (image.starts_with("\x89PNG")) return image.insert(33, bytes("0000001a") + "eXIf" + tiff + bytes("00000000"));
     if (!image.starts_with("RIFF")) return image.insert(2, bytes("ffe1 0022 457869660000") + tiff);
     image.insert(12, "VP8X" + bytes("0a000000 08000000 3f0000 1f0000"));
     image += "EXIF" + bytes("1a000000") + tiff;
@@ -92,7 +93,7 @@ private Q_SLOTS:
     }
 
     void everyExifOrientationIsUpright() {
-        for (const std::string name : {"a.jpg", "a.webp"}) {
+        for (const std::string name : {"a.jpg", "a.png", "a.webp"}) {
             Scratch folder;
             makeQuadrants(folder / name);
             const std::string plain = readFile(folder / name);

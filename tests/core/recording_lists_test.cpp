@@ -38,24 +38,24 @@ class RecordingListTests : public QObject {
         return dataset.notes.empty() ? text : text + " " + codesOf(dataset.notes);
     }
 
-    static std::string listed(const Files& files, const std::string& chosen = "") {
+    static QString listed(const Files& files, const std::string& chosen = "") {
         Scratch folder;
         fill(folder, files);
         std::string text;
-        const Message refused = refusal([&] { text = digest(scanDataset(folder / "ann" / chosen)); });
+        const Message refused = refusal([&] { text = digest(scanDataset(folder / "ann" / chosen, {}, {"GBK"})); });
         fs::remove_all(folder / "ann");  // Qt cannot remove a name in GBK.
-        return text.empty() ? refused.code : text;
+        return QString::fromStdString(text.empty() ? refused.code : text);
     }
 
     /// The list's bytes after its item `index` has been given the transcript.
     static std::string afterEdit(const Files& files, std::size_t index, const std::string& transcript) {
         Scratch folder;
         fill(folder, files);
-        const DatasetItem item = openDataset(folder / "ann").items.at(index);
+        const DatasetItem item = openDataset(folder / "ann", {"GBK"}).items.at(index);
         const FileBytes before = readIfThere(item.captionPlace.file);
         EditHistory history;
         const Message refused = refusal([&] {
-            history.perform(changesFor(std::vector<CaptionEdit>{{item.captionPlace, item.caption, transcript}}));
+            history.perform(changesFor(std::vector<CaptionEdit>{{item.captionPlace, item.caption, transcript}}, "GBK"));
         });
         if (refused.code != "no error") return refused.code;
         const std::string after = readFile(item.captionPlace.file);
@@ -89,6 +89,27 @@ private Q_SLOTS:
         QCOMPARE(listed({{"\xD0\xA1\xC3\xF7/a.wav", ""}, {"\xD0\xA1\xC3\xF7/a.txt", "One."}}),
                  "sidecar: a.wav 小明 One.;");
         QCOMPARE(listed({{"a.wav", ""}}), "sidecar: a.wav ann  transcript_file_missing;");
+    }
+
+    void aTranscriptPairsOnlyWithItsOwnRecording() {
+        for (const char* other : {"bo/2.txt", "txt/bo/2.txt", "2.txt"}) {
+            QCOMPARE(listed({{"cy/1.wav", ""}, {"cy/1.txt", "One."}, {"cy/2.wav", ""}, {other, "Two."}}),
+                     "sidecar: 1.wav cy One.; 2.wav cy  transcript_file_missing; transcripts_unused");
+        }
+        QCOMPARE(listed({{"bo/wav/1.wav", ""}, {"bo/txt/1.txt", "Bo."}, {"cy/wav/1.wav", ""}, {"cy/txt/1.txt", "Cy."}}),
+                 "sidecar: 1.wav bo Bo.; 1.wav cy Cy.;");
+    }
+
+    void tagsAndFurtherFieldsAreNoTranscripts() {
+        const auto with = [](const std::string& list) { return listed({{"data.list", list}, {"a.wav", ""}}); };
+        QCOMPARE(with("a.wav|<|zh|>你好。"), "filelist: a.wav ann <|zh|>你好。;");
+        QCOMPARE(with("a.wav|bo|en|Slowly.<|endofprompt|>Hi."), "gpt-sovits: a.wav bo Slowly.<|endofprompt|>Hi.;");
+        QCOMPARE(with("a.wav|Good morning.|1.25"), "filelist: a.wav ann Good morning.; columns_unused");
+        QCOMPARE(with("a.wav|Good morning.|happy"), "filelist: a.wav ann Good morning.; columns_unused");
+        QCOMPARE(with("a.wav|bo|ZH|你好|n i h ao|3 3 3 3"), "gpt-sovits: a.wav bo 你好; columns_unused");
+        QCOMPARE(with(R"({"key": "a", "wav": "a.wav", "txt": "Hi."})"), "table: a.wav ann Hi.;");
+        QCOMPARE(with(R"({"audio_filepath": "a.wav", "text": "Hi.", "offset": 0.6, "duration": 0.4})"),
+                 "table: a.wav [0:01–0:01] ann Hi.;");
     }
 
     void libriTts() {
@@ -249,6 +270,7 @@ private Q_SLOTS:
         QCOMPARE(afterEdit(lj, 0, "\"New\",\nsaid he"), "a|1 \"x|\"New\", said he\r\nb|Two|\r\n");
         QCOMPARE(afterEdit(lj, 1, "New"), "a|1 \"x|one \"x\r\nb|New|\r\n");
         QCOMPARE(afterEdit(lj, 0, "a|b"), "edit_has_bar");
+        QCOMPARE(afterEdit({{"v.list", "a.wav|Old"}}, 0, "<|en|>New"), "a.wav|<|en|>New");
         QCOMPARE(afterEdit({{"v.list", "a.wav|s|ZH|\xC4\xE3\xBA\xC3\xA1\xA3\n"}}, 0, "好你。"),
                  "a.wav|s|ZH|\xBA\xC3\xC4\xE3\xA1\xA3\n");
         QCOMPARE(afterEdit({{"metadata.csv", "audio,sentence\na.wav,Old"}}, 0, "A, b"),

@@ -49,10 +49,11 @@ private Q_SLOTS:
         folder.write("other.mp4", clip("blue_circle_right"));
         folder.write("empty.mp4", "");
         folder.write("page.mp4", "<html>Not found</html>");
-        folder.write("photo.heic", "x");
+        folder.write("photo.psd", "x");
         ::mkfifo((folder / "pipe.mp4").c_str(), 0600);
         runFfmpeg("-f lavfi -i sine=d=0.1 {}", folder / "sound.mp4");
         makeNumberedClip(folder / "moving.webp", 3, 16);
+        fs::resize_file(folder / "moving.webp", 60);
         fs::resize_file(folder.write("huge.mp4", "x"), kMostMediaBytes + 1);
         const std::vector<std::pair<std::string, std::string>> rows{
             {"good.mp4,a", ""},
@@ -62,10 +63,10 @@ private Q_SLOTS:
             {"absent.mp4,a", "media_missing"},
             {"empty.mp4,a", "media_empty"},
             {"page.mp4,a", "media_damaged"},
-            {"photo.heic,a", "media_unsupported"},
+            {"photo.psd,a", "media_unsupported"},
             {"pipe.mp4,a", "file_unreadable"},
             {"sound.mp4,a", "media_no_picture"},
-            {"moving.webp,a", "media_animated_webp"},
+            {"moving.webp,a", "media_damaged"},
             {"huge.mp4,a", "media_too_large"},
             {",a", "row_path_missing"},
         };

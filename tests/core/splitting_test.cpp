@@ -117,6 +117,19 @@ private Q_SLOTS:
             parts, [](const DatasetItem& part) { return hasProblem(part, ProblemKind::NoTranscript); }));
     }
 
+    void aHeldOutRecordingsPartsAreHeldOutAndAnUntouchedSplitLeavesNoFile() {
+        Scratch folder;
+        folder.write("a.txt", "One two. One two.");
+        const fs::path file = Speech().say(16).pause(1).say(16, 0.4).write(folder / "a.wav");
+        EditHistory history;
+        history.perform(changesFor(std::vector<MarkEdit>{{file, {.heldOut = true}}}));
+        splitAll(history, folder.path());
+        const Dataset dataset = scanDataset(folder.path());
+        QCOMPARE(DatasetSummary::of(dataset).heldOut, 2);
+        history.perform(changesToJoin(dataset.items));
+        QVERIFY(!fs::exists(folder / kSplitsFileName));
+    }
+
     void partsAreEditedMarkedAndJoinedWhileTheFilesStay() {
         Scratch folder;
         const std::string list = "a.wav|bo|en|One two. One two.\nb.wav|cy|en|Three four. Three four.\n";
@@ -148,9 +161,16 @@ private Q_SLOTS:
         QCOMPARE(
             refusal([&] { changesFor(std::vector<CaptionEdit>{{parts[3].captionPlace, "Three four.", "Six."}}); }).code,
             "edit_overtaken");
+        const std::string corrected = state();
         history.perform(changesToJoin(parts));
         QCOMPARE(state(), whole);
-        QVERIFY(!fs::exists(folder / kSplitsFileName));
+        splitAll(history, folder / "v.list");
+        QCOMPARE(state(), corrected);
+
+        folder.write("v.list", "a.wav|bo|en|One two. One two.\nb.wav|cy|en|Three for. Three four.\n");
+        splitAll(history, folder / "v.list");
+        QVERIFY(state().ends_with("cy Three for. part_unchecked; [0:18–0:35] cy Five. ;"));
+        folder.write("v.list", list);
         history.undo();
         QCOMPARE(readFile(folder / "v.list"), list);
 

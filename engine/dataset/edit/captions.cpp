@@ -5,6 +5,7 @@
 
 #include "dataset/edit/kaldi_text.h"
 #include "dataset/limits.h"
+#include "dataset/manifest/paired_lists.h"
 #include "dataset/manifest/rows.h"
 #include "dataset/speech/splits.h"
 #include "dataset/text.h"
@@ -20,8 +21,9 @@ using Edits = std::map<std::pair<int, std::string>, const CaptionEdit*>;
     throw InputError("edit_overtaken", {{"path", file.string()}});
 }
 
-std::string editedSidecar(const fs::path& file, const FileBytes& bytes, const CaptionEdit& edit) {
-    const SavedText saved(bytes.value_or(""), file);
+std::string editedSidecar(const fs::path& file, const FileBytes& bytes, const CaptionEdit& edit,
+                          const std::string& encoding) {
+    const SavedText saved(bytes.value_or(""), file, encoding);
     const std::string_view old = trimmed(saved.text());
     if (old != edit.before) failAsOvertaken(file);
     const std::size_t offset = old.empty() ? 0 : old.data() - saved.text().data();
@@ -29,8 +31,8 @@ std::string editedSidecar(const fs::path& file, const FileBytes& bytes, const Ca
 }
 
 /// Manifests are read leniently, so a stray quote elsewhere could pair up with a new one.
-void requireSameRows(const Table& wanted, const std::string& bytes, const fs::path& file) {
-    std::string text = SavedText(bytes, file).text();
+void requireSameRows(const Table& wanted, const std::string& bytes, const fs::path& file, const std::string& encoding) {
+    const std::string text = SavedText(bytes, file, encoding).text();
     const auto isSame = [](const Row& a, const Row& b) {
         return a.path == b.path && trimmed(a.caption) == trimmed(b.caption) &&
                a.fault.has_value() == b.fault.has_value();
@@ -40,10 +42,11 @@ void requireSameRows(const Table& wanted, const std::string& bytes, const fs::pa
     }
 }
 
-std::string editedManifest(const fs::path& file, const FileBytes& bytes, const Edits& edits) {
+std::string editedManifest(const fs::path& file, const FileBytes& bytes, const Edits& edits,
+                           const std::string& encoding) {
     if (!bytes) failAsOvertaken(file);
-    const SavedText saved(*bytes, file);
-    std::string text = saved.text();
+    const SavedText saved(*bytes, file, encoding);
+    const std::string& text = saved.text();
     Table table = parseTable(text, file);
     std::vector<Replacement> replacements;
     for (const auto& [place, edit] : edits) {
@@ -61,21 +64,39 @@ std::string editedManifest(const fs::path& file, const FileBytes& bytes, const E
         replacements.push_back({static_cast<std::size_t>(old.data() - text.data()), old.size(), fresh});
     }
     std::string edited = saved.edited(replacements);
-    requireSameRows(table, edited, file);
+    requireSameRows(table, edited, file, encoding);
     return edited;
 }
 
-std::string editedFile(const fs::path& file, const FileBytes& bytes, const Edits& edits) {
+/// The captions of paired lists.
+std::string editedLines(const fs::path& file, const FileBytes& bytes, const Edits& edits, const std::string& encoding) {
+    const SavedText saved(bytes.value_or(""), file, encoding);
+    const std::vector<std::string_view> lines = allLinesOf(saved.text(), file);
+    std::vector<Replacement> replacements;
+    for (const auto& [place, edit] : edits) {
+        if (place.first >= std::ssize(lines) || trimmed(lines[place.first]) != edit->before) failAsOvertaken(file);
+        // With a line fewer, the captions might no longer match their clips.
+        if (asSaved(edit->after).empty()) throw InputError("edit_empties_line", {{"path", file.string()}});
+        const std::string_view old = lines[place.first];
+        replacements.push_back(
+            {static_cast<std::size_t>(old.data() - saved.text().data()), old.size(), onOneLine(asSaved(edit->after))});
+    }
+    return saved.edited(replacements);
+}
+
+std::string editedFile(const fs::path& file, const FileBytes& bytes, const Edits& edits, const std::string& encoding) {
     std::vector<const CaptionEdit*> all;
     for (const auto& [row, edit] : edits) all.push_back(edit);
-    if (all.front()->place.row < 0) return editedSidecar(file, bytes, *all.front());
+    if (all.front()->place.row < 0) return editedSidecar(file, bytes, *all.front(), encoding);
     if (file.filename() == kSplitsFileName) return editedSplits(file, bytes, all);
-    return file.filename() == "text" ? editedKaldiText(file, bytes, all) : editedManifest(file, bytes, edits);
+    if (file.filename() == "text") return editedKaldiText(file, bytes, all, encoding);
+    if (extensionOf(file) == ".txt" && PairedLists::at(file)) return editedLines(file, bytes, edits, encoding);
+    return editedManifest(file, bytes, edits, encoding);
 }
 
 }  // namespace
 
-std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits) {
+std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits, const std::string& encoding) {
     std::map<fs::path, Edits> byFile;
     for (const CaptionEdit& edit : edits) {
         if (std::ssize(edit.after) > kMostCaptionBytes) {
@@ -91,7 +112,7 @@ std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits) {
     for (const auto& [real, rows] : byFile) {
         const fs::path& file = rows.begin()->second->place.file;
         const FileBytes before = readIfThere(file);
-        changes.emplace_back(file, before, editedFile(file, before, rows));
+        changes.emplace_back(file, before, editedFile(file, before, rows, encoding));
     }
     return changes;
 }

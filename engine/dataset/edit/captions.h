@@ -13,7 +13,7 @@ struct CaptionEdit {
 
 /// What must be written to give each caption its new text, in its file's own format and with all else left as it is.
 /// Throws InputError, as when a caption has been changed by another program since the user saw it.
-std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits);
+std::vector<FileChange> changesFor(std::span<const CaptionEdit> edits, const std::string& encoding = {});
 
 /// A caption as it would be read back from a file.
 std::string asSaved(std::string_view caption);

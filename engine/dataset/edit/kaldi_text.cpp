@@ -10,8 +10,9 @@
 
 namespace danlu {
 
-std::string editedKaldiText(const fs::path& file, const FileBytes& bytes, std::span<const CaptionEdit* const> edits) {
-    const SavedText saved(bytes.value_or(""), file);
+std::string editedKaldiText(const fs::path& file, const FileBytes& bytes, std::span<const CaptionEdit* const> edits,
+                            const std::string& encoding) {
+    const SavedText saved(bytes.value_or(""), file, encoding);
     const std::string& text = saved.text();
     const std::vector<Row> rows = parseKaldi(text, file);
     std::multimap<std::string_view, std::string_view> transcripts;

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "dataset/manifest/csv_reader.h"
+#include "dataset/manifest/json_entries.h"
 #include "dataset/manifest/listing.h"
 #include "dataset/manifest/rows.h"
 #include "dataset/text.h"
@@ -8,141 +10,81 @@
 namespace danlu {
 namespace {
 
-struct Record {
-    int line = 0;
-    std::vector<std::string> fields;
-    std::string_view tail;   ///< The text as written, from the field that `Reader::next` was asked for.
-    std::string_view field;  ///< That field alone; if the record ends before it, nothing at its end.
-    bool hasOpenQuote = false;
-};
-
-/// RFC 4180, and what people type by hand. Where a strict reader would run on into the following rows, a stray quote
-/// here is text, and stays within its row.
-class Reader {
-public:
-    Reader(std::string_view text, char delimiter, int line) : m_rest(text), m_ends{delimiter, '\n'}, m_line(line) {}
-
-    [[nodiscard]] bool atEnd() const { return m_rest.empty(); }
-
-    Record next(std::size_t tailField = 0) {
-        Record record{.line = m_line};
-        const std::string_view start = m_rest;
-        for (bool more = true; more;) {
-            if (record.fields.size() == tailField) record.tail = m_rest;
-            std::optional<std::string> field = quotedField();
-            record.fields.push_back(field ? std::move(*field) : plainField(record));
-            if (record.fields.size() <= tailField) record.field = m_rest.substr(0, 0);
-            if (record.fields.size() == tailField + 1)
-                record.field = record.tail.substr(0, record.tail.size() - m_rest.size());
-            more = m_rest.starts_with(m_ends.front());
-            if (!atEnd()) m_rest.remove_prefix(1);
-        }
-        if (!record.tail.empty()) record.tail.remove_suffix(m_rest.size());
-        m_line += static_cast<int>(std::ranges::count(start.substr(0, start.size() - m_rest.size()), '\n'));
-        return record;
-    }
-
-private:
-    std::optional<std::string> quotedField() {
-        std::size_t at = m_rest.find_first_not_of(' ');
-        if (at == std::string::npos || m_rest[at] != '"') return std::nullopt;
-        std::string field;
-        while (true) {
-            const std::size_t quote = m_rest.find('"', at + 1);
-            if (quote == std::string::npos) return std::nullopt;
-            field += m_rest.substr(at + 1, quote - at - 1);
-            at = quote + 1;
-            if (!m_rest.substr(at).starts_with('"')) break;
-            field += '"';
-        }
-        at = std::min(m_rest.find_first_not_of(' ', at), m_rest.size());
-        if (at < m_rest.size() && m_ends.find(m_rest[at]) == std::string::npos) return std::nullopt;
-        m_rest.remove_prefix(at);
-        return field;
-    }
-
-    std::string plainField(Record& record) {
-        const std::string_view field = m_rest.substr(0, m_rest.find_first_of(m_ends));
-        if (trimmed(field).starts_with('"')) {
-            record.hasOpenQuote |= std::ranges::count(m_rest.substr(0, m_rest.find('\n')), '"') == 1;
-        }
-        m_rest.remove_prefix(field.size());
-        return std::string(field);
-    }
-
-    std::string_view m_rest;
-    std::string m_ends;
-    int m_line;
-};
-
-bool isBlank(std::span<const std::string> fields) {
-    return std::ranges::all_of(fields, [](const std::string& field) { return trimmed(field).empty(); });
+std::optional<Message> faultOf(const CsvRecord& record, std::size_t width, const fs::path& file) {
+    if (!record.hasOpenQuote && record.isBlankFrom(width)) return std::nullopt;
+    const Json where{{"path", file.string()}, {"row", record.line}};
+    return record.hasOpenQuote ? Message{"row_quote_open", where} : Message{"row_too_wide", where};
 }
 
-struct Layout {
-    std::vector<std::string> header;
-    std::size_t path = 0;
-    std::size_t caption = 0;
-    std::optional<std::size_t> speaker;
-};
-
-Row toRow(Record record, const Layout& layout, const fs::path& file) {
-    const std::size_t width = layout.header.size();
-    const bool hasExtra = record.fields.size() > width && !isBlank(std::span(record.fields).subspan(width));
-    const auto missing = std::max<std::ptrdiff_t>(layout.caption + 1 - record.fields.size(), 0);
-    record.fields.resize(width);
-    Row row{.number = record.line, .path = record.fields[layout.path], .caption = record.fields[layout.caption]};
-    row.written = record.field;
-    if (layout.speaker) row.speaker = trimmed(record.fields[*layout.speaker]);
-    row.missingFields = static_cast<int>(missing);
-    const auto where = [&] { return Json{{"path", file.string()}, {"row", record.line}}; };
-    if (record.hasOpenQuote) {
-        row.fault = Message{"row_quote_open", where()};
-    } else if (hasExtra && layout.caption + 1 == width && !trimmed(record.tail).starts_with('"')) {
-        row.caption = record.tail;  // Typed without quotes; in the last column, its commas can mean nothing else.
-        row.written = record.tail.substr(0, record.tail.find_last_not_of('\n') + 1);
-    } else if (hasExtra) {
-        row.fault = Message{"row_too_wide", where()};
+Row toRow(const CsvRecord& record, std::size_t width, const Columns& columns, const fs::path& file) {
+    const std::size_t count = record.fields.size();
+    Row row = rowOf(columns, [&](std::size_t column) { return column < count ? record.fields[column] : ""; });
+    row.number = record.line;
+    row.fault = faultOf(record, width, file);
+    const std::size_t caption = *columns.caption;
+    if (caption >= count) {
+        row.written = record.written.back().substr(record.written.back().size());
+        row.missingFields = static_cast<int>(caption + 1 - count);
+        return row;
+    }
+    row.written = record.written[caption];
+    if (row.fault && !record.hasOpenQuote && caption + 1 == width && !trimmed(row.written).starts_with('"')) {
+        // Typed without quotes; in the last column, its commas can mean nothing else.
+        row.caption = row.written = record.from(caption);
+        row.fault.reset();
     }
     return row;
 }
 
-std::vector<Row> readRows(Reader& reader, const Layout& layout, const fs::path& file) {
-    for (const std::size_t column : {layout.path, layout.caption}) {
-        if (std::ranges::count(layout.header, layout.header[column]) == 1) continue;
-        throw InputError("manifest_column_twice", {{"path", file.string()}, {"column", layout.header[column]}});
+void requireOnce(const std::vector<std::string>& header, const std::string& name, const fs::path& file) {
+    if (std::ranges::count(header, name) == 1) return;
+    throw InputError("manifest_column_twice", {{"path", file.string()}, {"column", name}});
+}
+
+/// Columns without a name, such as the index that pandas writes, are passed over.
+Json objectOf(const std::vector<std::string>& header, const std::vector<std::string>& fields) {
+    Json object = Json::object();
+    for (std::size_t column = 0; column < std::min(header.size(), fields.size()); ++column) {
+        std::string name(trimmed(header[column]));
+        if (name == "问题") name = "question";
+        if (name == "答案" || name == "回答") name = "answer";
+        if (!name.empty()) object[name] = fields[column];
     }
-    std::vector<Row> rows;
-    while (!reader.atEnd()) {
-        Record record = reader.next(layout.caption);
-        // Files that were joined repeat their header.
-        if (isBlank(record.fields) || record.fields == layout.header) continue;
-        rows.push_back(toRow(std::move(record), layout, file));
-        checkItemCount(rows.size(), file);
-    }
-    return rows;
+    return object;
 }
 
 }  // namespace
 
 std::optional<Table> parseCsv(std::string_view text, const fs::path& file) {
-    // The header is the first line with both columns. That skips titles, and tells the delimiter.
-    constexpr int kMostLinesAboveHeader = 100;
-    constexpr std::size_t kLongestHeader = 1 << 16;
-    for (int line = 1; line <= kMostLinesAboveHeader && !text.empty(); ++line) {
-        const std::string_view first = text.substr(0, text.find('\n'));
-        text.remove_prefix(std::min(first.size() + 1, text.size()));
-        for (const char delimiter : {',', ';', '\t', '|'}) {
-            std::vector<std::string> header = Reader(first.substr(0, kLongestHeader), delimiter, line).next().fields;
-            const Columns columns = findColumns(header);
-            if (!columns.path || !columns.caption) continue;
-            while (trimmed(header.back()).empty()) header.pop_back();
-            Reader reader(text, delimiter, line + 1);
-            return Table{columns.format,
-                         readRows(reader, {header, *columns.path, *columns.caption, columns.speaker}, file), delimiter};
-        }
+    Columns columns;
+    std::optional<CsvReader> reader = CsvReader::belowHeader(text, [&](const std::vector<std::string>& names) {
+        columns = findColumns(names);
+        return columns.path && columns.caption;
+    });
+    if (!reader) return std::nullopt;
+    const std::vector<std::string>& header = reader->header();
+    for (const std::size_t column : {*columns.path, *columns.caption}) requireOnce(header, header[column], file);
+    Table table{.format = columns.format, .delimiter = reader->delimiter(), .unusedColumns = columns.unused};
+    while (const std::optional<CsvRecord> record = reader->next()) {
+        table.rows.push_back(toRow(*record, header.size(), columns, file));
+        checkItemCount(table.rows.size(), file);
     }
-    return std::nullopt;
+    return table;
+}
+
+void forEachCsvEntry(std::string_view text, const fs::path& file, const std::function<bool(const Json&)>& isRow,
+                     const std::function<void(const JsonEntry&)>& visit) {
+    std::optional<CsvReader> reader = CsvReader::belowHeader(
+        text, [&](const std::vector<std::string>& names) { return isRow(objectOf(names, names)); });
+    if (!reader) return;
+    const std::vector<std::string>& header = reader->header();
+    for (const std::string& name : header) {
+        if (!name.empty()) requireOnce(header, name, file);
+    }
+    while (const std::optional<CsvRecord> record = reader->next()) {
+        visit({objectOf(header, record->fields), record->from(0), record->line, record->line,
+               faultOf(*record, header.size(), file)});
+    }
 }
 
 Rewrite rewriteCsvCaption(const Row& row, const Table& table) {

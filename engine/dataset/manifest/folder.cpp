@@ -9,6 +9,7 @@
 #include "dataset/manifest/sidecars.h"
 #include "dataset/text.h"
 #include "job/error.h"
+#include "job/job_folder.h"
 
 namespace danlu {
 namespace {
@@ -18,21 +19,16 @@ bool isHidden(const fs::path& path) {
     return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
 }
 
-/// Its previews would otherwise join the dataset on the second run.
-bool isJobFolder(const fs::path& folder) {
-    std::error_code error;
-    return fs::exists(folder / "events.jsonl", error) && fs::exists(folder / "job.toml", error);
-}
-
 }  // namespace
 
 MediaKind mediaKind(const fs::path& file) {
     static const std::set<std::string> kClips{".3gp", ".apng", ".avi",  ".flv", ".gif", ".m2ts", ".m4v",  ".mkv",
                                               ".mov", ".mp4",  ".mpeg", ".mpg", ".mts", ".ts",   ".webm", ".wmv"};
-    static const std::set<std::string> kImages{".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".webp"};
-    static const std::set<std::string> kUnsupported{".arw",  ".avif", ".cr2",  ".cr3", ".dng", ".exr",
-                                                    ".heic", ".heif", ".jxl",  ".mxf", ".nef", ".ogv",
-                                                    ".psd",  ".rm",   ".rmvb", ".tif", ".tiff"};
+    static const std::set<std::string> kImages{".avif", ".bmp", ".heic", ".heif", ".hif",  ".jfif",
+                                               ".jpeg", ".jpg", ".png",  ".tif",  ".tiff", ".webp"};
+    static const std::set<std::string> kUnsupported{".arw", ".cr2",  ".cr3", ".dng", ".exr", ".jxl",
+                                                    ".mxf", ".nef",  ".ogv", ".orf", ".psd", ".raf",
+                                                    ".rm",  ".rmvb", ".rw2", ".tga", ".vob"};
     static const std::set<std::string> kRecordings{".aac", ".aif", ".aiff", ".amr", ".ape", ".caf", ".flac",
                                                    ".m4a", ".m4b", ".mka",  ".mp3", ".oga", ".ogg", ".opus",
                                                    ".sph", ".w64", ".wav",  ".wma", ".wv"};
@@ -62,13 +58,15 @@ std::vector<fs::path> listFiles(const fs::path& folder, std::vector<Message>& no
         waiting.pop_front();
         std::error_code error;
         if (!visited.insert(fs::canonical(current, error)).second) continue;
+        // A job's previews would otherwise join the dataset on its second run.
+        const bool isJob = JobFolder(current).hasRun();
         for (fs::directory_iterator entry(current, error), end; !error && entry != end; entry.increment(error)) {
-            if (isHidden(entry->path())) continue;
+            if (isHidden(entry->path()) || (isJob && JobFolder::isOwnEntry(entry->path()))) continue;
             std::error_code ignored;
             if (!entry->is_directory(ignored)) {
                 files.push_back(entry->path());
                 checkItemCount(files.size() / kFilesPerItem, folder);
-            } else if (!isJobFolder(entry->path())) {
+            } else {
                 waiting.insert(entry->is_symlink(ignored) ? waiting.end() : waiting.begin(), entry->path());
             }
         }
@@ -82,16 +80,22 @@ std::vector<fs::path> listFiles(const fs::path& folder, std::vector<Message>& no
     return files;
 }
 
-Dataset pairSidecars(std::span<const fs::path> files, std::string_view captionExtension) {
+Dataset pairSidecars(std::span<const fs::path> files, const std::string& encoding,
+                     const std::vector<std::string_view>& extensions) {
     Dataset dataset{.format = "sidecar"};
-    Sidecars captions(files, {captionExtension});
+    Sidecars captions(files, extensions, encoding);
     for (const fs::path& file : files) {
-        if (isVisual(file)) dataset.items.push_back(captions.pair(file, captionExtension));
+        if (isVisual(file)) dataset.items.push_back(captions.pair(file, extensions.front()));
     }
-    if (const std::vector<fs::path> orphans = captions.unclaimed(); !orphans.empty()) {
-        dataset.notes.push_back(Message{"captions_unused", {{"count", orphans.size()}, {"names", someNames(orphans)}}});
-    }
+    noteFiles(dataset.notes, Message{"captions_unused"}, captions.unclaimed());
+    noteFiles(dataset.notes, Message{"captions_passed_over"}, captions.passedOver());
     return dataset;
+}
+
+void noteFiles(std::vector<Message>& notes, Message note, std::span<const fs::path> files) {
+    if (files.empty()) return;
+    note.arguments.update({{"count", files.size()}, {"names", someNames(files)}});
+    notes.push_back(std::move(note));
 }
 
 Json someNames(std::span<const fs::path> files) {

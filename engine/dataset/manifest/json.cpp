@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dataset/manifest/folder.h"
 #include "dataset/manifest/json_entries.h"
 #include "dataset/manifest/json_parts.h"
 #include "dataset/manifest/listing.h"
@@ -10,7 +11,7 @@
 namespace danlu {
 namespace {
 
-/// FastVideo gives a list of captions, of which the first is used.
+/// FastVideo and diffusion-pipe give a list of captions, of which the first is used.
 std::string textOf(const Json& value) {
     const Json& first = value.is_array() && !value.empty() ? value.front() : value;
     if (first.is_number()) return first.dump();
@@ -26,33 +27,78 @@ std::vector<std::string> keysWithValues(const Json& entry) {
     return keys;
 }
 
-void addRow(Table& table, const Json& entry, std::string_view written, int number, const fs::path& file) {
-    Row& row = table.rows.emplace_back(Row{.number = number, .written = written});
-    checkItemCount(table.rows.size(), file);
-    if (!entry.is_object()) {
-        row.fault = Message{"row_not_json", {{"path", file.string()}, {"row", number}}};
-        return;
-    }
+bool holdsSeveral(const Json& value) {
+    return value.is_array() && value.size() > 1;
+}
+
+/// Takes the values of an object's known keys, and tells the table of the others.
+Row rowOfObject(Table& table, const Json& entry) {
     const std::vector<std::string> keys = keysWithValues(entry);
-    const Columns columns = findColumns(keys);
-    if (!columns.path && entry.contains("latent_path")) {
+    Columns columns = findColumns(keys);
+    Row row = rowOf(columns, [&](std::size_t column) { return textOf(entry.at(keys[column])); });
+    table.unusedColumns.merge(columns.unused);
+    if (!columns.caption) return row;
+    row.hasMoreCaptions = holdsSeveral(entry.at(keys[*columns.caption]));
+    if (table.captionKey.empty()) table.captionKey = keys[*columns.caption];
+    if (table.format.empty() && columns.path) table.format = columns.format;
+    return row;
+}
+
+void addRow(Table& table, const JsonEntry& entry, const fs::path& file) {
+    Row row = entry.value.is_object() ? rowOfObject(table, entry.value) : Row();
+    row.number = entry.number;
+    row.written = entry.written;
+    if (!entry.value.is_object()) row.fault = Message{"row_not_json", {{"path", file.string()}, {"row", entry.number}}};
+    if (row.path.empty() && entry.value.contains("latent_path")) {
         throw InputError("manifest_preprocessed", {{"path", file.string()}});
     }
-    if (columns.path) row.path = textOf(entry.at(keys[*columns.path]));
-    if (columns.caption) row.caption = textOf(entry.at(keys[*columns.caption]));
-    if (columns.speaker) row.speaker = trimmed(textOf(entry.at(keys[*columns.speaker])));
-    if (!columns.path || !columns.caption || !table.format.empty()) return;
-    table.format = columns.format;
-    table.captionKey = keys[*columns.caption];
+    table.rows.push_back(std::move(row));
+    checkItemCount(table.rows.size(), file);
+}
+
+/// diffusion-pipe's captions.json, {"a.mp4": ["..."]}, or kohya's metadata, {"a": {"caption": "..."}}.
+bool isKeyedByFile(const Json& document) {
+    if (!document.is_object() || document.empty()) return false;
+    for (const auto& [key, value] : document.items()) {
+        if (mediaKind(key) != MediaKind::None) return true;
+    }
+    return std::ranges::all_of(document, [](const Json& value) { return value.contains("caption"); });
+}
+
+Table parseKeyed(std::string_view object, const fs::path& file) {
+    Table table{.format = "keyed", .isKeyed = true};
+    const std::vector<std::string_view> parts = partsOf(object);
+    checkItemCount(parts.size() / 2, file);
+    for (std::size_t index = 0; index + 1 < parts.size(); index += 2) {
+        const Json value = Json::parse(parts[index + 1], nullptr, true, true);
+        Row row = value.is_object() ? rowOfObject(table, value)
+                                    : Row{.caption = textOf(value), .hasMoreCaptions = holdsSeveral(value)};
+        row.number = static_cast<int>(index / 2 + 1);
+        row.path = Json::parse(parts[index]);
+        row.written = parts[index + 1];
+        table.rows.push_back(std::move(row));
+    }
+    if (table.captionKey.empty()) table.captionKey = "caption";
+    return table;
+}
+
+Rewrite rewriteValue(std::string_view value, const std::string& literal) {
+    if (!value.starts_with('[')) return {value, literal};
+    const std::vector<std::string_view> captions = partsOf(value);
+    return captions.empty() ? Rewrite(value, "[" + literal + "]") : Rewrite(captions.front(), literal);
 }
 
 }  // namespace
 
 Table parseJson(std::string_view text, const fs::path& file) {
     Table table;
-    const int faultyLine = forEachJsonEntry(
-        text, [](const Json&) { return false; },
-        [&](const JsonEntry& entry) { addRow(table, entry.value, entry.written, entry.number, file); });
+    const int faultyLine = forEachJsonEntry(text, isKeyedByFile, [&](const JsonEntry& entry) {
+        if (entry.written.size() == text.size() && isKeyedByFile(entry.value)) {
+            table = parseKeyed(text, file);
+        } else {
+            addRow(table, entry, file);
+        }
+    });
     if (!table.format.empty()) return table;
     if (faultyLine > 0 && std::ranges::all_of(table.rows, [](const Row& row) { return row.fault.has_value(); })) {
         throw InputError("manifest_syntax", {{"path", file.string()}, {"line", faultyLine}, {"language", "JSON"}});
@@ -64,14 +110,11 @@ Rewrite rewriteJsonCaption(const Row& row, const Table& table) {
     // Python escapes all but ASCII unless told otherwise, and the file should stay as its maker left it.
     const bool escapes = row.written.find("\\u") != std::string::npos;
     const std::string literal = Json(row.caption).dump(-1, ' ', escapes, Json::error_handler_t::replace);
+    if (table.isKeyed && !row.written.starts_with('{')) return rewriteValue(row.written, literal);
     const std::vector<std::string> keys = keysWithValues(Json::parse(row.written, nullptr, true, true));
     const std::optional<std::size_t> column = findColumns(keys).caption;
     const std::string_view value = writtenValue(row.written, column ? keys[*column] : table.captionKey);
-    if (value.starts_with('[')) {
-        const std::vector<std::string_view> captions = partsOf(value);
-        return captions.empty() ? Rewrite(value, "[" + literal + "]") : Rewrite(captions.front(), literal);
-    }
-    if (!value.empty()) return {value, literal};
+    if (!value.empty()) return rewriteValue(value, literal);
     const std::string member = toLine(table.captionKey) + ": " + literal;
     const std::vector<std::string_view> parts = partsOf(row.written);
     if (parts.empty()) return {row.written, "{" + member + "}"};

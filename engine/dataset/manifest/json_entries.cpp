@@ -50,8 +50,7 @@ int forEachJsonEntry(std::string_view text, const std::function<bool(const Json&
         for (int number = 1; !text.empty(); ++number) {
             const std::string_view line = text.substr(0, text.find('\n'));
             text.remove_prefix(std::min(line.size() + 1, text.size()));
-            std::string_view entry = trimmed(line);
-            if (entry.ends_with(',')) entry.remove_suffix(1);
+            const std::string_view entry = trimmed(line);
             if (!entry.empty()) visit({Json::parse(entry, nullptr, false), entry, number, number});
         }
     }

@@ -26,9 +26,9 @@ std::string_view takeWord(std::string_view& rest) {
 /// One of the folder's files, by id. It may be absent.
 class KaldiFile {
 public:
-    explicit KaldiFile(fs::path file) : m_file(std::move(file)) {
+    KaldiFile(fs::path file, const std::string& encoding) : m_file(std::move(file)) {
         std::error_code ignored;
-        if (fs::exists(m_file, ignored)) m_text = readText(m_file, kMostManifestBytes);
+        if (fs::exists(m_file, ignored)) m_text = readText(m_file, kMostManifestBytes, encoding);
         m_rows = parseKaldi(m_text, m_file);
         for (const Row& row : m_rows) {
             if (!m_byId.try_emplace(row.path, &row).second) m_repeated.insert(row.path);
@@ -57,28 +57,33 @@ private:
 
 class KaldiFolder {
 public:
-    explicit KaldiFolder(const fs::path& manifest)
-        : m_recordings(manifest),
-          m_segments(manifest.parent_path() / "segments"),
-          m_transcripts(manifest.parent_path() / "text"),
-          m_speakers(manifest.parent_path() / "utt2spk"),
+    KaldiFolder(const fs::path& manifest, const std::string& encoding)
+        : m_recordings(manifest, encoding),
+          m_segments(manifest.parent_path() / "segments", encoding),
+          m_transcripts(manifest.parent_path() / "text", encoding),
+          m_speakers(manifest.parent_path() / "utt2spk", encoding),
           m_finder(manifest.parent_path()) {}
 
     Dataset list() {
         Dataset dataset{.format = "kaldi"};
         std::unordered_set<std::string_view> used;
+        std::vector<std::string> written;
         for (const Row& row : (isSegmented() ? m_segments : m_recordings).rows()) {
             used.insert(row.path);
+            written.emplace_back();
             const CaptionPlace place{m_transcripts.file(), static_cast<int>(dataset.items.size()), row.path};
             DatasetItem& item = dataset.items.emplace_back(DatasetItem{.captionPlace = place});
             try {
-                item.path = findRecording(isSegmented() ? readSegment(item, row) : row.path);
+                const std::string_view recording = isSegmented() ? readSegment(item, row) : row.path;
+                item.path = findRecording(recording);
+                written.back() = m_recordings.valueOf(recording);
                 item.speaker = m_speakers.valueOf(row.path);
                 item.caption = transcriptOf(row.path);
             } catch (const InputError& error) {
                 item.problems.push_back(error.message());
             }
         }
+        leaveOutNamesakes(dataset, written);
         const auto unused =
             std::ranges::count_if(m_transcripts.rows(), [&](const Row& row) { return !used.contains(row.path); });
         if (unused > 0) {
@@ -145,8 +150,8 @@ std::vector<Row> parseKaldi(std::string_view text, const fs::path& file) {
     return rows;
 }
 
-Dataset listKaldi(const fs::path& manifest) {
-    return asRecordings(KaldiFolder(manifest).list(), manifest.parent_path());
+Dataset listKaldi(const fs::path& manifest, const std::string& encoding) {
+    return asRecordings(KaldiFolder(manifest, encoding).list(), manifest.parent_path());
 }
 
 std::optional<fs::path> kaldiListOf(const fs::path& file) {

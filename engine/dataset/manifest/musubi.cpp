@@ -13,10 +13,10 @@
 namespace danlu {
 namespace {
 
-toml::table parseToml(const fs::path& file) {
+toml::table parseToml(const fs::path& file, const std::string& encoding) {
     constexpr std::int64_t kMostBytes = 1 << 20;
     try {
-        return toml::parse(readText(file, kMostBytes));
+        return toml::parse(readText(file, kMostBytes, encoding));
     } catch (const toml::parse_error& error) {
         throw InputError("manifest_syntax",
                          {{"path", file.string()}, {"line", error.source().begin.line}, {"language", "TOML"}});
@@ -24,11 +24,12 @@ toml::table parseToml(const fs::path& file) {
 }
 
 /// As musubi-tuner does, this takes one kind of file, from the folder itself and not from those below it.
-Dataset listDirectory(const fs::path& folder, MediaKind kind, const std::string& captionExtension) {
+Dataset listDirectory(const fs::path& folder, MediaKind kind, const std::string& captionExtension,
+                      const std::string& encoding) {
     std::vector<Message> notes;
     std::vector<fs::path> files = listFiles(folder, notes);
     std::erase_if(files, [&](const fs::path& file) { return file != folder / file.filename(); });
-    Dataset dataset = pairSidecars(files, captionExtension);
+    Dataset dataset = pairSidecars(files, encoding, {captionExtension});
     const MediaKind other = kind == MediaKind::Clip ? MediaKind::Image : MediaKind::Clip;
     std::erase_if(dataset.items, [&](const DatasetItem& item) { return mediaKind(item.path) == other; });
     return dataset;
@@ -99,25 +100,26 @@ ManifestSettings settingsOf(const Entry& entry) {
     return settings;
 }
 
-Dataset listEntry(const Entry& entry, const fs::path& manifest) {
+Dataset listEntry(const Entry& entry, const fs::path& manifest, const std::string& encoding) {
     PathResolver resolver(manifest.parent_path());
     for (const auto& [key, kind] :
          {std::pair("video_directory", MediaKind::Clip), std::pair("image_directory", MediaKind::Image)}) {
         if (entry.text(key).empty()) continue;
-        return listDirectory(resolver.resolve(entry.text(key)), kind, entry.text("caption_extension", ".txt"));
+        return listDirectory(resolver.resolve(entry.text(key)), kind, entry.text("caption_extension", ".txt"),
+                             encoding);
     }
     for (const char* key : {"video_jsonl_file", "image_jsonl_file"}) {
         if (entry.text(key).empty()) continue;
         const fs::path list = resolver.resolve(entry.text(key));
-        return listTable(list, list.parent_path());
+        return listTable(list, list.parent_path(), encoding);
     }
     throw InputError("musubi_source_missing", {{"path", manifest.string()}});
 }
 
 }  // namespace
 
-Dataset listMusubi(const fs::path& manifest) {
-    const toml::table config = parseToml(manifest);
+Dataset listMusubi(const fs::path& manifest, const std::string& encoding) {
+    const toml::table config = parseToml(manifest, encoding);
     const toml::array* datasets = config["datasets"].as_array();
     if (datasets == nullptr) throw InputError("musubi_source_missing", {{"path", manifest.string()}});
 
@@ -125,7 +127,7 @@ Dataset listMusubi(const fs::path& manifest) {
     for (const toml::node& node : *datasets) {
         const Entry entry(node, config, manifest);
         const ManifestSettings settings = settingsOf(entry);
-        Dataset part = listEntry(entry, manifest);
+        Dataset part = listEntry(entry, manifest, encoding);
         for (DatasetItem& item : part.items) item.settings = settings;
         append(whole, std::move(part), manifest);
     }

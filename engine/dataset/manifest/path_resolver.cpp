@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "dataset/manifest/folder.h"
 #include "dataset/text.h"
 
 namespace danlu {
@@ -36,7 +37,13 @@ fs::path PathResolver::resolve(std::string_view written) {
     for (const fs::path& candidate : candidates(path, path.is_absolute() || hasDrive)) {
         if (const auto found = findInAnyCase(candidate.lexically_normal())) return *found;
     }
-    return (m_folder / path).lexically_normal();
+    // kohya's metadata names a picture without its extension.
+    std::vector<fs::path> completed;
+    for (const char* extension : {".mp4", ".png", ".jpg", ".jpeg", ".webp"}) {
+        const fs::path whole = m_folder / (text + extension);
+        if (mediaKind(path) == MediaKind::None && isThere(whole)) completed.push_back(whole);
+    }
+    return (completed.size() == 1 ? completed.front() : m_folder / path).lexically_normal();
 }
 
 std::vector<fs::path> PathResolver::candidates(const fs::path& path, bool isAbsolute) const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "dataset/manifest/folder.h"
@@ -14,10 +15,21 @@ namespace {
 
 using Fields = std::vector<std::string_view>;
 
+/// The bars of a tag, such as CosyVoice's <|zh|>, are text.
+std::size_t findDelimiter(std::string_view line, char delimiter) {
+    std::size_t at = line.find(delimiter);
+    while (at != std::string::npos && at > 0 && line.substr(at - 1).starts_with("<|")) {
+        const std::size_t end = line.find('|', at + 1);
+        if (end == std::string::npos || !line.substr(end).starts_with("|>")) break;
+        at = line.find(delimiter, end + 1);
+    }
+    return at;
+}
+
 /// The last of `most` fields takes the rest of the line.
 Fields fieldsOf(std::string_view line, char delimiter, std::size_t most) {
     Fields fields;
-    for (std::size_t at = 0; fields.size() + 1 < most && (at = line.find(delimiter)) != std::string::npos;) {
+    for (std::size_t at = 0; fields.size() + 1 < most && (at = findDelimiter(line, delimiter)) != std::string::npos;) {
         fields.push_back(line.substr(0, at));
         line.remove_prefix(at + 1);
     }
@@ -69,7 +81,31 @@ struct ListLayout {
     std::size_t width = 2;
     std::size_t transcript = 1;
     std::optional<std::size_t> speaker;
+    std::size_t usedWidth = width;
 };
+
+/// LJSpeech's third field says what its second does. A duration, a language or a mood is far shorter.
+bool restatesSecondField(const std::vector<Fields>& sample) {
+    std::size_t second = 0;
+    std::size_t third = 0;
+    for (const Fields& fields : sample) {
+        const std::string_view text = trimmed(fields[2]);
+        if (text.empty()) continue;
+        second += fields[1].size();
+        if (text.find_first_not_of("0123456789.,:-") != std::string::npos) third += text.size();
+    }
+    return 3 * third >= 2 * second;
+}
+
+/// Bert-VITS2 and others add fields after the text. A bar that only some rows have is part of their text.
+std::size_t widthOfMostRows(const std::vector<Fields>& sample, char delimiter) {
+    std::map<std::size_t, std::size_t> counts;
+    for (const Fields& fields : sample) ++counts[3 + fieldsOf(fields[3], delimiter, SIZE_MAX).size()];
+    for (const auto& [width, count] : counts) {
+        if (2 * count > sample.size()) return width;
+    }
+    return 4;
+}
 
 /// Goes by most of the first lines, so that a damaged one stays that line's problem.
 std::optional<ListLayout> recogniseLayout(std::span<const Line> lines, char delimiter) {
@@ -95,12 +131,14 @@ std::optional<ListLayout> recogniseLayout(std::span<const Line> lines, char deli
         if (std::ranges::all_of(sample, endsInDelimiter)) return ListLayout{"ljspeech", delimiter, 4, 2};
         const auto coded =
             std::ranges::count_if(sample, [](const Fields& fields) { return isLanguageCode(fields[2]); });
-        return 2 * coded > std::ssize(sample) ? std::optional(ListLayout{"gpt-sovits", delimiter, 4, 3, 1})
-                                              : std::nullopt;
+        if (2 * coded <= std::ssize(sample)) return std::nullopt;
+        return ListLayout{"gpt-sovits", delimiter, widthOfMostRows(sample, delimiter), 3, 1, 4};
     }
-    if (holdsSpeakers(sample, 1)) return ListLayout{"filelist", delimiter, 3, 2, 1};
+    if (holdsSpeakers(sample, 1) && (restatesSecondField(sample) || !holdsSpeakers(sample, 2)))
+        return ListLayout{"filelist", delimiter, 3, 2, 1};
     if (holdsSpeakers(sample, 2)) return ListLayout{"filelist", delimiter, 3, 1, 2};
-    return ListLayout{"ljspeech", delimiter, 3, 2};
+    return restatesSecondField(sample) ? ListLayout{"ljspeech", delimiter, 3, 2}
+                                       : ListLayout{"filelist", delimiter, 3, 1, std::nullopt, 2};
 }
 
 Row toPlainRow(const Line& line, const ListLayout& layout, const fs::path& file) {
@@ -142,6 +180,8 @@ std::optional<Table> parsePlainList(std::string_view text, const fs::path& file)
         const std::optional<ListLayout> layout = recogniseLayout(head, delimiter);
         if (!layout) continue;
         Table table{.format = layout->format, .delimiter = delimiter, .isPlain = true};
+        for (std::size_t column = layout->usedWidth; column < layout->width; ++column)
+            table.unusedColumns.insert(std::to_string(column + 1));
         for (const Line& line : linesOf(text, file)) {
             // Spreadsheets save an empty row as its delimiters.
             if (line.text.find_first_not_of("| \t") != std::string::npos)
@@ -160,7 +200,7 @@ std::string onOneLine(std::string text) {
 Rewrite rewritePlainCaption(Row& row, const Table& table, const fs::path& file) {
     row.caption = onOneLine(row.caption);
     if (table.delimiter == '\t') std::ranges::replace(row.caption, '\t', ' ');
-    if (row.caption.find(table.delimiter) != std::string::npos)
+    if (findDelimiter(row.caption, table.delimiter) != std::string::npos)
         throw InputError("edit_has_bar", {{"path", file.string()}});
     return {row.written, row.caption};
 }

@@ -49,23 +49,6 @@ void rewordForRecordings(Message& message) {
     if (const auto found = kCodes.find(message.code); found != kCodes.end()) message.code = found->second;
 }
 
-/// VCTK and its like keep wav/p225/1.wav and txt/p225/1.txt apart. Only a stem that stands once on each side is safe.
-void pairAcrossFolders(Dataset& dataset, std::vector<fs::path>& orphans) {
-    std::unordered_map<std::string, std::vector<DatasetItem*>> recordings;
-    std::unordered_map<std::string, int> transcripts;
-    if (orphans.empty()) return;
-    for (DatasetItem& item : dataset.items) recordings[item.path.stem()].push_back(&item);
-    for (const fs::path& file : orphans) ++transcripts[file.stem()];
-    std::erase_if(orphans, [&](const fs::path& file) {
-        const std::vector<DatasetItem*>& named = recordings[file.stem()];
-        if (named.size() != 1 || transcripts[file.stem()] != 1 || isFileThere(named[0]->captionPlace.file))
-            return false;
-        named[0]->problems.clear();
-        readSidecar(*named[0], file);
-        return true;
-    });
-}
-
 }  // namespace
 
 RecordingFinder::RecordingFinder(const fs::path& folder) : m_folder(folder) {
@@ -110,10 +93,10 @@ bool namesRecordings(const Table& table, const fs::path& folder) {
     return isRecording(first) && isFileThere(first);
 }
 
-Dataset pairTranscripts(std::span<const fs::path> files, const fs::path& folder) {
+Dataset pairTranscripts(std::span<const fs::path> files, const fs::path& folder, const std::string& encoding) {
     constexpr std::string_view kLibriTts = ".normalized.txt";
     Dataset dataset{.format = "sidecar"};
-    Sidecars transcripts(files, {kLibriTts, ".txt", ".lab"});
+    Sidecars transcripts(files, {kLibriTts, ".txt", ".lab"}, encoding);
     for (const fs::path& file : files) {
         if (!isRecording(file)) continue;
         DatasetItem& item = dataset.items.emplace_back(transcripts.pair(file, ".txt"));
@@ -124,11 +107,7 @@ Dataset pairTranscripts(std::span<const fs::path> files, const fs::path& folder)
     }
     std::vector<fs::path> orphans = transcripts.unclaimed();
     std::erase_if(orphans, [](const fs::path& file) { return file.native().ends_with(".original.txt"); });
-    pairAcrossFolders(dataset, orphans);
-    if (!orphans.empty()) {
-        dataset.notes.push_back(
-            Message{"transcripts_unused", {{"count", orphans.size()}, {"names", someNames(orphans)}}});
-    }
+    noteFiles(dataset.notes, Message{"transcripts_unused"}, orphans);
     return asRecordings(std::move(dataset), folder);
 }
 
@@ -139,7 +118,7 @@ Dataset asRecordings(Dataset dataset, const fs::path& folder) {
         std::ranges::for_each(item.problems, rewordForRecordings);
         if (!item.speaker.empty() || item.path.empty()) continue;
         std::string& speaker = speakers[item.path.parent_path()];
-        if (speaker.empty()) speaker = nameAsText(speakerByFolder(item.path, folder));
+        if (speaker.empty()) speaker = speakerByFolder(item.path, folder);
         item.speaker = speaker;
     }
     return dataset;

@@ -28,13 +28,13 @@ private:
 bool namesRecordings(const Table& table, const fs::path& folder);
 
 /// The recordings among `files`, each with the transcript in the file of the same stem.
-Dataset pairTranscripts(std::span<const fs::path> files, const fs::path& folder);
+Dataset pairTranscripts(std::span<const fs::path> files, const fs::path& folder, const std::string& encoding);
 
 /// Makes it a dataset of recordings: gives each a speaker, and words its problems to suit.
 Dataset asRecordings(Dataset dataset, const fs::path& folder);
 
 /// A Kaldi data folder, by its wav.scp. Throws InputError.
-Dataset listKaldi(const fs::path& manifest);
+Dataset listKaldi(const fs::path& manifest, const std::string& encoding);
 /// The wav.scp that a file of a Kaldi data folder belongs to, or nothing.
 std::optional<fs::path> kaldiListOf(const fs::path& file);
 

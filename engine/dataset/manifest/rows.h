@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +22,10 @@ struct Row {
     std::string_view written;
     int missingFields = 0;
     std::string speaker;
+    /// The part of its recording that the row is about, as in NeMo's lists. 0 seconds stands for all of it.
+    double startSeconds = 0;
+    double seconds = 0;
+    bool hasMoreCaptions = false;
 };
 
 struct Table {
@@ -28,6 +34,8 @@ struct Table {
     char delimiter = '\0';   ///< None in JSON.
     std::string captionKey;  ///< The first that a JSON object uses.
     bool isPlain = false;    ///< A list of recordings without header or quoting.
+    bool isKeyed = false;    ///< One JSON object, whose keys name the files. A row's value is what is written.
+    std::set<std::string> unusedColumns;
 };
 
 /// Where the path and the caption are among a header's names or an object's keys.
@@ -36,9 +44,15 @@ struct Columns {
     std::optional<std::size_t> caption;
     std::string format;  ///< The trainer that uses these names.
     std::optional<std::size_t> speaker;
+    std::optional<std::size_t> offset;
+    std::optional<std::size_t> duration;
+    /// The others, except those that only describe the file.
+    std::set<std::string> unused;
 };
 
 Columns findColumns(std::span<const std::string> names);
+/// A row with the values of these columns.
+Row rowOf(const Columns& columns, const std::function<std::string(std::size_t column)>& valueOf);
 
 // These throw InputError if the text cannot be used at all. `file` is for the messages.
 
@@ -48,8 +62,8 @@ std::optional<Table> parseCsv(std::string_view text, const fs::path& file);
 Table parseJson(std::string_view text, const fs::path& file);
 /// LJSpeech's, GPT-SoVITS' or VITS' list, if it is one.
 std::optional<Table> parsePlainList(std::string_view text, const fs::path& file);
-/// Any of these. Blanks out the Markdown fences of a list that was copied from a chat.
-Table parseTable(std::string& text, const fs::path& file);
+/// Any of these.
+Table parseTable(std::string_view text, const fs::path& file);
 
 /// A file of a Kaldi data folder. Each row has its id as the path, and its value as what is written.
 std::vector<Row> parseKaldi(std::string_view text, const fs::path& file);

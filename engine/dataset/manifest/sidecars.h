@@ -8,25 +8,32 @@
 
 namespace danlu {
 
-/// Finds caption files whatever their case, as Windows does, but prefers the exact name.
+/// Finds each clip's or recording's own caption file. Names match in any case, as on Windows.
 class Sidecars {
 public:
-    /// Of several files for one clip, that of the first extension is taken.
-    Sidecars(std::span<const fs::path> files, const std::vector<std::string_view>& extensions);
+    /// Of several files for one clip, that of the first extension is taken. `encoding` is as for readText.
+    Sidecars(std::span<const fs::path> files, const std::vector<std::string_view>& extensions, std::string encoding);
 
-    /// "clip.txt", or "clip.mp4.txt" as some captioning tools write.
-    std::optional<fs::path> claim(const fs::path& media);
     /// The item, with its caption or else a problem that asks for a file of this extension.
     DatasetItem pair(const fs::path& media, std::string_view extension);
+    /// Those that belong to no item.
     [[nodiscard]] std::vector<fs::path> unclaimed() const;
+    /// Those of an item that took another.
+    [[nodiscard]] std::vector<fs::path> passedOver() const;
 
 private:
+    std::optional<std::string> findStem(const fs::path& media) const;
+
+    std::string m_encoding;
     std::vector<std::pair<fs::path, std::string>> m_stems;
     std::unordered_map<std::string, fs::path> m_exact;
-    std::unordered_map<std::string, std::string> m_anyCase;  ///< The exact stems.
-    std::unordered_set<std::string> m_claimed;               ///< Stems.
+    std::unordered_set<std::string> m_mediaStems;
+    /// The stems that no clip or recording has exactly, by their lower case and by their place.
+    std::unordered_multimap<std::string, std::string> m_anyCase;
+    std::unordered_multimap<std::string, std::string> m_apart;
+    /// How many clips and recordings have each place.
+    std::unordered_map<std::string, int> m_places;
+    std::unordered_set<std::string> m_claimed;  ///< Stems.
 };
-
-void readSidecar(DatasetItem& item, const fs::path& file);
 
 }  // namespace danlu

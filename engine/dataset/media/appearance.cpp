@@ -23,15 +23,6 @@ const std::uint8_t* findDisplayMatrix(const AVStream& stream, const AVFrame& pic
 #endif
 }
 
-/// For WebP, FFmpeg only passes the EXIF tag on as text.
-void applyExifTag(const AVFrame& picture, Appearance& look) {
-    const AVDictionaryEntry* tag = av_dict_get(picture.metadata, "Orientation", nullptr, 0);
-    const long orientation = tag == nullptr ? 1 : std::strtol(tag->value, nullptr, 10);
-    look.transposed = orientation >= 5 && orientation <= 8;
-    look.flippedAcross = orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7;
-    look.flippedDown = orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8;
-}
-
 double pixelAspectOf(const AVStream& stream, const AVFrame& picture) {
     for (const AVRational ratio : {stream.sample_aspect_ratio, picture.sample_aspect_ratio}) {
         if (ratio.num > 0 && ratio.den > 0) return std::clamp(av_q2d(ratio), 0.125, 8.0);
@@ -41,11 +32,30 @@ double pixelAspectOf(const AVStream& stream, const AVFrame& picture) {
 
 }  // namespace
 
+void Appearance::orient(long orientation) {
+    if (transposed || flippedAcross || flippedDown) return;
+    transposed = orientation >= 5 && orientation <= 8;
+    flippedAcross = orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7;
+    flippedDown = orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8;
+    if (transposed) std::swap(width, height);
+}
+
+Appearance appearanceOf(const AVFrame& picture) {
+    Appearance look{.width = picture.width, .height = picture.height};
+    look.hdr = picture.color_trc == AVCOL_TRC_SMPTE2084 || picture.color_trc == AVCOL_TRC_ARIB_STD_B67;
+#ifdef AV_FRAME_FLAG_INTERLACED
+    look.interlaced = (picture.flags & AV_FRAME_FLAG_INTERLACED) != 0;
+#else
+    look.interlaced = picture.interlaced_frame != 0;
+#endif
+    if (const AVFrameSideData* profile = av_frame_get_side_data(&picture, AV_FRAME_DATA_ICC_PROFILE))
+        look.profile.assign(profile->data, profile->data + profile->size);
+    return look;
+}
+
 Appearance appearanceOf(const AVStream& stream, const AVFrame& firstPicture) {
-    Appearance look;
+    Appearance look = appearanceOf(firstPicture);
     look.width = std::max(1, static_cast<int>(std::lround(firstPicture.width * pixelAspectOf(stream, firstPicture))));
-    look.height = firstPicture.height;
-    look.hdr = firstPicture.color_trc == AVCOL_TRC_SMPTE2084 || firstPicture.color_trc == AVCOL_TRC_ARIB_STD_B67;
     if (const std::uint8_t* bytes = findDisplayMatrix(stream, firstPicture)) {
         // It maps (x, y) to (m[0] x + m[3] y, m[1] x + m[4] y).
         DisplayMatrix m{};
@@ -53,8 +63,6 @@ Appearance appearanceOf(const AVStream& stream, const AVFrame& firstPicture) {
         look.transposed = std::llabs(m[1]) > std::llabs(m[0]);
         look.flippedAcross = (look.transposed ? m[3] : m[0]) < 0;
         look.flippedDown = (look.transposed ? m[1] : m[4]) < 0;
-    } else {
-        applyExifTag(firstPicture, look);
     }
     if (look.transposed) std::swap(look.width, look.height);
     return look;

@@ -12,8 +12,16 @@ struct Appearance {
     bool flippedAcross = false;
     bool flippedDown = false;
     bool hdr = false;
+    bool interlaced = false;
+    /// An ICC profile's bytes; empty for none.
+    std::string profile;
+
+    /// Turns pictures as EXIF's orientation tag says, unless they are turned already.
+    void orient(long orientation);
 };
 
+/// For a picture that is upright and has square pixels.
+Appearance appearanceOf(const AVFrame& picture);
 Appearance appearanceOf(const AVStream& stream, const AVFrame& firstPicture);
 
 }  // namespace danlu

@@ -21,13 +21,6 @@ bool isWebp(std::string_view head) {
     return head.starts_with("RIFF") && head.find("WEBP") == 8;
 }
 
-bool isAnimatedWebp(std::string_view head) {
-    constexpr std::size_t kFlagsOffset = 20;
-    constexpr unsigned kAnimationFlag = 2;
-    return isWebp(head) && head.find("VP8X") == 12 && head.size() > kFlagsOffset &&
-           (static_cast<unsigned>(head[kFlagsOffset]) & kAnimationFlag) != 0;
-}
-
 /// An unfinished download has its full size, with zeros where parts are missing. These codecs never start so.
 bool isHole(const AVPacket& packet, AVCodecID codec) {
     constexpr std::array kCodecs{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9, AV_CODEC_ID_AV1,
@@ -39,6 +32,8 @@ bool isHole(const AVPacket& packet, AVCodecID codec) {
 const AVInputFormat* stillFormat(std::string_view head) {
     if (head.starts_with("\xFF\xD8\xFF")) return av_find_input_format("jpeg_pipe");
     if (head.starts_with("\x89PNG") && head.find("acTL") == std::string::npos) return av_find_input_format("png_pipe");
+    if (head.starts_with("II*") || (head.starts_with("MM") && head.find('*') == 3))
+        return av_find_input_format("tiff_pipe");
     if (head.starts_with("BM")) return av_find_input_format("bmp_pipe");
     return isWebp(head) ? av_find_input_format("webp_pipe") : nullptr;
 }
@@ -47,7 +42,6 @@ const AVInputFormat* stillFormat(std::string_view head) {
 
 Container::Container(fs::path file) : m_file(std::move(file)), m_input(m_file) {
     const std::string head = m_input.peek(0, 128);
-    if (isAnimatedWebp(head)) throw InputError("media_animated_webp", {{"path", m_file.string()}});
     // The decoder keeps to the same limit, but could not say that it was the cause.
     if (head.find("IHDR") == 12 && head.size() >= 24) checkPixels(m_file, AV_RB32(&head[16]), AV_RB32(&head[20]));
     open(stillFormat(head));
@@ -111,10 +105,14 @@ double Container::seconds() const {
     return span + (m_lastDuration > usualDuration * 0.75 ? m_lastDuration : usualDuration);
 }
 
-bool Container::seek(double seconds) {
+bool Container::canSeek() const {
     // Only these two index every key frame by time. The others are decoded from the start.
     const std::string_view format = m_format->iformat->name;
-    if (!format.starts_with("mov") && !format.starts_with("matroska")) return false;
+    return format.starts_with("mov") || format.starts_with("matroska");
+}
+
+bool Container::seek(double seconds) {
+    if (!canSeek()) return false;
     const auto stamp = static_cast<std::int64_t>(seconds / av_q2d(m_stream->time_base));
     return av_seek_frame(m_format, m_stream->index, stamp, AVSEEK_FLAG_BACKWARD) >= 0;
 }

@@ -15,6 +15,7 @@ public:
     ffmpeg::Packet next();
     /// Moves to a key frame at or before this time stamp, or returns false.
     bool seek(double seconds);
+    [[nodiscard]] bool canSeek() const;
     /// Reads to the end, and throws if the file stops short of what its header promises.
     void readRest();
 

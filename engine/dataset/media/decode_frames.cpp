@@ -5,8 +5,8 @@
 #include "dataset/dataset.h"
 #include "dataset/frame_reader.h"
 #include "dataset/limits.h"
-#include "dataset/media/decoder.h"
 #include "dataset/media/picture_converter.h"
+#include "dataset/media/picture_source.h"
 #include "job/error.h"
 
 namespace danlu {
@@ -28,30 +28,23 @@ std::int64_t checkedBytes(const fs::path& file, const Bucket& bucket) {
     return static_cast<std::int64_t>(bytes);
 }
 
-TimedPicture firstPicture(const Container& container, Decoder& decoder) {
-    TimedPicture first = decoder.next();
-    if (!first.picture) container.failAsDamaged();
-    return first;
-}
-
 }  // namespace
 
 /// One way through the file, from its start.
 struct FrameReader::Pass {
     Pass(const fs::path& file, const Bucket& bucket)
-        : container(file),
-          decoder(container),
-          shown(firstPicture(container, decoder)),
+        : source(PictureSource::open(file)),
+          shown(firstPicture(*source, file)),
           origin(shown.seconds),
-          converter(appearanceOf(container.stream(), *shown.picture), bucket) {}
+          converter(source->appearance(*shown.picture), bucket) {}
 
-    Container container;
-    Decoder decoder;
+    std::unique_ptr<PictureSource> source;
     TimedPicture shown;
     double origin;
     PictureConverter converter;
     std::optional<TimedPicture> next;  ///< Read only when a time has to be decided.
     int lastIndex = -1;
+    double lastSeconds = 0;  ///< From the origin.
 };
 
 FrameReader::FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds)
@@ -68,18 +61,42 @@ void FrameReader::append(int index, std::vector<std::uint8_t>& rgb_THWC) {
         const double time = pass.origin + m_startSeconds + index / m_fps;
         const bool jumps = !pass.next || index > pass.lastIndex + 1;
         const bool isFar = time - std::max(pass.shown.seconds, pass.next ? pass.next->seconds : 0) > 2 * kSeekMargin;
-        if (jumps && isFar && pass.decoder.seek(time - kSeekMargin)) pass.next.reset();
-        if (!pass.next) pass.next = pass.decoder.next();
-        while (isDue(pass.shown, *pass.next, time, m_fps)) pass.shown = std::exchange(*pass.next, pass.decoder.next());
+        if (jumps && isFar && pass.source->seek(time - kSeekMargin)) pass.next.reset();
+        if (!pass.next) pass.next = pass.source->next();
+        while (isDue(pass.shown, *pass.next, time, m_fps)) pass.shown = std::exchange(*pass.next, pass.source->next());
     }
     pass.lastIndex = index;
+    pass.lastSeconds = m_startSeconds + (index > 0 ? index / m_fps : 0);
     pass.converter.append(*pass.shown.picture, rgb_THWC);
 }
 
 bool FrameReader::fellShort() const {
     if (!m_pass || !m_pass->next || m_pass->next->picture) return false;
     // One frame of grace, since lengths are rounded. More would train on a frozen picture.
-    return m_bucket.frames > framesWithin(m_pass->container.seconds() - m_startSeconds, m_fps) + 1;
+    return m_bucket.frames > framesWithin(m_pass->source->extent().seconds - m_startSeconds, m_fps) + 1;
+}
+
+bool FrameReader::moveTo(const fs::path& file, const Bucket& bucket, double fps, double startSeconds) {
+    const bool isSame = m_pass && file == m_file && bucket == m_bucket && fps == m_fps;
+    if (!isSame || startSeconds <= m_pass->lastSeconds) return false;
+    m_startSeconds = startSeconds;
+    m_pass->lastIndex = -1;
+    return true;
+}
+
+Frames FrameReader::readAll() {
+    if (m_bucket.frames > 1 && !(m_fps > 0)) throw std::invalid_argument("The frame rate must be positive");
+    Frames frames{.count = m_bucket.frames, .height = m_bucket.height, .width = m_bucket.width, .fps = m_fps};
+    frames.rgb_THWC.reserve(checkedBytes(m_file, m_bucket));
+    for (int index = 0; index < m_bucket.frames; ++index) append(index, frames.rgb_THWC);
+    if (fellShort()) {
+        throw InputError("media_too_short", {{"path", m_file.string()}, {"frames", m_bucket.frames}, {"fps", m_fps}});
+    }
+    return frames;
+}
+
+bool FrameReader::canSeek() const {
+    return m_pass && m_pass->source->canSeek();
 }
 
 Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps) {
@@ -87,22 +104,13 @@ Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps) {
 }
 
 Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds) {
-    if (bucket.frames > 1 && !(fps > 0)) throw std::invalid_argument("The frame rate must be positive");
-    Frames frames{.count = bucket.frames, .height = bucket.height, .width = bucket.width, .fps = fps};
-    frames.rgb_THWC.reserve(checkedBytes(file, bucket));
-    FrameReader reader(file, bucket, fps, startSeconds);
-    for (int index = 0; index < bucket.frames; ++index) reader.append(index, frames.rgb_THWC);
-    if (reader.fellShort()) {
-        throw InputError("media_too_short", {{"path", file.string()}, {"frames", bucket.frames}, {"fps", fps}});
-    }
-    return frames;
+    return FrameReader(file, bucket, fps, startSeconds).readAll();
 }
 
 Frames decodeThumbnail(const fs::path& file, int longestSide) {
-    Container container(file);
-    Decoder decoder(container);
-    const TimedPicture first = firstPicture(container, decoder);
-    const Appearance look = appearanceOf(container.stream(), *first.picture);
+    const std::unique_ptr<PictureSource> source = PictureSource::open(file);
+    const TimedPicture first = firstPicture(*source, file);
+    const Appearance look = source->appearance(*first.picture);
     const Bucket size = shrunkTo(look.width, look.height, longestSide);
     Frames frames{.count = 1, .height = size.height, .width = size.width};
     PictureConverter(look, size).append(*first.picture, frames.rgb_THWC);

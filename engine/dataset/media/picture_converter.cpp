@@ -91,6 +91,19 @@ void appendOverWhite(std::span<const std::uint8_t> rgba, std::vector<std::uint8_
     }
 }
 
+/// The same for pixels with a profile, which describes their colours before they are multiplied.
+void appendOverWhite(std::span<const std::uint8_t> rgba, const ColourProfile& profile, std::vector<std::uint8_t>& rgb) {
+    const std::size_t start = rgb.size();
+    for (std::size_t pixel = 0; pixel < rgba.size(); pixel += 4) {
+        const int alpha = std::max<int>(rgba[pixel + 3], 1);
+        for (const int value : rgba.subspan(pixel, 3)) rgb.push_back(std::min(255, (255 * value + alpha / 2) / alpha));
+    }
+    const std::span row = std::span(rgb).subspan(start);
+    profile.toSrgb(row);
+    for (std::size_t index = 0; index < row.size(); ++index)
+        row[index] = 255 - ((255 - row[index]) * rgba[index / 3 * 4 + 3] + 127) / 255;
+}
+
 }  // namespace
 
 std::string PictureConverter::filtersFor(const AVFrame& picture) const {
@@ -103,7 +116,7 @@ std::string PictureConverter::filtersFor(const AVFrame& picture) const {
         // Premultiplied before scaling, or hidden colour would bleed into its neighbours.
         filters += kScale + fromYuv + ",format=gbrap,premultiply=inplace=1" + resize + ",format=rgba";
     } else {
-        filters += resize + fromYuv + colourFilters(picture, m_look.hdr) + ",format=rgb24";
+        filters += resize + fromYuv + (m_profile ? "" : colourFilters(picture, m_look.hdr)) + ",format=rgb24";
     }
     if (m_look.transposed) filters += ",transpose=cclock_flip";
     if (m_look.flippedAcross) filters += ",hflip";
@@ -128,9 +141,10 @@ void PictureConverter::append(AVFrame& picture, std::vector<std::uint8_t>& rgb_T
         const std::span<const std::uint8_t> row(converted->data[0] + y * converted->linesize[0],
                                                 static_cast<std::size_t>(m_bucket.width) * (alpha ? 4 : 3));
         if (alpha) {
-            appendOverWhite(row, rgb_THWC);
+            m_profile ? appendOverWhite(row, *m_profile, rgb_THWC) : appendOverWhite(row, rgb_THWC);
         } else {
             rgb_THWC.insert(rgb_THWC.end(), row.begin(), row.end());
+            if (m_profile) m_profile->toSrgb(std::span(rgb_THWC).last(row.size()));
         }
     }
 }

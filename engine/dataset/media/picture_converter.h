@@ -5,13 +5,15 @@
 
 #include "dataset/bucket.h"
 #include "dataset/media/appearance.h"
+#include "dataset/media/colour_profile.h"
 
 namespace danlu {
 
 /// Makes stored pictures upright, opaque 8-bit sRGB at a bucket's size.
 class PictureConverter {
 public:
-    PictureConverter(const Appearance& look, const Bucket& bucket) : m_look(look), m_bucket(bucket) {}
+    PictureConverter(const Appearance& look, const Bucket& bucket)
+        : m_look(look), m_bucket(bucket), m_profile(look.hdr ? std::nullopt : ColourProfile::from(look.profile)) {}
 
     void append(AVFrame& picture, std::vector<std::uint8_t>& rgb_THWC);
 
@@ -20,6 +22,7 @@ private:
 
     Appearance m_look;
     Bucket m_bucket;
+    std::optional<ColourProfile> m_profile;
     std::string m_chainKey;
     std::optional<ffmpeg::FilterChain> m_chain;
 };

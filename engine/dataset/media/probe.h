@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "dataset/bucket.h"
 #include "job/files.h"
 
 namespace danlu {
@@ -12,12 +15,17 @@ struct MediaFacts {
     double seconds = 0;
     bool hdr = false;
     std::size_t contentHash = 0;
+    bool interlaced = false;
+    /// It has a colour profile that cannot be applied.
+    bool losesProfile = false;
+    std::optional<Crop> withinBars;
 };
 
 void to_json(Json& json, const MediaFacts& facts);
 void from_json(const Json& json, MediaFacts& facts);
 
-/// Decodes the first picture and counts the others. Throws InputError if the file cannot train.
+/// Decodes the first picture, and a few more if that may have black bars, and counts the others. Throws InputError if
+/// the file cannot train.
 MediaFacts probeMedia(const fs::path& file);
 
 /// Changes whenever probeMedia might answer otherwise for the same file.

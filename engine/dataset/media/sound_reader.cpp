@@ -6,6 +6,7 @@ extern "C" {
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "dataset/limits.h"
 #include "job/error.h"
@@ -42,9 +43,40 @@ SoundReader::SoundReader(fs::path file, double startSeconds, double seconds)
     // Only a decoded frame tells the true rate: HE-AAC's header gives half of it.
     if (!decodeFrame()) throw InputError("recording_no_sound", {{"path", m_file.string()}});
     m_rate = m_frame->sample_rate;
-    m_start = samplesIn(startSeconds, m_rate);
-    if (seconds > 0) m_end = samplesIn(std::max(startSeconds, 0.0) + seconds, m_rate);
+    setRange(startSeconds, seconds);
     seekNear(m_start);
+}
+
+void SoundReader::setRange(double startSeconds, double seconds) {
+    m_start = samplesIn(startSeconds, m_rate);
+    m_end = seconds > 0 ? std::optional(samplesIn(std::max(startSeconds, 0.0) + seconds, m_rate)) : std::nullopt;
+}
+
+bool SoundReader::moveTo(const fs::path& file, double startSeconds, double seconds) {
+    if (file != m_file || !m_resampler) return false;
+    const std::int64_t frameStart = m_position - std::ssize(m_converted) / channels();
+    if (samplesIn(startSeconds, m_rate) < frameStart) return false;
+    setRange(startSeconds, seconds);
+    m_position = frameStart;
+    m_rereads = true;
+    return true;
+}
+
+bool SoundReader::canSeek() const {
+    // These stamp each frame to the sample. The others are decoded from the start.
+    return isFormat("wav") || isFormat("flac") || isFormat("mp3") || isFormat("mov") || isFormat("ogg");
+}
+
+Sound SoundReader::readAll() {
+    Sound sound{.rate = m_rate};
+    for (auto piece = next(); !piece.empty(); piece = next()) {
+        if (std::ssize(sound.samples) > kMostSoundBytes / std::int64_t{sizeof(float)}) {
+            throw InputError("recording_too_large", {{"path", m_file.string()}, {"limit", kMostSoundBytes}});
+        }
+        sound.samples.insert(sound.samples.end(), piece.begin(), piece.end());
+    }
+    if (sound.samples.empty()) throw InputError("recording_no_sound", {{"path", m_file.string()}});
+    return sound;
 }
 
 void SoundReader::openStream() {
@@ -72,9 +104,7 @@ void SoundReader::seekNear(std::int64_t sample) {
     // A lossy codec needs the frames before the one that is wanted.
     const std::int64_t target = sample - m_rate;
     const std::int64_t origin = m_frame->pts;
-    // These stamp each frame to the sample. The others are decoded from the start.
-    const bool isExact = isFormat("wav") || isFormat("flac") || isFormat("mp3") || isFormat("mov") || isFormat("ogg");
-    if (target < m_rate || origin == AV_NOPTS_VALUE || !isExact) return;
+    if (target < m_rate || origin == AV_NOPTS_VALUE || !canSeek()) return;
     const AVRational perSample{1, m_rate};
     const std::int64_t stamp = origin + av_rescale_q(target, perSample, m_stream->time_base);
     // Where the file has no such place, nothing of the range is there.
@@ -128,12 +158,14 @@ void SoundReader::convertFrame() {
 std::span<const float> SoundReader::next() {
     m_mixed.clear();
     while (m_mixed.empty() && !(m_end && m_position >= *m_end)) {
-        if (!m_hasFrame && !decodeFrame()) {
-            if (m_position + samplesIn(kPaddingSeconds, m_rate) < promisedSamples()) failAsDamaged();
-            break;
+        if (!std::exchange(m_rereads, false)) {
+            if (!m_hasFrame && !decodeFrame()) {
+                if (m_position + samplesIn(kPaddingSeconds, m_rate) < promisedSamples()) failAsDamaged();
+                break;
+            }
+            m_hasFrame = false;
+            convertFrame();
         }
-        m_hasFrame = false;
-        convertFrame();
         const std::int64_t width = channels();
         const std::int64_t count = std::ssize(m_converted) / width;
         std::int64_t last = m_end ? std::min(count, *m_end - m_position) : count;

@@ -5,6 +5,7 @@
 
 #include "dataset/media/media_file.h"
 #include "dataset/media/resampler.h"
+#include "dataset/sound.h"
 
 namespace danlu {
 
@@ -19,12 +20,21 @@ public:
     /// The same samples with their channels interleaved, as they were decoded.
     [[nodiscard]] std::span<const float> interleaved() const { return m_piece; }
 
+    /// All that is left of the range. Throws if that is nothing.
+    Sound readAll();
+
+    /// Goes on to a later range of the same file, or returns false.
+    bool moveTo(const fs::path& file, double startSeconds, double seconds);
+    [[nodiscard]] bool canSeek() const;
+
+    [[nodiscard]] const fs::path& file() const { return m_file; }
     [[nodiscard]] int rate() const { return m_rate; }
     /// Of the last piece. Files that were joined may change it midway.
     [[nodiscard]] int channels() const { return m_resampler->input().channels; }
 
 private:
     void openStream();
+    void setRange(double startSeconds, double seconds);
     void seekNear(std::int64_t sample);
     bool decodeFrame();
     void feed();
@@ -49,6 +59,8 @@ private:
     std::int64_t m_start = 0;
     std::optional<std::int64_t> m_end;
     std::vector<float> m_converted;
+    /// The next range starts within the frame that m_converted still holds.
+    bool m_rereads = false;
     std::span<const float> m_piece;
     std::vector<float> m_mixed;
 };

@@ -53,6 +53,10 @@ float percentile(std::vector<float> levels, double share) {
 
 Loudness Loudness::of(const fs::path& file, double startSeconds, double seconds) {
     SoundReader reader(file, startSeconds, seconds);
+    return of(reader);
+}
+
+Loudness Loudness::of(SoundReader& reader) {
     Loudness loudness{.rate = reader.rate()};
     ClipCounter clipping;
     std::int64_t count = 0;
@@ -75,7 +79,7 @@ Loudness Loudness::of(const fs::path& file, double startSeconds, double seconds)
             stepEnd = (std::ssize(loudness.levels) + 1) * loudness.rate / kStepsPerSecond;
         }
     }
-    if (count == 0) throw InputError("recording_no_sound", {{"path", file.string()}});
+    if (count == 0) throw InputError("recording_no_sound", {{"path", reader.file().string()}});
     loudness.seconds = static_cast<double>(count) / loudness.rate;
     loudness.clipped = clipping.share();
     return loudness;

@@ -6,6 +6,8 @@
 
 namespace danlu {
 
+class SoundReader;
+
 /// A stretch of a recording, in hundredths of a second.
 struct Stretch {
     int from = 0;
@@ -29,6 +31,7 @@ struct Loudness {
 
     /// Takes a range as decodeSound does. Throws InputError.
     static Loudness of(const fs::path& file, double startSeconds = 0, double seconds = 0);
+    static Loudness of(SoundReader& reader);
 
     [[nodiscard]] bool isSilent() const;
     /// Where nobody speaks for at least `leastLength`, judged against this recording's own voice and noise.

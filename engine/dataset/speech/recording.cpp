@@ -16,10 +16,12 @@ double inTenths(double value) {
 
 }  // namespace
 
-RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo) {
+RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo, RangeDecoder& decoder) {
     const Window range = rangeOf(item);
     const auto find = [&] {
-        const Loudness loudness = Loudness::of(item.path, range.startSeconds, range.seconds);
+        Loudness loudness;
+        decoder.listen(item.path, range.startSeconds, range.seconds,
+                       [&](SoundReader& reader) { loudness = Loudness::of(reader); });
         int longest = 0;
         for (const Stretch& pause : loudness.pauses(1)) longest = std::max(longest, pause.length());
         return Json{loudness.rate,

@@ -2,6 +2,7 @@
 
 #include "dataset/file_memo.h"
 #include "dataset/item.h"
+#include "dataset/range_decoder.h"
 
 namespace danlu {
 
@@ -19,7 +20,7 @@ struct RecordingFacts {
 };
 
 /// Decodes all of the item, unless the memo knows it. Throws InputError.
-RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo);
+RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo, RangeDecoder& decoder);
 
 /// Sets the item's length and rate, and adds what is wrong with its sound.
 void adoptFacts(DatasetItem& item, const RecordingFacts& facts);

@@ -22,7 +22,12 @@ struct Split {
     std::vector<RecordingPart> parts;
 };
 
-using SplitsByName = std::map<std::string, Split>;
+struct Splits {
+    /// By the recording's name.
+    std::map<std::string, Split> current;
+    /// Those that were joined or made anew, and hold what the user typed. The latest is last.
+    std::multimap<std::string, Split> kept;
+};
 
 fs::path splitsFileOf(const DatasetItem& item) {
     return item.path.parent_path() / kSplitsFileName;
@@ -33,47 +38,89 @@ std::uintmax_t sizeOnDisk(const fs::path& file) {
     return fs::file_size(file, ignored);
 }
 
-SplitsByName parseSplits(const FileBytes& bytes, const fs::path& file) {
-    SplitsByName all;
+Split parseSplit(const Json& entry, const Json& where) {
+    Split split{entry.at("bytes"), entry.at("transcript")};
+    for (const Json& part : entry.at("parts")) {
+        const RecordingPart& added = split.parts.emplace_back(
+            RecordingPart{part.at("start"), part.at("end"), part.at("text"), part.value("checked", false)});
+        if (added.fromSeconds < 0 || added.toSeconds <= added.fromSeconds) throw InputError("splits_damaged", where);
+    }
+    if (split.parts.empty()) throw InputError("splits_damaged", where);
+    return split;
+}
+
+Splits parseSplits(const FileBytes& bytes, const fs::path& file) {
+    Splits all;
     if (!bytes) return all;
     const Json where{{"path", file.string()}};
     try {
         const Json document = Json::parse(*bytes);
         if (document.at("version") != kSplitsVersion) throw InputError("splits_newer", where);
-        for (const auto& [name, entry] : document.at("items").items()) {
-            Split& split = all[name] = {entry.at("bytes"), entry.at("transcript")};
-            for (const Json& part : entry.at("parts")) {
-                const RecordingPart& added = split.parts.emplace_back(
-                    RecordingPart{part.at("start"), part.at("end"), part.at("text"), part.value("checked", false)});
-                if (added.fromSeconds < 0 || added.toSeconds <= added.fromSeconds)
-                    throw InputError("splits_damaged", where);
-            }
-            if (split.parts.empty()) throw InputError("splits_damaged", where);
-        }
+        for (const auto& [name, entry] : document.at("items").items()) all.current[name] = parseSplit(entry, where);
+        for (const Json& entry : document.value("kept", Json::array()))
+            all.kept.emplace(entry.at("name"), parseSplit(entry, where));
     } catch (const Json::exception&) {
         throw InputError("splits_damaged", where);
     }
     return all;
 }
 
-FileBytes writtenSplits(const SplitsByName& all) {
-    if (all.empty()) return std::nullopt;
-    Json items = Json::object();
-    for (const auto& [name, split] : all) {
-        Json parts = Json::array();
-        for (const auto& [from, to, transcript, isChecked] : split.parts) {
-            parts.push_back({{"start", from}, {"end", to}, {"text", transcript}, {"checked", isChecked}});
-        }
-        items[name] = {{"bytes", split.bytes}, {"transcript", split.transcript}, {"parts", std::move(parts)}};
+Json entryOf(const Split& split) {
+    Json parts = Json::array();
+    for (const auto& [from, to, transcript, isChecked] : split.parts) {
+        parts.push_back({{"start", from}, {"end", to}, {"text", transcript}, {"checked", isChecked}});
     }
-    const Json document{{"version", kSplitsVersion}, {"items", std::move(items)}};
+    return {{"bytes", split.bytes}, {"transcript", split.transcript}, {"parts", std::move(parts)}};
+}
+
+FileBytes writtenSplits(const Splits& all) {
+    if (all.current.empty() && all.kept.empty()) return std::nullopt;
+    Json document{{"version", kSplitsVersion}, {"items", Json::object()}};
+    for (const auto& [name, split] : all.current) document["items"][name] = entryOf(split);
+    for (const auto& [name, split] : all.kept) document["kept"].emplace_back(entryOf(split))["name"] = name;
     return document.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+/// Whether a part was checked, or the parts no longer add up to the transcript, as after a script's corrections.
+bool holdsUsersWork(const Split& split) {
+    std::string whole = split.transcript;
+    std::string joined;
+    for (const RecordingPart& part : split.parts) joined += part.transcript;
+    for (std::string* text : {&whole, &joined})
+        std::erase_if(*text, [](char each) { return each == ' ' || each == '\n'; });
+    return whole != joined || std::ranges::any_of(split.parts, &RecordingPart::isChecked);
+}
+
+void retire(Splits& splits, const std::string& name) {
+    auto retired = splits.current.extract(name);
+    if (retired && holdsUsersWork(retired.mapped())) splits.kept.emplace(name, std::move(retired.mapped()));
+}
+
+/// Brings back what was typed for the same sound: a whole split if the transcript is the same too, and else the
+/// checked parts whose cuts have not moved.
+void restoreKept(Splits& splits, const std::string& name, Split& fresh) {
+    auto [entry, end] = splits.kept.equal_range(name);
+    while (entry != end) {
+        const Split& kept = entry->second;
+        if (kept.bytes == fresh.bytes && kept.transcript == fresh.transcript) {
+            fresh = kept;
+            entry = splits.kept.erase(entry);
+            continue;
+        }
+        for (RecordingPart& part : fresh.parts) {
+            const auto same = std::ranges::find_if(kept.parts, [&](const RecordingPart& old) {
+                return old.isChecked && old.fromSeconds == part.fromSeconds && old.toSeconds == part.toSeconds;
+            });
+            if (kept.bytes == fresh.bytes && same != kept.parts.end()) part = *same;
+        }
+        ++entry;
+    }
 }
 
 /// The splits files that an edit touches.
 class SplitsEdit {
 public:
-    SplitsByName& beside(const DatasetItem& item) {
+    Splits& beside(const DatasetItem& item) {
         const auto [entry, isNew] = m_files.try_emplace(splitsFileOf(item));
         auto& [before, splits] = entry->second;
         if (isNew) splits = parseSplits(before = readIfThere(entry->first), entry->first);
@@ -88,7 +135,7 @@ public:
     }
 
 private:
-    std::map<fs::path, std::pair<FileBytes, SplitsByName>> m_files;
+    std::map<fs::path, std::pair<FileBytes, Splits>> m_files;
 };
 
 /// A part's row counts within its split, so it holds while other recordings are split or joined.
@@ -111,18 +158,19 @@ void addParts(std::vector<DatasetItem>& items, const DatasetItem& whole, const s
 }  // namespace
 
 void applySplits(Dataset& dataset) {
-    std::map<std::string, SplitsByName> byFolder;
+    std::map<std::string, Splits> byFolder;
     std::vector<DatasetItem> items;
     for (DatasetItem& item : dataset.items) {
         const auto [folder, isNew] = byFolder.try_emplace(item.path.parent_path().native());
-        SplitsByName& splits = folder->second;
+        Splits& splits = folder->second;
         try {
             if (isNew && !item.path.empty()) splits = parseSplits(readIfThere(splitsFileOf(item)), splitsFileOf(item));
         } catch (const InputError& error) {
             dataset.notes.push_back(error.message());
         }
-        const auto split = splits.empty() ? splits.end() : splits.find(markKey(item.path, partOf(item)));
-        if (split == splits.end()) {
+        const auto& current = splits.current;
+        const auto split = current.empty() ? current.end() : current.find(markKey(item.path, partOf(item)));
+        if (split == current.end()) {
             items.push_back(std::move(item));
         } else if (split->second.bytes != sizeOnDisk(item.path) || split->second.transcript != item.caption) {
             dataset.notes.push_back(Message{"split_outdated", {{"path", labelOf(item)}}});
@@ -145,6 +193,7 @@ bool isPartOfSplit(const DatasetItem& item) {
 
 std::vector<FileChange> changesToSplit(std::span<const DatasetItem> recordings, const ScanProgress& progress) {
     SplitsEdit edit;
+    std::vector<MarkEdit> marks;
     int done = 0;
     for (const DatasetItem& item : recordings) {
         if (progress && !progress(done++, static_cast<int>(recordings.size()))) return {};
@@ -155,23 +204,34 @@ std::vector<FileChange> changesToSplit(std::span<const DatasetItem> recordings, 
             part.fromSeconds += range.startSeconds;
             part.toSeconds += range.startSeconds;
         }
-        edit.beside(item)[markKey(item.path, partOf(item))] = std::move(split);
+        Splits& splits = edit.beside(item);
+        const std::string name = markKey(item.path, partOf(item));
+        retire(splits, name);
+        restoreKept(splits, name, split);
+        if (item.marks.heldOut) {
+            std::vector<DatasetItem> parts;
+            addParts(parts, item, name, split);
+            for (const DatasetItem& part : parts) marks.push_back({part.path, item.marks, partOf(part)});
+        }
+        splits.current[name] = std::move(split);
     }
-    return edit.changes();
+    std::vector<FileChange> changes = edit.changes();
+    std::ranges::move(changesFor(marks), std::back_inserter(changes));
+    return changes;
 }
 
 std::vector<FileChange> changesToJoin(std::span<const DatasetItem> parts) {
     SplitsEdit edit;
-    for (const DatasetItem& part : parts) edit.beside(part).erase(part.captionPlace.name);
+    for (const DatasetItem& part : parts) retire(edit.beside(part), part.captionPlace.name);
     return edit.changes();
 }
 
 std::string editedSplits(const fs::path& file, const FileBytes& bytes, std::span<const CaptionEdit* const> edits) {
-    SplitsByName all = parseSplits(bytes, file);
+    Splits all = parseSplits(bytes, file);
     for (const CaptionEdit* edit : edits) {
-        const auto split = all.find(edit->place.name);
+        const auto split = all.current.find(edit->place.name);
         const int index = edit->place.row;
-        if (split == all.end() || index < 0 || index >= std::ssize(split->second.parts) ||
+        if (split == all.current.end() || index < 0 || index >= std::ssize(split->second.parts) ||
             asSaved(split->second.parts[index].transcript) != edit->before) {
             throw InputError("edit_overtaken", {{"path", file.string()}});
         }

@@ -23,7 +23,7 @@ bool isPartOfSplit(const DatasetItem& item);
 
 /// Listens to each recording. If `progress` returns false, nothing is to be written.
 std::vector<FileChange> changesToSplit(std::span<const DatasetItem> recordings, const ScanProgress& progress = {});
-/// Makes the recordings of these parts whole again.
+/// Makes the recordings of these parts whole again. What the user typed is kept for the next split.
 std::vector<FileChange> changesToJoin(std::span<const DatasetItem> parts);
 /// For one splits file. An edit marks its part as checked, even if the text stays.
 std::string editedSplits(const fs::path& file, const FileBytes& bytes, std::span<const CaptionEdit* const> edits);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "dataset/dataset.h"
+
+// What becomes of a family's size, length and rate where the job leaves them out. Training, the command line and the
+// browser all go through these. They take and return a family's defaults.
+
+namespace danlu {
+
+/// With the size and length that the job's `goal` asks for, if it has one.
+Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry);
+
+/// With a size and a rate no higher than those of the job's median clip, since more would teach blur and judder. It
+/// examines a few dozen items of each dataset. `scanned`, if given, stands for `data.path`.
+Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometry, const Dataset* scanned = nullptr);
+
+/// Whether frames taken at `fps` from this clip repeat often enough to be seen.
+bool stuttersAt(const DatasetItem& item, double fps);
+
+}  // namespace danlu

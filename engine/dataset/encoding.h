@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace danlu {
+
+/// Nothing if the bytes are not valid in the one encoding, or cannot be written in the other.
+std::optional<std::string> convertText(std::string_view bytes, const std::string& from, const std::string& to);
+
+struct EncodingGuess {
+    std::string name;
+    bool isSure = false;
+};
+
+/// What ICU's detector takes the bytes for.
+EncodingGuess guessEncoding(std::string_view bytes);
+
+/// Throws InputError unless the name is empty or that of an encoding.
+void checkEncoding(const std::string& name);
+
+}  // namespace danlu

@@ -1,0 +1,112 @@
+#include "dataset/manifest/conventions.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "dataset/item_name.h"
+#include "dataset/manifest/folder.h"
+#include "dataset/report.h"
+#include "dataset/text.h"
+
+namespace danlu {
+namespace {
+
+bool isAmong(std::string_view text, std::initializer_list<std::string_view> choices) {
+    return std::ranges::count(choices, text) > 0;
+}
+
+bool lacksCaption(const Message& problem) {
+    return kindOf(problem) == ProblemKind::NoCaption || kindOf(problem) == ProblemKind::NoTranscript;
+}
+
+/// 0 for a date, or for a number that only keeps folders in order, as in "01_intro".
+int repeatsIn(const std::string& name) {
+    constexpr int kMostRepeats = 999;
+    int repeats = 0;
+    const char* end = std::from_chars(name.data(), name.data() + name.size(), repeats).ptr;
+    const bool isNamed = *end == '_' && name.find_first_not_of("0123456789_-. ") != std::string::npos;
+    return isNamed && name.front() != '0' && repeats > 0 && repeats <= kMostRepeats ? repeats : 0;
+}
+
+/// What Python and spreadsheets write for a value that is missing or failed.
+bool standsForNothing(std::string_view caption) {
+    return isAmong(caption, {"nan", "NaN", "None", "null", "NULL", "<NA>", "[]", "['']", "#N/A", "#NAME?", "#REF!",
+                             "#VALUE!", "#ERROR!", "undefined", "[object Object]"});
+}
+
+/// A list, a tuple, a dictionary or bytes, as Python prints them.
+bool isPrintedValue(std::string_view caption) {
+    const auto opensWith = [&](std::string_view opening) {
+        const std::string_view rest = caption.substr(std::min(opening.size(), caption.size()));
+        return caption.starts_with(opening) && (rest.starts_with('\'') || rest.starts_with('"'));
+    };
+    return ((opensWith("[") || opensWith("[{") || opensWith("[[")) && caption.ends_with(']')) ||
+           (opensWith("(") && caption.ends_with(",)")) || (opensWith("b") && caption.ends_with(caption[1])) ||
+           (caption.starts_with("{'") && caption.ends_with('}'));
+}
+
+std::optional<Message> faultOfCaption(const DatasetItem& item) {
+    const std::string& caption = item.caption;
+    const auto about = [&](std::string_view text) {
+        return Json{{"path", labelOf(item)}, {"text", beginningOf(text, 40)}};
+    };
+    if (standsForNothing(caption)) return Message{"caption_is_blank_value", about(caption)};
+    if (isPrintedValue(caption)) return Message{"caption_is_printed_value", about(caption)};
+    for (const char* residue : {"_x000D_", "\uFFFD"}) {
+        if (caption.find(residue) != std::string::npos) return Message{"caption_has_residue", about(residue)};
+    }
+    if (caption.find("[trigger]") != std::string::npos) return Message{"caption_has_placeholder", about("[trigger]")};
+    return std::nullopt;
+}
+
+}  // namespace
+
+bool isWorkbook(const fs::path& file) {
+    return isAmong(extensionOf(file), {".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".et", ".parquet", ".arrow"});
+}
+
+void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files) {
+    const auto lacksOne = [](const DatasetItem& item) { return std::ranges::any_of(item.problems, lacksCaption); };
+    if (!dataset.items.empty() && std::ranges::none_of(dataset.items, lacksOne)) return;
+    std::vector<fs::path> unread;
+    std::ranges::copy_if(files, std::back_inserter(unread), [&](const fs::path& file) {
+        const auto isAbout = [&](const Message& note) { return note.arguments.value("path", "") == file.native(); };
+        const bool mayHoldThem =
+            isAmong(extensionOf(file), {".csv", ".tsv", ".json", ".jsonl", ".list", ".srt", ".vtt", ".lrc", ".ass",
+                                        ".textgrid", ".tags", ".cap", ".rtf", ".doc", ".docx", ".pkl"});
+        return (isWorkbook(file) || (mayHoldThem && !dataset.items.empty())) &&
+               std::ranges::none_of(dataset.notes, isAbout);
+    });
+    noteFiles(dataset.notes, Message{"lists_unread"}, unread);
+}
+
+void readFolderRepeats(Dataset& dataset, const fs::path& folder) {
+    const auto repeatsOf = [&](const DatasetItem& item) {
+        return item.path.parent_path() == folder ? 0 : repeatsIn(item.path.parent_path().filename());
+    };
+    if (dataset.medium != Medium::Video || std::ranges::count(dataset.items, 0, repeatsOf) > 0) return;
+    for (DatasetItem& item : dataset.items) item.folderRepeats = repeatsOf(item);
+}
+
+void checkCaptions(Dataset& dataset) {
+    if (dataset.medium == Medium::Text) return;
+    std::vector<fs::path> withLines;
+    for (DatasetItem& item : dataset.items) {
+        if (item.caption.empty() || !item.problems.empty()) continue;
+        if (std::optional<Message> fault = faultOfCaption(item)) item.problems.push_back(std::move(*fault));
+        if (dataset.medium == Medium::Video && item.captionPlace.row < 0 &&
+            item.caption.find('\n') != std::string::npos)
+            withLines.push_back(item.captionPlace.file);
+    }
+    noteFiles(dataset.notes, Message{"captions_with_lines"}, withLines);
+}
+
+void giveDefaultCaption(Dataset& dataset, const std::string& caption) {
+    if (dataset.medium != Medium::Video) return;
+    for (DatasetItem& item : dataset.items) {
+        if (std::erase_if(item.problems, lacksCaption) > 0) item.defaultCaption = caption;
+    }
+}
+
+}  // namespace danlu

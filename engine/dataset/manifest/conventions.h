@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "dataset/dataset.h"
+
+// What other trainers and tools mean by a name or a caption, which would otherwise train differently here.
+
+namespace danlu {
+
+/// A table that a spreadsheet program or a data library keeps in its own format.
+bool isWorkbook(const fs::path& file);
+
+/// Where items lack a caption or transcript, names those of the folder's files that may hold them.
+void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files);
+
+/// Sets each item's folderRepeats, if the dataset is laid out as for kohya's scripts: all in folders like "20_dog".
+void readFolderRepeats(Dataset& dataset, const fs::path& folder);
+
+/// Gives a problem to each item whose caption is a placeholder or a program's residue, and notes those that other
+/// trainers read as several.
+void checkCaptions(Dataset& dataset);
+
+/// Gives this caption to the clips and images that have none.
+void giveDefaultCaption(Dataset& dataset, const std::string& caption);
+
+}  // namespace danlu
