@@ -1,5 +1,8 @@
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
-danlu_layer(job USES nlohmann_json::nlohmann_json Threads::Threads PRIVATE PkgConfig::tomlplusplus)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+danlu_layer(job USES nlohmann_json::nlohmann_json Threads::Threads
+    PRIVATE PkgConfig::tomlplusplus PkgConfig::xxhash PkgConfig::yaml)
 target_precompile_headers(danlu_job PRIVATE <nlohmann/json.hpp> <filesystem>)
 set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS DANLU_VERSION="${PROJECT_VERSION}")
 
