@@ -1,94 +1,70 @@
 #include "nn/attention_kernels.h"
 
-#include <ATen/cuda/CUDAContextLight.h>
-
-#include "nn/shape_kernels.h"
-
-// The kernels are called directly, not through scaled_dot_product_attention, because selective checkpointing has to
-// hold their results between forward and backward.
+#include "nn/attention_choice.h"
 
 namespace danlu {
 namespace {
 
-enum class AttentionKernel : std::uint8_t { ShapeOnly, Cpu, Flash, MemoryEfficient };
-
-AttentionKernel chooseKernel(const AttentionInputs& inputs) {
-    const Tensor& query = inputs.query;
-    if (query.is_meta()) return AttentionKernel::ShapeOnly;
-    if (!query.is_cuda()) return AttentionKernel::Cpu;
-    // Flash needs Ampere and 16-bit inputs, takes no bias, and on consumer cards has no backward for wider heads.
-    const bool flash = at::cuda::getDeviceProperties(query.device().index())->major >= 8 &&
-                       query.scalar_type() != at::kFloat && !inputs.bias.defined() && query.size(3) <= 192;
-    return flash ? AttentionKernel::Flash : AttentionKernel::MemoryEfficient;
-}
-
-std::optional<Tensor> expandedBias(const AttentionInputs& inputs) {
-    if (!inputs.bias.defined()) return std::nullopt;
-    return inputs.bias.expand({-1, inputs.query.size(1), inputs.query.size(2), -1});
-}
-
-/// The kernels return token-major tensors, seen head-major.
-Tensor emptyLikeKernelOutput(const Tensor& x) {
-    return at::empty({x.size(0), x.size(2), x.size(1), x.size(3)}, x.options()).transpose(1, 2);
+/// A GPU's backward kernels have a block of threads for each sample, each head, and from Volta on each 128 keys. If
+/// those are too few to fill the card, this many runs of queries are each treated as a sample.
+std::int64_t queryRunsFor(const AttentionInputs& inputs) {
+    constexpr std::int64_t kEnoughBlocks = 256;
+    constexpr std::int64_t kShortestRun = 256;
+    constexpr std::int64_t kPascalBlocks = 32;
+    const int capability = computeCapabilityOf(inputs.query.device());
+    if (capability == 0 || inputs.causal || (inputs.bias.defined() && inputs.bias.size(2) > 1)) return 1;
+    const std::int64_t queries = inputs.query.size(2);
+    const std::int64_t keys = inputs.key.size(2);
+    const std::int64_t blocks = inputs.key.size(0) * inputs.key.size(1) * (capability >= 70 ? (keys + 127) / 128 : 1);
+    // Each run has gradients of all keys and values. They may take half of the queries' size, or more on a card that
+    // would otherwise stand half idle through its longest kernel.
+    const std::int64_t affordable =
+        std::max<std::int64_t>(queries / (8 * keys), capability < 70 && 2 * blocks <= kPascalBlocks ? 2 : 1);
+    std::int64_t runs = std::min({(kEnoughBlocks + blocks - 1) / blocks, queries / kShortestRun, affordable});
+    while (runs > 1 && queries % runs != 0) --runs;
+    return std::max<std::int64_t>(runs, 1);
 }
 
 }  // namespace
 
 std::vector<Tensor> attentionForward(const AttentionInputs& inputs) {
-    const auto& [query, key, value, bias, causal] = inputs;
-    const auto firstTwo = [](const auto& results) { return std::vector{std::get<0>(results), std::get<1>(results)}; };
-    switch (chooseKernel(inputs)) {
-        case AttentionKernel::Cpu:
-            return firstTwo(at::_scaled_dot_product_flash_attention_for_cpu(
-                query, key, value, 0, causal, bias.defined() ? std::optional(bias) : std::nullopt));
-        case AttentionKernel::Flash:
-            return firstTwo(at::_scaled_dot_product_flash_attention(query, key, value, 0, causal));
-        case AttentionKernel::MemoryEfficient:
-            return firstTwo(
-                at::_scaled_dot_product_efficient_attention(query, key, value, expandedBias(inputs), true, 0, causal));
-        case AttentionKernel::ShapeOnly:
-            break;
-    }
-    // This call and its like in backward only let a count of operations see the work.
-    installShapeKernels();
-    std::ignore = at::_scaled_dot_product_flash_attention_for_cpu(query, key, value);
-    return {emptyLikeKernelOutput(query), at::empty(query.sizes().slice(0, 3), query.options().dtype(at::kFloat))};
+    return attentionKernelFor(inputs).forward(inputs);
 }
 
 std::vector<Tensor> attentionBackward(const AttentionInputs& inputs, const std::vector<Tensor>& results,
                                       const Tensor& gradient) {
-    const auto& [query, key, value, bias, causal] = inputs;
-    const Tensor& output = results[0];
-    const Tensor& logSumExp = results[1];
-    const auto firstThree = [](const auto& gradients) {
-        return std::vector{std::get<0>(gradients), std::get<1>(gradients), std::get<2>(gradients)};
+    return attentionBackward(attentionKernelFor(inputs), inputs, results, gradient);
+}
+
+std::vector<Tensor> attentionBackward(const AttentionKernel& kernel, const AttentionInputs& inputs,
+                                      const std::vector<Tensor>& results, const Tensor& gradient) {
+    // A kernel that pays for each new shape is not given more of them.
+    const std::int64_t runs = kernel.fewestTokens > 0 ? 1 : queryRunsFor(inputs);
+    if (runs == 1) return kernel.backward(inputs, results, gradient);
+
+    const std::int64_t queries = inputs.query.size(2);
+    const std::int64_t length = queries / runs;
+    // Tokens lie further apart than heads, so these are views.
+    const auto inRuns = [&](const Tensor& x) { return x.transpose(1, 2).unflatten(1, {runs, length}).flatten(0, 1).transpose(1, 2); };
+    const auto repeated = [&](const Tensor& x) {
+        if (!x.defined()) return x;
+        const Tensor each = x.transpose(1, 2).unsqueeze(1).expand({-1, runs, -1, -1, -1}).flatten(0, 1);
+        // Flash lays a gradient out like its input. Only cards without flash have runs of as many keys as queries.
+        return (x.size(2) < queries ? each.contiguous() : each).transpose(1, 2);
     };
-    // The CUDA kernels take the state of their dropout generator, and ignore its value when there is no dropout.
-    switch (chooseKernel(inputs)) {
-        case AttentionKernel::Cpu:
-            return firstThree(at::_scaled_dot_product_flash_attention_for_cpu_backward(
-                gradient, query, key, value, output, logSumExp, 0, causal,
-                bias.defined() ? std::optional(bias) : std::nullopt));
-        case AttentionKernel::Flash: {
-            const Tensor unused = at::empty({2}, query.options().dtype(at::kUInt64));
-            return firstThree(at::_scaled_dot_product_flash_attention_backward(gradient, query, key, value, output,
-                                                                               logSumExp, {}, {}, query.size(2),
-                                                                               key.size(2), 0, causal, unused, unused));
-        }
-        case AttentionKernel::MemoryEfficient: {
-            const Tensor unused = at::empty({}, at::kLong);
-            return firstThree(at::_scaled_dot_product_efficient_attention_backward(
-                gradient, query, key, value, expandedBias(inputs).value_or(Tensor()), output, logSumExp, unused, unused,
-                0, {true, true, true, false}, causal));
-        }
-        case AttentionKernel::ShapeOnly:
-            break;
+    const std::int64_t padding = (kernel.queryAlignment - length % kernel.queryAlignment) % kernel.queryAlignment;
+    const Tensor logSumExp =
+        at::constant_pad_nd(inRuns(results[1].narrow(2, 0, queries)), {0, padding}, std::numeric_limits<float>::infinity())
+            .contiguous();
+
+    std::vector<Tensor> gradients =
+        kernel.backward({inRuns(inputs.query), repeated(inputs.key), repeated(inputs.value), repeated(inputs.bias)},
+                        {inRuns(results[0]), logSumExp}, inRuns(gradient));
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+        const Tensor byRun = gradients[i].transpose(1, 2).unflatten(0, {-1, runs});
+        gradients[i] = (i == 0 ? byRun.flatten(1, 2) : byRun.sum(1)).transpose(1, 2);
     }
-    std::ignore = at::_scaled_dot_product_flash_attention_for_cpu_backward(gradient, query, key, value, output,
-                                                                           logSumExp, 0, causal);
-    // Both CUDA kernels sum a 16-bit query's gradient in an fp32 buffer, which the plan must leave room for.
-    const Tensor workspace = query.scalar_type() == at::kFloat ? Tensor() : at::empty_like(query, at::kFloat);
-    return {emptyLikeKernelOutput(query), emptyLikeKernelOutput(key), emptyLikeKernelOutput(value)};
+    return gradients;
 }
 
 }  // namespace danlu

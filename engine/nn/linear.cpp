@@ -54,9 +54,7 @@ std::vector<Linear> Linear::splitInputs(at::IntArrayRef widths) const {
 }
 
 Linear Linear::widened(at::ScalarType type) const {
-    Linear layer = *this;
-    if (m_fp8Scale.defined()) layer.m_weight = m_weight.to(type).mul_(std::exchange(layer.m_fp8Scale, Tensor()));
-    return layer;
+    return LinearGroup({*this}).widened(type).m_layers.front();
 }
 
 Tensor Linear::forward(const Tensor& x) const {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "nn/autograd.h"
+#include "nn/kernels/task.h"
 #include "nn/linear.h"
 
 namespace danlu {
@@ -137,8 +138,21 @@ void LinearGroup::addWeightGradients(const Input& input, const Upstream& upstrea
 }
 
 LinearGroup LinearGroup::widened(at::ScalarType type) const {
+    std::int64_t rows = 0;
+    for (const Linear& layer : m_layers) rows += layer.m_fp8Scale.defined() ? layer.m_weight.size(0) : 0;
+    if (rows == 0) return *this;
+    // Into one matrix, so that the layers still have one product between them.
+    const Tensor& first = m_layers.front().m_weight;
+    const Tensor joined = at::empty({rows, first.size(1)}, first.options().dtype(type));
     LinearGroup group = *this;
-    for (Linear& layer : group.m_layers) layer = layer.widened(type);
+    std::int64_t row = 0;
+    for (Linear& layer : group.m_layers) {
+        if (!layer.m_fp8Scale.defined()) continue;
+        const Tensor wide = joined.narrow(0, row, layer.m_weight.size(0));
+        kernels::run({kernels::Kernel::Widen, {layer.m_weight, std::exchange(layer.m_fp8Scale, Tensor())}, {wide}});
+        layer.m_weight = wide;
+        row += wide.size(0);
+    }
     return group;
 }
 

@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "nn/autograd.h"
+#include "nn/device.h"
 #include "nn/kernels/task.h"
 
 namespace danlu {
@@ -14,7 +15,11 @@ using kernels::Kernel;
 std::vector<Tensor> chunks(const Tensor& x_BND) {
     constexpr std::int64_t kMostChunks = 8;
     constexpr std::int64_t kFewestTokens = 256;
-    return x_BND.tensor_split(std::clamp<std::int64_t>(x_BND.size(1) / kFewestTokens, 1, kMostChunks), 1);
+    // On a GPU, each chunk also costs its launches, and a pass over the gradient of any weight that is trained.
+    constexpr std::int64_t kFewestRowsOnGpu = 2048;
+    std::int64_t count = x_BND.size(1) / kFewestTokens;
+    if (computeCapabilityOf(x_BND.device()) > 0) count = std::min(count, x_BND.size(0) * x_BND.size(1) / kFewestRowsOnGpu);
+    return x_BND.tensor_split(std::clamp<std::int64_t>(count, 1, kMostChunks), 1);
 }
 
 /// The gradient of y and, if `y` is given, that of the gate.

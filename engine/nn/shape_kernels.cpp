@@ -8,6 +8,8 @@
 
 #include <mutex>
 
+#include "nn/device.h"
+
 namespace danlu {
 namespace {
 
@@ -43,6 +45,8 @@ Results convolution(Arguments arguments) {
                    : at::native::conv_output_size(input.sizes(), kernel, padding, stride, dilation));
     convolutionFlops += 2 * static_cast<double>((transposed ? input : output).numel()) *
                         static_cast<double>(c10::multiply_integers(kernel.slice(1)));
+    // Tensor cores need the channels last, so cuDNN transposes the input and the output in a workspace.
+    if (computeCapabilityOf(input.device()) >= 70) std::ignore = input.new_empty({input.numel() + output.numel()});
     return {output};
 }
 

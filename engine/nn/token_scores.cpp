@@ -1,6 +1,7 @@
 #include "nn/token_scores.h"
 
 #include "nn/autograd.h"
+#include "nn/device.h"
 
 namespace danlu {
 namespace {
@@ -55,9 +56,10 @@ private:
     /// Of [B, L, any], as matrices. Fewer rows would spend their time on reading the head's weight.
     [[nodiscard]] std::vector<Tensor> rowChunks(const Tensor& x) const {
         constexpr std::int64_t kLogitsAtOnce = std::int64_t{1} << 25;
-        constexpr std::int64_t kFewestRows = 256;
-        const std::int64_t vocabulary = m_head.parameters().front().size(0);
-        return x.reshape({-1, x.size(2)}).split(std::max(kFewestRows, kLogitsAtOnce / vocabulary));
+        const Tensor weight = m_head.parameters().front();
+        // On a GPU, adding a chunk's gradient of the weight takes as long as the products of some hundreds of rows.
+        const std::int64_t fewestRows = weight.requires_grad() && computeCapabilityOf(x.device()) > 0 ? 1024 : 256;
+        return x.reshape({-1, x.size(2)}).split(std::max(fewestRows, kLogitsAtOnce / weight.size(0)));
     }
 
     Tensor m_hidden;

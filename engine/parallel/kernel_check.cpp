@@ -1,15 +1,17 @@
 #include "parallel/kernel_check.h"
 
+#include "nn/attention_choice.h"
 #include "nn/kernels/check.h"
 
 namespace danlu {
 
 std::vector<Message> checkKernels(RankPool& pool) {
-    std::vector<std::optional<Message>> byRank(pool.size());
+    std::vector<std::optional<Message>> byRank(2 * pool.size());
     pool.run([&](Rank& rank) {
-        if (rank.leadsDevice && kernels::awaitsCheck(rank.device)) {
-            byRank[rank.index() - pool.firstRank()] = kernels::checkKernels(rank.device);
-        }
+        if (!rank.leadsDevice || !kernels::awaitsCheck(rank.device)) return;
+        const int local = rank.index() - pool.firstRank();
+        byRank[2 * local] = chooseAttentionKernels(rank.device, attentionKernelsOf(rank.device));
+        byRank[2 * local + 1] = kernels::checkKernels(rank.device);
     });
     Json own = Json::array();
     for (const std::optional<Message>& warning : byRank) {

@@ -6,6 +6,7 @@
 
 #include "job/error.h"
 #include "models/model_files.h"
+#include "nn/device.h"
 #include "plan/advice.h"
 #include "plan/codecs.h"
 #include "weights/stored_weights.h"
@@ -119,6 +120,7 @@ private:
     [[nodiscard]] std::pair<std::int64_t, std::int64_t> measureEncoders() const {
         // Recordings and texts are encoded on the host.
         if (!makesVideo()) return {};
+        const ImaginedGpu card(oldestOf(m_request->devices).computeCapability);
         const std::int64_t ranks = std::ssize(m_request->devices);
         const std::int64_t texts = std::ssize(std::set(m_captions.begin(), m_captions.end()));
         const std::int64_t perPass = std::min<std::int64_t>(kTextsPerPass, (texts + ranks - 1) / ranks);
@@ -142,6 +144,7 @@ private:
     double measureDecoding(Plan& plan) const {
         plan.codecs.decoding.assign(plan.budget.devices.size(), 0);
         if (!m_demand.preview || !makesVideo()) return 0;
+        const ImaginedGpu card(oldestOf(m_request->devices).computeCapability);
         const SamplingSettings& preview = *m_demand.preview;
         const Decoding whole =
             previewDecoding(*m_model, preview, m_type, MemoryAccount::kUnlimited).value_or(Decoding());

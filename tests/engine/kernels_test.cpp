@@ -129,6 +129,18 @@ private Q_SLOTS:
         }
     }
 
+    static void everyFp8NumberIsWidenedAsLibTorchDoes() {
+        const Tensor all = at::arange(256, at::kShort).to(at::kByte).view(at::kFloat8_e4m3fn).view({2, 128});
+        const Tensor scales = at::tensor({0.37F, 3.0F}).unsqueeze(1);
+        std::vector<kernels::Launch> launches = kernels::cpuLaunches();
+        launches.emplace_back(HostBlock::launch);
+        for (const kernels::Launch& launch : launches) {
+            const Tensor wide = at::empty_like(all, at::kBFloat16);
+            runFused({Kernel::Widen, {all, scales}, {wide}}, launch);
+            QVERIFY(sameNumbers(wide, (all.to(at::kFloat) * scales).to(at::kBFloat16)));
+        }
+    }
+
     static void geluIsExactOverItsWholeRangeAndKeepsNans() {
         const Tensor x = at::cat({at::linspace(-12, 12, 4001), at::tensor({-1e6F, 1e6F, NAN})});
         const Tensor y = at::empty_like(x);

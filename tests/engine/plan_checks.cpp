@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "nn/device.h"
 #include "plan/nominal_samples.h"
 #include "plan/report.h"
 #include "runner/job_setup.h"
@@ -18,6 +19,7 @@ std::int64_t peakOfWholeStep(const JobSetup& setup, const Plan& plan, const Samp
     const Example example = setup.model->placeholder(largest.bucket, samples.captions());
     const ChargeTo account(rank.memory);
     const at::NoGradGuard unrecorded;
+    const ImaginedGpu card(setup.devices.front().computeCapability);
     const Trainee trainee = traineeFor(setup.job, *setup.model, plan.precision);
     Trainer trainer(rank, trainee, strategy, setup.job.optimizer);
     const auto load = [&](std::span<const int> own, const Rank& /*rank*/) {

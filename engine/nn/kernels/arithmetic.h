@@ -5,7 +5,8 @@
 //
 //   Lanes                          a few floats, with arithmetic among themselves and with a float
 //   each(work), mean(term)         over the Columns of a row
-//   load(line, first, count)       and store(line, first, count, lanes), in any element type
+//   load(line, first, count)       and store(line, first, count, lanes), in any element type but fp8
+//   loadFp8(line, first, count)
 //   exp(lanes), rsqrt(float)
 //   firsts, seconds, quarterTurn   which make (a, a), (b, b) and (-b, a) of each pair (a, b)
 //
@@ -48,6 +49,8 @@ public:
                 return biasGelu(input(0), input(1), output(0));
             case Kernel::BiasGeluBackward:
                 return biasGeluBackward(input(0), input(1), input(2), output(0), output(1), sum(0));
+            case Kernel::Widen:
+                return widen(input(0), input(1), output(0));
         }
     }
 
@@ -124,6 +127,11 @@ private:
             put(dx, at, result);
             put(y, at, value * share);
         });
+    }
+
+    void widen(Line x, Line scale, Line y) const {
+        const float factor = *reinterpret_cast<const float*>(scale.data);
+        m_team.each([&](Columns at) { put(y, at, Team::loadFp8(x, at.first, at.count) * factor); });
     }
 
     static Lanes geluShare(Lanes x) { return 1.0F / (Team::exp(x * (x * x * kGeluCubic + 1.0F) * -kGeluSlope) + 1.0F); }

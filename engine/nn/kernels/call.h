@@ -16,9 +16,10 @@ enum class Kernel : unsigned char {
     GatedSumBackward,   // dsum, gate, y?                 dy                        dgate?
     BiasGelu,           // x, bias?                       gelu(x + bias)
     BiasGeluBackward,   // dy, x, bias?                   dx, gelu(x + bias)        dbias?
+    Widen,              // x in fp8, a row's fp32 scale   x * scale
 };
 
-enum class Element : unsigned char { Absent, Fp32, Bf16, Fp16 };
+enum class Element : unsigned char { Absent, Fp32, Bf16, Fp16, Fp8 };
 
 /// One row of an operand. Its elements are adjacent.
 struct Line {

@@ -23,7 +23,8 @@ constexpr std::array<Signature, kKernelCount> kSignatures{{{"layer_norm", "RPP",
                                                            {"gated_sum", "RRP", 1, 0},
                                                            {"gated_sum_backward", "RPr", 1, 1},
                                                            {"bias_gelu", "Rp", 1, 0},
-                                                           {"bias_gelu_backward", "RRp", 2, 1}}};
+                                                           {"bias_gelu_backward", "RRp", 2, 1},
+ {"widen", "", 1, 0}}};
 
 /// The kernels that passed; empty before the check.
 using Verdict = std::optional<std::bitset<kKernelCount>>;
@@ -37,7 +38,14 @@ Verdict verdictOn(at::Device device) {
     return device.is_cuda() ? Verdict() : std::bitset<kKernelCount>().set();
 }
 
+Task wideningOf(const Trial& trial, at::Device device) {
+    const Tensor values = (Random(0).normal(trial.shape) * 40).to(at::kFloat8_e4m3fn).to(device);
+    const Tensor scales = Random(1).normal({trial.shape[0], trial.shape[1], trial.shape[2], 1}).to(device);
+    return {Kernel::Widen, {values, scales}, {at::empty_like(values, trial.type)}};
+}
+
 Task taskOf(const Trial& trial, at::Device device) {
+    if (trial.kernel == Kernel::Widen) return wideningOf(trial, device);
     const Signature& signature = kSignatures.at(static_cast<int>(trial.kernel));
     const Shape parameterShape{trial.shape[0], 1, 1, trial.shape[3]};
     Task task{.kernel = trial.kernel, .epsilon = 1e-6};

@@ -30,7 +30,7 @@ struct Trial {
     bool sharesMemory = false;
 };
 
-inline constexpr int kKernelCount = static_cast<int>(Kernel::BiasGeluBackward) + 1;
+inline constexpr int kKernelCount = static_cast<int>(Kernel::Widen) + 1;
 
 /// The largest error of `candidate` on the device, in units of what the element type allows.
 double errorOf(const Trial& trial, at::Device device, const std::function<Sums(const Task&)>& candidate);

@@ -18,6 +18,7 @@ using Floats [[gnu::vector_size(4 * kLanes)]] = float;
 using Ints [[gnu::vector_size(4 * kLanes)]] = std::int32_t;
 using Words [[gnu::vector_size(4 * kLanes)]] = std::uint32_t;
 using HalfWords [[gnu::vector_size(2 * kLanes)]] = std::uint16_t;
+using Bytes [[gnu::vector_size(kLanes)]] = std::uint8_t;
 
 Words bitsOf(Floats x) {
     return __builtin_bit_cast(Words, x);
@@ -103,6 +104,13 @@ public:
         if (OnlyFp32 || line.type == Element::Fp32) return read<Floats>(line.data, first, count);
         const auto half = __builtin_convertvector(read<HalfWords>(line.data, first, count), Words);
         return line.type == Element::Bf16 ? floatsOf(half << 16) : fromFp16(half);
+    }
+
+    /// With its bits in the places of an fp16's, an e4m3 number is 256 times too small.
+    static Floats loadFp8(Line line, int first, int count) {
+        const auto bits = __builtin_convertvector(read<Bytes>(line.data, first, count), Words);
+        const Words half = ((bits & 0x7f) << 7) | ((bits & 0x80) << 8);
+        return fromFp16((bits & 0x7f) == 0x7f ? Words{} + 0x7e00 : half) * 256.0F;
     }
 
     static void store(Line line, int first, int count, Floats x) {

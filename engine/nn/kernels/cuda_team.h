@@ -67,6 +67,16 @@ public:
         return {widen(x.a, line.type), widen(x.b, line.type), widen(x.c, line.type), widen(x.d, line.type)};
     }
 
+    /// With its bits in the places of an fp16's, an e4m3 number is 256 times too small.
+    static Lanes loadFp8(Line line, int first, int count) {
+        const auto one = [&](int lane) -> float {
+            const unsigned bits = lane < count ? *placeOf<unsigned char>(line, first + lane) : 0;
+            const unsigned half = (bits & 0x7f) == 0x7f ? 0x7e00 : ((bits & 0x7f) << 7) | ((bits & 0x80) << 8);
+            return Block::fromFp16(static_cast<Half>(half)) * 256;
+        };
+        return {one(0), one(1), one(2), one(3)};
+    }
+
     static void store(Line line, int first, int count, Lanes x) {
         if (!isWhole(line, first, count)) {
             storeSingly(line, first, count, x);
@@ -179,6 +189,7 @@ template __global__ void runTeams<4>(Call);
 template __global__ void runTeams<5>(Call);
 template __global__ void runTeams<6>(Call);
 template __global__ void runTeams<7>(Call);
+template __global__ void runTeams<8>(Call);
 #endif
 
 }  // namespace danlu::kernels

@@ -49,6 +49,8 @@ Terms referenceTerms(Kernel kernel, const std::array<Tensor, kMostInputs>& input
             return {inputs[0] * inputs[1], {}, inputs[2].defined() ? inputs[0] * inputs[2] : Tensor()};
         case Kernel::BiasGelu:
             return {at::gelu(plusOptional(inputs[0], inputs[1]), "tanh")};
+        case Kernel::Widen:
+            return {inputs[0] * inputs[1]};
         case Kernel::BiasGeluBackward:
             break;
     }

@@ -21,6 +21,7 @@ using Operator = void(std::int64_t kernel, at::TensorList inputs, at::TensorList
 Line firstLineOf(const Tensor& tensor) {
     if (!tensor.defined()) return {};
     const at::ScalarType type = tensor.scalar_type();
+    if (type == at::kFloat8_e4m3fn) return {static_cast<char*>(tensor.data_ptr()), Element::Fp8};
     TORCH_CHECK(type == at::kFloat || type == at::kBFloat16 || type == at::kHalf, "The fused kernels take no ", type);
     const Element element = type == at::kFloat ? Element::Fp32 : type == at::kHalf ? Element::Fp16 : Element::Bf16;
     return {static_cast<char*>(tensor.data_ptr()), element};
@@ -46,7 +47,7 @@ void launchWith(const Launch& launch, std::int64_t kernel, at::TensorList inputs
     call.teamsPerSample = (call.rowsPerSample + call.rowsPerTeam - 1) / call.rowsPerTeam;
     for (int i = 0; i < kMostInputs; ++i) {
         call.inputs[i] = operandOf(inputs[i]);
-        if (inputs[i].defined()) call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
+        if (inputs[i].defined() && call.kernel != Kernel::Widen) call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
     }
     for (int i = 0; i < kMostOutputs; ++i) call.outputs[i] = operandOf(outputs[i]);
     for (int i = 0; i < kMostSums; ++i) call.sums[i] = firstLineOf(outputs[kMostOutputs + i]);
@@ -116,11 +117,12 @@ Tensor asRows(const Tensor& operand, const Tensor& first, bool mayRepeat = false
 Sums runThrough(const Task& task, const std::function<Operator>& call) {
     const Tensor& first = task.inputs.front();
     TORCH_CHECK(first.dim() <= 4, "The fused kernels take at most four dimensions");
-    const int turns = task.kernel == Kernel::RmsNorm ? 2 : task.kernel == Kernel::RmsNormBackward ? 3 : -1;
+    // RoPE's turns, or a row's scale.
+    const int narrow = task.kernel == Kernel::RmsNorm ? 2 : task.kernel == Kernel::RmsNormBackward ? 3 : task.kernel == Kernel::Widen ? 1 : -1;
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
     inputs.reserve(kMostInputs);
-    for (int i = 0; i < kMostInputs; ++i) inputs.push_back(asRows(task.inputs[i], first, i == turns));
+    for (int i = 0; i < kMostInputs; ++i) inputs.push_back(asRows(task.inputs[i], first, i == narrow));
     for (const Tensor& output : task.outputs) {
         TORCH_CHECK(!output.defined() || (output.sizes() == first.sizes() && output.stride(-1) == 1));
         outputs.push_back(asRows(output, first));
