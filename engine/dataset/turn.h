@@ -11,7 +11,10 @@ struct Turn {
 
     Role role = Role::Document;
     std::string text;
+    /// A reply that is only context, and is not learnt.
+    bool masked = false;
 
+    [[nodiscard]] bool isLearnt() const { return role == Role::Document || (role == Role::Assistant && !masked); }
     bool operator==(const Turn&) const = default;
 };
 

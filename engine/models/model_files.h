@@ -62,6 +62,8 @@ struct ModelFiles {
     std::map<std::string, Part> replaced;
     /// ModelSource::part.
     std::string trainedPart;
+    /// ModelSource::checksExpertNames.
+    bool checksExpertNames = true;
 
     [[nodiscard]] bool has(const std::string& key) const { return parts.contains(key) || tokenizers.contains(key); }
     [[nodiscard]] const fs::path& path(const std::string& key) const;

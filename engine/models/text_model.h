@@ -29,12 +29,16 @@ public:
     [[nodiscard]] virtual TensorMap encodePassage(const Passage& passage) const = 0;
 
     [[nodiscard]] virtual bool chats() const = 0;
+    /// What a job on conversations should be told about how their replies end.
+    [[nodiscard]] virtual std::optional<Message> noteOnEndings() const { return std::nullopt; }
     /// The reply to a user's turn, or how a document goes on.
     [[nodiscard]] virtual std::string write(const RunNetwork& run, const Turn& prompt, const SamplingSettings& settings,
                                             const Placement& placement) const = 0;
 
     /// Stored tensors that only repeat another, and would be stale in an export.
     [[nodiscard]] virtual std::vector<std::string> repeatedTensors() const = 0;
+    /// Completes an export's folder, so that other programs stop writing where Danlu does.
+    virtual void writeEndings(const fs::path& /*folder*/) const {}
 };
 
 /// What a preview's prompt is under the job's `preview.form`.

@@ -15,6 +15,8 @@ struct Voice {
     /// An encoded recording to carry on from, and what is said in it. Either may be empty.
     TensorMap reference;
     std::string transcript;
+    /// Whoever has an export can play its references, so it holds only one that the user chose.
+    bool exportsReference = false;
 };
 
 /// A model that speaks. Of its networks, the one that `train.part` names is trainable(), and the others stay frozen.
