@@ -8,8 +8,8 @@
 
 namespace danlu::language {
 
-/// How a model expects a conversation to be written. Its Jinja source is never run: it is recognised by its tokens, and
-/// only its default system prompt is taken from it.
+/// How a model expects a conversation to be written. Its Jinja source is never run: it must be one of the forms that
+/// have been compared with Jinja, and only its default system prompt is taken from it.
 class ChatTemplate {
 public:
     struct Piece {

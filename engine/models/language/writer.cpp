@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kBytesPerToken = 3;
 /// What the planner allows for a preview's prompt beside its own text: a template and a system prompt.
 constexpr std::int64_t kTemplateTokens = 64;
+constexpr const char* kGenerationConfig = "generation_config.json";
 
 /// Newer folders keep it in a file, and older ones in the tokenizer's config, perhaps as one of several.
 std::string templateSource(const fs::path& folder, const Json& config) {
@@ -38,13 +39,20 @@ struct Vocabulary {
         beginning.assign(around.begin(),
                          std::ranges::mismatch(around, tokenizer->encode("a", CaptionLength::kUncut)).in1);
         appended = std::ssize(around) - std::ssize(beginning);
-        for (const Json& stored : {files.config(kTransformer), files.json("generation_config.json")}) {
+        for (const Json& stored : {files.config(kTransformer), files.json(kGenerationConfig)}) {
             // One number or several.
             for (const Json& id : stored.is_object() ? stored.value("eos_token_id", Json()) : Json()) {
                 if (id.is_number_integer()) endings.push_back(id);
             }
         }
-        std::ranges::copy(idsOf(chat.endOfTurn()), std::back_inserter(endings));
+        const std::vector<std::int64_t> turn = idsOf(chat.endOfTurn());
+        // Where the end of a turn is no token of its own, stopping at any of its pieces would cut replies short.
+        if (turn.size() != 1) return;
+        const Json named = config.value("eos_token", Json());
+        const bool knowsTurn = std::ranges::count(endings, turn[0]) > 0 ||
+                               (named.is_object() ? named.value("content", Json()) : named) == chat.endOfTurn();
+        if (!knowsTurn && !endings.empty()) unknownTurnEnd = turn[0];
+        endings.push_back(turn[0]);
     }
 
     /// Without what the tokenizer puts around every text.
@@ -60,6 +68,9 @@ struct Vocabulary {
     std::int64_t appended = 0;
     /// The first ends a document.
     std::vector<std::int64_t> endings;
+    /// Set for a base model, which has a template but was never trained on its end of a turn. A LoRA could not teach it
+    /// that token, and other programs would not stop there, so replies are taught to end as its documents do.
+    std::optional<std::int64_t> unknownTurnEnd;
 };
 
 std::int64_t chooseToken(const Tensor& logits, double temperature, const Random& random) {
@@ -103,7 +114,10 @@ public:
     [[nodiscard]] TensorMap encodePassage(const Passage& passage) const override {
         std::vector<std::int64_t> targets(passage.ids.size(), kNoTarget);
         for (std::size_t i = 1; i < targets.size(); ++i) {
-            if (passage.learnt[i]) targets[i - 1] = passage.ids[i];
+            if (!passage.learnt[i]) continue;
+            const bool endsReply = m_vocabulary && m_vocabulary->unknownTurnEnd == passage.ids[i] &&
+                                   (i + 1 == targets.size() || !passage.learnt[i + 1]);
+            targets[i - 1] = endsReply ? m_vocabulary->endings.front() : passage.ids[i];
         }
         return {{"ids", at::tensor(passage.ids).to(at::kLong)}, {"targets", at::tensor(targets)}};
     }
@@ -154,6 +168,28 @@ public:
     }
 
     [[nodiscard]] bool chats() const override { return m_vocabulary && m_vocabulary->chat.isSupported(); }
+
+    [[nodiscard]] std::optional<Message> noteOnEndings() const override {
+        if (!m_vocabulary || !m_vocabulary->unknownTurnEnd) return std::nullopt;
+        return Message{"text.ends_with_own_token",
+                       {{"turn", m_vocabulary->chat.endOfTurn()}, {"id", m_vocabulary->endings.front()}}};
+    }
+
+    void writeEndings(const fs::path& folder) const override {
+        Json config = m_files.json(kGenerationConfig);
+        if (!config.is_object()) config = Json::object();
+        const Json stored = config.value("eos_token_id", Json::array());
+        Json ids = stored.is_array() ? stored : stored.is_null() ? Json::array() : Json::array({stored});
+        const std::size_t before = ids.size();
+        for (const std::int64_t id : m_vocabulary->endings) {
+            if (std::count(ids.begin(), ids.end(), id) == 0) ids.push_back(id);
+        }
+        if (ids.size() == before) return;
+        config["eos_token_id"] = ids;
+        // With this key, transformers would make the settings anew from config.json.
+        config.erase("_from_model_config");
+        writeFileAtomically(folder / kGenerationConfig, config.dump(2) + "\n");
+    }
 
     [[nodiscard]] std::string write(const RunNetwork& run, const Turn& prompt, const SamplingSettings& settings,
                                     const Placement& placement) const override {
