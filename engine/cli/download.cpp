@@ -89,10 +89,14 @@ int download(Console& console, const DownloadArguments& arguments) {
     const Release* release = findRelease(arguments.name);
     const Download download(arguments.source == "modelscope" ? Hub::modelScope() : Hub::huggingFace(),
                             wantedFiles(arguments, release));
-    const Json report = reportOf(download, arguments.name, release);
+    Json report = reportOf(download, arguments.name, release);
     printIntroduction(console, report, arguments.dryRun);
     if (!arguments.dryRun) {
-        download.run(Meter(console, download, arguments.events));
+        for (const fs::path& old : download.run(Meter(console, download, arguments.events))) {
+            const Message note{"download.set_aside", {{"path", old.string()}}};
+            console.say(note);
+            report["notes"].push_back(note);
+        }
         console.say({release != nullptr ? "cli.downloaded_release" : "cli.downloaded", report});
     }
     console.object(report);

@@ -7,6 +7,12 @@
 namespace danlu::cli {
 namespace {
 
+/// Which of two experts a component serves as; empty for any other.
+std::string roleOf(const std::string& key, const ModelFiles& files) {
+    if (key == kTransformer2 || (key == kTransformer && files.variant.ends_with("-low-noise"))) return "low_noise";
+    return key == kTransformer && (files.has(kTransformer2) || files.variant.ends_with("-high-noise")) ? "high_noise" : "";
+}
+
 /// The figures are those of what was asked about, without the components that were found elsewhere.
 Json reportOf(const Assembly& found, const ModelSource& source) {
     const ModelFiles& files = found.files;
@@ -17,6 +23,11 @@ Json reportOf(const Assembly& found, const ModelSource& source) {
     Json components = Json::object();
     for (const auto& [key, part] : files.parts) {
         components[key] = partReport(part);
+        if (const std::string role = roleOf(key, files); !role.empty()) {
+            Message what = components[key].at("what");
+            what.arguments["kind"] = Message{"part." + role};
+            components[key].update({{"role", role}, {"what", what}});
+        }
         const bool isInside = !part.path.lexically_relative(files.root).string().starts_with("..");
         if (!isInside && key != kTransformer && !source.components.contains(key)) continue;
         parameters += part.parameters;

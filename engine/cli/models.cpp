@@ -35,7 +35,8 @@ int models(Console& console, const std::vector<std::string>& folders) {
         if (!fs::is_directory(folder, absent)) throw InputError("models_folder_missing", {{"path", folder}});
         scanned.push_back(fs::absolute(folder).lexically_normal());
     }
-    scanned.insert(scanned.end(), {hubCacheFolder(), modelScopeCacheFolder()});
+    scanned.push_back(hubCacheFolder());
+    std::ranges::copy(modelScopeCacheFolders(), std::back_inserter(scanned));
 
     console.say({"cli.releases"});
     for (const Family& family : allFamilies()) {

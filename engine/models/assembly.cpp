@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "job/error.h"
+#include "job/job_folder.h"
+#include "models/expert_names.h"
 #include "models/recognition.h"
 #include "models/tokenizer_search.h"
 #include "weights/hub/hub_cache.h"
@@ -25,6 +27,15 @@ bool isSecondExpert(const Part& part) {
     return folder == kTransformer2 || folder == "low_noise_model";
 }
 
+/// A job whose folder lies within the searched one has checkpoints and exports, which are no parts of the model.
+bool belongsToJob(const fs::path& file, const fs::path& searched) {
+    fs::path folder = searched;
+    for (const fs::path& name : file.parent_path().lexically_relative(searched)) {
+        if (name != "." && name != ".." && JobFolder(folder /= name).hasRun()) return true;
+    }
+    return false;
+}
+
 /// What a folder or file holds.
 struct Place {
     std::vector<Part> parts;
@@ -37,6 +48,7 @@ struct Place {
         std::error_code absent;
         for (const WeightSet& set :
              fs::is_directory(path, absent) ? weightSetsIn(path, depth) : std::vector{weightSetAt(path)}) {
+            if (belongsToJob(set.path(), path)) continue;
             try {
                 std::ranges::move(recognise(set, families, config), std::back_inserter(place.parts));
             } catch (const InputError& error) {
@@ -100,6 +112,7 @@ public:
           m_own(Place::at(m_source.path, kDeepest, families)) {
         m_result.files.root = m_source.path;
         m_result.files.trainedPart = m_source.part;
+        m_result.files.checksExpertNames = m_source.checksExpertNames;
         m_result.complete = m_own.complete;
     }
 
@@ -153,13 +166,28 @@ private:
         }
     }
 
+    /// What the name of a lone expert's file suggests.
+    [[nodiscard]] Json variantHint() const {
+        const fs::path& path = m_result.files.path(kTransformer);
+        const std::optional<ExpertName> name = ExpertName::of(path);
+        const auto alone = std::ranges::find_if(m_result.variants, [&](const std::string& variant) {
+            return name && variant.ends_with(name->isHigh ? "-high-noise" : "-low-noise");
+        });
+        if (alone == m_result.variants.end()) return "";
+        std::error_code absent;
+        return Message{fs::exists(name->twin, absent) ? "wan.hint_twin" : "wan.hint_alone",
+                       {{"variant", *alone},
+                        {"high", (name->isHigh ? path : name->twin).string()},
+                        {"low", (name->isHigh ? name->twin : path).string()}}};
+    }
+
     std::optional<Variant> chooseVariant() {
         ModelFiles& files = m_result.files;
         files.variant = files.parts.at(kTransformer).variant;
         std::vector<Variant> variants = m_result.family->variants(files);
         for (const Variant& variant : variants) m_result.variants.push_back(variant.name);
         const auto named = [&](const std::string& name) { return std::ranges::find(variants, name, &Variant::name); };
-        const Json arguments{{"path", files.path(kTransformer).string()}, {"choices", m_result.variants}};
+        const Json arguments{{"path", files.path(kTransformer).string()}, {"choices", m_result.variants}, {"hint", variantHint()}};
 
         auto chosen = variants.size() == 1 ? variants.begin() : std::ranges::find_if(variants, &Variant::assumed);
         if (named(m_likelyVariant) != variants.end()) chosen = named(m_likelyVariant);
@@ -175,8 +203,17 @@ private:
         const auto isNeeded = [&](const std::string& key) {
             return key == kTransformer || std::ranges::count(variant.needs, key, &Need::key) > 0;
         };
+        // A job that names one transformer for this variant means that one.
+        const bool takesSecond = variant.takesSecond && files.has(kTransformer2) &&
+                                 (m_source.components.contains(kTransformer2) || !m_source.components.contains(kTransformer));
+        if (takesSecond) {
+            for (std::map<std::string, Part>* parts : {&files.parts, &files.replaced}) {
+                parts->erase(kTransformer);
+                if (auto second = parts->extract(kTransformer2)) parts->emplace(kTransformer, std::move(second.mapped()));
+            }
+        }
         for (const auto& [key, path] : m_source.components) {
-            if (!isNeeded(key)) report({"model_part_unused", {{"part", key}, {"variant", variant.name}}});
+            if (!isNeeded(key) && !(takesSecond && key == kTransformer2)) report({"model_part_unused", {{"part", key}, {"variant", variant.name}}});
         }
         std::erase_if(files.parts, [&](const auto& part) { return !isNeeded(part.first); });
         for (const Need& need : variant.needs) {
@@ -217,7 +254,7 @@ private:
         std::vector<fs::path> folders;
         for (const Release& release : releases) {
             for (const HubFiles& files : release.files) {
-                std::ranges::move(findInHubCache(files.repository), std::back_inserter(folders));
+                std::ranges::move(findInHubCache(files.repository, files.modelScopeRepository), std::back_inserter(folders));
             }
         }
         return folders;
@@ -282,12 +319,28 @@ private:
         return false;
     }
 
+    /// ComfyUI's umT5 holds its tokenizer and Kijai's does not, so a copy that was passed over may have it.
+    [[nodiscard]] fs::path tokenizerInOtherEncoder(const std::string& key) const {
+        const auto chosen = m_result.files.parts.find(key == kTokenizer ? kTextEncoder : kTextEncoder2);
+        if (chosen == m_result.files.parts.end()) return {};
+        std::vector<std::pair<fs::path, int>> places = surroundings(chosen->first);
+        places.insert(places.begin(), {chosen->second.path.parent_path(), 0});
+        for (const auto& [folder, depth] : places) {
+            for (const Part& part : Place::at(folder, depth, searched()).parts) {
+                const bool isSame = part.key == chosen->second.key && part.variant == chosen->second.variant;
+                if (isSame && part.complete && !part.embeddedTokenizer().empty()) return part.path;
+            }
+        }
+        return {};
+    }
+
     void addTokenizer(const Need& need) {
         const std::string& key = need.key;
         const auto named = m_source.components.find(key);
-        const fs::path found = named != m_source.components.end()
+        fs::path found = named != m_source.components.end()
                                    ? named->second
                                    : findTokenizer(need, m_result.files, *m_result.family, cachedRepositories());
+        if (found.empty()) found = tokenizerInOtherEncoder(key);
         if (!found.empty()) {
             m_result.files.tokenizers.emplace(key, found);
             return;

@@ -8,7 +8,9 @@
 #include "models/language/files.h"
 #include "models/opensora/files.h"
 #include "models/wan/files.h"
+#include "weights/hub/digest.h"
 #include "weights/hub/hub_cache.h"
+#include "weights/stored_weights.h"
 
 namespace danlu {
 
@@ -43,10 +45,12 @@ Assembly assembleByName(ModelSource source) {
     const Release* release = findRelease(name);
     std::vector<std::string> repositories{name, name + "-Diffusers"};
     if (release != nullptr && !release->files.empty()) repositories.push_back(release->files.front().repository);
+    const std::string modelScopeName =
+        release != nullptr && !release->files.empty() ? release->files.front().modelScopeRepository : "";
     std::optional<Assembly> partial;
     Message refusal{release != nullptr ? "model_not_downloaded" : "model_missing", {{"path", name}}};
     for (const std::string& repository : repositories) {
-        for (const fs::path& snapshot : findInHubCache(repository)) {
+        for (const fs::path& snapshot : findInHubCache(repository, modelScopeName)) {
             source.path = snapshot;
             try {
                 Assembly assembly = assemble(source, allFamilies(), release != nullptr ? release->variant : "");
@@ -78,13 +82,19 @@ Assembly inspectModel(const ModelSource& source) {
 std::unique_ptr<Model> openModel(const ModelSource& source) {
     const Assembly assembly = inspectModel(source);
     if (assembly.problem) throw InputError(*assembly.problem);
+    for (const auto& [key, part] : assembly.files.parts) std::ranges::for_each(part.files->set().files, requireRecordedDigest);
     return assembly.family->open(assembly.files);
 }
 
 std::unique_ptr<Model> openOrOutlineModel(const ModelSource& source) {
     const auto [family, release] = lookUp(source.path.string());
     if (release == nullptr || isDownloaded(*release)) return openModel(source);
-    return family->outlinePart ? family->outlinePart(*release, source.part) : family->outline(*release);
+    if (family->outlinePart) return family->outlinePart(*release, source.part);
+    Release chosen = *release;
+    for (const char* half : {"-high-noise", "-low-noise"}) {
+        if (release->variant.ends_with("A14B") && source.variant == release->variant + half) chosen.variant = source.variant;
+    }
+    return family->outline(chosen);
 }
 
 bool isDownloaded(const Release& release) {

@@ -61,6 +61,8 @@ struct Variant {
     std::vector<Need> needs;
     /// Taken without asking, although the files could be another variant too.
     bool assumed = false;
+    /// Of files with two experts, it takes the second as its only transformer.
+    bool takesSecond = false;
 };
 
 /// A released model, which can be planned for and downloaded by name.

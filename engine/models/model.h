@@ -30,6 +30,8 @@ struct Example {
 struct Workload {
     double linear = 0;
     double attention = 0;
+    /// The attention heads that a sequence split deals out to its ranks, or 0 if it deals out something else.
+    int heads = 0;
 };
 
 struct ModelFiles;
@@ -73,6 +75,8 @@ public:
     [[nodiscard]] virtual int expertFor(double /*sigma*/) const { return 0; }
     /// False if its units cannot work on a share of a clip's tokens.
     [[nodiscard]] virtual bool splitsSequence() const { return true; }
+    /// True if its activations pass fp16's range, so that a card without bf16 has to compute in fp32.
+    [[nodiscard]] virtual bool overflowsFp16() const { return false; }
     /// True if the network has learnt what stands for no caption.
     [[nodiscard]] virtual bool hasNullCaption() const { return false; }
     /// What the network and the loss read, for examples of one bucket.

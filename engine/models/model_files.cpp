@@ -4,12 +4,19 @@
 #include "weights/stored_weights.h"
 
 namespace danlu {
+namespace {
 
-std::string Part::embeddedTokenizer() const {
-    for (const std::string& name : files->names()) {
+std::string tokenizerTensorIn(const TensorSource& weights) {
+    for (const std::string& name : weights.names()) {
         if (name.ends_with(kEmbeddedTokenizer)) return name;
     }
     return {};
+}
+
+}  // namespace
+
+std::string Part::embeddedTokenizer() const {
+    return tokenizerTensorIn(*files);
 }
 
 const fs::path& ModelFiles::path(const std::string& key) const {
@@ -21,13 +28,13 @@ std::shared_ptr<const TensorSource> ModelFiles::weights(const std::string& key) 
 }
 
 std::unique_ptr<Tokenizer> ModelFiles::tokenizer(const std::string& key) const {
-    for (const auto& [partKey, part] : parts) {
-        if (part.path != tokenizers.at(key) || part.embeddedTokenizer().empty()) continue;
-        const at::Tensor stored = part.files->tensor(part.embeddedTokenizer());
-        const std::string_view bytes(static_cast<const char*>(stored.const_data_ptr()), stored.nbytes());
-        return parseTokenizer(bytes, part.path);
-    }
-    return openTokenizer(tokenizers.at(key));
+    const fs::path& path = tokenizers.at(key);
+    if (!hasWeightsExtension(path)) return openTokenizer(path);
+    const StoredWeights weights(weightSetAt(path));
+    const std::string name = tokenizerTensorIn(weights);
+    if (name.empty()) return openTokenizer(path);
+    const at::Tensor stored = weights.tensor(name);
+    return parseTokenizer({static_cast<const char*>(stored.const_data_ptr()), stored.nbytes()}, path);
 }
 
 fs::path ModelFiles::configFolder() const {

@@ -1,5 +1,7 @@
 #include "models/model_scan.h"
 
+#include <yaml-cpp/yaml.h>
+
 #include <set>
 #include <sstream>
 
@@ -13,33 +15,31 @@ namespace {
 /// huggingface/hub/models--owner--name/snapshots/<revision>/hunyuan-video-t2v-720p/transformers
 constexpr int kDeepestScanned = 6;
 
-/// The folders that ComfyUI's extra_model_paths.yaml names. It is a flat file: under each heading a `base_path`, and
-/// for each kind of model one folder, or after "|" one a line.
-std::vector<fs::path> extraFolders(const fs::path& file) {
+/// The folders that ComfyUI's extra_model_paths.yaml names: under each heading a `base_path`, and for each kind of model
+/// one folder a line.
+std::vector<fs::path> extraFolders(const fs::path& file) try {
     std::error_code absent;
     if (!fs::exists(file, absent)) return {};
-    const auto trimmed = [](const std::string& text) {
-        constexpr const char* kWrapping = " \t\r\"'|";
-        const std::size_t first = text.find_first_not_of(kWrapping);
-        return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(kWrapping) - first + 1);
-    };
-    const std::set<std::string> kinds{"checkpoints", "diffusion_models", "unet", "vae", "text_encoders",
-                                      "clip",        "clip_vision"};
     std::vector<fs::path> folders;
-    fs::path base;
-    std::string key;
-    std::istringstream lines(readFile(file, 1 << 20));
-    for (std::string line; std::getline(lines, line);) {
-        line = line.substr(0, line.find('#'));
-        if (trimmed(line).empty()) continue;
-        if (std::isspace(static_cast<unsigned char>(line[0])) == 0) base = file.parent_path();
-        const std::size_t colon = line.find(':');
-        if (colon != std::string::npos) key = trimmed(line.substr(0, colon));
-        const std::string value = trimmed(line.substr(colon + 1));
-        if (key == "base_path") base /= value;
-        if (kinds.contains(key) && !value.empty()) folders.push_back((base / value).lexically_normal());
+    const YAML::Node headings = YAML::Load(readFile(file, 1 << 20));
+    for (const auto& heading : headings) {
+        const YAML::Node section = heading.second;
+        if (!section.IsMap()) continue;
+        const auto textOf = [&](const char* key) { return section[key] ? section[key].Scalar() : std::string(); };
+        const std::string base = textOf("base_path");
+        const char* home = std::getenv("HOME");
+        const fs::path root = base.starts_with("~/") && home != nullptr ? home + base.substr(1) : base;
+        for (const char* kind :
+             {"checkpoints", "diffusion_models", "unet", "vae", "text_encoders", "clip", "clip_vision"}) {
+            std::istringstream lines(textOf(kind));
+            for (std::string line; std::getline(lines, line);) {
+                if (!line.empty()) folders.push_back((file.parent_path() / root / line).lexically_normal());
+            }
+        }
     }
     return folders;
+} catch (const YAML::Exception& error) {
+    throw InputError("config.yaml_damaged", {{"path", file.string()}, {"line", std::max(1, error.mark.line + 1)}});
 }
 
 }  // namespace

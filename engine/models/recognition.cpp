@@ -71,6 +71,14 @@ Message whatElseItIs(const std::vector<std::string>& names, const fs::path& path
     return {"model_unknown", {{"path", path.string()}}};
 }
 
+/// Integers and 4-bit floats are stored as integer weights; scales by block are left over once fp8's are applied.
+bool isQuantised(const TensorSource& weights) {
+    return std::ranges::any_of(weights.names(), [&](const std::string& name) {
+        if (name.ends_with(".weight")) return !at::isFloatingType(weights.header(name).type);
+        return name.ends_with(".qweight") || name.ends_with(".weight_scale") || name.ends_with(".weight_scale_inv");
+    });
+}
+
 /// What ComfyUI stores with any text encoder.
 bool isComfyExtra(const std::string& name) {
     return name.ends_with(kEmbeddedTokenizer) || name.ends_with("logit_scale");
@@ -128,7 +136,11 @@ public:
     }
 
     [[nodiscard]] Message refusal() const {
-        return m_files->shortfall().value_or(m_refusal.value_or(whatElseItIs(m_names, m_files->set().path())));
+        const fs::path& path = m_files->set().path();
+        const Message reason = m_refusal.value_or(whatElseItIs(m_names, path));
+        // Packed weights have other shapes, which is then the cause of any complaint about those.
+        const bool isPacked = (reason.code == "model_unknown" || reason.code.starts_with("config.") || reason.code.starts_with("weights.")) && isQuantised(*m_stored);
+        return m_files->shortfall().value_or(isPacked ? Message{"weights.quantised", {{"path", path.string()}}} : reason);
     }
 
 private:
@@ -247,6 +259,7 @@ std::optional<Message> faultOf(const Part& part) {
     if (!part.complete) return part.files->shortfall();
     const auto& [missing, unexpected] = part.difference;
     Json arguments{{"path", part.path.string()}, {"what", describePart(part)}};
+    if (part.difference.count() > 0 && isQuantised(part.weights->stored())) return Message{"weights.quantised", arguments};
     if (part.needsConfig) return Message{"model_needs_config", arguments};
     if (part.difference.count() == 0) return std::nullopt;
     arguments.update({{"missing", missing.size()},

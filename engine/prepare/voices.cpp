@@ -1,7 +1,7 @@
 #include "prepare/voices.h"
 
 #include "job/error.h"
-#include "prepare/encoding_cache.h"
+#include "weights/safetensors.h"
 
 namespace danlu {
 namespace {
@@ -60,10 +60,26 @@ Voices gatherVoices(SampleSet& samples) {
             sum = sum + openSafetensors(sample->cached)->tensor(kSpeakerVector).to(at::kDouble);
         const Tensor mean = (sum / std::ssize(own)).to(at::kFloat);
         for (Sample* sample : own) sample->speakerVector = mean;
-        const Sample& typical = *typicalRecording(samples, speaker);
-        voices[speaker] = {mean, EncodingCache::media(typical), typical.caption};
+        voices[speaker] = {mean};
     }
     return voices;
+}
+
+void addExportReference(Voices& voices, const Job& job, const VoiceModel& model) {
+    const fs::path& chosen = job.exporting.reference;
+    if (chosen.empty()) return;
+    const SampleSet samples = collectSamples(job, model);
+    for (const std::vector<Sample>* set : {&samples.training, &samples.validation}) {
+        for (const Sample& sample : *set) {
+            std::error_code absent;
+            if (!fs::equivalent(sample.path, chosen, absent) || !voices.contains(sample.speaker)) continue;
+            Voice& voice = voices.at(sample.speaker);
+            voice = {voice.vector, model.encodeRecording(decodeSound(sample.path, sample.startSeconds, sample.seconds)),
+                     sample.caption, true};
+            return;
+        }
+    }
+    throw InputError("export.reference_unknown", {{"path", chosen.string()}});
 }
 
 void saveVoices(const fs::path& file, const Voices& voices) {

@@ -10,9 +10,12 @@ using Voices = std::map<std::string, Voice>;
 /// In a job's folder.
 inline constexpr const char* kVoicesFile = "voices.safetensors";
 
-/// The speakers of encoded samples, each with the mean of their vectors and with typicalRecording as the reference.
-/// Also gives every sample its speaker's vector.
+/// The speakers of encoded samples, each with the mean of their vectors. Also gives every sample its speaker's vector.
 Voices gatherVoices(SampleSet& samples);
+
+/// Gives the recording that `export.reference` names, if it names one, to its speaker for the export. Of a recording
+/// that was split, it takes one part. Throws InputError.
+void addExportReference(Voices& voices, const Job& job, const VoiceModel& model);
 
 /// Whoever has the most recordings.
 std::string mainSpeaker(const SampleSet& samples);

@@ -53,7 +53,8 @@ Json presetFor(const JobFile& file, Json defaults, const Geometry& geometry, int
     change("train.timestep_shift",
            [&](double shift) { return shift > 1 ? std::max(1.0, shift * preset.shiftFactor) : shift; });
     change("preview.steps", [](int steps) { return std::min(steps, kMostPreviewSteps); });
-    defaults["train.caption_dropout"] = preset.captionDropout;
+    // A family that names a share has its reason, such as never being sampled without a caption.
+    defaults.emplace("train.caption_dropout", preset.captionDropout);
     return defaults;
 }
 

@@ -80,7 +80,8 @@ private:
         const at::ScalarType type = chooseComputeType(m_request.settings.at("train.precision"), {device});
         Trainee trainee = pretrained(m_model->trainable(), m_model->loss(), {type}, false);
         if (!m_request.lora.empty()) {
-            attachAdapters(trainee, Adapters::of(readAdapterFile(m_request.lora, *m_model)), m_request.strength, false);
+            applyLora(trainee, readLora(m_request.lora, *m_model), m_request.strength);
+            std::ranges::for_each(notesOnLora(m_request.lora, *m_model), m_request.warn);
         }
         makeFolder(fs::absolute(m_request.output).parent_path());
         const Strategy strategy{.offloadWeights = !weightsFit(trainee, device)};

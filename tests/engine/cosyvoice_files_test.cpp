@@ -1,6 +1,7 @@
 #include "encoder_checks.h"
 #include "models/catalogue.h"
 #include "models/cosyvoice/folder.h"
+#include "models/cosyvoice/onnx.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -147,8 +148,8 @@ private Q_SLOTS:
         const std::unique_ptr<Model> model = openModel({goldenFile("cosyvoice/v1")});
         const TensorMap reference{{cosyvoice::kSpeechTokens, at::arange(9)},
                                   {cosyvoice::kMel, Random(1).normal({15, 80})}};
-        const Voice voice{Random(2).normal({24}), reference, "Hello."};
-        exportChanged(*model, scratch / "export", {{"A. Speaker", voice}, {"bare", {voice.vector}}});
+        const Voice voice{Random(2).normal({24}), reference, "Hello.", true};
+        exportChanged(*model, scratch / "export", {{"A. Speaker", voice}, {"bare", {voice.vector, reference, "Hello."}}});
 
         const std::map<std::string, Voice> voices = openModel({scratch / "export"})->as<VoiceModel>().voices();
         QCOMPARE(Json(keysOf(voices)), Json({"A. Speaker", "bare", "中文女"}));
@@ -158,8 +159,62 @@ private Q_SLOTS:
         QVERIFY(added.reference.at(cosyvoice::kTextTokens)
                     .equal(model->as<VoiceModel>().encodeTranscript("Hello.").at(cosyvoice::kTextTokens)));
         const TensorMap written = tensorsIn(scratch / "export/spk2info.pt");
-        for (const auto& [name, tensor] : tensorsIn(goldenFile("cosyvoice/v1/spk2info.pt")))
-            QVERIFY(largestError(written.at(name), tensor) == 0);
+        QVERIFY(written.at("中文女.embedding").equal(tensorsIn(goldenFile("cosyvoice/v1/spk2info.pt")).at("中文女.embedding")));
+
+        // A job that starts from this export was not asked to pass its recording on.
+        exportChanged(*openModel({scratch / "export"}), scratch / "again", {});
+        const TensorMap again = tensorsIn(scratch / "again/spk2info.pt");
+        for (const auto& [name, tensor] : again)
+            QVERIFY2(name.ends_with("embedding") || name.ends_with("_len") || tensor.numel() == 0, name.c_str());
+        // The makers' inference_cross_lingual deletes these without asking.
+        for (const char* key : {"prompt_text", "prompt_text_len", "llm_prompt_speech_token", "llm_prompt_speech_token_len"})
+            QVERIFY(again.contains(c10::str("A. Speaker.", key)));
+    }
+
+    static void anExportPassesOnNoNotesOrPaths() {
+        Scratch scratch;
+        const fs::path source = copyOf("v2", scratch);
+        const std::string released = readFile(source / "cosyvoice2.yaml");
+        scratch.write("model/CosyVoice-BlankEN/notes.txt", "private");
+        for (const char* path : {"/home/lu/qwen", "'/home/lu/my qwen'"}) {
+            writeFileAtomically(source / "cosyvoice2.yaml", released);
+            replaceIn(source / "cosyvoice2.yaml", "path: ''", c10::str("path: ", path));
+            fs::remove_all(scratch / "export");
+            exportChanged(*openModel({source}), scratch / "export", {});
+            QCOMPARE(readFile(scratch / "export/cosyvoice2.yaml"), released);
+            QVERIFY(!fs::exists(scratch / "export/CosyVoice-BlankEN/notes.txt"));
+        }
+    }
+
+    static void anEarlyCosyVoice2OpensAndKeepsItsForm() {
+        const Scratch scratch;
+        const fs::path config = copyOf("v2", scratch) / "cosyvoice.yaml";
+        fs::rename(scratch / "model/cosyvoice2.yaml", config);
+        replaceIn(config, "CausalConditionalDecoder", "ConditionalDecoder");
+        replaceIn(config, "static_chunk_size: !ref <chunk_size> * <token_mel_ratio>", "causal: True");
+        replaceIn(config, "static_chunk_size: !ref <chunk_size>", "");
+        const cosyvoice::FlowConfig flow = cosyvoice::ModelConfig::parse(cosyvoice::ModelConfig::read(config)).flow;
+        QVERIFY(flow.causal && flow.encoder.chunk == 25 && flow.unet.chunk == 50);
+        exportChanged(*openModel({scratch / "model"}), scratch / "export", {});
+        QCOMPARE(readFile(scratch / "export/cosyvoice.yaml"), readFile(config));
+    }
+
+    static void anInstructionTakesTheSpeakersPlaceInTraining() {
+        const std::unique_ptr<Model> model = openModel({goldenFile("cosyvoice/v1")});
+        const auto placesBesideText = [&](const std::string& transcript) {
+            const Example example{{{cosyvoice::kSpeechTokens, at::arange(9)}, {kSpeakerVector, at::ones({24})}},
+                                  model->as<VoiceModel>().encodeTranscript(transcript)};
+            return model->trainingInputs({&example, 1}, {}).at("order").size(1) -
+                   example.text.at(cosyvoice::kTextTokens).numel();
+        };
+        // The start, the speaker, the task and the speech.
+        QCOMPARE(placesBesideText("Hello."), 12);
+        QCOMPARE(placesBesideText("Slowly.<endofprompt>Hello."), 11);
+    }
+
+    static void aLastShortSegmentIsPooledByItsOwnLength() {
+        const cosyvoice::OnnxNetwork pooling(goldenFile("cosyvoice/padded_pooling.onnx"), "", {{at::kFloat, {1, 1, -1}}});
+        QVERIFY(at::allclose(pooling.run({at::ones({1, 1, 210})}), at::ones({3})));
     }
 };
 

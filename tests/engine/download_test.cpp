@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <QTest>
+#include <fstream>
 
 #include "encoder_checks.h"
 #include "hardware/machine.h"
 #include "local_hub.h"
+#include "models/catalogue.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -26,7 +28,9 @@ class DownloadTests : public QObject {
 
     struct Home {
         Scratch folder;
-        std::array<ScopedVariable, 7> variables{{{"HF_HOME", folder.path().c_str()},
+        Scratch caches;
+        std::array<ScopedVariable, 10> variables{{{"HF_HOME", folder.path().c_str()},
+{"XDG_CACHE_HOME", caches.path().c_str()}, {"MODELSCOPE_CACHE", std::nullopt}, {"MODELSCOPE_ENDPOINT", std::nullopt},
                                                  {"HF_HUB_CACHE", std::nullopt},
                                                  {"HUGGINGFACE_HUB_CACHE", std::nullopt},
                                                  {"HF_TOKEN", std::nullopt},
@@ -117,7 +121,9 @@ private Q_SLOTS:
 
     static void givesUpOnAServerThatStaysDownAndResumesInTheNextRun() {
         const Home home;
-        LocalHub server({oneFile(), {DropHalfway, Unavailable, Unavailable, Unavailable, Unavailable}});
+        std::deque faults(8, Unavailable);
+        faults.push_front(DropHalfway);
+        LocalHub server({oneFile(), faults});
         QCOMPARE(outcome(server), "download.failed");
         QVERIFY(findInHubCache("owner/model").empty());
         server.takeFileRequests();
@@ -178,10 +184,73 @@ private Q_SLOTS:
         QVERIFY(server.takeFileRequests().empty() && downloaded() == oneFile());
     }
 
+    static void waitsAsLongAsTheHubAsksOrSaysHowLongThatIs() {
+        const Home home;
+        const LocalHub server({oneFile(), {OutOfQuota, Busy}});
+        QCOMPARE(outcome(server), "download.rate_limited");
+        const auto start = std::chrono::steady_clock::now();
+        QCOMPARE(outcome(server), "done");
+        QVERIFY(std::chrono::steady_clock::now() - start >= std::chrono::seconds(1));
+    }
+
+    static void aDamagedFileIsNeverLinkedAndIsFetchedAgainButKept() {
+        const Home home;
+        const LocalHub server({oneFile()});
+        QCOMPARE(outcome(server), "done");
+        const fs::path file = from(server).folder() / "model.safetensors";
+        std::fstream(file, std::ios::in | std::ios::out) << "XXXX";
+        fs::copy(repositoryFolder("owner/model"), repositoryFolder("owner/other"),
+                 fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+        const std::vector<fs::path> kept = from(server).run();
+        QVERIFY(downloaded() == oneFile());
+        QCOMPARE(kept.size(), 1U);
+        QVERIFY(readFile(kept[0]).starts_with("XXXX"));
+
+        fs::remove(file);
+        writeFileAtomically(file, "someone's own");
+        QCOMPARE(readFile(from(server).run().at(0)), "someone's own");
+        QVERIFY(downloaded() == oneFile() && from(server).run().empty());
+    }
+
+    static void weightsThatChangedAfterTheirDownloadAreRefused() {
+        const Home home;
+        const LocalHub server({filesBelow(goldenFile("text_model"))});
+        QCOMPARE(outcome(server), "done");
+        const fs::path file = from(server).folder() / "model.safetensors";
+        const auto opening = [&] {
+            fs::last_write_time(file, fs::last_write_time(file) + std::chrono::seconds(1));
+            return refusal([] { return openModel({"owner/model"}); }).code;
+        };
+        QCOMPARE(opening(), "no error");
+        std::fstream(file, std::ios::in | std::ios::out).seekp(-4, std::ios::end) << "XXXX";
+        QCOMPARE(opening(), "download.damaged");
+        QCOMPARE(outcome(server), "done");
+        QCOMPARE(opening(), "no error");
+    }
+
+    static void filesOfTheSameBytesAreFetchedOnce() {
+        const Home home;
+        const Files files{{"a.json", "{}"}, {"b.json", "{}"}, {"c/a.json", "{}"}, {"model.safetensors", "w"}};
+        LocalHub server({files});
+        QCOMPARE(outcome(server), "done");
+        QVERIFY(downloaded() == files);
+        QCOMPARE(server.takeFileRequests().size(), 2U);
+    }
+
+    static void modelScopesOwnCachesAreFound() {
+        Home home;
+        const fs::path newer = home.caches.write("modelscope/models/iic--model/snapshots/master/a", "").parent_path();
+        const fs::path older = home.caches.write("modelscope/hub/models/iic/model/a", "").parent_path();
+        QVERIFY((findInHubCache("owner/model", "iic/model") == std::vector{newer, older}));
+        const ScopedVariable endpoint("MODELSCOPE_ENDPOINT", "http://127.0.0.1:1/");
+        QCOMPARE(Hub::modelScope().endpoint, "http://127.0.0.1:1");
+    }
+
     static void saysWhatIsWrongBeforeWritingAnything() {
         const Home home;
         QCOMPARE(outcome(LocalHub({.page = "<html>Sign in to the hotel's network</html>"})), "download.bad_answer");
         QCOMPARE(outcome(LocalHub({.files = {{"../../model.safetensors", "x"}}})), "download.bad_answer");
+        QCOMPARE(outcome(LocalHub({.files = oneFile(), .isGated = true})), "download.denied");
         QCOMPARE(outcome(LocalHub({.files = {{"README.md", "x"}}})), "download.no_weights");
         const LocalHub collection(
             {.files = {{"a/one.safetensors", "1"}, {"a/two.safetensors", "2"}, {"huge.bin", "3"}}});

@@ -116,6 +116,8 @@ std::string LocalHub::fileAnswer(const Request& request, const std::string& path
         m_state.faults.pop_front();
     }
     if (fault == Fault::Unavailable) return response(503, "Try again later");
+    if (fault == Fault::Busy) return response(429, "", "Retry-After: 1\r\n");
+    if (fault == Fault::OutOfQuota) return response(429, "", "RateLimit: \"resolvers\";r=0;t=7190\r\n");
     if (fault == Fault::Stall) return {};
     const bool isPart = request.headers.contains("range") && fault != Fault::IgnoreRange;
     std::string body = m_state.files.at(path).substr(isPart ? std::stoul(after(request.headers.at("range"), "=")) : 0);
@@ -134,7 +136,7 @@ Json LocalHub::listing(bool forModelScope) const {
         Json& entry = entries.emplace_back(
             forModelScope ? Json{{"Type", "blob"}, {"Path", path}, {"Size", bytes.size()}, {"Sha256", sha256}}
                           : Json{{"type", "file"}, {"path", path}, {"size", bytes.size()}, {"oid", gits}});
-        if (bytes.size() > 1000) entry["lfs"] = {{"oid", sha256}};
+        if (bytes.size() > 1000) entry["lfs"] = {{"oid", m_state.isGated ? std::string(64, '*') : sha256}};
         // A file too large for any disk, without its bytes.
         if (path.starts_with("huge")) entry["size"] = (std::int64_t{1} << 42) - 1;
     }

@@ -14,7 +14,7 @@ namespace danlu::test {
 /// A server on the loopback interface that answers for the repository "owner/model" as Hugging Face and ModelScope do.
 class LocalHub {
 public:
-    enum class Fault : std::uint8_t { DropHalfway, IgnoreRange, Unavailable, FlipByte, TooLong, Stall };
+    enum class Fault : std::uint8_t { DropHalfway, IgnoreRange, Unavailable, FlipByte, TooLong, Stall, Busy, OutOfQuota };
 
     struct Request {
         std::string target;
@@ -33,6 +33,8 @@ public:
         /// If set, the answer to everything.
         std::string page;
         std::vector<Request> requests;
+        /// Lists its files as for someone who has not accepted its terms.
+        bool isGated = false;
     };
 
     static constexpr const char* kRevision = "0123456789abcdef0123456789abcdef01234567";

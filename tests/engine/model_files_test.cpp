@@ -3,6 +3,8 @@
 #include "encoder_checks.h"
 #include "job/installation.h"
 #include "models/catalogue.h"
+#include "models/opensora/dit.h"
+#include "runner/goal.h"
 #include "small_job.h"
 #include "support/environment.h"
 #include "support/errors.h"
@@ -142,7 +144,8 @@ private Q_SLOTS:
         QCOMPARE(changed([](TensorMap& all) { all.erase("blocks.1.ffn.0.bias"); }), "weights_mismatch");
         QCOMPARE(changed([](TensorMap& all) { all["blocks.1.ffn.0.bias"] = at::ones({3}); }), "weights_mismatch");
         QCOMPARE(changed([](TensorMap& all) { all["head.head.weight"] = all["head.head.weight"].to(at::kChar); }),
-                 "weights_mismatch");
+                 "weights.quantised");
+        QCOMPARE(changed([](TensorMap& all) { all["head.head.weight_scale"] = at::ones({2, 2}); }), "weights.quantised");
         QCOMPARE(changed([](TensorMap& all) { all["audio_proj.weight"] = at::ones({3}); }), "weights_surplus");
 
         const Message swapped = refusal([] { return openModel({pipeline(), {{"vae", pipeline() / "text_encoder"}}}); });
@@ -165,7 +168,7 @@ private Q_SLOTS:
                  "model_needs_config");
         fs::copy(pipeline(), scratch / "copy", fs::copy_options::recursive);
         fs::remove_all(scratch / "copy/tokenizer");
-        QCOMPARE(refusalOf({scratch / "copy"}), "model_part_missing");
+        QCOMPARE(refusalOf({scratch / "copy"}), "wan.tokenizer_missing");
         for (const char* shard : {"00003", "00001"}) {
             fs::remove(scratch / c10::str("copy/transformer/diffusion_pytorch_model-", shard, "-of-00003.safetensors"));
             QCOMPARE(refusalOf({scratch / "copy"}), "weights.shard_missing");
@@ -187,6 +190,56 @@ private Q_SLOTS:
         QCOMPARE(unclear.problem.value().code, "model_part_ambiguous");
         QCOMPARE(unclear.needs.at("vae").size(), 2U);
         QVERIFY(!inspectModel({transformer, {{"vae", twin}}}).problem);
+    }
+
+    static void anEncoderWithoutATokenizerBorrowsOne() {
+        Scratch comfy;
+        const fs::path transformer = sparseComfyFolder(comfy);
+        Json shapes = shapesOf("wan-umt5-xxl");
+        // Makes it the larger of the two, as Kijai's bf16 file is beside ComfyUI's fp8.
+        shapes["logit_scale"] = {1 << 20};
+        const fs::path larger = writeSparseFile(comfy / "models/text_encoders/umt5-xxl-enc-bf16.safetensors", shapes);
+        const Assembly found = inspectModel({transformer});
+        QCOMPARE(found.files.path("text_encoder"), larger);
+        QCOMPARE(found.files.path("tokenizer"), comfy / "models/text_encoders/b.safetensors");
+
+        fs::remove(comfy / "models/text_encoders/b.safetensors");
+        QCOMPARE(inspectModel({transformer}).problem.value().code, "wan.tokenizer_missing");
+        const fs::path own = comfy.write("custom_nodes/ComfyUI-WanVideoWrapper/configs/T5_tokenizer/tokenizer.json", "");
+        QCOMPARE(inspectModel({transformer}).files.path("tokenizer"), own.parent_path());
+    }
+
+    static void aJobInsideAModelsFolderIsNoPartOfTheModel() {
+        SmallJob job;
+        job.train({"train.method=full", "train.steps=1"});
+        const fs::path model = job.scratch() / "model";
+        fs::copy(pipeline(), model, fs::copy_options::recursive);
+        fs::copy(job.output(), model / "run", fs::copy_options::recursive);
+        QCOMPARE(openModel({model})->files().path("transformer").parent_path(), model / "transformer");
+        QCOMPARE(openModel({model / "run/export"})->files().root, model / "run/export");
+    }
+
+    static void namesSettleWhatShapesCannot() {
+        const Json defaults = openOrOutlineModel({"Wan-AI/Wan2.1-I2V-14B-720P"})->defaults(false);
+        QCOMPARE(Json({defaults.at("data.width"), defaults.at("data.height"), defaults.at("preview.shift")}),
+                 Json({1280, 720, 5}));
+        QCOMPARE(openOrOutlineModel({"Wan-AI/Wan2.1-I2V-14B-480P"})->defaults(false).at("preview.shift"), Json(3));
+        const Scratch scratch;
+        fs::copy(goldenFile("hunyuan/model"), scratch / "FastHunyuan-diffusers", fs::copy_options::recursive);
+        QCOMPARE(inspectModel({scratch / "FastHunyuan-diffusers"}).files.variant, "FastHunyuan");
+        QCOMPARE(inspectModel({goldenFile("hunyuan/model")}).files.variant, "HunyuanVideo");
+        QCOMPARE(opensora::DitConfig::parse({{"model_type", "stdit2"}}).blocks, 28);
+    }
+
+    static void aGoalKeepsAFamilysOwnCaptionDropout() {
+        for (const auto& [name, goal, share] : {std::tuple("tencent/HunyuanVideo", "style", 0.0),
+                                                {"hpcai-tech/OpenSora-STDiT-v2-stage3", "subject", 0.1},
+                                                {"Wan-AI/Wan2.1-T2V-1.3B", "style", 0.1}}) {
+            JobFile file;
+            file.set("goal", goal);
+            const std::unique_ptr<Model> model = openOrOutlineModel({name});
+            QCOMPARE(presetFor(file, model->defaults(false), model->geometry(), 1).at("train.caption_dropout"), Json(share));
+        }
     }
 
     static void scanningFollowsComfyUisExtraPathsAndPassesOverTheRest() {

@@ -25,9 +25,10 @@ TensorMap RecordingEncoder::encode(const Sound& sound) const {
 }
 
 std::string RecordingEncoder::identity() const {
+    constexpr int kVersion = 2;
     const MelConfig& config = m_flow.mel;
     return checksumOf(
-        Json::array({m_speechTokenizer.fingerprint(), m_speakerEncoder.fingerprint(), m_flow.causal, config.rate,
+        Json::array({kVersion, m_speechTokenizer.fingerprint(), m_speakerEncoder.fingerprint(), m_flow.causal, config.rate,
                      config.fftSize, config.window, config.hop, config.bins, config.highestFrequency})
             .dump());
 }

@@ -1,6 +1,7 @@
 #include "models/cosyvoice/folder.h"
 
 #include "models/cosyvoice/flow_inputs.h"
+#include "models/cosyvoice/hyper_yaml.h"
 #include "models/cosyvoice/tokenizers.h"
 #include "weights/file_copy.h"
 #include "weights/pickle/torch_file.h"
@@ -50,12 +51,14 @@ TensorMap registeredReference(const TensorMap& entry, const ModelConfig& config)
 TensorMap speakerEntryFor(const Voice& voice, const ModelConfig& config) {
     const Tensor vector = voice.vector.to(at::kFloat).reshape({1, -1});
     TensorMap entry{{"embedding", vector}, {"llm_embedding", vector}, {"flow_embedding", vector}};
-    if (!voice.reference.contains(kSpeechTokens)) return entry;
     const auto add = [&](const std::string& name, const Tensor& rows) {
         entry[name] = rows.unsqueeze(0);
         entry[name + "_len"] = at::full({1}, rows.size(0), at::kInt);
     };
-    const auto [tokens, mel] = alignedRecording(config.flow, voice.reference);
+    // Empty ones are what the makers' `tts` takes for no recording.
+    const auto [tokens, mel] = voice.reference.contains(kSpeechTokens)
+                                   ? alignedRecording(config.flow, voice.reference)
+                                   : std::pair(at::empty({0}, at::kInt), at::empty({0, config.flow.mel.bins}));
     add("flow_prompt_speech_token", tokens.to(at::kInt));
     add("prompt_speech_feat", mel.to(at::kFloat));
     const bool isTranscribed = voice.reference.contains(kTextTokens);
@@ -100,7 +103,9 @@ std::map<std::string, Voice> readVoices(const ModelFiles& files, const ModelConf
 
 void writeVoices(const fs::path& folder, const ModelFiles& files, const ModelConfig& config,
                  const std::map<std::string, Voice>& voices) {
-    SpeakerEntries entries = readSpeakerEntries(files);
+    // The folder's own speakers keep only their vectors: the vocoder beside them could play their recordings.
+    SpeakerEntries entries;
+    for (const auto& [speaker, voice] : readVoices(files, config)) entries[speaker] = speakerEntryFor({voice.vector}, config);
     for (const auto& [speaker, voice] : voices) entries[speaker] = speakerEntryFor(voice, config);
     TensorMap values;
     std::vector<StoredTensor> tensors;
@@ -133,20 +138,22 @@ void writeNetworks(const fs::path& folder, const ModelFiles& files, const ModelC
     for (const std::string& name : {config.speechTokenizerFile(), std::string(kSpeakerEncoderFile)})
         copyFile(source / name, folder / name);
     // The makers' code tells the versions by this name.
-    copyFile(files.parts.at(kTransformer).configFile, folder / (qwen ? "cosyvoice2.yaml" : "cosyvoice.yaml"));
+    const Part& language = files.parts.at(kTransformer);
+    writeFileAtomically(folder / (qwen && !language.config.contains(kEarlyForm) ? "cosyvoice2.yaml" : "cosyvoice.yaml"),
+                        withoutLocalPaths(readFile(language.configFile)));
     if (!qwen) {
         const fs::path vocabulary = whisperVocabularyAt(files.path(kTokenizer));
         return copyFile(vocabulary,
                         folder / (vocabulary.extension() == ".json" ? "vocab.json" : "multilingual.tiktoken"));
     }
-    for (const fs::path& from : {qwenVocabularyAt(files.path(kTokenizer)), source / kQwenFolder}) {
-        std::error_code absent;
-        for (const fs::directory_entry& entry : fs::directory_iterator(from, absent)) {
-            const fs::path name = entry.path().filename();
-            const bool isWanted = from == source / kQwenFolder || name == "vocab.json" || name == "merges.txt";
-            if (isWanted && entry.is_regular_file(absent)) copyFile(entry, folder / kQwenFolder / name);
-        }
+    // What transformers opens there, and nothing that a user may have left beside it.
+    std::error_code absent;
+    for (const char* name : {"config.json", "generation_config.json", "tokenizer_config.json", "tokenizer.json",
+                             "special_tokens_map.json", "added_tokens.json", "model.safetensors", "pytorch_model.bin"}) {
+        if (fs::exists(source / kQwenFolder / name, absent)) copyFile(source / kQwenFolder / name, folder / kQwenFolder / name);
     }
+    for (const char* name : {"vocab.json", "merges.txt"})
+        copyFile(qwenVocabularyAt(files.path(kTokenizer)) / name, folder / kQwenFolder / name);
 }
 
 }  // namespace danlu::cosyvoice

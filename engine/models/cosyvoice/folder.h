@@ -14,7 +14,8 @@ inline constexpr const char* kTextTokens = "text_tokens";
 /// Those in the folder's spk2info.pt, if it has one. Throws InputError.
 std::map<std::string, Voice> readVoices(const ModelFiles& files, const ModelConfig& config);
 
-/// Adds `voices` to those that the model's own folder registers. Their transcripts must be under kTextTokens.
+/// Adds `voices` to those that the model's own folder registers, which lose their recordings. Transcripts must be
+/// under kTextTokens.
 void writeVoices(const fs::path& folder, const ModelFiles& files, const ModelConfig& config,
                  const std::map<std::string, Voice>& voices);
 

@@ -4,7 +4,7 @@
 
 #include <charconv>
 #include <cmath>
-#include <optional>
+#include <map>
 
 #include "job/error.h"
 
@@ -15,21 +15,14 @@ namespace {
 constexpr int kDeepestYaml = 64;
 constexpr std::int64_t kLargestUnfolding = 1 << 20;
 
-template <class Number>
-std::optional<Number> wholeTextAs(std::string_view text) {
-    if (text.starts_with('+')) text.remove_prefix(1);
-    Number value{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
-Json plainScalar(const std::string& text) {
-    if (text.empty()) return nullptr;
-    if (text == "true" || text == "True" || text == "TRUE") return true;
-    if (text == "false" || text == "False" || text == "FALSE") return false;
-    if (const auto integer = wholeTextAs<std::int64_t>(text)) return *integer;
-    if (const auto number = wholeTextAs<double>(text); number && std::isfinite(*number)) return *number;
-    return text;
+/// The library says what a scalar without quotes is.
+Json plainScalar(const YAML::Node& node) {
+    if (node.Scalar().empty()) return nullptr;
+    if (std::int64_t integer = 0; YAML::convert<std::int64_t>::decode(node, integer)) return integer;
+    if (double number = 0; YAML::convert<double>::decode(node, number) && std::isfinite(number)) return number;
+    // It would also take "y" and "n", which Python reads as letters.
+    if (bool flag = false; node.Scalar().size() > 1 && YAML::convert<bool>::decode(node, flag)) return flag;
+    return node.Scalar();
 }
 
 /// Python's + - * / // % and brackets.
@@ -112,7 +105,7 @@ public:
             for (const YAML::Node& item : node) value.push_back(convert(item, depth + 1));
         } else if (node.IsScalar()) {
             const bool isQuoted = tag == "!";
-            value = isQuoted ? Json(node.Scalar()) : plainScalar(node.Scalar());
+            value = isQuoted ? Json(node.Scalar()) : plainScalar(node);
         }
         if (!tag.starts_with("!new:") && !tag.starts_with("!name:") && !tag.starts_with("!apply:")) return value;
         if (!value.is_object() && !value.is_null()) value = {{"_args", value}};
@@ -156,7 +149,7 @@ private:
         Json value = convert(first, depth);
         while (!path.empty()) {
             const std::string key = nextKey();
-            const std::size_t index = wholeTextAs<std::size_t>(key).value_or(value.size());
+            const std::size_t index = YAML::Node(key).as<std::size_t>(value.size());
             if (value.is_array() ? index >= value.size() : !value.contains(key)) refuse(asker);
             value = Json(value.is_array() ? value[index] : value[key]);
         }
@@ -179,6 +172,24 @@ Json parseHyperYaml(const std::string& text, const fs::path& origin) {
         line = std::max(1, error.mark.line + 1);
     }
     throw InputError("config.yaml_damaged", {{"path", origin.string()}, {"line", line}});
+}
+
+std::string withoutLocalPaths(std::string text) {
+    std::map<std::size_t, std::size_t, std::greater<>> lengths;
+    std::vector<YAML::Node> waiting{YAML::Load(text)};
+    for (std::int64_t seen = 0; !waiting.empty() && seen < kLargestUnfolding; ++seen) {
+        const YAML::Node node = waiting.back();
+        waiting.pop_back();
+        for (const auto& entry : node) waiting.push_back(node.IsMap() ? entry.second : YAML::Node(entry));
+        const std::string& value = node.Scalar();
+        if (!value.starts_with('/') && !value.starts_with("~/")) continue;
+        // The file is edited in place, since the library would write HyperPyYAML's tags in a form that it cannot read.
+        const std::size_t at = text.find(value, node.Mark().pos);
+        if (at != std::string::npos) lengths[at] = value.size();
+    }
+    for (const auto& [at, length] : lengths)
+        text.replace(at, length, text[at - 1] == '\'' || text[at - 1] == '"' ? "" : "''");
+    return text;
 }
 
 }  // namespace danlu::cosyvoice

@@ -9,4 +9,7 @@ namespace danlu::cosyvoice {
 /// naming `origin`.
 Json parseHyperYaml(const std::string& text, const fs::path& origin);
 
+/// The text of a file that has been parsed, with an empty string for each absolute path among its values.
+std::string withoutLocalPaths(std::string text);
+
 }  // namespace danlu::cosyvoice

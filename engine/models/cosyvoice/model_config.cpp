@@ -9,6 +9,16 @@ namespace {
 
 constexpr std::int64_t kLongestYaml = 256 << 10;
 
+/// In its first months, CosyVoice2 had one decoder with a switch, and its code set the sizes of the chunks.
+void bringUpToDate(Json& config) {
+    constexpr int kReleasedChunk = 25;
+    const Json::json_pointer causal("/flow/decoder/estimator/causal");
+    if (!config.contains(causal) || config.at(causal) != true) return;
+    config[causal.parent_pointer()]["_class"] = "cosyvoice.flow.decoder.CausalConditionalDecoder";
+    if (Json& encoder = config["flow"]["encoder"]; encoder.is_object()) encoder.emplace("static_chunk_size", kReleasedChunk);
+    config[kEarlyForm] = true;
+}
+
 }  // namespace
 
 Json ModelConfig::read(const fs::path& file) {
@@ -31,6 +41,7 @@ Json ModelConfig::read(const fs::path& file) {
         if (!fs::exists(qwen, absent)) throw InputError("config.cosyvoice_incomplete", {{"path", qwen.string()}});
         config["qwen"] = readJsonFile(qwen);
     }
+    bringUpToDate(config);
     return config;
 }
 

@@ -7,6 +7,9 @@
 namespace danlu::cosyvoice {
 
 // A model's components. The language model is its kTransformer.
+/// A key of what ModelConfig::read returns, for a CosyVoice2 that only the makers' code of its time can load.
+inline constexpr const char* kEarlyForm = "early_form";
+
 inline constexpr const char* kFlow = "flow";
 inline constexpr const char* kVocoder = "vocoder";
 

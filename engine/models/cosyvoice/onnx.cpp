@@ -82,6 +82,8 @@ void OnnxNetwork::load() const {
     // Idle threads would take cores from decoding, and an arena would stay allocated while the job trains.
     options.AddConfigEntry("session.intra_op.allow_spinning", "0");
     options.DisableCpuMemArena();
+    // Fused with a Pad, CAM++'s pooling would divide its last, shorter segment by the full length.
+    options.AddConfigEntry("optimization.disable_specified_optimizers", "Pad_Fusion");
     auto session = std::make_unique<Ort::Session>(environment, m_file.c_str(), options);
     expect(session->GetInputCount() == m_inputs.size() && session->GetOutputCount() > 0);
     for (std::size_t i = 0; i < m_inputs.size(); ++i) expect(accepts(session->GetInputTypeInfo(i), m_inputs[i]));

@@ -10,6 +10,9 @@
 namespace danlu::cosyvoice {
 namespace {
 
+/// In an encoded transcript that begins with an instruction.
+constexpr const char* kInstructed = "instructed";
+
 SpeechChain chainOf(const ModelFiles& files, const ModelConfig& config) {
     const auto weightsOf = [&](const char* key) { return files.has(key) ? files.weights(key) : nullptr; };
     SpeechChain chain{.config = config,
@@ -48,7 +51,9 @@ public:
     [[nodiscard]] std::string recordingIdentity() const override { return m_recordings.identity(); }
     [[nodiscard]] TensorMap encodeRecording(const Sound& sound) const override { return m_recordings.encode(sound); }
     [[nodiscard]] TensorMap encodeTranscript(const std::string& transcript) const override {
-        return {{kTextTokens, m_chain.tokenize(transcript)}};
+        TensorMap encoded{{kTextTokens, m_chain.tokenize(transcript)}};
+        if (!instructionAndWords(transcript).first.empty()) encoded[kInstructed] = at::ones({1});
+        return encoded;
     }
 
     [[nodiscard]] const Component& trainable() const override {
@@ -61,8 +66,9 @@ public:
         if (m_chain.trainsFlow) return flowTrainingInputs(config().flow, examples, placement);
         std::vector<SpeechSequence> sequences;
         for (const Example& example : examples) {
-            sequences.push_back(
-                {example.text.at(kTextTokens), example.media.at(kSpeechTokens), example.media.at(kSpeakerVector)});
+            // As in the makers' inference, an instruction takes the place of the speaker.
+            sequences.push_back({example.text.at(kTextTokens), example.media.at(kSpeechTokens),
+                                 example.text.contains(kInstructed) ? Tensor() : example.media.at(kSpeakerVector)});
         }
         return languageTrainingInputs(config().language, std::move(sequences), examples, placement.device);
     }
@@ -101,7 +107,7 @@ public:
                      const std::map<std::string, Voice>& newVoices) const override {
         writeNetworks(folder, m_files, config(), trainedComponent(), weights);
         std::map<std::string, Voice> tokenized;
-        for (const auto& [speaker, voice] : newVoices) tokenized[speaker] = {voice.vector, m_chain.referenceOf(voice)};
+        for (const auto& [speaker, voice] : newVoices) tokenized[speaker] = {voice.vector, voice.exportsReference ? m_chain.referenceOf(voice) : TensorMap()};
         writeVoices(folder, m_files, config(), tokenized);
     }
 

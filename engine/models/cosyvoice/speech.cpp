@@ -55,15 +55,6 @@ auto onDeviceOrHost(const Placement& placement, const Work& work) {
     }
 }
 
-/// "Speak slowly.<|endofprompt|>Hello." Older checkpoints were trained with the mark that has no bars.
-std::pair<std::string, std::string> instructionAndWords(const std::string& text) {
-    for (const std::string_view mark : {"<|endofprompt|>", "<endofprompt>"}) {
-        if (const std::size_t start = text.find(mark); start != std::string::npos)
-            return {text.substr(0, start + mark.size()), text.substr(start + mark.size())};
-    }
-    return {"", text};
-}
-
 /// What comes before each passage. An instruction takes the place of the reference, and of the speaker.
 SpeechSequence openingFor(const SpeechChain& chain, const std::string& instruction, const Tensor& speaker,
                           const TensorMap& reference) {
@@ -90,6 +81,14 @@ std::vector<Tensor> speechTokensFor(const SpeechChain& chain, const RunNetwork& 
 }
 
 }  // namespace
+
+std::pair<std::string, std::string> instructionAndWords(const std::string& text) {
+    for (const std::string_view mark : {"<|endofprompt|>", "<endofprompt>"}) {
+        if (const std::size_t start = text.find(mark); start != std::string::npos)
+            return {text.substr(0, start + mark.size()), text.substr(start + mark.size())};
+    }
+    return {"", text};
+}
 
 Tensor SpeechChain::tokenize(const std::string& text) const {
     return at::tensor(tokenizer->encode(text, kMostTextTokens), at::kLong);

@@ -34,4 +34,7 @@ inline constexpr std::int64_t kMostTextTokens = 1024;
 /// For the planner.
 inline constexpr std::int64_t kUsualTextTokensPerSecond = 4;
 
+/// "Speak slowly.<|endofprompt|>Hello." Older checkpoints were trained with the mark that has no bars.
+std::pair<std::string, std::string> instructionAndWords(const std::string& text);
+
 }  // namespace danlu::cosyvoice

@@ -98,8 +98,11 @@ public:
         const double tokens = real(c10::multiply_integers(noiseShape(bucket))) / real(m_ditConfig.patchWidth());
         const double width = real(m_ditConfig.width());
         const double perToken = 2 * width * real(m_ditConfig.doubleBlocks + m_ditConfig.singleBlocks);
-        return {tokens * perToken * (4 * width + 2 * real(m_ditConfig.hiddenWidth)), tokens * perToken * 2 * tokens};
+        return {tokens * perToken * (4 * width + 2 * real(m_ditConfig.hiddenWidth)), tokens * perToken * 2 * tokens,
+                static_cast<int>(m_ditConfig.heads)};
     }
+
+    [[nodiscard]] bool overflowsFp16() const override { return true; }
 
     [[nodiscard]] Unit result() const override { return wholePrediction(); }
 

@@ -6,7 +6,6 @@ namespace danlu::opensora {
 DitConfig DitConfig::parse(const Json& config) {
     constexpr std::int64_t kMostBlocks = 256;
     const ConfigReader reader(config, "STDiT2");
-    reader.expect("model_type", "STDiT2");
     reader.expect("patch_size", Json::array({1, kPatchSide, kPatchSide}));
     reader.expect("pred_sigma", true);
     const std::int64_t width = reader.size("hidden_size", 1152);

@@ -94,9 +94,9 @@ Release release(const std::string& stage) {
     return {.name = name,
             .variant = kVariant,
             .title = "Open-Sora 1.1 (stage " + stage + ")",
-            .files = {{name, {"config.json", "*.safetensors"}, 3'080'000'000},
-                      {"stabilityai/sd-vae-ft-ema", {"config.json", "*.safetensors"}, 335'000'000},
-                      {"DeepFloyd/t5-v1_1-xxl", {"*.json", "spiece.model", "pytorch_model*.bin"}, 19'050'000'000}},
+            .files = {{name, {"config.json", "*.safetensors"}, 3'080'000'000, "luchentech/" + name.substr(name.find('/') + 1)},
+                      {"stabilityai/sd-vae-ft-ema", {"config.json", "*.safetensors"}, 335'000'000, "AI-ModelScope/sd-vae-ft-ema"},
+                      {"DeepFloyd/t5-v1_1-xxl", {"*.json", "spiece.model", "pytorch_model*.bin"}, 19'050'000'000, "AI-ModelScope/t5-v1_1-xxl"}},
             .licence = "Apache-2.0",
             .licenceAddress = "https://github.com/hpcaitech/Open-Sora/blob/v1.1.0/LICENSE"};
 }

@@ -33,6 +33,8 @@ Json releaseDefaults(const Design& design, bool fullFinetune) {
     const Experts experts = design.kind.experts;
     if (design.kind.holdsFirstFrame) {
         settings.update({{"data.width", 1280}, {"data.height", 704}, {"data.frames", 121}, {"data.fps", 24}});
+    } else if (design.imageEncoder && design.is720p) {
+        settings.update({{"data.width", 1280}, {"data.height", 720}});
     } else if (design.transformer.readsStartLatents()) {
         settings.update(experts == Experts::None ? Json{{"preview.shift", 3}} : Json{{"preview.guidance", 3.5}});
     } else if (experts != Experts::None) {

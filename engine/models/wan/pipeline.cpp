@@ -3,7 +3,9 @@
 
 #include "job/error.h"
 #include "models/config_reader.h"
+#include "models/expert_names.h"
 #include "models/experts.h"
+#include "weights/hub/hub_cache.h"
 #include "models/sampler.h"
 #include "models/wan/defaults.h"
 #include "models/wan/layouts.h"
@@ -132,7 +134,7 @@ public:
         const double width = real(m_design.transformer.width());
         const double perToken = 2 * width * real(m_design.transformer.blocks);
         return {tokens * perToken * (6 * width + 2 * real(m_design.transformer.hiddenWidth)),
-                tokens * perToken * 2 * tokens};
+                tokens * perToken * 2 * tokens, static_cast<int>(m_design.transformer.heads)};
     }
 
     [[nodiscard]] Unit result() const override { return wholePrediction(); }
@@ -224,6 +226,25 @@ void requireFittingParts(const Design& design, const ModelFiles& files) {
     }
 }
 
+/// The experts have the same shapes, and musubi-tuner names them in the other order.
+void requireFittingNames(const Design& design, const ModelFiles& files) {
+    if (!files.checksExpertNames) return;
+    for (const Expert& expert : expertsOf(design.kind.experts)) {
+        const fs::path& path = files.path(expert.component);
+        std::optional<ExpertName> name = ExpertName::of(path);
+        if (!name && path.parent_path().filename() == kTransformer2) name = {.isHigh = false, .isPlain = true};
+        if (!name || name->expert() == expert.name) continue;
+        const Json arguments{{"path", path.string()}, {"named", Message{"part." + name->expert()}}};
+        if (!expert.name.empty()) throw InputError("wan.expert_swapped", arguments);
+        if (name->isPlain && sizeName(design.transformer) == "14B") throw InputError("wan.expert_as_whole", arguments);
+    }
+}
+
+/// Wan 2.1's two I2V models have the same shapes too.
+bool says720p(const std::string& name) {
+    return name.find("720P") != std::string::npos || name.find("720p") != std::string::npos;
+}
+
 }  // namespace
 
 std::unique_ptr<Model> open(const ModelFiles& files) {
@@ -231,12 +252,15 @@ std::unique_ptr<Model> open(const ModelFiles& files) {
     for (const auto& [key, part] : files.parts) configs[key] = part.config;
     Design design = Design::parse(files.variant, configs, files.json("model_index.json"));
     requireFittingParts(design, files);
+    requireFittingNames(design, files);
+    design.is720p = says720p(c10::str(files.root.filename(), files.path(kTransformer).filename(), repositoryOf(files.root)));
     return std::make_unique<Pipeline>(std::move(design), files);
 }
 
 std::unique_ptr<Model> outline(const Release& release) {
-    return std::make_unique<Pipeline>(Design::parse(release.variant, releasedConfigs(release), Json::object()),
-                                      ModelFiles());
+    Design design = Design::parse(release.variant, releasedConfigs(release), Json::object());
+    design.is720p = says720p(release.name);
+    return std::make_unique<Pipeline>(std::move(design), ModelFiles());
 }
 
 std::string adapterName(const std::string& module) {

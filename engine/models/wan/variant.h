@@ -37,6 +37,8 @@ struct Design {
     std::optional<ClipVisionConfig> imageEncoder;
     /// The lowest sigma that the high-noise expert serves.
     double boundary = 0;
+    /// By its name.
+    bool is720p = false;
 };
 
 /// "1.3B", "5B", "14B", "miniature" or "custom".

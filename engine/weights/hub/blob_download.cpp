@@ -1,15 +1,12 @@
 #include "weights/hub/blob_download.h"
 
 #include <fcntl.h>
-#include <fmt/ranges.h>
-#include <openssl/evp.h>
 #include <unistd.h>
 
-#include <array>
-#include <memory>
-#include <span>
+#include <utility>
 
 #include "job/error.h"
+#include "weights/hub/digest.h"
 #include "weights/mapped_file.h"
 
 namespace danlu {
@@ -21,9 +18,9 @@ public:
     PartialFile(fs::path file, const RemoteFile& remote)
         : m_file(std::move(file)),
           m_remote(&remote),
+          m_digest(remote.digest, remote.bytes),
           m_descriptor(::open(m_file.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
         if (m_descriptor < 0) failToWrite();
-        startDigest();
     }
     ~PartialFile() { ::close(m_descriptor); }
     PartialFile(const PartialFile&) = delete;
@@ -45,15 +42,13 @@ public:
 
     void clear() {
         if (::ftruncate(m_descriptor, 0) != 0) failToWrite();
-        startDigest();
+        m_digest = Digest(m_remote->digest, m_remote->bytes);
+        m_size = 0;
     }
 
     /// Empties the file instead if its checksum is wrong.
     bool commit(const fs::path& blob) {
-        std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-        unsigned length = 0;
-        EVP_DigestFinal_ex(m_digest.get(), digest.data(), &length);
-        if (fmt::format("{:02x}", fmt::join(std::span(digest).first(length), "")) != m_remote->digest) {
+        if (!m_digest.matches()) {
             clear();
             return false;
         }
@@ -68,23 +63,16 @@ private:
         throw Error("write_failed", {{"path", m_file.string()}, {"reason", systemReason(cause)}});
     }
 
-    void startDigest() {
-        const bool isGits = m_remote->digest.size() == 40;
-        EVP_DigestInit_ex(m_digest.get(), isGits ? EVP_sha1() : EVP_sha256(), nullptr);
-        if (isGits) count(fmt::format("blob {}{}", m_remote->bytes, '\0'));
-        m_size = 0;
-    }
-
     void count(std::string_view bytes) {
-        EVP_DigestUpdate(m_digest.get(), bytes.data(), bytes.size());
+        m_digest.add(bytes);
         m_size += std::ssize(bytes);
     }
 
     fs::path m_file;
     const RemoteFile* m_remote;
+    Digest m_digest;
     int m_descriptor;
     std::int64_t m_size = 0;
-    std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> m_digest{EVP_MD_CTX_new(), EVP_MD_CTX_free};
 };
 
 /// Ends a transfer that would not end by itself.

@@ -8,9 +8,12 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
+#include <thread>
 
 #include "hardware/machine.h"
 #include "job/error.h"
+#include "weights/hub/digest.h"
 #include "weights/hub/hub_cache.h"
 #include "weights/weight_sets.h"
 
@@ -19,6 +22,9 @@ namespace {
 
 /// A disk that is filled to the last byte troubles everything else on it.
 constexpr std::int64_t kSpareBytes = std::int64_t{256} << 20;
+/// One connection seldom fills a fast line.
+constexpr std::size_t kFilesAtOnce = 4;
+constexpr std::int64_t kLargestOverHttp = 50'000'000'000;
 
 bool matchesAny(const RemoteFile& file, const std::vector<std::string>& patterns) {
     return std::ranges::any_of(
@@ -62,14 +68,28 @@ std::int64_t sizeOf(const fs::path& file) {
 }
 
 /// The same bytes in any repository of the cache: all of Wan's hold one text encoder of 11 GB.
-fs::path cachedCopy(const RemoteFile& file) {
+std::vector<fs::path> cachedCopies(const RemoteFile& file) {
+    std::vector<fs::path> copies;
     std::error_code absent;
     for (const fs::directory_entry& repository : fs::directory_iterator(hubCacheFolder(), absent)) {
-        fs::path blob = repository.path() / "blobs" / file.digest;
-        if (sizeOf(blob) == file.bytes) return blob;
+        const fs::path blob = repository.path() / "blobs" / file.digest;
+        if (sizeOf(blob) == file.bytes) copies.push_back(blob);
     }
-    return {};
+    return copies;
 }
+
+/// A file that differs from the hub's may be damaged, or may be someone's edit, so it is moved and not deleted.
+fs::path setAside(const fs::path& file, const fs::path& wanted) {
+    makeFolder(wanted.parent_path());
+    fs::path place = wanted;
+    std::error_code absent;
+    for (int number = 2; fs::exists(place, absent); ++number) place = wanted.string() + "." + std::to_string(number);
+    renameDurably(file, place);
+    return place;
+}
+
+/// Ends one transfer because another has failed.
+struct DownloadAbandoned : std::exception {};
 
 }  // namespace
 
@@ -113,39 +133,83 @@ std::int64_t Download::missingBytes() const {
     std::int64_t bytes = 0;
     for (const Repository& repository : m_repositories) {
         for (const RemoteFile& file : repository.remote.files) {
-            if (sizeOf(repository.snapshot() / file.path) == file.bytes || !cachedCopy(file).empty()) continue;
+            if (sizeOf(repository.snapshot() / file.path) == file.bytes || !cachedCopies(file).empty()) continue;
             bytes += file.bytes - std::clamp<std::int64_t>(sizeOf(partialFileOf(repository.blob(file))), 0, file.bytes);
         }
     }
     return bytes;
 }
 
-void Download::run(const std::function<void(const Progress&)>& report) const {
+std::vector<fs::path> Download::run(const std::function<void(const Progress&)>& report) const {
     const std::int64_t needed = missingBytes();
     if (const std::int64_t free = freeDiskBytes(hubCacheFolder()); needed > 0 && needed + kSpareBytes > free) {
         throw InputError("download.no_room",
                          {{"path", hubCacheFolder().string()}, {"needed", needed + kSpareBytes}, {"free", free}});
     }
-    std::int64_t done = 0;
-    std::int64_t received = 0;
+    // Files of the same bytes go to one thread, so that those are fetched once.
+    std::map<std::string, std::vector<std::pair<const Repository*, const RemoteFile*>>> waiting;
     for (const Repository& repository : m_repositories) {
-        for (const RemoteFile& file : repository.remote.files) {
-            fetch(repository, file,
-                  [&](std::int64_t here, std::int64_t fresh) { report({done + here, received += fresh}); });
-            done += file.bytes;
-            report({done, received});
+        for (const RemoteFile& file : repository.remote.files) waiting[file.digest].emplace_back(&repository, &file);
+    }
+    std::mutex mutex;
+    Progress total;
+    std::exception_ptr failure;
+    std::vector<fs::path> setAsides;
+    const auto fetchOne = [&](const Repository& repository, const RemoteFile& file) {
+        std::int64_t counted = 0;
+        const BlobProgress progress = [&](std::int64_t here, std::int64_t fresh) {
+            const std::scoped_lock lock(mutex);
+            if (failure) throw DownloadAbandoned();
+            total.doneBytes += here - std::exchange(counted, here);
+            total.receivedBytes += fresh;
+            report(total);
+        };
+        const std::vector<fs::path> moved = fetch(repository, file, progress);
+        progress(file.bytes, 0);
+        const std::scoped_lock lock(mutex);
+        setAsides.insert(setAsides.end(), moved.begin(), moved.end());
+    };
+    const auto work = [&] {
+        std::unique_lock lock(mutex);
+        while (!failure && !waiting.empty()) {
+            const auto group = waiting.extract(waiting.begin());
+            lock.unlock();
+            try {
+                for (const auto& [repository, file] : group.mapped()) fetchOne(*repository, *file);
+                lock.lock();
+            } catch (...) {
+                lock.lock();
+                if (!failure) failure = std::current_exception();
+            }
         }
-        // Last, so that a revision that was complete stays in use until this one is.
+    };
+    std::vector<std::jthread> helpers(kFilesAtOnce - 1);
+    for (std::jthread& helper : helpers) helper = std::jthread(work);
+    work();
+    helpers.clear();
+    if (failure) std::rethrow_exception(failure);
+
+    // Last, so that a revision that was complete stays in use until this one is.
+    for (const Repository& repository : m_repositories) {
         const fs::path references = repositoryFolder(repository.name) / "refs";
         makeFolder(references);
         writeFileAtomically(references / (m_hub.isModelScope ? kModelScopeReference : "main"),
                             repository.remote.revision);
     }
+    return setAsides;
 }
 
-void Download::fetch(const Repository& repository, const RemoteFile& file, const BlobProgress& progress) const {
+std::vector<fs::path> Download::fetch(const Repository& repository, const RemoteFile& file,
+                                      const BlobProgress& progress) const {
+    const auto isIntact = [&](const fs::path& path) {
+        return sizeOf(path) == file.bytes &&
+               hasDigest(path, file.digest, [&](std::int64_t read) { progress(read, 0); });
+    };
     const fs::path link = repository.snapshot() / file.path;
-    if (sizeOf(link) == file.bytes) return;
+    if (isIntact(link)) {
+        recordDigest(link, file.digest);
+        return {};
+    }
     const fs::path blob = repository.blob(file);
     const fs::path locks = hubCacheFolder() / ".locks" / repositoryFolder(repository.name).filename();
     for (const fs::path& folder : {link.parent_path(), blob.parent_path(), locks}) makeFolder(folder);
@@ -157,15 +221,28 @@ void Download::fetch(const Repository& repository, const RemoteFile& file, const
         throw InputError("download.busy", {{"name", file.path}});
     }
     std::error_code error;
-    if (sizeOf(blob) != file.bytes) {
-        fs::remove(blob, error);
-        if (const fs::path copy = cachedCopy(file); !copy.empty()) fs::create_hard_link(copy, blob, error);
+    std::vector<fs::path> moved;
+    // Under a name that no search takes for weights.
+    const fs::path aside = repositoryFolder(repository.name) / "replaced" / (link.filename().string() + ".old");
+    if (fs::exists(blob, error) && (fs::equivalent(link, blob, error) || !isIntact(blob)))
+        moved.push_back(setAside(blob, aside));
+    for (const fs::path& copy : cachedCopies(file)) {
+        if (!fs::exists(blob, error) && isIntact(copy)) fs::create_hard_link(copy, blob, error);
     }
-    if (sizeOf(blob) != file.bytes) downloadBlob(m_hub, file, blob, progress);
-    fs::remove(link, error);
+    try {
+        if (!fs::exists(blob, error)) downloadBlob(m_hub, file, blob, progress);
+    } catch (const Error& failure) {
+        const bool isRefusal = failure.message().code == "download.failed" || failure.message().code == "download.denied";
+        if (!isRefusal || m_hub.isModelScope || file.bytes <= kLargestOverHttp) throw;
+        throw Error("download.too_large", {{"name", file.path}, {"repository", repository.name}});
+    }
+    if (fs::is_symlink(link, error)) fs::remove(link, error);
+    if (fs::exists(link, error)) moved.push_back(setAside(link, aside));
     fs::create_symlink(blob.lexically_relative(link.parent_path()), link, error);
     // exFAT, as on many external disks, has no links.
     if (error) renameDurably(blob, link);
+    recordDigest(link, file.digest);
+    return moved;
 }
 
 }  // namespace danlu

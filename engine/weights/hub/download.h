@@ -26,8 +26,11 @@ public:
     [[nodiscard]] const std::string& licence() const { return m_repositories.front().remote.licence; }
     [[nodiscard]] fs::path folder() const { return m_repositories.front().snapshot(); }
 
-    /// Throws InputError at once if the disk has no room. After any failure, the next run continues.
-    void run(const std::function<void(const Progress&)>& report = [](const Progress&) {}) const;
+    /// Throws InputError at once if the disk has no room. After any failure, the next run continues. Files that
+    /// are here already are read, and fetched again if their checksum is wrong; it returns where the old ones were put.
+    /// `report` is called from several threads, one at a time.
+    std::vector<fs::path> run(  // NOLINT(modernize-use-nodiscard): its work is the download.
+        const std::function<void(const Progress&)>& report = [](const Progress&) {}) const;
 
 private:
     struct Repository {
@@ -38,7 +41,7 @@ private:
         [[nodiscard]] fs::path blob(const RemoteFile& file) const;
     };
 
-    void fetch(const Repository& repository, const RemoteFile& file, const BlobProgress& progress) const;
+    [[nodiscard]] std::vector<fs::path> fetch(const Repository& repository, const RemoteFile& file, const BlobProgress& progress) const;
 
     Hub m_hub;
     std::vector<Repository> m_repositories;

@@ -3,10 +3,12 @@
 #include <curl/curl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <exception>
 #include <memory>
+#include <regex>
 
 #include "job/installation.h"
 
@@ -40,6 +42,22 @@ long patienceInSeconds() {
     const char* given = std::getenv("HF_HUB_DOWNLOAD_TIMEOUT");
     const long seconds = given == nullptr ? 0 : std::strtol(given, nullptr, 10);
     return seconds > 0 ? seconds : 30;
+}
+
+std::string headerOf(CURL* handle, const char* name) {
+    curl_header* header = nullptr;
+    return curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : "";
+}
+
+/// Hugging Face says it in RateLimit, as "api";r=0;t=55 for no requests left and 55 seconds to wait.
+std::chrono::seconds requestedWait(CURL* handle) {
+    static const std::regex kExhausted(R"(\br=0\s*;\s*t=(\d{1,9}))");
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
+    const std::string limit = headerOf(handle, "RateLimit").substr(0, 256);
+    if (std::smatch found; std::regex_search(limit, found, kExhausted))
+        seconds = std::max<curl_off_t>(seconds, std::stol(found.str(1)));
+    return std::chrono::seconds(std::max<curl_off_t>(seconds, 0));
 }
 
 }  // namespace
@@ -76,11 +94,9 @@ HttpAnswer httpGet(const HttpRequest& request, const std::function<void(int, std
 
     const CURLcode result = curl_easy_perform(handle.get());
     if (transfer.thrown) std::rethrow_exception(transfer.thrown);
-    HttpAnswer answer{.status = transfer.status()};
+    HttpAnswer answer{.status = transfer.status(), .linkHeader = headerOf(handle.get(), "Link")};
+    if (answer.status >= 400) answer.retryAfter = requestedWait(handle.get());
     if (result != CURLE_OK) answer.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
-    if (curl_header* link = nullptr; curl_easy_header(handle.get(), "Link", 0, CURLH_HEADER, -1, &link) == CURLHE_OK) {
-        answer.linkHeader = link->value;
-    }
     return answer;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -22,6 +23,8 @@ struct HttpAnswer {
     /// Why the transfer broke off, in libcurl's words; empty if it did not.
     std::string failure;
     std::string linkHeader;
+    /// How long the server asks to be left alone.
+    std::chrono::seconds retryAfter{0};
 
     [[nodiscard]] bool succeeded() const { return failure.empty() && status / 100 == 2; }
 };

@@ -11,7 +11,12 @@
 namespace danlu {
 namespace {
 
-constexpr int kMostFailures = 5;
+/// About two minutes in all, which outlasts a router's restart.
+constexpr int kMostFailures = 9;
+/// A hub that cannot be reached at all is more likely blocked than busy.
+constexpr int kMostFailuresToConnect = 5;
+/// Twice the time after which Hugging Face renews a quota.
+constexpr std::chrono::seconds kLongestWait{600};
 constexpr int kMostPages = 100;
 constexpr std::size_t kLongestListing = 64 << 20;
 
@@ -60,7 +65,7 @@ Page fetchPage(const Hub& hub, const std::string& address, const std::string& na
             std::smatch link;
             return {Json::parse(body), std::regex_search(header, link, kNext) ? link.str(1) : ""};
         }
-        hub.awaitRetry(answer, failures, name);
+        hub.awaitRetry(answer, answer.status == 0 && failures == kMostFailuresToConnect ? kMostFailures : failures, name);
     }
 }
 
@@ -84,6 +89,8 @@ RemoteRepository listHuggingFace(const Hub& hub, const std::string& name) {
             const std::string path = entry.at("path");
             repository.files.push_back(
                 {path, entry.at("size"), (large.is_object() ? large : entry).at("oid"), files + percentEncoded(path)});
+            // Whoever has not accepted a gated model's terms is shown its files, with asterisks for their checksums.
+            if (repository.files.back().digest.starts_with('*')) hub.awaitRetry({.status = 403}, 1, name);
         }
         query = page.next;
     }
@@ -94,7 +101,7 @@ RemoteRepository listModelScope(const Hub& hub, const std::string& name) {
     const std::string api = hub.endpoint + "/api/v1/models/" + name;
     const Json facts = fetchPage(hub, api, name).json;
     if (!facts.value("Success", true))
-        throw InputError("download.not_found", {{"name", name}, {"hub", shownAddress(hub.endpoint)}});
+        hub.awaitRetry({.status = 404}, 1, name);
     RemoteRepository repository;
     if (const Json licence = facts.at("Data").value("License", Json()); licence.is_string())
         repository.licence = licence;
@@ -136,7 +143,7 @@ Hub Hub::huggingFace() {
 
 Hub Hub::modelScope() {
     return {.isModelScope = true,
-            .endpoint = endpointFrom(variable("MODELSCOPE_DOMAIN", "www.modelscope.cn")),
+            .endpoint = endpointFrom(variable("MODELSCOPE_ENDPOINT", variable("MODELSCOPE_DOMAIN", "www.modelscope.cn"))),
             .token = firstWord(variable("MODELSCOPE_API_TOKEN"))};
 }
 
@@ -168,8 +175,13 @@ void Hub::awaitRetry(const HttpAnswer& answer, int failuresInARow, const std::st
     if (status == 401 || status == 403) throw InputError("download.denied", arguments);
     if (status == 404) throw InputError("download.not_found", arguments);
     const bool mayPass = !answer.failure.empty() || status < 400 || status == 408 || status == 429 || status >= 500;
+    if (answer.retryAfter > kLongestWait) {
+        throw Error("download.rate_limited", {{"hub", shownAddress(endpoint)},
+                                              {"variable", arguments.at("variable")},
+                                              {"minutes", answer.retryAfter.count() / 60 + 1}});
+    }
     if (!mayPass || failuresInARow >= kMostFailures) throw Error("download.failed", arguments);
-    std::this_thread::sleep_for(pause * (1 << std::max(failuresInARow - 1, 0)));
+    std::this_thread::sleep_for(pause * (1 << std::max(failuresInARow - 1, 0)) + answer.retryAfter);
 }
 
 }  // namespace danlu

@@ -27,13 +27,13 @@ struct RemoteRepository {
 struct Hub {
     /// From HF_ENDPOINT, and from HF_TOKEN or the token that Hugging Face's tools have saved.
     static Hub huggingFace();
-    /// From MODELSCOPE_DOMAIN and MODELSCOPE_API_TOKEN.
+    /// From MODELSCOPE_ENDPOINT or MODELSCOPE_DOMAIN, and MODELSCOPE_API_TOKEN.
     static Hub modelScope();
 
     bool isModelScope = false;
     std::string endpoint;
     std::string token;
-    /// After the first failure in a row. It doubles with each further one.
+    /// After the first failure in a row. It doubles with each further one. A server may ask for longer.
     std::chrono::milliseconds pause{500};
 
     /// Its current revision. Throws InputError if there is no such repository or access is denied, else Error.

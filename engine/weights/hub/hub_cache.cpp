@@ -25,8 +25,11 @@ fs::path hubCacheFolder() {
     return folderFrom("HF_HUB_CACHE", folderFrom("HUGGINGFACE_HUB_CACHE", hubHomeFolder() / "hub"));
 }
 
-fs::path modelScopeCacheFolder() {
-    return folderFrom("MODELSCOPE_CACHE", cacheFolder().parent_path() / "modelscope/hub") / "models";
+std::vector<fs::path> modelScopeCacheFolders() {
+    const fs::path usual = cacheFolder().parent_path() / "modelscope";
+    const fs::path chosen = folderFrom("MODELSCOPE_CACHE", {});
+    if (!chosen.empty()) return {chosen / "models"};
+    return {usual / "models", usual / "hub/models"};
 }
 
 fs::path repositoryFolder(const std::string& name) {
@@ -45,7 +48,7 @@ std::string repositoryOf(const fs::path& path) {
     return {};
 }
 
-std::vector<fs::path> findInHubCache(const std::string& name) {
+std::vector<fs::path> findInHubCache(const std::string& name, const std::string& modelScopeName) {
     const fs::path repository = repositoryFolder(name);
     std::vector<fs::path> folders;
     std::error_code absent;
@@ -54,7 +57,11 @@ std::vector<fs::path> findInHubCache(const std::string& name) {
         const std::string revision = readFile(repository / "refs" / reference);
         folders.push_back(repository / "snapshots" / revision.substr(0, revision.find_first_of("\r\n")));
     }
-    folders.push_back(modelScopeCacheFolder() / name);
+    const fs::path there = modelScopeName.empty() ? name : modelScopeName;
+    for (const fs::path& cache : modelScopeCacheFolders()) {
+        folders.push_back(cache / (there.parent_path().string() + "--" + there.filename().string()) / "snapshots/master");
+        folders.push_back(cache / there);
+    }
     std::erase_if(folders, [&](const fs::path& folder) { return !fs::is_directory(folder, absent); });
     return folders;
 }

@@ -7,8 +7,8 @@ namespace danlu {
 /// Where Hugging Face's tools keep their downloads, and Danlu its own: $HF_HUB_CACHE, or the hub folder in $HF_HOME.
 fs::path hubCacheFolder();
 fs::path hubHomeFolder();
-/// Where ModelScope's tools keep theirs.
-fs::path modelScopeCacheFolder();
+/// Where ModelScope's tools keep theirs, since version 1.38 and before it.
+std::vector<fs::path> modelScopeCacheFolders();
 
 /// The folder of "owner/name" in the hub cache, with its blobs, refs and snapshots.
 fs::path repositoryFolder(const std::string& name);
@@ -19,6 +19,6 @@ std::string repositoryOf(const fs::path& path);
 inline constexpr const char* kModelScopeReference = "modelscope";
 
 /// The folders that hold files of "owner/name" in these caches, the likeliest first.
-std::vector<fs::path> findInHubCache(const std::string& name);
+std::vector<fs::path> findInHubCache(const std::string& name, const std::string& modelScopeName = {});
 
 }  // namespace danlu
