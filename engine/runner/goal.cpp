@@ -2,29 +2,26 @@
 
 #include <cmath>
 
+#include "dataset/data_defaults.h"
+
 namespace danlu {
 namespace {
 
 /// Rules of thumb, not results of experiments.
 struct Preset {
-    int mostFrames = 0;
-    double areaShare = 1;
     double stepsFactor = 1;
     double shiftFactor = 1;
     double captionDropout = 0;
 };
 
 Preset presetOf(const std::string& goal) {
-    // A style shows in a second or two, and should come through whatever the caption says.
-    if (goal == "style") return {.mostFrames = 33, .stepsFactor = 1.5, .captionDropout = 0.1};
+    // A style should come through whatever the caption says.
+    if (goal == "style") return {.stepsFactor = 1.5, .captionDropout = 0.1};
     // Likeness lies in the detail, which the low noise levels teach.
-    if (goal == "subject") return {.mostFrames = 17, .shiftFactor = 0.6};
-    // Motion needs the whole clip, but few pixels.
-    return {.mostFrames = std::numeric_limits<int>::max(), .areaShare = 0.5, .captionDropout = 0.05};
+    if (goal == "subject") return {.shiftFactor = 0.6};
+    return {.captionDropout = 0.05};
 }
 
-/// Smaller pictures have nothing to spare.
-constexpr int kSmallestSideToShrink = 400;
 constexpr int kMostPreviewSteps = 20;
 
 }  // namespace
@@ -38,17 +35,7 @@ Json presetFor(const JobFile& file, Json defaults, const Geometry& geometry, int
     const auto change = [&](const char* key, const auto& rule) {
         if (defaults.contains(key)) defaults[key] = rule(defaults[key]);
     };
-    change("data.frames", [&](int frames) {
-        return (std::min(frames, preset.mostFrames) - 1) / geometry.frameStride * geometry.frameStride + 1;
-    });
-    if (std::min(defaults.value("data.width", 0), defaults.value("data.height", 0)) >= kSmallestSideToShrink) {
-        for (const char* side : {"data.width", "data.height"}) {
-            change(side, [&](double pixels) {
-                return std::lround(pixels * std::sqrt(preset.areaShare) / geometry.sideMultiple) *
-                       geometry.sideMultiple;
-            });
-        }
-    }
+    defaults = shapedForGoal(std::move(defaults), file, geometry);
     change("train.steps", [&](double steps) { return std::lround(steps * preset.stepsFactor); });
     change("train.timestep_shift",
            [&](double shift) { return shift > 1 ? std::max(1.0, shift * preset.shiftFactor) : shift; });

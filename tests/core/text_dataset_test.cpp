@@ -126,6 +126,11 @@ private Q_SLOTS:
         QCOMPARE(found.substr(found.find(": ") + 2), expected.toStdString());
     }
 
+    static void aTableOfQuestionsAndAnswersTrains() {
+        QCOMPARE(read("a.csv", "instruction,input,output,label\nq,,\"a, b\",\nr,i,c,False\n"), "alpaca: U=q A=a, b; row_disliked;");
+        QCOMPARE(read("a.tsv", "question\tanswer\nq\ta\n"), "alpaca: U=q A=a;");
+    }
+
     static void fieldsThatDoNotTrainAreNamed() {
         Scratch folder;
         const std::string row = asJson("{'topic': 'x', 'messages': [{'role': 'user', 'content': 'q', 'name': 'Lu'}, "
@@ -154,7 +159,7 @@ private Q_SLOTS:
     void documents() {
         QCOMPARE(read("a.jsonl", "{'text': 'int x;', 'path': 'src/a.c'}\n{'text': 'two'}"),
                  "documents: D=int x;; D=two; texts_fields_unread");
-        QCOMPARE(read("a.txt", "\xC4\xE3\xBA\xC3\xA1\xA3\r\nWell, then."), "documents: D=你好。\nWell, then.;");
+        QCOMPARE(read("a.txt", "你好。\r\nWell, then."), "documents: D=你好。\nWell, then.;");
         QCOMPARE(read("a.txt", "Why?|Because.\nWho?|Me.\n"), "documents: D=Why?|Because.\nWho?|Me.\n;");
         QCOMPARE(read("a.txt", " \n"), "documents: document_empty;");
     }
@@ -170,7 +175,7 @@ private Q_SLOTS:
         QCOMPARE(digest(folder.path()), "mixed: U=q A=a; U=q A=a text_repeated; D=Nine.; D=Ten.; texts_unread");
         fs::rename(folder / "metadata.json", folder / "settings.json");
         folder.write("logo.png", "x");
-        QCOMPARE(digest(folder.path()), "alpaca: U=q A=a; U=q A=a text_repeated; texts_unread");
+        QCOMPARE(digest(folder.path()), "alpaca: U=q A=a; U=q A=a text_repeated; texts_unread media_among_texts");
     }
 
     void aListOfClipsIsNotTakenForText() {

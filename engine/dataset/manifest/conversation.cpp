@@ -28,7 +28,7 @@ const RowKeys kFeedbackKeys{"label", "kto_tag", "kto_label", "desirable", "thumb
 const RowKeys kMediaKeys{"image",  "images",     "image_url", "image_urls", "image_path", "image_paths", "video",
                       "videos", "video_path", "audio",     "audios",     "audio_path", "attachments"};
 
-bool isAmong(std::string_view word, RowKeys words) {
+bool isWordOf(std::string_view word, RowKeys words) {
     return std::ranges::count(words, word) > 0;
 }
 
@@ -40,16 +40,16 @@ std::string wordOf(const Json& value) {
 
 /// A table keeps a list as a string.
 bool holdsNothing(const Json& value) {
-    return value.empty() || (value.is_string() && isAmong(trimmed(value.get_ref<const std::string&>()), {"", "[]"}));
+    return value.empty() || (value.is_string() && isWordOf(trimmed(value.get_ref<const std::string&>()), {"", "[]"}));
 }
 
 bool saysNo(const Json& value) {
-    return isAmong(wordOf(value), {"false", "0", "0.0", "-1", "-1.0", "no", "bad", "negative", "down", "thumbs_down",
+    return isWordOf(wordOf(value), {"false", "0", "0.0", "-1", "-1.0", "no", "bad", "negative", "down", "thumbs_down",
                                    "dislike", "undesirable", "rejected"});
 }
 
 bool saysYes(const Json& value) {
-    return isAmong(wordOf(value), {"true", "1", "1.0", "yes"});
+    return isWordOf(wordOf(value), {"true", "1", "1.0", "yes"});
 }
 
 bool isMessageList(const Json& value) {
@@ -103,7 +103,7 @@ private:
 
     void noteUnread(const Json& object) {
         for (auto member = object.begin(); member != object.end(); ++member) {
-            const bool isName = isAmong(lowerCase(member.key()), {"", "id", "_id", "uid", "uuid", "idx", "index"});
+            const bool isName = isWordOf(lowerCase(member.key()), {"", "id", "_id", "uid", "uuid", "idx", "index"});
             if (!m_taken.contains(&*member) && !holdsNothing(*member) && !isName)
                 m_result.unread.insert(beginningOf(member.key(), 40));
         }
@@ -146,10 +146,10 @@ private:
         for (const Json& part : *value) {
             const Json* type = take(part, {"type"});
             const std::string kind = type == nullptr ? "text" : wordOf(*type);
-            const bool reasons = isAmong(kind, {"reasoning", "thinking"});
+            const bool reasons = isWordOf(kind, {"reasoning", "thinking"});
             const Json* words = take(part, {"text", "value", "content", kind});
             if (words == nullptr || !words->is_string() ||
-                !(reasons || isAmong(kind, {"text", "input_text", "output_text"}))) {
+                !(reasons || isWordOf(kind, {"text", "input_text", "output_text"}))) {
                 throw InputError("row_not_text");
             }
             refuse(part, kWeightKeys, "row_weight_unsupported");
@@ -170,7 +170,7 @@ private:
             const Json* value = memberOf(object, {key});
             // Some sets use these keys for a switch.
             if (value == nullptr || !value->is_string() || holdsNothing(*value) || saysYes(*value) || saysNo(*value) ||
-                isAmong(wordOf(*value), {"on", "off"})) {
+                isWordOf(wordOf(*value), {"on", "off"})) {
                 continue;
             }
             reply.text = reasoned(reply.text, *take(object, {key}));

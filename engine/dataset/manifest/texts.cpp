@@ -20,8 +20,12 @@ bool isDocumentFile(const fs::path& file) {
     return extensionOf(file) == ".txt" || extensionOf(file) == ".md";
 }
 
-bool isJsonFile(const fs::path& file) {
-    return extensionOf(file) == ".json" || extensionOf(file) == ".jsonl" || extensionOf(file) == ".ndjson";
+bool isTableFile(const fs::path& file) {
+    return extensionOf(file) == ".csv" || extensionOf(file) == ".tsv";
+}
+
+bool holdsRows(const fs::path& file) {
+    return isTableFile(file) || extensionOf(file) == ".json" || extensionOf(file) == ".jsonl" || extensionOf(file) == ".ndjson";
 }
 
 bool describesDataset(const fs::path& file) {
@@ -126,10 +130,10 @@ void setTurns(DatasetItem& item, std::vector<Turn> turns) {
     item.turns = std::move(turns);
 }
 
-Dataset listDocument(const fs::path& file) {
+Dataset listDocument(const fs::path& file, const std::string& encoding) {
     DatasetItem item{.path = file};
     try {
-        std::string text = readText(file, kMostManifestBytes);
+        std::string text = readText(file, kMostManifestBytes, encoding);
         if (trimmed(text).empty()) throw InputError("document_empty", {{"path", file.string()}});
         setTurns(item, {{Turn::Role::Document, std::move(text)}});
     } catch (const InputError& error) {
@@ -155,7 +159,7 @@ std::vector<fs::path> testFilesAmong(const std::vector<fs::path>& files, const f
     const auto splitOf = [&](const fs::path& file) {
         const fs::path relative = file.lexically_relative(folder);
         const std::string stem = lowerCase(file.stem().string());
-        const bool isNamed = isJsonFile(file) || stem.ends_with("train") || (namesTestSplit(stem) && stem.find_first_of(" _-") == std::string::npos);
+        const bool isNamed = holdsRows(file) || stem.ends_with("train") || (namesTestSplit(stem) && stem.find_first_of(" _-") == std::string::npos);
         return lowerCase((isNamed ? relative : relative.parent_path()).string());
     };
     const auto trains = [&](const fs::path& file) { return splitOf(file).find("train") != std::string::npos; };
@@ -166,9 +170,8 @@ std::vector<fs::path> testFilesAmong(const std::vector<fs::path>& files, const f
     return tests;
 }
 
-std::optional<Dataset> listRows(const fs::path& file) {
-    std::string text = readText(file, kMostManifestBytes);
-    blankOutFences(text);
+std::optional<Dataset> listRows(const fs::path& file, const std::string& encoding) {
+    const std::string text = readText(file, kMostManifestBytes, encoding);
     TextRows rows(file);
     std::size_t namingMedia = 0;
     // {"conversations": [...]} may hold one conversation's messages, or whole conversations.
@@ -179,10 +182,12 @@ std::optional<Dataset> listRows(const fs::path& file) {
         };
         return !textFormatOf(object).empty() && std::ranges::none_of(object, holdsConversations);
     };
-    const int faultyLine = forEachJsonEntry(text, isRow, [&](const JsonEntry& entry) {
+    const auto visit = [&](const JsonEntry& entry) {
         rows.add(entry);
         if (namesMediaFile(entry.value)) ++namingMedia;
-    });
+    };
+    if (isTableFile(file)) forEachCsvEntry(text, file, isRow, visit);
+    const int faultyLine = isTableFile(file) ? 0 : forEachJsonEntry(text, isRow, visit);
     Dataset dataset = rows.finish();
     if (dataset.items.empty() && faultyLine > 0 && !trimmed(text).empty()) {
         throw InputError("manifest_syntax", {{"path", file.string()}, {"line", faultyLine}, {"language", "JSON"}});
@@ -199,6 +204,7 @@ void TextRows::add(const JsonEntry& entry) {
     checkItemCount(m_dataset.items.size(), m_file);
     if (m_dataset.format.empty()) m_dataset.format = textFormatOf(entry.value);
     try {
+        if (entry.fault) throw InputError(*entry.fault);
         if (!entry.value.is_object()) throw InputError("row_not_object");
         TextRow row = readTextRow(entry.value);
         setTurns(item, std::move(row.turns));
@@ -235,16 +241,16 @@ Dataset TextRows::finish() {
     return std::move(m_dataset);
 }
 
-std::optional<Dataset> listTextFile(const fs::path& file) {
-    if (isDocumentFile(file)) return listDocument(file);
-    return isJsonFile(file) ? listRows(file) : std::nullopt;
+std::optional<Dataset> listTextFile(const fs::path& file, const std::string& encoding) {
+    if (isDocumentFile(file)) return listDocument(file, encoding);
+    return holdsRows(file) ? listRows(file, encoding) : std::nullopt;
 }
 
-Dataset listTextFiles(std::span<const fs::path> files, const fs::path& folder) {
+Dataset listTextFiles(std::span<const fs::path> files, const fs::path& folder, const std::string& encoding) {
     std::vector<fs::path> candidates;
     std::int64_t bytes = 0;
     for (const fs::path& file : files) {
-        if (!(isDocumentFile(file) || isJsonFile(file)) || describesDataset(file)) continue;
+        if (!(isDocumentFile(file) || holdsRows(file)) || describesDataset(file)) continue;
         candidates.push_back(file);
         std::error_code error;
         const auto size = static_cast<std::int64_t>(fs::file_size(file, error));
@@ -262,7 +268,7 @@ Dataset listTextFiles(std::span<const fs::path> files, const fs::path& folder) {
         if (std::ranges::count(tests, file) > 0) continue;
         std::optional<Dataset> part;
         try {
-            part = listTextFile(file);
+            part = listTextFile(file, encoding);
             if (!part) others.push_back(file);
         } catch (const InputError& error) {
             whole.notes.push_back(error.message());

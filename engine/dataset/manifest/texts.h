@@ -29,10 +29,10 @@ private:
     std::unordered_map<std::uint64_t, int> m_copies;
 };
 
-/// One file of conversations or documents. Nothing if it is of no such kind. Throws InputError.
-std::optional<Dataset> listTextFile(const fs::path& file);
+/// One file of conversations or documents. Nothing if it is of no such kind. `encoding` is as for readText. Throws InputError.
+std::optional<Dataset> listTextFile(const fs::path& file, const std::string& encoding = {});
 
 /// All such files among these. Those that describe a dataset, such as its README, are left out.
-Dataset listTextFiles(std::span<const fs::path> files, const fs::path& folder);
+Dataset listTextFiles(std::span<const fs::path> files, const fs::path& folder, const std::string& encoding = {});
 
 }  // namespace danlu

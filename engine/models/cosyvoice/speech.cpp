@@ -7,6 +7,7 @@
 #include "models/cosyvoice/folder.h"
 #include "models/cosyvoice/sentences.h"
 #include "models/cosyvoice/speech_tokens.h"
+#include "nn/out_of_memory.h"
 #include "nn/pass.h"
 #include "nn/shape_kernels.h"
 
@@ -49,8 +50,8 @@ template <class Work>
 auto onDeviceOrHost(const Placement& placement, const Work& work) {
     try {
         return work(placement);
-    } catch (const c10::OutOfMemoryError&) {
-        if (placement.device.is_cpu()) throw;
+    } catch (const c10::Error& error) {
+        if (!isOutOfMemory(error) || placement.device.is_cpu()) throw;
         return work(Placement{});
     }
 }
