@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cctype>
 #include <span>
 #include <sstream>
 
@@ -48,38 +49,27 @@ std::string withoutPadding(const std::string& text) {
     return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t\n'\"") - first + 1);
 }
 
-/// `accelerate config` writes one "key: value" a line, and the keys that matter here are unique at any depth.
-void offerAccelerateConfig(Conversion& conversion, const std::string& text) {
-    const Json meanings{{"num_processes", "--num_processes"},
-                        {"mixed_precision", "--mixed_precision"},
-                        {"gradient_accumulation_steps", "--gradient_accumulation_steps"},
-                        {"gradient_clipping", "--gradient_clipping"},
-                        {"zero_stage", "--zero_stage"},
-                        {"offload_optimizer_device", "--offload_optimizer_device"},
-                        {"offload_param_device", "--offload_param_device"},
-                        {"deepspeed_config_file", "--deepspeed_config_file"}};
-    std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) {
-        line = line.substr(0, line.find(" #"));
-        const std::size_t colon = line.find(':');
-        const std::string name = meanings.value(withoutPadding(line.substr(0, colon)), "");
-        if (colon == std::string::npos || name.empty() || conversion.has(name)) continue;
-        conversion.offer(name, withoutPadding(line.substr(colon + 1)));
+/// What matters of the file that `accelerate config` writes has the names of the launcher's options.
+void offerAccelerateConfig(Conversion& conversion, const Json& config) {
+    if (!config.is_object()) return;
+    for (const Json& section : {config, config.value("deepspeed_config", Json())}) {
+        for (const std::string key :
+             {"num_processes", "mixed_precision", "gradient_accumulation_steps", "gradient_clipping", "zero_stage",
+              "offload_optimizer_device", "offload_param_device", "deepspeed_config_file"}) {
+            if (section.contains(key) && !conversion.has("--" + key)) conversion.offer("--" + key, section.at(key));
+        }
     }
 }
 
 void convertAccelerate(Conversion& conversion) {
     if (const auto path = conversion.takeText("--config_file")) {
-        if (const auto text = conversion.readBeside("--config_file", *path)) offerAccelerateConfig(conversion, *text);
+        offerAccelerateConfig(conversion, conversion.readYamlBeside("--config_file", *path));
     }
     conversion.carry({{"--zero_stage", "parallel.stage"}, {"--gradient_clipping", "train.max_grad_norm"}});
     if (conversion.takeText("--offload_optimizer_device").value_or("none") != "none") conversion.offload("optimizer");
     if (conversion.takeText("--offload_param_device").value_or("none") != "none") conversion.offload("weights");
-    if (const auto path = conversion.takeText("--deepspeed_config_file")) {
-        const std::optional<std::string> text = conversion.readBeside("--deepspeed_config_file", *path);
-        const Json config = text ? parseLenientJson(*text) : Json::object();
-        if (config.is_null()) conversion.omit("--deepspeed_config_file", {"import_json_damaged", {{"path", *path}}});
-        if (config.is_object()) conversion.offerAll(config);
+    if (conversion.has("--deepspeed_config_file")) {
+        offerDeepSpeedFile(conversion, "--deepspeed_config_file");
         convertDeepSpeed(conversion, false);
     }
 }
@@ -115,26 +105,42 @@ std::vector<std::string> splitAtCommas(const std::string& text) {
     return parts;
 }
 
-std::string trainerOf(const ShellCommand& command) {
+bool mentions(std::string text, std::string_view word) {
+    std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    return text.find(word) != std::string::npos;
+}
+
+Invocation invocationOf(const ShellCommand& command) {
     const WordSpan words(command.words);
     const auto script = scriptIn(words);
     if (script == words.end()) return {};
-    const Json options = readOptions({script + 1, words.end()});
+    const WordSpan rest(script + 1, words.end());
+    const bool hasArgument = !rest.empty() && !isOption(rest.front()) && !rest.front().computed;
+    return {script->text, hasArgument ? rest.front().text : "", readOptions(rest)};
+}
+
+bool onlyEncodes(const Invocation& invocation) {
+    return mentions(toLine(invocation.options.value("--task", Json())), "data_process") ||
+           mentions(invocation.script, "preprocess");
+}
+
+std::string trainerOf(const ShellCommand& command) {
+    const Invocation invocation = invocationOf(command);
+    const std::string& script = invocation.script;
     const auto hasAny = [&](Conversion::Names names) {
-        return std::ranges::any_of(names, [&](std::string_view name) { return options.contains(name); });
+        return std::ranges::any_of(names, [&](std::string_view name) { return invocation.options.contains(name); });
     };
-    // Both trainers have a step that only encodes the dataset.
-    const std::string task = toLine(options.value("--task", Json()));
-    if (task.find("data_process") != std::string::npos || script->text.find("preprocess") != std::string::npos)
-        return {};
+    if (script.empty() || onlyEncodes(invocation)) return {};
     if (hasAny({"--dataset_base_path", "--model_id_with_origin_paths", "--model_paths", "--lora_base_model"}) ||
         (hasAny({"--dataset_path"}) && hasAny({"--dit_path", "--train_architecture"}))) {
         return "DiffSynth";
     }
-    const bool isFastVideo =
-        hasAny({"--data_json_path", "--train_sp_batch_size", "--num_latent_t"}) ||
-        (script->text.find("fastvideo") != std::string::npos && script->text.find("train") != std::string::npos);
-    return isFastVideo ? "FastVideo" : "";
+    if (hasAny({"--data_json_path", "--train_sp_batch_size", "--num_latent_t"}) ||
+        (mentions(script, "fastvideo") && mentions(script, "train"))) {
+        return "FastVideo";
+    }
+    if (hasAny({"--train_data"}) && hasAny({"--model_dir"}) && hasAny({"--model"})) return "CosyVoice";
+    return fs::path(script).filename() == "train.py" && invocation.argument.ends_with(".py") ? "Open-Sora" : "";
 }
 
 void offerCommand(Conversion& conversion, const ShellCommand& command) {

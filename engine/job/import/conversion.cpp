@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "job/error.h"
+#include "job/import/documents.h"
+#include "job/import/formats.h"
 #include "job/import/python_literals.h"
 #include "job/settings.h"
 
@@ -24,11 +26,6 @@ std::optional<double> numberIn(const Json& value) {
     return number;
 }
 
-bool isPresent(const fs::path& path) {
-    std::error_code ignored;
-    return fs::exists(path, ignored);
-}
-
 /// "owner/name", unless the owner is what trainers call their folder of models.
 bool looksLikeHubName(const std::string& written) {
     static constexpr std::array<std::string_view, 11> kFolders{
@@ -38,6 +35,11 @@ bool looksLikeHubName(const std::string& written) {
 }
 
 }  // namespace
+
+bool isPresent(const fs::path& path) {
+    std::error_code ignored;
+    return fs::exists(path, ignored);
+}
 
 Conversion::Conversion(const ImportRequest& request, std::string format)
     : m_request(&request),
@@ -54,6 +56,19 @@ void Conversion::offerAll(const Json& table, Names whole, const std::string& pre
             offer(prefix + name, value);
         }
     }
+}
+
+void Conversion::rename(const std::string& spelling, const std::string& name) {
+    if (!has(spelling)) return;
+    offer(name, Json(m_options.at(spelling)));
+    m_options.erase(spelling);
+    m_spellings[name] = spelling;
+}
+
+std::vector<std::string> Conversion::offered() const {
+    std::vector<std::string> names;
+    for (const auto& option : m_options.items()) names.push_back(option.key());
+    return names;
 }
 
 void Conversion::assume(const Json& defaults) {
@@ -106,6 +121,15 @@ std::optional<bool> Conversion::takeFlag(const std::string& name) {
     const std::optional<Json> value = take(name);
     if (!value) return std::nullopt;
     return *value != false && *value != 0 && *value != "False" && *value != "false" && *value != "0";
+}
+
+std::vector<std::string> Conversion::takeList(const std::string& name) {
+    std::vector<std::string> items;
+    for (const Json& part : take(name).value_or(Json())) {
+        if (!part.is_string()) omit(name, Message{"import.value_unknown"});
+        if (part.is_string()) std::ranges::move(splitAtCommas(part), std::back_inserter(items));
+    }
+    return items;
 }
 
 void Conversion::set(const std::string& name, const std::string& key, const Json& value) {
@@ -183,14 +207,24 @@ void Conversion::setPath(const std::string& name, const std::string& key, const 
 
 std::optional<std::string> Conversion::readBeside(const std::string& name, const std::string& written) {
     try {
-        return m_request->readText(locate(written));
+        return readRequired(written);
     } catch (const InputError& refusal) {
         omit(name, refusal.message());
         return std::nullopt;
     }
 }
 
-void Conversion::omit(const std::string& name, Message reason) {
+Json Conversion::readYamlBeside(const std::string& name, const std::string& written) {
+    const std::optional<std::string> text = readBeside(name, written);
+    return text ? parseSetupYaml(*text, locate(written)) : Json();
+}
+
+void Conversion::refuse(const Message& kind) const {
+    throw InputError("import_unsupported", {{"path", m_request->file.string()}, {"kind", kind}});
+}
+
+void Conversion::omit(const std::string& option, Message reason) {
+    const std::string& name = m_spellings.contains(option) ? m_spellings.at(option) : option;
     auto& omitted = m_result.omitted;
     const auto alike = std::ranges::find(omitted, reason, &ImportedSetup::Omission::reason);
     if (alike == omitted.end()) {
@@ -201,10 +235,8 @@ void Conversion::omit(const std::string& name, Message reason) {
 }
 
 void Conversion::omitAll(Names starts, const Message& reason) {
-    const Json options = m_options;
-    for (const auto& [name, value] : options.items()) {
-        const std::string_view spelling = name;
-        if (std::ranges::none_of(starts, [&](std::string_view start) { return spelling.starts_with(start); })) continue;
+    for (const std::string& name : offered()) {
+        if (std::ranges::none_of(starts, [&](std::string_view start) { return name.starts_with(start); })) continue;
         m_options.erase(name);
         omit(name, reason);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <map>
 #include <optional>
 
 #include "job/import/import.h"
@@ -9,6 +10,8 @@ namespace danlu::setup {
 
 /// Small enough that products of counts cannot overflow.
 inline constexpr int kLargestCount = 1'000'000'000;
+
+bool isPresent(const fs::path& path);
 
 /// Moves another trainer's options into a job. Each is taken once, and whatever nobody takes is reported, so none can
 /// be lost in silence.
@@ -24,6 +27,10 @@ public:
     /// The trainer's own defaults, by option, for those that the setup leaves out.
     void assume(const Json& defaults);
 
+    /// Offers an option under another name, in place of any that has it. Reports keep the setup's spelling.
+    void rename(const std::string& spelling, const std::string& name);
+
+    [[nodiscard]] std::vector<std::string> offered() const;
     [[nodiscard]] bool has(const std::string& name) const { return m_options.contains(name); }
     // These give nothing for an option that is absent, computed, "auto" or of another type.
     std::optional<Json> take(const std::string& name);
@@ -31,6 +38,8 @@ public:
     std::optional<double> takeNumber(const std::string& name);
     std::optional<int> takeCount(const std::string& name);
     std::optional<bool> takeFlag(const std::string& name);
+    /// A list of texts, or one with commas.
+    std::vector<std::string> takeList(const std::string& name);
 
     /// Sets the job's `key`. If it refuses the value, the option `name` is reported with the reason.
     void set(const std::string& name, const std::string& key, const Json& value);
@@ -52,11 +61,18 @@ public:
     /// Takes a path, or for a model also its name on a hub.
     void setPath(const std::string& name, const std::string& key, const std::string& written);
     void startIn(const std::string& folder) { m_folder = locate(folder); }
+    /// Throws InputError.
+    [[nodiscard]] std::string readRequired(const std::string& written) const { return m_request->readText(locate(written)); }
     /// A file that the option `name` refers to; if it cannot be read, the option is reported.
     std::optional<std::string> readBeside(const std::string& name, const std::string& written);
+    /// Null if it cannot be read. One that is damaged throws InputError.
+    Json readYamlBeside(const std::string& name, const std::string& written);
+
+    /// For a kind of training that no job would mean the same as. Throws InputError.
+    [[noreturn]] void refuse(const Message& kind) const;
 
     void note(Message message) { m_result.notes.push_back(std::move(message)); }
-    void omit(const std::string& name, Message reason);
+    void omit(const std::string& option, Message reason);
     /// Reports the options that are still on offer and begin with one of `starts`.
     void omitAll(Names starts, const Message& reason);
 
@@ -67,6 +83,7 @@ private:
     const ImportRequest* m_request;
     fs::path m_folder;
     Json m_options = Json::object();
+    std::map<std::string, std::string> m_spellings;
     std::optional<int> m_gpus;
     ImportedSetup m_result;
 };

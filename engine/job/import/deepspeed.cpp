@@ -1,14 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include "job/error.h"
+#include "job/import/documents.h"
 #include "job/import/formats.h"
-#include "job/import/python_literals.h"
 
 namespace danlu::setup {
 namespace {
-
-constexpr int kDeepestJson = 32;
 
 void convertOptimizer(Conversion& conversion) {
     const Json adam{{"Adam", "adamw"}, {"AdamW", "adamw"}};
@@ -66,18 +63,11 @@ void convertBatch(Conversion& conversion) {
 
 }  // namespace
 
-Json parseLenientJson(const std::string& text) {
-    const auto limitDepth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
-        if (depth > kDeepestJson) throw InputError("import_too_complex");
-        return true;
-    };
-    Json config = Json::parse(text, limitDepth, false, true);
-    if (const std::size_t start = text.find_first_not_of(" \t\n");
-        config.is_discarded() && start != std::string::npos) {
-        if (text[start] != '{') return nullptr;
-        config = readPythonAssignments("config = " + text.substr(start), true).values.value("config", Json());
-    }
-    return config.is_object() && !holdsComputedValue(config) ? config : Json();
+void offerDeepSpeedFile(Conversion& conversion, const std::string& option) {
+    const std::optional<std::string> path = conversion.takeText(option);
+    const std::optional<std::string> text = path ? conversion.readBeside(option, *path) : std::nullopt;
+    if (!path || !text) return;
+    if (const Json config = parseSetupJson(*text, conversion.locate(*path)); config.is_object()) conversion.offerAll(config);
 }
 
 bool isDeepSpeedConfig(const Json& config) {

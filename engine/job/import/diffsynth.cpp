@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
+#include "job/import/documents.h"
 #include "job/import/formats.h"
 
 namespace danlu::setup {
@@ -12,11 +12,10 @@ constexpr double kShift = 5;
 
 /// DiffSynth tells its files apart by their tensors. They need not be on this machine, so their names must do.
 std::string componentOf(const std::string& path) {
-    std::string name = fs::path(path).filename();
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    if (name.find("vae") != std::string::npos) return "vae";
-    if (name.find("t5") != std::string::npos) return "text_encoder";
-    return name.find("clip") != std::string::npos ? "image_encoder" : "transformer";
+    const std::string name = fs::path(path).filename();
+    if (mentions(name, "vae")) return "vae";
+    if (mentions(name, "t5")) return "text_encoder";
+    return mentions(name, "clip") ? "image_encoder" : "transformer";
 }
 
 /// A file of a downloaded repository stands for all of it.
@@ -27,10 +26,26 @@ std::string modelAround(const std::string& file) {
     return folder.filename().string().ends_with("_noise_model") ? folder.parent_path() : folder;
 }
 
+/// Refuses the models that DiffSynth trains and Danlu does not, and keeps to the one expert that a setup loads.
+void noteTransformer(Conversion& conversion, const std::string& file) {
+    for (const char* relative : {"vace", "-fun-", "flf2v", "s2v", "animate", "dancer", "speedcontrol", "longcat",
+                                 "video-as-prompt", "krea-realtime"}) {
+        if (mentions(file, relative)) conversion.refuse({"import.kind.model", {{"name", file.substr(0, file.find(':'))}}});
+    }
+    for (const std::string level : {"high", "low"}) {
+        if (!mentions(file, level + "_noise")) continue;
+        const char* task = mentions(file, "i2v") || conversion.has("--extra_inputs") ? "2.2-I2V" : "2.2-T2V";
+        conversion.job().set("model.variant", task + ("-A14B-" + level) + "-noise");
+    }
+}
+
 void setModelFiles(Conversion& conversion, const std::string& name, const std::vector<std::string>& files) {
     const auto transformer = std::ranges::find(files, "transformer", componentOf);
     const std::string model = transformer == files.end() ? "" : modelAround(*transformer);
-    if (!model.empty()) conversion.setPath(name, "model.path", model);
+    if (!model.empty()) {
+        noteTransformer(conversion, *transformer);
+        conversion.setPath(name, "model.path", model);
+    }
     for (const std::string& file : files) {
         const std::string component = componentOf(file);
         if (component == "transformer" || fs::path(file).parent_path() == model) continue;
@@ -40,10 +55,9 @@ void setModelFiles(Conversion& conversion, const std::string& name, const std::v
 
 void convertModelPaths(Conversion& conversion) {
     if (const auto listed = conversion.takeText("--model_paths")) {
-        const Json parsed = parseLenientJson("{\"files\": " + *listed + "}");
         std::vector<std::string> files;
         // An inner list holds the shards of one component.
-        for (const Json& entry : parsed.is_object() ? parsed.value("files", Json()) : Json()) {
+        for (const Json& entry : parseSetupJson(*listed, "--model_paths")) {
             const Json& file = entry.is_array() && !entry.empty() ? entry.front() : entry;
             if (file.is_string()) files.push_back(file);
         }
@@ -69,10 +83,38 @@ void convertModelId(Conversion& conversion) {
         if (!entries.empty()) conversion.omit(name, Message{"import.component_on_hub"});
         return;
     }
+    noteTransformer(conversion, *transformer);
     const std::string id = transformer->substr(0, transformer->find(':'));
     const fs::path downloaded = conversion.locate("models/" + id);
     std::error_code ignored;
     conversion.setPath(name, "model.path", fs::is_directory(downloaded, ignored) ? downloaded.string() : id);
+}
+
+/// In split training, the command's dataset is a cache. The clips are those of the command that wrote it.
+void offerOriginalClips(Conversion& conversion, const std::vector<Json>& encodings) {
+    const fs::path cache = conversion.locate(conversion.takeText("--dataset_base_path").value_or("")) / "";
+    const auto encoding = std::ranges::find_if(encodings, [&](const Json& options) {
+        const Json output = options.value("--output_path", Json());
+        return output.is_string() && conversion.locate(output) / "" == cache;
+    });
+    if (encoding == encodings.end()) return conversion.omit("--dataset_base_path", Message{"import.diffsynth_cache"});
+    for (const char* name : {"--dataset_base_path", "--dataset_metadata_path", "--width", "--height", "--num_frames"}) {
+        if (encoding->contains(name)) conversion.offer(name, encoding->at(name));
+    }
+}
+
+void refuseOtherTasks(Conversion& conversion, const std::string& script, const std::string& task) {
+    if (mentions(task, "distill")) conversion.refuse(Message{"import.kind.distillation"});
+    if (task != "train" && !task.starts_with("sft")) conversion.refuse({"import.kind.method", {{"name", task}}});
+    // Each family has its script at examples/FAMILY/model_training/train.py.
+    const fs::path folder = fs::path(script).parent_path();
+    if (const std::string family = folder.parent_path().filename();
+        folder.filename() == "model_training" && !family.empty() && family != "wanvideo" && family != "." && family != "..") {
+        conversion.refuse({"import.kind.model", {{"name", family}}});
+    }
+    for (const std::string& input : conversion.takeList("--extra_inputs")) {
+        if (input != "input_image") conversion.refuse({"import.kind.input", {{"name", input}}});
+    }
 }
 
 void convertDiffSynthData(Conversion& conversion) {
@@ -94,8 +136,8 @@ void convertMethod(Conversion& conversion, bool isEarly) {
                                 : conversion.has("--lora_base_model");
     conversion.job().set("train.method", isLora ? "lora" : "full");
     for (const char* name : {"--lora_base_model", "--trainable_models"}) {
-        if (conversion.takeText(name).value_or("dit") != "dit")
-            conversion.omit(name, Message{"import.only_transformer"});
+        const std::string network = conversion.takeText(name).value_or("dit");
+        if (network != "dit") conversion.refuse({"import.kind.network", {{"name", network}}});
     }
     if (!isLora) return conversion.omitAll({"--lora_"}, {"import.unused", {{"format", "DiffSynth"}}});
     conversion.carry({{"--lora_rank", "train.lora_rank"},
@@ -139,7 +181,7 @@ void convertDiffSynthMemory(Conversion& conversion) {
 
 }  // namespace
 
-void convertDiffSynth(Conversion& conversion) {
+void convertDiffSynth(Conversion& conversion, const Invocation& invocation) {
     // Releases up to 1.1.7 had one script with other names and defaults.
     const bool isEarly = conversion.has("--dataset_path");
     Json defaults{{isEarly ? "--max_epochs" : "--num_epochs", 1}, {"--learning_rate", isEarly ? 1e-5 : 1e-4}};
@@ -148,6 +190,9 @@ void convertDiffSynth(Conversion& conversion) {
 
     convertModelId(conversion);
     convertModelPaths(conversion);
+    const std::string task = conversion.takeText("--task").value_or("sft");
+    refuseOtherTasks(conversion, invocation.script, task);
+    if (task == "sft:train") offerOriginalClips(conversion, invocation.encodings);
     convertDiffSynthData(conversion);
     convertMethod(conversion, isEarly);
     convertBoundaries(conversion);
@@ -161,12 +206,6 @@ void convertDiffSynth(Conversion& conversion) {
     const char* accumulation = isEarly ? "--accumulate_grad_batches" : "--gradient_accumulation_steps";
     conversion.setBatch(accumulation, 1, conversion.takeCount(accumulation).value_or(1));
 
-    if (conversion.takeText("--extra_inputs").value_or("input_image") != "input_image") {
-        conversion.omit("--extra_inputs", Message{"import.no_equivalent"});
-    }
-    if (const auto task = conversion.takeText("--task"); task && *task != "train" && !task->starts_with("sft")) {
-        conversion.omit("--task", Message{"import.value_unknown"});
-    }
     conversion.omitAll(
         {"--remove_prefix_in_ckpt", "--dataset_num_workers", "--dataloader_num_workers", "--tile",
          "--find_unused_parameters", "--data_file_keys", "--initialize_model_on_cpu", "--offload_models"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/error.h"
+#include "job/import/documents.h"
 #include "job/import/formats.h"
 #include "job/import/python_literals.h"
 
@@ -17,17 +18,36 @@ std::optional<ImportedSetup> importScript(const ImportRequest& request, const st
     const auto first = std::ranges::find_if(commands, trains);
     if (first == commands.end()) return std::nullopt;
 
-    Conversion conversion(request, trainerOf(*first));
+    const std::string trainer = trainerOf(*first);
+    Conversion conversion(request, trainer);
+    Invocation invocation = invocationOf(*first);
     for (auto command = commands.begin(); command != commands.end(); ++command) {
         const std::vector<ShellWord>& words = command->words;
         if (command < first && words.size() == 2 && words[0].text == "cd" && !words[1].computed) {
             conversion.startIn(words[1].text);
+        } else if (command < first && onlyEncodes(invocationOf(*command))) {
+            invocation.encodings.push_back(invocationOf(*command).options);
         } else if (command > first && trains(*command)) {
             conversion.note(Message{"import.further_command", {{"line", command->line}}});
         }
     }
+    for (const std::string& variable : first->loopVariables) conversion.note({"import.loop", {{"name", variable}}});
     offerCommand(conversion, *first);
-    trainerOf(*first) == "DiffSynth" ? convertDiffSynth(conversion) : convertFastVideo(conversion);
+    if (trainer == "DiffSynth") convertDiffSynth(conversion, invocation);
+    if (trainer == "FastVideo") convertFastVideo(conversion, invocation);
+    if (trainer == "Open-Sora") convertOpenSoraCommand(conversion, invocation);
+    if (trainer == "CosyVoice") convertCosyVoice(conversion);
+    return conversion.finish();
+}
+
+ImportedSetup importJson(const ImportRequest& request, const std::string& text) {
+    const Json config = parseSetupJson(text, request.file);
+    if (!isDeepSpeedConfig(config)) throw InputError("import_unknown", {{"path", request.file.string()}});
+    Conversion conversion(request, "DeepSpeed");
+    conversion.offerAll(config);
+    convertDeepSpeed(conversion, true);
+    conversion.job().set("train.method", "full");
+    conversion.note(Message{"import.deepspeed_method"});
     return conversion.finish();
 }
 
@@ -35,26 +55,26 @@ std::optional<ImportedSetup> importScript(const ImportRequest& request, const st
 
 ImportedSetup importSetup(const ImportRequest& request) {
     const std::string text = request.readText(request.file);
-    if (const Json config = parseLenientJson(text); isDeepSpeedConfig(config)) {
-        Conversion conversion(request, "DeepSpeed");
-        conversion.offerAll(config);
-        convertDeepSpeed(conversion, true);
-        return conversion.finish();
+    const std::size_t start = text.find_first_not_of(" \t\n");
+    if (start != std::string::npos && (text[start] == '{' || text[start] == '/') && request.file.extension() != ".sh") {
+        return importJson(request, text);
+    }
+    if (const std::string lines = "\n" + text; lines.find("\nmodels:") != std::string::npos) {
+        if (const Json config = parseSetupYaml(text, request.file); isFastVideoConfig(config)) {
+            Conversion conversion(request, "FastVideo");
+            offerFastVideoConfig(conversion, config);
+            convertFastVideo(conversion, {});
+            return conversion.finish();
+        }
     }
     if (std::optional<ImportedSetup> script = importScript(request, text)) return std::move(*script);
-    if (const auto [config, skippedLines] = readPythonAssignments(text); isOpenSoraConfig(config)) {
+    if (isOpenSoraConfig(readPythonAssignments(text).values)) {
         Conversion conversion(request, "Open-Sora");
-        conversion.offerAll(config, {"bucket_config", "mask_ratios"});
-        if (!skippedLines.empty()) conversion.note(Message{"import.lines_skipped", {{"lines", skippedLines}}});
+        offerOpenSoraConfig(conversion, text);
         convertOpenSora(conversion);
         return conversion.finish();
     }
-    const Json path{{"path", request.file.string()}};
-    const std::size_t start = text.find_first_not_of(" \t\n");
-    if (start != std::string::npos && text[start] == '{' && parseLenientJson(text).is_null()) {
-        throw InputError("import_json_damaged", path);
-    }
-    throw InputError("import_unknown", path);
+    throw InputError("import_unknown", {{"path", request.file.string()}});
 }
 
 }  // namespace danlu

@@ -1,4 +1,5 @@
 #include "job/import/formats.h"
+#include "job/import/python_literals.h"
 
 namespace danlu::setup {
 namespace {
@@ -51,9 +52,24 @@ bool isOpenSoraConfig(const Json& config) {
            (model.is_object() && model.contains("type") && config.contains("text_encoder") && config.contains("vae"));
 }
 
+void offerOpenSoraConfig(Conversion& conversion, const std::string& text) {
+    const auto [config, skippedLines] = readPythonAssignments(text);
+    conversion.offerAll(config, {"bucket_config", "mask_ratios"});
+    if (!skippedLines.empty()) conversion.note(Message{"import.lines_skipped", {{"lines", skippedLines}}});
+}
+
+void convertOpenSoraCommand(Conversion& conversion, const Invocation& invocation) {
+    // Without its config, the command says next to nothing of the job.
+    offerOpenSoraConfig(conversion, conversion.readRequired(invocation.argument));
+    conversion.rename("--ckpt_path", "model.from_pretrained");
+    conversion.rename("--data_path", "dataset.data_path");
+    for (const std::string key : {"seed", "batch_size", "outputs", "lr", "wandb"}) conversion.rename("--" + key, key);
+    convertOpenSora(conversion);
+}
+
 void convertOpenSora(Conversion& conversion) {
     if (const auto type = conversion.takeText("model.type"); type && !type->starts_with("STDiT2")) {
-        conversion.omit("model.type", Message{"import.opensora_version"});
+        conversion.refuse({"import.kind.opensora", {{"name", *type}}});
     }
     conversion.job().set("train.method", "full");
     conversion.carry({{"model.from_pretrained", "model.path"},

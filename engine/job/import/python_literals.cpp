@@ -32,7 +32,7 @@ bool isWordLetter(char letter) {
 
 class Scanner {
 public:
-    Scanner(std::string_view text, bool slashComments) : m_text(text), m_slashComments(slashComments) {}
+    explicit Scanner(std::string_view text) : m_text(text) {}
 
     std::vector<Statement> statements() {
         std::vector<Statement> all;
@@ -59,7 +59,7 @@ private:
         std::vector<Token> found;
         for (int open = 0; m_at < m_text.size();) {
             const char letter = peek();
-            if (letter == '#' || (m_slashComments && letter == '/' && peek(1) == '/')) {
+            if (letter == '#') {
                 m_at = std::min(m_text.find('\n', m_at), m_text.size());
             } else if (letter == '"' || letter == '\'') {
                 found.push_back(text(""));
@@ -112,7 +112,6 @@ private:
     }
 
     std::string_view m_text;
-    bool m_slashComments;
     std::size_t m_at = 0;
     int m_line = 1;
 };
@@ -255,10 +254,10 @@ bool holdsComputedValue(const Json& value) {
     return value.is_binary() || (value.is_structured() && std::ranges::any_of(value, holdsComputedValue));
 }
 
-PythonAssignments readPythonAssignments(std::string_view text, bool slashComments) {
+PythonAssignments readPythonAssignments(std::string_view text) {
     PythonAssignments result;
     std::size_t copiedBytes = 0;
-    for (const auto& [line, indented, tokens] : Scanner(text, slashComments).statements()) {
+    for (const auto& [line, indented, tokens] : Scanner(text).statements()) {
         const bool isDocstring = tokens.size() == 1 && tokens[0].kind == Token::Kind::Text;
         const bool assigns = tokens.size() > 2 && tokens[0].kind == Token::Kind::Name &&
                              tokens[1].kind == Token::Kind::Sign && tokens[1].text == "=";

@@ -21,7 +21,6 @@ struct PythonAssignments {
 
 /// Reads the top-level `name = value` statements. A value is made of literals, dict(...), earlier names and
 /// arithmetic; tuples become lists, and keys become text. Throws InputError past the limits on depth and size.
-/// With `slashComments`, `//` begins a comment too.
-PythonAssignments readPythonAssignments(std::string_view text, bool slashComments = false);
+PythonAssignments readPythonAssignments(std::string_view text);
 
 }  // namespace danlu::setup

@@ -14,6 +14,7 @@ using Words = std::vector<ShellWord>;
 
 /// Variables can be used twice, so a short script could otherwise describe an enormous command.
 constexpr std::size_t kMostExpandedBytes = 1 << 20;
+constexpr std::size_t kDeepestLoops = 32;
 constexpr std::string_view kNameLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
 std::size_t nameLength(std::string_view text) {
@@ -64,12 +65,30 @@ public:
             ShellCommand command{.line = m_line, .words = commandWords()};
             const Words& visible = m_variables["CUDA_VISIBLE_DEVICES"];
             if (visible.size() == 1 && !visible[0].computed) command.visibleDevices = visible[0].text;
-            if (!command.words.empty()) all.push_back(std::move(command));
+            if (command.words.empty()) continue;
+            followLoops(command.words);
+            std::ranges::remove_copy(m_loops, std::back_inserter(command.loopVariables), "");
+            all.push_back(std::move(command));
         }
         return all;
     }
 
 private:
+    void followLoops(const Words& words) {
+        const std::string& keyword = words.front().text;
+        if (keyword == "done" && !m_loops.empty()) m_loops.pop_back();
+        if (keyword != "for" && keyword != "while" && keyword != "until") return;
+        const bool lists = keyword == "for" && words.size() > 3 && words[2].text == "in";
+        if (lists) m_variables[words[1].text] = {words[3]};
+        if (m_loops.size() == kDeepestLoops) throw InputError("import_too_complex");
+        m_loops.push_back(lists && words.size() > 4 ? words[1].text : "");
+    }
+
+    /// Relative paths start where the script runs, so that is all that `pwd` has to say.
+    static std::optional<Words> outputOf(std::string_view command) {
+        return command == "pwd" ? std::optional(Words{{"."}}) : std::nullopt;
+    }
+
     std::string_view take(std::size_t count = 1) {
         const std::string_view taken = m_rest.substr(0, count);
         m_line += static_cast<int>(std::ranges::count(taken, '\n'));
@@ -208,9 +227,9 @@ private:
     bool acceptExpansion(WordBuilder& built, bool splitAtBlanks) {
         std::optional<Words> value;
         if (accept("`")) {
-            takeEnclosed('`', '`');
+            value = outputOf(takeEnclosed('`', '`'));
         } else if (accept("$(")) {
-            takeEnclosed('(', ')');
+            value = outputOf(takeEnclosed('(', ')'));
         } else if (accept("${")) {
             value = braced(takeEnclosed('{', '}'));
         } else if (accept("$@") || accept("$*")) {
@@ -247,7 +266,9 @@ private:
 
     std::string_view m_rest;
     int m_line = 1;
-    std::map<std::string, Words> m_variables{{"HOME", {{"~"}}}};
+    std::map<std::string, Words> m_variables{{"HOME", {{"~"}}}, {"PWD", {{"."}}}};
+    /// Empty for a loop without a list.
+    std::vector<std::string> m_loops;
     std::size_t m_expandedBytes = 0;
 };
 

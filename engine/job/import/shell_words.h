@@ -17,6 +17,8 @@ struct ShellCommand {
     std::vector<ShellWord> words;
     /// CUDA_VISIBLE_DEVICES, as far as the script sets it.
     std::string visibleDevices;
+    /// Of the `for` loops around it that have several turns. Each variable has its first value.
+    std::vector<std::string> loopVariables;
 };
 
 /// Splits a script into commands as bash would: quotes, continued lines, comments, and the script's own variables and
