@@ -1,7 +1,12 @@
 # Both programs find their resources at ../share/danlu. In bin/, danlu-cli is a script that first finds LibTorch.
 set(home lib/danlu)
-install(TARGETS danlu DESTINATION ${home}/bin)
-install(TARGETS danlu-cli DESTINATION ${home}/engine)
+# Not as targets, whose RUNPATH in the build folder CMake ends with an empty entry. That means the current folder.
+install(PROGRAMS $<TARGET_FILE:danlu> DESTINATION ${home}/bin)
+install(PROGRAMS $<TARGET_FILE:danlu-cli> DESTINATION ${home}/engine)
+foreach(program IN ITEMS bin/danlu engine/danlu-cli)
+    set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${home}/${program}")
+    install(CODE "file(RPATH_REMOVE FILE \"${installed}\")")
+endforeach()
 install(PROGRAMS danlu-cli.sh DESTINATION ${home}/bin RENAME danlu-cli)
 install(PROGRAMS danlu-runtime.sh DESTINATION ${home}/bin RENAME danlu-runtime)
 install(DIRECTORY ../resources/ DESTINATION ${home}/share/danlu PATTERN "*.py" EXCLUDE PATTERN __pycache__ EXCLUDE)

@@ -19,7 +19,8 @@ trap 'rm -rf "$work"' EXIT
 root=$work/debian/danlu
 home=$root/usr/lib/danlu
 
-DESTDIR=$root cmake --install "$build" --prefix /usr --strip >/dev/null
+DESTDIR=$root cmake --install "$build" --prefix /usr >/dev/null
+strip "$home/bin/danlu" "$home/engine/danlu-cli"
 mkdir -p "$root/usr/bin" "$root/DEBIAN"
 ln -s ../lib/danlu/bin/danlu ../lib/danlu/bin/danlu-cli "$root/usr/bin"
 
