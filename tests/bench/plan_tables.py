@@ -17,7 +17,7 @@ Size = tuple[int, int, int]
 CHECKOUT = Path(__file__).resolve().parents[2]
 GIB = 2**30
 # Cards and the RAM beside them.
-MACHINES = [("2x24GiB", 128), ("4x24GiB", 256), ("8x24GiB", 512), ("2x48GiB", 128), ("2x80GiB", 256)]
+MACHINES = [("1xRTX 4090", 64), ("2xRTX 3090", 128), ("8xRTX 4090", 512), ("2xRTX A6000", 128), ("2xH100", 256)]
 WAN_SMALL = "Wan-AI/Wan2.1-T2V-1.3B"
 WAN_LARGE = "Wan-AI/Wan2.1-T2V-14B"
 HUNYUAN = "hunyuanvideo-community/HunyuanVideo"
@@ -139,7 +139,8 @@ def what_fits(cli: Path) -> str:
             jobs = (job_of(model, size, devices, ram, train__method=method) for devices, ram in MACHINES)
             cells = [describe(run_planner(cli, job)[0]) for job in jobs]
             rows.append([f"{title}, {label}", "x".join(map(str, size)), *cells])
-    return table(["Predicted", "Clips", *(f"{cards[:-3]} GB, {ram} GB RAM" for cards, ram in MACHINES)], rows)
+    machines = (f"{cards.replace('x', ' x ', 1)}, {ram} GB RAM" for cards, ram in MACHINES)
+    return table(["Predicted", "Clips", *machines], rows)
 
 
 def beside_published(cli: Path) -> str:
