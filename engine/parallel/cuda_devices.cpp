@@ -72,7 +72,7 @@ void releaseCachedMemory(c10::Device device) {
 
 std::int64_t roomForAllocator(c10::Device device) {
     // For kernels that are loaded at their first use, and for the handles of cuBLAS and cuDNN.
-    constexpr std::int64_t kLeftToLibraries = std::int64_t{400} << 20;
+    constexpr std::int64_t kLeftToLibraries = std::int64_t{300} << 20;
     constexpr auto kAllPools = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
     c10::DeviceAllocator* allocator = at::getDeviceAllocator(device.type());
     const auto free = static_cast<std::int64_t>(allocator->getMemoryInfo(device.index()).first);

@@ -31,7 +31,6 @@ RankPool::RankPool(const PoolOptions& options)
     : m_processes(options.processes),
       m_rendezvous(m_processes.rendezvous()),
       m_ranks(options.devices.size()),
-      m_roomBytes(options.devices.size()),
       m_stallLimit(options.stallLimit),
       m_onStall(options.onStall) {
     TORCH_CHECK(everyone().size % options.sequence == 0, "The sequence split must divide the number of ranks");
@@ -101,7 +100,6 @@ void RankPool::limitMemory(int local, const PoolOptions& options) {
     const Rank& rank = *m_ranks[local];
     if (!isAccelerator(rank.device)) return;
     const std::int64_t room = roomForAllocator(rank.device);
-    m_roomBytes[local] = room / rank.sharers;
     std::int64_t limit = options.capacities.empty() ? room : 0;
     for (int other = 0; other < std::ssize(options.capacities); ++other) {
         if (options.devices[other] == rank.device) limit += std::min(options.capacities[other], room - limit);
@@ -138,6 +136,12 @@ void RankPool::run(const Task& task) {
         // A rank that returns while others wait for it in a collective is caught by this meeting.
         rank.meetAll("end of task");
     });
+}
+
+std::vector<std::int64_t> RankPool::measureRoom() {
+    std::vector<std::int64_t> rooms(size());
+    run([&](Rank& rank) { rooms[rank.index() - firstRank()] = roomForAllocator(rank.device) / rank.sharers; });
+    return rooms;
 }
 
 void RankPool::releaseCaches() {

@@ -62,9 +62,8 @@ public:
     /// Waits for the devices, and gives the memory back that they have cached.
     void releaseCaches();
 
-    /// For each rank of this process, what its accelerator had left for tensors once all ranks were connected. This
-    /// takes no account of `capacities`. It is 0 for a CPU rank.
-    [[nodiscard]] const std::vector<std::int64_t>& roomBytes() const { return m_roomBytes; }
+    /// For each rank of this process, what its accelerator has left for tensors. This takes no account of `capacities`.
+    std::vector<std::int64_t> measureRoom();
     [[nodiscard]] at::Device firstDevice() const { return m_ranks.front()->device; }
 
 private:
@@ -82,7 +81,6 @@ private:
     std::shared_ptr<Rendezvous> m_rendezvous;
     std::vector<std::unique_ptr<Rank>> m_ranks;
     std::vector<std::thread> m_threads;
-    std::vector<std::int64_t> m_roomBytes;
     std::shared_ptr<RankReports> m_reports = std::make_shared<RankReports>();
 
     std::mutex m_mutex;

@@ -6,7 +6,7 @@ namespace danlu {
 namespace {
 
 // What a GPU holds besides tensors, until a run has measured it.
-constexpr std::int64_t kContextBytes = std::int64_t{700} << 20;
+constexpr std::int64_t kContextBytes = std::int64_t{900} << 20;
 constexpr std::int64_t kCommunicatorBytes = std::int64_t{600} << 20;
 /// An all-to-all's buffers for each peer, where NVLink gives it many channels.
 constexpr std::int64_t kNvLinkPeerBytes = std::int64_t{470} << 20;

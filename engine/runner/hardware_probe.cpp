@@ -10,10 +10,10 @@
 namespace danlu {
 namespace {
 
-void noteOverheads(const RankPool& pool, std::vector<RankDevice>& devices,
+void noteOverheads(RankPool& pool, std::vector<RankDevice>& devices,
                    std::optional<std::int64_t> RankDevice::* overhead) {
     auto device = devices.begin();
-    for (const Json& rooms : pool.processes().exchange("room", pool.roomBytes())) {
+    for (const Json& rooms : pool.processes().exchange("room", pool.measureRoom())) {
         for (const Json& room : rooms) {
             (*device).*overhead = std::max<std::int64_t>(0, device->budgetBytes - room.get<std::int64_t>());
             ++device;
@@ -21,29 +21,34 @@ void noteOverheads(const RankPool& pool, std::vector<RankDevice>& devices,
     }
 }
 
-void measureSpeeds(RankPool& pool, const std::vector<RankDevice>& devices, const PoolOptions& options) try {
-    if (pool.size() > 1) rememberLinkSpeed(devices, measureLink(pool));
-    if (std::ranges::all_of(devices, hasRememberedRates)) return;
-    for (const Message& warning : checkKernels(pool)) {
-        if (options.onWarning) options.onWarning(warning);
-    }
-    rememberRates(devices, measureRates(pool));
-} catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): the plan will say what such a full card lacks.
+/// On a card that is too full even for a probe, the plan will say what is lacking.
+void ifThereIsRoom(const std::function<void()>& probe) try {
+    probe();
+} catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch)
 }
 
 }  // namespace
 
 void probeHardware(JobSetup& setup, PoolOptions options) {
     if (!isAccelerator(options.devices.front())) return;
-    {
-        RankPool pool(options);
-        noteOverheads(pool, setup.devices, &RankDevice::overheadBytes);
-        if (options.processes.count() == 1) measureSpeeds(pool, setup.devices, options);
-    }
+    std::optional<RankPool> pool(std::in_place, options);
+    // The kernels that these load are part of the overhead.
+    ifThereIsRoom([&] {
+        for (const Message& warning : checkKernels(*pool)) {
+            if (options.onWarning) options.onWarning(warning);
+        }
+        if (options.processes.count() > 1 || std::ranges::all_of(setup.devices, hasRememberedRates)) return;
+        rememberRates(setup.devices, measureRates(*pool));
+    });
+    noteOverheads(*pool, setup.devices, &RankDevice::overheadBytes);
+    // Only now, since its all-to-all takes memory that a plan without a split never needs.
+    if (pool->size() > 1) ifThereIsRoom([&] { rememberLinkSpeed(setup.devices, measureLink(*pool)); });
+
     // The widest split takes the most. If the job's does not divide the ranks, the plan will say so.
     const int ranks = static_cast<int>(setup.devices.size());
     options.sequence = std::gcd(setup.job.parallel.sequence.value_or(kWidestSplit), ranks);
-    if (options.sequence > 1) noteOverheads(RankPool(options), setup.devices, &RankDevice::splitOverheadBytes);
+    if (options.sequence == 1) return;
+    ifThereIsRoom([&] { noteOverheads(pool.emplace(options), setup.devices, &RankDevice::splitOverheadBytes); });
 }
 
 }  // namespace danlu

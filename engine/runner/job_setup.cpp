@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "dataset/data_defaults.h"
 #include "job/installation.h"
 #include "job/job_folder.h"
 #include "models/catalogue.h"
@@ -21,6 +22,7 @@ void inheritChoices(JobFile& file) {
     const JobFolder folder(file.at("output").get<std::string>());
     if (CheckpointStore(folder.checkpoints()).isEmpty() || !fs::exists(folder.jobFile())) return;
     const JobFile earlier = JobFile::read(folder.jobFile());
+    inheritDataChoices(file, earlier);
     std::vector<std::string> keys{"train.precision", "train.base_precision", "train.optimizer"};
     if (file.has("goal")) keys.emplace_back("train.batch");
     for (const std::string& key : keys) {
@@ -57,7 +59,8 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     inheritChoices(file);
     const bool fitsBatch = model->medium() != Medium::Video && file.has("data.path") && !file.has("train.batch");
     const bool keepsWhatFits = file.values().value("train.method", "") == "full" && !file.has("train.keep_checkpoints");
-    fillDefaults(file, presetFor(file, defaults, model->geometry(), static_cast<int>(devices.size())), model->medium());
+    const Json preset = presetFor(file, defaults, model->geometry(), static_cast<int>(devices.size()));
+    fillDefaults(file, cappedByDatasets(preset, file, model->geometry()), model->medium());
     Job job = Job::from(file);
     // Left open, a full finetune keeps as many checkpoints as the disk holds.
     if (keepsWhatFits) {

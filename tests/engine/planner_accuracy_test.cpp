@@ -195,12 +195,19 @@ private Q_SLOTS:
             std::int64_t cap = roomy * dice.between(50, 100) / 100;
             settings.push_back(capAt(cap));
             if (planOf(job, settings).at("fits") == false) settings.back() = capAt(cap = roomy);
+            std::int64_t pageableBefore = 0;
+            std::int64_t pageableInStep = -1;
+            job.listener = [&](const Json& event) {
+                const std::int64_t before = std::exchange(pageableBefore, simulator::pageableCopies());
+                if (event.at("event") == "step") pageableInStep = pageableBefore - before;
+            };
             job.train(settings, [&](JobSetup& /*setup*/, PoolOptions& pool) {
                 pool = simulatedRanks(ranks);
                 simulator::reset(cap);
             });
 
             const std::string subject = c10::str("seed ", seed, " ", Json(settings).dump());
+            QVERIFY2(pageableInStep == 0, subject.c_str());
             for (const Json& warning : job.events("warning")) {
                 QVERIFY2(warning.at("code") == "start_of_still", (subject + warning.dump()).c_str());
             }
