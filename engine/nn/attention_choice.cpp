@@ -105,7 +105,8 @@ void sortBySpeed(Ranking& ranking, at::Device device, at::ScalarType type, std::
     for (const AttentionKernel& kernel : ranking) {
         double& own = seconds[kernel.name] = std::numeric_limits<double>::infinity();
         try {
-            if (kernel.takes(inputs)) own = timer(device, [&] { kernel.backward(inputs, kernel.forward(inputs), tokens); });
+            if (kernel.takes(inputs))
+                own = timer(device, [&] { kernel.backward(inputs, kernel.forward(inputs), tokens); });
         } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): it keeps its infinite time.
         }
     }

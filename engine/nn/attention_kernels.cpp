@@ -45,7 +45,9 @@ std::vector<Tensor> attentionBackward(const AttentionKernel& kernel, const Atten
     const std::int64_t queries = inputs.query.size(2);
     const std::int64_t length = queries / runs;
     // Tokens lie further apart than heads, so these are views.
-    const auto inRuns = [&](const Tensor& x) { return x.transpose(1, 2).unflatten(1, {runs, length}).flatten(0, 1).transpose(1, 2); };
+    const auto inRuns = [&](const Tensor& x) {
+        return x.transpose(1, 2).unflatten(1, {runs, length}).flatten(0, 1).transpose(1, 2);
+    };
     const auto repeated = [&](const Tensor& x) {
         if (!x.defined()) return x;
         const Tensor each = x.transpose(1, 2).unsqueeze(1).expand({-1, runs, -1, -1, -1}).flatten(0, 1);
@@ -53,9 +55,9 @@ std::vector<Tensor> attentionBackward(const AttentionKernel& kernel, const Atten
         return (x.size(2) < queries ? each.contiguous() : each).transpose(1, 2);
     };
     const std::int64_t padding = (kernel.queryAlignment - length % kernel.queryAlignment) % kernel.queryAlignment;
-    const Tensor logSumExp =
-        at::constant_pad_nd(inRuns(results[1].narrow(2, 0, queries)), {0, padding}, std::numeric_limits<float>::infinity())
-            .contiguous();
+    const Tensor logSumExp = at::constant_pad_nd(inRuns(results[1].narrow(2, 0, queries)), {0, padding},
+                                                 std::numeric_limits<float>::infinity())
+                                 .contiguous();
 
     std::vector<Tensor> gradients =
         kernel.backward({inRuns(inputs.query), repeated(inputs.key), repeated(inputs.value), repeated(inputs.bias)},

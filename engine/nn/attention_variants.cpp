@@ -41,7 +41,8 @@ bool takesAnything(const AttentionInputs& /*inputs*/) {
 }
 
 Tensors cpuForward(const AttentionInputs& in) {
-    return firstTwo(at::_scaled_dot_product_flash_attention_for_cpu(in.query, in.key, in.value, 0, in.causal, biasOf(in)));
+    return firstTwo(
+        at::_scaled_dot_product_flash_attention_for_cpu(in.query, in.key, in.value, 0, in.causal, biasOf(in)));
 }
 
 Tensors cpuBackward(const AttentionInputs& in, const Tensors& results, const Tensor& gradient) {
@@ -80,8 +81,8 @@ Tensors efficientForward(const AttentionInputs& in) {
 Tensors efficientBackward(const AttentionInputs& in, const Tensors& results, const Tensor& gradient) {
     const Tensor unused = at::empty({}, at::kLong);
     return firstThree(at::_scaled_dot_product_efficient_attention_backward(
-        gradient, in.query, in.key, in.value, expandedBias(in).value_or(Tensor()), results[0], results[1], unused, unused,
-        0, {true, true, true, false}, in.causal));
+        gradient, in.query, in.key, in.value, expandedBias(in).value_or(Tensor()), results[0], results[1], unused,
+        unused, 0, {true, true, true, false}, in.causal));
 }
 
 /// Only the video models' self-attention. Before 9.15.1, cuDNN has a fault at lengths that are no multiple of 128, and
@@ -163,7 +164,8 @@ std::int64_t workspaceOf(const AttentionInputs& in) {
     // In whole tiles, which for a few frames' temporal attention are ten times the tensor.
     const auto inTiles = [&](const Tensor& x) {
         const std::int64_t columns = flashTakes(in) ? 32 : 64;
-        return x.size(0) * x.size(1) * ((x.size(2) + 127) / 128 * 128) * ((x.size(3) + columns - 1) / columns * columns);
+        return x.size(0) * x.size(1) * ((x.size(2) + 127) / 128 * 128) *
+               ((x.size(3) + columns - 1) / columns * columns);
     };
     return inTiles(in.query) + (isHalf && capability < 80 ? 2 * inTiles(in.key) : 0);
 }
@@ -179,7 +181,8 @@ Tensors imaginedBackward(const AttentionInputs& in, const Tensors& results, cons
 
 std::span<const AttentionKernel> attentionKernelsOf(at::Device device) {
     static constexpr std::array kOnCpu{AttentionKernel{"cpu", takesAnything, cpuForward, cpuBackward}};
-    static constexpr std::array kImagined{AttentionKernel{"imagined", takesAnything, imaginedForward, imaginedBackward}};
+    static constexpr std::array kImagined{
+        AttentionKernel{"imagined", takesAnything, imaginedForward, imaginedBackward}};
     // The second takes all that cuDNN does, so only a timing brings cuDNN into use. cuDNN builds a graph for each new
     // length, which short sequences do not repay.
     static constexpr std::array kOnCuda{

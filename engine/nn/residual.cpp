@@ -18,7 +18,8 @@ std::vector<Tensor> chunks(const Tensor& x_BND) {
     // On a GPU, each chunk also costs its launches, and a pass over the gradient of any weight that is trained.
     constexpr std::int64_t kFewestRowsOnGpu = 2048;
     std::int64_t count = x_BND.size(1) / kFewestTokens;
-    if (computeCapabilityOf(x_BND.device()) > 0) count = std::min(count, x_BND.size(0) * x_BND.size(1) / kFewestRowsOnGpu);
+    if (computeCapabilityOf(x_BND.device()) > 0)
+        count = std::min(count, x_BND.size(0) * x_BND.size(1) / kFewestRowsOnGpu);
     return x_BND.tensor_split(std::clamp<std::int64_t>(count, 1, kMostChunks), 1);
 }
 

@@ -43,7 +43,7 @@ public:
         : m_request(&request),
           m_job(request.job),
           m_model(request.model),
-          m_type(chooseComputeType(m_job->precision, request.devices)),
+          m_type(chooseComputeType(m_job->precision, request.devices, m_model)),
           m_demand(Demand::of(*m_job, *request.samples, m_model->geometry(), hasExperts(m_model->trainable().network))),
           m_captions(request.samples->captions()),
           m_text(m_model->placeholder(m_demand.training.front().bucket, m_captions).text) {}
@@ -241,11 +241,13 @@ private:
 
 }  // namespace
 
-at::ScalarType chooseComputeType(const std::string& wanted, const std::vector<RankDevice>& devices) {
+at::ScalarType chooseComputeType(const std::string& wanted, const std::vector<RankDevice>& devices,
+                                 const Model* model) {
     const RankDevice& oldest = oldestOf(devices);
     const bool hasBf16 = oldest.computeCapability >= kFirstWithBf16;
     if (wanted == "auto") {
         if (hasBf16) return at::kBFloat16;
+        if (model != nullptr && model->overflowsFp16()) return at::kFloat;
         return oldest.computeCapability >= kFirstWithFastFp16 ? at::kHalf : at::kFloat;
     }
     if (wanted != "bf16") return wanted == "fp16" ? at::kHalf : at::kFloat;

@@ -16,8 +16,9 @@ struct PlanRequest {
     std::int64_t peakLimitBytes = MemoryAccount::kUnlimited;
 };
 
-/// For a value of `train.precision`. Throws InputError if a device lacks the type.
-at::ScalarType chooseComputeType(const std::string& wanted, const std::vector<RankDevice>& devices);
+/// For a value of `train.precision`, and for this model if one is given. Throws InputError if a device lacks the type.
+at::ScalarType chooseComputeType(const std::string& wanted, const std::vector<RankDevice>& devices,
+                                 const Model* model = nullptr);
 
 /// Throws InputError for settings that contradict each other or the hardware, but not when nothing fits.
 Plan makePlan(const PlanRequest& request);

@@ -46,6 +46,12 @@ Rates slowestOf(const std::vector<RankDevice>& devices) {
     return slowest;
 }
 
+/// Heads that the split does not divide are padded with empty ones.
+double paddingOf(const Strategy& strategy, const Workload& workload) {
+    if (workload.heads == 0) return 1;
+    return std::ceil(static_cast<double>(workload.heads) / strategy.sequence) * strategy.sequence / workload.heads;
+}
+
 int ceilingOf(int dividend, int divisor) {
     return (dividend + divisor - 1) / divisor;
 }
@@ -104,7 +110,7 @@ double StepTime::linearSeconds(const Strategy& strategy, const Workload& workloa
 }
 
 double StepTime::attentionSeconds(const Strategy& strategy, const Workload& workload) const {
-    return workload.attention / strategy.sequence / m_arithmetic.attention;
+    return workload.attention * paddingOf(strategy, workload) / strategy.sequence / m_arithmetic.attention;
 }
 
 double StepTime::elementwiseSeconds(const Strategy& strategy, const Workload& workload) const {
@@ -114,7 +120,7 @@ double StepTime::elementwiseSeconds(const Strategy& strategy, const Workload& wo
 
 double StepTime::exchangeSeconds(const Strategy& strategy, const Workload& workload) const {
     if (strategy.sequence == 1) return 0;
-    const double bytes = kExchangesPerPass * streamBytes(strategy, workload);
+    const double bytes = kExchangesPerPass * streamBytes(strategy, workload) * paddingOf(strategy, workload);
     // Each is also packed or unpacked once.
     return bytes * (strategy.sequence - 1) / strategy.sequence / m_rates.link + 2 * bytes / m_rates.memory;
 }

@@ -6,6 +6,7 @@
 #include "job/installation.h"
 #include "job/job_folder.h"
 #include "models/catalogue.h"
+#include "models/video_model.h"
 #include "plan/report.h"
 #include "prepare/schedule.h"
 #include "runner/card_rates.h"
@@ -55,7 +56,10 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     requireKnownMasks(file, defaults);
     Machine machine = purpose == Purpose::PlanningQueued ? detectMachine().afterOwnJobs() : detectMachine();
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
-    const bool spacesPreviews = file.has("goal") && !file.has("preview.every");
+    const bool spacesPreviews = !file.has("preview.every") && (file.has("goal") || model->medium() == Medium::Video);
+    // Where the first frame is given, a still preview would show nothing else.
+    const bool fitsPreviewFrames = !file.has("preview.frames") && model->medium() == Medium::Video &&
+                                   model->as<VideoModel>().startImage() != StartImage::Required;
     inheritChoices(file);
     const bool fitsBatch = model->medium() != Medium::Video && file.has("data.path") && !file.has("train.batch");
     const bool keepsWhatFits = file.values().value("train.method", "") == "full" && !file.has("train.keep_checkpoints");
@@ -74,7 +78,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
         job.parallel.sequence = 1;
     }
     return {std::move(file),    std::move(job), std::move(model), std::move(machine),
-            std::move(devices), spacesPreviews, fitsBatch};
+            std::move(devices), spacesPreviews, fitsBatch,        fitsPreviewFrames};
 }
 
 PoolOptions JobSetup::join(const Processes& processes) {
@@ -126,6 +130,11 @@ Plan JobSetup::plan(const SampleSet& samples) {
         // Or one step would use up several epochs.
         job.draws.batch = static_cast<int>(samples.epochLength());
         file.set("train.batch", job.draws.batch);
+    }
+    if (fitsPreviewFrames &&
+        std::ranges::all_of(samples.training, [](const Sample& each) { return each.bucket.frames == 1; })) {
+        job.preview.frames = 1;
+        file.set("preview.frames", 1);
     }
     Plan plan = makePlan(planRequest(samples));
     if (spacesPreviews && job.previewEvery > 0) {

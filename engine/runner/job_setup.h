@@ -15,10 +15,12 @@ struct JobSetup {
     /// Of all processes.
     std::vector<RankDevice> devices;
 
-    /// The job has a goal, and leaves it to the plan how often to preview.
+    /// The job makes videos or has a goal, and leaves it to the plan how often to preview.
     bool spacesPreviews = false;
     /// The job leaves the batch of recordings or texts open, so it shrinks to a dataset that is smaller.
     bool fitsBatch = false;
+    /// The job leaves the length of its previews open, so a dataset of stills gets stills.
+    bool fitsPreviewFrames = false;
     /// Several processes have agreed on the devices' figures, so none may look in its own cache for others.
     bool isLaunched = false;
 

@@ -30,5 +30,6 @@ int main() {
     };
     const double fp32 = nanoseconds(Fp32, Fp32);
     const double eightBit = nanoseconds(Signed8, Positive8);
-    fmt::print("fp32: {:.2f} ns a weight\n8 bits: {:.2f} ns a weight, {:.2f} times as long\n", fp32, eightBit, eightBit / fp32);
+    fmt::print("fp32: {:.2f} ns a weight\n8 bits: {:.2f} ns a weight, {:.2f} times as long\n", fp32, eightBit,
+               eightBit / fp32);
 }

@@ -16,7 +16,8 @@ Tensor headMajor(int seed, std::int64_t samples, std::int64_t tokens, std::int64
 /// The three gradients and the output, by LibTorch's autograd on the textbook's formula in fp64.
 Tensors byTextbook(const AttentionInputs& inputs, const Tensor& gradient) {
     Tensors leaves;
-    for (const Tensor& x : {inputs.query, inputs.key, inputs.value}) leaves.push_back(x.to(at::kDouble).requires_grad_());
+    for (const Tensor& x : {inputs.query, inputs.key, inputs.value})
+        leaves.push_back(x.to(at::kDouble).requires_grad_());
     Tensor logits = leaves[0].matmul(leaves[1].mT()) / std::sqrt(static_cast<double>(inputs.key.size(3)));
     if (inputs.bias.defined()) logits = logits + inputs.bias;
     if (inputs.causal) logits = logits.masked_fill(at::ones_like(logits, at::kBool).triu(1), -1e30);
@@ -122,8 +123,9 @@ private Q_SLOTS:
         QFETCH(const int, runs);
         const ImaginedGpu card(capability);
         const Tensor bias = keys < 100 ? Random(4).normal({samples, 1, 1, keys}) : Tensor();
-        verifyAgainstTextbook(paddingKernel(), {headMajor(1, samples, std::max(keys, 1365), 2, 8),
-                                                headMajor(2, samples, keys, 2, 8), headMajor(3, samples, keys, 2, 8), bias});
+        verifyAgainstTextbook(paddingKernel(),
+                              {headMajor(1, samples, std::max(keys, 1365), 2, 8), headMajor(2, samples, keys, 2, 8),
+                               headMajor(3, samples, keys, 2, 8), bias});
         QCOMPARE(samplesInBackward, samples * runs);
     }
 

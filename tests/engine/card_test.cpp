@@ -151,6 +151,22 @@ private Q_SLOTS:
         }
     }
 
+    static void eachLeverCostsTimeAtItsOwnRate() {
+        const SmallJob job;
+        const auto slowdown = [&](const std::string& offload, double Rates::* rate) {
+            JobSetup setup = JobSetup::from(job.settings(
+                {"parallel.devices=1xH100", "parallel.checkpointing=full", "parallel.offload=" + offload}));
+            const double before = planOf(setup).chosen.stepSeconds;
+            setup.devices.front().rates.*rate = 1e3;
+            return planOf(setup).chosen.stepSeconds / before;
+        };
+        QVERIFY(slowdown("['weights']", &Rates::upload) > 100);
+        QVERIFY(slowdown("['activations']", &Rates::download) > 100);
+        QVERIFY(slowdown("['optimizer']", &Rates::hostUpdates) > 100);
+        QCOMPARE(slowdown("['weights']", &Rates::link), 1.0);
+        QCOMPARE(slowdown("[]", &Rates::upload), 1.0);
+    }
+
     static void whatTheLibrariesTakeIsMeasuredAndPlannedWith() {
         const SmallJob job;
         JobSetup setup = JobSetup::from(job.settings({"parallel.devices=2x24GiB"}));

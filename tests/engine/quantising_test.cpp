@@ -14,7 +14,8 @@ namespace {
 /// One linear layer, "layer", as a file with these tensors holds it.
 Component storedLayer(const Scratch& scratch, const TensorMap& tensors) {
     saveSafetensors(scratch / "layer.safetensors", tensors);
-    const Unit unit{.name = "layer", .weights = {{"layer.weight", tensors.at("layer.weight").sizes().vec(), false, true}}};
+    const Unit unit{.name = "layer",
+                    .weights = {{"layer.weight", tensors.at("layer.weight").sizes().vec(), false, true}}};
     return {{unit}, withScalesApplied(std::make_shared<StoredWeights>(WeightSet{{scratch / "layer.safetensors"}}))};
 }
 
@@ -58,7 +59,8 @@ private Q_SLOTS:
             const Tensor allowed = exact.abs() / 16 + exact.abs().amax(1, true) / 448 / 1024;
             QVERIFY(errors.le(allowed * 1.0001).all().item<bool>());
             // The last rank has only its shard, so its device can have held this much only by doing the work.
-            QVERIFY(at::getDeviceAllocator(c10::kPrivateUse1)->getDeviceStats(2).allocated_bytes[0].peak > 2 * 512 * 13 * 4);
+            QVERIFY(at::getDeviceAllocator(c10::kPrivateUse1)->getDeviceStats(2).allocated_bytes[0].peak >
+                    2 * 512 * 13 * 4);
         }
     }
 
@@ -92,8 +94,8 @@ private Q_SLOTS:
             const Tensor gradient = Random(number).normal({kElements}) * (Random(9).normal({kElements}) * 3).exp();
             gradient.narrow(0, 256, 256).zero_();
             const std::vector expected{weights.clone(), mean.load(), variance.load()};
-            at::_fused_adamw_({expected[0]}, {gradient * 0.5}, {expected[1]}, {expected[2]}, {}, {at::full({}, number, at::kFloat)}, 1e-2, 0.9,
-                              0.999, 0.1, 1e-8, false, false);
+            at::_fused_adamw_({expected[0]}, {gradient * 0.5}, {expected[1]}, {expected[2]}, {},
+                              {at::full({}, number, at::kFloat)}, 1e-2, 0.9, 0.999, 0.1, 1e-8, false, false);
             applyAdamW({{weights, gradient, &mean, &variance, number}}, 1e-2, 0.1, 0.5);
             QVERIFY(weights.allclose(expected[0], 1e-6, 1e-6));
 

@@ -84,6 +84,30 @@ private Q_SLOTS:
         QVERIFY(without.at("step_seconds") < plan.at("step_seconds"));
     }
 
+    static void hunyuanVideoIsNeverGivenFp16Unasked() {
+        const auto precisionOf = [](const char* model) {
+            return planByName({model, "parallel.devices=4xV100-32GB", "parallel.host_memory=256GiB", "data.frames=1",
+                               "parallel.sequence=1", "preview.every=0"})
+                .at("precision");
+        };
+        QCOMPARE(precisionOf("model.path=tencent/HunyuanVideo"), "fp32");
+        QCOMPARE(precisionOf(kSmallWan), "fp16");
+    }
+
+    static void paddedHeadsCostTimeAndNoSplitBeatsTheChosenOne() {
+        const auto secondsWith = [](const std::string& lever) {
+            return planByName({kSmallWan, "parallel.devices=8xRTX4090", "parallel.host_memory=512GiB", "train.batch=4",
+                               "preview.every=0", lever})
+                .at("step_seconds")
+                .get<double>();
+        };
+        // Twelve heads on eight cards are computed as sixteen, and attention is most of the work.
+        const double padded = secondsWith("parallel.sequence=8");
+        const double byFour = secondsWith("parallel.sequence=4");
+        QVERIFY(padded > 1.2 * byFour);
+        VERIFY_AT_MOST(secondsWith("train.steps=1"), std::min(byFour, secondsWith("parallel.sequence=2")));
+    }
+
     static void eachCardIsHeldToItsOwnBudget() {
         const auto on = [](const std::string& cards) {
             return planByName({kSmallWan, "parallel.devices=" + cards, "train.batch=3", "parallel.micro_batch=2",

@@ -47,7 +47,8 @@ void launchWith(const Launch& launch, std::int64_t kernel, at::TensorList inputs
     call.teamsPerSample = (call.rowsPerSample + call.rowsPerTeam - 1) / call.rowsPerTeam;
     for (int i = 0; i < kMostInputs; ++i) {
         call.inputs[i] = operandOf(inputs[i]);
-        if (inputs[i].defined() && call.kernel != Kernel::Widen) call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
+        if (inputs[i].defined() && call.kernel != Kernel::Widen)
+            call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
     }
     for (int i = 0; i < kMostOutputs; ++i) call.outputs[i] = operandOf(outputs[i]);
     for (int i = 0; i < kMostSums; ++i) call.sums[i] = firstLineOf(outputs[kMostOutputs + i]);
@@ -118,7 +119,10 @@ Sums runThrough(const Task& task, const std::function<Operator>& call) {
     const Tensor& first = task.inputs.front();
     TORCH_CHECK(first.dim() <= 4, "The fused kernels take at most four dimensions");
     // RoPE's turns, or a row's scale.
-    const int narrow = task.kernel == Kernel::RmsNorm ? 2 : task.kernel == Kernel::RmsNormBackward ? 3 : task.kernel == Kernel::Widen ? 1 : -1;
+    const int narrow = task.kernel == Kernel::RmsNorm           ? 2
+                       : task.kernel == Kernel::RmsNormBackward ? 3
+                       : task.kernel == Kernel::Widen           ? 1
+                                                                : -1;
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
     inputs.reserve(kMostInputs);
