@@ -6,16 +6,12 @@
 #include <algorithm>
 #include <iostream>
 
+#include "job/terminal_text.h"
+
 namespace danlu {
 namespace {
 
 constexpr const char* kClearLine = "\r\033[K";
-
-/// Captions and file names are text, never commands for the terminal.
-std::string printable(std::string text) {
-    std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-    return text;
-}
 
 constexpr std::int64_t kWidth = 20;
 
@@ -35,13 +31,13 @@ void Console::write(const std::string& text) {
 }
 
 void Console::line(const std::string& text) {
-    if (!m_json) write(printable(text) + "\n");
+    if (!m_json) write(forTerminal(text) + "\n");
 }
 
 void Console::progress(const std::string& label, std::int64_t done, std::int64_t total, const std::string& detail) {
     if (m_json || total <= 0) return;
     const std::int64_t filled = std::min(kWidth, done * kWidth / total);
-    const std::string bar = fmt::format("{} {} {}/{}  {}", label, drawn(filled), done, total, detail);
+    const std::string bar = forTerminal(fmt::format("{} {} {}/{}  {}", label, drawn(filled), done, total, detail));
     if (m_isTerminal) {
         write(bar);
     } else if (done == total || (!detail.empty() && filled > (done - 1) * kWidth / total)) {
@@ -52,8 +48,8 @@ void Console::progress(const std::string& label, std::int64_t done, std::int64_t
 void Console::transfer(const std::string& label, std::int64_t done, std::int64_t total, const std::string& detail) {
     if (m_json || total <= 0) return;
     const std::int64_t filled = std::min(kWidth, done * kWidth / total);
-    const std::string bar =
-        fmt::format("{} {} {} / {}  {}", label, drawn(filled), formatBytes(done), formatBytes(total), detail);
+    const std::string bar = forTerminal(
+        fmt::format("{} {} {} / {}  {}", label, drawn(filled), formatBytes(done), formatBytes(total), detail));
     if (m_isTerminal) {
         write(bar);
     } else if (std::exchange(m_transferShown, filled) != filled) {
@@ -62,13 +58,13 @@ void Console::transfer(const std::string& label, std::int64_t done, std::int64_t
 }
 
 void Console::object(const Json& json) {
-    if (m_json) write(toLine(json) + "\n");
+    if (m_json) write(toPrintableLine(json) + "\n");
 }
 
 void Console::fail(const Message& error, Json answer) {
     answer["error"] = error;
-    write(m_json ? toLine(answer) + "\n" : "");
-    if (!m_json) std::cerr << printable(text(error)) << '\n';
+    write(m_json ? toPrintableLine(answer) + "\n" : "");
+    if (!m_json) std::cerr << forTerminal(text(error)) << '\n';
 }
 
 }  // namespace danlu

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 
 #include "cli/commands.h"
@@ -11,11 +12,16 @@
 namespace danlu::cli {
 namespace {
 
-std::atomic<bool> stopSignalled = false;
+/// When the first stop signal came, in nanoseconds of the steady clock; 0 before that.
+std::atomic<std::int64_t> stopSignalledAt = 0;
 
 void onStopSignal(int /*signal*/) {
-    // Checkpoints appear atomically, so the second signal can end the process wherever it is.
-    if (stopSignalled.exchange(true)) ::_exit(kDone);
+    // timeout, Slurm and torchrun signal a process and then its group, which is one request.
+    constexpr std::chrono::nanoseconds kSameRequest = std::chrono::seconds(1);
+    const std::int64_t now = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+    std::int64_t first = 0;
+    // Checkpoints appear atomically, so a second request can end the process wherever it is.
+    if (!stopSignalledAt.compare_exchange_strong(first, now) && now - first > kSameRequest.count()) ::_exit(kDone);
 }
 
 void handleSignals() {
@@ -73,7 +79,7 @@ int train(Console& console, const JobArguments& arguments, bool profiles) {
     try {
         JobFile file = arguments.read();
         folder = file.at("output").get<std::string>();
-        trainJob(std::move(file), show, [] { return stopSignalled.load(); }, profiles);
+        trainJob(std::move(file), show, [] { return stopSignalledAt != 0; }, profiles);
         return kDone;
     } catch (const std::exception& error) {
         if (!failureReported) show(stampEvent("error", describe(error)));
