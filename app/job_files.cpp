@@ -1,12 +1,15 @@
 #include "app/job_files.h"
 
+#include <sys/stat.h>
+
 #include <QRegularExpression>
 #include <algorithm>
+#include <set>
 
 #include "app/format.h"
 #include "app/launch.h"
 #include "job/error.h"
-#include "job/installation.h"
+#include "job/safekeeping.h"
 
 namespace danlu {
 namespace {
@@ -33,14 +36,6 @@ std::vector<fs::path> filesOf(const fs::path& folder, const QString& pattern) {
     return entriesOf(folder, fs::file_type::regular, pattern);
 }
 
-std::vector<fs::path> filesBelow(const fs::path& folder, const QString& pattern) {
-    std::vector<fs::path> files = filesOf(folder, pattern);
-    for (const fs::path& inner : entriesOf(folder, fs::file_type::directory, ".*"))
-        std::ranges::copy(filesBelow(inner, pattern), std::back_inserter(files));
-    return files;
-}
-
-/// The record comes first, so that a checkpoint that is half deleted no longer counts as one.
 std::vector<fs::path> checkpointFiles(const fs::path& checkpoint) {
     std::vector<fs::path> files = filesOf(checkpoint, "checkpoint\\.json");
     std::ranges::copy(filesOf(checkpoint, QString(R"(state\.safetensors|adapter_config\.json|)") + kAdapterName),
@@ -79,8 +74,12 @@ std::int64_t bytesIn(const fs::path& folder) {
     std::int64_t bytes = 0;
     std::error_code error;
     fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
+    // The newest result lies under two names.
+    std::set<ino_t> counted;
     for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-        if (std::error_code gone; !entry->is_symlink(gone)) bytes += sizeOfFile(entry->path());
+        struct stat status{};
+        if (::lstat(entry->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+        if (status.st_nlink == 1 || counted.insert(status.st_ino).second) bytes += status.st_size;
     }
     return bytes;
 }
@@ -110,9 +109,13 @@ JobLabels readLabels(const JobFolder& folder) {
 }
 
 void writeLabels(const JobFolder& folder, const JobLabels& labels) {
-    writeFileAtomically(folder.root() / "labels.json", toLine({{"version", kLabelsVersion},
-                                                               {"name", labels.name.toStdString()},
-                                                               {"notes", labels.notes.toStdString()}}));
+    const fs::path file = folder.root() / "labels.json";
+    // A dataset's labels may have that name too.
+    const Json before = nameIsTaken(file) ? Json::parse(readFile(file), nullptr, false) : Json();
+    if (nameIsTaken(file) && !(before.contains("version") && before.contains("notes"))) setAside(file);
+    writeFileAtomically(file, toLine({{"version", kLabelsVersion},
+                                      {"name", labels.name.toStdString()},
+                                      {"notes", labels.notes.toStdString()}}));
 }
 
 std::map<int, fs::path> checkpointsOf(const JobFolder& folder) {
@@ -124,8 +127,12 @@ std::map<int, fs::path> checkpointsOf(const JobFolder& folder) {
     return checkpoints;
 }
 
+bool canResumeFrom(const fs::path& checkpoint) {
+    return sizeOfFile(checkpoint / "state.safetensors") > 0;
+}
+
 bool hasCheckpoint(const JobFolder& folder) {
-    return !checkpointsOf(folder).empty() ||
+    return std::ranges::any_of(checkpointsOf(folder), [](const auto& entry) { return canResumeFrom(entry.second); }) ||
            !entriesOf(folder.checkpoints(), fs::file_type::symlink, "step-.*").empty();
 }
 
@@ -134,21 +141,16 @@ std::vector<fs::path> adaptersIn(const fs::path& folder) {
 }
 
 void copyCheckpoint(const fs::path& checkpoint, const JobFolder& target) {
-    const std::vector<fs::path> files = checkpointFiles(checkpoint);
-    if (files.empty()) throw InputError("checkpoint_gone", {{"path", checkpoint.string()}});
-    const fs::path partial = target.checkpoints() / ".partial";
-    makeFolder(partial);
-    for (const fs::path& file : files) {
-        std::error_code error;
-        fs::create_hard_link(file, partial / file.filename(), error);
-        if (error) fs::copy_file(file, partial / file.filename(), error);
-        if (std::error_code ignored; error) {
-            fs::remove_all(partial, ignored);
-            fs::remove(target.checkpoints(), ignored);
-        }
-        require(error, target.checkpoints());
+    if (!canResumeFrom(checkpoint)) throw InputError("checkpoint_gone", {{"path", checkpoint.string()}});
+    try {
+        PartialFolder partial(target.checkpoints() / checkpoint.filename());
+        for (const fs::path& file : checkpointFiles(checkpoint)) linkOrCopy(file, partial.path() / file.filename());
+        partial.commit();
+    } catch (const Error&) {
+        std::error_code notEmpty;
+        fs::remove(target.checkpoints(), notEmpty);
+        throw;
     }
-    renameDurably(partial, target.checkpoints() / checkpoint.filename());
 }
 
 std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path& target, const QString& name) {
@@ -159,15 +161,12 @@ std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path&
     std::vector<fs::path> written;
     for (const fs::path& adapter : adapters) {
         const QString ending = toQString(adapter.filename()).remove("adapter");
-        fs::path file = target / toPath(stem + ending);
+        const fs::path file = unusedName(target / toPath(stem), ending.toStdString());
+        const PartialFolder partial(target);
         std::error_code error;
-        for (int number = 2; fs::exists(file, error); ++number)
-            file = target / toPath(stem + '-' + QString::number(number) + ending);
-        const fs::path partial = file.string() + ".partial";
-        fs::copy_file(adapter, partial, fs::copy_options::overwrite_existing, error);
-        if (std::error_code ignored; error) fs::remove(partial, ignored);
+        fs::copy_file(adapter, partial.path() / adapter.filename(), error);
         require(error, file);
-        renameDurably(partial, written.emplace_back(file));
+        renameDurably(partial.path() / adapter.filename(), written.emplace_back(file));
     }
     return written;
 }
@@ -179,44 +178,29 @@ fs::path loraFolderIn(const fs::path& comfy) {
     return comfy;
 }
 
+std::map<int, JobResult> resultsByStep(const JobFolder& folder) {
+    std::map<int, JobResult> byStep;
+    int number = 0;
+    for (const JobResult& result : Ledger::resultsOf(folder)) {
+        --number;
+        if (nameIsTaken(result.folder)) byStep[result.steps.size() == 1 ? result.steps.front() : number] = result;
+    }
+    return byStep;
+}
+
+fs::path resultAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps) {
+    const std::map<int, JobResult> results = resultsByStep(folder);
+    if (results.contains(step)) return results.at(step).folder;
+    return exportedSteps == std::vector{step} ? folder.exported() : fs::path();
+}
+
 fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps) {
     const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
-    if (checkpoints.contains(step)) return checkpoints.at(step);
-    return exportedSteps == std::vector{step} ? folder.exported() : fs::path();
+    return checkpoints.contains(step) ? checkpoints.at(step) : resultAt(folder, step, exportedSteps);
 }
 
 fs::path trialFolder(const JobFolder& folder) {
     return folder.root() / "trials";
-}
-
-std::vector<Reclaimable> reclaimableIn(const JobFolder& folder) {
-    using enum Reclaimable::Kind;
-    std::vector<Reclaimable> all{{EarlierCheckpoints}, {LastCheckpoint}, {Previews}, {Cache}};
-    const auto add = [&](Reclaimable::Kind kind, const std::vector<fs::path>& files) {
-        Reclaimable& group = all.at(static_cast<std::size_t>(kind));
-        for (const fs::path& file : files) group.bytes += sizeOfFile(group.files.emplace_back(file));
-    };
-    const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
-    for (const auto& [step, checkpoint] : checkpoints)
-        add(step == checkpoints.rbegin()->first ? LastCheckpoint : EarlierCheckpoints, checkpointFiles(checkpoint));
-    add(Previews, filesOf(folder.previews(), "step-[0-9]{6,}-[0-9]+\\.(mp4|wav|txt)|reference\\.wav"));
-    add(Previews, filesOf(trialFolder(folder), "step-[0-9]+-[0-9a-f]{16}\\.(mp4|wav|txt|json)"));
-    // Left by a window that was killed in the middle of a trial.
-    for (const fs::path& weights : entriesOf(trialFolder(folder), fs::file_type::directory, "\\.weights-[A-Za-z]{6}"))
-        add(Previews, filesBelow(weights, ".*"));
-    add(Cache, filesBelow(cacheFolder() / "encoded", ".*\\.safetensors"));
-    return all;
-}
-
-void reclaim(const JobFolder& folder, const Reclaimable& what) {
-    const JobLock noEngine(folder);
-    for (const fs::path& file : what.files) {
-        std::error_code error;
-        fs::remove(file, error);
-        require(error, file);
-        // This fails, as it should, while anything else is in the folder.
-        if (file.parent_path().parent_path() == folder.checkpoints()) fs::remove(file.parent_path(), error);
-    }
 }
 
 }  // namespace danlu

@@ -4,9 +4,9 @@
 #include <map>
 #include <vector>
 
-#include "job/job_folder.h"
+#include "job/ledger.h"
 
-// What the window reads, copies and deletes in job folders. What writes throws Error.
+// What the window reads and copies in job folders. What writes throws Error.
 
 namespace danlu {
 
@@ -28,9 +28,11 @@ struct JobLabels {
 JobLabels readLabels(const JobFolder& folder);
 void writeLabels(const JobFolder& folder, const JobLabels& labels);
 
-/// By step.
+/// By step, with those of which only the LoRA is left.
 std::map<int, fs::path> checkpointsOf(const JobFolder& folder);
-/// As the engine sees it, which follows links.
+/// Whether training can go on from this checkpoint.
+bool canResumeFrom(const fs::path& checkpoint);
+/// Whether it can from any, as the engine sees it, which follows links.
 bool hasCheckpoint(const JobFolder& folder);
 /// The LoRA files in a checkpoint or in export/: one, or one for each expert.
 std::vector<fs::path> adaptersIn(const fs::path& folder);
@@ -41,22 +43,14 @@ std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path&
 /// Takes ComfyUI's own folder, its models folder, or the loras folder itself.
 fs::path loraFolderIn(const fs::path& comfy);
 
-/// The checkpoint, or else export/ if it was made from that step alone. Empty if there is neither.
+/// The job's finished results that are still there, by step. An average is of no one step, and has a number below 0.
+std::map<int, JobResult> resultsByStep(const JobFolder& folder);
+/// The folder of that result, or export/ in a job of release 0.1 if it was made from that step alone. Otherwise empty.
+fs::path resultAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps);
+/// The checkpoint, or else the result. Empty if there is neither.
 fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps);
 
 /// Where the results of prompts that the user tries out go.
 fs::path trialFolder(const JobFolder& folder);
-
-/// Files that Danlu wrote, known by their names and places. Links, the export, and whatever the user added are never
-/// among them.
-struct Reclaimable {
-    enum class Kind : std::uint8_t { EarlierCheckpoints, LastCheckpoint, Previews, Cache };
-    Kind kind = Kind::Previews;
-    std::vector<fs::path> files;
-    std::int64_t bytes = 0;
-};
-std::vector<Reclaimable> reclaimableIn(const JobFolder& folder);
-/// Refuses while the job runs.
-void reclaim(const JobFolder& folder, const Reclaimable& what);
 
 }  // namespace danlu

@@ -4,7 +4,7 @@
 
 #include "app/job_files.h"
 #include "job/error.h"
-#include "job/job_file.h"
+#include "job/stored_job.h"
 
 namespace danlu {
 namespace {
@@ -38,7 +38,7 @@ void JobMonitor::launch() {
 void JobMonitor::amend(const Json& values) {
     JobFile job = JobFile::read(m_folder.jobFile());
     for (const auto& [key, value] : values.items()) job.set(key, value);
-    writeFileAtomically(m_folder.jobFile(), job.toToml());
+    storeJob(m_folder, job);
     m_progress.totalSteps = values.value("train.steps", m_progress.totalSteps);
     readSettings();
     Q_EMIT changed();
@@ -93,9 +93,11 @@ bool JobMonitor::readEvents() {
     bool mayHaveChanged = false;
     for (const Json& event : events) {
         m_progress.apply(event);
-        // The engine rewrites job.toml with its defaults before its plan, and with new prompts before their preview.
+        // The engine rewrites job.toml before its first plan or a later rehearsal, and with new prompts before their
+        // preview.
         const auto& name = event.at("event").get_ref<const std::string&>();
-        mayHaveChanged = mayHaveChanged || name == "started" || name == "plan" || name == "preview";
+        mayHaveChanged = mayHaveChanged || name == "started" || name == "plan" || name == "rehearsal" ||
+                         name == "preview" || name == "finished";
     }
     if (mayHaveChanged) readSettings();
     return !events.empty();

@@ -93,7 +93,7 @@ JobStore::~JobStore() {
 }
 
 void JobStore::open() {
-    makeFolder(m_file.parent_path());
+    makePrivateFolder(m_file.parent_path());
     QSqlDatabase database = QSqlDatabase::database(m_connection, false);
     if (!database.open()) fail(database, database.lastError());
     execute(m_connection, "PRAGMA synchronous = NORMAL");

@@ -49,7 +49,8 @@ std::optional<Remedy> remedyForFailure(const JobMonitor& job, const Message& fai
 
 std::optional<Remedy> remedyForWarning(const Message& warning) {
     const std::string& code = warning.code;
-    if (code == "disk_tight" || code == "write_failed") return Remedy{FreeSpace, Tr::tr("Free up space...")};
+    if (code.starts_with("disk_") || code.ends_with("_gave_way") || code == "write_failed")
+        return Remedy{FreeSpace, Tr::tr("Free up space...")};
     if (const Json best = warning.arguments.value("best_step", Json()); code == "validation_turned" && best.is_number())
         return Remedy{
             .kind = ShowBest, .title = Tr::tr("Compare and export step %1").arg(best.get<int>()), .step = best};

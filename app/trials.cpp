@@ -1,7 +1,6 @@
 #include "app/trials.h"
 
 #include <QCryptographicHash>
-#include <QDir>
 #include <QThreadPool>
 #include <algorithm>
 
@@ -24,7 +23,7 @@ const char* extensionOf(Medium medium) {
 fs::path clipOf(const JobMonitor& job, const Trial& trial) {
     const Curve& loss = job.progress().loss;
     Json recipe{{"prompt", trial.prompt.toStdString()},
-                {"loss", loss.empty() || trial.step == 0 ? 0 : loss.nearest(trial.step).value}};
+                {"loss", loss.empty() || trial.step <= 0 ? 0 : loss.nearest(trial.step).value}};
     for (const auto& [key, value] : job.settings().items()) {
         if (key.starts_with("preview.") && key != "preview.prompts") recipe[key] = value;
     }
@@ -74,8 +73,9 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
                 .devices = std::make_unique<DeviceReservation>(job.devices())};
     if (!adapters.empty()) {
         order.options << "--lora" << toQString(adapters.size() == 1 ? adapters.front() : weights);
-    } else if (job.progress().exportedSteps == std::vector{trial.step}) {
-        order.model = job.folder().exported();
+    } else if (const fs::path result = resultAt(job.folder(), trial.step, job.progress().exportedSteps);
+               !result.empty()) {
+        order.model = result;
     } else if (trial.step > 0) {
         order.exporting = {"export", toQString(job.folder().root()), "--step", QString::number(trial.step)};
     }
@@ -96,14 +96,13 @@ void Trials::begin() {
     const Order& order = m_orders.front();
     if (order.exporting.isEmpty()) return sample(order.model);
     // Beside the checkpoints, since /tmp is often too small for a model.
-    const QDir trials(toQString(order.record.parent_path()));
-    m_export = trials.mkpath(".") ? std::make_shared<QTemporaryDir>(trials.filePath(".weights-XXXXXX")) : nullptr;
-    if (!m_export || !m_export->isValid())
-        return receive({.error = Message{"write_failed",
-                                         {{"path", trials.path().toStdString()}, {"reason", systemReason(errno)}}}});
-    m_engine.ask(order.exporting + QStringList{"--output", m_export->path()}, [this](const EngineAnswer& answer) {
-        answer.error ? receive(answer) : sample(toPath(m_export->path()));
-    });
+    try {
+        m_export = std::make_shared<PartialFolder>(order.record.parent_path() / "weights");
+    } catch (const Error& error) {
+        return receive({.error = error.message()});
+    }
+    m_engine.ask(order.exporting + QStringList{"--output", toQString(m_export->path())},
+                 [this](const EngineAnswer& answer) { answer.error ? receive(answer) : sample(m_export->path()); });
 }
 
 void Trials::sample(const fs::path& model) {
@@ -114,7 +113,7 @@ void Trials::sample(const fs::path& model) {
 void Trials::dropExport() {
     // Deleting a large model takes long enough to stall the window.
     if (m_export)
-        QThreadPool::globalInstance()->start([folder = std::exchange(m_export, nullptr)] { folder->remove(); });
+        QThreadPool::globalInstance()->start([folder = std::exchange(m_export, nullptr)]() mutable { folder.reset(); });
 }
 
 void Trials::receive(const EngineAnswer& answer) {

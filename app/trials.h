@@ -1,15 +1,16 @@
 #pragma once
 
-#include <QTemporaryDir>
 #include <deque>
 
 #include "app/device_reservation.h"
 #include "app/engine_client.h"
 #include "app/job_monitor.h"
+#include "job/safekeeping.h"
 
 namespace danlu {
 
-/// A prompt on one of a job's checkpoints, with the size and the seed of its previews. Step 0 is the base model.
+/// A prompt on one of a job's checkpoints, with the size and the seed of its previews. Step 0 is the base model,
+/// and a number below that is an average, as in resultsByStep.
 struct Trial {
     int step = 0;
     QString prompt;
@@ -52,7 +53,7 @@ private:
 
     std::deque<Order> m_orders;
     std::optional<Message> m_error;
-    std::shared_ptr<QTemporaryDir> m_export;
+    std::shared_ptr<PartialFolder> m_export;
     EngineQuery m_engine;
 };
 

@@ -17,10 +17,14 @@ inline constexpr int kBadInput = 2;
 
 int exitCodeFor(const std::exception& error);
 
+/// The folders and manifests that a job names, without the built-in one.
+std::vector<fs::path> datasetsOf(const JobFile& job);
+
 struct JobArguments {
     std::string file;
     std::vector<std::string> assignments;
 
+    /// Throws InputError, also if the job could not run in its output folder.
     [[nodiscard]] JobFile read() const;
 };
 
@@ -78,6 +82,8 @@ struct SelfTestArguments {
     bool full = false;
     bool isShort = false;
     std::string report;
+    /// Set in the worker processes that the acceptance run starts.
+    int from = -1;
 };
 
 int train(Console& console, const JobArguments& arguments, bool profiles);

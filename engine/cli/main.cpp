@@ -1,10 +1,16 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <iostream>
+#include <sstream>
 
 #include "cli/commands.h"
 #include "job/error.h"
 #include "job/installation.h"
 #include "job/settings.h"
+#include "job/terminal_text.h"
 
 namespace danlu::cli {
 namespace {
@@ -57,7 +63,10 @@ public:
         try {
             m_app.parse(argc, argv);
         } catch (const CLI::Success& helpOrVersion) {
-            return m_app.exit(helpOrVersion);
+            std::stringstream text;
+            const int code = m_app.exit(helpOrVersion, text);
+            for (std::string line; std::getline(text, line);) std::cout << forTerminal(line) << '\n';
+            return code;
         } catch (const CLI::ParseError& error) {
             throw InputError("usage_invalid", {{"detail", error.what()}});
         }
@@ -118,6 +127,7 @@ private:
         CLI::Option* full = app.add_flag("--full", m_selfTest.full, help("selftest_full"));
         app.add_flag("--short", m_selfTest.isShort, help("selftest_short"))->needs(full);
         app.add_option("--report", m_selfTest.report, help("selftest_report"))->needs(full);
+        app.add_option("--from", m_selfTest.from)->group("");
     }
 
     void addExportOptions(CLI::App& app) {
@@ -180,7 +190,15 @@ private:
     std::string m_devices = "auto";
 };
 
+/// The first files to be opened would otherwise take the numbers of closed streams, and receive what is printed.
+void openStandardStreams() {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+    }
+}
+
 int run(int argc, char** argv) {
+    openStandardStreams();
     const std::vector<std::string> words(argv + 1, argv + argc);
     Console console(chosenLanguage(words), std::ranges::count(words, "--json") > 0);
     try {

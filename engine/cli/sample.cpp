@@ -1,7 +1,10 @@
 #include "cli/commands.h"
+#include "job/installation.h"
 #include "job/job_folder.h"
+#include "job/safekeeping.h"
 #include "prepare/voices.h"
 #include "runner/sampling.h"
+#include "weights/checksum.h"
 
 namespace danlu::cli {
 namespace {
@@ -26,6 +29,29 @@ fs::path jobFolderAbove(const fs::path& lora) {
     return {};
 }
 
+/// Holds the checksum of the sample that was last written to that path.
+fs::path recordOfSample(const fs::path& output) {
+    return cacheFolder() / "samples" / ("1-" + checksumOf(fs::absolute(output).lexically_normal().string()));
+}
+
+/// A sample replaces only an empty file, or an earlier sample that has not joined the dataset.
+void requireReplaceable(const fs::path& output, const JobFile& settings) {
+    std::error_code absent;
+    if (!nameIsTaken(output) || (fs::is_regular_file(output, absent) && fs::is_empty(output, absent))) return;
+    const fs::path record = recordOfSample(output);
+    const bool isSample = nameIsTaken(record) && readFile(record) == contentsChecksum(output);
+    if (!isSample || std::ranges::any_of(datasetsOf(settings), std::bind_front(liesInside, output)))
+        throw InputError("sample_output_taken", {{"path", output.string()}});
+}
+
+void recordSample(const fs::path& output) try {
+    makePrivateFolder(cacheFolder());
+    makeFolder(recordOfSample(output).parent_path());
+    writeFileAtomically(recordOfSample(output), contentsChecksum(output));
+} catch (const Error&) {
+    return;  // The sample is there. Without its record, it is only never replaced.
+}
+
 }  // namespace
 
 int sample(Console& console, const SampleArguments& arguments) {
@@ -34,9 +60,7 @@ int sample(Console& console, const SampleArguments& arguments) {
     fs::path jobFolder = jobFolderAbove(arguments.lora);
     if (!arguments.job.empty()) {
         settings.fill(settingsFor(JobFile::read(arguments.job), settings.at("model.path")));
-        // A job's own folder may have been moved.
-        const fs::path beside = fs::absolute(arguments.job).parent_path();
-        jobFolder = fs::exists(beside / kVoicesFile) ? beside : fs::path(settings.values().value("output", ""));
+        jobFolder = settings.values().value("output", "");
     } else if (!jobFolder.empty()) {
         // A voice's LoRA belongs to one of its networks.
         settings.set("train.part", JobFile::read(JobFolder(jobFolder).jobFile()).at("train.part"));
@@ -53,10 +77,12 @@ int sample(Console& console, const SampleArguments& arguments) {
     if (!arguments.speaker.empty()) settings.set("preview.speaker", arguments.speaker);
     for (const std::string& assignment : arguments.assignments) settings.assign(assignment);
 
+    requireReplaceable(arguments.output, settings);
     const auto warn = [&](const Message& warning) { console.say(Message{"cli.warning", {{"warning", warning}}}); };
     Json report = sampleToFile(
         {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder, warn},
         [&](std::int64_t done, std::int64_t total) { console.progress(console.text({"phase.sample"}), done, total); });
+    recordSample(arguments.output);
     report["path"] = fs::absolute(arguments.output).string();
     if (report.contains("text")) console.line(report["text"]);
     console.say(Message{report.contains("frames") ? "cli.sampled" : "cli.written", report});

@@ -8,6 +8,8 @@
 
 #include "job/error.h"
 #include "job/installation.h"
+#include "job/ledger.h"
+#include "job/safekeeping.h"
 #include "job/settings.h"
 
 namespace danlu {
@@ -76,9 +78,45 @@ Json coerce(const Setting& setting, Json value) {
     return takesList && value.is_string() ? Json::array({value}) : value;
 }
 
+/// What lay in the old folder lies in the new one. So does what was moved along with it, as with a whole project.
+std::string afterMove(const fs::path& path, const fs::path& from, const fs::path& to) {
+    if (path.is_relative()) return path.string();
+    const fs::path relative = path.lexically_relative(from);
+    const fs::path moved = (to / relative).lexically_normal();
+    return (*relative.begin() != ".." || (!nameIsTaken(path) && nameIsTaken(moved)) ? moved : path).string();
+}
+
+/// Whether `output` is as Danlu stored it, rather than another folder that the user has typed there.
+bool namesItsOldPlace(const JobFile& job, const JobFolder& folder) {
+    const std::string output = job.values().value("output", "");
+    std::error_code absent;
+    if (output.empty() || !folder.hasRun() || fs::equivalent(output, folder.root(), absent)) return false;
+    if (const fs::path place = Ledger::placeOf(folder); !place.empty()) return place == output;
+    // Release 0.1 did not record the place, but always filled in the defaults and wrote a whole path.
+    return job.has("version") && job.has("train.base_precision") &&
+           readFile(folder.jobFile()).find("output = " + toTomlValue(output)) != std::string::npos;
+}
+
 }  // namespace
 
 JobFile JobFile::read(const fs::path& file) {
+    JobFile job = readAsWritten(file);
+    const JobFolder folder(job.m_folder);
+    if (file.filename() != folder.jobFile().filename() || !namesItsOldPlace(job, folder)) return job;
+    const fs::path from = job.at("output").get<std::string>();
+    const auto moved = [&](const Json& path) { return afterMove(path.get<std::string>(), from, folder.root()); };
+    for (const Setting& setting : allSettings()) {
+        if (!job.has(setting.key)) continue;
+        Json value = job.at(setting.key);
+        if (setting.kind == SettingKind::Path) job.set(setting.key, moved(value));
+        if (setting.kind != SettingKind::Sources) continue;
+        for (Json& source : value) source["path"] = moved(source["path"]);
+        job.set(setting.key, value);
+    }
+    return job;
+}
+
+JobFile JobFile::readAsWritten(const fs::path& file) {
     const std::string text = readFile(file, kLargestJobFile);
     Json table;
     try {
@@ -184,6 +222,8 @@ std::string JobFile::toToml() const {
     std::string section;
     for (const Setting& setting : allSettings()) {
         if (!has(setting.key)) continue;
+        if (const std::string line = toLine(at(setting.key)); Json::parse(line) != at(setting.key))
+            throw InputError("setting_not_utf8", {{"key", setting.key}, {"value", line}});
         const std::size_t dot = setting.key.find('.');
         if (dot != std::string::npos && setting.key.substr(0, dot) != section) {
             section = setting.key.substr(0, dot);

@@ -13,8 +13,11 @@ inline constexpr int kJobFileVersion = 1;
 /// The keys of a job file, each checked against its Setting. Keys that the user left out stay absent.
 class JobFile {
 public:
-    /// Relative paths start at the file's folder. Throws InputError.
+    /// Relative paths start at the file's folder. The job.toml of a job folder that was moved or copied names that
+    /// folder where it now lies. Throws InputError.
     static JobFile read(const fs::path& file);
+    /// The same, but with the paths that the file gives.
+    static JobFile readAsWritten(const fs::path& file);
     /// Relative paths start at `folder`.
     explicit JobFile(fs::path folder = fs::current_path());
 
@@ -32,6 +35,7 @@ public:
     /// An object with dotted keys: {"train.steps": 200}.
     [[nodiscard]] const Json& values() const { return m_values; }
 
+    /// Throws InputError if a value is not UTF-8, which TOML cannot hold.
     [[nodiscard]] std::string toToml() const;
 
 private:

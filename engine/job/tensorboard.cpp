@@ -7,6 +7,8 @@
 // The format is TensorFlow's event.proto and summary.proto inside TFRecord frames. Three messages are less to write
 // than a protobuf library is to link: a second one beside LibTorch's aborts at start-up.
 
+#include "job/safekeeping.h"
+
 namespace danlu {
 namespace {
 
@@ -78,9 +80,9 @@ void TensorBoardLog::write(const Json& event) {
     if (!m_file.is_open()) {
         std::error_code ignored;
         fs::create_directories(m_folder, ignored);
-        m_file.open(
-            m_folder / ("events.out.tfevents." + std::to_string(event.at("time").get<std::int64_t>()) + ".danlu"),
-            std::ios::binary | std::ios::app);
+        const std::string name =
+            "events.out.tfevents." + std::to_string(event.at("time").get<std::int64_t>()) + ".danlu";
+        m_file.open(unusedName(m_folder / name), std::ios::binary);
         constexpr int kFileVersion = 3;
         m_file << record(event, 0, field(kFileVersion, Delimited, "brain.Event:2"));
     }

@@ -1,11 +1,41 @@
 #include "runner/exporting.h"
 
-#include "job/job_folder.h"
+#include "job/results.h"
 #include "models/catalogue.h"
+#include "nn/linear.h"
+#include "runner/model_watch.h"
 #include "runner/resume.h"
 
 namespace danlu {
 namespace {
+
+bool canBeExported(const Checkpoint& checkpoint) {
+    return checkpoint.hasState() ? checkpoint.isIntact() : checkpoint.hasIntactLora();
+}
+
+/// Of a checkpoint whose state was pruned. Its files hold the scale folded into B, so that is divided out again.
+ValueSource savedLoraOf(const Checkpoint& checkpoint, const Model& model, double scale) {
+    return [tensors = readAdapterFile(checkpoint.folder(), model), scale](const std::string& name) {
+        return name.ends_with(kLoraUp) ? tensors.at(name) / scale : tensors.at(name);
+    };
+}
+
+/// A second set of weights would make the model ambiguous, and a text model's vocabulary would become training data.
+void requireApartFromInputs(const fs::path& output, const Job& job, const Model& model) {
+    std::vector<fs::path> inputs{model.files().root};
+    for (const DataSource& source : job.data) {
+        if (model.medium() == Medium::Text) inputs.push_back(source.path);
+    }
+    for (const fs::path& input : inputs) {
+        if (liesInside(output, input) && !liesInside(output, job.output))
+            throw InputError("output_inside_input", {{"path", output.string()}, {"input", input.string()}});
+    }
+}
+
+/// Tells early whether it can be written. A new folder appears only with all of the export in it.
+void makePlaceFor(const fs::path& output) {
+    makeFolder(nameIsTaken(output) ? output : output.parent_path());
+}
 
 /// Those that are intact, the best first. Empty if the settings ask for the last one.
 std::vector<Checkpoint> bestCheckpoints(const ExportSettings& settings, const CheckpointStore& store) {
@@ -14,7 +44,8 @@ std::vector<Checkpoint> bestCheckpoints(const ExportSettings& settings, const Ch
     if (settings.source == Last) return chosen;
     for (const int step : store.byValidationLoss()) {
         if (std::ssize(chosen) == (settings.source == Best ? 1 : settings.best)) break;
-        if (Checkpoint checkpoint(store.folderOf(step)); checkpoint.isIntact()) chosen.push_back(std::move(checkpoint));
+        if (Checkpoint checkpoint(store.folderOf(step)); canBeExported(checkpoint))
+            chosen.push_back(std::move(checkpoint));
     }
     return chosen;
 }
@@ -29,7 +60,7 @@ std::vector<Checkpoint> requestedCheckpoints(const ExportRequest& request, const
     std::vector<Checkpoint> best = request.step ? std::vector<Checkpoint>() : bestCheckpoints(settings, store);
     if (!best.empty()) return best;
     const Checkpoint named(store.folderOf(step));
-    if (!named.isIntact()) throw InputError("export.damaged", {{"path", named.folder().string()}});
+    if (!canBeExported(named)) throw InputError("export.damaged", {{"path", named.folder().string()}});
     return {named};
 }
 
@@ -44,7 +75,10 @@ std::vector<Checkpoint> checkpointsToExport(const ExportSettings& settings, cons
 Finetune finetuneOf(const Job& job, const Model& model, const Trainee& trainee,
                     std::span<const Checkpoint> checkpoints) {
     std::vector<ValueSource> weights;
-    for (const Checkpoint& checkpoint : checkpoints) weights.push_back(finalWeights(checkpoint.folder()));
+    for (const Checkpoint& checkpoint : checkpoints) {
+        weights.push_back(checkpoint.hasState() ? finalWeights(checkpoint.folder())
+                                                : savedLoraOf(checkpoint, model, trainee.loraScale));
+    }
     return {model, trainee, job.lora.has_value(), weights};
 }
 
@@ -55,19 +89,30 @@ std::vector<int> stepsOf(std::span<const Checkpoint> checkpoints) {
 }
 
 std::vector<int> exportJob(const ExportRequest& request) {
-    const fs::path jobFile = JobFolder(request.jobFolder).jobFile();
+    const JobFolder folder(request.jobFolder);
     std::error_code error;
-    if (!fs::exists(jobFile, error)) throw InputError("export.no_checkpoint", {{"path", request.jobFolder.string()}});
-    const bool existed = fs::exists(request.output, error);
-    if (existed && !(fs::is_directory(request.output, error) && fs::is_empty(request.output, error))) {
+    if (!fs::exists(folder.jobFile(), error))
+        throw InputError("export.no_checkpoint", {{"path", request.jobFolder.string()}});
+    if (fs::exists(request.output, error) &&
+        !(fs::is_directory(request.output, error) && fs::is_empty(request.output, error))) {
         throw InputError("export.output_taken", {{"path", request.output.string()}});
     }
-    JobSetup setup{JobFile::read(jobFile)};
+    // A finished result outlives its checkpoint.
+    const std::optional<JobResult> result = request.step ? resultOfStep(folder, *request.step) : std::nullopt;
+    if (result && request.assignments.empty() &&
+        std::ranges::count(CheckpointStore(folder.checkpoints()).steps(), *request.step) == 0) {
+        makePlaceFor(request.output);
+        copyResult(folder, *result, request.output);
+        return result->steps;
+    }
+    JobSetup setup{JobFile::read(folder.jobFile())};
+    pinBaseModel(setup.file);
     // It only gave the first values, and may be gone.
     setup.file.erase("train.initial_lora");
     for (const std::string& assignment : request.assignments) setup.file.assign(assignment);
     setup.model = openModel(ModelSource::from(setup.file));
     const Model& model = *setup.model;
+    const ModelWatch watch(model.files());
     fillDefaults(setup.file, model.defaults(setup.file.values().value("train.method", "") == "full"), model.medium());
     const Job& job = setup.job = Job::from(setup.file);
 
@@ -75,14 +120,12 @@ std::vector<int> exportJob(const ExportRequest& request) {
     requireSameIdentity(checkpoints.front().notes().at("identity"), jobIdentity(setup), request.jobFolder);
     const Voices voices = model.medium() == Medium::Voice ? loadVoices(request.jobFolder / kVoicesFile) : Voices();
     const Trainee trainee = traineeFor(job, model, {});
-    makeFolder(request.output);
-    try {
-        finetuneOf(job, model, trainee, checkpoints).write(request.output, job.exporting, voices);
-    } catch (...) {
-        fs::remove_all(request.output, error);
-        if (existed) fs::create_directory(request.output, error);
-        throw;
-    }
+    requireApartFromInputs(request.output, job, model);
+    makePlaceFor(request.output);
+    PartialFolder partial(request.output);
+    finetuneOf(job, model, trainee, checkpoints).write(partial.path(), job.exporting, voices);
+    watch.requireUnchanged();
+    partial.commit();
     return stepsOf(checkpoints);
 }
 

@@ -1,36 +1,45 @@
 #include "runner/job_channel.h"
 
+#include "job/ledger.h"
+#include "job/safekeeping.h"
 #include "job/tensorboard.h"
 #include "train/checkpoint.h"
 
 namespace danlu {
 namespace {
 
-/// A run replaces and deletes things in these subfolders, so it takes a folder only if they hold nobody else's files.
+/// A dataset may have that name too.
+bool holdsOtherEvents(const fs::path& file) {
+    std::error_code absent;
+    if (!fs::exists(file, absent) || fs::is_empty(file, absent)) return false;
+    const std::vector<Json> first = EventReader(file).readNew(1 << 16);
+    return std::ranges::none_of(
+        first, [](const Json& event) { return event["event"] == "started" || event.contains("code"); });
+}
+
+/// Another program's output folder has the same subfolders, and would be hard to tell from the job afterwards.
 void requireNothingForeign(const JobFolder& folder) {
+    const auto refuse = [&](const fs::path& file) {
+        throw InputError("output_in_use", {{"path", folder.root().string()}, {"file", file.string()}});
+    };
+    if (nameIsTaken(folder.ledger())) return;
+    if (holdsOtherEvents(folder.events())) refuse(folder.events());
+    if (nameIsTaken(folder.events())) return;
     for (const fs::path& subfolder : {folder.checkpoints(), folder.previews(), folder.exported()}) {
         std::error_code absent;
         for (const fs::directory_entry& entry : fs::directory_iterator(subfolder, absent)) {
             // A checkpoint may be copied in, to branch from it.
-            if (fs::exists(entry.path() / kStateFile, absent)) continue;
-            throw InputError("output_in_use", {{"path", folder.root().string()}, {"file", entry.path().string()}});
+            if (!nameIsTaken(entry.path() / kStateFile) && !nameIsTaken(entry.path() / kRecordFile))
+                refuse(entry.path());
         }
     }
 }
 
-/// job.toml is about to be rewritten, which would lose the comments and relative paths of one that a person wrote.
-void keepHandWrittenJob(const JobFolder& folder) {
-    if (!fs::exists(folder.jobFile())) return;
-    const std::string text = readFile(folder.jobFile());
-    const auto isAsDanluWritesIt = [&] {
-        try {
-            return JobFile::read(folder.jobFile()).toToml() == text;
-        } catch (const InputError&) {
-            return false;
-        }
-    };
-    if (isAsDanluWritesIt()) return;
-    writeFileAtomically(folder.root() / "job.original.toml", text);
+/// A folder that was copied by links shares this file with its original, and appending would write to both.
+void unshare(const fs::path& file) {
+    std::error_code absent;
+    if (!fs::exists(file, absent) || (fs::hard_link_count(file, absent) == 1 && !fs::is_symlink(file, absent))) return;
+    writeFileAtomically(file, readFile(file, std::numeric_limits<std::int64_t>::max()));
 }
 
 }  // namespace
@@ -39,11 +48,11 @@ JobChannel::JobChannel(const fs::path& folder, EventLog::Listener listener, std:
                        bool leads)
     : m_folder(folder), m_stopSignal(std::move(stopSignal)) {
     if (!leads) return;
-    std::error_code unreadable;
-    const bool isNew = !fs::exists(m_folder.events(), unreadable);
-    if (isNew) requireNothingForeign(m_folder);
+    requireNothingForeign(m_folder);
     m_lock.emplace(m_folder);
-    if (isNew) keepHandWrittenJob(m_folder);
+    // From here on, a scan of the dataset or the model knows the folder for a job's.
+    if (!nameIsTaken(m_folder.ledger())) record({});
+    unshare(m_folder.events());
     const auto board = std::make_shared<TensorBoardLog>(m_folder.root() / "tensorboard");
     m_log.emplace(m_folder.events(), [board, listener = std::move(listener)](const Json& event) {
         board->write(event);
@@ -63,6 +72,18 @@ void JobChannel::announce(const std::string& event, int step, const fs::path& pa
     fields["step"] = step;
     fields["path"] = path.lexically_relative(m_folder.root()).string();
     send(event, std::move(fields));
+}
+
+void JobChannel::makeWayFor(const fs::path& file) {
+    if (m_lock && nameIsTaken(file) && !Ledger(m_folder).holds(file))
+        warn({"file_set_aside", {{"path", setAside(file).string()}}});
+}
+
+void JobChannel::record(const std::vector<fs::path>& files) {
+    if (!m_lock) return;
+    Ledger ledger(m_folder);
+    for (const fs::path& file : files) ledger.add(file);
+    ledger.save();
 }
 
 void JobChannel::report(const std::string& phase, std::int64_t done, std::int64_t total) {

@@ -27,6 +27,11 @@ public:
     /// Sends an event that points to a file in the job folder.
     void announce(const std::string& event, int step, const fs::path& path, Json fields = Json::object());
 
+    /// Before a file is written in the job folder: sets aside what has its name, unless Danlu wrote that.
+    void makeWayFor(const fs::path& file);
+    /// After they were written: enters them in the ledger. Only the run's own thread may call these two.
+    void record(const std::vector<fs::path>& files);
+
     /// Sends `progress`, though not more often than anyone could read.
     void report(const std::string& phase, std::int64_t done, std::int64_t total);
     /// For work that can be abandoned: reports, and throws Stopped when the user asks.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "dataset/video_writer.h"
+#include "job/safekeeping.h"
 #include "train/generation.h"
 #include "train/sequence_generation.h"
 
@@ -21,6 +22,12 @@ TensorMap encodedStart(const SamplingSettings& settings, const VideoModel& model
                        RankPool& pool) {
     const std::optional<Frames> picture = readStartImage(settings, model);
     return picture ? cache.addStart(pool, *picture, legalSize(settings, model.geometry()).frames) : TensorMap();
+}
+
+/// Null if the whole dataset has gone.
+const Sample* firstStillThere(const SampleSet& samples) {
+    const auto found = std::ranges::find_if(samples.training, nameIsTaken, &Sample::path);
+    return found == samples.training.end() ? nullptr : &*found;
 }
 
 }  // namespace
@@ -42,6 +49,13 @@ void completePreviews(JobSetup& setup, const SampleSet& samples) {
     } else if (setup.model->as<VideoModel>().startImage() == StartImage::Required) {
         settings.image = example.path;
     }
+}
+
+SamplingSettings Previews::wanted() const {
+    SamplingSettings settings = m_setup->job.preview;
+    if (settings.image.empty() || m_setup->file.has("preview.image")) return settings;
+    if (const Sample* sample = firstStillThere(*m_samples)) settings.image = sample->path;
+    return settings;
 }
 
 std::vector<std::string> Previews::texts() const {
@@ -108,6 +122,7 @@ void Previews::writeReference() const {
     const fs::path file = m_channel->folder().root() / kReferenceFile;
     if (!wanted().reference.empty()) return writeWav(file, decodeSound(wanted().reference));
     const Sample* typical = typicalRecording(*m_samples, wanted().speaker);
+    if (typical == nullptr || !nameIsTaken(typical->path)) typical = firstStillThere(*m_samples);
     const Sample& sample = typical != nullptr ? *typical : m_samples->training.front();
     writeWav(file, decodeSound(sample.path, sample.startSeconds, sample.seconds));
 }
@@ -128,9 +143,26 @@ void Previews::make(int step, Session& session) const try {
         makeFolder(m_channel->folder().previews());
         return m_channel->folder().previews() / fmt::format("step-{:06}-{}.{}", step, index, extension);
     };
-    session.run(taskFor(wanted(), session.pool(), fileOf));
+    std::vector<fs::path> files;
+    files.reserve(wanted().prompts.size() + 1);
+    for (int index = 0; index < std::ssize(wanted().prompts); ++index) files.push_back(fileOf(index));
+    if (medium == Medium::Voice) files.push_back(m_channel->folder().root() / kReferenceFile);
+    session.pool().processes().onLeader("preview", [&] {
+        for (const fs::path& file : files) m_channel->makeWayFor(file);
+    });
+    try {
+        session.run(taskFor(wanted(), session.pool(), fileOf));
+    } catch (const std::exception&) {
+        // Those that were done before a stop are Danlu's all the same.
+        m_channel->record(files);
+        throw;
+    }
     if (!session.pool().processes().leads()) return;
-    if (medium == Medium::Voice) writeReference();
+    m_channel->record(files);
+    if (medium == Medium::Voice) {
+        writeReference();
+        m_channel->record({files.back()});
+    }
     for (int index = 0; index < std::ssize(wanted().prompts); ++index) {
         Json event{{"medium", nameOf(medium)}, {"prompt", wanted().prompts[index]}, {"index", index}};
         event.update(detailsOf(fileOf(index)));

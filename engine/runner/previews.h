@@ -42,7 +42,8 @@ private:
     void writeReference() const;
 
     [[nodiscard]] const Model& model() const { return *m_setup->model; }
-    [[nodiscard]] const SamplingSettings& wanted() const { return m_setup->job.preview; }
+    /// The job's settings. A start image that was taken from the dataset gives way to the next if its clip has gone.
+    [[nodiscard]] SamplingSettings wanted() const;
 
     const JobSetup* m_setup;
     const SampleSet* m_samples;

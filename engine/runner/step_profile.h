@@ -20,10 +20,9 @@ public:
     StepResult step(Session& session, const Batch& batch, double learningRate);
     /// Call it after each step. Returns "communication_seconds" and "data_seconds", as means over this process's ranks.
     Json account(Session& session);
-
-private:
     [[nodiscard]] bool isTracing() const { return !m_trace.empty() && m_steps < kTracedSteps; }
 
+private:
     fs::path m_trace;
     int m_steps = 0;
     /// By rank of this process.

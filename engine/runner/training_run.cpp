@@ -2,6 +2,8 @@
 
 #include "dataset/cache_folders.h"
 #include "job/installation.h"
+#include "job/results.h"
+#include "job/stored_job.h"
 #include "parallel/kernel_check.h"
 #include "plan/report.h"
 #include "runner/exporting.h"
@@ -33,13 +35,16 @@ Json withAccuracy(const StepResult& result, Json event) {
 }  // namespace
 
 TrainingRun::TrainingRun(JobSetup setup, PoolOptions pool, JobChannel& channel, bool traces)
-    : m_setup(std::move(setup)),
+    : freeBytes([folder = channel.folder().checkpoints()] { return freeDiskBytes(folder); }),
+      m_setup(std::move(setup)),
       m_poolOptions(std::move(pool)),
       m_channel(&channel),
       m_checkpoints(channel.folder().checkpoints()),
       m_identity(jobIdentity(m_setup)),
+      m_modelWatch(m_setup.model->files()),
+      m_trace(traces ? channel.folder().root() / kTraceFile : fs::path()),
       m_steps(job().steps.value_or(0)),
-      m_profile(traces ? channel.folder().root() / kTraceFile : fs::path()) {}
+      m_profile(m_trace) {}
 
 void TrainingRun::run() {
     try {
@@ -67,6 +72,8 @@ void TrainingRun::start() {
     if (!processes().leads()) findLatest();
     if (m_latest) requireSameIdentity(m_latest->notes().at("identity"), m_identity, job().output);
     m_step = m_latest ? m_latest->step() : 0;
+    // A checkpoint holds all of the LoRA, so the one that the job started from may be gone.
+    if (job().lora) m_setup.job.lora->initial = m_latest ? "" : m_setup.file.values().value("train.initial_lora", "");
     m_channel->send(
         "started",
         {{"version", kJobFolderVersion}, {"danlu", programVersion()}, {"from_step", m_step}, {"steps", m_steps}});
@@ -80,6 +87,11 @@ void TrainingRun::prepare() {
     m_samples =
         collectSamples(job(), *m_setup.model, scanning, std::bind_front(&Model::measureCaption, m_setup.model.get()));
     for (const Message& warning : m_samples.warnings) m_channel->warn(warning);
+    // For voices and texts, "best" is the default, and a handful of items leaves none to hold out.
+    using enum ExportSettings::Source;
+    const bool choseByValidation = job().exporting.source == Average ||
+                                   (job().exporting.source == Best && m_setup.model->medium() == Medium::Video);
+    if (choseByValidation && m_samples.validation.empty()) m_channel->warn({"export_needs_validation"});
     const auto stills =
         std::ranges::count(m_samples.training, 1, [](const Sample& each) { return each.bucket.frames; });
     if (stills > 0 && m_setup.model->medium() == Medium::Video &&
@@ -94,25 +106,50 @@ void TrainingRun::prepare() {
         throw InputError(explainRefusal(plan));
     }
     m_setup.fixPrecision(plan);
-    writeJobFile();
-    if (const std::int64_t free = freeDiskBytes(job().output); !m_latest && free < plan.diskBytes) {
+    m_trainee = traineeFor(job(), *m_setup.model, plan.precision);
+    m_provenance.emplace(m_setup, m_samples);
+    const std::optional<Provenance> earlier = m_latest ? std::optional(Provenance(*m_latest, m_setup)) : std::nullopt;
+    if (earlier) m_provenance->continueFrom(*earlier, m_setup, m_samples);
+    m_room.emplace(job(), *m_setup.model, m_trainee, m_checkpoints, freeBytes);
+    if (!job().steps || m_step < m_steps) m_room->requireEnough();
+    if (const std::int64_t free = freeBytes(); !m_latest && free < plan.diskBytes) {
         m_channel->warn(Message{"disk_tight", {{"needed", plan.diskBytes}, {"free", free}}});
     }
-    m_trainee = traineeFor(job(), *m_setup.model, plan.precision);
+    // The record of a job that has trained changes only once it is certain that the new settings will be used.
+    if (!m_latest) writeJobFile();
     m_cache = std::make_unique<EncodingCache>(encodedFolder(), *m_setup.model, plan.precision.compute);
     adopt(plan);
     encode();
 
     const std::int64_t stepsInEpochs = job().steps ? 0 : m_schedule->stepsIn(job().epochs);
     m_steps = job().steps.value_or(std::min<std::int64_t>(stepsInEpochs, std::numeric_limits<int>::max()));
-    if (m_latest && m_latest->notes().at("dataset") != datasetFingerprint(m_samples.training)) {
-        m_channel->warn(Message{"dataset_changed", {{"step", m_step}}});
+    if (earlier) {
+        requireResumable(*earlier);
+        writeJobFile();
     }
-    if (m_step > m_steps) m_channel->warn(Message{"already_past_steps", {{"step", m_step}, {"steps", m_steps}}});
+    if (m_setup.model->medium() == Medium::Voice && processes().leads()) {
+        m_channel->makeWayFor(job().output / kVoicesFile);
+        saveVoices(job().output / kVoicesFile, m_voices);
+        m_channel->record({job().output / kVoicesFile});
+    }
+}
+
+void TrainingRun::requireResumable(const Provenance& earlier) const {
+    if (m_step > m_steps) throw InputError("already_past_steps", {{"step", m_step}, {"steps", m_steps}});
+    const bool datasetChanged = m_latest->notes().at("dataset") != datasetFingerprint(m_samples.training);
+    std::vector<std::string> unused = m_provenance->changesSince(earlier);
+    // Release 0.1 cut some clips differently, so its fingerprint may differ for the same dataset.
+    if (datasetChanged && unused.empty() && m_latest->notes().contains("provenance")) unused.emplace_back("data.path");
+    if (m_step == m_steps && !unused.empty()) throw InputError("no_steps_left", {{"step", m_step}, {"keys", unused}});
+    if (datasetChanged) m_channel->warn(Message{"dataset_changed", {{"step", m_step}}});
 }
 
 void TrainingRun::writeJobFile() const {
-    if (processes().leads()) writeFileAtomically(m_channel->folder().jobFile(), m_setup.file.toToml());
+    if (processes().leads()) storeJob(m_channel->folder(), m_setup.file);
+}
+
+void TrainingRun::reportPruned(const std::vector<int>& steps) const {
+    if (!steps.empty()) m_channel->warn({job().lora ? "states_gave_way" : "checkpoints_gave_way", {{"steps", steps}}});
 }
 
 void TrainingRun::adopt(const Plan& plan) {
@@ -139,10 +176,7 @@ void TrainingRun::encode() {
         m_cache->addTexts(m_session->pool(), std::move(texts), m_channel->progressOf("encode_text"));
     }
     if (medium != Medium::Text) encodeMedia();
-    if (medium == Medium::Voice) {
-        m_voices = gatherVoices(m_samples);
-        if (processes().leads()) saveVoices(job().output / kVoicesFile, m_voices);
-    }
+    if (medium == Medium::Voice) m_voices = gatherVoices(m_samples);
     if (hasPreviews) previews().prepare(m_session->pool());
     m_schedule = std::make_unique<SampleSchedule>(m_samples, job().draws, job().seed);
 }
@@ -164,6 +198,7 @@ void TrainingRun::loadTrainers() {
     m_session->load(m_trainee, job().optimizer);
     if (m_latest) m_session->run([&](Rank& rank, Trainer& trainer) { m_latest->restore(trainer, rank); });
     m_step = m_latest ? m_latest->step() : 0;
+    m_modelWatch.requireUnchanged();
     const bool comparable =
         m_latest && m_latest->notes().value("validation_set", "") == datasetFingerprint(m_samples.validation);
     m_trend = comparable ? m_latest->notes().value("validation_trend", ValidationTrend()) : ValidationTrend();
@@ -191,7 +226,7 @@ void TrainingRun::trainToEnd() {
             encode();
         }
     }
-    if (m_badStepsInARow >= kSuspectBadSteps) throw Error("loss_stays_not_finite", {{"count", m_badStepsInARow}});
+    if (m_badStepsInARow >= kSuspectBadSteps) giveUp();
     save();
 }
 
@@ -238,7 +273,10 @@ void TrainingRun::takeStep() {
                {"learning_rate", learningRate},
                {"seconds", seconds},
                {"peak_bytes", m_session->peakBytes()}};
+    const bool traces = m_profile.isTracing();
+    if (traces) m_channel->makeWayFor(m_trace);
     event.update(m_profile.account(*m_session));
+    if (traces) m_channel->record({m_trace});
     m_channel->send("step", withAccuracy(result, event));
     if (result.isFinite()) {
         m_badStepsInARow = 0;
@@ -254,7 +292,12 @@ void TrainingRun::countBadStep(const Batch& batch, const StepResult& result) {
         if (std::isfinite(result.loss()) || !std::isfinite(result.losses[slot])) suspects.push_back(batch.names[slot]);
     }
     m_channel->warn(Message{"step_not_finite", {{"step", m_step}, {"samples", suspects}}});
-    if (++m_badStepsInARow == kMostBadStepsInARow) throw Error("loss_stays_not_finite", {{"count", m_badStepsInARow}});
+    if (++m_badStepsInARow == kMostBadStepsInARow) giveUp();
+}
+
+void TrainingRun::giveUp() const {
+    const bool mayOverflow = m_plan.precision.compute == at::kHalf;
+    throw Error(mayOverflow ? "loss_overflows_fp16" : "loss_stays_not_finite", {{"count", m_badStepsInARow}});
 }
 
 std::vector<Command> TrainingRun::sharedCommands() const {
@@ -318,13 +361,17 @@ void TrainingRun::beginSaving() {
     if (m_step == (m_latest ? m_latest->step() : 0) || m_badStepsInARow >= kSuspectBadSteps) return;
     m_channel->report("save", 0, 1);
     Json notes{{"identity", m_identity},
+               {"provenance", m_provenance->record()},
                {"dataset", datasetFingerprint(m_samples.training)},
                {"validation_set", datasetFingerprint(m_samples.validation)},
                {"validation_trend", m_trend}};
     if (m_validation.first == m_step && std::isfinite(m_validation.second))
         notes["validation_loss"] = m_validation.second;
     std::shared_ptr<PartialFolder> folder;
-    processes().onLeader("save", [&] { folder = std::make_shared<PartialFolder>(m_checkpoints.folderOf(m_step)); });
+    processes().onLeader("save", [&] {
+        reportPruned(m_room->makeForCheckpoint());
+        folder = std::make_shared<PartialFolder>(m_checkpoints.folderOf(m_step));
+    });
     // Only rank 0 writes, but every rank sends it its shards.
     std::shared_ptr<SafetensorsWriter> state;
     m_session->run([&](Rank& rank, Trainer& trainer) {
@@ -332,14 +379,14 @@ void TrainingRun::beginSaving() {
     });
     m_channel->report("save", 1, 1);
 
-    const auto seal = [this, folder, state, step = m_step,
+    const auto seal = [this, folder, state, step = m_step, prunes = m_setup.file.has("train.keep_checkpoints"),
                        record = checkpointRecord(m_step, m_session->firstTrainer(), notes)] {
         state->commit();
-        const fs::path& path = folder->path();
+        const fs::path path = folder->path();
         if (job().lora) Finetune(*m_setup.model, m_trainee, true, {finalWeights(path)}).writeAdapters(path);
         sealCheckpoint(path, record);
         folder->commit();
-        m_checkpoints.prune(job().keepCheckpoints, job().exporting.best);
+        if (prunes) m_checkpoints.prune(job().keepCheckpoints, job().exporting.best);
         m_channel->announce("checkpoint", step, m_checkpoints.folderOf(step));
         return Checkpoint(m_checkpoints.folderOf(step));
     };
@@ -375,22 +422,22 @@ void TrainingRun::exportAndFinish() {
     m_session.reset();
     if (!processes().leads()) return;
     m_channel->report("export", 0, 1);
+    reportPruned(m_room->makeForResult());
     const std::vector<Checkpoint> chosen = checkpointsToExport(job().exporting, m_checkpoints, *m_latest);
     const Finetune finetune = finetuneOf(job(), *m_setup.model, m_trainee, chosen);
-    const auto write = [&](const fs::path& folder) { finetune.write(folder, job().exporting, m_voices); };
-    fs::path result = m_channel->folder().exported();
-    // An adapter beside an earlier merged model would be taken for that model.
-    if (finetune.staysAnAdapter(job().exporting) &&
-        (m_setup.model->medium() != Medium::Text || !fs::exists(result / "config.json"))) {
-        // Each file is written atomically. Copies that the user keeps beside them stay.
-        makeFolder(result);
-        write(result);
-        if (m_setup.model->medium() == Medium::Video && m_setup.model->experts().size() == 1) result /= kAdapterFile;
-    } else {
-        replaceFolder(result, write);
-    }
+    const bool isAdapter = finetune.staysAnAdapter(job().exporting);
+    const Publication published =
+        publishResult(m_channel->folder(), m_step, stepsOf(chosen), [&](const fs::path& folder) {
+            finetune.write(folder, job().exporting, m_voices);
+            if (!isAdapter) m_modelWatch.requireUnchanged();
+        });
+    for (const fs::path& file : published.setAside) m_channel->warn({"file_set_aside", {{"path", file.string()}}});
+    fs::path shown = m_channel->folder().exported();
+    if (isAdapter && m_setup.model->medium() == Medium::Video && m_setup.model->experts().size() == 1)
+        shown /= kAdapterFile;
     m_channel->report("export", 1, 1);
-    m_channel->announce("finished", m_step, result, {{"from_steps", stepsOf(chosen)}});
+    const fs::path kept = published.result.folder.lexically_relative(m_channel->folder().root());
+    m_channel->announce("finished", m_step, shown, {{"from_steps", stepsOf(chosen)}, {"result", kept.string()}});
 }
 
 }  // namespace danlu

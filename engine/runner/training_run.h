@@ -2,7 +2,10 @@
 
 #include <future>
 
+#include "runner/disk_room.h"
+#include "runner/model_watch.h"
 #include "runner/previews.h"
+#include "runner/provenance.h"
 #include "runner/stall_limit.h"
 #include "runner/step_profile.h"
 #include "runner/validation_trend.h"
@@ -19,9 +22,14 @@ public:
     /// Returns when the job has finished or was stopped. Failures throw, and leave the last checkpoint.
     void run();
 
+    /// Measures the drive that the checkpoints go to. Tests put a small one in its place.
+    DiskRoom::FreeBytes freeBytes;
+
 private:
     void start();
     void prepare();
+    /// Throws InputError if the checkpoint is already at or past the end, but is not what the job now asks for.
+    void requireResumable(const Provenance& earlier) const;
     void encode();
     void encodeMedia();
     void loadTrainers();
@@ -31,6 +39,8 @@ private:
     [[nodiscard]] Plan planBelow(std::int64_t peakBytes) const;
     void takeStep();
     void countBadStep(const Batch& batch, const StepResult& result);
+    /// After too many of those.
+    [[noreturn]] void giveUp() const;
     void doPeriodicWork();
     void validate(bool isSaved);
     void save();
@@ -46,6 +56,7 @@ private:
     void adopt(const Plan& plan);
     void watchFor(std::chrono::seconds limit);
     void writeJobFile() const;
+    void reportPruned(const std::vector<int>& steps) const;
     [[nodiscard]] std::vector<Command> sharedCommands() const;
 
     [[nodiscard]] const Processes& processes() const { return m_poolOptions.processes; }
@@ -60,11 +71,16 @@ private:
     JobChannel* m_channel;
     CheckpointStore m_checkpoints;
     Json m_identity;
+    ModelWatch m_modelWatch;
+    /// Empty unless it is asked for.
+    fs::path m_trace;
 
     SampleSet m_samples;
     Voices m_voices;
     Plan m_plan;
     Trainee m_trainee;
+    std::optional<Provenance> m_provenance;
+    std::optional<DiskRoom> m_room;
     std::unique_ptr<EncodingCache> m_cache;
     std::unique_ptr<SampleSchedule> m_schedule;
     std::unique_ptr<Session> m_session;

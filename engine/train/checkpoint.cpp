@@ -1,5 +1,6 @@
 #include "train/checkpoint.h"
 
+#include "job/safekeeping.h"
 #include "weights/checksum.h"
 
 namespace danlu {
@@ -39,6 +40,25 @@ bool Checkpoint::isIntact() const {
     // Only the state is needed to resume; users take the LoRA beside it away, or edit it.
     const fs::path state = m_folder / kStateFile;
     return fs::exists(state) && m_record.at("files").at(kStateFile) == checksumOfFile(state);
+}
+
+bool Checkpoint::hasState() const {
+    return nameIsTaken(m_folder / kStateFile);
+}
+
+std::vector<fs::path> Checkpoint::loraFiles() const {
+    std::vector<fs::path> files;
+    for (const auto& entry : m_record.at("files").items()) {
+        if (entry.key() != kStateFile) files.push_back(m_folder / fs::path(entry.key()).filename());
+    }
+    return files;
+}
+
+bool Checkpoint::hasIntactLora() const {
+    const std::vector<fs::path> files = loraFiles();
+    return !files.empty() && std::ranges::all_of(files, [&](const fs::path& file) {
+        return m_record.at("files").value(file.filename().string(), Json()) == contentsChecksum(file);
+    });
 }
 
 void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
@@ -106,8 +126,8 @@ void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank) {
     for (const auto& entry : optimizer.largestPart().state) {
         const Tensor whole = optimizer.gather(optimizer.largestPart(), entry.first);
         if (rank.index() != 0 || entry.first != Optimizer::kWeights) continue;
-        rank.onHost([&] { saveSafetensors(file, {{entry.first, whole.to(at::kCPU)}}); });
-        fs::remove(file);
+        const PartialFolder scratch(file);
+        rank.onHost([&] { saveSafetensors(scratch.path() / kStateFile, {{entry.first, whole.to(at::kCPU)}}); });
     }
 }
 

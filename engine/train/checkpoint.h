@@ -23,6 +23,12 @@ public:
     [[nodiscard]] const Json& notes() const { return m_record.at("notes"); }
     /// Compares the checksum of the state. Throws if the file is there but cannot be read, which may pass.
     [[nodiscard]] bool isIntact() const;
+    /// False once the state was pruned. What is left of a LoRA's checkpoint can be exported, but not resumed.
+    [[nodiscard]] bool hasState() const;
+    /// The files of its LoRA; none for a full finetune.
+    [[nodiscard]] std::vector<fs::path> loraFiles() const;
+    /// Whether it has such files, and they are as they were saved.
+    [[nodiscard]] bool hasIntactLora() const;
 
     /// A collective.
     void restore(Trainer& trainer, const Rank& rank) const;
@@ -41,7 +47,8 @@ void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& ra
 /// The same, but it leaves the wait for the disk to whoever commits the writer. That is null except on rank 0.
 std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank);
 
-/// Writes the largest segment's weights as writeTrainingState would, and removes the file again. A collective.
+/// Writes the largest segment's weights as writeTrainingState would, beside `file`, and removes them again.
+/// A collective.
 void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank);
 
 /// All that a checkpoint's record says, but for the checksums.

@@ -2,44 +2,40 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace danlu {
 namespace {
 
-/// By way of a rename, so that a kill never leaves half a folder under its real name.
-void discard(const fs::path& folder) {
-    const fs::path doomed = folder.parent_path() / ".discarded";
+/// Empty if its record is absent or damaged.
+std::optional<Checkpoint> openCheckpoint(const fs::path& folder) {
+    try {
+        return Checkpoint(folder);
+    } catch (const InputError& error) {
+        if (error.message().code != "json_damaged" && fs::exists(folder / kRecordFile)) throw;
+        return std::nullopt;
+    }
+}
+
+/// Only a state that is as it was saved goes, and only if it is not the last copy of a LoRA. False if it stays.
+bool deleteState(const fs::path& folder) try {
     std::error_code ignored;
-    fs::remove_all(doomed, ignored);
-    fs::rename(folder, doomed, ignored);
-    fs::remove_all(doomed, ignored);
+    // A link leads to another job's checkpoint.
+    if (fs::is_symlink(folder, ignored) || !nameIsTaken(folder / kStateFile)) return false;
+    const Checkpoint checkpoint(folder);
+    const bool isLora = !checkpoint.loraFiles().empty();
+    if ((isLora && !checkpoint.hasIntactLora()) || !checkpoint.isIntact()) return false;
+    if (!fs::remove(folder / kStateFile, ignored)) return false;
+    if (isLora) return true;
+    fs::remove(folder / kRecordFile, ignored);
+    // This fails, as it should, while the user keeps anything in it.
+    fs::remove(folder, ignored);
+    return true;
+} catch (const InputError&) {
+    return false;
 }
 
 }  // namespace
-
-PartialFolder::PartialFolder(fs::path target)
-    : m_target(std::move(target)), m_path(m_target.parent_path() / ".partial") {
-    std::error_code error;
-    fs::remove_all(m_path, error);
-    fs::create_directories(m_path, error);
-    if (error) throw Error("write_failed", {{"path", m_target.string()}, {"reason", systemReason(error.value())}});
-}
-
-PartialFolder::~PartialFolder() {
-    std::error_code ignored;
-    if (!m_path.empty()) fs::remove_all(m_path, ignored);
-}
-
-void PartialFolder::commit() {
-    discard(m_target);
-    renameDurably(std::exchange(m_path, {}), m_target);
-}
-
-void replaceFolder(const fs::path& target, const std::function<void(const fs::path&)>& fill) {
-    PartialFolder partial(target);
-    fill(partial.path());
-    partial.commit();
-}
 
 std::vector<int> CheckpointStore::steps() const {
     constexpr std::string_view kPrefix = "step-";
@@ -49,25 +45,34 @@ std::vector<int> CheckpointStore::steps() const {
         const std::string name = entry.path().filename().string();
         int step = 0;
         if (name.starts_with(kPrefix)) std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
-        if (entry.path() == folderOf(step)) found.push_back(step);
+        const bool isCheckpoint = nameIsTaken(entry.path() / kRecordFile) || nameIsTaken(entry.path() / kStateFile);
+        if (entry.path() == folderOf(step) && isCheckpoint) found.push_back(step);
     }
     std::ranges::sort(found, std::greater());
     return found;
 }
 
 std::optional<Checkpoint> CheckpointStore::latest(const std::function<void(const Message&)>& warn) const {
+    std::optional<Checkpoint> found;
+    // By step, and whether it is a LoRA that is in order.
+    std::map<int, bool> newer;
     for (const int step : steps()) {
-        try {
-            if (Checkpoint checkpoint(folderOf(step)); checkpoint.isIntact()) return checkpoint;
-        } catch (const InputError& error) {
-            if (error.message().code != "json_damaged" && fs::exists(folderOf(step) / kRecordFile)) throw;
-        }
-        const fs::path aside = m_folder / ("damaged-step-" + std::to_string(step));
-        discard(aside);
-        renameDurably(folderOf(step), aside);
-        warn(Message{"checkpoint_damaged", {{"step", step}, {"path", aside.string()}}});
+        found = openCheckpoint(folderOf(step));
+        if (found && found->isIntact()) break;
+        newer[step] = found && !found->hasState() && found->hasIntactLora();
+        found.reset();
     }
-    return std::nullopt;
+    for (const auto& [step, isLora] : newer | std::views::reverse) {
+        if (isLora && !found) throw InputError("resume_state_gone", {{"path", folderOf(step).string()}});
+    }
+    // The run will reach these steps again.
+    for (const auto& [step, isLora] : newer | std::views::reverse) {
+        const fs::path aside = unusedName(m_folder / c10::str(isLora ? "earlier" : "damaged", "-step-", step));
+        renameDurably(folderOf(step), aside);
+        warn(Message{isLora ? "checkpoint_overtaken" : "checkpoint_damaged",
+                     {{"step", step}, {"path", aside.string()}}});
+    }
+    return found;
 }
 
 std::vector<int> CheckpointStore::byValidationLoss() const {
@@ -93,14 +98,28 @@ std::vector<int> CheckpointStore::byValidationLoss() const {
     return best;
 }
 
-void CheckpointStore::prune(int count, int best) const {
+std::vector<int> CheckpointStore::prunable(int count, int best) const {
     const std::vector<int> all = steps();
-    if (std::ssize(all) <= count) return;
+    if (std::ssize(all) <= count) return {};
+    std::vector<int> older(all.rbegin(), all.rend() - count);
     std::vector<int> kept = byValidationLoss();
     if (std::ssize(kept) > best) kept.resize(best);
-    for (const int step : std::span(all).subspan(count)) {
-        if (std::ranges::count(kept, step) == 0) discard(folderOf(step));
+    std::erase_if(older, [&](int step) { return std::ranges::count(kept, step) > 0; });
+    return older;
+}
+
+void CheckpointStore::prune(int count, int best) const {
+    for (const int step : prunable(count, best)) deleteState(folderOf(step));
+}
+
+std::vector<int> CheckpointStore::pruneUntil(const std::function<bool()>& isEnough, int best) const {
+    std::vector<int> pruned;
+    if (isEnough()) return pruned;
+    for (const int step : prunable(1, best)) {
+        if (deleteState(folderOf(step))) pruned.push_back(step);
+        if (isEnough()) break;
     }
+    return pruned;
 }
 
 }  // namespace danlu

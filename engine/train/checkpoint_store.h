@@ -1,10 +1,11 @@
 #pragma once
 
+#include "job/safekeeping.h"
 #include "train/checkpoint.h"
 
 namespace danlu {
 
-/// A job's checkpoints/ folder, in which each step-N is complete or absent.
+/// A job's checkpoints/ folder, in which each step-N is complete, pruned to its LoRA, or absent.
 class CheckpointStore {
 public:
     explicit CheckpointStore(fs::path folder) : m_folder(std::move(folder)) {}
@@ -13,7 +14,8 @@ public:
     [[nodiscard]] fs::path folderOf(int step) const { return m_folder / ("step-" + std::to_string(step)); }
     [[nodiscard]] bool isEmpty() const { return steps().empty(); }
 
-    /// The newest checkpoint that is intact. Newer, damaged ones are renamed, not deleted, and reported.
+    /// The newest checkpoint that is intact. Newer, damaged ones are renamed, not deleted, and reported. Throws
+    /// InputError if there are saved LoRAs but no state to resume from.
     std::optional<Checkpoint> latest(const std::function<void(const Message&)>& warn) const;
 
     /// Newest first.
@@ -22,31 +24,16 @@ public:
     /// newest's are left out, since their losses do not compare.
     [[nodiscard]] std::vector<int> byValidationLoss() const;
 
-    /// Deletes all but the newest `count`, and the `best` by validation loss.
+    /// Deletes the state of all but the newest `count`, and the `best` by validation loss. Saved LoRAs stay.
     void prune(int count, int best) const;
+    /// Deletes states in the same way, the oldest first, until `isEnough`. Returns their steps.
+    std::vector<int> pruneUntil(const std::function<bool()>& isEnough, int best) const;
 
 private:
+    /// Oldest first.
+    [[nodiscard]] std::vector<int> prunable(int count, int best) const;
+
     fs::path m_folder;
 };
-
-/// A hidden folder, which takes the place of `target` only when all of it is on disk.
-class PartialFolder {
-public:
-    explicit PartialFolder(fs::path target);
-    /// Removes the folder, unless it was committed.
-    ~PartialFolder();
-    PartialFolder(const PartialFolder&) = delete;
-    PartialFolder& operator=(const PartialFolder&) = delete;
-
-    [[nodiscard]] const fs::path& path() const { return m_path; }
-    void commit();
-
-private:
-    fs::path m_target;
-    fs::path m_path;
-};
-
-/// Has `fill` write a PartialFolder, and commits that.
-void replaceFolder(const fs::path& target, const std::function<void(const fs::path& folder)>& fill);
 
 }  // namespace danlu

@@ -48,7 +48,7 @@ void Finetune::writeAdapters(const fs::path& folder) const {
     // The scale is in the file already.
     const Json config{{"peft_type", "LORA"},
                       {"task_type", "CAUSAL_LM"},
-                      {"base_model_name_or_path", repository.empty() ? root.string() : repository},
+                      {"base_model_name_or_path", repository.empty() ? root.filename().string() : repository},
                       {"r", rank},
                       {"lora_alpha", rank},
                       {"target_modules", modules},
@@ -60,7 +60,8 @@ void Finetune::write(const fs::path& folder, const ExportSettings& settings, con
     if (staysAnAdapter(settings)) return writeAdapters(folder);
     const Medium medium = m_model->medium();
     if (medium == Medium::Voice) {
-        return m_model->as<VoiceModel>().writeFolder(folder, std::bind_front(&Finetune::merged, this), voices);
+        m_model->as<VoiceModel>().writeFolder(folder, std::bind_front(&Finetune::merged, this), voices);
+        return removeLocalPaths(folder);
     }
     std::map<std::string, RenamedWeights::Values> components;
     for (const Expert& expert : m_model->experts()) {
@@ -68,6 +69,7 @@ void Finetune::write(const fs::path& folder, const ExportSettings& settings, con
     }
     exportModel(folder, m_model->files(), components,
                 medium == Medium::Text ? m_model->as<TextModel>().repeatedTensors() : std::vector<std::string>());
+    removeLocalPaths(folder);
 }
 
 }  // namespace danlu

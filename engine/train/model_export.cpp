@@ -1,7 +1,9 @@
 #include "train/model_export.h"
 
 #include <regex>
+#include <set>
 
+#include "job/safekeeping.h"
 #include "weights/file_copy.h"
 #include "weights/pickle/torch_file.h"
 #include "weights/safetensors.h"
@@ -10,16 +12,58 @@
 namespace danlu {
 namespace {
 
-/// Configs, vocabularies and licences.
+/// Configs, vocabularies and licences, by the names under which transformers and diffusers look for them.
+bool isCompanion(const std::string& name) {
+    static const std::set<std::string> kNames{"added_tokens.json",
+                                              "chat_template.jinja",
+                                              "chat_template.json",
+                                              "config.json",
+                                              "configuration.json",
+                                              "generation_config.json",
+                                              "merges.txt",
+                                              "model_index.json",
+                                              "preprocessor_config.json",
+                                              "processor_config.json",
+                                              "scheduler_config.json",
+                                              "sentencepiece.bpe.model",
+                                              "special_tokens_map.json",
+                                              "spiece.model",
+                                              "tokenizer.json",
+                                              "tokenizer.model",
+                                              "tokenizer_config.json",
+                                              "vocab.json",
+                                              "vocab.txt"};
+    static const std::regex kLicence(R"((LICENSE|NOTICE)([-_][A-Z0-9]+)?(\.txt|\.md)?)");
+    return kNames.contains(name) || std::regex_match(name, kLicence);
+}
+
 void copyCompanions(const fs::path& from, const fs::path& to) {
     std::error_code absent;
     for (const fs::directory_entry& entry : fs::directory_iterator(from, absent)) {
-        const std::string name = entry.path().filename().string();
-        const bool isWanted = name.ends_with(".json") || name.ends_with(".txt") || name.ends_with(".model") ||
-                              name.ends_with(".jinja") || name.starts_with("LICENSE") || name.starts_with("NOTICE");
-        const bool isIndex = name.find(".index.") != std::string::npos;
-        if (isWanted && !isIndex && !name.starts_with('.') && entry.is_regular_file(absent)) copyFile(entry, to / name);
+        const fs::path name = entry.path().filename();
+        if (isCompanion(name.string()) && entry.is_regular_file(absent)) copyFile(entry, to / name);
     }
+}
+
+/// A path from the root or a home folder of Linux, macOS or Windows: the whole text, or a string in the JSON that it
+/// is.
+bool mentionsLocalPath(const std::string& text) {
+    static const std::regex kPath(R"((^|")(~?/[^/"\s]{1,255}/|[A-Za-z]:[\\/]))");
+    return std::regex_search(text, kPath);
+}
+
+/// False if there were none.
+bool eraseLocalPaths(nlohmann::ordered_json& config) {
+    if (!config.is_object()) return false;
+    std::vector<std::string> local;
+    bool erased = false;
+    for (const auto& [key, value] : config.items()) {
+        const bool namesFile = key.ends_with("_path") || key.ends_with("_file") || key.ends_with("_dir");
+        if (namesFile && value.is_string() && mentionsLocalPath(value.get<std::string>())) local.push_back(key);
+        erased = eraseLocalPaths(value) || erased;
+    }
+    for (const std::string& key : local) config.erase(key);
+    return erased || !local.empty();
 }
 
 /// Empty for what lies outside the root.
@@ -49,7 +93,8 @@ void writeTrained(const fs::path& to, const StoredWeights::File& file, const Ren
 
     std::map<std::string, std::string> metadata = file.contents.metadata;
     std::erase_if(metadata, [](const auto& entry) {
-        return entry.first == "_quantization_metadata" || entry.first.find("hash") != std::string::npos;
+        return entry.first == "_quantization_metadata" || entry.first.find("hash") != std::string::npos ||
+               mentionsLocalPath(entry.second);
     });
     SafetensorsWriter writer(to, headers, metadata);
     for (const TensorHeader& header : headers) writer.write(header.name, restored(header.name));
@@ -155,6 +200,15 @@ void exportModel(const fs::path& folder, const ModelFiles& files,
         if (!trained.contains(key) && part.path != files.path(kTransformer)) exporter.addPart(key, nullptr);
     }
     exporter.addRest();
+}
+
+void removeLocalPaths(const fs::path& folder) {
+    for (const fs::path& name : visibleFilesIn(folder)) {
+        // The keys of a vocabulary are tokens, which may look like anything.
+        if (!name.string().ends_with("config.json") && name != "model_index.json") continue;
+        auto config = nlohmann::ordered_json::parse(readFile(folder / name), nullptr, false);
+        if (eraseLocalPaths(config)) writeFileAtomically(folder / name, config.dump(2) + "\n");
+    }
 }
 
 }  // namespace danlu

@@ -13,4 +13,7 @@ void exportModel(const fs::path& folder, const ModelFiles& files,
                  const std::map<std::string, RenamedWeights::Values>& trained,
                  const std::vector<std::string>& omitted = {});
 
+/// Takes the paths of the machines that a model has passed through out of the configs in an export.
+void removeLocalPaths(const fs::path& folder);
+
 }  // namespace danlu

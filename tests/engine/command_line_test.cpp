@@ -177,6 +177,52 @@ private Q_SLOTS:
         QCOMPARE(job.column("checkpoint", "step"), job.column("stopped", "step"));
     }
 
+    static void aSignalThatArrivesTwiceAtOnceSaves() {
+        const SmallJob job;
+        QProcess process;
+        launch(process, {"train", job.file(), "--set", "train.steps=100000", "--set", "train.save_every=0"});
+        QVERIFY(awaitSteps(job, 1));
+        // Two of one kind might merge into one.
+        for (const int signal : {SIGTERM, SIGINT}) sendSignal(process, signal);
+        QCOMPARE(finish(process).exitCode, 0);
+        QCOMPARE(job.column("checkpoint", "step"), Json({job.events("step").size()}));
+    }
+
+    static void closedStreamsLeaveTheEventsWhole() {
+        const SmallJob job;
+        QCOMPARE(cli({"train", job.file(), "--set", "train.steps=1"}, "exec <&- >&- 2>&-; ").exitCode, 0);
+        std::istringstream events(readFile(JobFolder(job.output()).events()));
+        for (std::string line; std::getline(events, line);) QVERIFY2(Json::accept(line), line.c_str());
+    }
+
+    static void chineseIsPrintedInTheLocalesEncoding() {
+        const Scratch scratch;
+        if (QProcess::execute("localedef", {"-i", "zh_CN", "-f", "GBK", (scratch / "zh_CN.GBK").c_str()}) != 0)
+            QSKIP("The sources of locales are not installed.");
+        const std::string locale = "export LANGUAGE= LC_ALL=zh_CN.GBK LOCPATH=" + scratch.path().string() + "; ";
+        // 没有模型, as iconv gives it in GBK.
+        QVERIFY(cli({"inspect", "nowhere"}, locale).errors.find("\xc3\xbb\xd3\xd0\xc4\xa3\xd0\xcd") !=
+                std::string::npos);
+    }
+
+    static void outputsNeverJoinOrReplaceInputs() {
+        SmallJob job;
+        const fs::path model = copyOfModel(job.scratch());
+        for (const char* output : {"output=model/finetune", "output=data"}) {
+            const Json refused =
+                cli({"train", job.file(), "--json", "--set", "model.path=model", "--set", output}).json();
+            QCOMPARE(refused.at("code"), "output_inside_input");
+        }
+        QVERIFY(!fs::exists(model / "finetune"));
+        const auto sampleTo = [&](const fs::path& file) {
+            return cli({"sample", model, "--job", job.file(), "--prompt", "a", "--output", file}).exitCode;
+        };
+        QCOMPARE(sampleTo(job.data() / "a.mp4"), 2);
+        QCOMPARE(sampleTo(model / "vae/diffusion_pytorch_model.safetensors"), 2);
+        for (int time = 0; time < 2; ++time) QCOMPARE(sampleTo(job.scratch() / "sample.mp4"), 0);
+        QCOMPARE(sampleTo(job.scratch().write("sample.mp4", "mine")), 2);
+    }
+
     static void killsAtRandomMomentsLoseNoCheckpoint() {
         const int kills = qEnvironmentVariableIsSet("DANLU_LONG_TESTS") ? 100 : 4;
         const SmallJob job;

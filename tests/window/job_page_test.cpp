@@ -7,8 +7,11 @@
 
 #include "app/diagnostics.h"
 #include "app/job_files.h"
+#include "app/reclaim.h"
 #include "fixtures.h"
 #include "job/installation.h"
+#include "job/results.h"
+#include "job/safekeeping.h"
 #include "support/errors.h"
 #include "support/suite.h"
 #include "ui/job/preview_grid.h"
@@ -22,8 +25,10 @@ class JobPageTests : public QObject {
 
     static void saveCheckpoint(Scratch& scratch, int step) {
         const std::string folder = "job/checkpoints/step-" + std::to_string(step) + "/";
-        for (const char* name : {"checkpoint.json", "state.safetensors", "adapter.safetensors"})
-            scratch.write(folder + name, std::to_string(step));
+        Json record;
+        for (const char* name : {"state.safetensors", "adapter.safetensors"})
+            record["files"][name] = contentsChecksum(scratch.write(folder + name, std::to_string(step)));
+        scratch.write(folder + "checkpoint.json", toLine(record));
     }
 
 private Q_SLOTS:
@@ -163,13 +168,17 @@ private Q_SLOTS:
         Scratch scratch;
         WrittenJob job(scratch / "job", 30);
         for (const int step : {10, 20, 100}) saveCheckpoint(scratch, step);
-        const std::vector<fs::path> kept{
-            scratch.write("job/checkpoints/step-10/mine.txt", "x"), scratch.write("job/previews/best.mp4", "x"),
-            scratch.write("job/export/adapter.safetensors", "x"), scratch.write("elsewhere/checkpoint.json", "x"),
-            job.folder().checkpoints() / "step-100/state.safetensors"};
+        const std::vector<fs::path> kept{scratch.write("job/checkpoints/step-10/mine.txt", "x"),
+                                         scratch.write("job/previews/best.mp4", "x"),
+                                         scratch.write("job/export/adapter.safetensors", "x"),
+                                         scratch.write("elsewhere/checkpoint.json", "x"),
+                                         job.folder().checkpoints() / "step-100/state.safetensors",
+                                         job.folder().checkpoints() / "step-20/adapter.safetensors",
+                                         scratch.write("job/previews/step-000020-0.mp4", "x")};
         fs::create_directory_symlink(scratch / "elsewhere", job.folder().checkpoints() / "step-5");
         const fs::path preview = scratch.write("job/previews/step-000010-0.mp4", "x");
         job.start(0);
+        job.write("preview", {{"step", 10}, {"path", "previews/step-000010-0.mp4"}});
         QCOMPARE(refusal([&] { reclaim(job.folder(), reclaimableIn(job.folder()).front()); }).code, "job_running");
         job.die();
 
@@ -179,8 +188,40 @@ private Q_SLOTS:
         QVERIFY(session.visible("reclaim") && !session.offers("reclaim"));
         for (const char* button : {"reclaim-0", "reclaim-2", "reclaim"}) session.click(button);
         for (const fs::path& file : kept) QVERIFY2(fs::exists(file), file.c_str());
-        QVERIFY(!fs::exists(preview) && !fs::exists(job.folder().checkpoints() / "step-20"));
+        QVERIFY(!fs::exists(preview) && !fs::exists(job.folder().checkpoints() / "step-20/state.safetensors"));
         QVERIFY(!fs::exists(job.folder().checkpoints() / "step-10/state.safetensors"));
+
+        const fs::path edited = scratch.write("job/checkpoints/step-10/adapter.safetensors", "resized");
+        session.choose("job-actions", "Free up space...");
+        for (const char* button : {"reclaim-4", "reclaim"}) session.click(button);
+        QVERIFY(fs::exists(edited) && !fs::exists(job.folder().checkpoints() / "step-20"));
+    }
+
+    void earlierResultsCanBeExportedAndAreKeptForJobsThatBuildOnThem() {
+        Scratch scratch;
+        const WrittenJob job(scratch / "job", 30);
+        for (const std::vector<int>& steps : {std::vector{10}, {10, 20}, {30}}) {
+            publishResult(job.folder(), steps.back(), steps, [&](const fs::path& folder) {
+                writeFileAtomically(folder / "adapter.safetensors", toLine(steps));
+            });
+        }
+        Session session;
+        session.workspace().preferences.setLoraFolder(scratch / "loras");
+        session.drop(job.folder().root());
+        session.click("tab-checkpoints");
+        QTRY_VERIFY(session.visible("left-step"));
+        auto& steps = session.find<QComboBox>("left-step");
+        QCOMPARE(steps.currentText(), "Base model");
+        for (const char* title : {"Step 10 (finished", "Average of steps"}) {
+            steps.setCurrentIndex(steps.findText(title, Qt::MatchStartsWith));
+            session.click("to-comfy");
+        }
+        QCOMPARE(readFile(scratch / "loras/job-step-10.safetensors"), "[10]");
+        QCOMPARE(readFile(scratch / "loras/job-average.safetensors"), "[10,20]");
+
+        scratch.write("second/job.toml", R"(model.path = "../job/results/step-10")");
+        const std::vector<fs::path> offered = reclaimableIn(job.folder(), {scratch / "second"}).back().files;
+        QCOMPARE(offered, std::vector{job.folder().results() / "average-at-step-20/adapter.safetensors"});
     }
 
     void aJobWithoutItsCheckpointsIsNotStartedOverItsResult() {

@@ -5,6 +5,7 @@
 
 #include "app/format.h"
 #include "app/job_files.h"
+#include "app/reclaim.h"
 #include "dataset/sound.h"
 #include "fixtures.h"
 #include "support/source_folder.h"
@@ -114,6 +115,7 @@ private Q_SLOTS:
             !session.workspace().draft.planning().waiting && !session.workspace().draft.model().waiting, kPatience);
         QVERIFY2(session.workspace().draft.canStart(), qPrintable(session.text("plan-verdict")));
         QCOMPARE(session.find<QComboBox>("train.part").currentText(), "Flow model");
+        QCOMPARE(session.workspace().draft.path("model.path").parent_path(), onlyFolder(session).results());
     }
 
     void conversationsBecomeAnAdapterOrAModel_data() {

@@ -6,6 +6,7 @@
 #include "app/format.h"
 #include "app/job_files.h"
 #include "app/language.h"
+#include "job/results.h"
 #include "ui/job/job_charts.h"
 #include "ui/job/preview_views.h"
 #include "ui/widgets/busy_dialog.h"
@@ -24,6 +25,10 @@ std::map<int, QString> titlesOf(const JobMonitor& job) {
     for (const auto& [step, folder] : checkpoints) titles[step] = formatStep(step);
     if (const std::vector<int>& steps = progress.exportedSteps; steps.size() == 1)
         titles[steps.front()] = formatStep(steps.front());
+    for (const auto& [step, result] : resultsByStep(job.folder())) {
+        titles[step] = step > 0 ? Tr::tr("Step %1 (finished result)").arg(step)
+                                : Tr::tr("Average of steps %1 (finished result)").arg(formatSteps(result.steps));
+    }
     if (const auto best = progress.best(checkpoints))
         titles[best->step] = Tr::tr("Step %1 (lowest validation loss)").arg(best->step);
     return titles;
@@ -163,7 +168,7 @@ void CheckpointsTab::showClips() {
                              : trials.isBusy() ? Tr::tr("Generating...")
                                                : Tr::tr("Click Generate to try this prompt here."));
         const fs::path files = filesOf(side.step());
-        side.send->setVisible(copiesAdapters() ? !files.empty() : files.parent_path() == m_job.folder().checkpoints());
+        side.send->setVisible(!files.empty());
         side.more->setVisible(!files.empty());
         wanted = wanted || (!clip && canMake && !trialOf(side).prompt.isEmpty());
     }
@@ -193,7 +198,21 @@ void CheckpointsTab::generate() {
 void CheckpointsTab::orderExport(const ExportOrder& order) {
     if (m_workspace.exports.latest().running) return;
     const QString folder = QFileDialog::getExistingDirectory(window(), Tr::tr("Choose where to put the export"));
-    if (!folder.isEmpty()) m_workspace.exports.start(m_job, order, toPath(folder), jobTitle());
+    if (folder.isEmpty()) return;
+    const fs::path files = filesOf(order.step);
+    if (order.averageOf > 0 || order.merges || files.parent_path() == m_job.folder().checkpoints())
+        return m_workspace.exports.start(m_job, order, toPath(folder), jobTitle());
+    // A finished result that has outlived its checkpoint lies ready.
+    m_showExport->hide();
+    m_result->attempt([&] {
+        const fs::path target = freeFolder(toPath(folder), asFileName(exportName(order.step)).toStdString());
+        copyWithDialog(window(), [&] { copyResult(m_job.folder(), {files}, target); });
+        m_result->setMessage(Tone::Success, Tr::tr("Exported to %1.").arg(formatPath(target)));
+    });
+}
+
+QString CheckpointsTab::exportName(int step) const {
+    return jobTitle() + (step > 0 ? "-step-" + QString::number(step) : "-average");
 }
 
 void CheckpointsTab::showExport() {
@@ -219,7 +238,7 @@ void CheckpointsTab::showExport() {
 void CheckpointsTab::copyAdapters(int step, const fs::path& folder) {
     m_showExport->hide();
     m_result->attempt([&] {
-        const QString name = jobTitle() + "-step-" + QString::number(step);
+        const QString name = exportName(step);
         const fs::path checkpoint = filesOf(step);
         std::vector<fs::path> written;
         copyWithDialog(window(), [&] { written = exportAdapters(checkpoint, folder, name); });
@@ -241,9 +260,24 @@ void CheckpointsTab::sendToComfy(int step, bool askForFolder) {
 void CheckpointsTab::branch(int step) {
     const fs::path root = m_job.folder().root();
     Json values = m_job.settings();
-    values["output"] = root.string() + "-from-" + std::to_string(step);
-    m_workspace.draft.branch(values, m_job.folder().checkpoints() / ("step-" + std::to_string(step)), step,
-                             step >= m_job.progress().totalSteps);
+    values["output"] = root.string() + "-from-" + (step > 0 ? std::to_string(step) : "average");
+    const fs::path files = filesOf(step);
+    const std::vector<fs::path> adapters = adaptersIn(files);
+    if (canResumeFrom(files)) {
+        m_workspace.draft.branch(values, files, step, step >= m_job.progress().totalSteps);
+    } else if (adapters.empty()) {
+        // Without the optimizer's state, the new job starts at step 0 from these weights.
+        for (const char* key : {"train.initial_lora", "model.components.transformer", "model.components.transformer_2"})
+            values.erase(key);
+        values["model.path"] = files.string();
+        m_workspace.draft.load(values);
+    } else {
+        values["train.initial_lora"] = (adapters.size() == 1 ? adapters.front() : files).string();
+        // The LoRAs of an average lie side by side.
+        if (const auto results = resultsByStep(m_job.folder()); step < 0 && results.contains(step))
+            values["train.lora_rank"] = values.value("train.lora_rank", 1) * std::ssize(results.at(step).steps);
+        m_workspace.draft.load(values);
+    }
     m_navigator.showWizard(WizardStep::Hardware);
 }
 

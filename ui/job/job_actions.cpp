@@ -5,6 +5,7 @@
 
 #include "app/diagnostics.h"
 #include "app/format.h"
+#include "app/job_files.h"
 #include "app/language.h"
 #include "app/setting_text.h"
 #include "ui/job/job_page.h"
@@ -28,15 +29,19 @@ void JobPage::trainMore() {
     const int done = m_job->progress().step;
     const auto most = static_cast<int>(findSetting("train.steps").maximum);
     bool accepted = false;
-    const int total = QInputDialog::getInt(window(), Tr::tr("Train more"), Tr::tr("Go on until step:"), 2 * done,
-                                           done + 1, most, 100, &accepted);
+    const int total = QInputDialog::getInt(window(), Tr::tr("Train more"),
+                                           Tr::tr("The result of step %1 is kept. Go on until step:").arg(done),
+                                           2 * done, done + 1, most, 100, &accepted);
     if (accepted) resume({{"train.steps", total}});
 }
 
 void JobPage::trainFlowNext() {
+    // The result's own folder stays as it is when this job trains more, as export/ does not.
+    const std::vector<JobResult> results = Ledger::resultsOf(m_job->folder());
+    const bool isKept = !results.empty() && isTaken(results.back().folder);
     Json values{{"goal", "voice"},
                 {"train.part", "flow"},
-                {"model.path", m_job->folder().exported().string()},
+                {"model.path", (isKept ? results.back().folder : m_job->folder().exported()).string()},
                 {"output", root().string() + "-flow"}};
     // The rest were filled in for the language model.
     for (const auto& [key, value] : m_job->settings().items()) {
@@ -79,7 +84,9 @@ void JobPage::apply(const Remedy& remedy) {
     }
     // A running job's own files cannot go, but the history shows which others are large.
     if (isActive(m_job->status())) return m_navigator.showPage(Page::History);
-    QDialog* dialog = reclaimDialog(window(), m_job->folder(), m_workspace.queue.hasWork());
+    std::vector<fs::path> jobs;
+    std::ranges::transform(m_workspace.history.records(), std::back_inserter(jobs), &JobRecord::folder);
+    QDialog* dialog = reclaimDialog(window(), m_job->folder(), m_workspace.queue.hasWork(), jobs);
     connect(dialog, &QDialog::accepted, this, [this] { m_navigator.showPage(Page::Job); });
     dialog->open();
 }

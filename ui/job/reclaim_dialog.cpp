@@ -11,15 +11,20 @@
 namespace danlu {
 namespace {
 
-std::pair<QString, QString> wordsFor(Reclaimable::Kind kind) {
+std::pair<QString, QString> wordsFor(Reclaimable::Kind kind, bool hasLoras) {
     switch (kind) {
         case Reclaimable::Kind::EarlierCheckpoints:
             return {Tr::tr("Earlier checkpoints"),
-                    Tr::tr("You can no longer export them or branch from them, even the best.")};
+                    hasLoras ? Tr::tr("Only their optimizer state goes. Their LoRAs stay.")
+                             : Tr::tr("You can no longer export them or branch from them, even the best.")};
         case Reclaimable::Kind::LastCheckpoint:
             return {Tr::tr("The last checkpoint"), Tr::tr("You can no longer resume from it, or train more.")};
         case Reclaimable::Kind::Previews:
             return {Tr::tr("Previews"), Tr::tr("Those made during training, and your trials.")};
+        case Reclaimable::Kind::SavedLoras:
+            return {Tr::tr("Saved LoRAs"), Tr::tr("You can no longer compare or export those steps.")};
+        case Reclaimable::Kind::EarlierResults:
+            return {Tr::tr("Earlier results"), Tr::tr("What the job had finished with before you trained more.")};
         case Reclaimable::Kind::Cache:
             break;
     }
@@ -28,7 +33,8 @@ std::pair<QString, QString> wordsFor(Reclaimable::Kind kind) {
 
 }  // namespace
 
-QDialog* reclaimDialog(QWidget* parent, const JobFolder& folder, bool cacheIsInUse) {
+QDialog* reclaimDialog(QWidget* parent, const JobFolder& folder, bool cacheIsInUse,
+                       const std::vector<fs::path>& otherJobs) {
     auto* dialog = new QDialog(parent);
     dialog->setObjectName("reclaim-dialog");
     dialog->setAttribute(Qt::WA_DeleteOnClose);
@@ -36,11 +42,14 @@ QDialog* reclaimDialog(QWidget* parent, const JobFolder& folder, bool cacheIsInU
     dialog->setMinimumWidth(480);
     QBoxLayout* list = column({}, space::kMedium);
     std::vector<std::pair<QCheckBox*, Reclaimable>> choices;
-    for (Reclaimable& files : reclaimableIn(folder)) {
-        const auto [title, consequence] = wordsFor(files.kind);
+    std::vector<Reclaimable> all = reclaimableIn(folder, otherJobs);
+    const bool hasLoras = all.at(static_cast<std::size_t>(Reclaimable::Kind::SavedLoras)).bytes > 0;
+    for (Reclaimable& files : all) {
+        if (files.kind > Reclaimable::Kind::Cache && files.bytes == 0) continue;
+        const auto [title, consequence] = wordsFor(files.kind, hasLoras);
         auto* box = new QCheckBox(title);
-        box->setObjectName(QString("reclaim-%1").arg(choices.size()));
-        box->setEnabled(!files.files.empty() && !(cacheIsInUse && files.kind == Reclaimable::Kind::Cache));
+        box->setObjectName(QString("reclaim-%1").arg(static_cast<int>(files.kind)));
+        box->setEnabled(files.bytes > 0 && !(cacheIsInUse && files.kind == Reclaimable::Kind::Cache));
         list->addLayout(
             column({row({box, grow(), label(formatSize(files.bytes))}), label(consequence, TextRole::Caption)}, 0));
         choices.emplace_back(box, std::move(files));

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "job/job_folder.h"
+
+namespace danlu {
+
+/// Files that the job's records say Danlu wrote. Links, the newest result, and whatever the user added or changed are
+/// never among them.
+struct Reclaimable {
+    enum class Kind : std::uint8_t { EarlierCheckpoints, LastCheckpoint, Previews, Cache, SavedLoras, EarlierResults };
+    Kind kind = Kind::Previews;
+    /// The cache lists none, since it knows its own.
+    std::vector<fs::path> files;
+    std::int64_t bytes = 0;
+};
+
+/// One of each kind, in their order. A result that one of `otherJobs` has as its base model is left out.
+std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vector<fs::path>& otherJobs = {});
+/// Refuses while the job runs. Throws Error.
+void reclaim(const JobFolder& folder, const Reclaimable& what);
+
+}  // namespace danlu

@@ -1,0 +1,118 @@
+#include "job/ledger.h"
+
+#include "job/error.h"
+#include "job/events.h"
+#include "job/safekeeping.h"
+
+namespace danlu {
+namespace {
+
+/// A job folder may come from anyone, and its record must not reach outside it.
+bool staysInside(const fs::path& relative) {
+    return !relative.empty() && relative.is_relative() && *relative.lexically_normal().begin() != "..";
+}
+
+Json readLedger(const JobFolder& folder) {
+    Json record{{"version", kLedgerVersion}, {"place", ""}, {"files", Json::object()}, {"results", Json::array()}};
+    if (!nameIsTaken(folder.ledger())) return record;
+    const Json stored = Json::parse(readFile(folder.ledger()), nullptr, false);
+    if (!stored.is_object()) return record;
+    if (const Json version = stored.value("version", Json()); version.is_number() && version > kLedgerVersion)
+        throw InputError("format_too_new", {{"path", folder.ledger().string()}, {"version", version}});
+    for (const char* key : {"place", "files", "results"}) {
+        if (stored.contains(key) && stored[key].type() == record[key].type()) record[key] = stored[key];
+    }
+    return record;
+}
+
+void forEachEvent(const JobFolder& folder, const std::function<void(const Json&)>& visit) {
+    constexpr std::int64_t kSlice = 1 << 20;
+    EventReader reader(folder.events());
+    for (std::int64_t before = -1; std::exchange(before, reader.offset()) != reader.offset();) {
+        for (const Json& event : reader.readNew(kSlice)) visit(event);
+    }
+}
+
+}  // namespace
+
+Ledger::Ledger(JobFolder folder) : m_folder(std::move(folder)), m_record(readLedger(m_folder)) {
+    if (!nameIsTaken(m_folder.ledger())) adoptFromEvents();
+}
+
+void Ledger::adoptFromEvents() {
+    forEachEvent(m_folder, [&](const Json& event) {
+        if (event["event"] == "plan" && event.value("medium", Json()) == "voice")
+            add(m_folder.root() / "voices.safetensors");
+        if (event["event"] != "preview") return;
+        for (const char* key : {"path", "reference"}) {
+            const Json path = event.value(key, Json());
+            if (path.is_string() && staysInside(path.get<std::string>()))
+                add(m_folder.root() / path.get<std::string>());
+        }
+    });
+}
+
+std::vector<JobResult> Ledger::resultsOf(const JobFolder& folder) try {
+    std::vector<JobResult> results;
+    const Json record = readLedger(folder);
+    for (const Json& entry : record["results"]) {
+        const fs::path relative = entry.at("folder").get<std::string>();
+        if (staysInside(relative)) results.push_back({folder.root() / relative, entry.at("steps"), entry.at("time")});
+    }
+    return results;
+} catch (const std::exception&) {
+    return {};  // A run says what is wrong with the ledger.
+}
+
+fs::path Ledger::placeOf(const JobFolder& folder) {
+    return readLedger(folder).at("place").get<std::string>();
+}
+
+std::string Ledger::keyOf(const fs::path& file) const {
+    return file.lexically_relative(m_folder.root()).string();
+}
+
+bool Ledger::lists(const fs::path& file) const {
+    return m_record["files"].contains(keyOf(file));
+}
+
+bool Ledger::holds(const fs::path& file) const {
+    if (std::error_code absent; !lists(file) || !fs::is_regular_file(fs::symlink_status(file, absent))) return false;
+    const Json& entry = m_record["files"][keyOf(file)];
+    return entry.contains("checksum") && entry["checksum"] == contentsChecksum(file);
+}
+
+std::vector<fs::path> Ledger::filesIn(const fs::path& folder) const {
+    std::vector<fs::path> files;
+    for (const fs::path& name : visibleFilesIn(folder)) {
+        const Json entry = m_record["files"].value(keyOf(folder / name), Json());
+        std::error_code gone;
+        if (entry.contains("bytes") && entry["bytes"] == fs::file_size(folder / name, gone))
+            files.push_back(folder / name);
+    }
+    return files;
+}
+
+void Ledger::add(const fs::path& file) {
+    std::error_code absent;
+    const std::uintmax_t bytes = fs::file_size(file, absent);
+    if (!absent) m_record["files"][keyOf(file)] = {{"bytes", bytes}, {"checksum", contentsChecksum(file)}};
+}
+
+void Ledger::addResult(const JobResult& result) {
+    m_record["results"].push_back({{"folder", keyOf(result.folder)}, {"steps", result.steps}, {"time", result.time}});
+}
+
+void Ledger::save() const {
+    writeFileAtomically(m_folder.ledger(), toLine(m_record));
+}
+
+Json lastEventOf(const JobFolder& folder, const std::string& name, const std::function<bool(const Json&)>& test) {
+    Json last;
+    forEachEvent(folder, [&](const Json& event) {
+        if (event["event"] == name && (!test || test(event))) last = event;
+    });
+    return last;
+}
+
+}  // namespace danlu

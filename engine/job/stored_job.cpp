@@ -1,0 +1,32 @@
+#include "job/stored_job.h"
+
+#include "job/error.h"
+#include "job/ledger.h"
+#include "job/safekeeping.h"
+
+namespace danlu {
+namespace {
+
+/// The window writes a new job's file before there is a ledger, and release 0.1 kept none.
+bool isAsDanluWritesIt(const fs::path& file) try {
+    return JobFile::readAsWritten(file).toToml() == readFile(file);
+} catch (const InputError&) {
+    return false;
+}
+
+}  // namespace
+
+void storeJob(const JobFolder& folder, const JobFile& job) {
+    const std::string text = job.toToml();
+    const fs::path file = folder.jobFile();
+    Ledger ledger(folder);
+    const bool isOwn = ledger.lists(file) ? ledger.holds(file) : isAsDanluWritesIt(file);
+    if (std::error_code absent; !isOwn && fs::exists(file, absent) && readFile(file) != text)
+        writeFileAtomically(unusedName(folder.root() / "job.original", ".toml"), readFile(file));
+    writeFileAtomically(file, text);
+    ledger.add(file);
+    ledger.setPlace(job.values().value("output", ""));
+    ledger.save();
+}
+
+}  // namespace danlu
