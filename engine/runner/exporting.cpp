@@ -118,7 +118,11 @@ std::vector<int> exportJob(const ExportRequest& request) {
 
     const std::vector<Checkpoint> checkpoints = requestedCheckpoints(request, job.exporting);
     requireSameIdentity(checkpoints.front().notes().at("identity"), jobIdentity(setup), request.jobFolder);
-    const Voices voices = model.medium() == Medium::Voice ? loadVoices(request.jobFolder / kVoicesFile) : Voices();
+    Voices voices;
+    if (model.medium() == Medium::Voice) {
+        voices = loadVoices(request.jobFolder / kVoicesFile);
+        addExportReference(voices, job, model.as<VoiceModel>());
+    }
     const Trainee trainee = traineeFor(job, model, {});
     requireApartFromInputs(request.output, job, model);
     makePlaceFor(request.output);

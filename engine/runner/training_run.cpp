@@ -49,6 +49,7 @@ TrainingRun::TrainingRun(JobSetup setup, PoolOptions pool, JobChannel& channel, 
 void TrainingRun::run() {
     try {
         start();
+        scan();
         prepare();
         trainToEnd();
         exportAndFinish();
@@ -81,7 +82,7 @@ void TrainingRun::start() {
     for (const Message& warning : warnings) m_channel->warn(warning);
 }
 
-void TrainingRun::prepare() {
+void TrainingRun::scan() {
     // Outside the rank pool, one process cannot stop without the others.
     const Progress scanning = processes().count() == 1 ? m_channel->progressOf("scan") : Progress();
     m_samples =
@@ -99,7 +100,9 @@ void TrainingRun::prepare() {
         m_channel->warn({"start_of_still", {{"count", stills}}});
     }
     completePreviews(m_setup, m_samples);
+}
 
+void TrainingRun::prepare() {
     const Plan plan = m_setup.plan(m_samples);
     if (!plan.chosen.fits) {
         m_channel->send("plan", planReport(plan, job()));
@@ -107,6 +110,9 @@ void TrainingRun::prepare() {
     }
     m_setup.fixPrecision(plan);
     m_trainee = traineeFor(job(), *m_setup.model, plan.precision);
+    if (job().lora && !job().lora->initial.empty()) {
+        for (const Message& note : notesOnLora(job().lora->initial, *m_setup.model)) m_channel->warn(note);
+    }
     m_provenance.emplace(m_setup, m_samples);
     const std::optional<Provenance> earlier = m_latest ? std::optional(Provenance(*m_latest, m_setup)) : std::nullopt;
     if (earlier) m_provenance->continueFrom(*earlier, m_setup, m_samples);
@@ -127,11 +133,17 @@ void TrainingRun::prepare() {
         requireResumable(*earlier);
         writeJobFile();
     }
-    if (m_setup.model->medium() == Medium::Voice && processes().leads()) {
-        m_channel->makeWayFor(job().output / kVoicesFile);
-        saveVoices(job().output / kVoicesFile, m_voices);
-        m_channel->record({job().output / kVoicesFile});
-    }
+    if (m_setup.model->medium() == Medium::Voice) storeVoices();
+}
+
+void TrainingRun::storeVoices() {
+    // Now, so that a recording that is not the dataset's is refused before any training.
+    m_exportedVoices = m_voices;
+    addExportReference(m_exportedVoices, job(), m_setup.model->as<VoiceModel>());
+    if (!processes().leads()) return;
+    m_channel->makeWayFor(job().output / kVoicesFile);
+    saveVoices(job().output / kVoicesFile, m_voices);
+    m_channel->record({job().output / kVoicesFile});
 }
 
 void TrainingRun::requireResumable(const Provenance& earlier) const {
@@ -428,7 +440,7 @@ void TrainingRun::exportAndFinish() {
     const bool isAdapter = finetune.staysAnAdapter(job().exporting);
     const Publication published =
         publishResult(m_channel->folder(), m_step, stepsOf(chosen), [&](const fs::path& folder) {
-            finetune.write(folder, job().exporting, m_voices);
+            finetune.write(folder, job().exporting, m_exportedVoices);
             if (!isAdapter) m_modelWatch.requireUnchanged();
         });
     for (const fs::path& file : published.setAside) m_channel->warn({"file_set_aside", {{"path", file.string()}}});

@@ -27,7 +27,9 @@ public:
 
 private:
     void start();
+    void scan();
     void prepare();
+    void storeVoices();
     /// Throws InputError if the checkpoint is already at or past the end, but is not what the job now asks for.
     void requireResumable(const Provenance& earlier) const;
     void encode();
@@ -77,6 +79,8 @@ private:
 
     SampleSet m_samples;
     Voices m_voices;
+    /// With the recording that the user chose for the export.
+    Voices m_exportedVoices;
     Plan m_plan;
     Trainee m_trainee;
     std::optional<Provenance> m_provenance;

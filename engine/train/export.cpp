@@ -34,9 +34,9 @@ Tensor Finetune::merged(const std::string& name) const {
     return weight.to(at::kFloat).add(change.view(weight.sizes()), m_trainee->loraScale);
 }
 
-void Finetune::writeAdapters(const fs::path& folder) const {
+void Finetune::writeAdapters(const fs::path& folder, bool omitsUntrained) const {
     writeAdapterFiles(folder, *m_model, m_trainee->trainable(), std::bind_front(&Finetune::averaged, this),
-                      m_trainee->loraScale);
+                      m_trainee->loraScale, omitsUntrained);
     if (m_model->medium() != Medium::Text) return;
     std::vector<std::string> modules;
     for (const std::string& name : m_trained) {
@@ -56,12 +56,10 @@ void Finetune::writeAdapters(const fs::path& folder) const {
     writeFileAtomically(folder / kPeftConfigFile, toLine(config) + "\n");
 }
 
-void Finetune::write(const fs::path& folder, const ExportSettings& settings, const Voices& voices) const {
-    if (staysAnAdapter(settings)) return writeAdapters(folder);
+void Finetune::writeModel(const fs::path& folder, const Voices& voices) const {
     const Medium medium = m_model->medium();
     if (medium == Medium::Voice) {
-        m_model->as<VoiceModel>().writeFolder(folder, std::bind_front(&Finetune::merged, this), voices);
-        return removeLocalPaths(folder);
+        return m_model->as<VoiceModel>().writeFolder(folder, std::bind_front(&Finetune::merged, this), voices);
     }
     std::map<std::string, RenamedWeights::Values> components;
     for (const Expert& expert : m_model->experts()) {
@@ -69,6 +67,11 @@ void Finetune::write(const fs::path& folder, const ExportSettings& settings, con
     }
     exportModel(folder, m_model->files(), components,
                 medium == Medium::Text ? m_model->as<TextModel>().repeatedTensors() : std::vector<std::string>());
+}
+
+void Finetune::write(const fs::path& folder, const ExportSettings& settings, const Voices& voices) const {
+    staysAnAdapter(settings) ? writeAdapters(folder, true) : writeModel(folder, voices);
+    if (m_model->medium() == Medium::Text) m_model->as<TextModel>().writeEndings(folder);
     removeLocalPaths(folder);
 }
 

@@ -15,12 +15,12 @@ class SafekeepingTests : public QObject {
     Q_OBJECT
 
     static JobFolder storedJob(const Scratch& scratch) {
+        makeFolder(scratch / "project/model");
         JobFile job(scratch.path());
         job.fill({{"output", "project/run"},
                   {"model.path", "project/model"},
                   {"data.path", "project/run/clips"},
                   {"data.sources", {{{"path", "project/run/more"}}}}});
-        makeFolder(scratch / "project/model");
         makeFolder(scratch / "project/run");
         const JobFolder folder(scratch / "project/run");
         storeJob(folder, job);

@@ -1,4 +1,5 @@
 #include "job/installation.h"
+#include "prepare/cache_entry.h"
 #include "simulator/simulator.h"
 #include "small_job.h"
 #include "support/suite.h"
@@ -23,8 +24,8 @@ class RecoveryTests : public QObject {
     static void poisonCachedLatents(int files) {
         for (const fs::directory_entry& entry : fs::directory_iterator(cacheFolder() / "encoded")) {
             if (!entry.path().filename().string().starts_with("media-") || files-- <= 0) continue;
-            saveSafetensors(entry.path(),
-                            {{"latents", loadSafetensors(entry.path()).at("latents").fill_(std::nan(""))}});
+            saveCacheEntry(entry.path(),
+                           {{"latents", loadCacheEntry(entry.path()).at("latents").clone().fill_(std::nan(""))}});
         }
     }
 
