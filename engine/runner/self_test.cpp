@@ -15,37 +15,31 @@ constexpr int kLoraRank = 8;
 constexpr double kFp32Tolerance = 1e-3;
 constexpr double kHalfTolerance = 5e-2;
 
-struct Check {
-    Strategy strategy;
-    Precision precision;
-    int loraRank = 0;
-};
+}  // namespace
 
-std::vector<Check> checksFor(int ranks, at::ScalarType halfType) {
-    std::vector<Check> checks;
+std::vector<SelfTestPlan> selfTestPlans(int ranks, at::ScalarType halfType) {
+    std::vector<SelfTestPlan> plans;
     for (int stage = 0; stage <= 3; ++stage) {
         Strategy strategy{.stage = stage, .microBatch = 1 + stage % 2};
         strategy.checkpointAll(static_cast<Checkpointing>(stage % 3));
-        for (const int loraRank : {kLoraRank, 0}) checks.push_back({strategy, {}, loraRank});
+        for (const int loraRank : {kLoraRank, 0}) plans.push_back({strategy, {}, loraRank});
     }
     Strategy lean{.stage = 3, .offloadOptimizer = true, .offloadWeights = true, .offloadActivations = true};
     lean.checkpointAll(Checkpointing::Selective);
     lean.sequence = ranks % 2 == 0 ? 2 : 1;
-    checks.push_back({lean, {}, 0});
-    checks.push_back({lean, {halfType}, kLoraRank});
-    checks.push_back({{.stage = 2}, {halfType}, 0});
-    checks.push_back({{.stage = 3}, {halfType, true}, kLoraRank});
-    return checks;
+    plans.push_back({lean, {}, 0});
+    plans.push_back({lean, {halfType}, kLoraRank});
+    plans.push_back({{.stage = 2}, {halfType}, 0});
+    plans.push_back({{.stage = 3}, {halfType, true}, kLoraRank});
+    return plans;
 }
-
-}  // namespace
 
 Json runSelfTest(const PoolOptions& pool, at::ScalarType halfType, const std::function<void(const Json&)>& report) {
     // The released models' head width, so that the same attention kernels are chosen.
     const auto config = wan::DitConfig::parse(
         {{"num_attention_heads", 1}, {"ffn_dim", 256}, {"num_layers", 3}, {"text_dim", 32}, {"freq_dim", 32}});
     const Component network = withRandomWeights(wan::dit(config), Random(0));
-    const auto follow = [&](const PoolOptions& ranks, const Check& check) {
+    const auto follow = [&](const PoolOptions& ranks, const SelfTestPlan& check) {
         std::vector<Batch> batches;
         batches.reserve(kSteps);
         for (int step = 0; step < kSteps; ++step) {
@@ -62,7 +56,7 @@ Json runSelfTest(const PoolOptions& pool, at::ScalarType halfType, const std::fu
     std::map<int, Trajectory> references;
     for (const int loraRank : {kLoraRank, 0})
         references[loraRank] = follow({.devices = {at::kCPU}}, {{}, {}, loraRank});
-    for (const Check& check : checksFor(static_cast<int>(pool.devices.size()), halfType)) {
+    for (const SelfTestPlan& check : selfTestPlans(static_cast<int>(pool.devices.size()), halfType)) {
         const double distance = follow(pool, check).distanceTo(references[check.loraRank]);
         const double tolerance = check.precision.compute == at::kFloat ? kFp32Tolerance : kHalfTolerance;
         Json row = toSettings(check.strategy, static_cast<int>(config.blocks));

@@ -24,14 +24,13 @@ private:
     TensorMap m_tensors;
 };
 
-/// Scaled so that activations keep their size from layer to layer.
+}  // namespace
+
 Tensor randomWeight(const Shape& shape, const Random& random) {
     if (shape.size() == 1) return random.normal(shape) * 0.5;
     return random.normal(shape) *
            std::sqrt(static_cast<double>(shape[0]) / static_cast<double>(c10::multiply_integers(shape)));
 }
-
-}  // namespace
 
 Component withRandomWeights(Network network, const Random& random) {
     TensorMap weights;
@@ -94,6 +93,18 @@ double Trajectory::distanceTo(const Trajectory& reference) const {
     return allFinite ? std::ranges::max(distances) : std::numeric_limits<double>::infinity();
 }
 
+TensorMap gatherState(Session& session, const std::string& kind) {
+    TensorMap state;
+    session.run([&](Rank& rank, Trainer& trainer) {
+        for (const Optimizer::Part& part : trainer.optimizer().parts()) {
+            const Tensor whole = trainer.optimizer().gather(part, kind);
+            if (rank.index() != 0) continue;
+            rank.onHost([&] { part.segment->addViews(whole.to(at::kCPU).clone(), state); });
+        }
+    });
+    return state;
+}
+
 Trajectory followBatches(Session& session, std::span<const Batch> batches, const RateSettings& rate) {
     Trajectory trajectory;
     const int steps = static_cast<int>(batches.size());
@@ -102,13 +113,7 @@ Trajectory followBatches(Session& session, std::span<const Batch> batches, const
         trajectory.losses.push_back(result.loss());
         trajectory.gradNorms.push_back(result.gradNorm);
     }
-    session.run([&](Rank& rank, Trainer& trainer) {
-        for (const Optimizer::Part& part : trainer.optimizer().parts()) {
-            const Tensor whole = trainer.optimizer().gather(part, Optimizer::kWeights);
-            if (rank.index() != 0) continue;
-            rank.onHost([&] { part.segment->addViews(whole.to(at::kCPU).clone(), trajectory.weights); });
-        }
-    });
+    trajectory.weights = gatherState(session, Optimizer::kWeights);
     return trajectory;
 }
 

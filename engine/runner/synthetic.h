@@ -8,6 +8,9 @@
 
 namespace danlu {
 
+/// Scaled so that activations keep their size from layer to layer.
+Tensor randomWeight(const Shape& shape, const Random& random);
+
 /// Every weight is random, since zeros and ones hide mistakes.
 Component withRandomWeights(Network network, const Random& random);
 
@@ -27,6 +30,9 @@ struct Trajectory {
     /// The largest relative difference in any loss, any gradient norm, or the weights by their overall norm.
     [[nodiscard]] double distanceTo(const Trajectory& reference) const;
 };
+
+/// One kind of the optimizer's state, whole and on the host, by weight.
+TensorMap gatherState(Session& session, const std::string& kind);
 
 /// Takes a step on each batch.
 Trajectory followBatches(Session& session, std::span<const Batch> batches, const RateSettings& rate);

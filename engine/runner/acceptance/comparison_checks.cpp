@@ -1,0 +1,141 @@
+#include "plan/report.h"
+#include "plan/strategies.h"
+#include "runner/acceptance/outcome.h"
+#include "runner/link_probe.h"
+#include "runner/self_test.h"
+
+namespace danlu::acceptance {
+namespace {
+
+constexpr int kComparedLoraRank = 8;
+
+/// A specimen with the CPU's outcomes in fp32, which several checks in a row share. It goes with the last of them.
+class Comparison {
+public:
+    Comparison(std::function<Specimen()> build, const Testbed& testbed)
+        : m_build(std::move(build)), m_testbed(&testbed) {}
+
+    Json distances(const PoolOptions& pool, const Recipe& recipe) {
+        if (!m_specimen) m_specimen = m_build();
+        const std::pair key(recipe.loraRank, recipe.precision.fp8Base);
+        if (!m_references.contains(key)) {
+            const Recipe plain{{}, {at::kFloat, recipe.precision.fp8Base}, recipe.loraRank, recipe.samples};
+            m_references[key] = tryRecipe(*m_specimen, m_testbed->referencePool(), plain);
+        }
+        return distancesBetween(tryRecipe(*m_specimen, pool, recipe), m_references.at(key));
+    }
+
+private:
+    std::function<Specimen()> m_build;
+    const Testbed* m_testbed;
+    std::optional<Specimen> m_specimen;
+    std::map<std::pair<int, bool>, Outcome> m_references;
+};
+
+std::string nameOf(const Precision& precision) {
+    return c10::str(precisionName(precision), precision.fp8Base ? "+fp8" : "");
+}
+
+/// A CPU is many times slower in 16 bits than in fp32, so there those types get the short sizes.
+Scale scaleFor(const Testbed& testbed, at::ScalarType type) {
+    return {testbed.isShort || (!testbed.hasGpus() && type != at::kFloat), testbed.scratch};
+}
+
+void addTrained(Checks& checks, const Testbed& testbed, const std::string& family, const std::string& name,
+                const std::function<Specimen()>& build, std::span<const Precision> precisions) {
+    const auto comparison = std::make_shared<Comparison>(build, testbed);
+    for (const Precision& precision : precisions) {
+        const auto run = [&testbed, comparison, precision] {
+            const PoolOptions pool = testbed.pool(testbed.onFirstDevice(1));
+            Recipe recipe{{.microBatch = 2}, precision};
+            Json distances;
+            if (!precision.fp8Base) distances["full"] = comparison->distances(pool, recipe);
+            recipe.loraRank = kComparedLoraRank;
+            recipe.strategy.checkpointAll(Checkpointing::Selective);
+            distances["lora"] = comparison->distances(pool, recipe);
+            return verdictOn(distances, precision.compute, testbed);
+        };
+        checks.push_back({"model", c10::str(family, "/", name, "/", nameOf(precision)), run, family});
+    }
+}
+
+void addCoder(Checks& checks, const Testbed& testbed, const std::string& family, const std::string& name,
+              const std::function<Coder()>& build, std::span<const Precision> precisions) {
+    const auto shared = std::make_shared<std::pair<Coder, Tensor>>();
+    for (const Precision& precision : precisions) {
+        if (precision.fp8Base) continue;
+        const at::ScalarType type = precision.compute;
+        const auto run = [&testbed, build, shared, type] {
+            const auto resultOn = [&](const PoolOptions& pool, at::ScalarType as) {
+                Tensor result;
+                RankPool(pool).run([&](Rank& rank) { result = shared->first({rank.device, as}).to(at::kCPU); });
+                return result;
+            };
+            auto& [coder, reference] = *shared;
+            if (!coder) coder = build();
+            if (!reference.defined()) reference = resultOn(testbed.referencePool(), at::kFloat);
+            const Tensor result = resultOn(testbed.pool(testbed.onFirstDevice(1)), type);
+            return verdictOn({{"result", relativeDistance(result, reference)}}, type, testbed);
+        };
+        checks.push_back({"model", c10::str(family, "/", name, "/", nameOf({type})), run, family});
+    }
+}
+
+/// Every plan of the quick self-test, on the Wan specimen.
+void addPlans(Checks& checks, const Testbed& testbed, const std::string& group, int ranks,
+              const std::function<PoolOptions()>& pool) {
+    std::map<bool, std::shared_ptr<Comparison>> byShortness;
+    for (const SelfTestPlan& plan : selfTestPlans(ranks, testbed.halfType())) {
+        const Strategy& strategy = plan.strategy;
+        const Scale scale = scaleFor(testbed, plan.precision.compute);
+        std::shared_ptr<Comparison>& comparison = byShortness[scale.isShort];
+        if (!comparison) comparison = std::make_shared<Comparison>(wanSpecimens(scale).trained.front().second, testbed);
+        const auto run = [&testbed, comparison, pool, plan, ranks] {
+            // One more than the ranks, so that some of them are left without a sample.
+            const Recipe recipe{plan.strategy, plan.precision, plan.loraRank, ranks + 1};
+            return verdictOn(comparison->distances(pool(), recipe), plan.precision.compute, testbed);
+        };
+        const std::string levers = c10::str(strategy.offloadWeights ? "+offload" : "",
+                                            strategy.sequence > 1 ? c10::str("+split-", strategy.sequence) : "");
+        checks.push_back({group == "nccl" ? "link" : "sharding",
+                          c10::str(group, "/stage-", strategy.stage, levers, "/", plan.loraRank > 0 ? "lora" : "full",
+                                   "/", nameOf(plan.precision)),
+                          run});
+    }
+}
+
+}  // namespace
+
+void addModelChecks(Checks& checks, const Testbed& testbed) {
+    std::map<bool, std::vector<Precision>> byShortness;
+    for (const at::ScalarType type : testbed.types()) byShortness[scaleFor(testbed, type).isShort].push_back({type});
+    byShortness[scaleFor(testbed, testbed.halfType()).isShort].push_back({testbed.halfType(), true});
+    for (const auto specimensOf :
+         {wanSpecimens, hunyuanSpecimens, openSoraSpecimens, cosyVoiceSpecimens, textSpecimens}) {
+        for (const auto& [isShort, precisions] : byShortness) {
+            const auto [family, trained, coders] = specimensOf({isShort, testbed.scratch});
+            for (const auto& [name, build] : trained) addTrained(checks, testbed, family, name, build, precisions);
+            for (const auto& [name, build] : coders) addCoder(checks, testbed, family, name, build, precisions);
+        }
+    }
+}
+
+void addShardingChecks(Checks& checks, const Testbed& testbed) {
+    const auto pair = [&testbed] { return testbed.pool(testbed.onFirstDevice(2)); };
+    addPlans(checks, testbed, "two-ranks", 2, pair);
+
+    // As a job would find them, but on NCCL even if there is one card, or if a job would fall back to direct copies.
+    const auto all = [&testbed] {
+        PoolOptions pool = testbed.pool(testbed.devices);
+        if (testbed.hasGpus()) pool.transport = PoolOptions::Transport::Nccl;
+        pool.connectsAlone = true;
+        return pool;
+    };
+    checks.push_back({"link", "link", [&testbed, all, pair]() -> Json {
+                          RankPool pool(testbed.hasGpus() ? all() : pair());
+                          return {{"passed", true}, {"link_bytes_per_second", std::llround(measureLink(pool))}};
+                      }});
+    if (testbed.hasGpus()) addPlans(checks, testbed, "nccl", static_cast<int>(testbed.ranks.size()), all);
+}
+
+}  // namespace danlu::acceptance

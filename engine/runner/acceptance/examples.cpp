@@ -1,0 +1,26 @@
+#include "runner/acceptance/specimens.h"
+
+namespace danlu::acceptance {
+
+Tensor randomIds(const Shape& shape, const Random& random) {
+    return random.uniform(shape, 255).abs().to(at::kLong);
+}
+
+Example randomExample(const Example& placeholder, int slot) {
+    const Random random = Random(0).at(slot);
+    Example example = placeholder;
+    example.random = random;
+    example.sigma = random.at("sigma").uniform();
+    for (TensorMap* tensors : {&example.media, &example.text}) {
+        for (auto& [name, values] : *tensors) {
+            if (!values.is_meta()) continue;
+            Shape shape = values.sizes().vec();
+            const bool isPooled = values.is_floating_point() && shape.size() == 1;
+            if (tensors == &example.text && !isPooled && slot % 2 == 1) shape.front() = shape.front() / 2 + 1;
+            values = values.is_floating_point() ? random.at(name).normal(shape) : randomIds(shape, random.at(name));
+        }
+    }
+    return example;
+}
+
+}  // namespace danlu::acceptance

@@ -1,0 +1,137 @@
+#include "dataset/video_writer.h"
+#include "runner/acceptance/child_process.h"
+#include "runner/acceptance/outcome.h"
+#include "runner/random_model.h"
+#include "runner/training_run.h"
+#include "train/generation.h"
+
+namespace danlu::acceptance {
+namespace {
+
+constexpr int kJobSteps = 8;
+constexpr std::chrono::minutes kLongestSilence(5);
+
+/// A LoRA job on a small Wan and clips of noise, and what comes of it when nothing goes wrong.
+class TrialJob {
+public:
+    explicit TrialJob(const Testbed& testbed) : m_testbed(&testbed) {}
+
+    Json killAndResume() {
+        prepare();
+        const std::string output = newOutput("killed");
+        follow(output, [](const Json& event) { return event.at("event") == "checkpoint"; });
+        int resumedFrom = 0;
+        const Json last = follow(output, [&](const Json& event) {
+            if (event.at("event") == "started") resumedFrom = event.at("from_step");
+            return event.at("event") == "finished";
+        });
+        return verdict(output, last, resumedFrom > 0 && resumedFrom < kJobSteps, {{"resumed_from_step", resumedFrom}});
+    }
+
+    /// The plan is made for the whole device, but the allocator gives out less than that plan needs.
+    Json runOutOfMemory() {
+        prepare();
+        const std::string output = newOutput("starved");
+        JobFile file = JobFile::read(jobFile());
+        file.set("output", output);
+        JobSetup setup = JobSetup::from(std::move(file));
+        PoolOptions pool = setup.join({});
+        pool.capacities = {m_plannedBytes / 100 * 85};
+        int replans = 0;
+        Json last;
+        const auto listen = [&](const Json& event) {
+            if (event.value("code", "") == "out_of_memory_replanned") ++replans;
+            last = event;
+        };
+        JobChannel channel(output, listen, {});
+        TrainingRun(std::move(setup), pool, channel).run();
+        return verdict(output, last, replans > 0, {{"replans", replans}, {"limit_bytes", pool.capacities.front()}});
+    }
+
+private:
+    [[nodiscard]] fs::path folder() const { return m_testbed->scratch / "job"; }
+    [[nodiscard]] fs::path jobFile() const { return folder() / "job.toml"; }
+    [[nodiscard]] std::string newOutput(const char* name) const { return (folder() / name).string(); }
+
+    void writeJob() const {
+        // On a GPU, the activations have to outweigh the allocator's rounding and the libraries' workspaces.
+        const Bucket clip = m_testbed->hasGpus() ? Bucket{33, 272, 368} : Bucket{9, 112, 176};
+        // What an earlier worker left when it died.
+        fs::remove_all(folder());
+        writeRandomWan(folder() / "model", smallWanConfigs());
+        makeFolder(folder() / "clips");
+        for (const std::string name : {"a", "b"}) {
+            const Tensor noise = Random(0).at(name).uniform({3, clip.frames, clip.height, clip.width}, 1);
+            writeVideo(folder() / "clips" / (name + ".mp4"), toFrames(noise, 16));
+            writeFileAtomically(folder() / "clips" / (name + ".txt"), "noise " + name);
+        }
+        JobFile job(folder());
+        job.fill({{"model.path", "model"},
+                  {"data.path", "clips"},
+                  {"data.width", clip.width},
+                  {"data.height", clip.height},
+                  {"data.frames", clip.frames},
+                  {"train.steps", kJobSteps},
+                  {"train.batch", 2},
+                  {"train.lora_rank", 8},
+                  // So that rounding does not hide a step that was lost or taken twice.
+                  {"train.precision", "fp32"},
+                  {"train.save_every", 2},
+                  {"preview.every", 0},
+                  {"parallel.devices", m_testbed->onFirstDevice(1)}});
+        writeFileAtomically(jobFile(), job.toToml());
+    }
+
+    void prepare() {
+        if (m_reference.defined()) return;
+        writeJob();
+        const std::string output = newOutput("undisturbed");
+        m_reference = learntIn(output, follow(output, [&](const Json& event) {
+                                   if (event.at("event") == "plan") m_plannedBytes = event.at("peak_bytes").at(0);
+                                   return event.at("event") == "finished";
+                               }));
+    }
+
+    /// Runs the job up to the event that `isLast` accepts, kills it, and returns that event.
+    Json follow(const std::string& output, const std::function<bool(const Json&)>& isLast) const {
+        ChildProcess job({"train", jobFile().string(), "--json", "--set", "output=" + Json(output).dump()},
+                         m_testbed->scratch);
+        while (const std::optional<Json> event = job.next(kLongestSilence)) {
+            if (event->value("event", "error") == "error") throw Error(event->value("error", *event).get<Message>());
+            if (isLast(*event)) return *event;
+        }
+        throw Error("selftest.crashed");
+    }
+
+    /// The halves of the exported LoRA that began as zeros.
+    static Tensor learntIn(const fs::path& output, const Json& finished) {
+        std::vector<Tensor> learnt;
+        for (const auto& [name, values] : loadSafetensors(output / finished.at("path").get<std::string>())) {
+            if (name.find("lora_B") != std::string::npos) learnt.push_back(values.to(at::kFloat).flatten());
+        }
+        return at::cat(learnt);
+    }
+
+    [[nodiscard]] Json verdict(const fs::path& output, const Json& finished, bool wasDisturbed,
+                               const Json& facts) const {
+        const double distance = relativeDistance(learntIn(output, finished), m_reference);
+        Json result = verdictOn({{"lora", distance}}, at::kFloat, *m_testbed);
+        result.update(facts);
+        if (!wasDisturbed) result.update({{"passed", false}, {"error", Message{"selftest.undisturbed"}}});
+        return result;
+    }
+
+    const Testbed* m_testbed;
+    Tensor m_reference;
+    std::int64_t m_plannedBytes = 0;
+};
+
+}  // namespace
+
+void addRecoveryChecks(Checks& checks, const Testbed& testbed) {
+    const auto job = std::make_shared<TrialJob>(testbed);
+    checks.push_back({"recovery", "recovery/kill-and-resume", [job] { return job->killAndResume(); }, "wan"});
+    checks.push_back({"recovery", "recovery/out-of-memory", [job] { return job->runOutOfMemory(); }, "wan"});
+}
+
+}  // namespace danlu::acceptance
