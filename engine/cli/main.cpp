@@ -55,7 +55,9 @@ public:
         }).add_option("FOLDER", m_folders, help("models_folder"));
         addDownloadOptions(command("download", [this] { return download(*m_console, m_download); }));
         command("devices", [this] { return devices(*m_console); });
-        addSelfTestOptions(command("selftest", [this] { return selftest(*m_console, m_selfTest.devices); }));
+        addSelfTestOptions(command("selftest", [this] {
+            return m_selfTest.full ? acceptanceRun(*m_console, m_selfTest) : selftest(*m_console, m_selfTest.devices);
+        }));
         addDevicesOption(command("probe-link", [this] { return probeLink(*m_console, m_devices); }));
     }
 

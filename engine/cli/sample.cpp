@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "job/error.h"
 #include "job/installation.h"
 #include "job/job_folder.h"
 #include "job/safekeeping.h"

@@ -66,7 +66,7 @@ void withdrawEarlierResults(const JobFolder& folder, const JobResult& newest, co
 /// The job folder whose export/ this path lies in, or is.
 std::optional<JobFolder> exporterOf(const fs::path& path) {
     for (fs::path above = path; above.has_relative_path(); above = above.parent_path()) {
-        if (const JobFolder folder(above.parent_path()); above == folder.exported() && folder.hasRun()) return folder;
+        if (JobFolder folder(above.parent_path()); above == folder.exported() && folder.hasRun()) return folder;
     }
     return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include "runner/resume.h"
 
 #include "job/error.h"
+#include "models/model_files.h"
 #include "weights/checksum.h"
 
 namespace danlu {

@@ -22,7 +22,7 @@ class SafekeepingTests : public QObject {
                   {"data.path", "project/run/clips"},
                   {"data.sources", {{{"path", "project/run/more"}}}}});
         makeFolder(scratch / "project/run");
-        const JobFolder folder(scratch / "project/run");
+        JobFolder folder(scratch / "project/run");
         storeJob(folder, job);
         return folder;
     }

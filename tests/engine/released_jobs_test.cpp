@@ -91,7 +91,7 @@ private:
     /// As release 0.1 would have left a job that began on that one's export.
     static JobFolder builtOn(const JobFolder& base, const fs::path& root) {
         fs::copy(base.root(), root, fs::copy_options::recursive);
-        const JobFolder folder(root);
+        JobFolder folder(root);
         JobFile job = JobFile::read(folder.jobFile());
         job.set("model.path", base.exported().string());
         writeFileAtomically(folder.jobFile(), job.toToml());
