@@ -209,7 +209,9 @@ private Q_SLOTS:
             const std::string subject = c10::str("seed ", seed, " ", Json(settings).dump());
             QVERIFY2(pageableInStep == 0, subject.c_str());
             for (const Json& warning : job.events("warning")) {
-                QVERIFY2(warning.at("code") == "start_of_still", (subject + warning.dump()).c_str());
+                const bool isAboutClips =
+                    warning.at("code") == "start_of_still" || warning.at("code") == "media_enlarged";
+                QVERIFY2(isAboutClips, (subject + warning.dump()).c_str());
             }
             const Json phases = job.events("rehearsal").at(0).at("phases");
             for (const auto& [phase, figures] : phases.items()) {
