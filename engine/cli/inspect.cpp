@@ -10,7 +10,8 @@ namespace {
 /// Which of two experts a component serves as; empty for any other.
 std::string roleOf(const std::string& key, const ModelFiles& files) {
     if (key == kTransformer2 || (key == kTransformer && files.variant.ends_with("-low-noise"))) return "low_noise";
-    return key == kTransformer && (files.has(kTransformer2) || files.variant.ends_with("-high-noise")) ? "high_noise" : "";
+    return key == kTransformer && (files.has(kTransformer2) || files.variant.ends_with("-high-noise")) ? "high_noise"
+                                                                                                       : "";
 }
 
 /// The figures are those of what was asked about, without the components that were found elsewhere.

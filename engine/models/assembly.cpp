@@ -187,7 +187,8 @@ private:
         std::vector<Variant> variants = m_result.family->variants(files);
         for (const Variant& variant : variants) m_result.variants.push_back(variant.name);
         const auto named = [&](const std::string& name) { return std::ranges::find(variants, name, &Variant::name); };
-        const Json arguments{{"path", files.path(kTransformer).string()}, {"choices", m_result.variants}, {"hint", variantHint()}};
+        const Json arguments{
+            {"path", files.path(kTransformer).string()}, {"choices", m_result.variants}, {"hint", variantHint()}};
 
         auto chosen = variants.size() == 1 ? variants.begin() : std::ranges::find_if(variants, &Variant::assumed);
         if (named(m_likelyVariant) != variants.end()) chosen = named(m_likelyVariant);
@@ -204,16 +205,19 @@ private:
             return key == kTransformer || std::ranges::count(variant.needs, key, &Need::key) > 0;
         };
         // A job that names one transformer for this variant means that one.
-        const bool takesSecond = variant.takesSecond && files.has(kTransformer2) &&
-                                 (m_source.components.contains(kTransformer2) || !m_source.components.contains(kTransformer));
+        const bool takesSecond =
+            variant.takesSecond && files.has(kTransformer2) &&
+            (m_source.components.contains(kTransformer2) || !m_source.components.contains(kTransformer));
         if (takesSecond) {
             for (std::map<std::string, Part>* parts : {&files.parts, &files.replaced}) {
                 parts->erase(kTransformer);
-                if (auto second = parts->extract(kTransformer2)) parts->emplace(kTransformer, std::move(second.mapped()));
+                if (auto second = parts->extract(kTransformer2))
+                    parts->emplace(kTransformer, std::move(second.mapped()));
             }
         }
         for (const auto& [key, path] : m_source.components) {
-            if (!isNeeded(key) && !(takesSecond && key == kTransformer2)) report({"model_part_unused", {{"part", key}, {"variant", variant.name}}});
+            if (!isNeeded(key) && !(takesSecond && key == kTransformer2))
+                report({"model_part_unused", {{"part", key}, {"variant", variant.name}}});
         }
         std::erase_if(files.parts, [&](const auto& part) { return !isNeeded(part.first); });
         for (const Need& need : variant.needs) {
@@ -254,7 +258,8 @@ private:
         std::vector<fs::path> folders;
         for (const Release& release : releases) {
             for (const HubFiles& files : release.files) {
-                std::ranges::move(findInHubCache(files.repository, files.modelScopeRepository), std::back_inserter(folders));
+                std::ranges::move(findInHubCache(files.repository, files.modelScopeRepository),
+                                  std::back_inserter(folders));
             }
         }
         return folders;
@@ -338,8 +343,8 @@ private:
         const std::string& key = need.key;
         const auto named = m_source.components.find(key);
         fs::path found = named != m_source.components.end()
-                                   ? named->second
-                                   : findTokenizer(need, m_result.files, *m_result.family, cachedRepositories());
+                             ? named->second
+                             : findTokenizer(need, m_result.files, *m_result.family, cachedRepositories());
         if (found.empty()) found = tokenizerInOtherEncoder(key);
         if (!found.empty()) {
             m_result.files.tokenizers.emplace(key, found);

@@ -82,7 +82,8 @@ Assembly inspectModel(const ModelSource& source) {
 std::unique_ptr<Model> openModel(const ModelSource& source) {
     const Assembly assembly = inspectModel(source);
     if (assembly.problem) throw InputError(*assembly.problem);
-    for (const auto& [key, part] : assembly.files.parts) std::ranges::for_each(part.files->set().files, requireRecordedDigest);
+    for (const auto& [key, part] : assembly.files.parts)
+        std::ranges::for_each(part.files->set().files, requireRecordedDigest);
     return assembly.family->open(assembly.files);
 }
 
@@ -92,7 +93,8 @@ std::unique_ptr<Model> openOrOutlineModel(const ModelSource& source) {
     if (family->outlinePart) return family->outlinePart(*release, source.part);
     Release chosen = *release;
     for (const char* half : {"-high-noise", "-low-noise"}) {
-        if (release->variant.ends_with("A14B") && source.variant == release->variant + half) chosen.variant = source.variant;
+        if (release->variant.ends_with("A14B") && source.variant == release->variant + half)
+            chosen.variant = source.variant;
     }
     return family->outline(chosen);
 }

@@ -18,7 +18,8 @@ std::optional<ExpertName> expertWordIn(const std::string& name) {
         const bool shouts = isUpper(start + 1);
         const bool saysNoise = (*match)[2].matched;
         // A word may also begin and end where the case changes, as in "MyLoraHighV2".
-        const bool begins = isUpper(start) ? !(shouts && isUpper(start - 1)) : !isLower(start - 1) && !isUpper(start - 1);
+        const bool begins =
+            isUpper(start) ? !(shouts && isUpper(start - 1)) : !isLower(start - 1) && !isUpper(start - 1);
         if (!begins || !(saysNoise || !(isLower(end) || (shouts && isUpper(end))))) continue;
         const bool isHigh = length == 4;
         const bool isPlain = saysNoise || shouts || end == name.size();

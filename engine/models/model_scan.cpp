@@ -15,8 +15,8 @@ namespace {
 /// huggingface/hub/models--owner--name/snapshots/<revision>/hunyuan-video-t2v-720p/transformers
 constexpr int kDeepestScanned = 6;
 
-/// The folders that ComfyUI's extra_model_paths.yaml names: under each heading a `base_path`, and for each kind of model
-/// one folder a line.
+/// The folders that ComfyUI's extra_model_paths.yaml names: under each heading a `base_path`, and for each kind of
+/// model one folder a line.
 std::vector<fs::path> extraFolders(const fs::path& file) try {
     std::error_code absent;
     if (!fs::exists(file, absent)) return {};

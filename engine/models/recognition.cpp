@@ -139,8 +139,11 @@ public:
         const fs::path& path = m_files->set().path();
         const Message reason = m_refusal.value_or(whatElseItIs(m_names, path));
         // Packed weights have other shapes, which is then the cause of any complaint about those.
-        const bool isPacked = (reason.code == "model_unknown" || reason.code.starts_with("config.") || reason.code.starts_with("weights.")) && isQuantised(*m_stored);
-        return m_files->shortfall().value_or(isPacked ? Message{"weights.quantised", {{"path", path.string()}}} : reason);
+        const bool isPacked = (reason.code == "model_unknown" || reason.code.starts_with("config.") ||
+                               reason.code.starts_with("weights.")) &&
+                              isQuantised(*m_stored);
+        return m_files->shortfall().value_or(isPacked ? Message{"weights.quantised", {{"path", path.string()}}}
+                                                      : reason);
     }
 
 private:
@@ -259,7 +262,8 @@ std::optional<Message> faultOf(const Part& part) {
     if (!part.complete) return part.files->shortfall();
     const auto& [missing, unexpected] = part.difference;
     Json arguments{{"path", part.path.string()}, {"what", describePart(part)}};
-    if (part.difference.count() > 0 && isQuantised(part.weights->stored())) return Message{"weights.quantised", arguments};
+    if (part.difference.count() > 0 && isQuantised(part.weights->stored()))
+        return Message{"weights.quantised", arguments};
     if (part.needsConfig) return Message{"model_needs_config", arguments};
     if (part.difference.count() == 0) return std::nullopt;
     arguments.update({{"missing", missing.size()},

@@ -38,8 +38,8 @@ std::vector<std::string> spellingsOf(const std::string& module, const Model& mod
     return {exported, original, underscored, "transformer." + module, module};
 }
 
-/// PEFT's settings for a file: diffusers and finetrainers keep them in its header, and PEFT in a file beside it. Kohya's
-/// ss_network_alpha is not among them, since it stays in files whose alpha has been folded in.
+/// PEFT's settings for a file: diffusers and finetrainers keep them in its header, and PEFT in a file beside it.
+/// Kohya's ss_network_alpha is not among them, since it stays in files whose alpha has been folded in.
 Json peftSettingsOf(const fs::path& file, const Expert& expert) {
     const StoredWeights stored(weightSetAt(file));
     const std::map<std::string, std::string>& header = stored.files().front().contents.metadata;
@@ -90,10 +90,17 @@ void foldPeftScale(TensorMap& stored, const Json& settings) {
 
 /// These would otherwise be blamed on the model.
 void refuseOtherKinds(const TensorMap& stored, const fs::path& file) {
-    static const std::map<std::string, std::string> kKinds{
-        {"lokr_", "LoKr"},   {"hada_", "LoHa"},      {"lora_magnitude", "DoRA"}, {"dora_scale", "DoRA"},
-        {".oft_", "OFT"},    {".boft_", "BOFT"},     {".ia3_", "IA3"},           {"lora_mid", "LoCon"},
-        {".vera_", "VeRA"},  {".lora_E", "AdaLoRA"}, {"lora_embedding_", "embedding LoRA"}};
+    static const std::map<std::string, std::string> kKinds{{"lokr_", "LoKr"},
+                                                           {"hada_", "LoHa"},
+                                                           {"lora_magnitude", "DoRA"},
+                                                           {"dora_scale", "DoRA"},
+                                                           {".oft_", "OFT"},
+                                                           {".boft_", "BOFT"},
+                                                           {".ia3_", "IA3"},
+                                                           {"lora_mid", "LoCon"},
+                                                           {".vera_", "VeRA"},
+                                                           {".lora_E", "AdaLoRA"},
+                                                           {"lora_embedding_", "embedding LoRA"}};
     for (const auto& [name, tensor] : stored) {
         Json arguments{{"path", file.string()}, {"name", name}};
         if (name.starts_with("lora_te") || name.starts_with("text_encoder"))
@@ -174,15 +181,16 @@ struct Pairing {
         std::error_code absent;
         if (fs::is_directory(path, absent)) {
             for (const Expert& expert : experts) {
-                if (fs::exists(path / adapterFileName(expert), absent)) files.emplace_back(expert, path / adapterFileName(expert));
+                if (fs::exists(path / adapterFileName(expert), absent))
+                    files.emplace_back(expert, path / adapterFileName(expert));
             }
             if (!files.empty()) return;
         }
         const fs::path file = fs::is_directory(path, absent) ? weightSetAt(path).path() : path;
         const std::optional<ExpertName> name = ExpertName::of(file);
         const bool hasTwin = name && fs::exists(name->twin, absent);
-        const bool isPaired = experts.front().name.ends_with("_noise") && name && (name->isPlain || hasTwin) &&
-                              fs::exists(file, absent);
+        const bool isPaired =
+            experts.front().name.ends_with("_noise") && name && (name->isPlain || hasTwin) && fs::exists(file, absent);
         for (const Expert& expert : experts) {
             if (!isPaired || expert.name == name->expert()) {
                 files.emplace_back(expert, file);
@@ -208,7 +216,8 @@ void writeAdapterFiles(const fs::path& folder, const Model& model, const std::ve
                        const ValueSource& values, double scale, bool omitsUntrained) {
     const auto hasLearnt = [&](const Expert& expert) {
         return std::ranges::any_of(adapters, [&](const Parameter& each) {
-            return each.name.starts_with(expert.prefix) && each.name.ends_with(kLoraUp) && values(each.name).any().item<bool>();
+            return each.name.starts_with(expert.prefix) && each.name.ends_with(kLoraUp) &&
+                   values(each.name).any().item<bool>();
         });
     };
     std::vector<Expert> experts = model.experts();
@@ -242,7 +251,8 @@ Lora readLora(const fs::path& fileOrFolder, const Model& model) {
 TensorMap readAdapterFile(const fs::path& fileOrFolder, const Model& model) {
     Lora lora = readLora(fileOrFolder, model);
     if (lora.differences.empty()) return std::move(lora.adapters);
-    throw InputError("lora_has_differences", {{"path", fileOrFolder.string()}, {"name", lora.differences.begin()->first}});
+    throw InputError("lora_has_differences",
+                     {{"path", fileOrFolder.string()}, {"name", lora.differences.begin()->first}});
 }
 
 std::vector<Message> notesOnLora(const fs::path& fileOrFolder, const Model& model) {

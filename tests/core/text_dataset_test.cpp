@@ -20,8 +20,8 @@ class TextDatasetTests : public QObject {
             std::string text = dataset.medium == Medium::Text ? dataset.format + ":" : "not text:";
             for (const DatasetItem& item : dataset.items) {
                 for (const Turn& turn : item.turns) {
-                    text += std::string(" ") + std::string_view("SUAD").at(static_cast<std::size_t>(turn.role)) + (turn.masked ? "~" : "=") +
-                            turn.text;
+                    text += std::string(" ") + std::string_view("SUAD").at(static_cast<std::size_t>(turn.role)) +
+                            (turn.masked ? "~" : "=") + turn.text;
                 }
                 text += (item.problems.empty() ? "" : " " + codesOf(item.problems)) + ";";
             }
@@ -70,7 +70,8 @@ private Q_SLOTS:
             row.replace("Q", "{'role': 'user', 'content': 'q'").replace("A", "{'role': 'assistant', 'content': 'a'");
             QTest::newRow(name) << row.replace("R", "{'role': 'assistant', 'content': 'r'") << expected;
         };
-        for (const char* mark : {"'weight': 0", "'loss': false", "'loss_weight': 0.0", "'train': false", "'label': false"})
+        for (const char* mark :
+             {"'weight': 0", "'loss': false", "'loss_weight': 0.0", "'train': false", "'label': false"})
             add(mark, QString("{'messages': [Q}, A, %1}, Q}, R}]}").arg(mark), "U=q A~a U=q A=r;");
         add("plain weights", "{'messages': [Q, 'loss_weight': 0}, A, 'weight': 1}]}", "U=q A=a;");
         add("all masked", "{'messages': [Q}, A, 'weight': 0}]}", "row_all_masked;");
@@ -82,7 +83,8 @@ private Q_SLOTS:
         add("chosen text", "{'prompt': 'q', 'chosen': 'a', 'rejected': 'r'}", "U=q A=a; texts_preference");
         add("chosen message", "{'conversations': [Q}, R}, Q}], 'chosen': A}, 'rejected': R}}",
             "U=q A~r U=q A=a; texts_preference");
-        add("chosen conversation", "{'prompt': 'q', 'chosen': [Q}, A}], 'rejected': [Q}, R}]}", "U=q A=a; texts_preference");
+        add("chosen conversation", "{'prompt': 'q', 'chosen': [Q}, A}], 'rejected': [Q}, R}]}",
+            "U=q A=a; texts_preference");
         add("chosen and messages", "{'messages': [Q}, A}], 'chosen': [Q}, A}], 'rejected': [Q}, R}]}",
             "U=q A=a; texts_preference");
         add("preferred output", "{'input': {'messages': [Q}]}, 'preferred_output': [A}], 'non_preferred_output': [R}]}",
@@ -98,7 +100,8 @@ private Q_SLOTS:
         add("row's reasoning", "{'question': 'q', 'complex_cot': 't', 'response': 'a'}", kReasoned);
         add("typed reasoning",
             "{'messages': [Q}, {'role': 'assistant', 'content': [{'type': 'reasoning', 'value': 't'}, {'type': 'text', "
-            "'value': 'a'}]}]}", kReasoned);
+            "'value': 'a'}]}]}",
+            kReasoned);
         add("reasoning alone", "{'question': 'q', 'reasoning': 't', 'response': ''}", "row_reply_missing;");
 
         add("tools", "{'messages': [Q}, A}], 'tools': '[{}]'}", "row_has_tools;");
@@ -115,7 +118,8 @@ private Q_SLOTS:
         add("reply beside messages", "{'messages': [Q}, A}, Q}], 'response': 'r'}", "U=q A=a U=q A=r;");
         add("every part", "{'system_prompt': 's', 'instruction': 'i', 'question': 'q', 'context': 'c', 'answer': 'a'}",
             "S=s U=i\nq\nc A=a;");
-        add("templated copy", "{'instruction': 'q', 'output': 'a', 'prompt': '# q # a'}", "U=q A=a; texts_fields_unread");
+        add("templated copy", "{'instruction': 'q', 'output': 'a', 'prompt': '# q # a'}",
+            "U=q A=a; texts_fields_unread");
         add("test split", "{'prompt': 'q', 'completion': 'a', 'split': 'test'}", "row_test_split;");
     }
 
@@ -127,14 +131,16 @@ private Q_SLOTS:
     }
 
     static void aTableOfQuestionsAndAnswersTrains() {
-        QCOMPARE(read("a.csv", "instruction,input,output,label\nq,,\"a, b\",\nr,i,c,False\n"), "alpaca: U=q A=a, b; row_disliked;");
+        QCOMPARE(read("a.csv", "instruction,input,output,label\nq,,\"a, b\",\nr,i,c,False\n"),
+                 "alpaca: U=q A=a, b; row_disliked;");
         QCOMPARE(read("a.tsv", "question\tanswer\nq\ta\n"), "alpaca: U=q A=a;");
     }
 
     static void fieldsThatDoNotTrainAreNamed() {
         Scratch folder;
-        const std::string row = asJson("{'topic': 'x', 'messages': [{'role': 'user', 'content': 'q', 'name': 'Lu'}, "
-                                       "{'role': 'assistant', 'content': 'a'}]}\n");
+        const std::string row = asJson(
+            "{'topic': 'x', 'messages': [{'role': 'user', 'content': 'q', 'name': 'Lu'}, "
+            "{'role': 'assistant', 'content': 'a'}]}\n");
         const std::string note = scanDataset(folder.write("a.jsonl", row + row)).notes.at(0).text(Language::English);
         QVERIFY2(note.find("\"name\" (rows: 2), \"topic\" (rows: 2)") != std::string::npos, note.c_str());
     }

@@ -149,7 +149,8 @@ private Q_SLOTS:
         const TensorMap reference{{cosyvoice::kSpeechTokens, at::arange(9)},
                                   {cosyvoice::kMel, Random(1).normal({15, 80})}};
         const Voice voice{Random(2).normal({24}), reference, "Hello.", true};
-        exportChanged(*model, scratch / "export", {{"A. Speaker", voice}, {"bare", {voice.vector, reference, "Hello."}}});
+        exportChanged(*model, scratch / "export",
+                      {{"A. Speaker", voice}, {"bare", {voice.vector, reference, "Hello."}}});
 
         const std::map<std::string, Voice> voices = openModel({scratch / "export"})->as<VoiceModel>().voices();
         QCOMPARE(Json(keysOf(voices)), Json({"A. Speaker", "bare", "中文女"}));
@@ -159,7 +160,8 @@ private Q_SLOTS:
         QVERIFY(added.reference.at(cosyvoice::kTextTokens)
                     .equal(model->as<VoiceModel>().encodeTranscript("Hello.").at(cosyvoice::kTextTokens)));
         const TensorMap written = tensorsIn(scratch / "export/spk2info.pt");
-        QVERIFY(written.at("中文女.embedding").equal(tensorsIn(goldenFile("cosyvoice/v1/spk2info.pt")).at("中文女.embedding")));
+        QVERIFY(written.at("中文女.embedding")
+                    .equal(tensorsIn(goldenFile("cosyvoice/v1/spk2info.pt")).at("中文女.embedding")));
 
         // A job that starts from this export was not asked to pass its recording on.
         exportChanged(*openModel({scratch / "export"}), scratch / "again", {});
@@ -167,7 +169,8 @@ private Q_SLOTS:
         for (const auto& [name, tensor] : again)
             QVERIFY2(name.ends_with("embedding") || name.ends_with("_len") || tensor.numel() == 0, name.c_str());
         // The makers' inference_cross_lingual deletes these without asking.
-        for (const char* key : {"prompt_text", "prompt_text_len", "llm_prompt_speech_token", "llm_prompt_speech_token_len"})
+        for (const char* key :
+             {"prompt_text", "prompt_text_len", "llm_prompt_speech_token", "llm_prompt_speech_token_len"})
             QVERIFY(again.contains(c10::str("A. Speaker.", key)));
     }
 
@@ -213,7 +216,8 @@ private Q_SLOTS:
     }
 
     static void aLastShortSegmentIsPooledByItsOwnLength() {
-        const cosyvoice::OnnxNetwork pooling(goldenFile("cosyvoice/padded_pooling.onnx"), "", {{at::kFloat, {1, 1, -1}}});
+        const cosyvoice::OnnxNetwork pooling(goldenFile("cosyvoice/padded_pooling.onnx"), "",
+                                             {{at::kFloat, {1, 1, -1}}});
         QVERIFY(at::allclose(pooling.run({at::ones({1, 1, 210})}), at::ones({3})));
     }
 };

@@ -103,6 +103,25 @@ private Q_SLOTS:
             QCOMPARE(found.at("family"), Json("cosyvoice"));
     }
 
+    static void anExportHoldsOnlyTheRecordingThatWasChosen() {
+        SmallJob job;
+        writeVoiceJob(job.scratch(), 2, 0.5);
+        const auto exportedWith = [&](const Settings& settings) {
+            Settings all{"train.steps=1", "parallel.devices=cpu:1"};
+            all.insert(all.end(), settings.begin(), settings.end());
+            fs::remove_all(job.output());
+            job.train(all);
+            return openModel({job.output() / "export"})->as<VoiceModel>().voices();
+        };
+        for (const auto& [name, voice] : exportedWith({})) QVERIFY2(voice.reference.empty(), name.c_str());
+        const Voices chosen = exportedWith({"export.reference=voices/0.wav"});
+        // Half a second, at 25 tokens a second.
+        VERIFY_AT_MOST(std::abs(static_cast<double>(chosen.at("小丹").reference.at("speech_tokens").numel()) - 12.5),
+                       0.5);
+        QVERIFY(chosen.at("Lu").reference.empty());
+        QCOMPARE(refusal([&] { return exportedWith({"export.reference=job.toml"}); }).code, "export.reference_unknown");
+    }
+
     /// From a job on the list "0.wav|小丹|zh|你好", "1.wav|Lu|en|the fox". Each recording is half a second long.
     static void voicesOfFormatOneOpenWhole() {
         const Voices voices = loadVoices(sourceFolder() / "tests/formats/voices-1.safetensors");

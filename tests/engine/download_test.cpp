@@ -30,13 +30,15 @@ class DownloadTests : public QObject {
         Scratch folder;
         Scratch caches;
         std::array<ScopedVariable, 10> variables{{{"HF_HOME", folder.path().c_str()},
-{"XDG_CACHE_HOME", caches.path().c_str()}, {"MODELSCOPE_CACHE", std::nullopt}, {"MODELSCOPE_ENDPOINT", std::nullopt},
-                                                 {"HF_HUB_CACHE", std::nullopt},
-                                                 {"HUGGINGFACE_HUB_CACHE", std::nullopt},
-                                                 {"HF_TOKEN", std::nullopt},
-                                                 {"HF_HUB_DOWNLOAD_TIMEOUT", "2"},
-                                                 {"MODELSCOPE_API_TOKEN", std::nullopt},
-                                                 {"no_proxy", "127.0.0.1"}}};
+                                                  {"XDG_CACHE_HOME", caches.path().c_str()},
+                                                  {"MODELSCOPE_CACHE", std::nullopt},
+                                                  {"MODELSCOPE_ENDPOINT", std::nullopt},
+                                                  {"HF_HUB_CACHE", std::nullopt},
+                                                  {"HUGGINGFACE_HUB_CACHE", std::nullopt},
+                                                  {"HF_TOKEN", std::nullopt},
+                                                  {"HF_HUB_DOWNLOAD_TIMEOUT", "2"},
+                                                  {"MODELSCOPE_API_TOKEN", std::nullopt},
+                                                  {"no_proxy", "127.0.0.1"}}};
     };
 
     static Files oneFile() {

@@ -14,7 +14,16 @@ namespace danlu::test {
 /// A server on the loopback interface that answers for the repository "owner/model" as Hugging Face and ModelScope do.
 class LocalHub {
 public:
-    enum class Fault : std::uint8_t { DropHalfway, IgnoreRange, Unavailable, FlipByte, TooLong, Stall, Busy, OutOfQuota };
+    enum class Fault : std::uint8_t {
+        DropHalfway,
+        IgnoreRange,
+        Unavailable,
+        FlipByte,
+        TooLong,
+        Stall,
+        Busy,
+        OutOfQuota
+    };
 
     struct Request {
         std::string target;

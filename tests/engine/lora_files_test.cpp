@@ -82,8 +82,10 @@ private Q_SLOTS:
 
         Trainee trainee = pretrained(m_plain->trainable(), m_plain->loss(), {}, false);
         applyLora(trainee, readLora(file, *m_plain), 0.5);
-        for (const auto& [name, added] : {std::pair(bias.c_str(), 0.5), {"blocks.0.norm2.weight", 1.0},
-                                          {"proj_out.weight", 1.5}, {"blocks.1.norm2.weight", 0.0}}) {
+        for (const auto& [name, added] : {std::pair(bias.c_str(), 0.5),
+                                          {"blocks.0.norm2.weight", 1.0},
+                                          {"proj_out.weight", 1.5},
+                                          {"blocks.1.norm2.weight", 0.0}}) {
             QVERIFY2(at::allclose(trainee.source(name), base.tensor(name) + added), name);
         }
         QCOMPARE(refusal([&] { return readAdapterFile(file, *m_plain); }).code, "lora_has_differences");
@@ -106,8 +108,10 @@ private Q_SLOTS:
     }
 
     void aPairGoesToItsExpertsInAnySpelling() {
-        for (const auto& [high, low] : {std::pair("a_HIGH_fp16", "a_LOW_fp16"), {"a_high_noise", "a_low_noise"},
-                                        {"MyLoraHighV2", "MyLoraLowV2"}, {"a-highnoise-1", "a-lownoise-1"},
+        for (const auto& [high, low] : {std::pair("a_HIGH_fp16", "a_LOW_fp16"),
+                                        {"a_high_noise", "a_low_noise"},
+                                        {"MyLoraHighV2", "MyLoraLowV2"},
+                                        {"a-highnoise-1", "a-lownoise-1"},
                                         {"high_heels_HIGH", "high_heels_LOW"},
                                         {"a_high_noise_lora/epoch-4", "a_low_noise_lora/epoch-4"}}) {
             const Scratch scratch;
@@ -115,8 +119,9 @@ private Q_SLOTS:
                                    saveWeights(scratch / c10::str(low, ".safetensors"), loraFor(*m_paired, kQuery, 3))};
             for (const fs::path& file : files) {
                 const TensorMap read = readAdapterFile(file, *m_paired);
-                QVERIFY2(upOf(read, c10::str("high_noise.", kQuery)) == 2 && upOf(read, c10::str("low_noise.", kQuery)) == 3,
-                         file.c_str());
+                QVERIFY2(
+                    upOf(read, c10::str("high_noise.", kQuery)) == 2 && upOf(read, c10::str("low_noise.", kQuery)) == 3,
+                    file.c_str());
                 QVERIFY(notesOnLora(file, *m_paired).empty());
             }
         }
@@ -138,10 +143,13 @@ private Q_SLOTS:
 
     static void expertsInTheWrongRolesAreRefused() {
         const Scratch scratch;
-        const fs::path high = saveWeights(scratch / "a/Wan2_2-T2V-HIGH_fp8.safetensors", loadSafetensors(experts() / "transformer"));
-        const fs::path low = saveWeights(scratch / "b/Wan2_2-T2V-LOW_fp8.safetensors", loadSafetensors(experts() / "transformer_2"));
+        const fs::path high =
+            saveWeights(scratch / "a/Wan2_2-T2V-HIGH_fp8.safetensors", loadSafetensors(experts() / "transformer"));
+        const fs::path low =
+            saveWeights(scratch / "b/Wan2_2-T2V-LOW_fp8.safetensors", loadSafetensors(experts() / "transformer_2"));
         for (const fs::path& file : {high, low}) fs::copy(experts() / "transformer/config.json", file.parent_path());
-        const auto outcome = [&](const fs::path& first, const fs::path& second, const std::string& variant, bool checks = true) {
+        const auto outcome = [&](const fs::path& first, const fs::path& second, const std::string& variant,
+                                 bool checks = true) {
             ModelSource source{.path = first, .variant = variant, .checksExpertNames = checks};
             for (const char* key : {kVae, kTextEncoder, kTokenizer}) source.components[key] = experts() / key;
             if (!second.empty()) source.components[kTransformer2] = second;
@@ -161,10 +169,12 @@ private Q_SLOTS:
 
     static void eitherExpertOfAWholeFolderOrReleaseTrainsAlone() {
         for (const auto& [half, folder] : {std::pair("high", kTransformer), {"low", kTransformer2}}) {
-            const std::unique_ptr<Model> model = openModel({experts(), {}, c10::str("2.2-T2V-miniature-", half, "-noise")});
+            const std::unique_ptr<Model> model =
+                openModel({experts(), {}, c10::str("2.2-T2V-miniature-", half, "-noise")});
             QCOMPARE(model->files().path(kTransformer).parent_path(), experts() / folder);
             const std::vector<Expert> planned =
-                openOrOutlineModel({"Wan-AI/Wan2.2-I2V-A14B", {}, c10::str("2.2-I2V-A14B-", half, "-noise")})->experts();
+                openOrOutlineModel({"Wan-AI/Wan2.2-I2V-A14B", {}, c10::str("2.2-I2V-A14B-", half, "-noise")})
+                    ->experts();
             QCOMPARE(planned.size(), 1U);
             QCOMPARE(planned[0].name, c10::str(half, "_noise"));
         }

@@ -145,7 +145,8 @@ private Q_SLOTS:
         QCOMPARE(changed([](TensorMap& all) { all["blocks.1.ffn.0.bias"] = at::ones({3}); }), "weights_mismatch");
         QCOMPARE(changed([](TensorMap& all) { all["head.head.weight"] = all["head.head.weight"].to(at::kChar); }),
                  "weights.quantised");
-        QCOMPARE(changed([](TensorMap& all) { all["head.head.weight_scale"] = at::ones({2, 2}); }), "weights.quantised");
+        QCOMPARE(changed([](TensorMap& all) { all["head.head.weight_scale"] = at::ones({2, 2}); }),
+                 "weights.quantised");
         QCOMPARE(changed([](TensorMap& all) { all["audio_proj.weight"] = at::ones({3}); }), "weights_surplus");
 
         const Message swapped = refusal([] { return openModel({pipeline(), {{"vae", pipeline() / "text_encoder"}}}); });
@@ -205,7 +206,8 @@ private Q_SLOTS:
 
         fs::remove(comfy / "models/text_encoders/b.safetensors");
         QCOMPARE(inspectModel({transformer}).problem.value().code, "wan.tokenizer_missing");
-        const fs::path own = comfy.write("custom_nodes/ComfyUI-WanVideoWrapper/configs/T5_tokenizer/tokenizer.json", "");
+        const fs::path own =
+            comfy.write("custom_nodes/ComfyUI-WanVideoWrapper/configs/T5_tokenizer/tokenizer.json", "");
         QCOMPARE(inspectModel({transformer}).files.path("tokenizer"), own.parent_path());
     }
 
@@ -238,7 +240,8 @@ private Q_SLOTS:
             JobFile file;
             file.set("goal", goal);
             const std::unique_ptr<Model> model = openOrOutlineModel({name});
-            QCOMPARE(presetFor(file, model->defaults(false), model->geometry(), 1).at("train.caption_dropout"), Json(share));
+            QCOMPARE(presetFor(file, model->defaults(false), model->geometry(), 1).at("train.caption_dropout"),
+                     Json(share));
         }
     }
 

@@ -126,7 +126,8 @@ private Q_SLOTS:
         for (const Json& expected : Json::parse(readFile(cases))) {
             std::vector<Turn> turns;
             for (const Json& turn : expected.at("turns")) {
-                const std::map<std::string, Turn::Role> roles{{"system", System}, {"user", User}, {"assistant", Assistant}};
+                const std::map<std::string, Turn::Role> roles{
+                    {"system", System}, {"user", User}, {"assistant", Assistant}};
                 turns.push_back({roles.at(turn.at("role")), turn.at("content")});
             }
             std::string text;

@@ -19,14 +19,14 @@ const RowKeys kRequestKeys{"instruction", "prompt", "question", "query", "input"
 const RowKeys kReplyKeys{"output", "response", "completion", "answer"};
 const RowKeys kChosenKeys{"chosen", "chosen_response", "response_chosen", "preferred_output"};
 const RowKeys kRejectedKeys{"rejected", "rejected_response", "response_rejected", "rejected_messages",
-                         "non_preferred_output"};
+                            "non_preferred_output"};
 const RowKeys kReasoningKeys{"reasoning_content", "reasoning",        "thinking", "thought",
-                          "complex_cot",       "chain_of_thought", "cot",      "rationale"};
+                             "complex_cot",       "chain_of_thought", "cot",      "rationale"};
 /// OpenAI's, ms-swift's, LLaMA-Factory's and Axolotl's ways to say whether a message is learnt.
 const RowKeys kWeightKeys{"weight", "loss", "loss_weight", "loss_scale", "train", "training", "trainable"};
 const RowKeys kFeedbackKeys{"label", "kto_tag", "kto_label", "desirable", "thumbs_up", "feedback", "rating"};
 const RowKeys kMediaKeys{"image",  "images",     "image_url", "image_urls", "image_path", "image_paths", "video",
-                      "videos", "video_path", "audio",     "audios",     "audio_path", "attachments"};
+                         "videos", "video_path", "audio",     "audios",     "audio_path", "attachments"};
 
 bool isWordOf(std::string_view word, RowKeys words) {
     return std::ranges::count(words, word) > 0;
@@ -45,7 +45,7 @@ bool holdsNothing(const Json& value) {
 
 bool saysNo(const Json& value) {
     return isWordOf(wordOf(value), {"false", "0", "0.0", "-1", "-1.0", "no", "bad", "negative", "down", "thumbs_down",
-                                   "dislike", "undesirable", "rejected"});
+                                    "dislike", "undesirable", "rejected"});
 }
 
 bool saysYes(const Json& value) {

@@ -25,7 +25,8 @@ bool isTableFile(const fs::path& file) {
 }
 
 bool holdsRows(const fs::path& file) {
-    return isTableFile(file) || extensionOf(file) == ".json" || extensionOf(file) == ".jsonl" || extensionOf(file) == ".ndjson";
+    return isTableFile(file) || extensionOf(file) == ".json" || extensionOf(file) == ".jsonl" ||
+           extensionOf(file) == ".ndjson";
 }
 
 bool describesDataset(const fs::path& file) {
@@ -159,7 +160,8 @@ std::vector<fs::path> testFilesAmong(const std::vector<fs::path>& files, const f
     const auto splitOf = [&](const fs::path& file) {
         const fs::path relative = file.lexically_relative(folder);
         const std::string stem = lowerCase(file.stem().string());
-        const bool isNamed = holdsRows(file) || stem.ends_with("train") || (namesTestSplit(stem) && stem.find_first_of(" _-") == std::string::npos);
+        const bool isNamed = holdsRows(file) || stem.ends_with("train") ||
+                             (namesTestSplit(stem) && stem.find_first_of(" _-") == std::string::npos);
         return lowerCase((isNamed ? relative : relative.parent_path()).string());
     };
     const auto trains = [&](const fs::path& file) { return splitOf(file).find("train") != std::string::npos; };
@@ -200,7 +202,8 @@ std::optional<Dataset> listRows(const fs::path& file, const std::string& encodin
 }  // namespace
 
 void TextRows::add(const JsonEntry& entry) {
-    DatasetItem& item = m_dataset.items.emplace_back(DatasetItem{.path = m_file, .captionPlace = {m_file, entry.number - 1}});
+    DatasetItem& item =
+        m_dataset.items.emplace_back(DatasetItem{.path = m_file, .captionPlace = {m_file, entry.number - 1}});
     checkItemCount(m_dataset.items.size(), m_file);
     if (m_dataset.format.empty()) m_dataset.format = textFormatOf(entry.value);
     try {

@@ -29,7 +29,8 @@ private:
     std::unordered_map<std::uint64_t, int> m_copies;
 };
 
-/// One file of conversations or documents. Nothing if it is of no such kind. `encoding` is as for readText. Throws InputError.
+/// One file of conversations or documents. Nothing if it is of no such kind. `encoding` is as for readText. Throws
+/// InputError.
 std::optional<Dataset> listTextFile(const fs::path& file, const std::string& encoding = {});
 
 /// All such files among these. Those that describe a dataset, such as its README, are left out.

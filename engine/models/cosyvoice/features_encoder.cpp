@@ -28,8 +28,8 @@ std::string RecordingEncoder::identity() const {
     constexpr int kVersion = 2;
     const MelConfig& config = m_flow.mel;
     return checksumOf(
-        Json::array({kVersion, m_speechTokenizer.fingerprint(), m_speakerEncoder.fingerprint(), m_flow.causal, config.rate,
-                     config.fftSize, config.window, config.hop, config.bins, config.highestFrequency})
+        Json::array({kVersion, m_speechTokenizer.fingerprint(), m_speakerEncoder.fingerprint(), m_flow.causal,
+                     config.rate, config.fftSize, config.window, config.hop, config.bins, config.highestFrequency})
             .dump());
 }
 

@@ -105,7 +105,8 @@ void writeVoices(const fs::path& folder, const ModelFiles& files, const ModelCon
                  const std::map<std::string, Voice>& voices) {
     // The folder's own speakers keep only their vectors: the vocoder beside them could play their recordings.
     SpeakerEntries entries;
-    for (const auto& [speaker, voice] : readVoices(files, config)) entries[speaker] = speakerEntryFor({voice.vector}, config);
+    for (const auto& [speaker, voice] : readVoices(files, config))
+        entries[speaker] = speakerEntryFor({voice.vector}, config);
     for (const auto& [speaker, voice] : voices) entries[speaker] = speakerEntryFor(voice, config);
     TensorMap values;
     std::vector<StoredTensor> tensors;
@@ -148,9 +149,11 @@ void writeNetworks(const fs::path& folder, const ModelFiles& files, const ModelC
     }
     // What transformers opens there, and nothing that a user may have left beside it.
     std::error_code absent;
-    for (const char* name : {"config.json", "generation_config.json", "tokenizer_config.json", "tokenizer.json",
-                             "special_tokens_map.json", "added_tokens.json", "model.safetensors", "pytorch_model.bin"}) {
-        if (fs::exists(source / kQwenFolder / name, absent)) copyFile(source / kQwenFolder / name, folder / kQwenFolder / name);
+    for (const char* name :
+         {"config.json", "generation_config.json", "tokenizer_config.json", "tokenizer.json", "special_tokens_map.json",
+          "added_tokens.json", "model.safetensors", "pytorch_model.bin"}) {
+        if (fs::exists(source / kQwenFolder / name, absent))
+            copyFile(source / kQwenFolder / name, folder / kQwenFolder / name);
     }
     for (const char* name : {"vocab.json", "merges.txt"})
         copyFile(qwenVocabularyAt(files.path(kTokenizer)) / name, folder / kQwenFolder / name);

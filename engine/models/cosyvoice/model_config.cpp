@@ -15,7 +15,8 @@ void bringUpToDate(Json& config) {
     const Json::json_pointer causal("/flow/decoder/estimator/causal");
     if (!config.contains(causal) || config.at(causal) != true) return;
     config[causal.parent_pointer()]["_class"] = "cosyvoice.flow.decoder.CausalConditionalDecoder";
-    if (Json& encoder = config["flow"]["encoder"]; encoder.is_object()) encoder.emplace("static_chunk_size", kReleasedChunk);
+    if (Json& encoder = config["flow"]["encoder"]; encoder.is_object())
+        encoder.emplace("static_chunk_size", kReleasedChunk);
     config[kEarlyForm] = true;
 }
 

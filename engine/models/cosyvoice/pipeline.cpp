@@ -107,7 +107,8 @@ public:
                      const std::map<std::string, Voice>& newVoices) const override {
         writeNetworks(folder, m_files, config(), trainedComponent(), weights);
         std::map<std::string, Voice> tokenized;
-        for (const auto& [speaker, voice] : newVoices) tokenized[speaker] = {voice.vector, voice.exportsReference ? m_chain.referenceOf(voice) : TensorMap()};
+        for (const auto& [speaker, voice] : newVoices)
+            tokenized[speaker] = {voice.vector, voice.exportsReference ? m_chain.referenceOf(voice) : TensorMap()};
         writeVoices(folder, m_files, config(), tokenized);
     }
 

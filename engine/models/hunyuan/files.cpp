@@ -111,8 +111,9 @@ std::vector<Variant> variants(const ModelFiles& files) {
                                   {kTokenizer2}};
     // FastVideo's own sampler sets the shift, so its folders need not state it.
     static const std::regex kFastName("fast[-_]?(hunyuan|video)", std::regex::icase);
-    const bool isFast = std::regex_search(c10::str(files.root.filename(), files.path(kTransformer).filename()), kFastName) ||
-                        files.json("scheduler/scheduler_config.json").value("shift", Json()) == kFastShift;
+    const bool isFast =
+        std::regex_search(c10::str(files.root.filename(), files.path(kTransformer).filename()), kFastName) ||
+        files.json("scheduler/scheduler_config.json").value("shift", Json()) == kFastShift;
     return {{kHunyuanVideo, needs, !isFast}, {kFastHunyuan, needs, isFast}};
 }
 
@@ -132,8 +133,10 @@ std::vector<Release> releases() {
                         {"model_index.json", "scheduler/*", "transformer/*", "vae/*", "text_encoder*", "tokenizer*"},
                         41'900'000'000};
     };
-    const HubFiles original{
-        "tencent/HunyuanVideo", {"*/transformers/mp_rank_00_model_states.pt", "*/vae/*", "LICENSE*"}, 26'630'000'000, "AI-ModelScope/HunyuanVideo"};
+    const HubFiles original{"tencent/HunyuanVideo",
+                            {"*/transformers/mp_rank_00_model_states.pt", "*/vae/*", "LICENSE*"},
+                            26'630'000'000,
+                            "AI-ModelScope/HunyuanVideo"};
     // Tencent's repository has no text encoders.
     const HubFiles encoders{community, {"text_encoder*", "tokenizer*"}, 15'280'000'000};
     return {release(kHunyuanVideo, "HunyuanVideo", {original, encoders}),

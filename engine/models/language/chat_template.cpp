@@ -57,14 +57,19 @@ std::string skeletonOf(const std::string& source, const std::string& defaultSyst
                 text = unescaped(text.substr(1, text.size() - 2));
                 const bool continues = skeleton.ends_with("\2+");
                 if (continues) skeleton.resize(skeleton.size() - 2);
-                skeleton += (continues ? "" : "\1") + (text.find("<tools>") == std::string::npos && text.find("</tools>") == std::string::npos ? text : "") + "\2";
+                skeleton +=
+                    (continues ? "" : "\1") +
+                    (text.find("<tools>") == std::string::npos && text.find("</tools>") == std::string::npos ? text
+                                                                                                             : "") +
+                    "\2";
             } else {
                 std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n'; });
                 skeleton += text;
             }
         }
     }
-    for (std::size_t at = 0; !defaultSystem.empty() && (at = skeleton.find(defaultSystem, at)) != std::string::npos; ++at)
+    for (std::size_t at = 0; !defaultSystem.empty() && (at = skeleton.find(defaultSystem, at)) != std::string::npos;
+         ++at)
         skeleton.replace(at, defaultSystem.size(), "\3");
     return skeleton;
 }
@@ -81,7 +86,9 @@ bool isCompared(const std::string& checksum) {
         "4c459f0eb02b3f589bdc680fbed3f35c",  // Llama 3.1 and 3.3
         "0733dfa6257235e14fdbcf79d24bd772",  // Llama 3.2
         // The forms in tests/reference/text_model.py.
-        "554550e03f36521002258aff86028d32", "61f1c105688c05818de2fc003ef3d7eb", "05691b816f6b996c66e1beecc77ffda8",
+        "554550e03f36521002258aff86028d32",
+        "61f1c105688c05818de2fc003ef3d7eb",
+        "05691b816f6b996c66e1beecc77ffda8",
         "83dfe854ee411e28d81b13880443cc32",
     };
     return kCompared.contains(checksum);

@@ -9,7 +9,9 @@ namespace danlu::wan {
 namespace {
 
 Variant variantOf(Kind kind, const DitConfig& transformer, bool assumed = false) {
-    std::vector<Need> needs{{kVae, kind.holdsFirstFrame ? kVae22 : kVae21}, {kTextEncoder, kUmt5}, {kTokenizer, "", {}, "wan.tokenizer_missing"}};
+    std::vector<Need> needs{{kVae, kind.holdsFirstFrame ? kVae22 : kVae21},
+                            {kTextEncoder, kUmt5},
+                            {kTokenizer, "", {}, "wan.tokenizer_missing"}};
     if (kind.experts == Experts::Both) needs.insert(needs.begin(), {kTransformer2});
     if (transformer.imageWidth > 0) needs.push_back({kImageEncoder, kClipVision});
     return {kind.name(transformer), needs, assumed, kind.experts == Experts::LowNoise};
@@ -25,7 +27,8 @@ std::vector<Variant> variants(const ModelFiles& files) {
     if (transformer.imageWidth > 0) return {variantOf({}, transformer)};
     if (files.has(kTransformer2) || !index.value("boundary_ratio", Json()).is_null()) {
         // The choice of one expert serves those who have no room for both.
-        std::vector<Variant> choices{variantOf({Experts::Both}, transformer, true), variantOf({Experts::HighNoise}, transformer)};
+        std::vector<Variant> choices{variantOf({Experts::Both}, transformer, true),
+                                     variantOf({Experts::HighNoise}, transformer)};
         if (files.has(kTransformer2) || files.path(kTransformer).parent_path().filename() != kTransformer)
             choices.push_back(variantOf({Experts::LowNoise}, transformer));
         return choices;

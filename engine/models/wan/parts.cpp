@@ -121,7 +121,10 @@ std::optional<PartIdentity> identifyImageEncoder(const StoredShapes& shapes, con
 std::vector<PartKind> partKinds() {
     return {{kTransformer, {Renaming("diffusers"), originalTransformer()}, identifyTransformer},
             {kVae, {Renaming("diffusers"), originalVae(false), originalVae(true)}, identifyVae},
-            {kTextEncoder, {Renaming("transformers"), originalTextEncoder()}, identifyTextEncoder, {"google/umt5-xxl", "custom_nodes/ComfyUI-WanVideoWrapper/configs/T5_tokenizer"}},
+            {kTextEncoder,
+             {Renaming("transformers"), originalTextEncoder()},
+             identifyTextEncoder,
+             {"google/umt5-xxl", "custom_nodes/ComfyUI-WanVideoWrapper/configs/T5_tokenizer"}},
             {kImageEncoder, {Renaming("transformers"), originalImageEncoder()}, identifyImageEncoder}};
 }
 

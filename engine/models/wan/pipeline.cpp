@@ -5,7 +5,6 @@
 #include "models/config_reader.h"
 #include "models/expert_names.h"
 #include "models/experts.h"
-#include "weights/hub/hub_cache.h"
 #include "models/sampler.h"
 #include "models/wan/defaults.h"
 #include "models/wan/layouts.h"
@@ -15,6 +14,7 @@
 #include "text/caption_cleaning.h"
 #include "text/tokenizer.h"
 #include "weights/checksum.h"
+#include "weights/hub/hub_cache.h"
 
 namespace danlu::wan {
 namespace {
@@ -253,7 +253,8 @@ std::unique_ptr<Model> open(const ModelFiles& files) {
     Design design = Design::parse(files.variant, configs, files.json("model_index.json"));
     requireFittingParts(design, files);
     requireFittingNames(design, files);
-    design.is720p = says720p(c10::str(files.root.filename(), files.path(kTransformer).filename(), repositoryOf(files.root)));
+    design.is720p =
+        says720p(c10::str(files.root.filename(), files.path(kTransformer).filename(), repositoryOf(files.root)));
     return std::make_unique<Pipeline>(std::move(design), files);
 }
 

@@ -23,7 +23,7 @@ fs::path digestRecordOf(const fs::path& file) {
 }
 
 Json writeStampOf(const fs::path& file) {
-    struct stat facts {};
+    struct stat facts{};
     ::stat(file.c_str(), &facts);
     return {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec};
 }

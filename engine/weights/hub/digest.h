@@ -25,14 +25,15 @@ private:
 };
 
 /// Reads the whole file. `progress` gets the bytes read so far.
-bool hasDigest(const fs::path& file, const std::string& digest,
-               const std::function<void(std::int64_t)>& progress = [](std::int64_t) {});
+bool hasDigest(
+    const fs::path& file, const std::string& digest,
+    const std::function<void(std::int64_t)>& progress = [](std::int64_t) {});
 
 /// Notes that the file, as it is now, has this checksum.
 void recordDigest(const fs::path& file, const std::string& digest);
 
-/// Throws InputError if a file whose checksum was recorded no longer has it. It is read only if the file system says that
-/// it has been written to since.
+/// Throws InputError if a file whose checksum was recorded no longer has it. It is read only if the file system says
+/// that it has been written to since.
 void requireRecordedDigest(const fs::path& file);
 
 }  // namespace danlu

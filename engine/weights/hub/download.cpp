@@ -232,7 +232,8 @@ std::vector<fs::path> Download::fetch(const Repository& repository, const Remote
     try {
         if (!fs::exists(blob, error)) downloadBlob(m_hub, file, blob, progress);
     } catch (const Error& failure) {
-        const bool isRefusal = failure.message().code == "download.failed" || failure.message().code == "download.denied";
+        const bool isRefusal =
+            failure.message().code == "download.failed" || failure.message().code == "download.denied";
         if (!isRefusal || m_hub.isModelScope || file.bytes <= kLargestOverHttp) throw;
         throw Error("download.too_large", {{"name", file.path}, {"repository", repository.name}});
     }

@@ -41,7 +41,8 @@ private:
         [[nodiscard]] fs::path blob(const RemoteFile& file) const;
     };
 
-    [[nodiscard]] std::vector<fs::path> fetch(const Repository& repository, const RemoteFile& file, const BlobProgress& progress) const;
+    [[nodiscard]] std::vector<fs::path> fetch(const Repository& repository, const RemoteFile& file,
+                                              const BlobProgress& progress) const;
 
     Hub m_hub;
     std::vector<Repository> m_repositories;

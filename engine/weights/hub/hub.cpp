@@ -65,7 +65,8 @@ Page fetchPage(const Hub& hub, const std::string& address, const std::string& na
             std::smatch link;
             return {Json::parse(body), std::regex_search(header, link, kNext) ? link.str(1) : ""};
         }
-        hub.awaitRetry(answer, answer.status == 0 && failures == kMostFailuresToConnect ? kMostFailures : failures, name);
+        hub.awaitRetry(answer, answer.status == 0 && failures == kMostFailuresToConnect ? kMostFailures : failures,
+                       name);
     }
 }
 
@@ -100,8 +101,7 @@ RemoteRepository listHuggingFace(const Hub& hub, const std::string& name) {
 RemoteRepository listModelScope(const Hub& hub, const std::string& name) {
     const std::string api = hub.endpoint + "/api/v1/models/" + name;
     const Json facts = fetchPage(hub, api, name).json;
-    if (!facts.value("Success", true))
-        hub.awaitRetry({.status = 404}, 1, name);
+    if (!facts.value("Success", true)) hub.awaitRetry({.status = 404}, 1, name);
     RemoteRepository repository;
     if (const Json licence = facts.at("Data").value("License", Json()); licence.is_string())
         repository.licence = licence;
@@ -142,9 +142,10 @@ Hub Hub::huggingFace() {
 }
 
 Hub Hub::modelScope() {
-    return {.isModelScope = true,
-            .endpoint = endpointFrom(variable("MODELSCOPE_ENDPOINT", variable("MODELSCOPE_DOMAIN", "www.modelscope.cn"))),
-            .token = firstWord(variable("MODELSCOPE_API_TOKEN"))};
+    return {
+        .isModelScope = true,
+        .endpoint = endpointFrom(variable("MODELSCOPE_ENDPOINT", variable("MODELSCOPE_DOMAIN", "www.modelscope.cn"))),
+        .token = firstWord(variable("MODELSCOPE_API_TOKEN"))};
 }
 
 RemoteRepository Hub::list(const std::string& name) const {

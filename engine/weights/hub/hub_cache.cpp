@@ -59,7 +59,8 @@ std::vector<fs::path> findInHubCache(const std::string& name, const std::string&
     }
     const fs::path there = modelScopeName.empty() ? name : modelScopeName;
     for (const fs::path& cache : modelScopeCacheFolders()) {
-        folders.push_back(cache / (there.parent_path().string() + "--" + there.filename().string()) / "snapshots/master");
+        folders.push_back(cache / (there.parent_path().string() + "--" + there.filename().string()) /
+                          "snapshots/master");
         folders.push_back(cache / there);
     }
     std::erase_if(folders, [&](const fs::path& folder) { return !fs::is_directory(folder, absent); });
