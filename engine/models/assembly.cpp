@@ -31,7 +31,9 @@ bool isSecondExpert(const Part& part) {
 bool belongsToJob(const fs::path& file, const fs::path& searched) {
     fs::path folder = searched;
     for (const fs::path& name : file.parent_path().lexically_relative(searched)) {
-        if (name != "." && name != ".." && JobFolder(folder /= name).hasRun()) return true;
+        if (name == "." || name == "..") continue;
+        folder /= name;
+        if (JobFolder(folder).hasRun()) return true;
     }
     return false;
 }

@@ -1,9 +1,13 @@
 #include "models/expert_names.h"
 
+#include <array>
 #include <regex>
 
 namespace danlu {
 namespace {
+
+constexpr std::array kHigh{"high", "High", "HIGH"};
+constexpr std::array kLow{"low", "Low", "LOW"};
 
 /// Of several such words, the last plain one counts.
 std::optional<ExpertName> expertWordIn(const std::string& name) {
@@ -24,9 +28,7 @@ std::optional<ExpertName> expertWordIn(const std::string& name) {
         const bool isHigh = length == 4;
         const bool isPlain = saysNoise || shouts || end == name.size();
         if (found && found->isPlain && !isPlain) continue;
-        const char* other = shouts           ? (isHigh ? "LOW" : "HIGH")
-                            : isUpper(start) ? (isHigh ? "Low" : "High")
-                                             : (isHigh ? "low" : "high");
+        const char* other = (isHigh ? kLow : kHigh).at(shouts ? 2 : isUpper(start) ? 1 : 0);
         found = {isHigh, isPlain, std::string(name).replace(start, length, other)};
     }
     return found;

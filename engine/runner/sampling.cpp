@@ -77,7 +77,8 @@ private:
         const bool wholeCpu = wanted == "auto" && machine.gpus.empty() && !machine.gpuProblem;
         const RankDevice device =
             std::ranges::max(selectDevices(wholeCpu ? "cpu:1" : wanted, machine), {}, &RankDevice::budgetBytes);
-        const at::ScalarType type = chooseComputeType(m_request.settings.at("train.precision"), {device});
+        const at::ScalarType type =
+            chooseComputeType(m_request.settings.at("train.precision"), {device}, m_model.get());
         Trainee trainee = pretrained(m_model->trainable(), m_model->loss(), {type}, false);
         if (!m_request.lora.empty()) {
             applyLora(trainee, readLora(m_request.lora, *m_model), m_request.strength);
@@ -85,7 +86,9 @@ private:
         }
         makeFolder(fs::absolute(m_request.output).parent_path());
         const Strategy strategy{.offloadWeights = !weightsFit(trainee, device)};
-        RankPool pool(PoolOptions::forDevices({device}, machine.cores));
+        PoolOptions options = PoolOptions::forDevices({device}, machine.cores);
+        options.onWarning = m_request.warn;
+        RankPool pool(options);
         std::ranges::for_each(checkKernels(pool), m_request.warn);
         pool.run([&](Rank& rank) {
             work(rank, {rank.device, type}, [&] {

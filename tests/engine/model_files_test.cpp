@@ -245,6 +245,26 @@ private Q_SLOTS:
         }
     }
 
+    static void previewsFitTheDatasetAndTheRunWithoutAGoal() {
+        SmallJob job;
+        const auto framesFor = [&](const std::vector<std::string>& settings) {
+            JobSetup setup = JobSetup::from(job.settings(settings));
+            setup.plan(collectSamples(setup.job, *setup.model));
+            return setup.job.preview.frames;
+        };
+        QCOMPARE(framesFor({}), 9);
+        for (const char* clip : {"a", "b", "c"}) {
+            for (const char* kind : {".mp4", ".txt"}) fs::remove(job.data() / c10::str(clip, kind));
+        }
+        QCOMPARE(framesFor({}), 1);
+        QCOMPARE(framesFor({"preview.frames=5"}), 5);
+
+        JobFile file = job.settings();
+        QVERIFY(!JobSetup::from(file).spacesPreviews);
+        file.erase("preview.every");
+        QVERIFY(JobSetup::from(file).spacesPreviews);
+    }
+
     static void scanningFollowsComfyUisExtraPathsAndPassesOverTheRest() {
         Scratch comfy;
         Scratch disk;

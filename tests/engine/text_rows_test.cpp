@@ -100,6 +100,27 @@ private Q_SLOTS:
         QCOMPARE(refusal([&] { maskHeldOutPassages(set); }).code, "held_out_takes_all");
     }
 
+    static void aJobExportsItsEndings() {
+        SmallJob job;
+        std::string rows;
+        for (const char* reply : {"One.", "Two.", "Three.", "Four."}) {
+            for (int copy = 0; copy < 3; ++copy) rows += toLine({{"instruction", "Go."}, {"output", reply}}) + "\n";
+        }
+        JobFile file(job.scratch().path());
+        file.fill({{"output", "out"},
+                   {"model.path", baseModelIn(job.scratch(), "<|endoftext|>").string()},
+                   {"data.path", job.scratch().write("rows.jsonl", rows).string()},
+                   {"train.method", "full"},
+                   {"train.steps", 1},
+                   {"validation.samples", 1},
+                   {"parallel.devices", "cpu:1"},
+                   {"preview.every", 0}});
+        job.scratch().write("job.toml", file.toToml());
+        job.train();
+        QCOMPARE(readJsonFile(job.output() / "export/generation_config.json").at("eos_token_id"),
+                 Json({kEndOfText, kEndOfTurn}));
+    }
+
     static void aTemplateThatWasNotComparedIsRefusedByName() {
         const std::string known = readFile(goldenFile("text_model/chat_template.jinja"));
         const auto changed = [&](const std::string& from, const std::string& to) {

@@ -1,6 +1,6 @@
 """Render awkward conversations with Jinja, through released chat templates, for `test-engine text_rows`.
 
-Usage: chat_templates.py CASES.json [TEMPLATE.jinja...]. It always takes the copies of released templates that TRL ships.
+Usage: chat_templates.py CASES.json [TEMPLATE.jinja...]. It always takes the released templates that TRL ships.
 """
 
 import importlib.util
@@ -19,7 +19,12 @@ PLAIN_CHATML = (
 )
 CONVERSATIONS = [
     [("user", "Hello")],
-    [("user", "狐狸在哪里?"), ("assistant", "<think>\nSnow.\n</think>\n\n雪地"), ("user", "And?"), ("assistant", "Up.")],
+    [
+        ("user", "狐狸在哪里?"),
+        ("assistant", "<think>\nSnow.\n</think>\n\n雪地"),
+        ("user", "And?"),
+        ("assistant", "Up."),
+    ],
     [("system", " so "), ("user", " spaced\n"), ("assistant", "\nout "), ("user", "next")],
     [("assistant", "Welcome."), ("user", "Hi"), ("system", "Be brief."), ("user", "Well?"), ("assistant", "Yes.")],
 ]

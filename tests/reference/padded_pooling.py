@@ -6,7 +6,9 @@ from onnx import TensorProto, helper, save
 
 nodes = [
     helper.make_node("Pad", ["input", "pads"], ["padded"], mode="constant"),
-    helper.make_node("AveragePool", ["padded"], ["output"], kernel_shape=[100], strides=[100], pads=[0, 0], ceil_mode=1),
+    helper.make_node(
+        "AveragePool", ["padded"], ["output"], kernel_shape=[100], strides=[100], pads=[0, 0], ceil_mode=1
+    ),
 ]
 graph = helper.make_graph(
     nodes,

@@ -149,7 +149,7 @@ private:
         Json value = convert(first, depth);
         while (!path.empty()) {
             const std::string key = nextKey();
-            const std::size_t index = YAML::Node(key).as<std::size_t>(value.size());
+            const auto index = YAML::Node(key).as<std::size_t>(value.size());
             if (value.is_array() ? index >= value.size() : !value.contains(key)) refuse(asker);
             value = Json(value.is_array() ? value[index] : value[key]);
         }
