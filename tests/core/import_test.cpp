@@ -145,6 +145,7 @@ private Q_SLOTS:
                             {"data.width", 960},
                             {"data.height", 544},
                             {"data.frames", 33},
+                            {"data.windows", 1},
                             {"train.method", "lora"},
                             {"train.lora_rank", 64},
                             {"train.lora_targets", Json::array({"q", "v"})},
@@ -255,8 +256,9 @@ private Q_SLOTS:
 
     void splitTrainingTakesTheClipsAndTheOneExpert() {
         Scratch scratch;
-        const std::string start = "accelerate launch train.py --lora_base_model dit --model_id_with_origin_paths "
-                                  "Wan-AI/Wan2.2-T2V-A14B:low_noise_model/model.safetensors --dataset_base_path ";
+        const std::string start =
+            "accelerate launch train.py --lora_base_model dit --model_id_with_origin_paths "
+            "Wan-AI/Wan2.2-T2V-A14B:low_noise_model/model.safetensors --dataset_base_path ";
         const std::string training = start + "./cache --output_path out --task sft:train";
         const ImportedSetup setup =
             read(scratch, start + "clips --num_frames 9 --output_path cache --task sft:data_process\n" + training);

@@ -62,7 +62,9 @@ public:
     void setPath(const std::string& name, const std::string& key, const std::string& written);
     void startIn(const std::string& folder) { m_folder = locate(folder); }
     /// Throws InputError.
-    [[nodiscard]] std::string readRequired(const std::string& written) const { return m_request->readText(locate(written)); }
+    [[nodiscard]] std::string readRequired(const std::string& written) const {
+        return m_request->readText(locate(written));
+    }
     /// A file that the option `name` refers to; if it cannot be read, the option is reported.
     std::optional<std::string> readBeside(const std::string& name, const std::string& written);
     /// Null if it cannot be read. One that is damaged throws InputError.

@@ -53,7 +53,8 @@ void convertVoiceModel(Conversion& conversion) {
 void convertTrainConf(Conversion& conversion, bool usesDeepSpeed) {
     const std::string path = conversion.takeText("--config").value_or("");
     const Json config = path.empty() ? Json() : conversion.readYamlBeside("--config", path);
-    if (fs::path(path).stem() == "cosyvoice3") conversion.refuse(Message{"import.kind.model", {{"name", "CosyVoice 3"}}});
+    if (fs::path(path).stem() == "cosyvoice3")
+        conversion.refuse(Message{"import.kind.model", {{"name", "CosyVoice 3"}}});
     if (!config.contains("train_conf")) return;
     conversion.offerAll({{"train_conf", config.at("train_conf")}});
     conversion.carry({{"train_conf.max_epoch", "train.epochs"}});
@@ -94,9 +95,9 @@ void convertCosyVoice(Conversion& conversion) {
                        Message{"import.cosyvoice_batch"});
     if (usesDeepSpeed) convertDeepSpeed(conversion, false);
     conversion.omitAll({"--deepspeed", "--use_amp"}, {"import.unused", {{"format", "CosyVoice"}}});
-    conversion.omitAll({"--qwen_pretrain_path", "--onnx_path", "--ddp.", "--num_workers", "--prefetch", "--pin_memory",
-                        "--timeout"},
-                       Message{"import.handled"});
+    conversion.omitAll(
+        {"--qwen_pretrain_path", "--onnx_path", "--ddp.", "--num_workers", "--prefetch", "--pin_memory", "--timeout"},
+        Message{"import.handled"});
     conversion.omitAll({"--tensorboard_dir", "train_conf.log_interval"}, Message{"import.logging"});
 }
 

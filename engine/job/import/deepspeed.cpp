@@ -67,7 +67,8 @@ void offerDeepSpeedFile(Conversion& conversion, const std::string& option) {
     const std::optional<std::string> path = conversion.takeText(option);
     const std::optional<std::string> text = path ? conversion.readBeside(option, *path) : std::nullopt;
     if (!path || !text) return;
-    if (const Json config = parseSetupJson(*text, conversion.locate(*path)); config.is_object()) conversion.offerAll(config);
+    if (const Json config = parseSetupJson(*text, conversion.locate(*path)); config.is_object())
+        conversion.offerAll(config);
 }
 
 bool isDeepSpeedConfig(const Json& config) {

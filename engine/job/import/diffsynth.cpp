@@ -30,7 +30,8 @@ std::string modelAround(const std::string& file) {
 void noteTransformer(Conversion& conversion, const std::string& file) {
     for (const char* relative : {"vace", "-fun-", "flf2v", "s2v", "animate", "dancer", "speedcontrol", "longcat",
                                  "video-as-prompt", "krea-realtime"}) {
-        if (mentions(file, relative)) conversion.refuse({"import.kind.model", {{"name", file.substr(0, file.find(':'))}}});
+        if (mentions(file, relative))
+            conversion.refuse({"import.kind.model", {{"name", file.substr(0, file.find(':'))}}});
     }
     for (const std::string level : {"high", "low"}) {
         if (!mentions(file, level + "_noise")) continue;
@@ -108,8 +109,9 @@ void refuseOtherTasks(Conversion& conversion, const std::string& script, const s
     if (task != "train" && !task.starts_with("sft")) conversion.refuse({"import.kind.method", {{"name", task}}});
     // Each family has its script at examples/FAMILY/model_training/train.py.
     const fs::path folder = fs::path(script).parent_path();
-    if (const std::string family = folder.parent_path().filename();
-        folder.filename() == "model_training" && !family.empty() && family != "wanvideo" && family != "." && family != "..") {
+    if (const std::string family = folder.parent_path().filename(); folder.filename() == "model_training" &&
+                                                                    !family.empty() && family != "wanvideo" &&
+                                                                    family != "." && family != "..") {
         conversion.refuse({"import.kind.model", {{"name", family}}});
     }
     for (const std::string& input : conversion.takeList("--extra_inputs")) {
@@ -129,6 +131,8 @@ void convertDiffSynthData(Conversion& conversion) {
                       {"--width", "data.width"},
                       {"--height", "data.height"},
                       {"--num_frames", "data.frames"}});
+    // DiffSynth trains on the head of each clip, so its epoch has one sample of each.
+    conversion.job().set("data.windows", 1);
 }
 
 void convertMethod(Conversion& conversion, bool isEarly) {

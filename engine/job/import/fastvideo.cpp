@@ -16,7 +16,8 @@ void refuseOtherTraining(Conversion& conversion, const std::string& script) {
         conversion.refuse(Message{"import.kind.distillation"});
     }
     if (conversion.takeNumber("--VSA_sparsity").value_or(0) > 0) conversion.refuse(Message{"import.kind.sparse"});
-    const bool isOtherPipeline = name.ends_with("_pipeline") && !(name.starts_with("wan") && name.ends_with("_training_pipeline"));
+    const bool isOtherPipeline =
+        name.ends_with("_pipeline") && !(name.starts_with("wan") && name.ends_with("_training_pipeline"));
     if (isOtherPipeline) conversion.refuse({"import.kind.method", {{"name", name}}});
 }
 
@@ -45,7 +46,8 @@ std::vector<std::string> loraTargets(Conversion& conversion, bool isHunyuan) {
     }
     std::ranges::replace(targets, std::string("ffn.fc_in"), "ffn.0");
     std::ranges::replace(targets, std::string("ffn.fc_out"), "ffn.2");
-    if (isHunyuan && std::erase_if(targets, [](const std::string& name) { return name.starts_with("self_attn_"); }) > 0) {
+    if (isHunyuan &&
+        std::erase_if(targets, [](const std::string& name) { return name.starts_with("self_attn_"); }) > 0) {
         conversion.note(Message{"import.hunyuan_refiner"});
     }
     return targets;
@@ -58,6 +60,8 @@ void convertFastVideoData(Conversion& conversion, const std::vector<Json>& encod
                       {"--num_height", "data.height"},
                       {"--num_frames", "data.frames"}});
     findOriginalClips(conversion, encodings);
+    // FastVideo encodes one stretch of each clip.
+    conversion.job().set("data.windows", 1);
     // Training cuts each clip to this many latents; --num_frames is only the length of previews.
     const std::optional<int> latents = conversion.takeCount("--num_latent_t");
     if (!latents) return;

@@ -35,6 +35,8 @@ void convertOpenSoraData(Conversion& conversion) {
         conversion.set("dataset.image_size", "data.width", size[1]);
     }
     convertBuckets(conversion);
+    // An epoch has one sample of each clip, which a table of buckets sees to by itself.
+    if (!conversion.job().has("data.bucket_config")) conversion.job().set("data.windows", 1);
     if (const auto perGpu = conversion.takeCount("batch_size")) conversion.setBatch("batch_size", *perGpu, 1);
 }
 
