@@ -5,7 +5,6 @@
 #include "job/installation.h"
 
 namespace danlu {
-namespace {
 
 EngineAnswer readAnswer(QProcess& process) {
     if (process.error() == QProcess::FailedToStart) return {.error = engineMissing()};
@@ -19,8 +18,6 @@ EngineAnswer readAnswer(QProcess& process) {
     if (printed.value("error", Json()).is_object()) answer.error = printed.at("error").get<Message>();
     return answer;
 }
-
-}  // namespace
 
 EngineQuery::~EngineQuery() {
     cancel();

@@ -15,6 +15,9 @@ struct EngineAnswer {
     std::optional<Message> error;
 };
 
+/// Of a process that has ended, or failed to start.
+EngineAnswer readAnswer(QProcess& process);
+
 /// Asks danlu-cli one question at a time without blocking. A new question withdraws the one before it.
 class EngineQuery {
 public:

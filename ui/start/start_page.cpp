@@ -5,6 +5,7 @@
 #include "hardware/machine.h"
 #include "job/installation.h"
 #include "ui/history/job_table.h"
+#include "ui/start/check_dialog.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -66,7 +67,10 @@ QWidget* StartPage::buildHardwareCard() {
     QLabel* summary = label(Tr::tr("Looking at the hardware..."), TextRole::Muted);
     auto* bars = new MemoryBars(3);
     auto* notice = new Banner("hardware-notice");
-    const auto present = [=](const Machine& machine) {
+    auto* offer = new Banner("check-offer");
+    QPushButton* check = button("check-computer", Tr::tr("Check this computer"), [] {});
+    check->hide();
+    const auto present = [=, this](const Machine& machine) {
         summary->setText(Tr::tr("GPUs: %1 · CPU cores: %2").arg(machine.gpus.size()).arg(machine.cores));
         bars->setBars(memoryOf(machine));
         if (machine.gpuProblem) {
@@ -75,13 +79,38 @@ QWidget* StartPage::buildHardwareCard() {
             notice->setMessage(
                 Tone::Info, Tr::tr("No NVIDIA GPU was found. The starter trains on the CPU; real models need GPUs."));
         }
+        if (!machine.gpus.empty()) offerCheck(*check, *offer, machine);
     };
     // Waking the driver can take seconds.
     m_background.start([present](const Background::Task& task) {
         task.post([present, machine = detectMachine()] { present(machine); });
     });
-    return card(column({row({label(Tr::tr("This computer"), TextRole::Heading), grow(), summary}), bars, notice},
-                       space::kMedium));
+    return card(
+        column({row({label(Tr::tr("This computer"), TextRole::Heading), grow(), summary, check}), bars, notice, offer},
+               space::kMedium));
+}
+
+void StartPage::offerCheck(QPushButton& check, Banner& offer, const Machine& machine) {
+    const auto advise = [&offer, machine] {
+        const CheckReport report = CheckReport::read();
+        if (!report.covers(machine)) {
+            offer.setMessage(Tone::Info,
+                             Tr::tr("Before the first job on these GPUs, check this computer. It takes some "
+                                    "minutes, and can save you a wasted night."));
+        } else {
+            offer.setMessage(Tone::Warning, report.failures.empty()
+                                                ? QString()
+                                                : Tr::tr("The last check of these GPUs found faults."));
+        }
+    };
+    advise();
+    check.show();
+    connect(&check, &QPushButton::clicked, this, [this, advise] {
+        auto* dialog = new CheckDialog(window());
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        connect(dialog, &QDialog::finished, this, advise);
+        dialog->open();
+    });
 }
 
 }  // namespace danlu

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <QPushButton>
 #include <QWidget>
 
 #include "app/workspace.h"
+#include "hardware/machine.h"
 #include "ui/shell/navigator.h"
+#include "ui/widgets/banner.h"
 
 namespace danlu {
 
@@ -14,6 +17,7 @@ public:
 
 private:
     QWidget* buildHardwareCard();
+    void offerCheck(QPushButton& check, Banner& offer, const Machine& machine);
 
     Background m_background;
 };
