@@ -13,9 +13,15 @@ block()
         "${prefix}/include" "${prefix}/include/torch/csrc/api/include" "${prefix}/targets/x86_64-linux/include")
     target_link_libraries(LibTorch::LibTorch INTERFACE
         "${prefix}/lib/libtorch_cpu.so" "${prefix}/lib/libc10.so" "${prefix}/lib/libc10_cuda.so"
-        "${prefix}/lib/libnccl.so" "${prefix}/lib/libcudart.so" "${prefix}/lib/libfmt.so"
+        "${prefix}/lib/libnccl.so" "${prefix}/lib/libcudart.so"
         # It registers the CUDA kernels when loaded, whether or not a symbol of it is used.
         "-Wl,--push-state,--no-as-needed,${prefix}/lib/libtorch_cuda.so,--pop-state"
         # LibTorch needs a newer C++ runtime than the distribution's.
         "${prefix}/lib/libstdc++.so.6")
+    # A PyTorch wheel has only fmt's headers.
+    if(EXISTS "${prefix}/lib/libfmt.so")
+        target_link_libraries(LibTorch::LibTorch INTERFACE "${prefix}/lib/libfmt.so")
+    else()
+        target_compile_definitions(LibTorch::LibTorch INTERFACE FMT_HEADER_ONLY)
+    endif()
 endblock()

@@ -44,3 +44,22 @@ parallel_jobs() {
     local by_memory=$((bytes >> 31))
     echo $((by_memory < 1 ? 1 : by_memory < cores ? by_memory : cores))
 }
+
+# configure_in BUILD_FOLDER TORCH_PREFIX [CMAKE_OPTION...]
+configure_in() {
+    # CMake refuses the cache of a checkout that has moved, and keeps libraries that it found in another environment.
+    if [[ -f $1/build.ninja ]] &&
+        grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$checkout" "$1/CMakeCache.txt" &&
+        grep -qsxF "DANLU_TORCH_PREFIX:PATH=$2" "$1/CMakeCache.txt"; then
+        return
+    fi
+    rm -f "$1/build.ninja"
+    # CMake looks for libraries along PATH, where an active conda environment would put its own Qt and FFmpeg first.
+    PATH=/usr/bin:$PATH cmake -S "$checkout" -B "$1" --preset default --fresh "-DDANLU_TORCH_PREFIX=$2" "${@:3}" >&2
+}
+
+# Prints a Python that has pip, for the kit's downloads.
+kit_python() {
+    [[ -x $cache/kit/pip/bin/pip ]] || /usr/bin/python3 -m venv --clear "$cache/kit/pip"
+    echo "$cache/kit/pip/bin/python3"
+}

@@ -55,8 +55,12 @@ CASES = {
     "hunyuan": replace(WAN, family="hunyuan", config=HUNYUAN),
     "text": Case("text", TEXT, (), 512),
 }
-# 81 frames of 832x480. It is only counted, never run.
-WAN_14B = wan(40, 13824, 40, 4096, (21, 60, 104))
+# 81 frames of 832x480, which only a GPU gets through.
+FULL_CLIP = (21, 60, 104)
+GPU_CASES = {"wan-1.3b": wan(12, 8960, 30, 4096, FULL_CLIP), "wan-14b-wide": wan(40, 13824, 4, 4096, FULL_CLIP)}
+CASES |= GPU_CASES
+# It is only counted, never run.
+WAN_14B = wan(40, 13824, 40, 4096, FULL_CLIP)
 
 
 def layers_and_pairs(case: Case) -> tuple[list[tuple[int, int, int]], float]:

@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cases import CASES, WAN, WAN_14B
+from cases import CASES, GPU_CASES, WAN, WAN_14B
 from sides import FOLDER, PEERS, STARTER, SideError, Sides
 from tables import Record, insert_tables, tables
 from tally import tally
@@ -117,7 +117,7 @@ def parse_options() -> argparse.Namespace:
 
     installed = [peer for peer in PEERS if not peer.startswith("zero") or importlib.util.find_spec("deepspeed")]
     choose("--parts", PARTS, "what to measure; with none, the tables are only printed")
-    choose("--cases", CASES, "the models and shapes of cases.py")
+    choose("--cases", CASES, "the models and shapes of cases.py", [case for case in CASES if case not in GPU_CASES])
     choose("--methods", ("lora", "full"), "what is trained")
     choose("--peers", PEERS, "those of peer_step.py", installed)
     choose("--plans", ("danlu", "lean"), "Danlu's fastest plan in the first peer's memory, and its leanest")

@@ -7,9 +7,11 @@
 #include <iostream>
 
 #include "hardware/machine.h"
+#include "models/wan/releases.h"
 #include "operation_log.h"
 #include "parallel/kernel_check.h"
 #include "plan/step_time.h"
+#include "runner/random_model.h"
 #include "runner/stopwatch.h"
 #include "step_subject.h"
 #include "weights/safetensors.h"
@@ -155,8 +157,17 @@ Json measureMatmulRate(const Json& request) {
     return {{"name", name}, {"flops_per_second", best}};
 }
 
+/// Wan 2.1 1.3B's transformer and VAE, and two layers of its text encoder.
+Json writeFullSizeWan(const Json& request) {
+    Json configs = wan::releasedConfigs({.variant = "2.1-T2V-1.3B"});
+    configs[kTextEncoder].update({{"vocab_size", 256}, {"num_layers", 2}});
+    writeRandomWan(request.at("path").get<std::string>(), configs);
+    return configs;
+}
+
 Json answer(const std::string& command, const Json& request) {
     if (command == "gpus") return {{"gpus", detectMachine().gpus.size()}};
+    if (command == "random-wan") return writeFullSizeWan(request);
     if (command == "rate") return measureMatmulRate(request);
     if (command == "count") return Bench(request, false).operations(false);
     if (command == "profile") return Bench(request, true).operations(true);
