@@ -50,6 +50,23 @@ EncodingGuess guessEncoding(std::string_view bytes) {
     return {ucsdet_getName(match, &status), ucsdet_getConfidence(match, &status) == kCertain};
 }
 
+std::vector<EncodingPreview> previewEncodings(std::string_view bytes) {
+    constexpr std::size_t kLeadBytes = 12;
+    constexpr std::size_t kShownCharacters = 32;
+    std::vector<EncodingPreview> previews;
+    for (const char* name :
+         {"GB18030", "Big5", "Shift_JIS", "EUC-JP", "CP949", "windows-1252", "windows-1250", "windows-1251",
+          "windows-1253", "windows-1254", "windows-1255", "windows-1256", "windows-874", "macintosh", "UTF-16LE"}) {
+        const std::optional<std::string> text = convertText(bytes, name, "UTF-8");
+        if (!text || text->find('\0') != std::string::npos) continue;
+        const auto foreign = std::ranges::find_if(*text, [](unsigned char byte) { return byte >= 0x80; });
+        const auto offset = foreign == text->end() ? 0 : static_cast<std::size_t>(foreign - text->begin());
+        const std::string_view shown = std::string_view(*text).substr(offset - std::min(offset, kLeadBytes));
+        previews.push_back({name, beginningOf(trimmed(shown), kShownCharacters)});
+    }
+    return previews;
+}
+
 void checkEncoding(const std::string& name) {
     if (!name.empty() && !convertText({}, name, "UTF-8")) throw InputError("encoding_invalid", {{"name", name}});
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace danlu {
 
@@ -16,6 +17,14 @@ struct EncodingGuess {
 
 /// What ICU's detector takes the bytes for.
 EncodingGuess guessEncoding(std::string_view bytes);
+
+struct EncodingPreview {
+    std::string name;
+    std::string text;
+};
+
+/// The first words that are not ASCII, in each common encoding in which all of the bytes are valid.
+std::vector<EncodingPreview> previewEncodings(std::string_view bytes);
 
 /// Throws InputError unless the name is empty or that of an encoding.
 void checkEncoding(const std::string& name);

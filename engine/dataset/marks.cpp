@@ -1,5 +1,8 @@
 #include "dataset/marks.h"
 
+#include <xxhash.h>
+
+#include <fstream>
 #include <map>
 #include <unordered_map>
 
@@ -12,7 +15,25 @@ namespace {
 
 constexpr int kMarksVersion = 1;
 
-using MarksByName = std::map<std::string, Marks>;
+struct Entry {
+    Marks marks;
+    /// Of a whole file, by which its marks find it again after it is renamed. Scripts may leave it out.
+    std::string fingerprint;
+};
+
+using MarksByName = std::map<std::string, Entry>;
+
+/// Its size, and a checksum of its first megabyte and of when it was written. The time tells it from a copy, which must
+/// not inherit its marks. Empty if it cannot be read.
+std::string fingerprintOf(const fs::path& file) {
+    std::error_code error;
+    const std::uintmax_t size = fs::file_size(file, error);
+    if (error) return {};
+    std::string head(std::min<std::uintmax_t>(size, 1 << 20), '\0');
+    if (!std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head))) return {};
+    return std::to_string(size) + "-" +
+           std::to_string(XXH64(head.data(), head.size(), fs::last_write_time(file, error).time_since_epoch().count()));
+}
 
 /// JSON holds only UTF-8, and archives from Windows unpack to names in GBK.
 std::string keyOf(const fs::path& file) {
@@ -33,11 +54,12 @@ MarksByName parseMarks(const std::optional<std::string>& bytes, const fs::path& 
         if (document.at("version") != kMarksVersion) throw InputError("marks_newer", {{"path", file.string()}});
         for (const auto& [name, entry] : document.at("items").get_ref<const Json::object_t&>()) {
             // A misspelt key would let an excluded clip train.
-            const std::size_t known =
-                entry.count("exclude") + entry.count("hold_out") + entry.count("trim_start") + entry.count("trim_end");
+            const std::size_t known = entry.count("exclude") + entry.count("hold_out") + entry.count("trim_start") +
+                                      entry.count("trim_end") + entry.count("file");
             if (known != entry.size()) throw InputError("marks_damaged", {{"path", file.string()}});
-            all[name] = {entry.value("exclude", false), entry.value("hold_out", false), entry.value("trim_start", 0.0),
-                         entry.value("trim_end", 0.0)};
+            all[name] = {{entry.value("exclude", false), entry.value("hold_out", false), entry.value("trim_start", 0.0),
+                          entry.value("trim_end", 0.0)},
+                         entry.value("file", "")};
         }
     } catch (const Json::exception&) {
         throw InputError("marks_damaged", {{"path", file.string()}});
@@ -48,7 +70,9 @@ MarksByName parseMarks(const std::optional<std::string>& bytes, const fs::path& 
 /// Nothing if no marks are left.
 std::optional<std::string> writtenMarks(const MarksByName& all) {
     Json items = Json::object();
-    for (const auto& [name, marks] : all) {
+    for (const auto& [name, entry] : all) {
+        const Marks& marks = entry.marks;
+        if (marks != Marks() && !entry.fingerprint.empty()) items[name]["file"] = entry.fingerprint;
         if (marks.excluded) items[name]["exclude"] = true;
         if (marks.heldOut) items[name]["hold_out"] = true;
         if (marks.fromSeconds > 0) items[name]["trim_start"] = marks.fromSeconds;
@@ -56,6 +80,33 @@ std::optional<std::string> writtenMarks(const MarksByName& all) {
     }
     if (items.empty()) return std::nullopt;
     return Json{{"version", kMarksVersion}, {"items", items}}.dump(1) + "\n";
+}
+
+/// Moves the marks of each file that was renamed to its new name. Returns the names of those that are gone and may
+/// have been renamed too.
+std::vector<fs::path> followRenames(MarksByName& all, const fs::path& folder) {
+    std::vector<fs::path> untraced;
+    std::multimap<std::string, std::string> namesBySize;
+    std::error_code error;
+    for (const auto& [name, entry] : all) {
+        const bool isWholeFile = !entry.fingerprint.empty() || name.find_first_of("#@\\") == std::string::npos;
+        if (!isWholeFile || fs::exists(folder / name, error)) continue;
+        if (entry.fingerprint.empty()) untraced.emplace_back(name);
+        namesBySize.emplace(entry.fingerprint.substr(0, entry.fingerprint.find('-')), name);
+    }
+    if (namesBySize.size() == untraced.size()) return untraced;
+    for (fs::directory_iterator file(folder, error), end; !error && file != end; file.increment(error)) {
+        std::error_code ignored;
+        const auto [first, last] = namesBySize.equal_range(std::to_string(file->file_size(ignored)));
+        if (first == last || all.contains(keyOf(*file))) continue;
+        const std::string fingerprint = fingerprintOf(*file);
+        const auto old =
+            std::find_if(first, last, [&](const auto& each) { return all.at(each.second).fingerprint == fingerprint; });
+        if (old == last) continue;
+        all[keyOf(*file)] = all.extract(old->second).mapped();
+        namesBySize.erase(old);
+    }
+    return untraced;
 }
 
 struct FolderMarks {
@@ -66,14 +117,7 @@ struct FolderMarks {
 FolderMarks readFolderMarks(const fs::path& folder, std::vector<Message>& notes) try {
     const fs::path file = folder / kMarksFileName;
     FolderMarks found{parseMarks(readIfThere(file), file)};
-    // A clip that was renamed would train in silence, although it was excluded or held out.
-    std::vector<fs::path> gone;
-    for (const auto& [name, marks] : found.marks) {
-        std::error_code ignored;
-        if (name.find_first_of("#@\\") == std::string::npos && !fs::exists(folder / name, ignored))
-            gone.emplace_back(name);
-    }
-    noteFiles(notes, Message{"marks_orphaned", {{"path", file.string()}}}, gone);
+    noteFiles(notes, Message{"marks_orphaned", {{"path", file.string()}}}, followRenames(found.marks, folder));
     return found;
 } catch (const InputError& error) {
     notes.push_back(error.message());
@@ -100,19 +144,24 @@ void readMarks(Dataset& dataset) {
         if (folder.failure) item.problems.insert(item.problems.begin(), *folder.failure);
         if (folder.marks.empty()) continue;
         if (const auto found = folder.marks.find(markKey(item.path, partOf(item))); found != folder.marks.end()) {
-            item.marks = found->second;
+            item.marks = found->second.marks;
         }
     }
 }
 
 std::vector<FileChange> changesFor(std::span<const MarkEdit> edits) {
     std::map<fs::path, MarksByName> byFile;
-    for (const MarkEdit& edit : edits)
-        byFile[edit.path.parent_path() / kMarksFileName][markKey(edit.path, edit.part)] = edit.marks;
+    for (const MarkEdit& edit : edits) {
+        const bool isTraced = edit.part.empty() && edit.marks != Marks();
+        byFile[edit.path.parent_path() / kMarksFileName][markKey(edit.path, edit.part)] = {
+            edit.marks, isTraced ? fingerprintOf(edit.path) : ""};
+    }
     std::vector<FileChange> changes;
     for (auto& [file, marks] : byFile) {
         const std::optional<std::string> before = readIfThere(file);
-        marks.merge(parseMarks(before, file));
+        MarksByName earlier = parseMarks(before, file);
+        followRenames(earlier, file.parent_path());
+        marks.merge(earlier);
         if (const auto after = writtenMarks(marks); after != before) changes.emplace_back(file, before, after);
     }
     return changes;

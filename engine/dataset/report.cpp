@@ -107,6 +107,7 @@ ProblemKind kindOf(const Message& problem) {
                                                            {"caption_is_blank_value", NoCaption},
                                                            {"caption_is_printed_value", CaptionForm},
                                                            {"caption_has_residue", CaptionForm},
+                                                           {"caption_is_garbled", CaptionForm},
                                                            {"caption_has_placeholder", CaptionForm},
                                                            {"marks_damaged", DamagedMarks},
                                                            {"marks_newer", DamagedMarks},

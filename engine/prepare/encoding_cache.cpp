@@ -9,6 +9,7 @@
 #include "dataset/range_decoder.h"
 #include "job/error.h"
 #include "models/voice_model.h"
+#include "nn/out_of_memory.h"
 #include "prepare/cache_entry.h"
 #include "prepare/work_ahead.h"
 #include "weights/checksum.h"
@@ -17,15 +18,6 @@ namespace danlu {
 namespace {
 
 constexpr int kCacheVersion = 2;
-
-/// What does not fit the device is encoded by the CPU, which is slow but leaves the job possible.
-void encodeWithinMemory(const Rank& rank, const std::function<void(at::Device)>& encode) {
-    try {
-        encode(rank.device);
-    } catch (const c10::OutOfMemoryError&) {
-        rank.onHost([&] { encode(at::kCPU); });
-    }
-}
 
 using Decoded = std::variant<Frames, Sound>;
 
@@ -39,7 +31,7 @@ void encodeDecoded(const fs::path& file, const Decoded& decoded, const Model& mo
     if (const Sound* sound = std::get_if<Sound>(&decoded)) {
         return rank.onHost([&] { saveCacheEntry(file, model.as<VoiceModel>().encodeRecording(*sound)); });
     }
-    encodeWithinMemory(rank, [&](at::Device device) {
+    rank.onDeviceOrCpu([&](at::Device device) {
         saveCacheEntry(file, model.as<VideoModel>().encodeMedia(std::get<Frames>(decoded), {device, type}));
     });
 }
@@ -84,20 +76,39 @@ void EncodingCache::addTexts(RankPool& pool, std::vector<std::string> texts, con
     std::erase_if(texts, [&](const std::string& text) { return isCacheEntryIntact(textFile(text)); });
     makeCacheFolder(m_folder);
     if (!texts.empty()) progress(0, std::ssize(texts));
-    const std::size_t share = std::clamp<std::size_t>((texts.size() + pool.size() - 1) / pool.size(), 1, kTextsPerPass);
+    const std::size_t most = isAccelerator(pool.firstDevice()) ? kTextsPerGpuPass : kTextsPerPass;
+    const std::size_t share = std::clamp<std::size_t>((texts.size() + pool.size() - 1) / pool.size(), 1, most);
     std::atomic<std::size_t> next = 0;
     std::atomic<std::int64_t> done = 0;
     pool.run([&](Rank& rank) {
+        std::size_t fitting = share;
         for (std::size_t first = 0; (first = next.fetch_add(share)) < texts.size();) {
-            const auto batch = std::span(texts).subspan(first, std::min(share, texts.size() - first));
-            rank.setActivity(batch.front());
-            encodeWithinMemory(rank, [&](at::Device device) {
-                const std::vector<TensorMap> encoded = m_model->as<VideoModel>().encodeTexts(batch, {device, m_type});
-                for (std::size_t i = 0; i < batch.size(); ++i) saveCacheEntry(textFile(batch[i]), encoded[i]);
-            });
-            progress(done += std::ssize(batch), std::ssize(texts));
+            for (auto rest = std::span(texts).subspan(first, std::min(share, texts.size() - first)); !rest.empty();) {
+                const auto batch = rest.first(std::min(fitting, rest.size()));
+                if (!tryToEncode(batch, rank)) {
+                    fitting = std::max(kTextsPerPass, batch.size() / 2);
+                    continue;
+                }
+                rest = rest.subspan(batch.size());
+                progress(done += std::ssize(batch), std::ssize(texts));
+            }
         }
     });
+}
+
+bool EncodingCache::tryToEncode(std::span<const std::string> texts, Rank& rank) const {
+    const auto encode = [&](at::Device device) {
+        const std::vector<TensorMap> encoded = m_model->as<VideoModel>().encodeTexts(texts, {device, m_type});
+        for (std::size_t i = 0; i < texts.size(); ++i) saveCacheEntry(textFile(texts[i]), encoded[i]);
+    };
+    rank.setActivity(texts.front());
+    try {
+        texts.size() > kTextsPerPass ? encode(rank.device) : rank.onDeviceOrCpu(encode);
+    } catch (const c10::Error& error) {
+        if (texts.size() <= kTextsPerPass || !isOutOfMemory(error)) throw;
+        return false;
+    }
+    return true;
 }
 
 std::vector<Message> EncodingCache::addMedia(RankPool& pool, std::vector<Sample>& samples,
@@ -161,7 +172,7 @@ TensorMap EncodingCache::addStart(RankPool& pool, const Frames& picture, int fra
     pool.run([&](Rank& rank) {
         if (rank.index() != pool.firstRank() || isCacheEntryIntact(file)) return;
         rank.setActivity("start image");
-        encodeWithinMemory(rank, [&](at::Device device) {
+        rank.onDeviceOrCpu([&](at::Device device) {
             saveCacheEntry(file, m_model->as<VideoModel>().encodeStart(picture, frames, {device, m_type}));
         });
     });

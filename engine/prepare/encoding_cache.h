@@ -8,6 +8,8 @@ namespace danlu {
 
 /// The text encoder streams through the device once for this many captions.
 inline constexpr std::size_t kTextsPerPass = 64;
+/// Each pass uploads the whole encoder, so a GPU takes this many, and halves that while they do not fit.
+inline constexpr std::size_t kTextsPerGpuPass = 512;
 
 /// What the encoders made of captions, clips and recordings, in files named after all that decides their contents. Jobs
 /// share it, and an interrupted run keeps what it had finished.
@@ -29,6 +31,8 @@ public:
 private:
     [[nodiscard]] fs::path textFile(const std::string& text) const;
     [[nodiscard]] fs::path mediaFile(const Sample& sample) const;
+    /// False if they are more than kTextsPerPass and do not fit the device.
+    bool tryToEncode(std::span<const std::string> texts, Rank& rank) const;
 
     fs::path m_folder;
     const Model* m_model;

@@ -76,7 +76,8 @@ void addSamples(std::vector<Sample>& samples, const DatasetItem& item, const Dat
              .row = window.seconds > 0 ? item.captionPlace.row : 0,
              .heldOut = item.marks.heldOut,
              .seconds = window.seconds,
-             .speaker = source.speaker.empty() ? item.speaker : source.speaker});
+             .speaker = source.speaker.empty() ? item.speaker : source.speaker,
+             .contentHash = item.contentHash});
     }
 }
 
@@ -103,9 +104,8 @@ void holdOut(SampleSet& set, const Job& job) {
     const Random random = Random(job.seed).at("validation");
     const auto itemOf = [&](const Sample& sample) {
         // The rows or parts of one file go by their words, and count as items: one book may be all there is.
-        const std::string name = !sample.passage.ids.empty() ? sample.content
-                                 : sample.seconds > 0        ? sample.caption
-                                                             : sample.path.filename().string();
+        if (!sample.passage.ids.empty()) return Item(random.at(sample.content).bits(), {}, 0);
+        const std::string name = sample.seconds > 0 ? sample.caption : sample.path.filename().string();
         return Item(random.at(name).bits(), sample.path, sample.row);
     };
     std::set<Item> items;
@@ -130,6 +130,27 @@ void holdOut(SampleSet& set, const Job& job) {
     std::ranges::stable_sort(set.validation, {}, [&](const Sample& sample) {
         return std::tuple(itemOf(sample), sample.startSeconds, sample.bucket);
     });
+}
+
+/// A copy under another name or caption would train on what validation is meant never to have seen.
+void dropCopiesOfHeldOut(SampleSet& set) {
+    std::multimap<std::size_t, const Sample*> held;
+    for (const Sample& sample : set.validation) {
+        if (sample.passage.ids.empty()) held.emplace(sample.contentHash, &sample);
+    }
+    const auto endOf = [](const Sample& clip) { return clip.startSeconds + clip.bucket.frames / clip.fps; };
+    std::set<fs::path> copies;
+    std::erase_if(set.training, [&](const Sample& sample) {
+        const auto [first, last] = held.equal_range(sample.contentHash);
+        const bool isCopy = std::any_of(first, last, [&](const auto& entry) {
+            const Sample& other = *entry.second;
+            return sample.length > 0 || (sample.startSeconds < endOf(other) && other.startSeconds < endOf(sample));
+        });
+        if (isCopy) copies.insert(sample.path);
+        return isCopy;
+    });
+    if (set.training.empty()) throw InputError("held_out_takes_all");
+    for (const fs::path& copy : copies) set.warnings.push_back(Message{"copy_of_held_out", {{"path", copy.string()}}});
 }
 
 /// The plan is made for the largest bucket, so that one should be no longer than its longest sample.
@@ -179,6 +200,8 @@ SampleSet collectSamples(const Job& job, const Model& model, const Progress& pro
         }
     }
     holdOut(set, job);
+    maskHeldOutPassages(set);
+    dropCopiesOfHeldOut(set);
     tightenLargestBucket(set.training);
     tightenLargestBucket(set.validation);
     return set;

@@ -42,6 +42,8 @@ struct Sample {
     std::string speaker;
     /// The mean over that speaker's recordings, once they are encoded.
     Tensor speakerVector;
+    /// As in DatasetItem.
+    std::size_t contentHash = 0;
 };
 
 struct SampleSet {

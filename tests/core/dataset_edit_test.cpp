@@ -89,6 +89,17 @@ private Q_SLOTS:
         QCOMPARE(refusal([&] { recaption({itemOf(folder, 2)}, ""); }).code, "edit_empties_line");
     }
 
+    void marksFollowARenamedClipButNotItsCopy() {
+        Scratch folder;
+        const fs::path clip = folder.write("b.mp4", "pictures");
+        fs::last_write_time(folder.write("a.mp4", "pictures"), fs::last_write_time(clip) - std::chrono::hours(1));
+        EditHistory().perform(changesFor(std::vector<MarkEdit>{{clip, {.excluded = true}}}));
+        fs::rename(clip, folder / "c.mp4");
+        QVERIFY(!itemOf(folder, 0).marks.excluded && itemOf(folder, 1).marks.excluded);
+        EditHistory().perform(changesFor(std::vector<MarkEdit>{{folder / "c.mp4", {}}}));
+        QVERIFY(!fs::exists(folder / kMarksFileName));
+    }
+
     void aMissingCaptionGetsAFileThatUndoRemoves() {
         Scratch folder;
         folder.write("a.mp4", "");

@@ -108,6 +108,7 @@ private Q_SLOTS:
         QCOMPARE(repeats({"data.repeats=1", R"(data.from_manifest=["size", "length", "repeats"])"}), std::pair(1, 1));
         folder.write("2024_trip/c.mp4", clip);
         QCOMPARE(repeats({}), std::pair(1, 1));
+        QCOMPARE(codesOf(fitted(folder).notes), "folder_repeats_ignored");
     }
 
     void aJobThatResumesKeepsItsEarlierChoices() {

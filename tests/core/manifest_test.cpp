@@ -227,6 +227,11 @@ private Q_SLOTS:
                  "e.mp4=[trigger] x [caption_has_placeholder]|f.mp4=[x] nan");
     }
 
+    void legacyTextThatIsValidUtf8DoesNotTrainGarbled() {
+        // This is 一只猫 in GBK.
+        QVERIFY(listed({{"a.mp4", ""}, {"a.txt", "\xd2\xbb\xd6\xbb\xc3\xa8"}}).endsWith("[caption_is_garbled]"));
+    }
+
     void theDefaultCaptionFillsOnlyWhatIsMissing() {
         const Files files{{"a.mp4", ""},    {"b.mp4", ""}, {"b.txt", "\n"},      {"c.mp4", ""},
                           {"c.txt", "own"}, {"d.mp4", ""}, {"d.txt", "\xb9\xb7"}};

@@ -9,6 +9,7 @@
 #include "dataset/speech/splits.h"
 #include "support/errors.h"
 #include "support/scratch.h"
+#include "support/source_folder.h"
 #include "support/speech.h"
 #include "support/suite.h"
 
@@ -128,6 +129,21 @@ private Q_SLOTS:
         QCOMPARE(DatasetSummary::of(dataset).heldOut, 2);
         history.perform(changesToJoin(dataset.items));
         QVERIFY(!fs::exists(folder / kSplitsFileName));
+    }
+
+    void splitsAndMarksOfTheFirstReleaseOpenWhole() {
+        Scratch folder;
+        folder.write("a.txt", "One two. Three four.");
+        Speech().say(16).pause(1).say(16, 0.4).write(folder / "a.wav");
+        for (const std::string name : {"splits", "marks"})
+            folder.write(".danlu-" + name + ".json", readFile(sourceFolder() / "tests/formats" / (name + "-1.json")));
+        const std::vector<DatasetItem> parts = scanDataset(folder.path()).items;
+        QCOMPARE(parts.size(), 2);
+        QCOMPARE(parts[1].caption, "Three four.");
+        QVERIFY(parts[0].marks.heldOut && !parts[1].marks.heldOut);
+        folder.write("b.mp4", "");
+        folder.write("b.txt", "x");
+        QVERIFY(openDataset(folder.path()).items.at(0).marks == (Marks{true, false, 1, 2.5}));
     }
 
     void partsAreEditedMarkedAndJoinedWhileTheFilesStay() {

@@ -128,6 +128,43 @@ private Q_SLOTS:
             if (entry.path().filename().string().starts_with("text")) fs::resize_file(entry, entry.file_size() - 1);
         }
         QCOMPARE(newlyEncoded(job, plain), "tttt");
+        for (const fs::path& entry : cachedFiles()) {
+            std::string bytes = readFile(entry);
+            bytes[bytes.size() - 40] ^= 1;
+            writeFileAtomically(entry, bytes);
+        }
+        QCOMPARE(newlyEncoded(job, plain), "mmmmtttt");
+    }
+
+    static void aClipThatVanishesWithTheCacheCostsOnlyItself() {
+        SmallJob job;
+        Words seen;
+        job.listener = [&](const Json& event) {
+            if (event["event"] == "warning" || event["event"] == "finished")
+                seen.push_back(event.value("code", "finished"));
+            if (event["event"] != "step" || event["step"] != 1) return;
+            fs::remove(job.data() / "a.mp4");
+            clearCache();
+        };
+        job.train({"train.steps=3", "parallel.devices=cpu:1"});
+        QCOMPARE(seen, (Words{"sample_left_out", "finished"}));
+    }
+
+    static void aCopyOfAHeldOutClipDoesNotTrain() {
+        SmallJob job;
+        job.scratch().write("data/e.mp4", readFile(job.data() / "a.mp4"));
+        job.scratch().write("data/e.txt", "another caption");
+        mark(job, "a.mp4", {.heldOut = true});
+        const SampleSet set = samplesOf(job, {});
+        QCOMPARE(namesOf(set.training), "bcd");
+        QCOMPARE(set.warnings.back().code, "copy_of_held_out");
+    }
+
+    static void clipsWithoutCaptionsTrainUnderTheDefaultOne() {
+        const SmallJob job;
+        fs::remove(job.data() / "a.txt");
+        QCOMPARE(samplesOf(job, {"data.caption=ohwx"}).training.front().caption, "ohwx");
+        QCOMPARE(namesOf(samplesOf(job, {"data.caption="}).training), "abcd");
     }
 
     static void threeItemsOnFourRanksAllTrainAsOnOne() {

@@ -6,6 +6,7 @@
 #include "dataset/cache_folders.h"
 #include "dataset/video_writer.h"
 #include "fixtures.h"
+#include "job/installation.h"
 #include "support/suite.h"
 #include "ui/dataset/caption_editor.h"
 #include "ui/dataset/dataset_views.h"
@@ -86,6 +87,51 @@ private Q_SLOTS:
         QVERIFY(session.text("item-problems").contains("d.mp4"));
     }
 
+    void anUncertainEncodingAndMissingCaptionsAreSettledInTheBrowser() {
+        Scratch folder;
+        addThree(folder);
+        folder.write("a.txt", "\xac\xf5\xa6\xe2\xa8\x54\xa8\xae");  // From Python's Big5 codec.
+        Session session;
+        open(session, folder.path());
+        QCOMPARE(session.text("dataset-summary"), "1 of 3 will train");
+        QTRY_VERIFY_WITH_TIMEOUT(session.find<QComboBox>("encoding-choice").count() > 0, kPatience);
+        if (qEnvironmentVariableIsSet("SHOT")) session.window().grab().save("/tmp/dx/a.png");
+        pick(session, "encoding-choice", "Big5: 紅色汽車");
+        settle(session);
+        QCOMPARE(session.find<QPlainTextEdit>("item-caption").toPlainText(), "紅色汽車");
+        Session::willType("ohwx");
+        session.click("default-caption");
+        settle(session);
+        QCOMPARE(session.text("dataset-summary"), "3 of 3 will train");
+        QVERIFY(!fs::exists(folder / "c.txt"));
+        if (qEnvironmentVariableIsSet("SHOT")) session.window().grab().save("/tmp/dx/b.png");
+
+        session.click("train-on-dataset");
+        JobDraft& draft = session.workspace().draft;
+        QCOMPARE(draft.entered("data.encoding"), "Big5");
+        QCOMPARE(draft.entered("data.caption"), "ohwx");
+        draft.chooseData(kStarter);
+        QVERIFY(!draft.fixes("data.encoding"));
+    }
+
+    void theWizardShowsTheGoalsLengthAndWhatIsLeftOut() {
+        Scratch folder;
+        addThree(folder);
+        Session session;
+        JobDraft& draft = session.workspace().draft;
+        draft.chooseGoal("subject");
+        draft.chooseData(folder.path());
+        settle(draft.dataset());
+        const std::vector<Window>& windows = draft.dataset().items().at(0).usage.windows;
+        QCOMPARE(windows.size(), 2);
+        QCOMPARE(windows.front().bucket, (Bucket{17, 48, 96}));
+        draft.chooseModel(kStarter);
+        QTRY_VERIFY_WITH_TIMEOUT(draft.canStart() && draft.dataset().isSettled(), kPatience);
+        session.window().showWizard(WizardStep::Review);
+        QTRY_COMPARE(session.text("left-out"), "1 of 3 are left out (No caption: 1).");
+        if (qEnvironmentVariableIsSet("SHOT")) session.window().grab().save("/tmp/dx/c.png");
+    }
+
     void searchFiltersSortingAndChartsChooseTheRows() {
         Scratch folder;
         addThree(folder);
@@ -98,7 +144,7 @@ private Q_SLOTS:
         session.type("item-search", "");
         pick(session, "item-filter", "No caption (1)");
         QCOMPARE(listed(session), "c");
-        pick(session, "item-filter", "832 × 480 × 5 (1)");
+        pick(session, "item-filter", "96 × 48 × 5 (1)");
         QCOMPARE(listed(session), "b");
         pick(session, "item-filter", "All items (3)");
         pick(session, "item-sort", "Sort: Duration");
@@ -109,7 +155,7 @@ private Q_SLOTS:
         QCOMPARE(session.text("item-name"), "b.mp4");
 
         session.click("view-charts");
-        QCOMPARE(session.text("bucket-chart"), "832 × 480 × 37: 1\n832 × 480 × 5: 1");
+        QCOMPARE(session.text("bucket-chart"), "96 × 48 × 33: 1\n96 × 48 × 5: 1");
         QVERIFY(session.text("duration-chart").contains("Under 1 s: 1\n1 to 2 s: 0\n2 to 3 s: 1"));
         QWidget& chart = session.find("bucket-chart");
         QTest::qWait(50);
@@ -224,7 +270,7 @@ private Q_SLOTS:
         const std::string original = readFile(folder / "a.mp4");
         Session session;
         open(session, folder.path());
-        QCOMPARE(session.text("item-usage"), "Trains as 832 × 480 · 37 frames (40 usable at 16 fps)");
+        QCOMPARE(session.text("item-usage"), "Trains as 96 × 48 · 33 frames (40 usable at 16 fps)");
         session.type("trim-start", "1");
         QTest::keyClick(&session.find("trim-start"), Qt::Key_Return);
         // From the handle at the end of 2.5 s to four fifths of the way.
@@ -234,7 +280,7 @@ private Q_SLOTS:
         QTest::mouseMove(&timeline, to);
         QTest::mouseRelease(&timeline, Qt::LeftButton, {}, to);
         settle(session);
-        QCOMPARE(session.text("item-usage"), "Trains as 832 × 480 · 13 frames (16 usable at 16 fps)");
+        QCOMPARE(session.text("item-usage"), "Trains as 96 × 48 · 13 frames (16 usable at 16 fps)");
 
         session.find("items").setFocus();
         for (const Qt::Key key : {Qt::Key_Right, Qt::Key_V, Qt::Key_Right, Qt::Key_X}) press(key);
@@ -266,10 +312,13 @@ private Q_SLOTS:
         QCOMPARE(datasetReport({.items = dataset.items()})["items"].dump(), report["items"].dump());
 
         auto& player = session.find<ItemPlayer>("item-player");
+        QCOMPARE(dataset.items().front().usage.windows.front().startSeconds, 0.25);
         const Bucket bucket = dataset.items().front().usage.windows.front().bucket;
-        const Frames trained = decodeFrames(folder / "a.mp4", bucket, 16, 0.25);
         player.seek(0);
-        for (int index = 0; index <= trained.count; ++index) {
+        // The last step leads into the second window.
+        for (int index = 0; index <= bucket.frames; ++index) {
+            const double start = dataset.items().front().usage.windows.at(index / bucket.frames).startSeconds;
+            const Frames trained = decodeFrames(folder / "a.mp4", bucket, 16, start);
             const std::size_t offset = index % trained.count * trained.rgb_THWC.size() / trained.count;
             const QImage wanted(&trained.rgb_THWC.at(offset), bucket.width, bucket.height, QImage::Format_RGB888);
             QTRY_VERIFY_WITH_TIMEOUT(player.frame().convertToFormat(wanted.format()) == wanted, kPatience);

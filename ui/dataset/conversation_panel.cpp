@@ -83,7 +83,7 @@ void ConversationPanel::showTurns(const std::vector<Turn>& turns) {
     cursor.beginEditBlock();
     std::size_t left = kMostBytes;
     for (const Turn& turn : turns) {
-        const bool isLearned = turn.role == Turn::Role::Assistant || turn.role == Turn::Role::Document;
+        const bool isLearned = turn.isLearnt();
         QString text = QString::fromStdString(turn.text.substr(0, left));
         const bool isCut = turn.text.size() > left;
         while (isCut && text.endsWith(QChar::ReplacementCharacter)) text.chop(1);

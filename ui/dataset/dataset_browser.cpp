@@ -10,6 +10,7 @@
 #include "ui/dataset/edit_bar.h"
 #include "ui/dataset/filter_bar.h"
 #include "ui/dataset/item_panel.h"
+#include "ui/dataset/reading_offers.h"
 #include "ui/dataset/recording_panel.h"
 #include "ui/widgets/layout.h"
 
@@ -104,7 +105,8 @@ DatasetBrowser::DatasetBrowser(DatasetModel& dataset, std::function<void(const f
         m_dataset.split(std::move(recordings));
     });
     m_splitOffer->addButton(m_splitAll);
-    setLayout(column({m_toolbar, m_error, m_splitOffer, m_editError, grow(m_content), grow(m_empty)}));
+    setLayout(column({m_toolbar, m_error, new EncodingOffer(dataset), new CaptionOffer(dataset), m_splitOffer,
+                      m_editError, grow(m_content), grow(m_empty)}));
 
     connect(&dataset, &DatasetModel::scanChanged, this, &DatasetBrowser::showScan);
     connect(&dataset, &DatasetModel::editingChanged, this, &DatasetBrowser::showEditing);

@@ -38,7 +38,8 @@ RecordingPanel::RecordingPanel(DatasetModel& dataset)
     m_editor->setAccessibleName(Tr::tr("Transcript"));
     m_editor->setPlaceholderText(Tr::tr("Write what is said. Ctrl+P plays; Enter saves and goes to the next."));
     m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    m_join->setToolTip(Tr::tr("Makes the recording whole again, with the transcript that it had before it was split."));
+    m_join->setToolTip(Tr::tr(
+        "Makes the recording whole again. Corrected transcripts are kept, and come back when you split it again."));
     QBoxLayout* content = column({column({m_name, m_facts}, 0), m_player, row({m_views, grow()}),
                                   grow(column({grow(m_editor), m_count}, space::kTiny)), m_problems,
                                   row({m_split, m_confirm, m_join, grow()})});

@@ -16,6 +16,24 @@ QString nameOfItems(Medium medium) {
     return medium == Medium::Text ? Tr::tr("Conversations and documents") : Tr::tr("Clips and images");
 }
 
+/// What really trains: no sample is longer than its clip, or of a length that the model does not take.
+Facts::List describeClips(JobDraft& draft) {
+    const DatasetSummary& summary = draft.dataset().summary();
+    int samples = 0;
+    int longest = 0;
+    for (const auto& [bucket, count] : summary.buckets) {
+        samples += count;
+        longest = std::max(longest, bucket.frames);
+    }
+    const auto value = [&](const char* key) { return formatValue(draft.resolved(key)); };
+    const bool isAllShown = samples > 0 && !draft.fixes("data.sources");
+    Facts::List facts{
+        {Tr::tr("Clip size"), formatClipSize(value("data.width"), value("data.height"),
+                                             isAllShown ? QString::number(longest) : value("data.frames"))}};
+    if (isAllShown && samples != summary.usable) facts.prepend({Tr::tr("Samples"), QString::number(samples)});
+    return facts;
+}
+
 }  // namespace
 
 ReviewStep::ReviewStep(JobDraft& draft) : m_draft(draft) {
@@ -38,7 +56,7 @@ ReviewStep::ReviewStep(JobDraft& draft) : m_draft(draft) {
              {column({label(Tr::tr("Name"), TextRole::Strong), m_name}, space::kTiny),
               row({grow(column({label(say(findSetting("output").label()), TextRole::Strong), m_place}, 0)), change})},
              space::kMedium)),
-         grow(card(column({label(Tr::tr("Summary"), TextRole::Heading), m_summary, grow(), note})))},
+         grow(card(column({label(Tr::tr("Summary"), TextRole::Heading), m_leftOut, m_summary, grow(), note})))},
         space::kMedium));
     connect(&draft, &JobDraft::changed, this, &ReviewStep::refresh);
     refresh();
@@ -49,14 +67,15 @@ void ReviewStep::refresh() {
     m_name->setPlaceholderText(toQString(output.filename()));
     m_place->setText(formatPath(output));
 
-    const auto value = [this](const char* key) { return formatValue(m_draft.resolved(key)); };
+    const DatasetSummary& summary = m_draft.dataset().summary();
+    const std::optional<Message> leftOut = summary.describeLeftOut();
+    m_leftOut->setMessage(Tone::Warning, leftOut ? say(*leftOut) : QString());
+
     Facts::List facts{{Tr::tr("Base model"), formatSource(m_draft.path("model.path"))},
                       {Tr::tr("Dataset"),
                        m_draft.fixes("data.path") ? formatSource(m_draft.path("data.path")) : Tr::tr("Not chosen yet")},
                       {nameOfItems(m_draft.medium()), QString::number(m_draft.dataset().usableCount())}};
-    if (m_draft.medium() == Medium::Video)
-        facts.append(
-            {Tr::tr("Clip size"), formatClipSize(value("data.width"), value("data.height"), value("data.frames"))});
+    if (m_draft.medium() == Medium::Video) facts += describeClips(m_draft);
     if (m_draft.fixes("goal")) facts.prepend({Tr::tr("Goal"), formatChoice("goal", m_draft.resolved("goal"))});
     if (const auto origin = m_draft.origin()) facts.append({Tr::tr("Branches from"), formatPath(origin->checkpoint)});
     for (const char* key : {"data.speaker", "data.max_tokens", "train.part", "train.method", "train.lora_rank",

@@ -4,6 +4,7 @@
 #include <QWidget>
 
 #include "app/job_draft.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/facts.h"
 
@@ -20,6 +21,7 @@ private:
     JobDraft& m_draft;
     QLineEdit* m_name = new QLineEdit;
     QLabel* m_place = elidedLabel({});
+    Banner* m_leftOut = new Banner("left-out");
     Facts* m_summary = new Facts("job-summary");
 };
 

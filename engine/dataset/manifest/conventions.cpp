@@ -1,8 +1,11 @@
 #include "dataset/manifest/conventions.h"
 
+#include <unicode/uscript.h>
+#include <unicode/utf8.h>
+
 #include <algorithm>
-#include <array>
 #include <charconv>
+#include <set>
 
 #include "dataset/item_name.h"
 #include "dataset/manifest/folder.h"
@@ -46,6 +49,25 @@ bool isPrintedValue(std::string_view caption) {
            (caption.starts_with("{'") && caption.ends_with('}'));
 }
 
+/// Whether it changes between two alphabets within a word, which no language does. Text that went through the wrong
+/// encoding, here or before, often does.
+bool mixesAlphabets(std::string_view caption) {
+    // Japanese and Korean, which do mix their scripts, lie above this.
+    constexpr UChar32 kLastOfAlphabets = 0x7FF;
+    UScriptCode previous = USCRIPT_COMMON;
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(caption.data());
+    for (std::size_t at = 0; at < caption.size();) {
+        UChar32 letter = 0;
+        U8_NEXT_UNSAFE(bytes, at, letter);
+        UErrorCode status = U_ZERO_ERROR;
+        const UScriptCode script =
+            letter > 0x7F && letter <= kLastOfAlphabets ? uscript_getScript(letter, &status) : USCRIPT_COMMON;
+        if (script > USCRIPT_INHERITED && previous > USCRIPT_INHERITED && script != previous) return true;
+        previous = script;
+    }
+    return false;
+}
+
 std::optional<Message> faultOfCaption(const DatasetItem& item) {
     const std::string& caption = item.caption;
     const auto about = [&](std::string_view text) {
@@ -53,6 +75,7 @@ std::optional<Message> faultOfCaption(const DatasetItem& item) {
     };
     if (standsForNothing(caption)) return Message{"caption_is_blank_value", about(caption)};
     if (isPrintedValue(caption)) return Message{"caption_is_printed_value", about(caption)};
+    if (mixesAlphabets(caption)) return Message{"caption_is_garbled", about(caption)};
     for (const char* residue : {"_x000D_", "\uFFFD"}) {
         if (caption.find(residue) != std::string::npos) return Message{"caption_has_residue", about(residue)};
     }
@@ -82,11 +105,19 @@ void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files) {
 }
 
 void readFolderRepeats(Dataset& dataset, const fs::path& folder) {
-    const auto repeatsOf = [&](const DatasetItem& item) {
-        return item.path.parent_path() == folder ? 0 : repeatsIn(item.path.parent_path().filename());
-    };
-    if (dataset.medium != Medium::Video || std::ranges::count(dataset.items, 0, repeatsOf) > 0) return;
-    for (DatasetItem& item : dataset.items) item.folderRepeats = repeatsOf(item);
+    if (dataset.medium != Medium::Video) return;
+    std::set<fs::path> numbered;
+    bool hasOthers = false;
+    for (const DatasetItem& item : dataset.items) {
+        const fs::path parent = item.path.parent_path();
+        const bool hasNumber = repeatsIn(parent.filename()) > 0;
+        if (hasNumber) numbered.insert(parent);
+        hasOthers |= !hasNumber || parent == folder;
+    }
+    if (hasOthers)
+        return noteFiles(dataset.notes, Message{"folder_repeats_ignored"},
+                         std::vector(numbered.begin(), numbered.end()));
+    for (DatasetItem& item : dataset.items) item.folderRepeats = repeatsIn(item.path.parent_path().filename());
 }
 
 void checkCaptions(Dataset& dataset) {

@@ -14,7 +14,8 @@ bool isWorkbook(const fs::path& file);
 /// Where items lack a caption or transcript, names those of the folder's files that may hold them.
 void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files);
 
-/// Sets each item's folderRepeats, if the dataset is laid out as for kohya's scripts: all in folders like "20_dog".
+/// Sets each item's folderRepeats, if the dataset is laid out as for kohya's scripts: all in subfolders like
+/// "20_dog". Where only some are, it adds a note.
 void readFolderRepeats(Dataset& dataset, const fs::path& folder);
 
 /// Gives a problem to each item whose caption is a placeholder or a program's residue, and notes those that other

@@ -66,13 +66,4 @@ std::string_view writtenValue(std::string_view object, const std::string& key) {
     return value;
 }
 
-void blankOutFences(std::string& text) {
-    constexpr std::string_view kFence = "```";
-    if (!trimmed(text).starts_with(kFence) || !trimmed(text).ends_with("\n```")) return;
-    for (const std::size_t start : {text.find(kFence), text.rfind(kFence)}) {
-        const std::size_t length = std::min(text.find('\n', start), text.size()) - start;
-        text.replace(start, length, length, ' ');
-    }
-}
-
 }  // namespace danlu

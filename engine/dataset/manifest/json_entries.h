@@ -29,8 +29,4 @@ void forEachCsvEntry(std::string_view text, const fs::path& file, const std::fun
 /// The value of an object's key, as written. Of a key that stands twice the last counts, as in the library.
 std::string_view writtenValue(std::string_view object, const std::string& key);
 
-/// Blanks out the Markdown fences of a list that was copied from a chat: with spaces, so that rows keep their numbers
-/// and their places in the file.
-void blankOutFences(std::string& text);
-
 }  // namespace danlu

@@ -60,13 +60,13 @@ Dataset listFile(const fs::path& file, const std::string& encoding) {
     try {
         Dataset listed = listManifest(file, encoding);
         if (isMerge || namesAnyMedia(listed)) return listed;
-        std::optional<Dataset> texts = listTextFile(file);
+        std::optional<Dataset> texts = listTextFile(file, encoding);
         return std::move(texts ? *texts : listed);
     } catch (const InputError& error) {
         const std::string& code = error.message().code;
         const bool isNoList = code == "manifest_columns_missing" || code == "manifest_unknown";
         if (!isNoList || isMerge || (extensionOf(file) == ".txt" && beginsWithMedia(file, encoding))) throw;
-        if (std::optional<Dataset> texts = listTextFile(file)) return std::move(*texts);
+        if (std::optional<Dataset> texts = listTextFile(file, encoding)) return std::move(*texts);
         throw;
     }
 }
@@ -166,7 +166,7 @@ Dataset listUncaptioned(const fs::path& folder, const std::vector<fs::path>& fil
         };
         if (std::cmp_less_equal(std::ranges::count_if(files, isDocument), kFilesPerClip * count))
             std::erase_if(candidates, std::not_fn(isTable));
-        Dataset texts = listTextFiles(candidates, folder);
+        Dataset texts = listTextFiles(candidates, folder, reading.encoding);
         if (texts.items.size() > count) {
             std::vector<fs::path> others(count);
             std::ranges::transform(media.items, others.begin(), &DatasetItem::path);

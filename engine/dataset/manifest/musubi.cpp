@@ -127,6 +127,10 @@ Dataset listMusubi(const fs::path& manifest, const std::string& encoding) {
     for (const toml::node& node : *datasets) {
         const Entry entry(node, config, manifest);
         const ManifestSettings settings = settingsOf(entry);
+        for (const char* key : {"control_directory", "multiple_target"}) {
+            if (node.at_path(key))
+                whole.notes.push_back(Message{"columns_unused", {{"path", manifest.string()}, {"names", key}}});
+        }
         Dataset part = listEntry(entry, manifest, encoding);
         for (DatasetItem& item : part.items) item.settings = settings;
         append(whole, std::move(part), manifest);

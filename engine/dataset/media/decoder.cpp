@@ -30,8 +30,8 @@ Decoder::Decoder(Container& container) : m_container(&container) {
     ffmpeg::require(avcodec_parameters_to_context(m_codec.get(), stream.codecpar));
     m_codec->pkt_timebase = stream.time_base;
     m_codec->max_pixels = kMostPixels;
-    // Otherwise the lost part of a cut-off image is silently filled in.
-    if (container.isStill()) m_codec->err_recognition = AV_EF_EXPLODE;
+    // Otherwise the lost part of a cut-off image is silently filled in. For TIFF, it would refuse any unknown tag too.
+    if (container.isStill() && codec->id != AV_CODEC_ID_TIFF) m_codec->err_recognition = AV_EF_EXPLODE;
     if (avcodec_open2(m_codec.get(), codec, nullptr) < 0) container.failAsDamaged();
 }
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QComboBox>
+
+#include "app/dataset_model.h"
+#include "ui/widgets/banner.h"
+
+namespace danlu {
+
+/// Where a file's encoding is not certain, offers the likely ones, each with how the file reads in it.
+class EncodingOffer : public Banner {
+public:
+    explicit EncodingOffer(DatasetModel& dataset);
+
+private:
+    void refresh();
+    void preview(const fs::path& file);
+
+    DatasetModel& m_dataset;
+    QComboBox* m_encodings = new QComboBox;
+    fs::path m_datasetPath;
+    fs::path m_previewed;
+    Worker m_reader;
+};
+
+/// Where clips have no caption, offers to give them all one, or to train them without.
+class CaptionOffer : public Banner {
+public:
+    explicit CaptionOffer(DatasetModel& dataset);
+
+private:
+    void refresh();
+
+    DatasetModel& m_dataset;
+};
+
+}  // namespace danlu
