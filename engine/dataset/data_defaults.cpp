@@ -19,6 +19,7 @@ std::vector<DatasetItem> someItemsOf(const Dataset& dataset) {
     }
     std::vector<DatasetItem> some;
     const std::size_t count = dataset.medium == Medium::Video ? std::min(included.size(), kMostExamined) : 0;
+    some.reserve(count);
     for (std::size_t index = 0; index < count; ++index) some.push_back(*included[index * included.size() / count]);
     return some;
 }

@@ -71,6 +71,15 @@ Json reportOf(const DatasetItem& item) {
             {"token_limit", usage.caption ? Json(usage.caption->limit) : Json()}};
 }
 
+void countProblems(DatasetSummary& summary, const DatasetItem& item) {
+    std::set<ProblemKind> kinds;
+    for (const Message& problem : item.problems) kinds.insert(kindOf(problem));
+    for (const ProblemKind kind : kinds) ++summary.problems[kind];
+    if (needsAttention(item)) ++summary.needingAttention;
+    if (item.usable || item.problems.empty()) return;
+    ++summary.leftOut[item.marks.excluded ? ProblemKind::Excluded : kindOf(item.problems.front())];
+}
+
 }  // namespace
 
 ProblemKind kindOf(const Message& problem) {
@@ -158,15 +167,10 @@ int durationRangeOf(const DatasetItem& item) {
 DatasetSummary DatasetSummary::of(const Dataset& dataset) {
     DatasetSummary summary;
     for (const DatasetItem& item : dataset.items) {
-        std::set<ProblemKind> kinds;
-        for (const Message& problem : item.problems) kinds.insert(kindOf(problem));
-        for (const ProblemKind kind : kinds) ++summary.problems[kind];
-        if (needsAttention(item)) ++summary.needingAttention;
+        countProblems(summary, item);
         if (item.marks.isTrimmed()) ++summary.trimmed;
         if (needsSplitting(item)) ++summary.needingSplit;
         if (dataset.medium == Medium::Voice && !item.speaker.empty()) ++summary.speakers[item.speaker].listed;
-        if (!item.usable && !item.problems.empty())
-            ++summary.leftOut[item.marks.excluded ? ProblemKind::Excluded : kindOf(item.problems.front())];
         if (!item.usable) continue;
         ++summary.usable;
         if (item.marks.heldOut) ++summary.heldOut;

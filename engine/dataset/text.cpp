@@ -71,6 +71,8 @@ bool isEncodingProblem(const Message& problem) {
 SavedText::SavedText(const std::string& bytes, const fs::path& file, const std::string& encoding)
     : m_chosenEncoding(encoding), m_isSpreadsheet(extensionOf(file) == ".csv" || extensionOf(file) == ".tsv") {
     std::optional<Decoded> decoded = decode(bytes, encoding);
+    if (!decoded && convertText(bytes, "UTF-8", "UTF-8"))
+        throw InputError("text_encoding_zeros", {{"path", file.string()}});
     if (!decoded && encoding.empty()) throw InputError("text_encoding_unknown", {{"path", file.string()}});
     if (!decoded) throw InputError("text_encoding_other", {{"path", file.string()}, {"encoding", encoding}});
     m_encoding = decoded->encoding;

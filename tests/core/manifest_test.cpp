@@ -184,7 +184,8 @@ private Q_SLOTS:
         QFETCH(QString, text);
         QFETCH(bool, isCertain);
         const Files files{{"a.mp4", ""}, {"a.txt", QByteArray::fromHex(hex).toStdString()}};
-        QCOMPARE(listed(files), "sidecar|a.mp4=" + (isCertain ? text : " [text_encoding_unknown]"));
+        QVERIFY(isCertain ? listed(files) == "sidecar|a.mp4=" + text
+                          : listed(files).startsWith("sidecar|a.mp4= [text_encoding_"));
         const std::string encoding = QString(QTest::currentDataTag()).section(' ', 0, 0).toStdString();
         QCOMPARE(listed(files, "", {encoding}), "sidecar|a.mp4=" + text);
     }
@@ -300,6 +301,7 @@ private Q_SLOTS:
 
     void whatIsAmbiguousIsNamed() {
         QCOMPARE(csv("a.mp4,a cat\n"), "manifest_columns_missing");
+        QCOMPARE(listed({{"a.json", "```\n{\"a.mp4\": \"x\"}\n```"}}, "a.json"), "manifest_syntax");
         QCOMPARE(csv(""), "manifest_columns_missing");
         QCOMPARE(csv("video,prompt,prompt\n"), "manifest_column_twice");
         QCOMPARE(csv(std::string("PK\3\4\0\0\0\0\xD8\xD8\0", 11)), "text_encoding_unknown");

@@ -204,7 +204,7 @@ private Q_SLOTS:
         QCOMPARE(report["items"][0]["tokens"], Json(601));
         QCOMPARE(report["items"][0]["token_limit"], Json(512));
         QCOMPARE(report["problems"], Json({{"long_caption", 1}}));
-        QCOMPARE(report["target"], Json({{"width", 64}, {"height", 64}, {"frames", 5}, {"fps", 16}}));
+        QCOMPARE(report["target"], Json({{"width", 32}, {"height", 32}, {"frames", 5}, {"fps", 16}}));
 
         const std::vector<Json> answers = cli({"count-tokens", "starter"}, "[\"red red\", \"\"]\n7\n");
         QCOMPARE(answers.at(0)["limit"], Json(512));

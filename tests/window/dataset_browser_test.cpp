@@ -95,7 +95,6 @@ private Q_SLOTS:
         open(session, folder.path());
         QCOMPARE(session.text("dataset-summary"), "1 of 3 will train");
         QTRY_VERIFY_WITH_TIMEOUT(session.find<QComboBox>("encoding-choice").count() > 0, kPatience);
-        if (qEnvironmentVariableIsSet("SHOT")) session.window().grab().save("/tmp/dx/a.png");
         pick(session, "encoding-choice", "Big5: 紅色汽車");
         settle(session);
         QCOMPARE(session.find<QPlainTextEdit>("item-caption").toPlainText(), "紅色汽車");
@@ -104,7 +103,6 @@ private Q_SLOTS:
         settle(session);
         QCOMPARE(session.text("dataset-summary"), "3 of 3 will train");
         QVERIFY(!fs::exists(folder / "c.txt"));
-        if (qEnvironmentVariableIsSet("SHOT")) session.window().grab().save("/tmp/dx/b.png");
 
         session.click("train-on-dataset");
         JobDraft& draft = session.workspace().draft;
@@ -129,7 +127,6 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(draft.canStart() && draft.dataset().isSettled(), kPatience);
         session.window().showWizard(WizardStep::Review);
         QTRY_COMPARE(session.text("left-out"), "1 of 3 are left out (No caption: 1).");
-        if (qEnvironmentVariableIsSet("SHOT")) session.window().grab().save("/tmp/dx/c.png");
     }
 
     void searchFiltersSortingAndChartsChooseTheRows() {
@@ -360,7 +357,7 @@ private Q_SLOTS:
     void theCacheShowsItsSizeAndIsCleared() {
         Scratch home;
         const ScopedVariable cache("XDG_CACHE_HOME", home.path().c_str());
-        home.write("danlu/encoded/media-1.safetensors", std::string(3 << 20, 'x'));
+        home.write("danlu/encoded/media-0123456789abcdef0123456789abcdef.safetensors", std::string(3 << 20, 'x'));
         Session session;
         session.drop(home / "absent");
         QTRY_COMPARE_WITH_TIMEOUT(session.text("cache-size"), "Cache: 3.0 MB", kPatience);

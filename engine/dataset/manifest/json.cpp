@@ -100,7 +100,8 @@ Table parseJson(std::string_view text, const fs::path& file) {
         }
     });
     if (!table.format.empty()) return table;
-    if (faultyLine > 0 && std::ranges::all_of(table.rows, [](const Row& row) { return row.fault.has_value(); })) {
+    // Some lines in the middle of a damaged document may be JSON by themselves.
+    if (faultyLine > 0 && (table.rows.empty() || (table.rows.front().fault && table.rows.back().fault))) {
         throw InputError("manifest_syntax", {{"path", file.string()}, {"line", faultyLine}, {"language", "JSON"}});
     }
     throw InputError("manifest_columns_missing", {{"path", file.string()}});

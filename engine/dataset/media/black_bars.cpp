@@ -13,7 +13,7 @@ double barShare(const std::vector<double>& lines) {
     const auto isLit = [](double share) { return share > 0; };
     const std::ptrdiff_t count = std::ssize(lines);
     const std::ptrdiff_t before = std::ranges::find_if(lines, isLit) - lines.begin();
-    const std::ptrdiff_t after = std::find_if(lines.rbegin(), lines.rend(), isLit) - lines.rbegin();
+    const std::ptrdiff_t after = std::ranges::find_if(lines.rbegin(), lines.rend(), isLit) - lines.rbegin();
     const std::ptrdiff_t thinner = std::min(before, after);
     const double share = static_cast<double>(thinner) / static_cast<double>(count);
     if (before + after + 4 > count || share < kThinnest || std::abs(before - after) > 1 + thinner / 4) return 0;
