@@ -832,10 +832,6 @@
         <translation>写下所说的内容。按 Ctrl+P 播放，按回车保存并转到下一条。</translation>
     </message>
     <message>
-        <source>Makes the recording whole again, with the transcript that it had before it was split.</source>
-        <translation>把录音恢复为整条，并使用切分前的文本。</translation>
-    </message>
-    <message>
         <source>System prompt</source>
         <translation>系统提示词</translation>
     </message>
@@ -1138,10 +1134,6 @@
     <message>
         <source>Train more</source>
         <translation>追加训练</translation>
-    </message>
-    <message>
-        <source>Go on until step:</source>
-        <translation>继续训练到的总步数：</translation>
     </message>
     <message>
         <source>All %1 warnings</source>
@@ -1970,6 +1962,158 @@
     <message>
         <source>Sort: %1</source>
         <translation>排序：%1</translation>
+    </message>
+    <message>
+        <source>Text encoding</source>
+        <translation>文本编码</translation>
+    </message>
+    <message>
+        <source>Choose an encoding...</source>
+        <translation>请选择编码……</translation>
+    </message>
+    <message>
+        <source>The encoding of %1 is not certain. Choose the one in which it reads right.</source>
+        <translation>无法确定 %1 的编码，请选择显示正常的那一项。</translation>
+    </message>
+    <message>
+        <source>Text that is not Unicode is read as %1.</source>
+        <translation>非 Unicode 文本按 %1 读取。</translation>
+    </message>
+    <message>
+        <source>One caption for all...</source>
+        <translation>设置默认标签……</translation>
+    </message>
+    <message>
+        <source>Caption for items without one</source>
+        <translation>默认标签</translation>
+    </message>
+    <message>
+        <source>A trigger word, for example. Left empty, they train without a caption. No file is changed.</source>
+        <translation>例如触发词。留空则不带标签训练。不会改动任何文件。</translation>
+    </message>
+    <message>
+        <source>Left out for lack of a caption: %1.</source>
+        <translation>因没有标签而不参与训练：%1 项。</translation>
+    </message>
+    <message>
+        <source>Items without a caption train with an empty one.</source>
+        <translation>没有标签的素材以空标签训练。</translation>
+    </message>
+    <message>
+        <source>Items without a caption train as: %1</source>
+        <translation>没有标签的素材使用此标签训练：%1</translation>
+    </message>
+    <message>
+        <source>Makes the recording whole again. Corrected transcripts are kept, and come back when you split it again.</source>
+        <translation>将录音恢复为整条。已修改的文本会保留，再次切分时即可找回。</translation>
+    </message>
+    <message>
+        <source>Step %1 (finished result)</source>
+        <translation>第 %1 步（训练结果）</translation>
+    </message>
+    <message>
+        <source>Average of steps %1 (finished result)</source>
+        <translation>第 %1 步的平均（训练结果）</translation>
+    </message>
+    <message>
+        <source>The result of step %1 is kept. Go on until step:</source>
+        <translation>第 %1 步的训练结果会保留。继续训练到的总步数：</translation>
+    </message>
+    <message>
+        <source>Only their optimizer state goes. Their LoRAs stay.</source>
+        <translation>只删除其中的优化器状态，LoRA 会保留。</translation>
+    </message>
+    <message>
+        <source>Saved LoRAs</source>
+        <translation>已保存的 LoRA</translation>
+    </message>
+    <message>
+        <source>You can no longer compare or export those steps.</source>
+        <translation>删除后无法再对比或导出这些步的结果。</translation>
+    </message>
+    <message>
+        <source>Earlier results</source>
+        <translation>较早的训练结果</translation>
+    </message>
+    <message>
+        <source>What the job had finished with before you trained more.</source>
+        <translation>追加训练之前，任务完成时得到的结果。</translation>
+    </message>
+    <message>
+        <source>Danlu&apos;s own fast routines work on this hardware</source>
+        <translation>丹炉自带的加速算子在本机上运行正常</translation>
+    </message>
+    <message>
+        <source>Speeds are measured, for better forecasts of time</source>
+        <translation>已测得实际速度，耗时预估会更准确</translation>
+    </message>
+    <message>
+        <source>Every kind of model gives the same results as on the CPU</source>
+        <translation>各类模型的结果都与 CPU 一致</translation>
+    </message>
+    <message>
+        <source>Saving memory does not change the result</source>
+        <translation>节省显存的各项手段不改变结果</translation>
+    </message>
+    <message>
+        <source>The devices exchange data correctly</source>
+        <translation>设备之间的数据传输正确</translation>
+    </message>
+    <message>
+        <source>Training takes as much memory as Danlu predicts</source>
+        <translation>训练占用的显存与丹炉的预估相符</translation>
+    </message>
+    <message>
+        <source>A job goes on after a crash, and after running out of memory</source>
+        <translation>崩溃或显存不足之后，任务都能继续</translation>
+    </message>
+    <message>
+        <source>Start the check</source>
+        <translation>开始检查</translation>
+    </message>
+    <message>
+        <source>Show the report</source>
+        <translation>查看报告</translation>
+    </message>
+    <message>
+        <source>Check this computer</source>
+        <translation>检查本机</translation>
+    </message>
+    <message>
+        <source>Danlu trains small models of every kind on this computer&apos;s GPUs, and compares the results with the CPU&apos;s. This takes some minutes, and downloads nothing.</source>
+        <translation>丹炉会在本机的 GPU 上训练各类小模型，并把结果与 CPU 对比。整个过程需要几分钟，无需下载。</translation>
+    </message>
+    <message>
+        <source>%1 of %2 failed</source>
+        <translation>%2 项中有 %1 项未通过</translation>
+    </message>
+    <message>
+        <source>Passed</source>
+        <translation>通过</translation>
+    </message>
+    <message>
+        <source>Checking</source>
+        <translation>正在检查</translation>
+    </message>
+    <message>
+        <source>This computer trains correctly: all %1 checks passed.</source>
+        <translation>本机可以正确训练：%1 项检查全部通过。</translation>
+    </message>
+    <message>
+        <source>Some checks failed, so training here may give wrong results or stop. Update the NVIDIA driver and check again. If they still fail, attach selftest.json to a bug report; it holds no private data.</source>
+        <translation>部分检查未通过，在本机训练可能得到错误结果或中途停止。请更新 NVIDIA 驱动后重新检查；若仍未通过，请在反馈问题时附上 selftest.json，其中不含隐私数据。</translation>
+    </message>
+    <message>
+        <source>Before the first job on these GPUs, check this computer. It takes some minutes, and can save you a wasted night.</source>
+        <translation>首次用这些 GPU 训练之前，建议先检查本机。只需几分钟，可以避免白跑一整夜。</translation>
+    </message>
+    <message>
+        <source>The last check of these GPUs found faults.</source>
+        <translation>上次检查发现这些 GPU 存在问题。</translation>
+    </message>
+    <message>
+        <source>Samples</source>
+        <translation>样本数</translation>
     </message>
 </context>
 </TS>
