@@ -100,7 +100,7 @@ private Q_SLOTS:
         QCOMPARE(refusal([&] { maskHeldOutPassages(set); }).code, "held_out_takes_all");
     }
 
-    static void aJobExportsItsEndings() {
+    static void aJobHoldsOutEveryCopyAndExportsItsEndings() {
         SmallJob job;
         std::string rows;
         for (const char* reply : {"One.", "Two.", "Three.", "Four."}) {
@@ -116,6 +116,11 @@ private Q_SLOTS:
                    {"parallel.devices", "cpu:1"},
                    {"preview.every", 0}});
         job.scratch().write("job.toml", file.toToml());
+        const JobSetup setup = JobSetup::from(job.settings());
+        const SampleSet set = collectSamples(setup.job, *setup.model);
+        QCOMPARE(set.training.size(), 9U);
+        for (const Sample& sample : set.training) QVERIFY(sample.passage.ids != set.validation.at(0).passage.ids);
+
         job.train();
         QCOMPARE(readJsonFile(job.output() / "export/generation_config.json").at("eos_token_id"),
                  Json({kEndOfText, kEndOfTurn}));
