@@ -53,7 +53,12 @@ class Run:
         with (
             (self.options.output / "log.txt").open("a") as log,
             subprocess.Popen(
-                command, env=os.environ | variables, stdout=subprocess.PIPE, stderr=log, text=True, start_new_session=True
+                command,
+                env=os.environ | variables,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                start_new_session=True,
             ) as process,
         ):
 
@@ -162,7 +167,7 @@ def job(run: Run) -> Json:
     if not all(facts.values()):
         raise PartError(json.dumps(facts))
     shutil.copy(run.scratch / "job" / named(second, "preview")[-1]["path"], run.options.output / "preview.mp4")
-    result = {"size": [width, height, frames], "losses": [step["loss"] for step in steps]}
+    result: Json = {"size": [width, height, frames], "losses": [step["loss"] for step in steps]}
     result |= {"two_ranks": forecasts(first + second)}
     # Two ranks that share a card say little about the planner's forecast of time.
     alone = {"output": str(run.scratch / "alone"), "preview.every": 0, "parallel.devices": "0" if run.gpus else "cpu:1"}
@@ -200,7 +205,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=localised(str(__doc__), "依次运行验收测试、全尺寸任务和基准测试。"))
     parser.add_argument("clips", type=Path, help=localised("a few captioned clips", "几段带标签的视频"))
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
-    parser.add_argument("--model", type=Path, help=localised("Wan 2.1 T2V 1.3B; else random", "Wan 2.1 T2V 1.3B，默认随机权重"))
+    parser.add_argument(
+        "--model", type=Path, help=localised("Wan 2.1 T2V 1.3B; else random", "Wan 2.1 T2V 1.3B，默认随机权重")
+    )
     parser.add_argument("--output", type=Path, default=Path("danlu-results"))
     options = parser.parse_args()
     if not options.clips.exists():

@@ -5,6 +5,7 @@ Needs pillow, pillow-heif and numpy, and no PyTorch.
 
 import json
 import struct
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +23,15 @@ ADOBE_D50 = [(0.60974, 0.31111, 0.01947), (0.20528, 0.62567, 0.06087), (0.14919,
 D50 = (0.9642, 1, 0.8249)
 
 
-def xyz(values):
+def xyz(values: Iterable[float]) -> bytes:
     return b"XYZ \0\0\0\0" + b"".join(struct.pack(">i", round(value * 65536)) for value in values)
 
 
-def curve(gamma):
+def curve(gamma: float) -> bytes:
     return b"curv\0\0\0\0" + struct.pack(">IHH", 1, round(gamma * 256), 0)
 
 
-def profile(space, tags):
+def profile(space: bytes, tags: dict[bytes, bytes]) -> bytes:
     tags = {b"wtpt": xyz(D50), **tags}
     start = 132 + 12 * len(tags)
     table = data = b""
@@ -41,11 +42,11 @@ def profile(space, tags):
     return struct.pack(">II", start + len(data), 0) + head + struct.pack(">I", len(tags)) + table + data
 
 
-def as_srgb(linear):
+def as_srgb(linear: np.ndarray) -> list[int]:
     return np.rint(255 * (1.055 * linear ** (1 / 2.4) - 0.055)).astype(int).tolist()
 
 
-def main():
+def main() -> None:
     pillow_heif.register_heif_opener()
     FOLDER.mkdir(exist_ok=True)
     tags = {name + b"XYZ": xyz(primary) for name, primary in zip((b"r", b"g", b"b"), ADOBE_D50, strict=True)}
