@@ -12,6 +12,7 @@ constexpr const char* kVariance = "exp_avg_sq";
 void updateParts(const std::vector<Optimizer::Part*>& parts, const std::vector<Tensor>& gradients,
                  const OptimizerSettings& settings, double learningRate, double gradientScale) {
     std::vector<AdamWOperands> operands;
+    operands.reserve(parts.size());
     for (Optimizer::Part* part : parts) {
         operands.push_back({part->state.at(Optimizer::kWeights).load(), gradients[operands.size()],
                             &part->state.at(kMean), &part->state.at(kVariance), ++part->updates});
