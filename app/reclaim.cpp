@@ -6,14 +6,14 @@
 #include "app/launch.h"
 #include "dataset/cache_folders.h"
 #include "job/error.h"
-#include "job/job_file.h"
-#include "job/ledger.h"
+#include "job/results.h"
 #include "job/safekeeping.h"
 
 namespace danlu {
 namespace {
 
-/// Reading more than this only to delete it would hold the window up. A larger file is known by its record alone.
+/// Reading more than this only to delete it would hold the window up. A larger file is read only if it is newer
+/// than its record.
 constexpr std::int64_t kLargestToCompare = std::int64_t{256} << 20;
 
 Json jsonOrNothing(const fs::path& file) try { return readJsonFile(file); } catch (const InputError&) {
@@ -41,8 +41,12 @@ std::vector<fs::path> trialFiles(const JobFolder& folder) {
 bool isBaseOfAny(const JobResult& result, const std::vector<fs::path>& jobs) {
     return std::ranges::any_of(jobs, [&](const fs::path& job) {
         try {
-            const fs::path model = JobFile::read(JobFolder(job).jobFile()).values().value("model.path", "");
-            return model.is_absolute() && liesInside(model, result.folder);
+            JobFile file = JobFile::read(JobFolder(job).jobFile());
+            pinBaseModel(file);
+            return std::ranges::any_of(file.values(), [&](const Json& value) {
+                const fs::path path = value.is_string() ? value.get<std::string>() : "";
+                return path.is_absolute() && liesInside(path, result.folder);
+            });
         } catch (const InputError&) {
             return false;
         }
@@ -50,8 +54,13 @@ bool isBaseOfAny(const JobResult& result, const std::vector<fs::path>& jobs) {
 }
 
 bool wasChanged(const fs::path& file, const JobFolder& folder, const Ledger& ledger) {
-    if (sizeOfFile(file) > kLargestToCompare) return false;
-    if (file.parent_path().parent_path() == folder.checkpoints())
+    const bool isInCheckpoint = file.parent_path().parent_path() == folder.checkpoints();
+    const fs::path record = isInCheckpoint ? file.parent_path() / "checkpoint.json" : folder.ledger();
+    if (std::error_code gone;
+        sizeOfFile(file) > kLargestToCompare && fs::last_write_time(file, gone) <= fs::last_write_time(record, gone)) {
+        return false;
+    }
+    if (isInCheckpoint)
         return checksumsIn(file.parent_path()).value(file.filename().string(), Json()) != contentsChecksum(file);
     return ledger.lists(file) && !ledger.holds(file);
 }

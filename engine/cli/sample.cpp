@@ -2,6 +2,7 @@
 #include "job/error.h"
 #include "job/installation.h"
 #include "job/job_folder.h"
+#include "job/results.h"
 #include "job/safekeeping.h"
 #include "prepare/voices.h"
 #include "runner/sampling.h"
@@ -60,7 +61,12 @@ int sample(Console& console, const SampleArguments& arguments) {
     settings.set("model.path", arguments.model);
     fs::path jobFolder = jobFolderAbove(arguments.lora);
     if (!arguments.job.empty()) {
-        settings.fill(settingsFor(JobFile::read(arguments.job), settings.at("model.path")));
+        JobFile job = JobFile::read(arguments.job);
+        // The job's base may lie in the export of another, which has trained on since.
+        const bool isOwnBase = job.values().value("model.path", Json()) == settings.at("model.path");
+        pinBaseModel(job);
+        if (isOwnBase) settings.set("model.path", job.at("model.path"));
+        settings.fill(settingsFor(job, settings.at("model.path")));
         jobFolder = settings.values().value("output", "");
     } else if (!jobFolder.empty()) {
         // A voice's LoRA belongs to one of its networks.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dataset/report.h"
 #include "job/error.h"
 #include "job/job_file.h"
 #include "job/settings.h"
@@ -15,7 +16,8 @@ std::vector<DatasetItem> someItemsOf(const Dataset& dataset) {
     constexpr std::size_t kMostExamined = 64;
     std::vector<const DatasetItem*> included;
     for (const DatasetItem& item : dataset.items) {
-        if (!item.marks.excluded) included.push_back(&item);
+        const auto lacksCaption = [](const Message& problem) { return kindOf(problem) == ProblemKind::NoCaption; };
+        if (!item.marks.excluded && std::ranges::none_of(item.problems, lacksCaption)) included.push_back(&item);
     }
     std::vector<DatasetItem> some;
     const std::size_t count = dataset.medium == Medium::Video ? std::min(included.size(), kMostExamined) : 0;
@@ -51,7 +53,15 @@ const DatasetItem& medianBy(std::vector<DatasetItem>& items, Measure measure) {
 
 void capSize(Json& defaults, std::vector<DatasetItem> items, int multiple) {
     if (items.empty()) return;
-    const DatasetItem& median = medianBy(items, areaOf);
+    // Stills and clips each have their own, so that small ones of one kind do not shrink the other.
+    std::vector<DatasetItem> stills;
+    std::ranges::copy_if(items, std::back_inserter(stills), [](const DatasetItem& item) { return item.frames == 1; });
+    std::erase_if(items, [](const DatasetItem& item) { return item.frames == 1; });
+    std::vector<DatasetItem> medians;
+    for (std::vector<DatasetItem>* kind : {&stills, &items}) {
+        if (!kind->empty()) medians.push_back(medianBy(*kind, areaOf));
+    }
+    const DatasetItem& median = *std::ranges::max_element(medians, {}, areaOf);
     if (areaOf(median) >= defaults.value("data.width", std::int64_t{0}) * defaults.value("data.height", 0)) return;
     const Setting& range = findSetting("data.width");
     for (const auto& [key, side] : {std::pair("data.width", median.width), std::pair("data.height", median.height)}) {

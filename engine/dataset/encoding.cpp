@@ -39,6 +39,11 @@ std::optional<std::string> convertText(std::string_view bytes, const std::string
     return text;
 }
 
+bool hasOnlyTwoByteLetters(std::string_view bytes) {
+    bytes = trimmed(bytes);
+    return !bytes.empty() && std::ranges::all_of(bytes, [](unsigned char byte) { return byte >= 0x80 && byte < 0xE0; });
+}
+
 EncodingGuess guessEncoding(std::string_view bytes) {
     // Nothing less will do: English with a few Chinese words in GBK scores 98 as Latin-1.
     constexpr int kCertain = 100;

@@ -10,6 +10,9 @@ namespace danlu {
 /// Nothing if the bytes are not valid in the one encoding, or cannot be written in the other.
 std::optional<std::string> convertText(std::string_view bytes, const std::string& from, const std::string& to);
 
+/// Whether the bytes, apart from blanks around them, are all of the kind that UTF-8 uses for two-byte letters.
+bool hasOnlyTwoByteLetters(std::string_view bytes);
+
 struct EncodingGuess {
     std::string name;
     bool isSure = false;

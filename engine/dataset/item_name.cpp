@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "dataset/speech/splits.h"
+
 namespace danlu {
 namespace {
 
@@ -19,6 +21,9 @@ std::string partOf(const DatasetItem& item) {
     if (isTextRow(item)) return "#" + item.captionPlace.name;
     const Window range = rangeOf(item);
     if (range.seconds <= 0) return {};
+    // A table's row without an offset stands for its file. Kaldi's `text` and the file of splits list only parts.
+    const fs::path& list = item.captionPlace.file;
+    if (range.startSeconds == 0 && list.has_extension() && !isPartOfSplit(item)) return {};
     const auto inMilliseconds = [](double seconds) { return std::to_string(std::llround(seconds * 1000)); };
     return "@" + inMilliseconds(range.startSeconds) + "+" + inMilliseconds(range.seconds);
 }

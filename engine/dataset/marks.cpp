@@ -89,23 +89,29 @@ std::vector<fs::path> followRenames(MarksByName& all, const fs::path& folder) {
     std::multimap<std::string, std::string> namesBySize;
     std::error_code error;
     for (const auto& [name, entry] : all) {
-        const bool isWholeFile = !entry.fingerprint.empty() || name.find_first_of("#@\\") == std::string::npos;
-        if (!isWholeFile || fs::exists(folder / name, error)) continue;
-        if (entry.fingerprint.empty()) untraced.emplace_back(name);
-        namesBySize.emplace(entry.fingerprint.substr(0, entry.fingerprint.find('-')), name);
+        if (!entry.fingerprint.empty()) {
+            // After renumbering, the name is another file's.
+            if (fingerprintOf(folder / name) != entry.fingerprint)
+                namesBySize.emplace(entry.fingerprint.substr(0, entry.fingerprint.find('-')), name);
+        } else if (name.find('\\') == std::string::npos && !fs::exists(folder / name, error) &&
+                   !fs::exists(folder / name.substr(0, name.find_last_of("#@")), error)) {
+            untraced.emplace_back(name);
+        }
     }
-    if (namesBySize.size() == untraced.size()) return untraced;
-    for (fs::directory_iterator file(folder, error), end; !error && file != end; file.increment(error)) {
+    MarksByName moved;
+    for (fs::directory_iterator file(folder, error), end; !namesBySize.empty() && !error && file != end;
+         file.increment(error)) {
         std::error_code ignored;
         const auto [first, last] = namesBySize.equal_range(std::to_string(file->file_size(ignored)));
-        if (first == last || all.contains(keyOf(*file))) continue;
+        if (first == last) continue;
         const std::string fingerprint = fingerprintOf(*file);
         const auto old =
             std::find_if(first, last, [&](const auto& each) { return all.at(each.second).fingerprint == fingerprint; });
         if (old == last) continue;
-        all[keyOf(*file)] = all.extract(old->second).mapped();
+        moved[keyOf(*file)] = all.extract(old->second).mapped();
         namesBySize.erase(old);
     }
+    for (auto& [name, entry] : moved) all[name] = std::move(entry);
     return untraced;
 }
 

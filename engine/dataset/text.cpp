@@ -27,6 +27,11 @@ std::optional<Decoded> toUtf8(const std::string& bytes, const std::string& encod
 }
 
 std::optional<Decoded> decode(const std::string& bytes, const std::string& chosen) {
+    // A word or two in a double-byte encoding can be valid UTF-8 as well, and the user has said which it is.
+    if (!chosen.empty() && hasOnlyTwoByteLetters(bytes)) {
+        std::optional<Decoded> text = toUtf8(bytes, chosen);
+        if (text && 2 * trimmed(text->text).size() == 3 * trimmed(bytes).size()) return text;
+    }
     if (std::optional<Decoded> text = toUtf8(bytes, "UTF-8")) return text;
     const EncodingGuess guess = guessEncoding(bytes);
     if (guess.isSure && (chosen.empty() || guess.name.starts_with("UTF"))) return toUtf8(bytes, guess.name);

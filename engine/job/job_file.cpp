@@ -86,15 +86,42 @@ std::string afterMove(const fs::path& path, const fs::path& from, const fs::path
     return (*relative.begin() != ".." || (!nameIsTaken(path) && nameIsTaken(moved)) ? moved : path).string();
 }
 
+/// Also where nothing but the job file and the checkpoints were copied.
+bool holdsJob(const JobFolder& folder) {
+    std::error_code absent;
+    return folder.hasRun() ||
+           std::ranges::any_of(fs::directory_iterator(folder.checkpoints(), absent), [](const fs::path& entry) {
+               return entry.filename().string().starts_with("step-") && nameIsTaken(entry / "checkpoint.json");
+           });
+}
+
 /// Whether `output` is as Danlu stored it, rather than another folder that the user has typed there.
 bool namesItsOldPlace(const JobFile& job, const JobFolder& folder) {
     const std::string output = job.values().value("output", "");
     std::error_code absent;
-    if (output.empty() || !folder.hasRun() || fs::equivalent(output, folder.root(), absent)) return false;
+    if (output.empty() || !holdsJob(folder) || fs::equivalent(output, folder.root(), absent)) return false;
     if (const fs::path place = Ledger::placeOf(folder); !place.empty()) return place == output;
     // Release 0.1 did not record the place, but always filled in the defaults and wrote a whole path.
-    return job.has("version") && job.has("train.base_precision") &&
-           readFile(folder.jobFile()).find("output = " + toTomlValue(output)) != std::string::npos;
+    if (!job.has("version") || !job.has("train.base_precision") ||
+        readFile(folder.jobFile()).find("output = " + toTomlValue(output)) == std::string::npos) {
+        return false;
+    }
+    // It wrote the file before its last event, so a later one was edited, perhaps to name a new folder.
+    if (nameIsTaken(folder.events()) && !nameIsTaken(output) &&
+        fs::last_write_time(folder.jobFile(), absent) >
+            fs::last_write_time(folder.events(), absent) + std::chrono::minutes(1)) {
+        throw InputError("output_ambiguous", {{"path", folder.root().string()}, {"output", output}});
+    }
+    return true;
+}
+
+/// Release 0.1 wrote its default into every job, where it would now pass for a wish to delete whole checkpoints.
+void dropReleasedCheckpointLimit(JobFile& job, const JobFolder& folder) {
+    const Json& values = job.values();
+    if (values.value("train.method", "") == "full" && values.value("train.keep_checkpoints", 0) == 5 &&
+        folder.hasRun() && Ledger::placeOf(folder).empty()) {
+        job.erase("train.keep_checkpoints");
+    }
 }
 
 }  // namespace
@@ -102,7 +129,9 @@ bool namesItsOldPlace(const JobFile& job, const JobFolder& folder) {
 JobFile JobFile::read(const fs::path& file) {
     JobFile job = readAsWritten(file);
     const JobFolder folder(job.m_folder);
-    if (file.filename() != folder.jobFile().filename() || !namesItsOldPlace(job, folder)) return job;
+    if (file.filename() != folder.jobFile().filename()) return job;
+    dropReleasedCheckpointLimit(job, folder);
+    if (!namesItsOldPlace(job, folder)) return job;
     const fs::path from = job.at("output").get<std::string>();
     const auto moved = [&](const Json& path) { return afterMove(path.get<std::string>(), from, folder.root()); };
     for (const Setting& setting : allSettings()) {

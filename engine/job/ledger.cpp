@@ -1,5 +1,7 @@
 #include "job/ledger.h"
 
+#include <algorithm>
+
 #include "job/error.h"
 #include "job/events.h"
 #include "job/safekeeping.h"
@@ -36,13 +38,20 @@ void forEachEvent(const JobFolder& folder, const std::function<void(const Json&)
 }  // namespace
 
 Ledger::Ledger(JobFolder folder) : m_folder(std::move(folder)), m_record(readLedger(m_folder)) {
-    if (!nameIsTaken(m_folder.ledger())) adoptFromEvents();
+    if (m_record["place"].get<std::string>().empty() && m_record["files"].empty() && m_record["results"].empty())
+        adoptFromEvents();
 }
 
 void Ledger::adoptFromEvents() {
     forEachEvent(m_folder, [&](const Json& event) {
         if (event["event"] == "plan" && event.value("medium", Json()) == "voice")
             add(m_folder.root() / "voices.safetensors");
+        if (const Json kept = event.value("result", Json());
+            kept.is_string() && staysInside(kept.get<std::string>()) &&
+            std::ranges::none_of(m_record["results"], [&](const Json& each) { return each["folder"] == kept; })) {
+            addResult({m_folder.root() / kept.get<std::string>(), event.value("from_steps", std::vector<int>()),
+                       event.value("time", 0.0)});
+        }
         if (event["event"] != "preview") return;
         for (const char* key : {"path", "reference"}) {
             const Json path = event.value(key, Json());

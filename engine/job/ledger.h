@@ -22,7 +22,7 @@ struct JobResult {
 /// moment.
 class Ledger {
 public:
-    /// For a folder that has none, it is made up from the events. A damaged one lists nothing.
+    /// For a folder that has none, or a damaged one, it is made up from the events.
     explicit Ledger(JobFolder folder);
 
     /// Oldest first, with those that have been deleted. These two read nothing but the ledger.

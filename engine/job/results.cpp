@@ -54,7 +54,7 @@ void withdrawEarlierResults(const JobFolder& folder, const JobResult& newest, co
     for (const fs::path& name : visibleFilesIn(folder.exported())) {
         const fs::path file = folder.exported() / name;
         std::error_code ignored;
-        if (fs::equivalent(file, newest.folder / name, ignored)) continue;
+        if (haveSameContents(file, newest.folder / name)) continue;
         const bool isInTheWay = nameIsTaken(newest.folder / name) || std::ranges::count(unrecorded, name) > 0;
         const auto keepsIt = [&](const JobResult& result) {
             return (isInTheWay || ledger.lists(result.folder / name)) && haveSameContents(file, result.folder / name);
@@ -137,13 +137,15 @@ void copyResult(const JobFolder& folder, const JobResult& result, const fs::path
     const Ledger ledger(folder);
     std::vector<fs::path> names = visibleFilesIn(result.folder);
     const auto isListed = [&](const fs::path& name) { return ledger.lists(result.folder / name); };
-    if (std::ranges::any_of(names, isListed)) std::erase_if(names, std::not_fn(isListed));
     if (names.empty()) throw InputError("checkpoint_gone", {{"path", result.folder.string()}});
+    std::erase_if(names, std::not_fn(isListed));
+    if (names.empty()) throw InputError("export.unrecorded", {{"path", result.folder.string()}});
     PartialFolder partial(target);
     for (const fs::path& name : names) {
         makeFolder((partial.path() / name).parent_path());
         std::error_code error;
         fs::copy_file(result.folder / name, partial.path() / name, error);
+        if (!error) fs::permissions(partial.path() / name, fs::perms::owner_write, fs::perm_options::add, error);
         if (error) throw Error("write_failed", {{"path", target.string()}, {"reason", systemReason(error.value())}});
     }
     partial.commit();

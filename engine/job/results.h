@@ -4,7 +4,7 @@
 #include "job/ledger.h"
 
 // Each time that a job finishes, its result gets a folder in results/, which is never written to again. export/ holds
-// hard links to the newest, beside whatever the user keeps there.
+// a copy of the newest, beside whatever the user keeps there.
 
 namespace danlu {
 

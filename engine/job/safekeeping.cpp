@@ -127,9 +127,13 @@ void linkOrCopy(const fs::path& from, const fs::path& to) {
     std::error_code error;
     fs::create_directories(to.parent_path(), error);
     requireWritten(error, to.parent_path());
-    fs::create_hard_link(from, to, error);
-    if (!error) return;
-    if (error == std::errc::file_exists) requireWritten(error, to);
+    if (nameIsTaken(to)) requireWritten(std::make_error_code(std::errc::file_exists), to);
+    if (constexpr std::uintmax_t kLargestToCopy = 1 << 30; fs::file_size(from, error) > kLargestToCopy) {
+        using enum fs::perms;
+        fs::create_hard_link(from, to, error);
+        if (!error)
+            return fs::permissions(to, owner_write | group_write | others_write, fs::perm_options::remove, error);
+    }
     std::ifstream stream(from, std::ios::binary);
     AtomicFile copy(to);
     for (std::string chunk; !(chunk = nextChunk(stream)).empty();) copy.append(chunk);

@@ -22,7 +22,8 @@ std::vector<fs::path> visibleFilesIn(const fs::path& folder);
 fs::path unusedName(const fs::path& path, const std::string& ending = {});
 /// Renames it to NAME.kept, under which no program loads it by mistake, and returns that path.
 fs::path setAside(const fs::path& path);
-/// By a hard link where the drive has them. `to` must not exist, and appears only when it is whole.
+/// A file of over 1 GiB is linked where the drive allows, and made read-only, since a write would change both.
+/// `to` must not exist, and appears only when it is whole.
 void linkOrCopy(const fs::path& from, const fs::path& to);
 
 /// A hidden folder, whose files reach `target` only when all of them are on disk.

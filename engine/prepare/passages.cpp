@@ -1,6 +1,6 @@
 #include "prepare/passages.h"
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "job/error.h"
 #include "text/unicode.h"
@@ -22,20 +22,35 @@ Turn promptOf(const std::vector<Turn>& turns) {
     return {Turn::Role::Document, unicode::encode(opening)};
 }
 
-/// A run of learnt tokens, with a checksum of it and of the tokens since the run before, which hold its question.
+/// A run of learnt tokens, with the tokens since the run before, which hold its question.
 struct Exchange {
     int first = 0;
     int end = 0;
-    std::string checksum;
+    std::string replyChecksum;
+    std::vector<std::int32_t> context;
+    /// Of a conversation's first exchange, whose context also holds the system prompt.
+    std::string question;
+
+    [[nodiscard]] bool asksTheSameAs(const Exchange& other) const {
+        if (!question.empty() && question == other.question) return true;
+        // A later turn's context is the end of a first turn's, but for the token that it opens with.
+        const std::size_t shorter = std::min(context.size(), other.context.size());
+        const auto shared = static_cast<std::ptrdiff_t>(std::max<std::size_t>(shorter, 1) - 1);
+        return std::equal(context.rbegin(), context.rbegin() + shared, other.context.rbegin());
+    }
 };
 
-std::vector<Exchange> exchangesOf(const Passage& passage) {
+std::vector<Exchange> exchangesOf(const Sample& sample) {
+    const Passage& passage = sample.passage;
     std::vector<Exchange> exchanges;
     for (int start = 0, end = 0; start < passage.length(); start = end) {
         int first = start;
         while (first < passage.length() && !passage.learnt[first]) ++first;
         for (end = first; end < passage.length() && passage.learnt[end];) ++end;
-        if (first < end) exchanges.push_back({first, end, checksumOf(toLine(passage.part(start, end - start).ids))});
+        if (first == end) continue;
+        exchanges.push_back({first, end, checksumOf(toLine(passage.part(first, end - first).ids)),
+                             passage.part(start, first - start).ids,
+                             start == 0 && sample.isConversation ? sample.caption : ""});
     }
     return exchanges;
 }
@@ -92,17 +107,20 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
 }
 
 void maskHeldOutPassages(SampleSet& set) {
-    std::unordered_set<std::string> held;
+    std::unordered_map<std::string, std::vector<Exchange>> held;
     for (const Sample& sample : set.validation) {
-        for (Exchange& exchange : exchangesOf(sample.passage)) held.insert(std::move(exchange.checksum));
+        for (const Exchange& exchange : exchangesOf(sample)) held[exchange.replyChecksum].push_back(exchange);
     }
     if (held.empty()) return;
     int repeats = 0;
     for (Sample& sample : set.training) {
         std::vector<bool>& learnt = sample.passage.learnt;
         bool isRepeat = false;
-        for (const Exchange& exchange : exchangesOf(sample.passage)) {
-            if (!held.contains(exchange.checksum)) continue;
+        for (const Exchange& exchange : exchangesOf(sample)) {
+            const auto alike = held.find(exchange.replyChecksum);
+            if (alike == held.end() ||
+                std::ranges::none_of(alike->second, std::bind_front(&Exchange::asksTheSameAs, &exchange)))
+                continue;
             std::fill(learnt.begin() + exchange.first, learnt.begin() + exchange.end, false);
             isRepeat = true;
         }

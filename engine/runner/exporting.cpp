@@ -10,10 +10,11 @@ namespace danlu {
 namespace {
 
 bool canBeExported(const Checkpoint& checkpoint) {
-    return checkpoint.hasState() ? checkpoint.isIntact() : checkpoint.hasIntactLora();
+    return checkpoint.isIntact() || checkpoint.hasIntactLora();
 }
 
-/// Of a checkpoint whose state was pruned. Its files hold the scale folded into B, so that is divided out again.
+/// Of a checkpoint whose state was pruned or is damaged. Its files hold the scale folded into B, so that is divided out
+/// again.
 ValueSource savedLoraOf(const Checkpoint& checkpoint, const Model& model, double scale) {
     return [tensors = readAdapterFile(checkpoint.folder(), model), scale](const std::string& name) {
         return name.ends_with(kLoraUp) ? tensors.at(name) / scale : tensors.at(name);
@@ -76,8 +77,8 @@ Finetune finetuneOf(const Job& job, const Model& model, const Trainee& trainee,
                     std::span<const Checkpoint> checkpoints) {
     std::vector<ValueSource> weights;
     for (const Checkpoint& checkpoint : checkpoints) {
-        weights.push_back(checkpoint.hasState() ? finalWeights(checkpoint.folder())
-                                                : savedLoraOf(checkpoint, model, trainee.loraScale));
+        weights.push_back(!job.lora || checkpoint.isIntact() ? finalWeights(checkpoint.folder())
+                                                             : savedLoraOf(checkpoint, model, trainee.loraScale));
     }
     return {model, trainee, job.lora.has_value(), weights};
 }

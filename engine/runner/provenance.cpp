@@ -55,11 +55,14 @@ bool hasAnyOf(const std::set<std::string>& marks, const std::vector<Sample>& sam
     });
 }
 
-/// It is known by its path and, where that is a file, by its contents.
+/// It is known by its path and by its contents.
 std::vector<std::string> initialLoraMarks(const JobFile& file) {
     const std::string path = file.values().value("train.initial_lora", "");
     if (path.empty()) return {};
-    const std::string contents = contentsChecksum(path);
+    std::string contents = contentsChecksum(path);
+    for (const fs::path& name : visibleFilesIn(path)) {
+        if (name.extension() == ".safetensors" && name != kStateFile) contents += contentsChecksum(path / name);
+    }
     return contents.empty() ? std::vector{shortChecksum(path)} : std::vector{shortChecksum(path), contents};
 }
 

@@ -27,6 +27,10 @@ CLI = str(KIT / "bin" / "danlu-cli")
 GPU_PART_SECONDS = 480
 CPU_PART_SECONDS = 3600
 STEPS = 4
+# What the figures must meet on a GPU.
+MEMORY_ERROR = 0.03
+TIME_ERROR = 0.15
+LEAST_SPEEDUP = 1.2
 Json = dict[str, Any]
 
 
@@ -171,7 +175,15 @@ def job(run: Run) -> Json:
     result |= {"two_ranks": forecasts(first + second)}
     # Two ranks that share a card say little about the planner's forecast of time.
     alone = {"output": str(run.scratch / "alone"), "preview.every": 0, "parallel.devices": "0" if run.gpus else "cpu:1"}
-    return result | {"one_rank": forecasts(run.train(settings | alone | {"train.steps": 3}))}
+    try:
+        one = forecasts(run.train(settings | alone | {"train.steps": 3}))
+    except PartError as error:
+        return result | {"passed": False, "error": str(error)}
+    is_near = (
+        abs(one["peak_bytes"][0] / one["predicted_bytes"][0] - 1) <= MEMORY_ERROR
+        and abs(one["step_seconds"] / one["predicted_step_seconds"] - 1) <= TIME_ERROR
+    )
+    return result | {"one_rank": one, "passed": is_near or not run.gpus}
 
 
 def bench(run: Run) -> Json:
@@ -179,23 +191,24 @@ def bench(run: Run) -> Json:
     results = run.options.output / "bench.jsonl"
     results.unlink(missing_ok=True)
     path = os.pathsep.join(filter(None, [str(KIT / "peer"), os.environ.get("PYTHONPATH")]))
-    run.call(sys.executable, "-c", "import peft; from diffusers import WanTransformer3DModel", PYTHONPATH=path)
     cases = ["wan-1.3b", "wan-14b-wide"] if run.gpus else ["wan"]
     command = [sys.executable, str(KIT / "bench" / "compare.py"), "--parts", "steps", "--cases", *cases]
     command += ["--methods", "lora", "--peers", "diffusers", "--plans", "danlu", "--ranks", "1", "--rounds", "1"]
     command += ["--steps", "5", "--programs", str(KIT / "bin"), "--results", str(results)]
     run.call(*command, *([] if run.gpus else ["--cpu"]), PYTHONPATH=path)
     sides = {(each["case"], each.get("side")): each for each in map(json.loads, results.read_text().splitlines())}
-    ratios = {}
+    ratios: Json = {}
     for case in cases:
         if (case, "diffusers") not in sides:
-            raise PartError(localised("diffusers did not run; see log.txt.", "diffusers 未能运行，请查看 log.txt。"))
+            cause = localised("diffusers did not run; see log.txt.", "diffusers 未能运行，请查看 log.txt。")
+            return ratios | {"passed": False, "error": cause}
         ours, theirs = sides[case, "danlu"], sides[case, "diffusers"]
         ratios[case] = {
             "times_as_fast": statistics.median(theirs["step_seconds"]) / statistics.median(ours["step_seconds"]),
             "share_of_memory": ours["peak_bytes"] / theirs["peak_bytes"],
         }
-    return ratios
+    wins = all(each["times_as_fast"] >= LEAST_SPEEDUP and each["share_of_memory"] <= 1 for each in ratios.values())
+    return ratios | {"passed": wins or not run.gpus}
 
 
 PARTS: dict[str, Callable[[Run], Json]] = {"selftest": selftest, "job": job, "bench": bench}
@@ -235,8 +248,8 @@ def main() -> int:
             run = Run(options, len(gpus), Path(scratch), began + (GPU_PART_SECONDS if gpus else CPU_PART_SECONDS))
             try:
                 summary[name] = {"passed": True} | PARTS[name](run)
-            except PartError as error:
-                summary[name] = {"passed": False, "error": str(error)}
+            except (PartError, LookupError, OSError, ValueError) as error:
+                summary[name] = {"passed": False, "error": f"{type(error).__name__}: {error}"}
         summary[name]["seconds"] = round(time.monotonic() - began)
         file.write_text(json.dumps(summary, indent=1, ensure_ascii=False) + "\n")
         print(name, json.dumps(summary[name], ensure_ascii=False), flush=True)

@@ -8,6 +8,7 @@
 
 #include "hardware/machine.h"
 #include "models/wan/releases.h"
+#include "nn/device.h"
 #include "operation_log.h"
 #include "parallel/kernel_check.h"
 #include "plan/step_time.h"
@@ -111,6 +112,8 @@ private:
 
     /// Returns the peak of memory.
     std::int64_t imagine(const Strategy& strategy, const std::function<void(Rank&, Trainer&)>& work) const {
+        constexpr int kAnyCardWithBf16 = 80;
+        const ImaginedGpu card(m_request.at("device") == "cuda" ? kAnyCardWithBf16 : 0);
         Rank rank = Rank::imagine(ranks(), 1);
         const ChargeTo account(rank.memory);
         const at::NoGradGuard unrecorded;
@@ -123,8 +126,12 @@ private:
     [[nodiscard]] Strategy chooseStrategy() const {
         Strategy strategy{.stage = ranks() > 1 ? 3 : 0};
         strategy.checkpointAll(m_request.at("lean") == true ? Checkpointing::Full : Checkpointing::Selective);
-        const std::int64_t limit = m_request.value("limit_bytes", std::int64_t{0});
+        // The measured peak also holds cuBLAS's workspace.
+        const std::int64_t workspace = m_request.at("device") == "cuda" ? 64 << 20 : 0;
+        const std::int64_t limit = m_request.value("limit_bytes", std::int64_t{0}) - workspace;
         const auto step = [&](Rank&, Trainer& trainer) { trainer.step(batch(0), 0); };
+        if (limit > 0) strategy.selectiveBlocks = std::min(strategy.selectiveBlocks, countBlocks(m_subject.network));
+        while (limit > 0 && strategy.selectiveBlocks > 0 && imagine(strategy, step) > limit) --strategy.selectiveBlocks;
         for (Strategy next = strategy; limit > 0 && next.plainBlocks < countBlocks(m_subject.network);
              strategy = next) {
             ++next.plainBlocks;

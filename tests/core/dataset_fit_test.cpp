@@ -2,6 +2,7 @@
 
 #include "clips.h"
 #include "dataset/data_defaults.h"
+#include "dataset/marks.h"
 #include "dataset/range_decoder.h"
 #include "dataset/report.h"
 #include "job/job_file.h"
@@ -37,7 +38,68 @@ class DatasetFitTests : public QObject {
         return item.usable ? QString::fromStdString(codesOf(item.problems)) : "left out";
     }
 
+    static std::string starterClip() {
+        return readFile(sourceFolder() / "resources/starter/dataset/red_circle_down.mp4");
+    }
+
 private Q_SLOTS:
+    void smallStillsDoNotShrinkTheClips() {
+        const Scratch folder;
+        runFfmpeg("-f lavfi -i testsrc2=s=320x240:r=16:d=1 {}", folder / "a.mp4");
+        for (const char* name : {"b.png", "c.png"})
+            runFfmpeg("-f lavfi -i testsrc2=s=64x64 -frames:v 1 {}", folder / name);
+        const Bucket bucket = fitted(folder).items.at(0).usage.windows.at(0).bucket;
+        QCOMPARE(std::pair(bucket.width, bucket.height), std::pair(320, 240));
+    }
+
+    void foldersThatOnlyCountGiveNoRepeats() {
+        Scratch folder;
+        for (const char* name : {"1_intro/a.mp4", "2_walk/b.mp4"}) folder.write(name, starterClip());
+        QCOMPARE(fitted(folder).items.at(1).usage.repeats, 1);
+    }
+
+    void marksFollowFilesThatAreRenumbered() {
+        Scratch folder;
+        for (const std::string name : {"1.mp4", "2.mp4"}) folder.write(name, starterClip() + name);
+        const MarkEdit edit{folder / "1.mp4", {.excluded = true}};
+        for (const FileChange& change : changesFor({&edit, 1})) change.apply();
+        fs::rename(folder / "2.mp4", folder / "3.mp4");
+        fs::rename(folder / "1.mp4", folder / "2.mp4");
+        folder.write("1.mp4", starterClip());
+        const Dataset dataset = scanDataset(folder.path());
+        for (const DatasetItem& item : dataset.items) QCOMPARE(item.marks.excluded, item.path.filename() == "2.mp4");
+    }
+
+    void aWordThatIsAlsoValidUtf8FollowsTheChosenEncoding() {
+        Scratch folder;
+        for (const std::string name : {"a", "b"}) folder.write(name + ".mp4", starterClip() + name);
+        // As Python's gbk codec writes the two words.
+        folder.write("a.txt", "\xC3\xA8");
+        folder.write("b.txt", "\xB9\xB7");
+        QCOMPARE(codesOf(scanDataset(folder.path()).items.at(0).problems), "text_encoding_unknown");
+        QCOMPARE(scanDataset(folder.path(), {}, {.encoding = "GB18030"}).items.at(0).caption, "猫");
+    }
+
+    void aTablesRowFromTheStartKeepsItsFilesMarks() {
+        Scratch folder;
+        runFfmpeg("-f lavfi -i sine=d=2 {}", folder / "a.wav");
+        folder.write(".danlu-marks.json", toLine({{"version", 1}, {"items", {{"a.wav", {{"exclude", true}}}}}}));
+        const Json row{{"audio_filepath", "a.wav"}, {"text", "a tone"}, {"offset", 0}, {"duration", 1.0}};
+        QVERIFY(scanDataset(folder.write("list.jsonl", toLine(row))).items.at(0).marks.excluded);
+    }
+
+    void oneFolderOfTranscriptsServesNamesThatAreUnique() {
+        Scratch folder;
+        runFfmpeg("-f lavfi -i sine=d=1 {}", folder / "tone.wav");
+        const std::string tone = readFile(folder / "tone.wav");
+        fs::remove(folder / "tone.wav");
+        for (const std::string name : {"ann/a", "ann/b", "bob/b"}) folder.write("wav/" + name + ".wav", tone + name);
+        for (const std::string name : {"a", "b"}) folder.write("txt/" + name + ".txt", name);
+        std::string captions;
+        for (const DatasetItem& item : scanDataset(folder.path()).items) captions += item.caption + ";";
+        QCOMPARE(captions, "a;;;");
+    }
+
     void aLongClipIsSampledOverAllItsLengthAtTheGoalsLength() {
         const Scratch folder;
         makeNumberedClip(folder / "a.mp4", 250, 16);
@@ -96,7 +158,7 @@ private Q_SLOTS:
 
     void repeatsInFolderNamesAreFollowedExceptByAnEarlierJob() {
         Scratch folder;
-        const std::string clip = readFile(sourceFolder() / "resources/starter/dataset/red_circle_down.mp4");
+        const std::string clip = starterClip();
         for (const char* name : {"2_kt lamp/a.mp4", "20_1girl/b.mp4"}) folder.write(name, clip);
         const auto repeats = [&](const Settings& settings) {
             const Dataset dataset = fitted(folder, settings);

@@ -111,6 +111,9 @@ private Q_SLOTS:
         add("typed image", "{'messages': [{'role': 'user', 'content': [{'type': 'image_url', 'value': 'x'}]}, A}]}",
             "row_not_text;");
         add("choices", "{'question': 'q', 'choices': ['x', 'y'], 'answer': 1}", "row_needs_field;");
+        add("lettered choices", "{'question': 'q', 'a': 'x', 'b': 'y', 'answer': 'b'}", "row_needs_field;");
+        add("context beside messages", "{'messages': [Q}, A}], 'context': 'c'}", "row_needs_field;");
+        add("a class", "{'instruction': 'q', 'output': 'a', 'label': 'negative'}", "U=q A=a; texts_fields_unread");
         add("no question", "{'messages': [A}]}", "row_question_missing;");
         add("empty question", "{'instruction': ' ', 'input': '', 'output': 'a'}", "row_question_missing;");
         add("greeting", "{'messages': [R}, Q}, A}]}", "A=r U=q A=a;");
@@ -134,6 +137,9 @@ private Q_SLOTS:
         QCOMPARE(read("a.csv", "instruction,input,output,label\nq,,\"a, b\",\nr,i,c,False\n"),
                  "alpaca: U=q A=a, b; row_disliked;");
         QCOMPARE(read("a.tsv", "question\tanswer\nq\ta\n"), "alpaca: U=q A=a;");
+        QCOMPARE(read("a.csv", "question,answer\nq,a\nr,nan\n"), "alpaca: U=q A=a; caption_has_residue;");
+        const std::string broken = read("a.csv", "question,answer\nq,\"one\nsay \"hi\", then go\nthree\"\nr,b\n");
+        QVERIFY2(broken.find("then go") == std::string::npos && broken.ends_with("U=r A=b;"), broken.c_str());
     }
 
     static void fieldsThatDoNotTrainAreNamed() {

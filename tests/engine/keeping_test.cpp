@@ -56,6 +56,64 @@ class KeepingTests : public QObject {
     }
 
 private Q_SLOTS:
+    static void writingIntoTheExportLeavesTheResult() {
+        SmallJob job;
+        makeTextJob(job);
+        job.train();
+        const fs::path kept = job.output() / "results/step-2/adapter_model.safetensors";
+        const std::string before = readFile(kept);
+        std::ofstream(job.output() / "export/adapter_model.safetensors") << "mine";
+        QVERIFY(readFile(kept) == before);
+    }
+
+    static void aLoraBesideADamagedStateIsExported() {
+        SmallJob job;
+        makeTextJob(job);
+        job.train();
+        fs::resize_file(job.output() / "checkpoints/step-1" / kStateFile, 100);
+        QCOMPARE(exportJob({job.output(), {}, 1, job.scratch() / "first"}), std::vector{1});
+    }
+
+    static void resultsOutliveALostLedgerButAreNotPassedOnUnseen() {
+        SmallJob job;
+        makeTextJob(job);
+        job.train();
+        fs::remove(JobFolder(job.output()).ledger());
+        job.train({"train.steps=3"});
+        QCOMPARE(Ledger::resultsOf(JobFolder(job.output())).size(), 2U);
+        fs::remove_all(job.output() / "checkpoints/step-2");
+        QCOMPARE(refusal([&] { exportJob({job.output(), {}, 2, job.scratch() / "second"}); }).code,
+                 "export.unrecorded");
+    }
+
+    static void aJobFileBesideItsCheckpointsAloneIsThatJob() {
+        SmallJob job;
+        makeTextJob(job);
+        job.train();
+        const fs::path copy = job.scratch() / "copy";
+        makeFolder(copy);
+        for (const char* name : {"job.toml", "checkpoints"})
+            fs::copy(job.output() / name, copy / name, fs::copy_options::recursive);
+        QCOMPARE(JobFile::read(copy / "job.toml").at("output").get<std::string>(), copy.string());
+    }
+
+    static void aReleasedJobsDefaultDeletesNoCheckpointAndItsNewOutputIsAskedAbout() {
+        SmallJob job;
+        makeTextJob(job);
+        job.train({"train.method=full", "train.keep_checkpoints=5"});
+        const JobFolder folder(job.output());
+        QVERIFY(JobFile::read(folder.jobFile()).has("train.keep_checkpoints"));
+        // Release 0.1 kept no ledger.
+        fs::remove(folder.ledger());
+        JobFile released = JobFile::read(folder.jobFile());
+        QVERIFY(!released.has("train.keep_checkpoints"));
+
+        released.set("output", (job.scratch() / "second").string());
+        writeFileAtomically(folder.jobFile(), released.toToml());
+        fs::last_write_time(folder.events(), fs::last_write_time(folder.events()) - std::chrono::hours(1));
+        QCOMPARE(refusal([&] { JobFile::read(folder.jobFile()); }).code, "output_ambiguous");
+    }
+
     static void aPrunedLoraExportsAsItsCheckpointDid_data() {
         QTest::addColumn<QString>("kind");
         for (const char* kind : {"wan", "hunyuan", "opensora", "voice", "merged"}) QTest::newRow(kind) << kind;

@@ -96,6 +96,20 @@ private Q_SLOTS:
         QVERIFY(set.training[1].passage.learnt == sampleOf(otherQuestion).passage.learnt);
         QCOMPARE(set.warnings, (std::vector{Message{"text.held_out_repeated", {{"count", 3}}}}));
 
+        const std::vector<Turn> asSecondTurn{longer[2], longer[3], held[0], held[1]};
+        Sample underAnotherSystem = sampleOf({{System, "Be brief."}, held[0], held[1]});
+        set.validation = {sampleOf(held)};
+        for (Sample* sample : {&underAnotherSystem, &set.validation.front()}) {
+            sample->isConversation = true;
+            sample->caption = held[0].text;
+        }
+        set.training = {sampleOf(asSecondTurn), underAnotherSystem};
+        maskHeldOutPassages(set);
+        std::vector<Turn> expected = asSecondTurn;
+        expected.back().masked = true;
+        QCOMPARE(set.training.size(), 1U);
+        QVERIFY(set.training[0].passage.learnt == sampleOf(expected).passage.learnt);
+
         set.training = {sampleOf(held)};
         QCOMPARE(refusal([&] { maskHeldOutPassages(set); }).code, "held_out_takes_all");
     }

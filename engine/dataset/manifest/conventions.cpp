@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <regex>
 #include <set>
 
+#include "dataset/encoding.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/report.h"
@@ -83,6 +85,29 @@ std::optional<Message> faultOfCaption(const DatasetItem& item) {
     return std::nullopt;
 }
 
+/// A table's cells hold whatever the program that wrote it made of a value.
+void checkCells(DatasetItem& row) {
+    if (!row.problems.empty() || !isAmong(extensionOf(row.path), {".csv", ".tsv"})) return;
+    const auto spoilt = std::ranges::find_if(row.turns, [](const Turn& turn) {
+        const std::string& text = turn.text;
+        return text == "nan" || (text.starts_with('#') && standsForNothing(text)) || text.starts_with("[{'role'") ||
+               text.find("_x000D_") != std::string::npos;
+    });
+    if (spoilt == row.turns.end()) return;
+    row.problems.push_back({"caption_has_residue", {{"path", labelOf(row)}, {"text", beginningOf(spoilt->text, 40)}}});
+}
+
+/// As in "1_intro", "2_walk" and "3_run", or in a camera's "100_PANA".
+bool onlyOrders(const std::set<fs::path>& folders) {
+    static const std::regex kOfCamera("[0-9]{3}_[A-Z]{4}");
+    std::set<int> numbers;
+    for (const fs::path& folder : folders) {
+        if (std::regex_match(folder.filename().string(), kOfCamera)) return true;
+        numbers.insert(repeatsIn(folder.filename()));
+    }
+    return numbers.size() > 1 && numbers.size() == folders.size() && *numbers.rbegin() == std::ssize(numbers);
+}
+
 }  // namespace
 
 bool isWorkbook(const fs::path& file) {
@@ -114,17 +139,28 @@ void readFolderRepeats(Dataset& dataset, const fs::path& folder) {
         if (hasNumber) numbered.insert(parent);
         hasOthers |= !hasNumber || parent == folder;
     }
-    if (hasOthers)
+    if (hasOthers || onlyOrders(numbered))
         return noteFiles(dataset.notes, Message{"folder_repeats_ignored"},
                          std::vector(numbered.begin(), numbered.end()));
     for (DatasetItem& item : dataset.items) item.folderRepeats = repeatsIn(item.path.parent_path().filename());
 }
 
 void checkCaptions(Dataset& dataset) {
-    if (dataset.medium == Medium::Text) return;
+    if (dataset.medium == Medium::Text) {
+        std::ranges::for_each(dataset.items, checkCells);
+        return;
+    }
     std::vector<fs::path> withLines;
+    const bool hasOtherEncoding = std::ranges::any_of(dataset.items, [](const DatasetItem& item) {
+        return std::ranges::count(item.problems, "text_encoding_unknown", &Message::code) > 0;
+    });
     for (DatasetItem& item : dataset.items) {
         if (item.caption.empty() || !item.problems.empty()) continue;
+        // Its neighbours show that it may be valid UTF-8 only by chance.
+        if (hasOtherEncoding && hasOnlyTwoByteLetters(item.caption)) {
+            item.problems.push_back({"text_encoding_unknown", {{"path", item.captionPlace.file.string()}}});
+            continue;
+        }
         if (std::optional<Message> fault = faultOfCaption(item)) item.problems.push_back(std::move(*fault));
         if (dataset.medium == Medium::Video && item.captionPlace.row < 0 &&
             item.caption.find('\n') != std::string::npos)

@@ -26,7 +26,7 @@ const RowKeys kReasoningKeys{"reasoning_content", "reasoning",        "thinking"
 const RowKeys kWeightKeys{"weight", "loss", "loss_weight", "loss_scale", "train", "training", "trainable"};
 const RowKeys kFeedbackKeys{"label", "kto_tag", "kto_label", "desirable", "thumbs_up", "feedback", "rating"};
 const RowKeys kMediaKeys{"image",  "images",     "image_url", "image_urls", "image_path", "image_paths", "video",
-                         "videos", "video_path", "audio",     "audios",     "audio_path", "attachments"};
+                         "videos", "video_path", "audio",     "audios",     "audio_path", "attachments", "img"};
 
 bool isWordOf(std::string_view word, RowKeys words) {
     return std::ranges::count(words, word) > 0;
@@ -183,6 +183,10 @@ private:
         for (const std::string_view key : kFeedbackKeys) {
             const Json* verdict = memberOf(object, {key});
             if (verdict == nullptr || !(saysNo(*verdict) || verdict->is_boolean())) continue;
+            // Beside an instruction, a label such as "negative" or 0 is a class.
+            if (key == "label" && memberOf(object, {"instruction"}) != nullptr &&
+                !isWordOf(wordOf(*verdict), {"true", "false"}))
+                continue;
             m_taken.insert(verdict);
             disliked = disliked || saysNo(*verdict);
         }
@@ -281,6 +285,8 @@ private:
 
     void readConversation() {
         const Json* messages = take(*m_row, kMessageKeys);
+        if (messages != nullptr) refuse(*m_row, {"context", "passage", "history"}, "row_needs_field");
+        refuse(*m_row, {"a", "option_a", "opa", "choice_a"}, "row_needs_field");
         messages != nullptr ? addMessages(*messages) : addRequest();
         const Json* chosen = take(*m_row, kChosenKeys);
         if (isDisliked(*m_row) || (chosen != nullptr && *chosen == false)) throw InputError("row_disliked");

@@ -81,7 +81,15 @@ void forEachCsvEntry(std::string_view text, const fs::path& file, const std::fun
     for (const std::string& name : header) {
         if (!name.empty()) requireOnce(header, name, file);
     }
-    while (const std::optional<CsvRecord> record = reader->next()) {
+    bool isInBrokenCell = false;
+    while (std::optional<CsvRecord> record = reader->next()) {
+        // The further lines of a cell whose quotes are broken would pass for rows.
+        if (isInBrokenCell) {
+            record->hasOpenQuote = true;
+            isInBrokenCell = std::ranges::count(record->from(0), '"') % 2 == 0;
+        } else {
+            isInBrokenCell = record->hasOpenQuote;
+        }
         visit({objectOf(header, record->fields), record->from(0), record->line, record->line,
                faultOf(*record, header.size(), file)});
     }

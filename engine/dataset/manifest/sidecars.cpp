@@ -14,7 +14,7 @@ namespace {
 bool isTextFolder(const std::string& name) {
     constexpr auto kNames = std::to_array<std::string_view>(
         {"txt", "txts", "text", "texts", "transcript", "transcripts", "transcription", "transcriptions", "lab", "labs",
-         "label", "labels", "caption", "captions", "prompts", "文本", "标注", "标签"});
+         "trans", "label", "labels", "caption", "captions", "prompts", "文本", "标注", "标签"});
     return std::ranges::count(kNames, name) > 0;
 }
 
@@ -65,7 +65,10 @@ Sidecars::Sidecars(std::span<const fs::path> files, const std::vector<std::strin
         }
     }
     if (m_apart.empty()) return;
-    for (const std::string& stem : m_mediaStems) ++m_places[placeOf(stem, isMediaFolder).value_or(stem)];
+    for (const std::string& stem : m_mediaStems) {
+        ++m_places[placeOf(stem, isMediaFolder).value_or(stem)];
+        ++m_places[stem.substr(stem.rfind('/') + 1)];
+    }
 }
 
 std::optional<std::string> Sidecars::findStem(const fs::path& media) const {
@@ -78,6 +81,13 @@ std::optional<std::string> Sidecars::findStem(const fs::path& media) const {
     for (const std::string& place : {own, placeOf(own, isMediaFolder).value_or(own)}) {
         const auto sharers = m_places.find(place);
         if (m_apart.count(place) == 1 && (sharers == m_places.end() || sharers->second == 1))
+            return m_apart.find(place)->second;
+    }
+    // One folder of texts may serve all speakers, for a name that only one recording has.
+    const auto namesakes = m_places.find(media.stem());
+    if (namesakes == m_places.end() || namesakes->second > 1) return std::nullopt;
+    for (fs::path above = media.parent_path(); above.has_relative_path(); above = above.parent_path()) {
+        if (const std::string place = above / media.stem(); m_apart.count(place) == 1)
             return m_apart.find(place)->second;
     }
     return std::nullopt;

@@ -31,7 +31,7 @@ private:
     /// The stems that no clip or recording has exactly, by their lower case and by their place.
     std::unordered_multimap<std::string, std::string> m_anyCase;
     std::unordered_multimap<std::string, std::string> m_apart;
-    /// How many clips and recordings have each place.
+    /// How many clips and recordings have each place, and each bare name.
     std::unordered_map<std::string, int> m_places;
     std::unordered_set<std::string> m_claimed;  ///< Stems.
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <regex>
 
 #include "dataset/limits.h"
 #include "dataset/manifest/conversation.h"
@@ -164,7 +165,8 @@ std::vector<fs::path> testFilesAmong(const std::vector<fs::path>& files, const f
                              (namesTestSplit(stem) && stem.find_first_of(" _-") == std::string::npos);
         return lowerCase((isNamed ? relative : relative.parent_path()).string());
     };
-    const auto trains = [&](const fs::path& file) { return splitOf(file).find("train") != std::string::npos; };
+    static const std::regex kTraining("train(ing|set)?([^a-z]|$)");
+    const auto trains = [&](const fs::path& file) { return std::regex_search(splitOf(file), kTraining); };
     std::vector<fs::path> tests;
     if (std::ranges::none_of(files, trains)) return tests;
     std::ranges::copy_if(files, std::back_inserter(tests),

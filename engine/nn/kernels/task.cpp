@@ -80,11 +80,11 @@ void shareOut(std::int64_t count, std::int64_t elementsEach,
     // The threads share out a byte for each item. at::parallel_for would need a second OpenMP runtime.
     std::vector<char> places(count);
     const Tensor tensor = at::from_blob(places.data(), {count}, at::kByte);
-    const auto loop = [&](char** data, const std::int64_t* /*strides*/, std::int64_t length) {
+    const auto loop = [&](char** data, const std::int64_t* /*strides*/, std::int64_t length, std::int64_t /*rows*/) {
         work(data[0] - places.data(), data[0] - places.data() + length);
     };
     at::TensorIteratorConfig().check_all_same_dtype(false).add_output(tensor).resize_outputs(false).build().for_each(
-        loop, grain);
+        at::TensorIteratorBase::loop2d_t(loop), grain);
 }
 
 template <int Width>

@@ -96,12 +96,16 @@ Json superviseChecks(const Request& request, const fs::path& file, const ResultL
 void runChecksFrom(std::size_t first, const Request& request, const ResultListener& print) {
     const Testbed testbed(request.devices, request.isShort, cacheFolder());
     Checks checks = allChecks(testbed);
+    makePrivateFolder(testbed.scratch);
+    const fs::path kernelsRan = testbed.scratch / "kernels-ran";
     for (std::size_t index = first; index < checks.size(); ++index) {
         try {
-            // The first check chooses the kernels, as a job does.
-            if (index == first && first > 0) checks.front().run();
+            // The first check chooses the kernels, as a job does. If it broke a worker, the others do without it.
+            if (index == first && first > 0 && fs::exists(kernelsRan)) checks.front().run();
             // What only this check still needs goes with it.
-            print(std::exchange(checks[index].run, {})());
+            const Json result = std::exchange(checks[index].run, {})();
+            if (index == 0) writeFileAtomically(kernelsRan, "");
+            print(result);
         } catch (const std::exception& error) {
             return print(failure(describe(error)));
         }

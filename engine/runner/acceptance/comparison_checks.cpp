@@ -125,8 +125,10 @@ void addShardingChecks(Checks& checks, const Testbed& testbed) {
     addPlans(checks, testbed, "two-ranks", 2, pair);
 
     // As a job would find them, but on NCCL even if there is one card, or if a job would fall back to direct copies.
-    const auto all = [&testbed] {
-        PoolOptions pool = testbed.pool(testbed.devices);
+    // NCCL refuses two ranks on one card.
+    const bool shares = std::ranges::any_of(testbed.ranks, [](const RankDevice& rank) { return rank.sharers > 1; });
+    const auto all = [&testbed, shares] {
+        PoolOptions pool = testbed.pool(shares ? testbed.onFirstDevice(1) : testbed.devices);
         if (testbed.hasGpus()) pool.transport = PoolOptions::Transport::Nccl;
         pool.connectsAlone = true;
         return pool;
@@ -135,7 +137,7 @@ void addShardingChecks(Checks& checks, const Testbed& testbed) {
                           RankPool pool(testbed.hasGpus() ? all() : pair());
                           return {{"passed", true}, {"link_bytes_per_second", std::llround(measureLink(pool))}};
                       }});
-    if (testbed.hasGpus()) addPlans(checks, testbed, "nccl", static_cast<int>(testbed.ranks.size()), all);
+    if (testbed.hasGpus()) addPlans(checks, testbed, "nccl", shares ? 1 : static_cast<int>(testbed.ranks.size()), all);
 }
 
 }  // namespace danlu::acceptance

@@ -39,7 +39,12 @@ Json measureLoraStep(const Testbed& testbed, std::int64_t width) {
         if (predicted <= budget.roomForTensors(0)) break;
     }
 
-    Session session(testbed.pool(testbed.onFirstDevice(1)), strategy);
+    // As in a job, the allocator gets the plan's allowance and no more. The rest of what a plan needs is CUDA's own.
+    constexpr std::int64_t kWorkspaceBytes = 64 << 20;
+    const std::int64_t allowed = budget.neededBytes(predicted) - budget.neededBytes(0) + kWorkspaceBytes;
+    PoolOptions pool = testbed.pool(testbed.onFirstDevice(1));
+    pool.capacities = {allowed};
+    Session session(pool, strategy);
     session.load(trainee, {});
     const Batch batch = batchOf(specimen, 1, precision.compute);
     session.step(batch, 0);
@@ -50,13 +55,13 @@ Json measureLoraStep(const Testbed& testbed, std::int64_t width) {
     const std::int64_t reserved = session.peakReservedBytes().front();
 
     const double distance = std::abs(static_cast<double>(allocated) / static_cast<double>(predicted) - 1);
-    return {{"passed", distance <= kMemoryTolerance && reserved <= budget.neededBytes(predicted)},
+    return {{"passed", distance <= kMemoryTolerance && reserved <= allowed},
             {"distance", distance},
             {"tolerance", kMemoryTolerance},
             {"clip", {clip.width, clip.height, clip.frames}},
             {"predicted_bytes", predicted},
             {"allocated_bytes", allocated},
-            {"allowed_bytes", budget.neededBytes(predicted)},
+            {"allowed_bytes", allowed},
             {"reserved_bytes", reserved},
             {"step_seconds", seconds}};
 }

@@ -84,6 +84,8 @@ private:
 
     void prepare() {
         if (m_reference.defined()) return;
+        // A new pool gives back what earlier checks left cached, which the job's own process needs.
+        std::ignore = RankPool(m_testbed->pool(m_testbed->onFirstDevice(1)));
         writeJob();
         const std::string output = newOutput("undisturbed");
         m_reference = learntIn(output, follow(output, [&](const Json& event) {
