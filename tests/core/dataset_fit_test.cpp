@@ -113,8 +113,9 @@ private Q_SLOTS:
     }
 
     void theDefaultSizeAndRateAreNoHigherThanTheDatasets() {
-        const Scratch folder;
+        Scratch folder;
         runFfmpeg("-f lavfi -i testsrc2=s=100x70:r=12:d=1 {}", folder / "a.mp4");
+        folder.write("a.txt", "a test card");
         const Json family{{"data.width", 1280}, {"data.height", 704}, {"data.fps", 24}};
         const auto capped = [&](Settings settings, const Json& defaults) {
             settings.push_back("data.path=" + folder.path().string());
@@ -124,6 +125,9 @@ private Q_SLOTS:
         QVERIFY(capped({"data.width=640", "data.fps=16"}, family) == family);
         const Json lower{{"data.width", 64}, {"data.height", 64}, {"data.fps", 8}};
         QVERIFY(capped({}, lower) == lower);
+        // Without a caption it would not train, and so has no say.
+        fs::remove(folder / "a.txt");
+        QVERIFY(capped({}, family) == family);
         const DatasetItem item = fitted(folder).items.at(0);
         QCOMPARE(item.usage.windows.at(0).bucket, (Bucket{9, 64, 96}));
         QVERIFY(item.problems.empty());

@@ -137,7 +137,7 @@ private Q_SLOTS:
         QCOMPARE(read("a.csv", "instruction,input,output,label\nq,,\"a, b\",\nr,i,c,False\n"),
                  "alpaca: U=q A=a, b; row_disliked;");
         QCOMPARE(read("a.tsv", "question\tanswer\nq\ta\n"), "alpaca: U=q A=a;");
-        QCOMPARE(read("a.csv", "question,answer\nq,a\nr,nan\n"), "alpaca: U=q A=a; caption_has_residue;");
+        QCOMPARE(read("a.csv", "question,answer\nq,a\nr,nan\n"), "alpaca: U=q A=a; U=r A=nan caption_has_residue;");
         const std::string broken = read("a.csv", "question,answer\nq,\"one\nsay \"hi\", then go\nthree\"\nr,b\n");
         QVERIFY2(broken.find("then go") == std::string::npos && broken.ends_with("U=r A=b;"), broken.c_str());
     }

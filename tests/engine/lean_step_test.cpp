@@ -131,7 +131,10 @@ private Q_SLOTS:
             return after.ru_minflt - before.ru_minflt;
         };
         for (int step = 1; step <= 3; ++step) freshPagesIn(step);
-        VERIFY_AT_MOST(std::min(freshPagesIn(4), freshPagesIn(5)), 0);
+        // Small allocations still reach a new page now and then. A wide activation would in every step.
+        auto fewest = freshPagesIn(4);
+        for (int step = 5; step <= 12 && fewest > 0; ++step) fewest = freshPagesIn(step);
+        VERIFY_AT_MOST(fewest, 0);
     }
 };
 

@@ -104,6 +104,14 @@ private Q_SLOTS:
         const std::vector<std::string> common{"model.path=starter",   "data.width=96", "data.height=96",
                                               "train.method=full",    "train.steps=2", "train.batch=4",
                                               "train.optimizer=adamw"};
+        // The clips are smaller than this job's size, which is no fault of its plan.
+        const auto warningsOf = [](const SmallJob& job) {
+            Json messages = Json::array();
+            for (const Json& warning : job.events("warning")) {
+                if (warning.at("code") != "media_enlarged") messages.push_back(warning.at("message"));
+            }
+            return messages;
+        };
         const SmallJob roomy;
         roomy.train(common);
         std::int64_t peak = roomy.column("plan", "peak_bytes")[0][0];
@@ -120,11 +128,11 @@ private Q_SLOTS:
                 for (const auto& [key, value] : advice[0].at("settings").items())
                     settings.push_back(key + "=" + value.dump());
                 job.train(settings);
-                QCOMPARE(job.column("warning", "message"), Json::array());
+                QCOMPARE(warningsOf(job), Json::array());
                 break;
             }
             QCOMPARE(outcome, "no error");
-            QCOMPARE(job.column("warning", "message"), Json::array());
+            QCOMPARE(warningsOf(job), Json::array());
 
             peak = job.column("plan", "peak_bytes")[0][0];
             double measured = 0;
