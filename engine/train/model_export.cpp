@@ -101,6 +101,18 @@ void writeTrained(const fs::path& to, const StoredWeights::File& file, const Ren
     writer.commit();
 }
 
+/// Tools that merge or convert weights note in the header where their inputs lay.
+void copyUntrained(const fs::path& to, const StoredWeights::File& file, const StoredWeights& stored) {
+    std::map<std::string, std::string> metadata = file.contents.metadata;
+    if (std::erase_if(metadata, [](const auto& entry) { return mentionsLocalPath(entry.second); }) == 0)
+        return copyFile(file.path, to);
+    std::vector<TensorHeader> headers;
+    std::ranges::transform(file.contents.tensors, std::back_inserter(headers), &StoredTensor::header);
+    SafetensorsWriter writer(to, headers, metadata);
+    for (const TensorHeader& header : headers) writer.write(header.name, stored.tensor(header.name));
+    writer.commit();
+}
+
 void writeIndex(const fs::path& folder, const WeightSet& shards) {
     const StoredWeights written(shards);
     Json index{{"metadata", {{"total_size", 0}}}};
@@ -132,7 +144,7 @@ public:
             if (values != nullptr) {
                 writeTrained(to, file, *part.weights, *values, omitted);
             } else {
-                copyFile(file.path, to);
+                copyUntrained(to, file, *part.files);
             }
         }
         if (written.files.size() > 1) writeIndex(*place, written);

@@ -312,6 +312,18 @@ private Q_SLOTS:
         QVERIFY(visibleFilesIn(job.output() / "export").empty() && visibleFilesIn(job.output() / "results").empty());
     }
 
+    static void anUntrainedPartLeavesWithoutItsHeadersPaths() {
+        SmallJob job;
+        const fs::path model = job.scratch() / "model";
+        fs::copy(goldenFile("wan/model"), model, fs::copy_options::recursive);
+        const fs::path vae = "vae/diffusion_pytorch_model.safetensors";
+        const TensorMap weights = loadSafetensors(model / vae);
+        saveSafetensors(model / vae, weights, {{"converted_from", "/home/ann/vae.pth"}});
+        job.train({"model.path=" + model.string(), "train.method=full", "train.steps=1"});
+        QVERIFY(readFile(job.output() / "export" / vae).find("/home/ann") == std::string::npos);
+        QCOMPARE(distance(loadSafetensors(job.output() / "export" / vae), weights), 0);
+    }
+
     static void exportsHoldNoNotesDataOrLocalPaths() {
         SmallJob job;
         makeTextJob(job);

@@ -40,6 +40,7 @@ CheckDialog::CheckDialog(QWidget* parent)
                        grow(scrolling(column({m_findings, m_failures, grow()}))), m_bar,
                        row({m_report, grow(), button("close-check", Tr::tr("Close"), [this] { reject(); }), m_start})});
     m_start->setDefault(true);
+    m_start->setFocus();
     connect(&m_check, &ComputerCheck::progressed, this, &CheckDialog::present);
     connect(&m_check, &ComputerCheck::ended, this, [this](const std::optional<Message>& problem) {
         m_start->setEnabled(true);
