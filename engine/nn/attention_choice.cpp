@@ -92,7 +92,9 @@ Finding examine(const AttentionKernel& kernel, const std::vector<AttentionTrial>
 } catch (const c10::Error& error) {
     if (isOutOfMemory(error)) throw;
     // It costs only speed, so the log has the reason and the user gets no warning.
-    if (kernel.mayBeAbsent) TORCH_WARN(kernel.name, " attention did not run: ", error.what_without_backtrace());
+    if (kernel.mayBeAbsent) {
+        TORCH_WARN(kernel.name, " attention did not run: ", error.what_without_backtrace());
+    }
     return {.fault = kernel.mayBeAbsent ? "" : error.what_without_backtrace()};
 }
 
