@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/language.h"
-#include "job/installation.h"
+#include "app/preferences/language.h"
+#include "base/installation.h"
 
 namespace danlu {
 

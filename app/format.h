@@ -3,7 +3,7 @@
 #include <QString>
 #include <cstdint>
 
-#include "job/files.h"
+#include "base/files.h"
 #include "job/medium.h"
 
 namespace danlu {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "job/json.h"
+#include "base/json.h"
 #include "job/medium.h"
 
 // How the window, which opens no model, tells what a job makes.

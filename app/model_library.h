@@ -2,8 +2,8 @@
 
 #include <QObject>
 
-#include "app/engine_client.h"
-#include "app/preferences.h"
+#include "app/host/engine_client.h"
+#include "app/preferences/preferences.h"
 
 namespace danlu {
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "app/dataset_model.h"
-#include "app/exports.h"
-#include "app/job_draft.h"
-#include "app/job_queue.h"
+#include "app/dataset/dataset_model.h"
+#include "app/draft/job_draft.h"
+#include "app/history/job_queue.h"
+#include "app/jobs/exports.h"
+#include "app/jobs/trials.h"
 #include "app/model_library.h"
-#include "app/preferences.h"
-#include "app/trials.h"
+#include "app/preferences/preferences.h"
 
 namespace danlu {
 

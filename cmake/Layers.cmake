@@ -31,6 +31,12 @@ function(danlu_layer name)
     target_link_libraries(danlu_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
 endfunction()
 
+# A layer without LibTorch, which the window can link too.
+function(danlu_plain_layer name)
+    danlu_layer(${name} ${ARGN})
+    target_precompile_headers(danlu_${name} PRIVATE <nlohmann/json.hpp> <filesystem>)
+endfunction()
+
 # A layer that uses LibTorch. All of them share one precompiled header.
 function(danlu_tensor_layer name)
     danlu_layer(${name} ${ARGN})

@@ -1,6 +1,9 @@
 # Without LibTorch: the window links these too.
+add_subdirectory(base)
 add_subdirectory(job)
 add_subdirectory(hardware)
+add_subdirectory(protocol)
+add_subdirectory(importers)
 add_subdirectory(dataset)
 
 file(CONFIGURE OUTPUT tensor_headers.cpp CONTENT "")
@@ -9,7 +12,7 @@ target_link_libraries(danlu_tensor_headers PRIVATE LibTorch::LibTorch nlohmann_j
 target_precompile_headers(danlu_tensor_headers PRIVATE <ATen/ATen.h> <nlohmann/json.hpp> <filesystem> <span>)
 
 add_subdirectory(weights)
-add_subdirectory(text)
+add_subdirectory(tokenizers)
 add_subdirectory(nn)
 add_subdirectory(models)
 add_subdirectory(parallel)

@@ -3,9 +3,9 @@
 #include <QThreadPool>
 
 #include "app/format.h"
-#include "app/language.h"
-#include "app/queue_keeper.h"
-#include "job/installation.h"
+#include "app/history/queue_keeper.h"
+#include "app/preferences/language.h"
+#include "base/installation.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/runtime_dialog.h"
 #include "ui/theme/theme.h"

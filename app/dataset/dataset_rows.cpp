@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 
 namespace danlu {
 namespace {

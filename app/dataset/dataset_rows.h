@@ -2,7 +2,7 @@
 
 #include <QAbstractTableModel>
 
-#include "app/dataset_model.h"
+#include "app/dataset/dataset_model.h"
 
 namespace danlu {
 

@@ -3,10 +3,10 @@
 #include <QThread>
 #include <algorithm>
 
-#include "app/sound/sound_images.h"
-#include "dataset/frame_reader.h"
+#include "app/playback/sound_images.h"
+#include "base/error.h"
 #include "dataset/item_name.h"
-#include "job/error.h"
+#include "dataset/media/frame_reader.h"
 
 namespace danlu {
 namespace {

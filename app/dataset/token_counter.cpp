@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "app/engine_client.h"
 #include "app/format.h"
+#include "app/host/engine_client.h"
 #include "dataset/usage.h"
 
 namespace danlu {

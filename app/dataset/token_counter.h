@@ -4,9 +4,9 @@
 #include <QProcess>
 #include <QTimer>
 
-#include "dataset/bucket.h"
+#include "base/json.h"
+#include "dataset/buckets/bucket.h"
 #include "dataset/caption_length.h"
-#include "job/json.h"
 
 namespace danlu {
 

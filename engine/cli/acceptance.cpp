@@ -2,8 +2,8 @@
 
 #include <csignal>
 
+#include "base/installation.h"
 #include "cli/commands.h"
-#include "job/installation.h"
 #include "runner/acceptance/acceptance_run.h"
 
 namespace danlu::cli {

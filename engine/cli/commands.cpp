@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "job/error.h"
+#include "base/error.h"
 #include "job/results.h"
 #include "job/safekeeping.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "job/terminal_text.h"
+#include "base/terminal_text.h"
 
 namespace danlu {
 namespace {

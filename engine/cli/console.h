@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "job/message.h"
+#include "base/message.h"
 
 namespace danlu {
 

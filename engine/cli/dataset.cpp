@@ -2,13 +2,13 @@
 
 #include <iostream>
 
+#include "base/error.h"
+#include "base/installation.h"
 #include "cli/commands.h"
 #include "dataset/cache_folders.h"
 #include "dataset/item_name.h"
 #include "dataset/report.h"
 #include "dataset/speech/splits.h"
-#include "job/error.h"
-#include "job/installation.h"
 #include "models/catalogue.h"
 
 namespace danlu::cli {

@@ -1,12 +1,12 @@
-#include "job/import/import.h"
+#include "importers/import.h"
 
 #include <algorithm>
 #include <sstream>
 
+#include "base/error.h"
+#include "base/text_files.h"
 #include "cli/commands.h"
-#include "dataset/text.h"
 #include "hardware/machine.h"
-#include "job/error.h"
 
 namespace danlu::cli {
 namespace {

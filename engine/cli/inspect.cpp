@@ -1,7 +1,7 @@
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/model_report.h"
 #include "dataset/usage.h"
-#include "job/error.h"
 #include "models/catalogue.h"
 
 namespace danlu::cli {

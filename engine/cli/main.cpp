@@ -6,11 +6,11 @@
 #include <iostream>
 #include <sstream>
 
+#include "base/error.h"
+#include "base/installation.h"
+#include "base/terminal_text.h"
 #include "cli/commands.h"
-#include "job/error.h"
-#include "job/installation.h"
 #include "job/settings.h"
-#include "job/terminal_text.h"
 
 namespace danlu::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <c10/util/accumulate.h>
 
 #include "models/catalogue.h"
-#include "models/recognition.h"
+#include "models/discovery/recognition.h"
 #include "weights/renamed_weights.h"
 #include "weights/stored_weights.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/console.h"
-#include "models/model_files.h"
+#include "models/api/model_files.h"
 
 namespace danlu::cli {
 

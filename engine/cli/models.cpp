@@ -1,8 +1,8 @@
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/model_report.h"
-#include "job/error.h"
 #include "models/catalogue.h"
-#include "models/model_scan.h"
+#include "models/discovery/model_scan.h"
 #include "weights/hub/hub_cache.h"
 
 namespace danlu::cli {

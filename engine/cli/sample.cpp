@@ -1,6 +1,6 @@
+#include "base/error.h"
+#include "base/installation.h"
 #include "cli/commands.h"
-#include "job/error.h"
-#include "job/installation.h"
 #include "job/job_folder.h"
 #include "job/results.h"
 #include "job/safekeeping.h"

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "parallel/kernel_check.h"
+#include "parallel/ranks/kernel_check.h"
 #include "plan/planner.h"
-#include "runner/link_probe.h"
-#include "runner/self_test.h"
+#include "runner/probes/link_probe.h"
+#include "runner/probes/self_test.h"
 
 namespace danlu::cli {
 

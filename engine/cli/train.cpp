@@ -5,9 +5,9 @@
 #include <chrono>
 #include <csignal>
 
+#include "base/error.h"
 #include "cli/commands.h"
-#include "job/error.h"
-#include "runner/train_job.h"
+#include "runner/training/train_job.h"
 
 namespace danlu::cli {
 namespace {

@@ -1,9 +1,7 @@
 pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat libavcodec libavfilter libavutil libswresample)
-pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-i18n icu-uc)
 pkg_check_modules(pictures REQUIRED IMPORTED_TARGET lcms2 libheif libwebpdemux)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_library(csv_library csv REQUIRED)
-danlu_layer(dataset USES danlu_job PRIVATE PkgConfig::ffmpeg PkgConfig::icu PkgConfig::pictures PkgConfig::tomlplusplus
+danlu_plain_layer(dataset USES danlu_job PRIVATE PkgConfig::ffmpeg PkgConfig::pictures PkgConfig::tomlplusplus
     PkgConfig::xxhash ${csv_library})
-target_precompile_headers(danlu_dataset PRIVATE <nlohmann/json.hpp> <filesystem>)

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <regex>
 
-#include "job/error.h"
-#include "job/installation.h"
+#include "base/error.h"
+#include "base/installation.h"
 
 namespace danlu {
 namespace {

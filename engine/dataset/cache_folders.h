@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu {
 

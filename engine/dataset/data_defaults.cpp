@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
 #include "dataset/report.h"
-#include "job/error.h"
 #include "job/job_file.h"
 #include "job/settings.h"
 

@@ -5,7 +5,9 @@
 #include <map>
 #include <thread>
 
-#include "dataset/encoding.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/text_files.h"
 #include "dataset/file_memo.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/conventions.h"
@@ -16,8 +18,6 @@
 #include "dataset/report.h"
 #include "dataset/speech/recording.h"
 #include "dataset/speech/splits.h"
-#include "dataset/text.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "dataset/bucket.h"
-#include "dataset/frames.h"
+#include "base/message.h"
+#include "dataset/buckets/bucket.h"
 #include "dataset/item.h"
+#include "dataset/media/frames.h"
 #include "job/data_source.h"
-#include "job/message.h"
 
 namespace danlu {
 

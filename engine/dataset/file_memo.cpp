@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "base/error.h"
 #include "dataset/cache_folders.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

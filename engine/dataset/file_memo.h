@@ -5,7 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu {
 

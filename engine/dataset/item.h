@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "dataset/bucket.h"
+#include "base/files.h"
+#include "dataset/buckets/bucket.h"
 #include "dataset/caption_length.h"
 #include "dataset/turn.h"
-#include "job/files.h"
 
 namespace danlu {
 

@@ -6,22 +6,22 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/error.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/folder.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {
 
 constexpr int kMarksVersion = 1;
 
-struct Entry {
+struct MarkEntry {
     Marks marks;
     /// Of a whole file, by which its marks find it again after it is renamed. Scripts may leave it out.
     std::string fingerprint;
 };
 
-using MarksByName = std::map<std::string, Entry>;
+using MarksByName = std::map<std::string, MarkEntry>;
 
 /// Its size, and a checksum of its first megabyte and of when it was written. The time tells it from a copy, which must
 /// not inherit its marks. Empty if it cannot be read.

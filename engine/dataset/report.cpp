@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text_files.h"
 #include "dataset/item_name.h"
 #include "dataset/marks.h"
 #include "dataset/speech/splits.h"
-#include "dataset/text.h"
 
 namespace danlu {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <map>
 
-#include "dataset/bucket_rules.h"
+#include "dataset/buckets/bucket_rules.h"
+#include "dataset/buckets/windows.h"
 #include "dataset/data_defaults.h"
 #include "dataset/item_name.h"
-#include "dataset/sound.h"
-#include "dataset/windows.h"
+#include "dataset/sound/sound.h"
 #include "job/job_file.h"
 
 namespace danlu {

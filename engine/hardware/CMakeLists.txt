@@ -1,2 +1,1 @@
-danlu_layer(hardware USES danlu_job PRIVATE ${CMAKE_DL_LIBS})
-target_precompile_headers(danlu_hardware PRIVATE <nlohmann/json.hpp> <filesystem>)
+danlu_plain_layer(hardware USES danlu_base PRIVATE ${CMAKE_DL_LIBS})

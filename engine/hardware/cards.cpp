@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "hardware/words.h"
+#include "base/words.h"
 
 namespace danlu {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.h"
+#include "base/words.h"
 #include "hardware/cards.h"
-#include "hardware/words.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

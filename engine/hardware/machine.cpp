@@ -5,9 +5,9 @@
 #include <set>
 #include <utility>
 
+#include "base/words.h"
 #include "hardware/nvml.h"
 #include "hardware/system_limits.h"
-#include "hardware/words.h"
 
 namespace danlu {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "job/files.h"
-#include "job/message.h"
+#include "base/files.h"
+#include "base/message.h"
 
 namespace danlu {
 

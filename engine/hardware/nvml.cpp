@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 namespace {

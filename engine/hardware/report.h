@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/json.h"
 #include "hardware/machine.h"
-#include "job/json.h"
 
 namespace danlu {
 

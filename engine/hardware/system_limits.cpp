@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "hardware/words.h"
+#include "base/words.h"
 
 namespace danlu {
 namespace {

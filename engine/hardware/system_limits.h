@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "job/error.h"
-#include "job/installation.h"
+#include "base/error.h"
+#include "base/installation.h"
 #include "job/job_file.h"
 #include "job/settings.h"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "job/files.h"
+#include "base/files.h"
 #include "job/medium.h"
 
 namespace danlu {

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <fstream>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "job/files.h"
-#include "job/json.h"
+#include "base/files.h"
+#include "base/json.h"
 
 namespace danlu {
 

@@ -1,7 +1,7 @@
 #include "job/job.h"
 
-#include "job/error.h"
-#include "job/installation.h"
+#include "base/error.h"
+#include "base/installation.h"
 #include "job/settings.h"
 
 namespace danlu {

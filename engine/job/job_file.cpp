@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "job/error.h"
-#include "job/installation.h"
+#include "base/error.h"
+#include "base/installation.h"
 #include "job/ledger.h"
 #include "job/safekeeping.h"
 #include "job/settings.h"

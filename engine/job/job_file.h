@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "job/files.h"
-#include "job/json.h"
+#include "base/files.h"
+#include "base/json.h"
 
 namespace danlu {
 

@@ -8,7 +8,7 @@
 #include <chrono>
 #include <optional>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "job/events.h"
 #include "job/safekeeping.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "job/events.h"
 #include "job/safekeeping.h"
 #include "job/settings.h"

@@ -11,7 +11,7 @@
 #include <memory>
 #include <sstream>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 namespace {

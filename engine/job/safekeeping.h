@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "job/files.h"
+#include "base/files.h"
 
 // Ways to compare, move and copy files that never replace one. Failures to write throw Error.
 

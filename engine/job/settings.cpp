@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "job/job_file.h"
 
 namespace danlu {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/message.h"
 #include "job/medium.h"
-#include "job/message.h"
 
 namespace danlu {
 

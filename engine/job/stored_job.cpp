@@ -1,6 +1,6 @@
 #include "job/stored_job.h"
 
-#include "job/error.h"
+#include "base/error.h"
 #include "job/ledger.h"
 #include "job/safekeeping.h"
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "job/error.h"
-#include "models/cosyvoice/files.h"
-#include "models/hunyuan/files.h"
-#include "models/language/files.h"
-#include "models/opensora/files.h"
-#include "models/wan/files.h"
+#include "base/error.h"
+#include "models/families/causal_lm/files.h"
+#include "models/families/cosyvoice/files.h"
+#include "models/families/hunyuan/files.h"
+#include "models/families/opensora/files.h"
+#include "models/families/wan/files.h"
 #include "weights/hub/digest.h"
 #include "weights/hub/hub_cache.h"
 #include "weights/stored_weights.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/assembly.h"
+#include "models/discovery/assembly.h"
 
 namespace danlu {
 

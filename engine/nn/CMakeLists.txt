@@ -1,4 +1,4 @@
-danlu_tensor_layer(nn USES danlu_job PRIVATE "${DANLU_TORCH_PREFIX}/lib/libnvrtc.so")
+danlu_tensor_layer(nn USES danlu_base PRIVATE "${DANLU_TORCH_PREFIX}/lib/libnvrtc.so")
 
 # The fused CPU kernels, once for each instruction set, and optimised in every preset. The engine picks one at run time.
 set(flags_for_4 "")

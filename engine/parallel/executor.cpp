@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "parallel/timeline.h"
+#include "parallel/profiling/timeline.h"
 #include "parallel/unit_run.h"
 
 namespace danlu {

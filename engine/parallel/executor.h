@@ -1,8 +1,8 @@
 #pragma once
 
 #include "nn/pass.h"
-#include "parallel/offload_arena.h"
-#include "parallel/sharded_gradients.h"
+#include "parallel/sharding/offload_arena.h"
+#include "parallel/sharding/sharded_gradients.h"
 
 namespace danlu {
 

@@ -5,7 +5,7 @@
 #include <c10/core/impl/VirtualGuardImpl.h>
 
 #include "nn/placement.h"
-#include "parallel/timeline.h"
+#include "parallel/profiling/timeline.h"
 
 namespace danlu {
 namespace {

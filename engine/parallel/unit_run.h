@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nn/pass.h"
-#include "parallel/offload_arena.h"
+#include "parallel/sharding/offload_arena.h"
 #include "parallel/strategy.h"
 
 namespace danlu {

@@ -2,9 +2,9 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "models/video_model.h"
+#include "models/api/video_model.h"
 #include "nn/shape_kernels.h"
-#include "parallel/rank.h"
+#include "parallel/ranks/rank.h"
 
 namespace danlu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "models/api/model.h"
 
 // The encoders and the decoder on tensors without data. They run apart from the training step, and no plan changes
 // them.

@@ -2,8 +2,8 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "models/sequence_model.h"
-#include "models/video_model.h"
+#include "models/api/sequence_model.h"
+#include "models/api/video_model.h"
 #include "nn/device.h"
 #include "nn/shape_kernels.h"
 

@@ -1,8 +1,8 @@
 #include "plan/nominal_samples.h"
 
+#include "dataset/buckets/resolutions.h"
 #include "dataset/dataset.h"
-#include "dataset/resolutions.h"
-#include "dataset/sound.h"
+#include "dataset/sound/sound.h"
 
 namespace danlu {
 

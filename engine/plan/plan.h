@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/message.h"
 #include "hardware/devices.h"
-#include "job/message.h"
 #include "plan/dry_run.h"
 
 namespace danlu {

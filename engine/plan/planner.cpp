@@ -4,8 +4,8 @@
 #include <future>
 #include <set>
 
-#include "job/error.h"
-#include "models/model_files.h"
+#include "base/error.h"
+#include "models/api/model_files.h"
 #include "nn/device.h"
 #include "plan/advice.h"
 #include "plan/codecs.h"

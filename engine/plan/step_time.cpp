@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "models/sequence_model.h"
-#include "models/video_model.h"
+#include "models/api/sequence_model.h"
+#include "models/api/video_model.h"
 
 namespace danlu {
 namespace {

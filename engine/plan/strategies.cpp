@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 namespace {

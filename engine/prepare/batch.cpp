@@ -1,6 +1,6 @@
 #include "prepare/batch.h"
 
-#include "models/voice_model.h"
+#include "models/api/voice_model.h"
 
 namespace danlu {
 namespace {

@@ -1,6 +1,6 @@
 #include "prepare/cache_entry.h"
 
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/checksum.h"
 #include "weights/safetensors.h"
 

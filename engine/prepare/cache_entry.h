@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "models/api/model.h"
 
 // One file of the encoding cache: safetensors, with a checksum of its name and its other tensors among them.
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <variant>
 
+#include "base/error.h"
 #include "dataset/cache_folders.h"
 #include "dataset/dataset.h"
 #include "dataset/file_memo.h"
-#include "dataset/range_decoder.h"
-#include "job/error.h"
-#include "models/voice_model.h"
+#include "dataset/media/range_decoder.h"
+#include "models/api/voice_model.h"
 #include "nn/out_of_memory.h"
 #include "prepare/cache_entry.h"
 #include "prepare/work_ahead.h"

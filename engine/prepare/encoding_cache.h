@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/video_model.h"
-#include "parallel/rank_pool.h"
+#include "models/api/video_model.h"
+#include "parallel/ranks/rank_pool.h"
 #include "prepare/samples.h"
 
 namespace danlu {

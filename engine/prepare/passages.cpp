@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "job/error.h"
-#include "text/unicode.h"
+#include "base/error.h"
+#include "tokenizers/unicode.h"
 #include "weights/checksum.h"
 
 namespace danlu {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "dataset/item_name.h"
 #include "dataset/report.h"
-#include "job/error.h"
 #include "prepare/passages.h"
 
 namespace danlu {

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "dataset/bucket_rules.h"
+#include "dataset/buckets/bucket_rules.h"
 #include "dataset/caption_length.h"
 #include "dataset/dataset.h"
-#include "models/text_model.h"
+#include "models/api/text_model.h"
 
 namespace danlu {
 

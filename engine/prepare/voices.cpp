@@ -1,6 +1,6 @@
 #include "prepare/voices.h"
 
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/safetensors.h"
 
 namespace danlu {

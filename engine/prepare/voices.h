@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/voice_model.h"
+#include "models/api/voice_model.h"
 #include "prepare/samples.h"
 
 namespace danlu {

@@ -1,1 +1,1 @@
-danlu_tensor_layer(runner USES danlu_plan)
+danlu_tensor_layer(runner USES danlu_plan danlu_protocol)

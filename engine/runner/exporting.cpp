@@ -3,8 +3,8 @@
 #include "job/results.h"
 #include "models/catalogue.h"
 #include "nn/linear.h"
-#include "runner/model_watch.h"
-#include "runner/resume.h"
+#include "runner/training/model_watch.h"
+#include "runner/training/resume.h"
 
 namespace danlu {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runner/job_setup.h"
-#include "train/checkpoint_store.h"
-#include "train/export.h"
+#include "train/checkpoints/checkpoint_store.h"
+#include "train/export/export.h"
 
 namespace danlu {
 

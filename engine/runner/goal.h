@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "models/api/model.h"
 
 // The presets of the job key `goal`. They start from the family's own defaults, so a new family needs none of its own.
 

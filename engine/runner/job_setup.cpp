@@ -2,16 +2,16 @@
 
 #include <bit>
 
+#include "base/installation.h"
 #include "dataset/data_defaults.h"
-#include "job/installation.h"
 #include "job/job_folder.h"
+#include "models/api/video_model.h"
 #include "models/catalogue.h"
-#include "models/video_model.h"
 #include "plan/report.h"
 #include "prepare/schedule.h"
-#include "runner/card_rates.h"
 #include "runner/goal.h"
-#include "train/checkpoint_store.h"
+#include "runner/probes/card_rates.h"
+#include "train/checkpoints/checkpoint_store.h"
 
 namespace danlu {
 namespace {

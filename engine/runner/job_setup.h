@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hardware/machine.h"
-#include "parallel/rank_pool.h"
+#include "parallel/ranks/rank_pool.h"
 #include "plan/planner.h"
 
 namespace danlu {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "dataset/video_writer.h"
+#include "dataset/media/video_writer.h"
 #include "models/catalogue.h"
-#include "parallel/kernel_check.h"
+#include "parallel/ranks/kernel_check.h"
 #include "plan/planner.h"
 #include "prepare/voices.h"
-#include "train/adapter_file.h"
+#include "train/export/adapter_file.h"
 #include "train/generation.h"
 
 namespace danlu {

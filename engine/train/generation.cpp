@@ -1,6 +1,6 @@
 #include "train/generation.h"
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 

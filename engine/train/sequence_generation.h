@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/sequence_model.h"
+#include "models/api/sequence_model.h"
 #include "parallel/executor.h"
 #include "prepare/samples.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "nn/linear.h"
-#include "train/adapter_file.h"
+#include "train/export/adapter_file.h"
 #include "train/fp8_rows.h"
 
 namespace danlu {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/model.h"
-#include "parallel/layout.h"
+#include "models/api/model.h"
+#include "parallel/sharding/layout.h"
 
 namespace danlu {
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "parallel/timeline.h"
+#include "parallel/profiling/timeline.h"
 
 namespace danlu {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "prepare/batch.h"
-#include "train/optimizer.h"
+#include "train/optimizers/optimizer.h"
 #include "train/trainee.h"
 
 namespace danlu {

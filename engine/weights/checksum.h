@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu {
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/pickle/torch_file.h"
 #include "weights/safetensors_header.h"
 

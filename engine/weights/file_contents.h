@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "job/files.h"
+#include "base/files.h"
 #include "weights/tensor_source.h"
 
 namespace danlu {

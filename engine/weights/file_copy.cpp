@@ -1,6 +1,6 @@
 #include "weights/file_copy.h"
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 

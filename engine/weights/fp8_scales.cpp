@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <cerrno>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 

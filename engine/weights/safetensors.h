@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "job/files.h"
+#include "base/files.h"
 #include "weights/tensor_source.h"
 
 namespace danlu {

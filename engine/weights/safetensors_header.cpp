@@ -7,7 +7,7 @@
 #include <limits>
 #include <optional>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu::safetensors {
 namespace {

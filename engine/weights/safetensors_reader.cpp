@@ -1,4 +1,4 @@
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/safetensors.h"
 #include "weights/stored_weights.h"
 

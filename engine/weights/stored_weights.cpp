@@ -1,6 +1,6 @@
 #include "weights/stored_weights.h"
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 

@@ -6,7 +6,7 @@
 #include <regex>
 #include <set>
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu {
 namespace {

@@ -1,6 +1,6 @@
 // Times AdamW on one core of the CPU, with its moments in fp32 and in 8 bits.
 
-#include "train/adamw.h"
+#include "train/optimizers/adamw.h"
 
 #include <ATen/Parallel.h>
 #include <fmt/format.h>

@@ -15,7 +15,7 @@
 #include <iostream>
 
 #include "app/format.h"
-#include "dataset/video_writer.h"
+#include "dataset/media/video_writer.h"
 #include "ui/shell/main_window.h"
 
 namespace danlu {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "job/json.h"
+#include "base/json.h"
 
 namespace danlu {
 

@@ -3,11 +3,11 @@
 
 #include <iostream>
 
-#include "job/installation.h"
+#include "base/installation.h"
 #include "plan/strategies.h"
 #include "runner/job_setup.h"
-#include "runner/session.h"
 #include "runner/stopwatch.h"
+#include "runner/training/session.h"
 
 namespace danlu {
 namespace {

@@ -7,12 +7,12 @@
 #include <iostream>
 
 #include "hardware/machine.h"
-#include "models/wan/releases.h"
+#include "models/families/wan/releases.h"
 #include "nn/device.h"
 #include "operation_log.h"
-#include "parallel/kernel_check.h"
+#include "parallel/ranks/kernel_check.h"
 #include "plan/step_time.h"
-#include "runner/random_model.h"
+#include "runner/acceptance/random_model.h"
 #include "runner/stopwatch.h"
 #include "step_subject.h"
 #include "weights/safetensors.h"

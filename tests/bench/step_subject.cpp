@@ -1,8 +1,8 @@
 #include "step_subject.h"
 
-#include "models/hunyuan/dit.h"
-#include "models/llama.h"
-#include "models/wan/objective.h"
+#include "models/families/hunyuan/dit.h"
+#include "models/families/wan/objective.h"
+#include "models/shared/llama.h"
 #include "nn/token_scores.h"
 
 namespace danlu {

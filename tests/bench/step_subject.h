@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runner/synthetic.h"
+#include "runner/probes/synthetic.h"
 
 namespace danlu {
 

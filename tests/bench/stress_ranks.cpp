@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "parallel/rank_pool.h"
+#include "parallel/ranks/rank_pool.h"
 
 namespace danlu {
 namespace {

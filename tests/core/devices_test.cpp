@@ -119,7 +119,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<DevicesTests> kSuite;
+const Suite<DevicesTests> kDevicesSuite;
 
 }  // namespace danlu::test
 

@@ -92,7 +92,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<EventsTests> kSuite;
+const Suite<EventsTests> kEventsSuite;
 
 }  // namespace danlu::test
 

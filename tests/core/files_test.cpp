@@ -1,8 +1,8 @@
-#include "job/files.h"
+#include "base/files.h"
 
 #include <QTest>
 
-#include "job/installation.h"
+#include "base/installation.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -80,7 +80,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<FilesTests> kSuite;
+const Suite<FilesTests> kFilesSuite;
 
 }  // namespace danlu::test
 

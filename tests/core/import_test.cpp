@@ -1,10 +1,10 @@
-#include "job/import/import.h"
+#include "importers/import.h"
 
 #include <QTest>
 #include <algorithm>
 #include <random>
 
-#include "dataset/text.h"
+#include "base/text_files.h"
 #include "support/errors.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -341,7 +341,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<ImportTests> kSuite;
+const Suite<ImportTests> kImportSuite;
 
 }  // namespace danlu::test
 

@@ -127,7 +127,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<JobFileTests> kSuite;
+const Suite<JobFileTests> kJobFileSuite;
 
 }  // namespace danlu::test
 

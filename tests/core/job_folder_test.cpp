@@ -63,7 +63,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<JobFolderTests> kSuite;
+const Suite<JobFolderTests> kJobFolderSuite;
 
 }  // namespace danlu::test
 

@@ -2,8 +2,8 @@
 
 #include <QTest>
 
+#include "base/installation.h"
 #include "hardware/report.h"
-#include "job/installation.h"
 #include "support/environment.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -179,7 +179,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<MachineTests> kSuite;
+const Suite<MachineTests> kMachineSuite;
 
 }  // namespace danlu::test
 

@@ -1,6 +1,6 @@
 #include <QTest>
 
-#include "job/files.h"
+#include "base/files.h"
 #include "job/settings.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
@@ -32,7 +32,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<ManualTests> kSuite;
+const Suite<ManualTests> kManualSuite;
 
 }  // namespace danlu::test
 

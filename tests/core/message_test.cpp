@@ -2,8 +2,8 @@
 #include <QSet>
 #include <QTest>
 
-#include "job/error.h"
-#include "job/files.h"
+#include "base/error.h"
+#include "base/files.h"
 #include "job/settings.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
@@ -75,7 +75,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<MessageTests> kSuite;
+const Suite<MessageTests> kMessageSuite;
 
 }  // namespace danlu::test
 

@@ -2,9 +2,9 @@
 
 #include <QTest>
 
+#include "base/terminal_text.h"
 #include "job/ledger.h"
 #include "job/stored_job.h"
-#include "job/terminal_text.h"
 #include "support/errors.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -119,7 +119,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<SafekeepingTests> kSuite;
+const Suite<SafekeepingTests> kSafekeepingSuite;
 
 }  // namespace danlu::test
 

@@ -1,4 +1,4 @@
-#include "job/tensorboard.h"
+#include "protocol/tensorboard.h"
 
 #include <QTest>
 
@@ -36,7 +36,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<TensorBoardTests> kSuite;
+const Suite<TensorBoardTests> kTensorBoardSuite;
 
 }  // namespace danlu::test
 

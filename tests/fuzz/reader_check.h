@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/file_contents.h"
 
 namespace danlu::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/error.h"
+#include "base/error.h"
 
 namespace danlu::test {
 

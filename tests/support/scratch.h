@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu::test {
 

@@ -1,6 +1,6 @@
 #include "support/source_folder.h"
 
-#include "job/installation.h"
+#include "base/installation.h"
 
 namespace danlu::test {
 

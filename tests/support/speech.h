@@ -5,7 +5,7 @@
 #include <numbers>
 #include <string>
 
-#include "dataset/sound.h"
+#include "dataset/sound/sound.h"
 
 namespace danlu::test {
 

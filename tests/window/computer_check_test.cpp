@@ -2,7 +2,7 @@
 #include <QLabel>
 #include <QTest>
 
-#include "fixtures.h"
+#include "helpers/fixtures.h"
 #include "support/suite.h"
 #include "ui/start/check_dialog.h"
 
@@ -63,7 +63,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<ComputerCheckTests> kSuite;
+const Suite<ComputerCheckTests> kComputerCheckSuite;
 
 }  // namespace danlu::test
 

@@ -3,10 +3,10 @@
 #include <QTest>
 
 #include "app/dataset/caption_tools.h"
+#include "base/installation.h"
 #include "dataset/cache_folders.h"
-#include "dataset/video_writer.h"
-#include "fixtures.h"
-#include "job/installation.h"
+#include "dataset/media/video_writer.h"
+#include "helpers/fixtures.h"
 #include "support/suite.h"
 #include "ui/dataset/caption_editor.h"
 #include "ui/dataset/dataset_views.h"
@@ -368,7 +368,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<DatasetBrowserTests> kSuite;
+const Suite<DatasetBrowserTests> kDatasetBrowserSuite;
 
 }  // namespace danlu::test
 

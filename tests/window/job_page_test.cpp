@@ -5,11 +5,11 @@
 #include <QTest>
 #include <future>
 
-#include "app/diagnostics.h"
-#include "app/job_files.h"
-#include "app/reclaim.h"
-#include "fixtures.h"
-#include "job/installation.h"
+#include "app/host/diagnostics.h"
+#include "app/jobs/job_files.h"
+#include "app/jobs/reclaim.h"
+#include "base/installation.h"
+#include "helpers/fixtures.h"
 #include "job/results.h"
 #include "job/safekeeping.h"
 #include "support/errors.h"
@@ -336,7 +336,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<JobPageTests> kSuite;
+const Suite<JobPageTests> kJobPageSuite;
 
 }  // namespace danlu::test
 

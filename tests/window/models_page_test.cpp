@@ -1,8 +1,8 @@
 #include <QComboBox>
 #include <QTest>
 
-#include "fixtures.h"
-#include "job/installation.h"
+#include "base/installation.h"
+#include "helpers/fixtures.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -76,7 +76,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<ModelsPageTests> kSuite;
+const Suite<ModelsPageTests> kModelsPageSuite;
 
 }  // namespace danlu::test
 

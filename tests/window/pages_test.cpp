@@ -3,8 +3,8 @@
 #include <QLabel>
 #include <QTest>
 
-#include "fixtures.h"
-#include "job/installation.h"
+#include "base/installation.h"
+#include "helpers/fixtures.h"
 #include "support/suite.h"
 #include "ui/widgets/clip_player.h"
 
@@ -96,7 +96,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<PageTests> kSuite;
+const Suite<PageTests> kPageSuite;
 
 }  // namespace danlu::test
 

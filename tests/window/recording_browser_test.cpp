@@ -5,10 +5,10 @@
 #include <QTest>
 #include <QTextEdit>
 
-#include "app/engine_client.h"
 #include "app/format.h"
+#include "app/host/engine_client.h"
 #include "dataset/speech/splits.h"
-#include "fixtures.h"
+#include "helpers/fixtures.h"
 #include "support/source_folder.h"
 #include "support/speech.h"
 #include "support/suite.h"

@@ -2,8 +2,8 @@
 #include <QScopeGuard>
 #include <QTest>
 
-#include "app/language.h"
-#include "fixtures.h"
+#include "app/preferences/language.h"
+#include "helpers/fixtures.h"
 #include "support/suite.h"
 #include "ui/widgets/clip_player.h"
 
@@ -173,7 +173,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<StarterTests> kSuite;
+const Suite<StarterTests> kStarterSuite;
 
 }  // namespace danlu::test
 

@@ -5,7 +5,7 @@
 #include <QXmlStreamReader>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "support/scratch.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
@@ -69,7 +69,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<TranslationTests> kSuite;
+const Suite<TranslationTests> kTranslationSuite;
 
 }  // namespace danlu::test
 

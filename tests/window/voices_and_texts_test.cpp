@@ -4,10 +4,10 @@
 #include <numbers>
 
 #include "app/format.h"
-#include "app/job_files.h"
-#include "app/reclaim.h"
-#include "dataset/sound.h"
-#include "fixtures.h"
+#include "app/jobs/job_files.h"
+#include "app/jobs/reclaim.h"
+#include "dataset/sound/sound.h"
+#include "helpers/fixtures.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
 #include "ui/widgets/sound_player.h"
@@ -181,7 +181,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<VoicesAndTextsTests> kSuite;
+const Suite<VoicesAndTextsTests> kVoicesAndTextsSuite;
 
 }  // namespace danlu::test
 

@@ -2,7 +2,7 @@
 #include <QLineEdit>
 #include <QTest>
 
-#include "fixtures.h"
+#include "helpers/fixtures.h"
 #include "job/settings.h"
 #include "support/suite.h"
 #include "ui/wizard/device_picker.h"
@@ -245,7 +245,7 @@ private Q_SLOTS:
     }
 };
 
-const Suite<WizardTests> kSuite;
+const Suite<WizardTests> kWizardSuite;
 
 }  // namespace danlu::test
 

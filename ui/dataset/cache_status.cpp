@@ -3,9 +3,9 @@
 #include <QMessageBox>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
+#include "base/error.h"
 #include "dataset/cache_folders.h"
-#include "job/error.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {

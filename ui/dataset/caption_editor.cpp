@@ -4,7 +4,7 @@
 #include <QScrollBar>
 
 #include "app/dataset/caption_tools.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {

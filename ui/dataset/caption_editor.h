@@ -3,7 +3,7 @@
 #include <QLabel>
 #include <QPlainTextEdit>
 
-#include "app/dataset_model.h"
+#include "app/dataset/dataset_model.h"
 
 namespace danlu {
 

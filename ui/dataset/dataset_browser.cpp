@@ -3,9 +3,9 @@
 #include <QFileDialog>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
+#include "base/installation.h"
 #include "dataset/speech/splits.h"
-#include "job/installation.h"
 #include "ui/dataset/conversation_panel.h"
 #include "ui/dataset/edit_bar.h"
 #include "ui/dataset/filter_bar.h"

@@ -4,7 +4,7 @@
 #include <QWidget>
 #include <functional>
 
-#include "app/dataset_model.h"
+#include "app/dataset/dataset_model.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 

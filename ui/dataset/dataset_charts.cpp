@@ -3,8 +3,8 @@
 #include <qcustomplot.h>
 
 #include "app/dataset/dataset_rows.h"
-#include "app/language.h"
-#include "dataset/sound.h"
+#include "app/preferences/language.h"
+#include "dataset/sound/sound.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 

@@ -1,7 +1,7 @@
 #include "ui/dataset/dataset_page.h"
 
-#include "app/language.h"
 #include "app/media.h"
+#include "app/preferences/language.h"
 #include "ui/dataset/cache_status.h"
 #include "ui/dataset/dataset_browser.h"
 #include "ui/widgets/layout.h"

@@ -6,8 +6,8 @@
 #include <QScrollBar>
 #include <QStyledItemDelegate>
 
-#include "app/language.h"
-#include "app/sound/sound_images.h"
+#include "app/playback/sound_images.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 

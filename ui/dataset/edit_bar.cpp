@@ -2,7 +2,7 @@
 
 #include <QAction>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {

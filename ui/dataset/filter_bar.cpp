@@ -2,7 +2,7 @@
 
 #include <QHeaderView>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 

@@ -4,7 +4,7 @@
 #include <QScrollBar>
 #include <algorithm>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "dataset/item_name.h"
 #include "ui/widgets/controls.h"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {

@@ -4,8 +4,8 @@
 #include <QPainter>
 #include <QPainterPath>
 
-#include "app/language.h"
-#include "dataset/frame_reader.h"
+#include "app/preferences/language.h"
+#include "dataset/media/frame_reader.h"
 #include "ui/theme/theme.h"
 
 namespace danlu {

@@ -3,10 +3,10 @@
 #include <QInputDialog>
 
 #include "app/format.h"
-#include "app/language.h"
-#include "dataset/encoding.h"
-#include "dataset/text.h"
-#include "job/error.h"
+#include "app/preferences/language.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/text_files.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {

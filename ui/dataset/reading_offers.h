@@ -2,7 +2,7 @@
 
 #include <QComboBox>
 
-#include "app/dataset_model.h"
+#include "app/dataset/dataset_model.h"
 #include "ui/widgets/banner.h"
 
 namespace danlu {

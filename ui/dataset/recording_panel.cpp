@@ -2,7 +2,7 @@
 
 #include "app/dataset/dataset_rows.h"
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "dataset/item_name.h"
 #include "dataset/speech/splits.h"
 #include "ui/dataset/switch_buttons.h"

@@ -3,7 +3,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/theme/theme.h"
 
 namespace danlu {

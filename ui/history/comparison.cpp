@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "app/language.h"
-#include "app/setting_text.h"
+#include "app/draft/setting_text.h"
+#include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
 #include "ui/widgets/chart.h"
 #include "ui/widgets/controls.h"

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "app/job_history.h"
+#include "app/history/job_history.h"
 
 namespace danlu {
 

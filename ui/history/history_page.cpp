@@ -4,8 +4,8 @@
 #include <QLineEdit>
 
 #include "app/format.h"
-#include "app/job_files.h"
-#include "app/language.h"
+#include "app/jobs/job_files.h"
+#include "app/preferences/language.h"
 #include "ui/history/comparison.h"
 #include "ui/history/job_table.h"
 #include "ui/widgets/controls.h"

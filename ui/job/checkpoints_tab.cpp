@@ -4,8 +4,8 @@
 #include <QLineEdit>
 
 #include "app/format.h"
-#include "app/job_files.h"
-#include "app/language.h"
+#include "app/jobs/job_files.h"
+#include "app/preferences/language.h"
 #include "job/results.h"
 #include "ui/job/job_charts.h"
 #include "ui/job/preview_views.h"

@@ -3,10 +3,10 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 
+#include "app/draft/setting_text.h"
 #include "app/format.h"
-#include "app/job_files.h"
-#include "app/language.h"
-#include "app/setting_text.h"
+#include "app/jobs/job_files.h"
+#include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"

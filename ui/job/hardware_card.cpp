@@ -4,7 +4,7 @@
 
 #include "app/background.h"
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "hardware/machine.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"

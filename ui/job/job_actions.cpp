@@ -3,11 +3,11 @@
 #include <QFileDialog>
 #include <QInputDialog>
 
-#include "app/diagnostics.h"
+#include "app/draft/setting_text.h"
 #include "app/format.h"
-#include "app/job_files.h"
-#include "app/language.h"
-#include "app/setting_text.h"
+#include "app/host/diagnostics.h"
+#include "app/jobs/job_files.h"
+#include "app/preferences/language.h"
 #include "ui/job/job_page.h"
 #include "ui/job/reclaim_dialog.h"
 #include "ui/widgets/layout.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "app/format.h"
-#include "app/job_files.h"
-#include "app/language.h"
+#include "app/jobs/job_files.h"
+#include "app/preferences/language.h"
 #include "ui/job/hardware_card.h"
 #include "ui/widgets/chart.h"
 #include "ui/widgets/controls.h"

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "app/job_monitor.h"
+#include "app/jobs/job_monitor.h"
 
 // Cards that follow a job, which must outlive them.
 

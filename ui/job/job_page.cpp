@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "app/format.h"
-#include "app/language.h"
-#include "job/installation.h"
+#include "app/preferences/language.h"
+#include "base/installation.h"
 #include "ui/job/checkpoints_tab.h"
 #include "ui/job/details_tab.h"
 #include "ui/job/job_charts.h"

@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <memory>
 
-#include "app/remedy.h"
+#include "app/jobs/remedy.h"
 #include "app/workspace.h"
 #include "ui/shell/navigator.h"
 #include "ui/widgets/banner.h"

@@ -7,7 +7,7 @@
 #include <chrono>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
 #include "ui/job/preview_views.h"
 #include "ui/widgets/controls.h"
@@ -19,8 +19,8 @@ namespace {
 constexpr int kCellWidth = 168;
 constexpr int kLowestRow = 88;
 constexpr int kPromptWidth = 160;
-constexpr int kMostFrames = 129;
-constexpr std::chrono::milliseconds kTick{40};
+constexpr int kMostGridFrames = 129;
+constexpr std::chrono::milliseconds kGridTick{40};
 
 class FrameDelegate : public QStyledItemDelegate {
 public:
@@ -82,7 +82,7 @@ PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job), m_medium(job.mediu
     });
     auto* clock = new QTimer(this);
     connect(clock, &QTimer::timeout, this, &PreviewGrid::tick);
-    clock->start(kTick);
+    clock->start(kGridTick);
     followJob(job, this, [this] { refresh(); });
 }
 
@@ -151,7 +151,7 @@ void PreviewGrid::load(const Cell& cell, const ClipFile& file) {
         const QSize picture = QSize(kCellWidth, kLowestRow) - QSize(space::kSmall, space::kSmall);
         loadSpectrogram(m_background, file.path, picture * devicePixelRatio(), receive);
     } else {
-        loadClip(m_background, file, qRound(kCellWidth * devicePixelRatio()), kMostFrames, receive);
+        loadClip(m_background, file, qRound(kCellWidth * devicePixelRatio()), kMostGridFrames, receive);
     }
 }
 

@@ -2,7 +2,7 @@
 
 #include <QTableWidget>
 
-#include "app/job_monitor.h"
+#include "app/jobs/job_monitor.h"
 
 namespace danlu {
 

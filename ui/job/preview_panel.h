@@ -4,7 +4,7 @@
 #include <QListWidget>
 #include <QWidget>
 
-#include "app/job_monitor.h"
+#include "app/jobs/job_monitor.h"
 #include "ui/widgets/preview_view.h"
 
 namespace danlu {

@@ -3,7 +3,7 @@
 #include <QPainter>
 #include <QPlainTextEdit>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/clip_player.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"

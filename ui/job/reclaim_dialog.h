@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "app/reclaim.h"
+#include "app/jobs/reclaim.h"
 
 namespace danlu {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "app/format.h"
-#include "app/language.h"
 #include "app/media.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -14,7 +14,7 @@
 namespace danlu {
 namespace {
 
-QString textAt(const Json& object, const char* key) {
+QString fieldOf(const Json& object, const char* key) {
     return QString::fromStdString(object.value(key, ""));
 }
 
@@ -93,12 +93,12 @@ QLayout* releaseEntry(ModelLibrary& library, const Json& release, const UseModel
     }
     QPushButton* licence =
         button(("licence:" + name).c_str(), Tr::tr("Licence"),
-               [address = QUrl(textAt(release, "licence_address"))] { QDesktopServices::openUrl(address); });
-    licence->setToolTip(plainToolTip(textAt(release, "licence_address")));
-    QLabel* title = elidedLabel(textAt(release, "title"), TextRole::Strong);
-    title->setToolTip(plainToolTip(textAt(release, "name")));
+               [address = QUrl(fieldOf(release, "licence_address"))] { QDesktopServices::openUrl(address); });
+    licence->setToolTip(plainToolTip(fieldOf(release, "licence_address")));
+    QLabel* title = elidedLabel(fieldOf(release, "title"), TextRole::Strong);
+    title->setToolTip(plainToolTip(fieldOf(release, "name")));
     const QString facts = QStringList{formatMedium(mediumNamed(release.value("medium", "")).value_or(Medium::Video)),
-                                      formatSize(release.value("bytes", std::int64_t{0})), textAt(release, "licence")}
+                                      formatSize(release.value("bytes", std::int64_t{0})), fieldOf(release, "licence")}
                               .join(" · ");
 
     QBoxLayout* entry = column({row({grow(column({title, paragraph(facts, TextRole::Caption)}, 0)), licence, action})});
@@ -129,12 +129,12 @@ QLayout* folderEntry(ModelLibrary& library, const QString& folder) {
 QLayout* partEntry(const Json& part, const UseModel& use) {
     const fs::path path = part.value("path", "");
     const std::string file = path.filename().string();
-    const QString facts = QStringList{say(Message{"part.title." + part.value("component", "")}), textAt(part, "type"),
+    const QString facts = QStringList{say(Message{"part.title." + part.value("component", "")}), fieldOf(part, "type"),
                                       formatSize(part.value("bytes", std::int64_t{0}))}
                               .join(" · ");
     QLabel* place = elidedLabel(toQString(path.parent_path().filename() / file), TextRole::Caption);
     place->setToolTip(plainToolTip(toQString(path)));
-    QLabel* title = elidedLabel(textAt(part, "title"), TextRole::Strong);
+    QLabel* title = elidedLabel(fieldOf(part, "title"), TextRole::Strong);
     title->setObjectName(QString::fromStdString("found:" + file));
     QBoxLayout* head = row({grow(column({title, elidedLabel(facts, TextRole::Caption), place}, 0))});
     if (part.contains("problem"))

@@ -5,7 +5,7 @@
 #include <QLineEdit>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/models/model_lists.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"

@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "app/format.h"
-#include "app/job_files.h"
-#include "app/language.h"
+#include "app/jobs/job_files.h"
+#include "app/preferences/language.h"
 #include "ui/dataset/dataset_page.h"
 #include "ui/history/history_page.h"
 #include "ui/job/job_page.h"

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu {
 

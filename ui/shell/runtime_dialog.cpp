@@ -1,9 +1,9 @@
 #include "ui/shell/runtime_dialog.h"
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
+#include "base/installation.h"
 #include "hardware/machine.h"
-#include "job/installation.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"

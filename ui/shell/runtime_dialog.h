@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "app/runtime_installer.h"
+#include "app/host/runtime_installer.h"
 
 namespace danlu {
 

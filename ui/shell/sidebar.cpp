@@ -3,7 +3,7 @@
 #include <QComboBox>
 #include <QPainter>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 

@@ -3,7 +3,7 @@
 #include <QAbstractButton>
 #include <functional>
 
-#include "app/preferences.h"
+#include "app/preferences/preferences.h"
 #include "ui/shell/navigator.h"
 
 namespace danlu {

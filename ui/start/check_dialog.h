@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "app/computer_check.h"
+#include "app/host/computer_check.h"
 
 class QLabel;
 class QProgressBar;

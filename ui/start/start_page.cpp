@@ -1,9 +1,9 @@
 #include "ui/start/start_page.h"
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
+#include "base/installation.h"
 #include "hardware/machine.h"
-#include "job/installation.h"
 #include "ui/history/job_table.h"
 #include "ui/start/check_dialog.h"
 #include "ui/widgets/banner.h"

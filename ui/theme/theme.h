@@ -6,8 +6,8 @@
 #include <QList>
 #include <cstdint>
 
-#include "app/job_status.h"
-#include "app/preferences.h"
+#include "app/jobs/job_status.h"
+#include "app/preferences/preferences.h"
 
 class QPainter;
 

@@ -4,7 +4,7 @@
 #include <QTimer>
 #include <future>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 

@@ -6,8 +6,8 @@
 #include <QToolTip>
 #include <cmath>
 
-#include "app/curve_table.h"
-#include "app/language.h"
+#include "app/charts/curve_table.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {

@@ -3,8 +3,8 @@
 #include <QWidget>
 #include <functional>
 
-#include "app/curve.h"
-#include "job/files.h"
+#include "app/charts/curve.h"
+#include "base/files.h"
 
 class QCustomPlot;
 

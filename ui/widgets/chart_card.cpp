@@ -2,7 +2,7 @@
 #include <QFileInfo>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/chart.h"
 #include "ui/widgets/controls.h"

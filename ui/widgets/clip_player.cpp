@@ -5,7 +5,7 @@
 #include <QStyle>
 #include <chrono>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {

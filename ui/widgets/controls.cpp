@@ -9,7 +9,7 @@
 #include <QUrl>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/theme/style.h"
 #include "ui/widgets/layout.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/theme/theme.h"
 
 namespace danlu {

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "app/plan_summary.h"
+#include "app/jobs/plan_summary.h"
 
 namespace danlu {
 

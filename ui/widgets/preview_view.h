@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "app/clip.h"
+#include "app/playback/clip.h"
 #include "ui/theme/theme.h"
 
 namespace danlu {

@@ -4,9 +4,9 @@
 #include <QPainter>
 #include <QPainterPath>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
+#include "base/error.h"
 #include "dataset/item_name.h"
-#include "job/error.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 

@@ -3,8 +3,8 @@
 #include <QPushButton>
 #include <QWidget>
 
-#include "app/sound/playback.h"
-#include "app/sound/sound_images.h"
+#include "app/playback/playback.h"
+#include "app/playback/sound_images.h"
 
 namespace danlu {
 

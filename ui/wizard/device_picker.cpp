@@ -1,7 +1,7 @@
 #include "ui/wizard/device_picker.h"
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {

@@ -3,7 +3,7 @@
 #include <QCheckBox>
 #include <QWidget>
 
-#include "app/job_draft.h"
+#include "app/draft/job_draft.h"
 #include "hardware/machine.h"
 
 namespace danlu {

@@ -4,7 +4,7 @@
 #include <QFileDialog>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "job/settings.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"

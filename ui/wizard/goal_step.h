@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "app/job_draft.h"
+#include "app/draft/job_draft.h"
 
 namespace danlu {
 

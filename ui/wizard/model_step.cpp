@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "app/format.h"
-#include "app/language.h"
 #include "app/media.h"
-#include "job/installation.h"
+#include "app/preferences/language.h"
+#include "base/installation.h"
 #include "ui/widgets/layout.h"
 #include "ui/wizard/option_card.h"
 #include "ui/wizard/setting_field.h"

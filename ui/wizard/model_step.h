@@ -6,7 +6,7 @@
 #include <QRadioButton>
 #include <QWidget>
 
-#include "app/job_draft.h"
+#include "app/draft/job_draft.h"
 #include "ui/shell/navigator.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "app/format.h"
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "job/settings.h"
 #include "ui/widgets/layout.h"
 

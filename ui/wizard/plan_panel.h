@@ -3,7 +3,7 @@
 #include <QBoxLayout>
 #include <QWidget>
 
-#include "app/job_draft.h"
+#include "app/draft/job_draft.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/facts.h"

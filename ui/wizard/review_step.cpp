@@ -2,9 +2,9 @@
 
 #include <QFileDialog>
 
+#include "app/draft/setting_text.h"
 #include "app/format.h"
-#include "app/language.h"
-#include "app/setting_text.h"
+#include "app/preferences/language.h"
 #include "job/settings.h"
 #include "ui/widgets/layout.h"
 

@@ -6,9 +6,9 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 
+#include "app/draft/setting_text.h"
 #include "app/format.h"
-#include "app/language.h"
-#include "app/setting_text.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 

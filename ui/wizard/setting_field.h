@@ -4,7 +4,7 @@
 #include <QWidget>
 #include <functional>
 
-#include "app/job_draft.h"
+#include "app/draft/job_draft.h"
 #include "job/settings.h"
 
 namespace danlu {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "app/language.h"
+#include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 #include "ui/wizard/device_picker.h"

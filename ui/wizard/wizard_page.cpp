@@ -2,8 +2,8 @@
 
 #include <QPainter>
 
-#include "app/language.h"
-#include "job/error.h"
+#include "app/preferences/language.h"
+#include "base/error.h"
 #include "ui/dataset/dataset_browser.h"
 #include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/layout.h"

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
+#include "base/text_files.h"
 #include "dataset/edit/kaldi_text.h"
 #include "dataset/limits.h"
-#include "dataset/manifest/paired_lists.h"
+#include "dataset/manifest/formats/paired_lists.h"
 #include "dataset/manifest/rows.h"
 #include "dataset/speech/splits.h"
-#include "dataset/text.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

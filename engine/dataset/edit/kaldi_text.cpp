@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
+#include "base/text_files.h"
 #include "dataset/limits.h"
 #include "dataset/manifest/rows.h"
-#include "dataset/text.h"
-#include "job/error.h"
 
 namespace danlu {
 

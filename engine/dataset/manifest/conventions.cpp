@@ -8,11 +8,11 @@
 #include <regex>
 #include <set>
 
-#include "dataset/encoding.h"
+#include "base/encoding.h"
+#include "base/text_files.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/report.h"
-#include "dataset/text.h"
 
 namespace danlu {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <regex>
 
-#include "dataset/text.h"
-#include "job/error.h"
+#include "base/error.h"
+#include "base/text_files.h"
 
 namespace danlu {
 namespace {

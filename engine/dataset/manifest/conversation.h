@@ -3,8 +3,8 @@
 #include <set>
 #include <vector>
 
+#include "base/json.h"
 #include "dataset/turn.h"
-#include "job/json.h"
 
 namespace danlu {
 

@@ -5,10 +5,10 @@
 #include <deque>
 #include <set>
 
+#include "base/error.h"
+#include "base/text_files.h"
 #include "dataset/manifest/listing.h"
 #include "dataset/manifest/sidecars.h"
-#include "dataset/text.h"
-#include "job/error.h"
 #include "job/job_folder.h"
 
 namespace danlu {

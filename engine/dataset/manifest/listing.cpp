@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/error.h"
+#include "base/text_files.h"
 #include "dataset/limits.h"
 #include "dataset/manifest/conventions.h"
 #include "dataset/manifest/folder.h"
-#include "dataset/manifest/paired_lists.h"
+#include "dataset/manifest/formats/paired_lists.h"
 #include "dataset/manifest/recordings.h"
 #include "dataset/manifest/rows.h"
 #include "dataset/manifest/texts.h"
-#include "dataset/text.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/text_files.h"
 #include "dataset/manifest/folder.h"
-#include "dataset/text.h"
 
 namespace danlu {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu {
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/text_files.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/manifest/sidecars.h"
-#include "dataset/text.h"
 
 namespace danlu {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <charconv>
 
-#include "dataset/text.h"
-#include "job/error.h"
+#include "base/error.h"
+#include "base/text_files.h"
 
 namespace danlu {
 namespace {

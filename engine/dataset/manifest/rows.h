@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu {
 

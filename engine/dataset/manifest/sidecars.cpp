@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
+#include "base/text_files.h"
 #include "dataset/limits.h"
 #include "dataset/manifest/folder.h"
-#include "dataset/text.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

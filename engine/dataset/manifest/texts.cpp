@@ -7,12 +7,12 @@
 #include <charconv>
 #include <regex>
 
+#include "base/error.h"
+#include "base/text_files.h"
 #include "dataset/limits.h"
 #include "dataset/manifest/conversation.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/manifest/listing.h"
-#include "dataset/text.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "dataset/dataset.h"
-#include "dataset/manifest/json_entries.h"
+#include "dataset/manifest/syntax/json_entries.h"
 
 namespace danlu {
 

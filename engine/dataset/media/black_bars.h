@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dataset/bucket.h"
-#include "dataset/frames.h"
+#include "dataset/buckets/bucket.h"
+#include "dataset/media/frames.h"
 
 namespace danlu {
 

@@ -8,8 +8,8 @@ extern "C" {
 #include <array>
 #include <span>
 
+#include "base/error.h"
 #include "dataset/limits.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -2,12 +2,12 @@
 #include <cmath>
 #include <utility>
 
+#include "base/error.h"
 #include "dataset/dataset.h"
-#include "dataset/frame_reader.h"
 #include "dataset/limits.h"
+#include "dataset/media/frame_reader.h"
 #include "dataset/media/picture_converter.h"
 #include "dataset/media/picture_source.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

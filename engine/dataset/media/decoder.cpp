@@ -1,7 +1,7 @@
 #include "dataset/media/decoder.h"
 
+#include "base/error.h"
 #include "dataset/limits.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

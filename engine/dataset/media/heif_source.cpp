@@ -3,8 +3,8 @@
 #include <mutex>
 #include <utility>
 
+#include "base/error.h"
 #include "dataset/media/picture_source.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

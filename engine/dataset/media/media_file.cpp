@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "dataset/limits.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/files.h"
 #include "dataset/media/ffmpeg.h"
-#include "job/files.h"
 
 namespace danlu {
 

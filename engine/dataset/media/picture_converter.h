@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "dataset/bucket.h"
+#include "dataset/buckets/bucket.h"
 #include "dataset/media/appearance.h"
 #include "dataset/media/colour_profile.h"
 

@@ -7,9 +7,9 @@ extern "C" {
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
 #include "dataset/limits.h"
 #include "dataset/media/picture_tags.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -1,11 +1,11 @@
 #include "dataset/media/probe.h"
 
+#include "base/error.h"
 #include "dataset/dataset.h"
-#include "dataset/frame_reader.h"
 #include "dataset/media/black_bars.h"
+#include "dataset/media/frame_reader.h"
 #include "dataset/media/picture_converter.h"
 #include "dataset/media/picture_source.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dataset/bucket.h"
-#include "job/files.h"
+#include "base/files.h"
+#include "dataset/buckets/bucket.h"
 
 namespace danlu {
 

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "base/error.h"
 #include "dataset/media/picture_source.h"
 #include "dataset/media/picture_tags.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "dataset/text.h"
+#include "base/text_files.h"
 
 namespace danlu {
 namespace {

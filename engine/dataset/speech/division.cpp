@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "base/text_files.h"
 #include "dataset/speech/breaks.h"
-#include "dataset/text.h"
 
 // First pauses are paired with breaks of the text, phrase by phrase, as Gale and Church align a translation. Then the
 // best of those pairs become the cuts. Costs are roughly negative log-likelihoods.

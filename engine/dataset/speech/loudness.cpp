@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dataset/media/sound_reader.h"
-#include "job/error.h"
+#include "base/error.h"
+#include "dataset/sound/sound_reader.h"
 
 namespace danlu {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "dataset/item_name.h"
-#include "dataset/sound.h"
+#include "dataset/sound/sound.h"
 #include "dataset/speech/loudness.h"
 
 namespace danlu {

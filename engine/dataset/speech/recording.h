@@ -2,7 +2,7 @@
 
 #include "dataset/file_memo.h"
 #include "dataset/item.h"
-#include "dataset/range_decoder.h"
+#include "dataset/media/range_decoder.h"
 
 namespace danlu {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "base/error.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/listing.h"
 #include "dataset/marks.h"
 #include "dataset/report.h"
 #include "dataset/speech/division.h"
-#include "job/error.h"
 
 namespace danlu {
 namespace {

@@ -4,7 +4,7 @@
 
 namespace danlu::kernels {
 
-/// One AdamW update of weights whose moments are stored in 8 bits, in the format of train/state_buffer.h.
+/// One AdamW update of weights whose moments are stored in 8 bits, in the format of train/optimizers/state_buffer.h.
 struct AdamW8 {
     static constexpr int kBlock = 256;
     static constexpr float kSignedLevels = 127;

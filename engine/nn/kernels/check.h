@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/message.h"
+#include "base/message.h"
 #include "nn/kernels/task.h"
 
 namespace danlu::kernels {

@@ -1,11 +1,11 @@
 #include "runner/acceptance/acceptance_run.h"
 
-#include "job/error.h"
-#include "job/installation.h"
+#include "base/error.h"
+#include "base/installation.h"
 #include "runner/acceptance/child_process.h"
 #include "runner/acceptance/report.h"
-#include "runner/card_rates.h"
-#include "runner/link_probe.h"
+#include "runner/probes/card_rates.h"
+#include "runner/probes/link_probe.h"
 #include "runner/stopwatch.h"
 
 namespace danlu::acceptance {

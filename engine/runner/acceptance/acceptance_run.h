@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/files.h"
+#include "base/files.h"
 
 // `selftest --full`. A fault in CUDA spoils its whole process and a hang in NCCL cannot be interrupted, so the checks
 // run in a worker process, which is replaced whenever one of them throws, crashes or hangs.

@@ -1,7 +1,7 @@
 #include "runner/acceptance/check.h"
 
-#include "parallel/kernel_check.h"
-#include "runner/card_rates.h"
+#include "parallel/ranks/kernel_check.h"
+#include "runner/probes/card_rates.h"
 
 namespace danlu::acceptance {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/rank_pool.h"
+#include "parallel/ranks/rank_pool.h"
 #include "train/trainee.h"
 
 namespace danlu::acceptance {

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <thread>
 
-#include "job/error.h"
-#include "job/installation.h"
+#include "base/error.h"
+#include "base/installation.h"
 
 namespace danlu::acceptance {
 namespace {

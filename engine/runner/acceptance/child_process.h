@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "job/files.h"
+#include "base/files.h"
 
 namespace danlu::acceptance {
 

@@ -1,8 +1,8 @@
 #include "plan/report.h"
 #include "plan/strategies.h"
 #include "runner/acceptance/outcome.h"
-#include "runner/link_probe.h"
-#include "runner/self_test.h"
+#include "runner/probes/link_probe.h"
+#include "runner/probes/self_test.h"
 
 namespace danlu::acceptance {
 namespace {

@@ -1,7 +1,7 @@
-#include "models/wan/releases.h"
+#include "models/families/wan/releases.h"
 #include "plan/plan.h"
 #include "runner/acceptance/outcome.h"
-#include "runner/random_model.h"
+#include "runner/acceptance/random_model.h"
 #include "runner/stopwatch.h"
 
 namespace danlu::acceptance {

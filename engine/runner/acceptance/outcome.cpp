@@ -1,6 +1,6 @@
 #include "runner/acceptance/outcome.h"
 
-#include "runner/synthetic.h"
+#include "runner/probes/synthetic.h"
 
 namespace danlu::acceptance {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "runner/acceptance/check.h"
 #include "runner/acceptance/specimens.h"
-#include "runner/session.h"
+#include "runner/training/session.h"
 
 namespace danlu::acceptance {
 

@@ -1,8 +1,8 @@
-#include "dataset/video_writer.h"
+#include "dataset/media/video_writer.h"
 #include "runner/acceptance/child_process.h"
 #include "runner/acceptance/outcome.h"
-#include "runner/random_model.h"
-#include "runner/training_run.h"
+#include "runner/acceptance/random_model.h"
+#include "runner/training/training_run.h"
 #include "train/generation.h"
 
 namespace danlu::acceptance {

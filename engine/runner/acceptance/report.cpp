@@ -5,9 +5,9 @@
 
 #include <regex>
 
+#include "base/error.h"
+#include "base/installation.h"
 #include "hardware/report.h"
-#include "job/error.h"
-#include "job/installation.h"
 
 namespace danlu::acceptance {
 namespace {

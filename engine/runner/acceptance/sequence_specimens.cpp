@@ -1,12 +1,12 @@
-#include "models/cosyvoice/folder.h"
-#include "models/cosyvoice/model_config.h"
-#include "models/cosyvoice/speech_tokens.h"
-#include "models/language/writer.h"
-#include "models/voice_model.h"
+#include "models/api/voice_model.h"
+#include "models/families/causal_lm/causal_lm.h"
+#include "models/families/cosyvoice/audio/speech_tokens.h"
+#include "models/families/cosyvoice/folder.h"
+#include "models/families/cosyvoice/model_config.h"
 #include "nn/shape_kernels.h"
 #include "nn/token_scores.h"
 #include "runner/acceptance/specimens.h"
-#include "runner/synthetic.h"
+#include "runner/probes/synthetic.h"
 
 namespace danlu::acceptance {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/sequence_model.h"
+#include "models/api/sequence_model.h"
 
 // Each family's networks with random weights, few blocks and the released head widths, on which a device's choice of
 // kernels depends. Unless the scale is short, they get over 1,000 tokens, in numbers that fill no tile evenly.

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/hub/digest.h"
 #include "weights/mapped_file.h"
 

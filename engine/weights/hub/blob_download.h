@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/files.h"
+#include "base/files.h"
 #include "weights/hub/hub.h"
 
 namespace danlu {

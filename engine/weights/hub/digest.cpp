@@ -7,8 +7,8 @@
 #include <array>
 #include <span>
 
-#include "job/error.h"
-#include "job/installation.h"
+#include "base/error.h"
+#include "base/installation.h"
 #include "weights/checksum.h"
 #include "weights/mapped_file.h"
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "job/files.h"
+#include "base/files.h"
 
 struct evp_md_ctx_st;
 

@@ -11,8 +11,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/error.h"
 #include "hardware/machine.h"
-#include "job/error.h"
 #include "weights/hub/digest.h"
 #include "weights/hub/hub_cache.h"
 #include "weights/weight_sets.h"

@@ -10,7 +10,7 @@
 #include <memory>
 #include <regex>
 
-#include "job/installation.h"
+#include "base/installation.h"
 
 namespace danlu {
 namespace {

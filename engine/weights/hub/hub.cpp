@@ -4,7 +4,7 @@
 #include <regex>
 #include <thread>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/checksum.h"
 #include "weights/hub/hub_cache.h"
 

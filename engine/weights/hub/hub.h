@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "job/json.h"
+#include "base/json.h"
 #include "weights/hub/http.h"
 
 namespace danlu {

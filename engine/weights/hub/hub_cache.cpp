@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "job/installation.h"
+#include "base/installation.h"
 
 namespace danlu {
 namespace {

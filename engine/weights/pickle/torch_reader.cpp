@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "job/error.h"
+#include "base/error.h"
 #include "weights/pickle/state_dict.h"
 #include "weights/pickle/torch_file.h"
 #include "weights/pickle/zip_directory.h"

@@ -1,0 +1,143 @@
+#include "app/history/job_queue.h"
+
+#include <algorithm>
+
+#include "app/history/device_reservation.h"
+#include "app/history/file_lock.h"
+#include "base/error.h"
+#include "hardware/machine.h"
+
+namespace danlu {
+namespace {
+
+QSet<QString> devicesIn(const std::string& description) {
+    const QString text = QString::fromStdString(description)
+                             .normalized(QString::NormalizationForm_KC)
+                             .toLower()
+                             .simplified()
+                             .remove(' ');
+    if (text.startsWith("cpu")) return {"cpu"};
+    if (text == "auto") return {text};
+    QSet<QString> numbers;
+    for (const QString& number : text.split(',')) numbers << QString::number(number.toInt());
+    return numbers;
+}
+
+bool thisMachineHasGpus() {
+    static const bool has = !detectMachine().gpus.empty();
+    return has;
+}
+
+bool anyShares(const std::vector<std::string>& others, const std::string& devices) {
+    return std::ranges::any_of(
+        others, [&](const std::string& other) { return shareDevices(other, devices, thisMachineHasGpus); });
+}
+
+}  // namespace
+
+bool shareDevices(const std::string& first, const std::string& second, bool (*hasGpus)()) {
+    const QSet<QString> ours = devicesIn(first);
+    const QSet<QString> theirs = devicesIn(second);
+    const QSet<QString> both = ours + theirs;
+    if (!both.contains("auto")) return ours.intersects(theirs);
+    // Waking the driver can take seconds, so it is asked only where it decides.
+    return !both.contains("cpu") || !hasGpus();
+}
+
+JobQueue::JobQueue(JobHistory& history, fs::path lockFile) : m_history(history), m_lockFile(std::move(lockFile)) {
+    connect(&m_timer, &QTimer::timeout, this, &JobQueue::dispatch);
+    m_timer.start(std::chrono::seconds(1));
+    connect(&history, &JobHistory::dataChanged, this, [this] {
+        std::erase_if(m_failures,
+                      [this](const auto& entry) { return isActive(m_history.recordOf(entry.first).status); });
+    });
+}
+
+void JobQueue::submit(const fs::path& folder) {
+    FileLock turn(m_lockFile);
+    const bool mayStart = turn.tryLock();
+    m_failures.erase(folder);
+    m_history.sync();
+    m_history.refresh();
+    const std::shared_ptr<JobMonitor> job = m_history.open(folder);
+    if (isActive(job->status()) || m_history.recordOf(folder).ticket > 0) return;
+    if (mayStart && !wouldWait(job->devices())) {
+        job->launch();
+    } else {
+        const std::vector<JobRecord> line = waiting();
+        m_history.setTicket(folder, line.empty() ? 1 : line.back().ticket + 1);
+    }
+    Q_EMIT submitted();
+}
+
+void JobQueue::moveUp(const fs::path& folder) {
+    std::vector<JobRecord> line = waiting();
+    const auto place = std::ranges::find(line, folder, &JobRecord::folder);
+    if (place == line.begin() || place == line.end()) return;
+    std::iter_swap(place, place - 1);
+    std::int64_t ticket = 0;
+    for (const JobRecord& record : line) m_history.setTicket(record.folder, ++ticket);
+}
+
+void JobQueue::dispatch() {
+    FileLock turn(m_lockFile);
+    if (waiting().empty() || !turn.tryLock()) return;
+    m_history.sync();
+    m_history.refresh();
+    std::vector<std::string> taken = takenDevices(false);
+    for (const JobRecord& record : waiting()) {
+        const std::shared_ptr<JobMonitor> job = m_history.open(record.folder);
+        if (job->status() == JobStatus::Missing) continue;  // Its drive may come back.
+        const bool mustWait = !isActive(job->status()) && anyShares(taken, job->devices());
+        taken.push_back(job->devices());
+        if (mustWait) continue;
+        try {
+            job->launch();
+        } catch (const Error& error) {
+            m_failures[record.folder] = error.message();
+            Q_EMIT launchFailed(record.folder, error.message());
+        }
+        withdraw(record.folder);
+    }
+}
+
+std::vector<JobRecord> JobQueue::waiting() const {
+    std::vector<JobRecord> line;
+    std::ranges::copy_if(m_history.records(), std::back_inserter(line),
+                         [](const JobRecord& record) { return record.ticket > 0; });
+    std::ranges::sort(line, {}, [](const JobRecord& record) { return std::pair(record.ticket, record.created); });
+    return line;
+}
+
+std::vector<std::string> JobQueue::devicesOf(bool includeWaiting) const {
+    std::vector<fs::path> folders;
+    for (const JobRecord& record : m_history.records()) {
+        if (isActive(record.status) || (includeWaiting && record.ticket > 0 && record.status != JobStatus::Missing))
+            folders.push_back(record.folder);
+    }
+    std::vector<std::string> devices;
+    devices.reserve(folders.size());
+    for (const fs::path& folder : folders) devices.push_back(m_history.open(folder)->devices());
+    return devices;
+}
+
+std::vector<std::string> JobQueue::takenDevices(bool includeWaiting) const {
+    std::vector<std::string> devices = devicesOf(includeWaiting);
+    std::ranges::move(DeviceReservation::all(), std::back_inserter(devices));
+    return devices;
+}
+
+bool JobQueue::wouldWait(const std::string& devices) const {
+    return anyShares(takenDevices(true), devices);
+}
+
+std::optional<Message> JobQueue::failureOf(const fs::path& folder) const {
+    if (!m_failures.contains(folder)) return std::nullopt;
+    return m_failures.at(folder);
+}
+
+bool JobQueue::hasWork() const {
+    return !devicesOf(true).empty();
+}
+
+}  // namespace danlu

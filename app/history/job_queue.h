@@ -1,0 +1,50 @@
+#pragma once
+
+#include "app/history/job_history.h"
+
+namespace danlu {
+
+/// Whether two values of `parallel.devices` need the same device. As in the engine, "auto" is every GPU, or the CPU
+/// where there is none.
+bool shareDevices(const std::string& first, const std::string& second, bool (*hasGpus)());
+
+/// Starts each queued job once no running job, and no job ahead of it, needs one of its devices. Every window runs one,
+/// as does `danlu --queue`; they take turns under a lock.
+class JobQueue : public QObject {
+    Q_OBJECT
+
+public:
+    JobQueue(JobHistory& history, fs::path lockFile);
+
+    /// Starts a listed job now, or else queues it. Throws Error.
+    void submit(const fs::path& folder);
+    void withdraw(const fs::path& folder) { m_history.setTicket(folder, 0); }
+    void moveUp(const fs::path& folder);
+    /// A timer calls this.
+    void dispatch();
+
+    /// First in line first.
+    [[nodiscard]] std::vector<JobRecord> waiting() const;
+    [[nodiscard]] bool wouldWait(const std::string& devices) const;
+    /// Why a job left this queue without starting, until it is submitted again or runs.
+    [[nodiscard]] std::optional<Message> failureOf(const fs::path& folder) const;
+    /// Whether any job runs or waits.
+    [[nodiscard]] bool hasWork() const;
+
+Q_SIGNALS:
+    void submitted();
+    /// The job has left the queue.
+    void launchFailed(const danlu::fs::path& folder, const danlu::Message& error);
+
+private:
+    [[nodiscard]] std::vector<std::string> devicesOf(bool includeWaiting) const;
+    /// By jobs, and by reservations.
+    [[nodiscard]] std::vector<std::string> takenDevices(bool includeWaiting) const;
+
+    JobHistory& m_history;
+    fs::path m_lockFile;
+    std::map<fs::path, Message> m_failures;
+    QTimer m_timer;
+};
+
+}  // namespace danlu

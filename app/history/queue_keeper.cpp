@@ -1,0 +1,59 @@
+#include "app/history/queue_keeper.h"
+
+#include <QDBusConnection>
+#include <QDBusMessage>
+
+#include "app/history/file_lock.h"
+#include "app/preferences/language.h"
+#include "app/preferences/preferences.h"
+
+namespace danlu {
+namespace {
+
+void notifyDesktop(const QString& title, const QString& text) {
+    const QString service = "org.freedesktop.Notifications";
+    QDBusMessage call = QDBusMessage::createMethodCall(service, "/org/freedesktop/Notifications", service, "Notify");
+    // The body may hold markup, the title may not.
+    call << Tr::tr("Danlu") << 0U << "danlu" << title << text.toHtmlEscaped() << QStringList()
+         << QVariantMap{{"desktop-entry", "danlu"}} << -1;
+    constexpr int kPatienceMs = 2000;
+    QDBusConnection::sessionBus().call(call, QDBus::Block, kPatienceMs);
+}
+
+void announce(const JobRecord& record, JobStatus status, const std::optional<Message>& error) {
+    if (status != JobStatus::Finished && status != JobStatus::Failed && status != JobStatus::Interrupted) return;
+    installLanguage(Preferences().language());
+    notifyDesktop(Tr::tr("%1: %2").arg(record.title(), statusName(status)),
+                  error ? say(*error) : Tr::tr("Step %1 of %2").arg(record.step).arg(record.totalSteps));
+}
+
+}  // namespace
+
+void announceLaunchFailures(const JobHistory& history, const JobQueue& queue) {
+    QObject::connect(&queue, &JobQueue::launchFailed, &queue, [&history](const fs::path& folder, const Message& error) {
+        announce(history.recordOf(folder), JobStatus::Failed, error);
+    });
+}
+
+int keepQueue() {
+    FileLock alone(dataFolder() / "keeper.lock");
+    if (!alone.tryLock()) return 0;
+    JobHistory history(historyFile());
+    JobQueue queue(history, queueLockFile());
+    QObject::connect(&history, &JobHistory::ended, &queue, [&](const JobMonitor& job) {
+        announce(history.recordOf(job.folder().root()), job.status(), job.progress().error);
+    });
+    announceLaunchFailures(history, queue);
+    QTimer timer;
+    QObject::connect(&timer, &QTimer::timeout, &queue, [&] {
+        if (queue.hasWork()) return;
+        // A job submitted after this gets a new keeper, and one submitted before it is seen below.
+        alone.unlock();
+        history.sync();
+        if (!queue.hasWork() || !alone.tryLock()) QCoreApplication::quit();
+    });
+    timer.start(std::chrono::seconds(1));
+    return QCoreApplication::exec();
+}
+
+}  // namespace danlu

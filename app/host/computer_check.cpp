@@ -1,0 +1,81 @@
+#include "app/host/computer_check.h"
+
+#include <QFile>
+#include <algorithm>
+
+#include "app/format.h"
+#include "app/host/engine_client.h"
+#include "app/preferences/preferences.h"
+#include "base/error.h"
+
+namespace danlu {
+
+fs::path CheckReport::file() {
+    return dataFolder() / "selftest.json";
+}
+
+CheckReport CheckReport::read() try {
+    const Json stored = readJsonFile(file());
+    CheckReport report{.total = stored.at("total")};
+    for (const Json& gpu : stored.at("machine").at("gpus")) report.gpuNames.push_back(gpu.at("name"));
+    for (const Json& check : stored.at("checks")) {
+        auto kind = std::ranges::find_if(report.kinds,
+                                         [&](const auto& each) { return check.at("kind") == each.first.c_str(); });
+        if (kind == report.kinds.end()) kind = report.kinds.emplace(kind, check.at("kind"), Count());
+        const bool passed = check.at("passed");
+        ++(passed ? kind->second.passed : kind->second.failed);
+        if (passed) continue;
+        report.failures.emplace_back(check.at("name"), std::nullopt);
+        if (check.contains("error")) report.failures.back().second = check.at("error").get<Message>();
+    }
+    return report;
+} catch (const InputError&) {
+    return {};
+} catch (const Json::exception&) {
+    return {};
+}
+
+int CheckReport::done() const {
+    int count = 0;
+    for (const auto& kind : kinds) count += kind.second.passed + kind.second.failed;
+    return count;
+}
+
+bool CheckReport::covers(const Machine& machine) const {
+    return isComplete() && std::ranges::equal(gpuNames, machine.gpus, {}, {}, &Gpu::name);
+}
+
+ComputerCheck::ComputerCheck() {
+    m_poll.setInterval(std::chrono::milliseconds(500));
+    connect(&m_poll, &QTimer::timeout, this, [this] { Q_EMIT progressed(CheckReport::read()); });
+    connect(&m_process, &QProcess::finished, this, &ComputerCheck::finish);
+    connect(&m_process, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
+        if (error == QProcess::FailedToStart) finish();
+    });
+}
+
+ComputerCheck::~ComputerCheck() {
+    m_process.disconnect(this);
+    // Asked to stop, the engine removes its scratch files.
+    m_process.terminate();
+    m_process.waitForFinished();
+}
+
+void ComputerCheck::start() {
+    // An earlier report would be taken for this run's progress.
+    QFile::remove(toQString(CheckReport::file()));
+    m_devices = std::make_unique<DeviceReservation>("auto");
+    m_poll.start();
+    m_process.start(toQString(engineProgram()),
+                    {"selftest", "--full", "--json", "--report", toQString(CheckReport::file())});
+}
+
+void ComputerCheck::finish() {
+    m_poll.stop();
+    m_devices.reset();
+    const CheckReport report = CheckReport::read();
+    Q_EMIT progressed(report);
+    Q_EMIT ended(report.isComplete() ? std::nullopt : readAnswer(m_process).error);
+}
+
+}  // namespace danlu

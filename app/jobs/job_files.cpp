@@ -1,0 +1,206 @@
+#include "app/jobs/job_files.h"
+
+#include <sys/stat.h>
+
+#include <QRegularExpression>
+#include <algorithm>
+#include <set>
+
+#include "app/format.h"
+#include "app/host/launch.h"
+#include "base/error.h"
+#include "job/safekeeping.h"
+
+namespace danlu {
+namespace {
+
+constexpr int kLabelsVersion = 1;
+constexpr const char* kAdapterName = "adapter(_high_noise|_low_noise|_model)?\\.safetensors";
+
+/// The entries of that type whose whole name matches. Links are not followed.
+std::vector<fs::path> entriesOf(const fs::path& folder, fs::file_type type, const QString& pattern) {
+    const QRegularExpression name(QRegularExpression::anchoredPattern(pattern));
+    std::vector<fs::path> found;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        std::error_code gone;
+        if (entry->symlink_status(gone).type() == type && name.match(toQString(entry->path().filename())).hasMatch())
+            found.push_back(entry->path());
+    }
+    std::ranges::sort(found);
+    return found;
+}
+
+std::vector<fs::path> filesOf(const fs::path& folder, const QString& pattern) {
+    return entriesOf(folder, fs::file_type::regular, pattern);
+}
+
+std::vector<fs::path> checkpointFiles(const fs::path& checkpoint) {
+    std::vector<fs::path> files = filesOf(checkpoint, "checkpoint\\.json");
+    std::ranges::copy(filesOf(checkpoint, QString(R"(state\.safetensors|adapter_config\.json|)") + kAdapterName),
+                      std::back_inserter(files));
+    return files;
+}
+
+void collectJobs(const fs::path& folder, int depth, std::vector<fs::path>& found) {
+    const JobFolder job(folder);
+    if (holdsJob(folder) && (sizeOfFile(job.events()) > 0 || depth == 1)) {
+        found.push_back(folder);
+    } else if (depth < 4) {
+        for (const fs::path& inner : entriesOf(folder, fs::file_type::directory, "[^.].*"))
+            collectJobs(inner, depth + 1, found);
+    }
+}
+
+void require(const std::error_code& error, const fs::path& path) {
+    if (error) throw Error("write_failed", {{"path", path.string()}, {"reason", systemReason(error.value())}});
+}
+
+}  // namespace
+
+bool holdsJob(const fs::path& folder) {
+    std::error_code ignored;
+    return !folder.empty() && fs::is_regular_file(JobFolder(folder).jobFile(), ignored);
+}
+
+std::vector<fs::path> jobFoldersIn(const fs::path& folder) {
+    std::vector<fs::path> found;
+    collectJobs(folder, 0, found);
+    return found;
+}
+
+std::int64_t bytesIn(const fs::path& folder) {
+    std::int64_t bytes = 0;
+    std::error_code error;
+    fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
+    // The newest result lies under two names.
+    std::set<ino_t> counted;
+    for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+        struct stat status{};
+        if (::lstat(entry->path().c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+        if (status.st_nlink == 1 || counted.insert(status.st_ino).second) bytes += status.st_size;
+    }
+    return bytes;
+}
+
+bool isTaken(const fs::path& folder) {
+    std::error_code ignored;
+    return fs::exists(folder, ignored) && !(fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored));
+}
+
+fs::path freeFolder(const fs::path& parent, const std::string& name) {
+    fs::path folder = parent / name;
+    for (int number = 2; isTaken(folder); ++number) folder = parent / (name + "-" + std::to_string(number));
+    return folder;
+}
+
+QString asFileName(const QString& title) {
+    return title.right(60).replace(QRegularExpression(R"([/\\:*?<>|\x22]|^\.)"), "_");
+}
+
+JobLabels readLabels(const JobFolder& folder) {
+    try {
+        const Json labels = readJsonFile(folder.root() / "labels.json");
+        return {formatValue(labels.value("name", Json())), formatValue(labels.value("notes", Json()))};
+    } catch (const InputError&) {
+        return {};
+    }
+}
+
+void writeLabels(const JobFolder& folder, const JobLabels& labels) {
+    const fs::path file = folder.root() / "labels.json";
+    // A dataset's labels may have that name too.
+    const Json before = nameIsTaken(file) ? Json::parse(readFile(file), nullptr, false) : Json();
+    if (nameIsTaken(file) && !(before.contains("version") && before.contains("notes"))) setAside(file);
+    writeFileAtomically(file, toLine({{"version", kLabelsVersion},
+                                      {"name", labels.name.toStdString()},
+                                      {"notes", labels.notes.toStdString()}}));
+}
+
+std::map<int, fs::path> checkpointsOf(const JobFolder& folder) {
+    std::map<int, fs::path> checkpoints;
+    for (const fs::path& entry : entriesOf(folder.checkpoints(), fs::file_type::directory, "step-[1-9][0-9]{0,8}")) {
+        if (sizeOfFile(entry / "checkpoint.json") > 0)
+            checkpoints[toQString(entry.filename()).section('-', 1).toInt()] = entry;
+    }
+    return checkpoints;
+}
+
+bool canResumeFrom(const fs::path& checkpoint) {
+    return sizeOfFile(checkpoint / "state.safetensors") > 0;
+}
+
+bool hasCheckpoint(const JobFolder& folder) {
+    return std::ranges::any_of(checkpointsOf(folder), [](const auto& entry) { return canResumeFrom(entry.second); }) ||
+           !entriesOf(folder.checkpoints(), fs::file_type::symlink, "step-.*").empty();
+}
+
+std::vector<fs::path> adaptersIn(const fs::path& folder) {
+    return filesOf(folder, kAdapterName);
+}
+
+void copyCheckpoint(const fs::path& checkpoint, const JobFolder& target) {
+    if (!canResumeFrom(checkpoint)) throw InputError("checkpoint_gone", {{"path", checkpoint.string()}});
+    try {
+        PartialFolder partial(target.checkpoints() / checkpoint.filename());
+        for (const fs::path& file : checkpointFiles(checkpoint)) linkOrCopy(file, partial.path() / file.filename());
+        partial.commit();
+    } catch (const Error&) {
+        std::error_code notEmpty;
+        fs::remove(target.checkpoints(), notEmpty);
+        throw;
+    }
+}
+
+std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path& target, const QString& name) {
+    const std::vector<fs::path> adapters = adaptersIn(checkpoint);
+    if (adapters.empty()) throw InputError("checkpoint_gone", {{"path", checkpoint.string()}});
+    makeFolder(target);
+    const QString stem = asFileName(name);
+    std::vector<fs::path> written;
+    for (const fs::path& adapter : adapters) {
+        const QString ending = toQString(adapter.filename()).remove("adapter");
+        const fs::path file = unusedName(target / toPath(stem), ending.toStdString());
+        const PartialFolder partial(target);
+        std::error_code error;
+        fs::copy_file(adapter, partial.path() / adapter.filename(), error);
+        require(error, file);
+        renameDurably(partial.path() / adapter.filename(), written.emplace_back(file));
+    }
+    return written;
+}
+
+fs::path loraFolderIn(const fs::path& comfy) {
+    for (const char* inner : {"models/loras", "loras", "ComfyUI/models/loras"}) {
+        if (std::error_code ignored; fs::is_directory(comfy / inner, ignored)) return comfy / inner;
+    }
+    return comfy;
+}
+
+std::map<int, JobResult> resultsByStep(const JobFolder& folder) {
+    std::map<int, JobResult> byStep;
+    int number = 0;
+    for (const JobResult& result : Ledger::resultsOf(folder)) {
+        --number;
+        if (nameIsTaken(result.folder)) byStep[result.steps.size() == 1 ? result.steps.front() : number] = result;
+    }
+    return byStep;
+}
+
+fs::path resultAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps) {
+    const std::map<int, JobResult> results = resultsByStep(folder);
+    if (results.contains(step)) return results.at(step).folder;
+    return exportedSteps == std::vector{step} ? folder.exported() : fs::path();
+}
+
+fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps) {
+    const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
+    return checkpoints.contains(step) ? checkpoints.at(step) : resultAt(folder, step, exportedSteps);
+}
+
+fs::path trialFolder(const JobFolder& folder) {
+    return folder.root() / "trials";
+}
+
+}  // namespace danlu

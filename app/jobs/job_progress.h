@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "app/charts/curve.h"
+#include "app/jobs/plan_summary.h"
+#include "app/playback/clip.h"
+
+namespace danlu {
+
+/// All that a job's events have said so far. Paths are relative to the job folder.
+struct JobProgress {
+    enum class Outcome : std::uint8_t { None, Stopped, Failed, Finished };
+
+    struct Moment {
+        int step = 0;
+        double time = 0;
+    };
+    struct Phase {
+        std::string name;  ///< Empty while training.
+        std::int64_t done = 0;
+        std::int64_t total = 0;
+    };
+    struct Preview {
+        QString prompt;
+        ClipFile file;       ///< A clip, a recording or a text.
+        fs::path reference;  ///< What a voice should sound like.
+
+        bool operator==(const Preview&) const = default;
+    };
+
+    /// Seconds, summed over steps.
+    struct TimeSplit {
+        double compute = 0;
+        double communication = 0;
+        double data = 0;
+    };
+
+    int runs = 0;  ///< How often the engine has started the job.
+    int resumedAt = 0;
+    int step = 0;
+    int totalSteps = 0;
+    int savedStep = 0;
+    double firstTime = 0;
+    Phase phase;
+    std::optional<PlanSummary> plan;
+    Curve loss;
+    Curve smoothedLoss;
+    Curve validationLoss;
+    /// The share of tokens that a language model predicts rightly; empty for other networks.
+    Curve accuracy;
+    Curve smoothedAccuracy;
+    Curve validationAccuracy;
+    /// The last step that the engine called the best. It knows which losses compare.
+    int markedBest = -1;
+    Curve learningRate;
+    Curve gradientNorm;
+    Curve seconds;
+    TimeSplit timeSplit;          ///< Of the latest run.
+    std::deque<Curve> peakBytes;  ///< By device. A deque, so that charts can point to them.
+    /// Of a step, as this run's rehearsal measured it.
+    std::optional<double> rehearsedSeconds;
+    std::optional<Moment> firstOfRun;
+    Moment latest;
+    /// By the prompt's index, then by step.
+    std::map<int, std::map<int, Preview>> previews;
+    std::vector<Message> warnings;  ///< Of the latest run, as are the rest.
+    Outcome outcome = Outcome::None;
+    std::optional<Message> error;
+    fs::path exported;
+    /// The checkpoints that the export was made from.
+    std::vector<int> exportedSteps;
+
+    /// Skips an event that it does not know, or whose keys have the wrong types.
+    void apply(const Json& event);
+    /// Forgets how the last run ended.
+    void beginRun();
+
+    /// Of the steps in `checkpoints`, the marked one, or else the one with the lowest validation loss.
+    [[nodiscard]] std::optional<Curve::Point> best(const std::map<int, fs::path>& checkpoints) const;
+    /// The latest step's, or before this run's first, the rehearsal's.
+    [[nodiscard]] std::optional<double> stepSeconds() const;
+    /// At this run's pace by the clock, so that previews and saves count too; until it has one, at stepSeconds.
+    [[nodiscard]] std::optional<double> secondsLeft() const;
+};
+
+}  // namespace danlu

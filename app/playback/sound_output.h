@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "dataset/sound/sound.h"
+
+namespace danlu {
+
+/// One sound on its way to the loudspeakers, until this is destroyed.
+class SoundOutput {
+public:
+    using Opener = std::function<std::unique_ptr<SoundOutput>(Sound sound)>;
+
+    /// Starts to play on the desktop's default device. Null if there is none that works. This is the window's only use
+    /// of Qt Multimedia, which connects to the sound server then and no earlier.
+    static std::unique_ptr<SoundOutput> open(Sound sound);
+    /// Lets a test stand in for the device. An empty one brings the real device back.
+    static void setOpener(Opener opener);
+
+    SoundOutput() = default;
+    virtual ~SoundOutput() = default;
+    SoundOutput(const SoundOutput&) = delete;
+    SoundOutput& operator=(const SoundOutput&) = delete;
+
+    /// How much has been heard.
+    [[nodiscard]] virtual double seconds() const = 0;
+    [[nodiscard]] virtual bool hasEnded() const = 0;
+    /// As when the device is unplugged.
+    [[nodiscard]] virtual bool hasFailed() const = 0;
+};
+
+}  // namespace danlu

@@ -1,0 +1,73 @@
+#include "dataset/buckets/windows.h"
+
+#include <algorithm>
+
+namespace danlu {
+namespace {
+
+/// As many as data.windows allows.
+constexpr int kMostWindows = 10'000;
+
+/// The first frames of the windows of one length, in a clip with `spare` frames more than that.
+std::vector<int> startsOf(const ManifestSettings& settings, int length, int spare) {
+    using enum ManifestSettings::Cut;
+    std::vector<int> starts{0};
+    if (settings.cut == Uniform) {
+        for (std::int64_t index = 1; index < settings.uniformCount; ++index) {
+            starts.push_back(static_cast<int>(index * spare / (settings.uniformCount - 1)));
+        }
+    } else if (settings.cut == Chunk || settings.cut == Slide) {
+        const int step = settings.cut == Chunk ? length : settings.slideStride;
+        while (starts.back() + step <= spare && starts.size() < kMostWindows) starts.push_back(starts.back() + step);
+    }
+    return starts;
+}
+
+}  // namespace
+
+double secondsWithin(const DatasetItem& item, const ClipSelection& selection) {
+    const double to = selection.toSeconds > 0 ? std::min(item.seconds, selection.toSeconds) : item.seconds;
+    return to - std::max(selection.fromSeconds, 0.0);
+}
+
+std::vector<Window> chooseWindows(const DatasetItem& item, const DataSource& source, const Geometry& geometry,
+                                  const ClipSelection& selection) {
+    if (item.frames == 1) return {{.bucket = chooseBucket(item, source, geometry)}};
+    const double from = std::max(selection.fromSeconds, 0.0);
+    const DatasetItem part{.width = item.width, .height = item.height, .seconds = secondsWithin(item, selection)};
+    if (part.seconds <= 0) return {};
+
+    const Bucket bucket = chooseBucket(part, source, geometry);
+    const int available = framesWithin(part.seconds, source.fps);
+    const int count = std::clamp(selection.mostWindows, 1, available / bucket.frames);
+    std::vector<Window> windows;
+    for (std::int64_t index = 0; index < count; ++index) {
+        const std::int64_t firstFrame = index * (available - bucket.frames) / std::max(count - 1, 1);
+        windows.push_back({bucket, from + static_cast<double>(firstFrame) / source.fps});
+    }
+    return windows;
+}
+
+std::vector<Window> manifestWindows(const DatasetItem& item, DataSource source, const Geometry& geometry,
+                                    const ClipSelection& selection) {
+    const auto headOf = [&](int length) {
+        source.frames = length;
+        return chooseWindows(item, source, geometry, {selection.fromSeconds, selection.toSeconds});
+    };
+    const std::vector<int>& lengths = item.settings.lengths;
+    std::vector<Window> longest = headOf(std::ranges::max(lengths));
+    if (longest.empty() || item.frames == 1) return longest;
+
+    const int available = framesWithin(secondsWithin(item, selection), source.fps);
+    std::vector<Window> windows;
+    for (const int length : lengths) {
+        if (length > available) continue;
+        const Window head = headOf(length).front();
+        for (const int start : startsOf(item.settings, head.bucket.frames, available - head.bucket.frames)) {
+            windows.push_back({head.bucket, head.startSeconds + start / source.fps});
+        }
+    }
+    return windows.empty() ? longest : windows;
+}
+
+}  // namespace danlu

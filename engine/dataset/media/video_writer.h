@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/files.h"
+#include "dataset/media/frames.h"
+
+namespace danlu {
+
+/// Throws InputError unless writeVideo knows the file's extension.
+void checkVideoExtension(const fs::path& file);
+
+/// Writes .mp4, .mkv, .mov, .webm or .gif, or the first frame as .png or .jpg. The file appears whole or not at all.
+void writeVideo(const fs::path& file, const Frames& frames);
+
+}  // namespace danlu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "dataset/media/frames.h"
+#include "models/api/model.h"
+
+namespace danlu {
+
+/// Whether a model's videos begin with a given picture.
+enum class StartImage : std::uint8_t { Unused, Optional, Required };
+
+/// Runs the trainable network and then Model::result(), however the engine has spread it.
+using Denoise = std::function<TensorMap(TensorMap inputs, int expert)>;
+
+/// A model that makes videos by removing noise.
+class VideoModel : public Model {
+public:
+    // Encoding. The identities change whenever the results would.
+    [[nodiscard]] virtual std::string textIdentity() const = 0;
+    [[nodiscard]] virtual std::string mediaIdentity() const = 0;
+    [[nodiscard]] virtual std::vector<TensorMap> encodeTexts(std::span<const std::string> texts,
+                                                             const Placement& placement) const = 0;
+    [[nodiscard]] virtual TensorMap encodeMedia(const Frames& frames, const Placement& placement) const = 0;
+
+    // Sampling.
+    [[nodiscard]] virtual Shape noiseShape(const Bucket& bucket) const = 0;
+    [[nodiscard]] virtual StartImage startImage() const { return StartImage::Unused; }
+    /// For a video of `frames` that begins with `image` and has its size. `sample` finds the result in its `prompt`.
+    [[nodiscard]] virtual TensorMap encodeStart(const Frames& /*image*/, int /*frames*/,
+                                                const Placement& /*placement*/) const {
+        return {};
+    }
+    [[nodiscard]] virtual Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
+                                        const TensorMap& negative, const SamplingSettings& settings,
+                                        const Placement& placement) const = 0;
+    /// How often `sample` calls `denoise` in each of its steps.
+    [[nodiscard]] virtual int passesPerStep(const SamplingSettings& settings) const {
+        return settings.guidance > 1 ? 2 : 1;
+    }
+    /// [3, T, H, W] in [-1, 1], on the host.
+    [[nodiscard]] virtual Tensor decode(const Tensor& latents, const Placement& placement) const = 0;
+};
+
+}  // namespace danlu

@@ -1,0 +1,375 @@
+#include "models/discovery/assembly.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "job/job_folder.h"
+#include "models/discovery/expert_names.h"
+#include "models/discovery/recognition.h"
+#include "models/discovery/tokenizer_search.h"
+#include "weights/hub/hub_cache.h"
+#include "weights/renamed_weights.h"
+#include "weights/stored_weights.h"
+
+namespace danlu {
+namespace {
+
+/// Tencent's transformer lies in ckpts/hunyuan-video-t2v-720p/transformers.
+constexpr int kDeepest = 3;
+
+std::string kindOf(const std::string& key) {
+    return key == kTransformer2 ? kTransformer : key;
+}
+
+/// Only folders that the makers or diffusers have named tell the experts apart; a single file's name proves nothing.
+bool isSecondExpert(const Part& part) {
+    const fs::path folder = part.path.parent_path().filename();
+    return folder == kTransformer2 || folder == "low_noise_model";
+}
+
+/// A job whose folder lies within the searched one has checkpoints and exports, which are no parts of the model.
+bool belongsToJob(const fs::path& file, const fs::path& searched) {
+    fs::path folder = searched;
+    for (const fs::path& name : file.parent_path().lexically_relative(searched)) {
+        if (name == "." || name == "..") continue;
+        folder /= name;
+        if (JobFolder(folder).hasRun()) return true;
+    }
+    return false;
+}
+
+/// What a folder or file holds.
+struct Place {
+    std::vector<Part> parts;
+    /// Why other weights there were not recognised, by their path.
+    std::map<fs::path, Message> refusals;
+    bool complete = true;
+
+    static Place at(const fs::path& path, int depth, std::span<const Family> families, const fs::path& config = {}) {
+        Place place;
+        std::error_code absent;
+        for (const WeightSet& set :
+             fs::is_directory(path, absent) ? weightSetsIn(path, depth) : std::vector{weightSetAt(path)}) {
+            if (belongsToJob(set.path(), path)) continue;
+            try {
+                std::ranges::move(recognise(set, families, config), std::back_inserter(place.parts));
+            } catch (const InputError& error) {
+                const std::string& code = error.message().code;
+                place.complete = place.complete && code != "weights.cut_off" && code != "weights.shard_missing";
+                place.refusals.emplace(set.path(), error.message());
+            }
+        }
+        std::erase_if(place.parts, [&](const Part& part) {
+            const bool isAtTop = part.path == path || fs::equivalent(part.path.parent_path(), path, absent);
+            return !isAtTop && std::ranges::find(families, part.family, &Family::name)->isOftenAComponent;
+        });
+        return place;
+    }
+
+    /// The best first. Copies of one model differ in their names alone, and then only the usual one is kept.
+    [[nodiscard]] std::vector<Part> candidates(const Need& need) const {
+        std::vector<Part> fitting;
+        std::ranges::copy_if(parts, std::back_inserter(fitting), [&](const Part& part) {
+            return part.key == kindOf(need.key) && (need.variant.empty() || part.variant == need.variant);
+        });
+        const auto keepBest = [&](const auto& rank) {
+            if (fitting.empty()) return;
+            const auto best = rank(std::ranges::min(fitting, {}, rank));
+            std::erase_if(fitting, [&](const Part& part) { return rank(part) != best; });
+        };
+        if (need.key == kTransformer2) std::erase_if(fitting, std::not_fn(isSecondExpert));
+        if (need.key == kTransformer) keepBest(isSecondExpert);
+        keepBest([&](const Part& part) { return part.path.parent_path().filename() != need.key; });
+        keepBest([&](const Part& part) { return std::ranges::count(need.files, part.path.filename()) == 0; });
+        if (kindOf(need.key) != kTransformer) keepBest([](const Part& part) { return faultOf(part).has_value(); });
+        keepBest([](const Part& part) { return part.files->set().nameRank(); });
+        // A text encoder comes in several precisions, and the largest file is the most exact. A VAE of the same shapes
+        // may be another model's, as Qwen-Image's is.
+        if (need.key != kVae && kindOf(need.key) != kTransformer) {
+            keepBest([](const Part& part) { return std::pair(-part.files->bytes(), part.path); });
+        }
+        return fitting;
+    }
+
+    /// Why the weights that were meant to be this component are of no use, as far as their path tells.
+    [[nodiscard]] std::optional<Message> refusalFor(const std::string& key) const {
+        for (const auto& [path, refusal] : refusals) {
+            if (path.parent_path().filename() == key) return refusal;
+        }
+        for (const auto& [path, refusal] : refusals) {
+            // Not the optimizer states and the like that trainers leave beside the weights.
+            const bool mayBeIt = refusal.code.starts_with("weights.") && refusal.code != "weights.pickle_refused";
+            if (mayBeIt || refusal.code.starts_with("config.")) return refusal;
+        }
+        return std::nullopt;
+    }
+};
+
+class Assembler {
+public:
+    Assembler(ModelSource source, std::span<const Family> families, std::string likelyVariant)
+        : m_source(std::move(source)),
+          m_families(families),
+          m_likelyVariant(std::move(likelyVariant)),
+          m_own(Place::at(m_source.path, kDeepest, families)) {
+        m_result.files.root = m_source.path;
+        m_result.files.trainedPart = m_source.part;
+        m_result.files.checksExpertNames = m_source.checksExpertNames;
+        m_result.complete = m_own.complete;
+    }
+
+    Assembly run() {
+        if (!addNetwork({kTransformer})) {
+            takeLooseParts();
+            return m_result;
+        }
+        ModelFiles& files = m_result.files;
+        setFamily(files.parts.at(kTransformer).family);
+        // From here on, only this family's view of a file counts.
+        if (std::ranges::any_of(m_own.parts, [&](const Part& part) { return part.family != files.family; })) {
+            m_own = Place::at(m_source.path, kDeepest, searched());
+        }
+        const bool hasSecond =
+            !isSecondExpert(files.parts.at(kTransformer)) && !m_own.candidates({kTransformer2}).empty();
+        if (hasSecond || m_source.components.contains(kTransformer2)) addNetwork({kTransformer2});
+        if (const std::optional<Variant> variant = chooseVariant()) complete(*variant);
+        return m_result;
+    }
+
+private:
+    [[nodiscard]] std::span<const Family> searched() const {
+        return m_result.family != nullptr ? std::span(m_result.family, 1) : m_families;
+    }
+
+    void setFamily(const std::string& name) {
+        m_result.files.family = name;
+        m_result.family = &*std::ranges::find(m_families, name, &Family::name);
+    }
+
+    void report(Message problem) {
+        if (!m_result.problem) m_result.problem = std::move(problem);
+    }
+
+    /// For a folder or file without one clear transformer, so that `inspect` can still say what it holds.
+    void takeLooseParts() {
+        if (m_own.parts.empty()) {
+            if (m_own.refusals.empty()) throw InputError("model_unknown", {{"path", m_source.path.string()}});
+            throw InputError(m_own.refusalFor(kTransformer).value_or(m_own.refusals.begin()->second));
+        }
+        const Part& first = m_own.parts.front();
+        setFamily(first.family);
+        // Beside other parts, or a damaged file, an encoder's variant would be taken for the model's.
+        const bool isAlone = m_own.parts.size() == 1 && m_own.refusals.empty();
+        if (isAlone || first.key == kTransformer) m_result.files.variant = first.variant;
+        for (const Part& part : m_own.parts) m_result.files.parts.emplace(part.key, part);
+        if (isAlone) {
+            m_result.problem = {"model_is_component",
+                                {{"path", m_source.path.string()}, {"what", describePart(first)}}};
+        }
+    }
+
+    /// What the name of a lone expert's file suggests.
+    [[nodiscard]] Json variantHint() const {
+        const fs::path& path = m_result.files.path(kTransformer);
+        const std::optional<ExpertName> name = ExpertName::of(path);
+        const auto alone = std::ranges::find_if(m_result.variants, [&](const std::string& variant) {
+            return name && variant.ends_with(name->isHigh ? "-high-noise" : "-low-noise");
+        });
+        if (alone == m_result.variants.end()) return "";
+        std::error_code absent;
+        return Message{fs::exists(name->twin, absent) ? "wan.hint_twin" : "wan.hint_alone",
+                       {{"variant", *alone},
+                        {"high", (name->isHigh ? path : name->twin).string()},
+                        {"low", (name->isHigh ? name->twin : path).string()}}};
+    }
+
+    std::optional<Variant> chooseVariant() {
+        ModelFiles& files = m_result.files;
+        files.variant = files.parts.at(kTransformer).variant;
+        std::vector<Variant> variants = m_result.family->variants(files);
+        for (const Variant& variant : variants) m_result.variants.push_back(variant.name);
+        const auto named = [&](const std::string& name) { return std::ranges::find(variants, name, &Variant::name); };
+        const Json arguments{
+            {"path", files.path(kTransformer).string()}, {"choices", m_result.variants}, {"hint", variantHint()}};
+
+        auto chosen = variants.size() == 1 ? variants.begin() : std::ranges::find_if(variants, &Variant::assumed);
+        if (named(m_likelyVariant) != variants.end()) chosen = named(m_likelyVariant);
+        if (!m_source.variant.empty()) chosen = named(m_source.variant);
+        if (chosen != variants.end()) return *chosen;
+        report({m_source.variant.empty() ? "model_variant_needed" : "model_variant_wrong", arguments});
+        return std::nullopt;
+    }
+
+    void complete(const Variant& variant) {
+        ModelFiles& files = m_result.files;
+        files.variant = variant.name;
+        const auto isNeeded = [&](const std::string& key) {
+            return key == kTransformer || std::ranges::count(variant.needs, key, &Need::key) > 0;
+        };
+        // A job that names one transformer for this variant means that one.
+        const bool takesSecond =
+            variant.takesSecond && files.has(kTransformer2) &&
+            (m_source.components.contains(kTransformer2) || !m_source.components.contains(kTransformer));
+        if (takesSecond) {
+            for (std::map<std::string, Part>* parts : {&files.parts, &files.replaced}) {
+                parts->erase(kTransformer);
+                if (auto second = parts->extract(kTransformer2))
+                    parts->emplace(kTransformer, std::move(second.mapped()));
+            }
+        }
+        for (const auto& [key, path] : m_source.components) {
+            if (!isNeeded(key) && !(takesSecond && key == kTransformer2))
+                report({"model_part_unused", {{"part", key}, {"variant", variant.name}}});
+        }
+        std::erase_if(files.parts, [&](const auto& part) { return !isNeeded(part.first); });
+        for (const Need& need : variant.needs) {
+            if (!isTokenizer(need.key) && !files.has(need.key)) addNetwork(need);
+        }
+        for (const Need& need : variant.needs) {
+            if (isTokenizer(need.key)) addTokenizer(need);
+        }
+    }
+
+    /// Where components lie that are not in the model's own folder, the nearest first.
+    [[nodiscard]] std::vector<std::pair<fs::path, int>> surroundings(const std::string& key) const {
+        std::vector<std::pair<fs::path, int>> places;
+        if (kindOf(key) == kTransformer) return places;
+        const bool isFile = !fs::is_directory(m_source.path);
+        fs::path above = m_source.path.parent_path();
+        if (isFile) places.emplace_back(above, 0);
+        const std::vector<std::string> comfy = key == kVae ? std::vector<std::string>{}
+                                               : key == kImageEncoder
+                                                   ? std::vector<std::string>{"clip_vision"}
+                                                   : std::vector<std::string>{"text_encoders", "clip"};
+        for (int level = 0; level < (isFile ? kDeepest : 1); ++level, above = above.parent_path()) {
+            places.emplace_back(above / key, 2);
+            for (const std::string& name : comfy) places.emplace_back(above / name, 2);
+        }
+        for (const fs::path& snapshot : cachedRepositories()) places.emplace_back(snapshot, kDeepest);
+        std::error_code absent;
+        std::erase_if(places, [&](const auto& place) { return !fs::is_directory(place.first, absent); });
+        return places;
+    }
+
+    /// Of this family's releases, this variant's first. A miniature shares nothing with them.
+    [[nodiscard]] std::vector<fs::path> cachedRepositories() const {
+        if (m_result.files.parts.at(kTransformer).miniature) return {};
+        std::vector<Release> releases = m_result.family->releases;
+        std::ranges::stable_partition(releases,
+                                      [&](const Release& each) { return each.variant == m_result.files.variant; });
+        std::vector<fs::path> folders;
+        for (const Release& release : releases) {
+            for (const HubFiles& files : release.files) {
+                std::ranges::move(findInHubCache(files.repository, files.modelScopeRepository),
+                                  std::back_inserter(folders));
+            }
+        }
+        return folders;
+    }
+
+    [[nodiscard]] std::vector<Part> namedCandidates(const Need& need, const fs::path& path,
+                                                    const fs::path& config) const {
+        std::error_code absent;
+        if (!fs::exists(path, absent))
+            throw InputError("model_part_absent", {{"path", path.string()}, {"part", need.key}});
+        const Place place = Place::at(path, kDeepest, searched(), config);
+        std::vector<Part> found = place.candidates(need);
+        if (found.empty()) found = place.candidates({kindOf(need.key), need.variant});
+        if (!found.empty()) return found;
+
+        const Place other = Place::at(path, kDeepest, m_families);
+        // A text model that is the wrong encoder: this family's reason says more.
+        const bool hasReason = !place.refusals.empty() && !place.refusals.begin()->second.code.starts_with("model_");
+        if (other.parts.empty() || hasReason) {
+            if (place.refusals.empty()) throw InputError("weights.none", {{"path", path.string()}});
+            throw InputError(place.refusals.begin()->second);
+        }
+        throw InputError("model_part_wrong", {{"path", path.string()},
+                                              {"part", need.key},
+                                              {"what", describePart(other.parts.front())},
+                                              {"wanted", wanted(need)}});
+    }
+
+    static Message wanted(const Need& need) {
+        const Message kind{"part." + need.key};
+        return need.variant.empty() ? kind : Message{"part.variant", {{"kind", kind}, {"variant", need.variant}}};
+    }
+
+    bool addNetwork(const Need& need) {
+        std::vector<Part> found = m_own.candidates(need);
+        if (const auto named = m_source.components.find(need.key); named != m_source.components.end()) {
+            const std::optional<Part> own = found.empty() ? std::nullopt : std::optional(found.front());
+            const fs::path usualConfig = m_source.path / need.key / "config.json";
+            std::error_code absent;
+            found = namedCandidates(need, named->second,
+                                    own                               ? own->configFile
+                                    : fs::exists(usualConfig, absent) ? usualConfig
+                                                                      : fs::path());
+            if (own) m_result.files.replaced.emplace(need.key, *own);
+        } else if (found.empty()) {
+            for (const auto& [folder, depth] : surroundings(need.key)) {
+                found = Place::at(folder, depth, searched()).candidates(need);
+                if (!found.empty()) break;
+            }
+        }
+        if (found.size() == 1) {
+            if (const std::optional<Message> fault = faultOf(found[0])) report(*fault);
+            m_result.files.parts.emplace(need.key, found[0]);
+            return true;
+        }
+        std::vector<fs::path>& choices = m_result.needs[need.key];
+        for (const Part& part : found) choices.push_back(part.path);
+        const Json arguments{
+            {"path", m_source.path.string()}, {"part", need.key}, {"wanted", wanted(need)}, {"choices", choices}};
+        report(found.empty() ? m_own.refusalFor(need.key).value_or(Message{"model_part_missing", arguments})
+                             : Message{"model_part_ambiguous", arguments});
+        return false;
+    }
+
+    /// ComfyUI's umT5 holds its tokenizer and Kijai's does not, so a copy that was passed over may have it.
+    [[nodiscard]] fs::path tokenizerInOtherEncoder(const std::string& key) const {
+        const auto chosen = m_result.files.parts.find(key == kTokenizer ? kTextEncoder : kTextEncoder2);
+        if (chosen == m_result.files.parts.end()) return {};
+        std::vector<std::pair<fs::path, int>> places = surroundings(chosen->first);
+        places.insert(places.begin(), {chosen->second.path.parent_path(), 0});
+        for (const auto& [folder, depth] : places) {
+            for (const Part& part : Place::at(folder, depth, searched()).parts) {
+                const bool isSame = part.key == chosen->second.key && part.variant == chosen->second.variant;
+                if (isSame && part.complete && !part.embeddedTokenizer().empty()) return part.path;
+            }
+        }
+        return {};
+    }
+
+    void addTokenizer(const Need& need) {
+        const std::string& key = need.key;
+        const auto named = m_source.components.find(key);
+        fs::path found = named != m_source.components.end()
+                             ? named->second
+                             : findTokenizer(need, m_result.files, *m_result.family, cachedRepositories());
+        if (found.empty()) found = tokenizerInOtherEncoder(key);
+        if (!found.empty()) {
+            m_result.files.tokenizers.emplace(key, found);
+            return;
+        }
+        m_result.needs.try_emplace(key);
+        report({need.advice.empty() ? "model_part_missing" : need.advice,
+                {{"path", m_source.path.string()}, {"part", key}, {"wanted", wanted({key})}}});
+    }
+
+    ModelSource m_source;
+    std::span<const Family> m_families;
+    std::string m_likelyVariant;
+    Place m_own;
+    Assembly m_result;
+};
+
+}  // namespace
+
+Assembly assemble(const ModelSource& source, std::span<const Family> families, const std::string& likelyVariant) {
+    std::error_code absent;
+    if (!fs::exists(source.path, absent)) throw InputError("model_missing", {{"path", source.path.string()}});
+    return Assembler(source, families, likelyVariant).run();
+}
+
+}  // namespace danlu

@@ -1,0 +1,88 @@
+#include "models/families/causal_lm/files.h"
+
+#include "base/error.h"
+#include "models/families/causal_lm/causal_lm.h"
+
+namespace danlu::language {
+namespace {
+
+constexpr std::int64_t kWidestMiniature = 256;
+
+std::optional<PartIdentity> identifyWriter(const StoredShapes& shapes, const Json& config) {
+    if (!shapes.has("model.embed_tokens.weight") || !namesCausalModel(config)) return std::nullopt;
+    const Json type = config.value("model_type", Json());
+    if (type != "llama" && type != "qwen2") throw InputError("text.architecture_unsupported", {{"name", type}});
+    if (config.contains("quantization_config")) throw InputError("text.quantised");
+    const LlamaConfig parsed = LlamaConfig::parse(config);
+    return PartIdentity{.variant = parsed.biased ? "Qwen2" : "Llama",
+                        .config = config,
+                        .network = writerNetwork(parsed),
+                        .spare = {"lm_head.weight", "*.rotary_emb.inv_freq"},
+                        .miniature = parsed.width <= kWidestMiniature};
+}
+
+struct Released {
+    const char* name;
+    const char* type;
+    std::int64_t bytes;
+    std::array<int, 6> sizes;
+};
+
+/// Vocabulary, width, layers, heads, key heads and the feed-forward's width, from each one's config.json.
+constexpr std::array kReleased{
+    Released{"HuggingFaceTB/SmolLM2-135M-Instruct", "llama", 272'000'000, {49152, 576, 30, 9, 3, 1536}},
+    Released{"Qwen/Qwen2.5-0.5B-Instruct", "qwen2", 1'000'000'000, {151936, 896, 24, 14, 2, 4864}},
+    Released{"Qwen/Qwen2.5-1.5B-Instruct", "qwen2", 3'100'000'000, {151936, 1536, 28, 12, 2, 8960}},
+    Released{"Qwen/Qwen2.5-7B-Instruct", "qwen2", 15'250'000'000, {152064, 3584, 28, 28, 4, 18944}}};
+
+std::unique_ptr<Model> outlineOf(const Release& release) {
+    const Released& released = *std::ranges::find(kReleased, release.name, &Released::name);
+    const auto [vocabulary, width, layers, heads, keyHeads, feedForwardWidth] = released.sizes;
+    constexpr int kWidestTied = 2048;
+    const Json config{{"model_type", released.type},
+                      {"vocab_size", vocabulary},
+                      {"hidden_size", width},
+                      {"num_hidden_layers", layers},
+                      {"num_attention_heads", heads},
+                      {"num_key_value_heads", keyHeads},
+                      {"intermediate_size", feedForwardWidth},
+                      {"tie_word_embeddings", width <= kWidestTied}};
+    return openWriter(LlamaConfig::parse(config), {});
+}
+
+std::vector<Release> allReleases() {
+    std::vector<Release> releases;
+    for (const Released& each : kReleased) {
+        const std::string name = each.name;
+        releases.push_back(
+            {.name = name,
+             .variant = name.substr(name.find('/') + 1),
+             .title = name.substr(name.find('/') + 1),
+             .files = {{name,
+                        {"config.json", "generation_config.json", "tokenizer*.json", "model*.safetensors*"},
+                        each.bytes}},
+             .licence = "Apache-2.0",
+             .licenceAddress = "https://huggingface.co/" + name});
+    }
+    return releases;
+}
+
+}  // namespace
+
+Family family() {
+    const auto variants = [](const ModelFiles& files) -> std::vector<Variant> {
+        return {{files.parts.at(kTransformer).variant, {{kTokenizer}}}};
+    };
+    const auto open = [](const ModelFiles& files) {
+        return openWriter(LlamaConfig::parse(files.config(kTransformer)), files);
+    };
+    return {.name = "text",
+            .parts = {{kTransformer, {Renaming("transformers")}, identifyWriter}},
+            .releases = allReleases(),
+            .variants = variants,
+            .open = open,
+            .outline = outlineOf,
+            .isOftenAComponent = true};
+}
+
+}  // namespace danlu::language

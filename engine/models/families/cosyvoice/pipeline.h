@@ -1,0 +1,12 @@
+#pragma once
+
+#include "models/families/cosyvoice/folder.h"
+
+namespace danlu::cosyvoice {
+
+std::unique_ptr<Model> open(const ModelFiles& files);
+
+/// `version` is 1 for CosyVoice-300M and 2 for CosyVoice2-0.5B, and `part` as in ModelSource.
+std::unique_ptr<Model> outline(int version, const std::string& part);
+
+}  // namespace danlu::cosyvoice

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "models/api/family.h"
+
+namespace danlu::wan {
+
+/// Throws InputError.
+std::unique_ptr<Model> open(const ModelFiles& files);
+
+/// Without weights or a tokenizer.
+std::unique_ptr<Model> outline(const Release& release);
+
+/// `diffusion_model.` and the makers' name for a module that diffusers has renamed.
+std::string adapterName(const std::string& module);
+
+}  // namespace danlu::wan

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+
+#include "base/json.h"
+#include "nn/placement.h"
+
+// The decoder of Llama and of Qwen2, under the names of transformers' LlamaForCausalLM. All units can be
+// differentiated.
+
+namespace danlu {
+
+struct LlamaConfig {
+    /// Llama 3.1 turns the slow channels of RoPE more slowly still.
+    struct RotaryStretch {
+        double factor = 1;
+        /// In turns within the original context: below the first a channel is slowed fully, above the second not at
+        /// all.
+        double fewestTurns = 0;
+        double mostTurns = 0;
+        double originalContext = 0;
+    };
+
+    /// Takes transformers' config.json. Throws InputError.
+    static LlamaConfig parse(const Json& config);
+
+    std::int64_t vocabulary = 0;
+    std::int64_t width = 0;
+    std::int64_t layers = 0;
+    std::int64_t heads = 0;
+    /// Each serves a group of the heads.
+    std::int64_t keyHeads = 0;
+    std::int64_t headWidth = 0;
+    std::int64_t feedForwardWidth = 0;
+    double epsilon = 0;
+    double rotaryBase = 0;
+    std::optional<RotaryStretch> rotaryStretch = std::nullopt;
+    /// Qwen2's queries, keys and values have biases.
+    bool biased = false;
+    /// The output layer is the embedding.
+    bool tied = false;
+    /// Before every weight's name, where the decoder is part of a larger network.
+    std::string prefix;
+};
+
+/// Whether a config.json is of a model that writes by itself, rather than of another model's text encoder.
+bool namesCausalModel(const Json& config);
+
+/// The embedding and the first so many layers. Reads "ids" [B, L], where padding may only follow the text, and returns
+/// "hidden" [B, L, width].
+Network llamaLayers(const LlamaConfig& config, std::int64_t layers);
+
+/// All layers, and the final norm on "hidden".
+Network llamaDecoder(const LlamaConfig& config);
+
+/// The same without the embedding, whose place another unit takes: that returns "hidden", and llamaTurns as "turns".
+Network llamaBody(const LlamaConfig& config);
+/// For the `length` positions from the inputs' "offset" on, or else from 0.
+Tensor llamaTurns(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device);
+
+/// Follows llamaDecoder. Given "targets" [B, L] it returns what scoreTokens does, and otherwise "logits"
+/// [B, L, vocabulary]; with a cache, only the last position's.
+Unit llamaOutput(const LlamaConfig& config);
+
+/// To generate, give the network this as "cache" in every pass, and as "offset" the number of positions that it holds,
+/// in a scalar on the host. The first pass takes any number of positions, and each later pass one.
+Tensor llamaCache(const LlamaConfig& config, std::int64_t length, const Placement& placement);
+
+}  // namespace danlu

@@ -1,0 +1,125 @@
+#include "parallel/sharding/sharded_gradients.h"
+
+#include <algorithm>
+
+namespace danlu {
+namespace {
+
+std::vector<Tensor> definedOf(std::vector<Tensor> tensors) {
+    std::erase_if(tensors, [](const Tensor& tensor) { return !tensor.defined(); });
+    return tensors;
+}
+
+}  // namespace
+
+ShardedGradients::ShardedGradients(Rank& rank, const std::vector<WeightGroup>& groups, int stage)
+    : m_rank(&rank), m_groups(&groups), m_stage(stage), m_sums(groups.size()) {
+    std::map<int, std::int64_t> slotElements;
+    for (int group = 0; group < std::ssize(groups); ++group) {
+        Sum& sum = m_sums[group];
+        for (const Segment& segment : groups[group].segments) {
+            const std::int64_t elements = segment.elements / (stage >= 2 ? rank.world.size() : 1);
+            sum.segments.push_back(segment.trainable ? rank.allocate(elements, at::kFloat) : Tensor());
+            if (segment.trainable) sum.wholeElements += segment.elements;
+        }
+        for (const int position : {0, 1}) {
+            std::int64_t& elements = slotElements[slotNumber(groups, group, position)];
+            if (stage >= 2) elements = std::max(elements, sum.wholeElements);
+        }
+    }
+    for (const auto& [number, elements] : slotElements) m_slots[number].elements = rank.allocate(elements, at::kFloat);
+}
+
+void ShardedGradients::clear() {
+    for (auto& [number, slot] : m_slots) slot.group = -1;
+    for (Sum& sum : m_sums) {
+        for (const Tensor& segment : definedOf(sum.segments)) segment.zero_();
+        sum.used = false;
+        sum.reduced = false;
+    }
+}
+
+std::vector<Tensor> ShardedGradients::targets(int group, int position) {
+    if (m_stage < 2) return m_sums[group].segments;
+    Slot& slot = m_slots.at(slotNumber(*m_groups, group, position));
+    if (std::exchange(slot.group, group) != group) {
+        slot.drained.wait(m_rank->device);
+        slot.elements.narrow(0, 0, m_sums[group].wholeElements).zero_();
+    }
+    std::vector<Tensor> buffers;
+    std::int64_t offset = 0;
+    for (const Segment& segment : (*m_groups)[group].segments) {
+        buffers.push_back(segment.trainable ? slot.elements.narrow(0, offset, segment.elements) : Tensor());
+        if (segment.trainable) offset += segment.elements;
+    }
+    return buffers;
+}
+
+void ShardedGradients::add(int unit, int position, const TensorMap& gradients) {
+    for (const int group : groupsOf(*m_groups, unit)) {
+        if (m_sums[group].wholeElements == 0) continue;
+        m_sums[group].used = true;
+        const std::vector<Tensor> buffers = targets(group, position);
+        TensorMap views;
+        for (std::size_t i = 0; i < buffers.size(); ++i) {
+            if (buffers[i].defined()) (*m_groups)[group].segments[i].addViews(buffers[i], views);
+        }
+        for (const auto& [name, view] : views) {
+            if (const auto found = gradients.find(name); found != gradients.end()) view.add_(found->second);
+        }
+    }
+}
+
+void ShardedGradients::release(int group, int position, bool isLastRound) {
+    if (m_sums[group].wholeElements == 0) return;
+    if (m_stage < 2) {
+        if (isLastRound) reduceWhole(group);
+        return;
+    }
+    const std::vector<Tensor> wholes = definedOf(targets(group, position));
+    const std::vector<Tensor> shards = definedOf(m_sums[group].segments);
+    Slot& slot = m_slots.at(slotNumber(*m_groups, group, position));
+    slot.group = -1;
+    slot.drained = m_rank->side.run([&] {
+        m_rank->world.reduceScatter("gradients with " + (*m_groups)[group].name, wholes);
+        for (std::size_t i = 0; i < wholes.size(); ++i) shards[i].add_(m_rank->world.ownSlice(wholes[i]));
+    });
+}
+
+void ShardedGradients::reduceWhole(int group) {
+    m_sums[group].reduced = true;
+    const std::vector<Tensor> wholes = definedOf(m_sums[group].segments);
+    const std::string subject = "gradients with " + (*m_groups)[group].name;
+    // finish() waits for the whole side stream.
+    std::ignore = m_rank->side.run([&] {
+        m_rank->world.reduceScatter(subject, wholes);
+        if (m_stage == 0) m_rank->world.allGather(subject, wholes);
+    });
+}
+
+void ShardedGradients::finish() {
+    for (int group = 0; m_stage < 2 && group < std::ssize(m_sums); ++group) {
+        if (m_sums[group].used && !m_sums[group].reduced) reduceWhole(group);
+    }
+    m_rank->side.run([] {}).wait(m_rank->device);
+}
+
+Tensor ShardedGradients::updatedPart(int group, int segment) const {
+    const Tensor& sum = m_sums[group].segments[segment];
+    return m_stage == 1 ? m_rank->world.ownSlice(sum) : sum;
+}
+
+Tensor ShardedGradients::squaredNormShare() const {
+    const Tensor total = at::zeros({}, at::dtype(at::kDouble).device(m_rank->device));
+    for (const Sum& sum : m_sums) {
+        for (const Tensor& segment : definedOf(sum.segments)) {
+            // Short fp32 sums, then a long one in fp64: as exact for a 14B block as for a LoRA, with no wide copy.
+            const Tensor share = m_stage >= 2 ? segment : m_rank->world.ownSlice(segment);
+            const Tensor norms = at::linalg_vector_norm(share.view({-1, Segment::kAlignment}), 2, 1);
+            total.add_(norms.to(at::kDouble).square_().sum());
+        }
+    }
+    return total;
+}
+
+}  // namespace danlu

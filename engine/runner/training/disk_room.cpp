@@ -1,0 +1,57 @@
+#include "runner/training/disk_room.h"
+
+#include "models/api/model_files.h"
+#include "weights/stored_weights.h"
+
+namespace danlu {
+
+DiskRoom::DiskRoom(const Job& job, const Model& model, const Trainee& trainee, CheckpointStore store,
+                   FreeBytes freeBytes)
+    : m_store(std::move(store)),
+      m_freeBytes(std::move(freeBytes)),
+      m_bestWanted(job.exporting.best),
+      // A LoRA is exported from its own file once the state is gone.
+      m_bestNeeded(job.lora || job.exporting.source == ExportSettings::Source::Last ? 0 : job.exporting.best) {
+    std::int64_t trained = 0;
+    for (const Parameter& parameter : trainee.trainable())
+        trained += parameter.elements() * std::int64_t{sizeof(float)};
+    // The weights and AdamW's two moments, and perhaps a moving average and the LoRA's file.
+    m_checkpointBytes = trained * (3 + (job.optimizer.emaDecay > 0 ? 1 : 0) + (job.lora ? 1 : 0));
+    if (job.lora && model.medium() != Medium::Voice && !job.exporting.merges) {
+        m_resultBytes = trained;
+        return;
+    }
+    // Components that lie outside the model's folder stay where they are.
+    for (const auto& [key, part] : model.files().parts) {
+        if (key == kTransformer || key == kTransformer2 || liesInside(part.path.parent_path(), model.files().root))
+            m_resultBytes += part.files->bytes();
+    }
+}
+
+void DiskRoom::requireEnough() const {
+    const std::int64_t needed = m_checkpointBytes * (1 + m_bestNeeded) + std::max(m_checkpointBytes, m_resultBytes);
+    std::int64_t available = m_freeBytes();
+    for (const int step : m_store.steps()) {
+        if (nameIsTaken(m_store.folderOf(step) / kStateFile)) available += m_checkpointBytes;
+    }
+    if (available >= needed) return;
+    throw InputError("disk_too_small", {{"checkpoint", m_checkpointBytes}, {"missing", needed - available}});
+}
+
+std::vector<int> DiskRoom::makeFor(std::int64_t bytes, int best) const {
+    return m_store.pruneUntil([&] { return m_freeBytes() >= bytes; }, best);
+}
+
+std::vector<int> DiskRoom::makeForCheckpoint() const {
+    std::vector<int> pruned = makeFor(m_checkpointBytes + m_resultBytes, m_bestWanted);
+    std::ranges::copy(makeFor(m_checkpointBytes, m_bestNeeded), std::back_inserter(pruned));
+    return pruned;
+}
+
+std::vector<int> DiskRoom::makeForResult() const {
+    std::vector<int> pruned = makeFor(m_resultBytes, m_bestWanted);
+    std::ranges::copy(makeFor(m_resultBytes, m_bestNeeded), std::back_inserter(pruned));
+    return pruned;
+}
+
+}  // namespace danlu

@@ -1,0 +1,31 @@
+#include "runner/training/train_job.h"
+
+#include "runner/probes/hardware_probe.h"
+#include "runner/probes/link_probe.h"
+#include "runner/training/lost_file_guard.h"
+#include "runner/training/training_run.h"
+
+namespace danlu {
+
+void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> stopSignal, bool traces) {
+    const std::optional<Launch> launch = detectLaunch();
+    const Processes processes = launch ? Processes(*launch) : Processes();
+    std::optional<JobChannel> channel;
+    try {
+        JobSetup setup = JobSetup::from(std::move(file));
+        PoolOptions pool = setup.join(processes);
+        channel.emplace(setup.job.output, std::move(listener), std::move(stopSignal), processes.leads());
+        const LostFileGuard guard(*channel);
+        pool.onStall = [&](const Message& stall) { channel->abortRun(stall); };
+        pool.onWarning = [&](const Message& warning) { channel->warn(warning); };
+        chooseTransport(pool, setup.job.parallel, pool.onWarning);
+        probeHardware(setup, pool);
+        TrainingRun(std::move(setup), std::move(pool), *channel, traces).run();
+    } catch (const std::exception& error) {
+        processes.fail(std::current_exception());
+        if (channel) channel->send("error", describe(error));
+        throw;
+    }
+}
+
+}  // namespace danlu

@@ -1,3 +1,0 @@
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-32)
-danlu_tensor_layer(text USES danlu_job PRIVATE PkgConfig::utf8proc PkgConfig::pcre2)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "job/safekeeping.h"
+#include "train/checkpoints/checkpoint.h"
+
+namespace danlu {
+
+/// A job's checkpoints/ folder, in which each step-N is complete, pruned to its LoRA, or absent.
+class CheckpointStore {
+public:
+    explicit CheckpointStore(fs::path folder) : m_folder(std::move(folder)) {}
+
+    /// Write it as a PartialFolder.
+    [[nodiscard]] fs::path folderOf(int step) const { return m_folder / ("step-" + std::to_string(step)); }
+    [[nodiscard]] bool isEmpty() const { return steps().empty(); }
+
+    /// The newest checkpoint that is intact. Newer, damaged ones are renamed, not deleted, and reported. Throws
+    /// InputError if there are saved LoRAs but no state to resume from.
+    std::optional<Checkpoint> latest(const std::function<void(const Message&)>& warn) const;
+
+    /// Newest first.
+    [[nodiscard]] std::vector<int> steps() const;
+    /// Those whose notes have a "validation_loss", the lowest first. Those of another "validation_set" than the
+    /// newest's are left out, since their losses do not compare.
+    [[nodiscard]] std::vector<int> byValidationLoss() const;
+
+    /// Deletes the state of all but the newest `count`, and the `best` by validation loss. Saved LoRAs stay.
+    void prune(int count, int best) const;
+    /// Deletes states in the same way, the oldest first, until `isEnough`. Returns their steps.
+    std::vector<int> pruneUntil(const std::function<bool()>& isEnough, int best) const;
+
+private:
+    /// Oldest first.
+    [[nodiscard]] std::vector<int> prunable(int count, int best) const;
+
+    fs::path m_folder;
+};
+
+}  // namespace danlu

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "train/optimizers/state_buffer.h"
+
+namespace danlu {
+
+/// Flat fp32 weights with their gradient and their moments, all on one device.
+struct AdamWOperands {
+    Tensor weights;
+    Tensor gradient;
+    const StateBuffer* mean = nullptr;
+    const StateBuffer* variance = nullptr;
+    /// Which update of these weights this is, from 1.
+    std::int64_t number = 1;
+};
+
+/// One update as torch.optim.AdamW computes it, with the gradients multiplied by `gradientScale`. It may overwrite
+/// them.
+void applyAdamW(const std::vector<AdamWOperands>& operands, double learningRate, double weightDecay,
+                double gradientScale);
+
+}  // namespace danlu

@@ -1,0 +1,147 @@
+#include "helpers/encoder_checks.h"
+#include "helpers/training_checks.h"
+#include "models/catalogue.h"
+#include "models/families/wan/pipeline.h"
+#include "support/suite.h"
+
+namespace danlu::test {
+
+/// The transformer and the trainer against diffusers, PEFT and torch's AdamW, and every plan against a single rank.
+class WanTrainingTests : public QObject {
+    Q_OBJECT
+
+    static constexpr int kSteps = 10;
+    static constexpr int kBatch = 5;
+
+    std::unique_ptr<Model> m_model;
+    wan::DitConfig m_config;
+    TensorMap m_golden;
+    std::map<std::string, Trajectory> m_singleRank;
+
+    [[nodiscard]] Batch batchOf(const Tensor& latents, const Tensor& noise, const Tensor& sigmas,
+                                const TensorMap& texts) const {
+        const auto size = static_cast<std::size_t>(latents.size(0));
+        const auto load = [=, this](std::span<const int> slots, const Rank& rank) {
+            const Tensor chosen = at::tensor(std::vector(slots.begin(), slots.end()));
+            std::vector<Tensor> captions;
+            for (const int slot : slots) captions.push_back(texts.at(std::to_string(slot)));
+            return wan::flowInputs(m_config, latents.index_select(0, chosen), noise.index_select(0, chosen),
+                                   sigmas.index_select(0, chosen), captions, {rank.device});
+        };
+        return {std::vector<Bucket>(size), std::vector<int>(size), std::vector<std::string>(size), load};
+    }
+
+    [[nodiscard]] Trajectory follow(const std::string& method, int ranks, const Strategy& strategy) const {
+        Trainee trainee = pretrained(m_model->trainable(), m_model->loss(), {}, method == "full");
+        if (method == "lora") attachAdapters(trainee, Adapters::of(under(m_golden, "lora.initial.")), 8.0 / 4, true);
+        Session session(cpuRanks(ranks), strategy);
+        session.load(trainee,
+                     {.weightDecay = 0.01, .maxGradNorm = m_golden.at(method + ".max_grad_norm").item<double>()});
+        std::vector<Batch> batches;
+        batches.reserve(kSteps);
+        for (int step = 0; step < kSteps; ++step) {
+            batches.push_back(batchOf(m_golden.at("latents")[step], m_golden.at("noise")[step],
+                                      m_golden.at("sigma")[step], under(m_golden, "text.")));
+        }
+        return followBatches(session, batches, {.peak = 1e-3, .warmupSteps = 3});
+    }
+
+private Q_SLOTS:
+    void initTestCase() {
+        m_model = openModel({goldenFile("wan/model")});
+        m_config = wan::DitConfig::parse(readJsonFile(goldenFile("wan/model/transformer/config.json")));
+        m_golden = loadSafetensors(goldenFile("wan/train.safetensors"));
+        for (const char* method : {"lora", "full"}) m_singleRank[method] = follow(method, 1, {.microBatch = kBatch});
+    }
+
+    void namesAndShapesAreThoseOfTheReleasedModels() {
+        QCOMPARE(declaredShapes(wan::dit(wan::DitConfig::parse(Json::object()))),
+                 readJsonFile(goldenFile("shapes/wan-t2v-14b-diffusers.json")));
+
+        const Network small =
+            wan::dit(wan::DitConfig::parse({{"num_attention_heads", 12}, {"ffn_dim", 8960}, {"num_layers", 30}}));
+        const Json original = readJsonFile(goldenFile("shapes/wan2.1-t2v-1.3b.json"));
+        std::int64_t parameters = 0;
+        for (const Json& shape : declaredShapes(small)) parameters += c10::multiply_integers(shape.get<Shape>());
+        QCOMPARE(parameters, 1'418'996'800);
+        QCOMPARE(adaptableModules(small).size(), 300U);
+        for (const auto& [module, shape] : adaptableModules(small)) {
+            const std::string exported = wan::adapterName(module);
+            QVERIFY(exported.starts_with("diffusion_model."));
+            QCOMPARE(original.at(exported.substr(exported.find('.') + 1) + ".weight").get<Shape>(), shape);
+        }
+    }
+
+    void outputLossAndGradientsEqualDiffusers() {
+        const TensorMap golden = loadSafetensors(goldenFile("wan/forward.safetensors"));
+        const Batch batch =
+            batchOf(golden.at("latents"), golden.at("noise"), golden.at("sigma"), under(golden, "text."));
+        Session session(cpuRanks(1), {.microBatch = 2});
+        session.load(pretrained(m_model->trainable(), m_model->loss(), {}, true), {});
+        VERIFY_AT_MOST(std::abs(session.step(batch, 0).loss() / golden.at("loss").item<double>() - 1),
+                       kParityTolerance);
+
+        Tensor prediction;
+        TensorMap gradients;
+        session.run([&](Rank& rank, Trainer& trainer) {
+            prediction =
+                trainer.executor().infer({batch.load(std::array{0, 1}, rank)}, m_model->result()).at("prediction");
+            for (const Optimizer::Part& part : trainer.optimizer().parts()) {
+                part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index), gradients);
+            }
+        });
+        const Tensor& expected = golden.at("prediction");
+        VERIFY_AT_MOST(largestError(wan::fromOutputPatches(m_config, prediction, expected.sizes()), expected),
+                       kParityTolerance);
+        QCOMPARE(gradients.size(), under(golden, "grad.").size());
+        for (const auto& [name, gradient] : under(golden, "grad.")) {
+            const double relative = largestError(gradients.at(name), gradient) / gradient.abs().max().item<double>();
+            QVERIFY2(relative <= kParityTolerance, c10::str(name, " is off by ", relative).c_str());
+        }
+    }
+
+    void oneRankFollowsThePythonStack() {
+        for (const auto& [method, trajectory] : m_singleRank) {
+            Trajectory reference{.weights = under(m_golden, method + ".final.")};
+            for (int step = 0; step < kSteps; ++step) {
+                reference.losses.push_back(m_golden.at(method + ".loss")[step].item<double>());
+                reference.gradNorms.push_back(m_golden.at(method + ".grad_norm")[step].item<double>());
+            }
+            QCOMPARE(trajectory.weights.size(), reference.weights.size());
+            qInfo() << method.c_str() << "is off by" << trajectory.distanceTo(reference);
+            VERIFY_AT_MOST(trajectory.distanceTo(reference), kParityTolerance);
+        }
+    }
+
+    static void everyPlanFollowsOneRank_data() {
+        QTest::addColumn<QString>("method");
+        QTest::addColumn<int>("ranks");
+        QTest::addColumn<int>("stage");
+        QTest::addColumn<int>("checkpointing");
+        for (const char* method : {"lora", "full"}) {
+            for (int plan = 0; plan < 3 * 4 * 3; ++plan) {
+                const int ranks = 1 + plan / 12;
+                const int stage = plan / 3 % 4;
+                QTest::addRow("%s, %d ranks, stage %d, checkpointing %d", method, ranks, stage, plan % 3)
+                    << method << ranks << stage << plan % 3;
+            }
+        }
+    }
+
+    void everyPlanFollowsOneRank() {
+        QFETCH(const QString, method);
+        QFETCH(const int, ranks);
+        QFETCH(const int, stage);
+        QFETCH(const int, checkpointing);
+        Strategy strategy = strategyOf(stage, static_cast<Checkpointing>(checkpointing));
+        strategy.microBatch = 1 + (stage + checkpointing) % 2;
+        const Trajectory trajectory = follow(method.toStdString(), ranks, strategy);
+        VERIFY_AT_MOST(trajectory.distanceTo(m_singleRank.at(method.toStdString())), kParityTolerance);
+    }
+};
+
+const Suite<WanTrainingTests> kWanTrainingSuite;
+
+}  // namespace danlu::test
+
+#include "wan_training_test.moc"
