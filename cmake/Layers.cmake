@@ -1,12 +1,15 @@
-option(DANLU_UNITY "Compile the sources of each folder together" OFF)
+option(DANLU_UNITY "Compile the sources of each layer together" OFF)
 
 # Most of a source's time goes into instantiating the templates of LibTorch, Qt and the JSON library, which sources that
-# are compiled together share. By folder rather than in batches, so that a new file cannot make distant names clash.
-function(danlu_compile_by_folder target)
+# are compiled together share. Each model family stands apart, so that its private names cannot clash with another's.
+function(danlu_compile_together target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${DANLU_UNITY} UNITY_BUILD_MODE GROUP)
     foreach(source IN LISTS ARGN)
-        cmake_path(GET source PARENT_PATH folder)
-        cmake_path(GET folder FILENAME group)
+        cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
+        set(group all)
+        if(path MATCHES "^families/([^/]+)/")
+            set(group "${CMAKE_MATCH_1}")
+        endif()
         set_property(SOURCE "${source}" PROPERTY UNITY_GROUP "${group}")
     endforeach()
 endfunction()
@@ -22,7 +25,7 @@ function(danlu_layer name)
     list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
     add_library(danlu_${name} STATIC ${sources})
     set_target_properties(danlu_${name} PROPERTIES LINKER_LANGUAGE CXX)
-    danlu_compile_by_folder(danlu_${name} ${sources})
+    danlu_compile_together(danlu_${name} ${sources})
 
     set(include_root "${PROJECT_BINARY_DIR}/include/${name}")
     file(MAKE_DIRECTORY "${include_root}")
