@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/installation.h"
-#include "job/ledger.h"
+#include "job/ledger_file.h"
 #include "job/safekeeping.h"
 #include "job/settings.h"
 
@@ -100,7 +100,7 @@ bool namesItsOldPlace(const JobFile& job, const JobFolder& folder) {
     const std::string output = job.values().value("output", "");
     std::error_code absent;
     if (output.empty() || !holdsJob(folder) || fs::equivalent(output, folder.root(), absent)) return false;
-    if (const fs::path place = Ledger::placeOf(folder); !place.empty()) return place == output;
+    if (const fs::path place = recordedPlaceOf(folder); !place.empty()) return place == output;
     // Release 0.1 did not record the place, but always filled in the defaults and wrote a whole path.
     if (!job.has("version") || !job.has("train.base_precision") ||
         readFile(folder.jobFile()).find("output = " + toTomlValue(output)) == std::string::npos) {
@@ -119,7 +119,7 @@ bool namesItsOldPlace(const JobFile& job, const JobFolder& folder) {
 void dropReleasedCheckpointLimit(JobFile& job, const JobFolder& folder) {
     const Json& values = job.values();
     if (values.value("train.method", "") == "full" && values.value("train.keep_checkpoints", 0) == 5 &&
-        folder.hasRun() && Ledger::placeOf(folder).empty()) {
+        folder.hasRun() && recordedPlaceOf(folder).empty()) {
         job.erase("train.keep_checkpoints");
     }
 }

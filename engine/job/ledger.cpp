@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "job/events.h"
+#include "job/ledger_file.h"
 #include "job/safekeeping.h"
 
 namespace danlu {
@@ -12,19 +13,6 @@ namespace {
 /// A job folder may come from anyone, and its record must not reach outside it.
 bool staysInside(const fs::path& relative) {
     return !relative.empty() && relative.is_relative() && *relative.lexically_normal().begin() != "..";
-}
-
-Json readLedger(const JobFolder& folder) {
-    Json record{{"version", kLedgerVersion}, {"place", ""}, {"files", Json::object()}, {"results", Json::array()}};
-    if (!nameIsTaken(folder.ledger())) return record;
-    const Json stored = Json::parse(readFile(folder.ledger()), nullptr, false);
-    if (!stored.is_object()) return record;
-    if (const Json version = stored.value("version", Json()); version.is_number() && version > kLedgerVersion)
-        throw InputError("format_too_new", {{"path", folder.ledger().string()}, {"version", version}});
-    for (const char* key : {"place", "files", "results"}) {
-        if (stored.contains(key) && stored[key].type() == record[key].type()) record[key] = stored[key];
-    }
-    return record;
 }
 
 void forEachEvent(const JobFolder& folder, const std::function<void(const Json&)>& visit) {
@@ -71,10 +59,6 @@ std::vector<JobResult> Ledger::resultsOf(const JobFolder& folder) try {
     return results;
 } catch (const std::exception&) {
     return {};  // A run says what is wrong with the ledger.
-}
-
-fs::path Ledger::placeOf(const JobFolder& folder) {
-    return readLedger(folder).at("place").get<std::string>();
 }
 
 std::string Ledger::keyOf(const fs::path& file) const {

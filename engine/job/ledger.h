@@ -6,8 +6,6 @@
 
 namespace danlu {
 
-inline constexpr int kLedgerVersion = 1;
-
 /// What a job exported on one of the times that it finished.
 struct JobResult {
     fs::path folder;
@@ -25,10 +23,8 @@ public:
     /// For a folder that has none, or a damaged one, it is made up from the events.
     explicit Ledger(JobFolder folder);
 
-    /// Oldest first, with those that have been deleted. These two read nothing but the ledger.
+    /// Oldest first, with those that have been deleted. This reads nothing but the ledger.
     static std::vector<JobResult> resultsOf(const JobFolder& folder);
-    /// Where the folder lay when job.toml was last written; empty if that is not known.
-    static fs::path placeOf(const JobFolder& folder);
 
     [[nodiscard]] bool lists(const fs::path& file) const;
     /// Whether the file is still as Danlu wrote it. This reads all of it.
