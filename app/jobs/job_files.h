@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "job/ledger.h"
+#include "protocol/ledger.h"
 
 // What the window reads and copies in job folders. What writes throws Error.
 

@@ -4,7 +4,7 @@
 
 #include "app/jobs/job_files.h"
 #include "base/error.h"
-#include "job/stored_job.h"
+#include "protocol/stored_job.h"
 
 namespace danlu {
 namespace {

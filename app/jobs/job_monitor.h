@@ -10,7 +10,7 @@
 #include "app/jobs/job_progress.h"
 #include "app/jobs/job_status.h"
 #include "app/media.h"
-#include "job/events.h"
+#include "protocol/event_log.h"
 
 namespace danlu {
 

@@ -6,8 +6,8 @@
 #include "app/jobs/job_files.h"
 #include "base/error.h"
 #include "dataset/cache_folders.h"
-#include "job/results.h"
 #include "job/safekeeping.h"
+#include "protocol/results.h"
 
 namespace danlu {
 namespace {

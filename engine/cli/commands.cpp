@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 
 #include "base/error.h"
-#include "job/results.h"
 #include "job/safekeeping.h"
+#include "protocol/results.h"
 
 namespace danlu::cli {
 namespace {

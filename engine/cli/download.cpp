@@ -5,8 +5,8 @@
 #include <csignal>
 
 #include "cli/commands.h"
-#include "job/events.h"
 #include "models/catalogue.h"
+#include "protocol/event_log.h"
 
 namespace danlu::cli {
 namespace {

@@ -2,9 +2,9 @@
 #include "base/installation.h"
 #include "cli/commands.h"
 #include "job/job_folder.h"
-#include "job/results.h"
 #include "job/safekeeping.h"
 #include "prepare/voices.h"
+#include "protocol/results.h"
 #include "runner/sampling.h"
 #include "weights/checksum.h"
 

@@ -1,8 +1,8 @@
 #include "runner/exporting.h"
 
-#include "job/results.h"
 #include "models/catalogue.h"
 #include "nn/linear.h"
+#include "protocol/results.h"
 #include "runner/training/model_watch.h"
 #include "runner/training/resume.h"
 

@@ -1,4 +1,4 @@
-#include "job/events.h"
+#include "protocol/event_log.h"
 
 #include <QDateTime>
 #include <QTest>

@@ -3,8 +3,8 @@
 #include <QTest>
 
 #include "base/terminal_text.h"
-#include "job/ledger.h"
-#include "job/stored_job.h"
+#include "protocol/ledger.h"
+#include "protocol/stored_job.h"
 #include "support/errors.h"
 #include "support/scratch.h"
 #include "support/suite.h"

@@ -6,7 +6,7 @@
 #include "app/format.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
-#include "job/results.h"
+#include "protocol/results.h"
 #include "ui/job/job_charts.h"
 #include "ui/job/preview_views.h"
 #include "ui/widgets/busy_dialog.h"

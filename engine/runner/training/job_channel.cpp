@@ -1,7 +1,7 @@
 #include "runner/training/job_channel.h"
 
-#include "job/ledger.h"
 #include "job/safekeeping.h"
+#include "protocol/ledger.h"
 #include "protocol/tensorboard.h"
 #include "train/checkpoints/checkpoint.h"
 

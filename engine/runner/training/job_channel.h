@@ -3,9 +3,9 @@
 #include <chrono>
 
 #include "base/error.h"
-#include "job/events.h"
 #include "job/job_folder.h"
 #include "prepare/encoding_cache.h"
+#include "protocol/event_log.h"
 
 namespace danlu {
 

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <set>
 
-#include "job/ledger.h"
 #include "job/safekeeping.h"
+#include "protocol/ledger.h"
 #include "weights/checksum.h"
 
 namespace danlu {

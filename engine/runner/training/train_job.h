@@ -1,7 +1,7 @@
 #pragma once
 
-#include "job/events.h"
 #include "job/job_file.h"
+#include "protocol/event_log.h"
 
 namespace danlu {
 

@@ -2,10 +2,10 @@
 
 #include "base/installation.h"
 #include "dataset/cache_folders.h"
-#include "job/results.h"
-#include "job/stored_job.h"
 #include "parallel/ranks/kernel_check.h"
 #include "plan/report.h"
+#include "protocol/results.h"
+#include "protocol/stored_job.h"
 #include "runner/exporting.h"
 #include "runner/stopwatch.h"
 #include "runner/training/rehearsal.h"

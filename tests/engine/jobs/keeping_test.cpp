@@ -3,7 +3,7 @@
 #include "base/installation.h"
 #include "helpers/training_checks.h"
 #include "helpers/voice_job.h"
-#include "job/results.h"
+#include "protocol/results.h"
 #include "runner/exporting.h"
 #include "runner/training/train_job.h"
 #include "support/errors.h"

@@ -1,7 +1,7 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
-#include "job/results.h"
+#include "protocol/results.h"
 #include "runner/exporting.h"
 #include "runner/training/train_job.h"
 #include "support/errors.h"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <stdexcept>
 
-#include "job/events.h"
 #include "job/job_folder.h"
+#include "protocol/event_log.h"
 #include "support/environment.h"
 #include "support/scratch.h"
 #include "ui/shell/main_window.h"

@@ -1,11 +1,11 @@
-#include "job/ledger.h"
+#include "protocol/ledger.h"
 
 #include <algorithm>
 
 #include "base/error.h"
-#include "job/events.h"
 #include "job/ledger_file.h"
 #include "job/safekeeping.h"
+#include "protocol/event_log.h"
 
 namespace danlu {
 namespace {

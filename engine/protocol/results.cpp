@@ -1,12 +1,12 @@
-#include "job/results.h"
+#include "protocol/results.h"
 
 #include <algorithm>
 #include <ranges>
 
 #include "base/error.h"
-#include "job/events.h"
 #include "job/safekeeping.h"
 #include "job/settings.h"
+#include "protocol/event_log.h"
 
 namespace danlu {
 namespace {

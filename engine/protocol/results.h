@@ -1,7 +1,7 @@
 #pragma once
 
 #include "job/job_file.h"
-#include "job/ledger.h"
+#include "protocol/ledger.h"
 
 // Each time that a job finishes, its result gets a folder in results/, which is never written to again. export/ holds
 // a copy of the newest, beside whatever the user keeps there.

@@ -1,4 +1,4 @@
-#include "job/events.h"
+#include "protocol/event_log.h"
 
 #include <fcntl.h>
 #include <unistd.h>

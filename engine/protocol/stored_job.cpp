@@ -1,8 +1,8 @@
-#include "job/stored_job.h"
+#include "protocol/stored_job.h"
 
 #include "base/error.h"
-#include "job/ledger.h"
 #include "job/safekeeping.h"
+#include "protocol/ledger.h"
 
 namespace danlu {
 namespace {
