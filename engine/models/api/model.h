@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <variant>
 
 #include "dataset/buckets/bucket.h"
 #include "dataset/caption_length.h"
@@ -46,6 +47,12 @@ struct Expert {
     std::string component = "transformer";
 };
 
+class VideoModel;
+class VoiceModel;
+class TextModel;
+/// A model as the interface that it implements.
+using TypedModel = std::variant<const VideoModel*, const VoiceModel*, const TextModel*>;
+
 /// A pretrained model, as the trainer sees it: a VideoModel, a VoiceModel or a TextModel. Its functions may be called
 /// from several threads.
 class Model {
@@ -55,7 +62,10 @@ public:
     Model(const Model&) = delete;
     Model& operator=(const Model&) = delete;
 
-    [[nodiscard]] Medium medium() const { return geometry().medium; }
+    // Each of the three interfaces answers these two, so a family never does.
+    [[nodiscard]] virtual Medium medium() const = 0;
+    /// It is visited in one place, taskFor. All other code asks the task.
+    [[nodiscard]] virtual TypedModel typed() const = 0;
     template <class Kind>
     [[nodiscard]] const Kind& as() const {
         return dynamic_cast<const Kind&>(*this);

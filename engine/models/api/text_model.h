@@ -5,6 +5,8 @@
 
 namespace danlu {
 
+using TextSampling = SamplingSettings;
+
 /// Tokens, and for each whether the model is to learn to predict it.
 struct Passage {
     std::vector<std::int32_t> ids;
@@ -22,6 +24,9 @@ struct Passage {
 /// A model that writes.
 class TextModel : public SequenceModel {
 public:
+    [[nodiscard]] Medium medium() const final { return Medium::Text; }
+    [[nodiscard]] TypedModel typed() const final { return this; }
+
     /// All of a document is learnt, and of a conversation the replies. An outline only estimates the lengths. Throws
     /// InputError for a conversation if the model has no chat template that is known here.
     [[nodiscard]] virtual Passage tokenize(std::span<const Turn> turns) const = 0;
@@ -32,7 +37,7 @@ public:
     /// What a job on conversations should be told about how their replies end.
     [[nodiscard]] virtual std::optional<Message> noteOnEndings() const { return std::nullopt; }
     /// The reply to a user's turn, or how a document goes on.
-    [[nodiscard]] virtual std::string write(const RunNetwork& run, const Turn& prompt, const SamplingSettings& settings,
+    [[nodiscard]] virtual std::string write(const RunNetwork& run, const Turn& prompt, const TextSampling& settings,
                                             const Placement& placement) const = 0;
 
     /// Stored tensors that only repeat another, and would be stale in an export.

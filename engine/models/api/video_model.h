@@ -5,6 +5,8 @@
 
 namespace danlu {
 
+using VideoSampling = SamplingSettings;
+
 /// Whether a model's videos begin with a given picture.
 enum class StartImage : std::uint8_t { Unused, Optional, Required };
 
@@ -14,6 +16,9 @@ using Denoise = std::function<TensorMap(TensorMap inputs, int expert)>;
 /// A model that makes videos by removing noise.
 class VideoModel : public Model {
 public:
+    [[nodiscard]] Medium medium() const final { return Medium::Video; }
+    [[nodiscard]] TypedModel typed() const final { return this; }
+
     // Encoding. The identities change whenever the results would.
     [[nodiscard]] virtual std::string textIdentity() const = 0;
     [[nodiscard]] virtual std::string mediaIdentity() const = 0;
@@ -30,10 +35,10 @@ public:
         return {};
     }
     [[nodiscard]] virtual Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                        const TensorMap& negative, const SamplingSettings& settings,
+                                        const TensorMap& negative, const VideoSampling& settings,
                                         const Placement& placement) const = 0;
     /// How often `sample` calls `denoise` in each of its steps.
-    [[nodiscard]] virtual int passesPerStep(const SamplingSettings& settings) const {
+    [[nodiscard]] virtual int passesPerStep(const VideoSampling& settings) const {
         return settings.guidance > 1 ? 2 : 1;
     }
     /// [3, T, H, W] in [-1, 1], on the host.

@@ -5,6 +5,8 @@
 
 namespace danlu {
 
+using SpeechSampling = SamplingSettings;
+
 /// Of an encoded recording: the speaker encoder's vector. In an Example it is the mean over that speaker's recordings.
 inline constexpr const char* kSpeakerVector = "speaker";
 
@@ -22,6 +24,9 @@ struct Voice {
 /// A model that speaks. Of its networks, the one that `train.part` names is trainable(), and the others stay frozen.
 class VoiceModel : public SequenceModel {
 public:
+    [[nodiscard]] Medium medium() const final { return Medium::Voice; }
+    [[nodiscard]] TypedModel typed() const final { return this; }
+
     /// Changes whenever encodeRecording's results would.
     [[nodiscard]] virtual std::string recordingIdentity() const = 0;
     /// An Example's media, from a sound of any rate. Works on the host. Throws InputError.
@@ -33,7 +38,7 @@ public:
     [[nodiscard]] virtual std::map<std::string, Voice> voices() const = 0;
     /// The whole chain. A frozen network that finds no room on the device runs on the CPU.
     [[nodiscard]] virtual Sound speak(const RunNetwork& run, const std::string& text, const Voice& voice,
-                                      const SamplingSettings& settings, const Placement& placement) const = 0;
+                                      const SpeechSampling& settings, const Placement& placement) const = 0;
 
     /// A complete model folder. `weights` gives each of trainable()'s by name, with any LoRA merged.
     virtual void writeFolder(const fs::path& folder, const std::function<Tensor(const std::string&)>& weights,

@@ -156,7 +156,7 @@ public:
 
     [[nodiscard]] Unit result() const override { return {.name = "result", .reads = {"logits"}, .run = passOn}; }
 
-    [[nodiscard]] PreviewLoad previewLoad(const SamplingSettings& settings, const Placement& placement) const override {
+    [[nodiscard]] PreviewLoad previewLoad(const TextSampling& settings, const Placement& placement) const override {
         std::int64_t prompt = 0;
         for (const std::string& text : settings.prompts) {
             prompt = std::max<std::int64_t>(prompt, tokenize(std::array{Turn{.text = text}}).length());
@@ -191,7 +191,7 @@ public:
         writeFileAtomically(folder / kGenerationConfig, config.dump(2) + "\n");
     }
 
-    [[nodiscard]] std::string write(const RunNetwork& run, const Turn& prompt, const SamplingSettings& settings,
+    [[nodiscard]] std::string write(const RunNetwork& run, const Turn& prompt, const TextSampling& settings,
                                     const Placement& placement) const override {
         const Passage passage = opening(std::array{prompt}, true);
         if (!m_vocabulary || passage.ids.empty()) throw InputError("text.prompt_empty");

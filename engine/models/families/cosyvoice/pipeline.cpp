@@ -88,11 +88,11 @@ public:
     [[nodiscard]] Unit result() const override {
         return m_chain.trainsFlow ? melVelocity() : languageResult(config().language);
     }
-    [[nodiscard]] PreviewLoad previewLoad(const SamplingSettings& settings, const Placement& placement) const override {
+    [[nodiscard]] PreviewLoad previewLoad(const SpeechSampling& settings, const Placement& placement) const override {
         return m_chain.previewLoad(settings, placement);
     }
     [[nodiscard]] Sound speak(const RunNetwork& run, const std::string& text, const Voice& voice,
-                              const SamplingSettings& settings, const Placement& placement) const override {
+                              const SpeechSampling& settings, const Placement& placement) const override {
         return m_chain.speak(run, text, voice, settings, placement);
     }
     [[nodiscard]] std::map<std::string, Voice> voices() const override {

@@ -66,7 +66,7 @@ SpeechSequence openingFor(const SpeechChain& chain, const std::string& instructi
 }
 
 std::vector<Tensor> speechTokensFor(const SpeechChain& chain, const RunNetwork& run, const SpeechSequence& opening,
-                                    const std::vector<std::string>& passages, const SamplingSettings& settings,
+                                    const std::vector<std::string>& passages, const SpeechSampling& settings,
                                     const Placement& placement) {
     std::vector<Tensor> spoken;
     std::int64_t room = settings.maxTokens > 0 ? settings.maxTokens : std::numeric_limits<std::int64_t>::max();
@@ -114,7 +114,7 @@ TensorMap SpeechChain::referenceOf(const Voice& voice) const {
 }
 
 Sound SpeechChain::speak(const RunNetwork& run, const std::string& text, const Voice& voice,
-                         const SamplingSettings& settings, const Placement& placement) const {
+                         const SpeechSampling& settings, const Placement& placement) const {
     const at::NoGradGuard unrecorded;
     const auto [instruction, words] = instructionAndWords(text);
     const std::vector<std::string> passages = spokenPassages(words, *tokenizer);
@@ -156,7 +156,7 @@ Sound SpeechChain::speak(const RunNetwork& run, const std::string& text, const V
     return sound;
 }
 
-PreviewLoad SpeechChain::previewLoad(const SamplingSettings& settings, const Placement& placement) const {
+PreviewLoad SpeechChain::previewLoad(const SpeechSampling& settings, const Placement& placement) const {
     const std::int64_t text = settings.prompts.empty() ? kUsualPassageTokens / 2 : longestOf(settings.prompts);
     const std::int64_t passage = std::clamp<std::int64_t>(text, 1, kUsualPassageTokens);
     const auto bounded = [&](std::int64_t tokens) {

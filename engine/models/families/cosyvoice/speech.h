@@ -25,8 +25,8 @@ struct SpeechChain {
 
     // As in VoiceModel.
     [[nodiscard]] Sound speak(const RunNetwork& run, const std::string& text, const Voice& voice,
-                              const SamplingSettings& settings, const Placement& placement) const;
-    [[nodiscard]] PreviewLoad previewLoad(const SamplingSettings& settings, const Placement& placement) const;
+                              const SpeechSampling& settings, const Placement& placement) const;
+    [[nodiscard]] PreviewLoad previewLoad(const SpeechSampling& settings, const Placement& placement) const;
 };
 
 /// Far more than 30 seconds of speech can hold.

@@ -113,7 +113,7 @@ public:
 
     /// The network was distilled to imitate guidance, so there is no pass with a negative prompt.
     [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                const TensorMap& /*negative*/, const SamplingSettings& settings,
+                                const TensorMap& /*negative*/, const VideoSampling& settings,
                                 const Placement& placement) const override {
         const std::array captions{captionIn(prompt, noise.size(1))};
         const Velocity velocity = [&](const Tensor& latents, double timestep) {
@@ -124,7 +124,7 @@ public:
         return sampleEuler(velocity, upload(noise.unsqueeze(0), placement.device), settings.steps, settings.shift);
     }
 
-    [[nodiscard]] int passesPerStep(const SamplingSettings& /*settings*/) const override { return 1; }
+    [[nodiscard]] int passesPerStep(const VideoSampling& /*settings*/) const override { return 1; }
 
     [[nodiscard]] Tensor decode(const Tensor& latents, const Placement& placement) const override {
         const Tensor video = decodeTiled(m_vaeDecoder, latents, {}, vaePlacement(placement))[0];

@@ -143,7 +143,7 @@ public:
     }
 
     [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                const TensorMap& negative, const SamplingSettings& settings,
+                                const TensorMap& negative, const VideoSampling& settings,
                                 const Placement& placement) const override {
         const Tensor format = toldFormat(takenFormat(settings.height, settings.width, settings.fps), noise.size(1),
                                          settings.frameInterval);

@@ -154,7 +154,7 @@ public:
     }
 
     [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                const TensorMap& negative, const SamplingSettings& settings,
+                                const TensorMap& negative, const VideoSampling& settings,
                                 const Placement& placement) const override {
         const DitConfig& config = m_design.transformer;
         StartFrames start = stackStarts({&prompt, 1});
