@@ -8,11 +8,11 @@
 
 #include "hardware/machine.h"
 #include "models/families/wan/releases.h"
+#include "models/families/wan/specimens.h"
 #include "nn/device.h"
 #include "operation_log.h"
 #include "parallel/ranks/kernel_check.h"
 #include "plan/step_time.h"
-#include "runner/acceptance/random_model.h"
 #include "runner/stopwatch.h"
 #include "step_subject.h"
 #include "weights/safetensors.h"
@@ -168,7 +168,7 @@ Json measureMatmulRate(const Json& request) {
 Json writeFullSizeWan(const Json& request) {
     Json configs = wan::releasedConfigs({.variant = "2.1-T2V-1.3B"});
     configs[kTextEncoder].update({{"vocab_size", 256}, {"num_layers", 2}});
-    writeRandomWan(request.at("path").get<std::string>(), configs);
+    wan::writeRandomWan(request.at("path").get<std::string>(), configs);
     return configs;
 }
 

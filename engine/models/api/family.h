@@ -2,6 +2,7 @@
 
 #include "models/api/model.h"
 #include "models/api/model_files.h"
+#include "models/specimens/specimen.h"
 #include "weights/hub/hub_files.h"
 #include "weights/renaming.h"
 
@@ -102,6 +103,8 @@ struct Family {
     std::function<std::unique_ptr<Model>(const Release& release)> outline;
     /// Other families' folders hold such models too, so only one at the top of a folder is taken for the model.
     bool isOftenAComponent = false;
+    /// Its networks at a small size, which `selftest --full` and the conformance tests run.
+    std::function<Specimens(const SpecimenScale& scale)> specimens;
 };
 
 }  // namespace danlu

@@ -1,3 +1,4 @@
+#include "models/catalogue.h"
 #include "plan/report.h"
 #include "plan/strategies.h"
 #include "runner/acceptance/outcome.h"
@@ -37,7 +38,7 @@ std::string nameOf(const Precision& precision) {
 }
 
 /// A CPU is many times slower in 16 bits than in fp32, so there those types get the short sizes.
-Scale scaleFor(const Testbed& testbed, at::ScalarType type) {
+SpecimenScale scaleFor(const Testbed& testbed, at::ScalarType type) {
     return {testbed.isShort || (!testbed.hasGpus() && type != at::kFloat), testbed.scratch};
 }
 
@@ -87,9 +88,11 @@ void addPlans(Checks& checks, const Testbed& testbed, const std::string& group, 
     std::map<bool, std::shared_ptr<Comparison>> byShortness;
     for (const SelfTestPlan& plan : selfTestPlans(ranks, testbed.halfType())) {
         const Strategy& strategy = plan.strategy;
-        const Scale scale = scaleFor(testbed, plan.precision.compute);
+        const SpecimenScale scale = scaleFor(testbed, plan.precision.compute);
         std::shared_ptr<Comparison>& comparison = byShortness[scale.isShort];
-        if (!comparison) comparison = std::make_shared<Comparison>(wanSpecimens(scale).trained.front().second, testbed);
+        if (!comparison)
+            comparison =
+                std::make_shared<Comparison>(allFamilies().front().specimens(scale).trained.front().second, testbed);
         const auto run = [&testbed, comparison, pool, plan, ranks] {
             // One more than the ranks, so that some of them are left without a sample.
             const Recipe recipe{plan.strategy, plan.precision, plan.loraRank, ranks + 1};
@@ -110,12 +113,11 @@ void addModelChecks(Checks& checks, const Testbed& testbed) {
     std::map<bool, std::vector<Precision>> byShortness;
     for (const at::ScalarType type : testbed.types()) byShortness[scaleFor(testbed, type).isShort].push_back({type});
     byShortness[scaleFor(testbed, testbed.halfType()).isShort].push_back({testbed.halfType(), true});
-    for (const auto specimensOf :
-         {wanSpecimens, hunyuanSpecimens, openSoraSpecimens, cosyVoiceSpecimens, textSpecimens}) {
+    for (const Family& family : allFamilies()) {
         for (const auto& [isShort, precisions] : byShortness) {
-            const auto [family, trained, coders] = specimensOf({isShort, testbed.scratch});
-            for (const auto& [name, build] : trained) addTrained(checks, testbed, family, name, build, precisions);
-            for (const auto& [name, build] : coders) addCoder(checks, testbed, family, name, build, precisions);
+            const auto [trained, coders] = family.specimens({isShort, testbed.scratch});
+            for (const auto& [name, build] : trained) addTrained(checks, testbed, family.name, name, build, precisions);
+            for (const auto& [name, build] : coders) addCoder(checks, testbed, family.name, name, build, precisions);
         }
     }
 }

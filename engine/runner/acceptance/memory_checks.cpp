@@ -1,7 +1,8 @@
 #include "models/families/wan/releases.h"
+#include "models/families/wan/specimens.h"
+#include "models/specimens/video_specimen.h"
 #include "plan/plan.h"
 #include "runner/acceptance/outcome.h"
-#include "runner/acceptance/random_model.h"
 #include "runner/stopwatch.h"
 
 namespace danlu::acceptance {
@@ -17,11 +18,11 @@ std::vector<Bucket> clipsToTry(const Testbed& testbed) {
 }
 
 Json measureLoraStep(const Testbed& testbed, std::int64_t width) {
-    Json configs = smallWanConfigs();
+    Json configs = wan::smallWanConfigs();
     configs[kTransformer] = wan::releasedTransformer(width);
     configs[kTransformer]["num_layers"] = testbed.hasGpus() ? 2 : 1;
     configs[kTransformer]["text_dim"] = configs[kTextEncoder].at("d_model");
-    const std::shared_ptr<const Model> model = openRandomWan("2.1-T2V", configs, testbed.scratch);
+    const std::shared_ptr<const Model> model = wan::openRandomWan("2.1-T2V", configs, testbed.scratch);
     const Precision precision{testbed.hasGpus() ? testbed.halfType() : at::kFloat};
     Trainee trainee = pretrained(model->trainable(), model->loss(), precision, false);
     attachAdapters(trainee, Adapters::fresh(adaptableModules(*trainee.network), kUsualLoraRank, Random(0)), 1, true);

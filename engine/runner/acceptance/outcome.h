@@ -1,7 +1,7 @@
 #pragma once
 
+#include "models/specimens/specimen.h"
 #include "runner/acceptance/check.h"
-#include "runner/acceptance/specimens.h"
 #include "runner/training/session.h"
 
 namespace danlu::acceptance {

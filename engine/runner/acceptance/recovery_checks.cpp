@@ -1,7 +1,7 @@
 #include "dataset/media/video_writer.h"
+#include "models/families/wan/specimens.h"
 #include "runner/acceptance/child_process.h"
 #include "runner/acceptance/outcome.h"
-#include "runner/acceptance/random_model.h"
 #include "runner/training/training_run.h"
 #include "train/generation.h"
 
@@ -58,7 +58,7 @@ private:
         const Bucket clip = m_testbed->hasGpus() ? Bucket{33, 272, 368} : Bucket{9, 112, 176};
         // What an earlier worker left when it died.
         fs::remove_all(folder());
-        writeRandomWan(folder() / "model", smallWanConfigs());
+        wan::writeRandomWan(folder() / "model", wan::smallWanConfigs());
         makeFolder(folder() / "clips");
         for (const std::string name : {"a", "b"}) {
             const Tensor noise = Random(0).at(name).uniform({3, clip.frames, clip.height, clip.width}, 1);

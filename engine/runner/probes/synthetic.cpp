@@ -6,39 +6,6 @@
 #include "train/optimizers/learning_rate.h"
 
 namespace danlu {
-namespace {
-
-class TensorsInMemory final : public TensorSource {
-public:
-    explicit TensorsInMemory(TensorMap tensors) : m_tensors(std::move(tensors)) {}
-
-    [[nodiscard]] std::vector<std::string> names() const override {
-        std::vector<std::string> all;
-        for (const auto& entry : m_tensors) all.push_back(entry.first);
-        return all;
-    }
-    [[nodiscard]] bool contains(const std::string& name) const override { return m_tensors.contains(name); }
-    [[nodiscard]] Tensor tensor(const std::string& name) const override { return m_tensors.at(name); }
-
-private:
-    TensorMap m_tensors;
-};
-
-}  // namespace
-
-Tensor randomWeight(const Shape& shape, const Random& random) {
-    if (shape.size() == 1) return random.normal(shape) * 0.5;
-    return random.normal(shape) *
-           std::sqrt(static_cast<double>(shape[0]) / static_cast<double>(c10::multiply_integers(shape)));
-}
-
-Component withRandomWeights(Network network, const Random& random) {
-    TensorMap weights;
-    for (const Unit& unit : network) {
-        for (const WeightSpec& spec : unit.weights) weights[spec.name] = randomWeight(spec.shape, random.at(spec.name));
-    }
-    return {std::move(network), std::make_shared<TensorsInMemory>(std::move(weights))};
-}
 
 Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank) {
     Trainee trainee = pretrained(component, std::move(loss), precision, loraRank == 0);

@@ -1,18 +1,13 @@
 #pragma once
 
 #include "models/families/wan/dit.h"
+#include "models/specimens/random_weights.h"
 #include "prepare/batch.h"
 #include "runner/training/session.h"
 
 // Training on random weights and data, for the self-test, the tests and the benchmark.
 
 namespace danlu {
-
-/// Scaled so that activations keep their size from layer to layer.
-Tensor randomWeight(const Shape& shape, const Random& random);
-
-/// Every weight is random, since zeros and ones hide mistakes.
-Component withRandomWeights(Network network, const Random& random);
 
 /// The whole network, or with a rank above 0 a LoRA on it in which both halves are random.
 Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "models/families/causal_lm/causal_lm.h"
+#include "models/families/causal_lm/specimens.h"
 
 namespace danlu::language {
 namespace {
@@ -82,7 +83,8 @@ Family family() {
             .variants = variants,
             .open = open,
             .outline = outlineOf,
-            .isOftenAComponent = true};
+            .isOftenAComponent = true,
+            .specimens = specimens};
 }
 
 }  // namespace danlu::language

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "models/families/cosyvoice/language/tokenizers.h"
 #include "models/families/cosyvoice/pipeline.h"
+#include "models/families/cosyvoice/specimens.h"
 
 namespace danlu::cosyvoice {
 namespace {
@@ -81,7 +82,8 @@ Family family() {
                          releaseNamed("CosyVoice-300M-Instruct", 1, 2'300'000'000)},
             .variants = variantsOf,
             .open = open,
-            .outlinePart = outlineOf};
+            .outlinePart = outlineOf,
+            .specimens = specimens};
 }
 
 }  // namespace danlu::cosyvoice

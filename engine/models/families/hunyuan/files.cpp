@@ -6,6 +6,7 @@
 #include "models/families/hunyuan/defaults.h"
 #include "models/families/hunyuan/names.h"
 #include "models/families/hunyuan/pipeline.h"
+#include "models/families/hunyuan/specimens.h"
 #include "models/families/hunyuan/text_encoders.h"
 #include "models/families/hunyuan/vae.h"
 #include "models/shared/vae_names.h"
@@ -173,7 +174,8 @@ Family family() {
             .releases = releases(),
             .variants = variants,
             .open = open,
-            .outline = outline};
+            .outline = outline,
+            .specimens = specimens};
 }
 
 }  // namespace danlu::hunyuan

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "models/families/opensora/defaults.h"
 #include "models/families/opensora/pipeline.h"
+#include "models/families/opensora/specimens.h"
 #include "models/families/opensora/vae.h"
 #include "models/shared/umt5.h"
 #include "models/shared/vae_names.h"
@@ -127,7 +128,8 @@ Family family() {
             .releases = {release("3"), release("2")},
             .variants = variants,
             .open = open,
-            .outline = [](const Release&) { return outline(); }};
+            .outline = [](const Release&) { return outline(); },
+            .specimens = specimens};
 }
 
 }  // namespace danlu::opensora

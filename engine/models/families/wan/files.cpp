@@ -3,6 +3,7 @@
 #include "models/families/wan/parts.h"
 #include "models/families/wan/pipeline.h"
 #include "models/families/wan/releases.h"
+#include "models/families/wan/specimens.h"
 #include "models/families/wan/variant.h"
 
 namespace danlu::wan {
@@ -57,7 +58,8 @@ Family family() {
             .releases = releases(),
             .variants = variants,
             .open = open,
-            .outline = outline};
+            .outline = outline,
+            .specimens = specimens};
 }
 
 }  // namespace danlu::wan

@@ -2,10 +2,11 @@
 
 #include "models/api/sequence_model.h"
 
-// Each family's networks with random weights, few blocks and the released head widths, on which a device's choice of
-// kernels depends. Unless the scale is short, they get over 1,000 tokens, in numbers that fill no tile evenly.
+// What the conformance checks run: a family's networks with random weights, few blocks and the released head widths, on
+// which a device's choice of kernels depends. Unless the scale is short, they get over 1,000 tokens, in numbers that
+// fill no tile evenly.
 
-namespace danlu::acceptance {
+namespace danlu {
 
 /// A network that trains.
 struct Specimen {
@@ -22,27 +23,24 @@ struct Specimen {
 /// An encoder or a decoder: a network that is only run.
 using Coder = std::function<Tensor(const Placement& placement)>;
 
-struct Scale {
+struct SpecimenScale {
+    /// Small sizes, which a CPU gets through in seconds.
     bool isShort = false;
     /// For files that a model has to be opened from.
     fs::path scratch;
 };
 
-struct FamilySpecimens {
-    std::string family;
+struct Specimens {
     /// By name. Each is built when it is called.
     std::vector<std::pair<std::string, std::function<Specimen()>>> trained;
     std::vector<std::pair<std::string, std::function<Coder()>>> coders;
 };
 
-FamilySpecimens wanSpecimens(const Scale& scale);
-FamilySpecimens hunyuanSpecimens(const Scale& scale);
-FamilySpecimens openSoraSpecimens(const Scale& scale);
-FamilySpecimens cosyVoiceSpecimens(const Scale& scale);
-FamilySpecimens textSpecimens(const Scale& scale);
+/// The length of a caption, a recording or a text.
+int specimenTokens(const SpecimenScale& scale);
 
-/// The model's trainable network at this size. The specimen keeps the model.
-Specimen videoSpecimen(const std::shared_ptr<const Model>& model, const Bucket& bucket);
+/// A network that is only run, with random weights.
+Coder streamedCoder(Network network, TensorMap inputs, const char* output);
 
 /// Ids that every vocabulary here has.
 Tensor randomIds(const Shape& shape, const Random& random);
@@ -50,4 +48,4 @@ Tensor randomIds(const Shape& shape, const Random& random);
 /// The placeholder with random values. Captions of odd slots are shorter, so that a batch needs padding.
 Example randomExample(const Example& placeholder, int slot);
 
-}  // namespace danlu::acceptance
+}  // namespace danlu

@@ -1,6 +1,17 @@
-#include "runner/acceptance/specimens.h"
+#include "models/specimens/specimen.h"
 
-namespace danlu::acceptance {
+#include "models/specimens/random_weights.h"
+
+namespace danlu {
+
+int specimenTokens(const SpecimenScale& scale) {
+    return scale.isShort ? 37 : 1051;
+}
+
+Coder streamedCoder(Network network, TensorMap inputs, const char* output) {
+    return [encoder = withRandomWeights(std::move(network), Random(0)), inputs = std::move(inputs),
+            output](const Placement& placement) { return runStreamed(encoder, {inputs}, placement)[0].at(output); };
+}
 
 Tensor randomIds(const Shape& shape, const Random& random) {
     return random.uniform(shape, 255).abs().to(at::kLong);
@@ -23,4 +34,4 @@ Example randomExample(const Example& placeholder, int slot) {
     return example;
 }
 
-}  // namespace danlu::acceptance
+}  // namespace danlu
