@@ -16,7 +16,21 @@ namespace {
 struct Sentence {
     std::string english;
     std::string chinese;
+    MessageCategory category = MessageCategory::Unknown;
 };
+
+MessageCategory categoryNamed(std::string_view name) {
+    using enum MessageCategory;
+    static const std::map<std::string_view, MessageCategory> kCategories{
+        {"label", Label},       {"note", Note},           {"settings", Settings},         {"dataset", Dataset},
+        {"encoding", Encoding}, {"model", Model},         {"architecture", Architecture}, {"weights", Weights},
+        {"config", Config},     {"tokenizer", Tokenizer}, {"encoder", Encoder},           {"adapter", Adapter},
+        {"memory", Memory},     {"disk", Disk},           {"divergence", Divergence},     {"link", Link},
+        {"machine", Machine},   {"download", Download},   {"job_folder", JobFolder},      {"file", File},
+        {"engine", Engine}};
+    const auto found = kCategories.find(name);
+    return found == kCategories.end() ? Unknown : found->second;
+}
 
 const std::map<std::string, Sentence>& catalogue() {
     static const auto sentences = [] {
@@ -26,7 +40,8 @@ const std::map<std::string, Sentence>& catalogue() {
              }) {
             const toml::table table = toml::parse(file);
             for (const auto& [code, entry] : table) {
-                all[std::string(code.str())] = {entry.at_path("en").value_or(""), entry.at_path("zh").value_or("")};
+                all[std::string(code.str())] = {entry.at_path("en").value_or(""), entry.at_path("zh").value_or(""),
+                                                categoryNamed(entry.at_path("category").value_or(""))};
             }
         }
         return all;
@@ -83,6 +98,11 @@ std::string Message::text(Language language) const {
         result += argument == arguments.end() ? "{" + field + "}" : show(*argument, format, language);
         position = close + 1;
     }
+}
+
+MessageCategory Message::category() const {
+    const auto found = catalogue().find(code);
+    return found == catalogue().end() ? MessageCategory::Unknown : found->second.category;
 }
 
 void to_json(Json& json, const Message& message) {

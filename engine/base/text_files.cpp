@@ -70,7 +70,7 @@ std::string readText(const fs::path& file, std::int64_t limitBytes, const std::s
 }
 
 bool isEncodingProblem(const Message& problem) {
-    return problem.code.starts_with("text_encoding_");
+    return problem.category() == MessageCategory::Encoding;
 }
 
 SavedText::SavedText(const std::string& bytes, const fs::path& file, const std::string& encoding)

@@ -45,6 +45,38 @@ private Q_SLOTS:
         QVERIFY(checked > 5);
     }
 
+    void everyMessageHasACategory() {
+        for (const std::string& code : messageCodes())
+            QVERIFY2(Message{code}.category() != MessageCategory::Unknown, code.c_str());
+        QCOMPARE(Message{"from_the_future"}.category(), MessageCategory::Unknown);
+    }
+
+    /// Where a message is thrown says what it can be about.
+    void whatIsThrownHasACategoryThatSuitsItsLayer_data() {
+        using enum MessageCategory;
+        QTest::addColumn<QString>("layer");
+        QTest::addColumn<QList<MessageCategory>>("categories");
+        QTest::newRow("dataset") << "dataset" << QList{Dataset, Encoding, Settings, File, Disk, Machine};
+        QTest::newRow("hardware") << "hardware" << QList{Machine, Settings};
+        QTest::newRow("weights") << "weights" << QList{Weights, Download, File, Disk, Model, Config};
+        QTest::newRow("importers") << "importers" << QList{Settings, File};
+        QTest::newRow("job") << "job" << QList{Settings, File, Disk, JobFolder};
+    }
+
+    void whatIsThrownHasACategoryThatSuitsItsLayer() {
+        QFETCH(QString, layer);
+        QFETCH(QList<MessageCategory>, categories);
+        int checked = 0;
+        for (const auto& entry : fs::recursive_directory_iterator(sourceFolder() / "engine" / layer.toStdString())) {
+            if (!entry.is_regular_file()) continue;
+            for (const QString& code : captures(R"re(Error\(\s*"([\w.]+)"\s*[,)])re", readFile(entry.path()))) {
+                QVERIFY2(categories.contains(Message{code.toStdString()}.category()), qPrintable(code));
+                ++checked;
+            }
+        }
+        QVERIFY(checked > 0);
+    }
+
     void everySettingHasALabelAndHelp() {
         for (const Setting& setting : allSettings()) {
             QVERIFY2(!messageTemplate(setting.label().code, Language::English).empty(), setting.key.c_str());
