@@ -91,7 +91,7 @@ bool holdsJob(const JobFolder& folder) {
     std::error_code absent;
     return folder.hasRun() ||
            std::ranges::any_of(fs::directory_iterator(folder.checkpoints(), absent), [](const fs::path& entry) {
-               return entry.filename().string().starts_with("step-") && nameIsTaken(entry / "checkpoint.json");
+               return JobFolder::stepOfCheckpoint(entry) && nameIsTaken(CheckpointFolder(entry).record());
            });
 }
 

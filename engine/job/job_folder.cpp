@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <chrono>
 #include <optional>
 
@@ -14,7 +15,13 @@ namespace danlu {
 namespace {
 
 constexpr int kCommandVersion = 1;
+constexpr std::string_view kStepPrefix = "step-";
+constexpr std::string_view kAdapterStem = "adapter";
 constexpr std::array<std::string_view, 4> kCommandNames{"stop", "save", "preview", "prompts"};
+
+std::string stepName(int step) {
+    return std::string(kStepPrefix) + std::to_string(step);
+}
 
 fs::path lockFile(const JobFolder& folder) {
     return folder.root() / ".lock";
@@ -39,17 +46,75 @@ std::optional<Command> readCommand(const fs::path& file) {
 
 }  // namespace
 
+fs::path CheckpointFolder::adapter(const std::string& name) const {
+    return m_root / (std::string(kAdapterStem) + (name.empty() ? "" : "_") + name + ".safetensors");
+}
+
+std::optional<std::string> CheckpointFolder::adapterNameOf(const fs::path& file) {
+    const std::string stem = file.stem().string();
+    std::string name = stem.substr(std::min(stem.size(), kAdapterStem.size() + 1));
+    if (CheckpointFolder("").adapter(name) != file.filename()) return std::nullopt;
+    return name;
+}
+
+Json CheckpointFolder::checksums() const try {
+    const Json files = readJsonFile(record()).value("files", Json());
+    return files.is_object() ? files : Json::object();
+} catch (const InputError&) {
+    return Json::object();
+}
+
+std::vector<fs::path> CheckpointFolder::adapters() const {
+    const Json recorded = checksums();
+    std::vector<fs::path> files;
+    std::error_code error;
+    for (fs::directory_iterator entry(m_root, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+        const fs::path& file = entry->path();
+        const bool isOwn = recorded.empty() || recorded.contains(file.filename().string());
+        if (std::error_code gone; isOwn && adapterNameOf(file) && fs::is_regular_file(entry->symlink_status(gone)))
+            files.push_back(file);
+    }
+    std::ranges::sort(files);
+    return files;
+}
+
+CheckpointFolder JobFolder::checkpoint(int step) const {
+    return CheckpointFolder(checkpoints() / stepName(step));
+}
+
+std::optional<int> JobFolder::stepOfCheckpoint(const fs::path& folder) {
+    const std::string name = folder.filename().string();
+    if (!name.starts_with(kStepPrefix)) return std::nullopt;
+    int step = 0;
+    std::from_chars(name.data() + kStepPrefix.size(), name.data() + name.size(), step);
+    return step > 0 && name == stepName(step) ? std::optional(step) : std::nullopt;
+}
+
+fs::path JobFolder::result(int step, const std::vector<int>& fromSteps) const {
+    return results() / (fromSteps.size() == 1 ? stepName(fromSteps.front()) : "average-at-" + stepName(step));
+}
+
+fs::path JobFolder::preview(int step, int index, const std::string& extension) const {
+    // Zeros in front make a file manager list them in the order of their steps.
+    constexpr std::size_t kDigits = 6;
+    std::string number = std::to_string(step);
+    number.insert(0, kDigits - std::min(kDigits, number.size()), '0');
+    return previews() / (std::string(kStepPrefix) + number + "-" + std::to_string(index) + extension);
+}
+
 bool JobFolder::hasRun() const {
     std::error_code absent;
     return fs::exists(ledger(), absent) || (fs::exists(events(), absent) && fs::exists(jobFile(), absent));
 }
 
 bool JobFolder::isOwnEntry(const fs::path& entry) {
-    constexpr std::array<std::string_view, 13> kNames{
-        "checkpoints", "commands",     "engine.log", "events.jsonl", "export", "job.toml",          "labels.json",
-        "previews",    "profile.json", "results",    "tensorboard",  "trials", "voices.safetensors"};
-    const std::string name = entry.filename().string();
-    return std::ranges::count(kNames, name) > 0 || name.starts_with("job.original");
+    static const JobFolder bare("");
+    static const std::array names{bare.checkpoints(), bare.commands(), bare.engineLog(), bare.events(), bare.exported(),
+                                  bare.jobFile(),     bare.labels(),   bare.previews(),  bare.trace(),  bare.results(),
+                                  bare.tensorBoard(), bare.trials(),   bare.voices()};
+    const fs::path name = entry.filename();
+    return std::ranges::count(names, name) > 0 || name.native().starts_with(bare.originalJobStem().native());
 }
 
 bool JobFolder::isRunning() const {

@@ -22,7 +22,7 @@ void storeJob(const JobFolder& folder, const JobFile& job) {
     Ledger ledger(folder);
     const bool isOwn = ledger.lists(file) ? ledger.holds(file) : isAsDanluWritesIt(file);
     if (std::error_code absent; !isOwn && fs::exists(file, absent) && readFile(file) != text)
-        writeFileAtomically(unusedName(folder.root() / "job.original", ".toml"), readFile(file));
+        writeFileAtomically(unusedName(folder.originalJobStem(), ".toml"), readFile(file));
     writeFileAtomically(file, text);
     ledger.add(file);
     ledger.setPlace(job.values().value("output", ""));

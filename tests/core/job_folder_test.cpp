@@ -4,6 +4,7 @@
 
 #include "support/errors.h"
 #include "support/scratch.h"
+#include "support/source_folder.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -50,6 +51,34 @@ private Q_SLOTS:
         QCOMPARE(commands[2].kind, Command::Kind::Save);
         QCOMPARE(commands[3].kind, Command::Kind::Stop);
         QVERIFY(folder.takeCommands().empty());
+    }
+
+    void theLayoutIsThatOfTheReleasedFolders() {
+        const JobFolder voice(sourceFolder() / "tests/formats/jobs-1/voice");
+        const CheckpointFolder second = voice.checkpoint(2);
+        const CheckpointFolder peft = JobFolder(sourceFolder() / "tests/formats/jobs-1/text").checkpoint(1);
+        for (const fs::path& file :
+             {voice.voices(), voice.preview(2, 0, ".wav"), voice.previewReference(), second.record(), second.state(),
+              second.adapter(), peft.peftAdapter(), peft.peftConfig()}) {
+            QVERIFY2(fs::is_regular_file(file), file.c_str());
+        }
+        QCOMPARE(peft.adapters(), std::vector{peft.peftAdapter()});
+        QCOMPARE(JobFolder::stepOfCheckpoint(second.root()), 2);
+        for (const char* other : {"step-02", "step-2-copy", "step-", "step--1", "damaged-step-2", "step-99999999999"})
+            QVERIFY2(!JobFolder::stepOfCheckpoint(other), other);
+    }
+
+    void adaptersAreKnownByTheRecordWhateverTheirExpertsAreCalled() {
+        Scratch scratch;
+        const std::vector own{scratch.write("adapter_audio.safetensors", "x"),
+                              scratch.write("adapter_video.safetensors", "x")};
+        scratch.write("adapters.safetensors", "x");
+        const CheckpointFolder folder(scratch.path());
+        QCOMPARE(folder.adapters(), own);
+        scratch.write("adapter_resized.safetensors", "the user's");
+        scratch.write("checkpoint.json",
+                      R"({"files": {"adapter_audio.safetensors": "", "adapter_video.safetensors": ""}})");
+        QCOMPARE(folder.adapters(), own);
     }
 
     void strayFilesAreNotCommands() {
