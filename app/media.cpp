@@ -1,16 +1,10 @@
 #include "app/media.h"
 
 #include <algorithm>
-#include <array>
 
 #include "job/settings.h"
 
 namespace danlu {
-namespace {
-
-constexpr std::array kAllMedia{Medium::Video, Medium::Voice, Medium::Text};
-
-}  // namespace
 
 std::optional<Medium> mediumNamed(const Json& name) {
     const auto* const found = std::ranges::find_if(kAllMedia, [&](Medium medium) { return name == nameOf(medium); });

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <fstream>
 
 #include "base/error.h"
@@ -11,9 +10,8 @@
 namespace danlu {
 
 Json stampEvent(const std::string& name, Json fields) {
-    const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
     fields["event"] = name;
-    fields["time"] = std::chrono::duration<double>(now.time_since_epoch()).count();
+    fields["time"] = eventTime();
     return fields;
 }
 
@@ -33,10 +31,18 @@ EventLog::~EventLog() {
 
 void EventLog::write(const std::string& name, Json fields) {
     const std::scoped_lock lock(m_mutex);
-    fields = stampEvent(name, std::move(fields));
-    const std::string line = (m_insideLine ? "\n" : "") + toLine(fields) + "\n";
+    append(stampEvent(name, std::move(fields)));
+}
+
+void EventLog::write(JobEvent event) {
+    const std::scoped_lock lock(m_mutex);
+    append(TimedEvent{std::move(event), eventTime()});
+}
+
+void EventLog::append(const Json& event) {
+    const std::string line = (m_insideLine ? "\n" : "") + toLine(event) + "\n";
     m_insideLine = ::write(m_descriptor, line.data(), line.size()) != std::ssize(line);
-    if (m_listener) m_listener(fields);
+    if (m_listener) m_listener(event);
 }
 
 std::vector<Json> EventReader::readNew(std::int64_t mostBytes) {
@@ -52,6 +58,22 @@ std::vector<Json> EventReader::readNew(std::int64_t mostBytes) {
         if (event.is_object() && event.value("event", Json()).is_string()) events.push_back(std::move(event));
     }
     return events;
+}
+
+std::vector<TimedEvent> EventReader::readEvents(std::int64_t mostBytes) {
+    std::vector<TimedEvent> events;
+    for (const Json& line : readNew(mostBytes)) {
+        if (std::optional<TimedEvent> event = parseEvent(line)) events.push_back(std::move(*event));
+    }
+    return events;
+}
+
+void forEachEvent(const fs::path& file, const std::function<void(const TimedEvent&)>& visit) {
+    constexpr std::int64_t kSlice = 1 << 20;
+    EventReader reader(file);
+    for (std::int64_t before = -1; std::exchange(before, reader.offset()) != reader.offset();) {
+        for (const TimedEvent& event : reader.readEvents(kSlice)) visit(event);
+    }
 }
 
 }  // namespace danlu

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/overloaded.h"
 #include "job/ledger_file.h"
 #include "job/safekeeping.h"
+#include "job/settings.h"
 #include "protocol/event_log.h"
 
 namespace danlu {
@@ -15,14 +17,6 @@ bool staysInside(const fs::path& relative) {
     return !relative.empty() && relative.is_relative() && *relative.lexically_normal().begin() != "..";
 }
 
-void forEachEvent(const JobFolder& folder, const std::function<void(const Json&)>& visit) {
-    constexpr std::int64_t kSlice = 1 << 20;
-    EventReader reader(folder.events());
-    for (std::int64_t before = -1; std::exchange(before, reader.offset()) != reader.offset();) {
-        for (const Json& event : reader.readNew(kSlice)) visit(event);
-    }
-}
-
 }  // namespace
 
 Ledger::Ledger(JobFolder folder) : m_folder(std::move(folder)), m_record(readLedger(m_folder)) {
@@ -31,21 +25,22 @@ Ledger::Ledger(JobFolder folder) : m_folder(std::move(folder)), m_record(readLed
 }
 
 void Ledger::adoptFromEvents() {
-    forEachEvent(m_folder, [&](const Json& event) {
-        if (event["event"] == "plan" && event.value("medium", Json()) == "voice")
-            add(m_folder.root() / "voices.safetensors");
-        if (const Json kept = event.value("result", Json());
-            kept.is_string() && staysInside(kept.get<std::string>()) &&
-            std::ranges::none_of(m_record["results"], [&](const Json& each) { return each["folder"] == kept; })) {
-            addResult({m_folder.root() / kept.get<std::string>(), event.value("from_steps", std::vector<int>()),
-                       event.value("time", 0.0)});
+    const auto adoptVoices = [&](const PlanReport& plan) {
+        if (plan.medium && findSetting("data.speaker").appliesTo(*plan.medium)) add(m_folder.voices());
+    };
+    const auto adoptPreview = [&](const PreviewSaved& preview) {
+        for (const fs::path& file : {preview.file.path, preview.reference.value_or("")}) {
+            if (staysInside(file)) add(m_folder.root() / file);
         }
-        if (event["event"] != "preview") return;
-        for (const char* key : {"path", "reference"}) {
-            const Json path = event.value(key, Json());
-            if (path.is_string() && staysInside(path.get<std::string>()))
-                add(m_folder.root() / path.get<std::string>());
-        }
+    };
+    forEachEvent(m_folder.events(), [&](const TimedEvent& timed) {
+        const auto adoptResult = [&](const RunFinished& finished) {
+            const fs::path kept = finished.result.value_or("");
+            const auto isIt = [&](const Json& entry) { return entry["folder"] == kept.string(); };
+            if (staysInside(kept) && std::ranges::none_of(m_record["results"], isIt))
+                addResult({m_folder.root() / kept, finished.fromSteps, timed.time});
+        };
+        std::visit(Overloaded{adoptVoices, adoptPreview, adoptResult, [](const auto&) {}}, timed.event);
     });
 }
 
@@ -98,14 +93,6 @@ void Ledger::addResult(const JobResult& result) {
 
 void Ledger::save() const {
     writeFileAtomically(m_folder.ledger(), toLine(m_record));
-}
-
-Json lastEventOf(const JobFolder& folder, const std::string& name, const std::function<bool(const Json&)>& test) {
-    Json last;
-    forEachEvent(folder, [&](const Json& event) {
-        if (event["event"] == name && (!test || test(event))) last = event;
-    });
-    return last;
 }
 
 }  // namespace danlu

@@ -46,7 +46,4 @@ private:
     Json m_record;
 };
 
-/// The newest event of that name that passes the test; null if there is none.
-Json lastEventOf(const JobFolder& folder, const std::string& name, const std::function<bool(const Json&)>& test = {});
-
 }  // namespace danlu

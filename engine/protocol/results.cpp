@@ -13,13 +13,34 @@ namespace {
 
 /// A deleted result's name is not used again, since another job may still name it as its base.
 fs::path newResultFolder(const JobFolder& folder, int step, const std::vector<int>& fromSteps) {
-    const std::string name =
-        fromSteps.size() == 1 ? "step-" + std::to_string(fromSteps.front()) : "average-at-step-" + std::to_string(step);
+    const fs::path usual = folder.result(step, fromSteps);
     const std::vector<JobResult> earlier = Ledger::resultsOf(folder);
-    fs::path path = folder.results() / name;
+    fs::path path = usual;
     for (int number = 2; nameIsTaken(path) || std::ranges::count(earlier, path, &JobResult::folder) > 0; ++number)
-        path = folder.results() / (name + "-" + std::to_string(number));
+        path = usual.string() + "-" + std::to_string(number);
     return path;
+}
+
+/// The result that the job's last `finished` event announced, as it would be kept now.
+std::optional<JobResult> lastAnnouncedResult(const JobFolder& folder) {
+    std::optional<JobResult> result;
+    forEachEvent(folder.events(), [&](const TimedEvent& timed) {
+        const auto* finished = std::get_if<RunFinished>(&timed.event);
+        if (finished == nullptr) return;
+        const std::vector<int> steps = finished->fromSteps.empty() ? std::vector{finished->step} : finished->fromSteps;
+        result = JobResult{newResultFolder(folder, finished->step, steps), steps, timed.time};
+    });
+    return result;
+}
+
+/// When the job last started from step 0, or 0 if it never has.
+double lastFreshStart(const JobFolder& folder) {
+    double time = 0;
+    forEachEvent(folder.events(), [&](const TimedEvent& timed) {
+        const auto* started = std::get_if<RunStarted>(&timed.event);
+        if (started != nullptr && started->fromStep == 0) time = timed.time;
+    });
+    return time;
 }
 
 /// In a folder of release 0.1, or one whose results/ was deleted, export/ is the only copy. Nothing tells its files
@@ -28,16 +49,13 @@ std::vector<fs::path> keepUnrecordedExport(const JobFolder& folder) {
     const std::vector<JobResult> results = Ledger::resultsOf(folder);
     if (!results.empty() && nameIsTaken(results.back().folder)) return {};
     std::vector<fs::path> names = visibleFilesIn(folder.exported());
-    const Json finished = names.empty() ? Json() : lastEventOf(folder, "finished");
-    if (finished.is_null()) return {};
-    const int step = finished.value("step", 0);
-    const std::vector<int> steps = finished.value("from_steps", std::vector{step});
-    const JobResult result{newResultFolder(folder, step, steps), steps, finished.value("time", 0.0)};
-    PartialFolder partial(result.folder);
+    const std::optional<JobResult> result = names.empty() ? std::nullopt : lastAnnouncedResult(folder);
+    if (!result) return {};
+    PartialFolder partial(result->folder);
     for (const fs::path& name : names) linkOrCopy(folder.exported() / name, partial.path() / name);
     partial.commit();
     Ledger ledger(folder);
-    ledger.addResult(result);
+    ledger.addResult(*result);
     ledger.save();
     return names;
 }
@@ -105,7 +123,7 @@ Publication publishResult(const JobFolder& folder, int step, const std::vector<i
         done.result = earlier.back();
     } else {
         partial.commit();
-        done.result.time = stampEvent("finished", Json::object()).at("time");
+        done.result.time = eventTime();
         Ledger ledger(folder);
         for (const fs::path& name : names) ledger.add(done.result.folder / name);
         ledger.addResult(done.result);
@@ -158,10 +176,8 @@ void pinBaseModel(JobFile& job) {
         const fs::path path = job.at(setting.key).get<std::string>();
         if (!exporterOf(path)) continue;
         const bool hasBegun = !visibleFilesIn(own.checkpoints()).empty() && nameIsTaken(own.jobFile());
-        const Json start =
-            lastEventOf(own, "started", [](const Json& event) { return event.value("from_step", 0) == 0; });
         const fs::path before = hasBegun ? JobFile::read(own.jobFile()).values().value(setting.key, "") : "";
-        job.set(setting.key, pinnedPath(path, before, start.is_null() ? 0 : start.value("time", 0.0)).string());
+        job.set(setting.key, pinnedPath(path, before, lastFreshStart(own)).string());
     }
 }
 

@@ -53,9 +53,9 @@ JobChannel::JobChannel(const fs::path& folder, EventLog::Listener listener, std:
     // From here on, a scan of the dataset or the model knows the folder for a job's.
     if (!nameIsTaken(m_folder.ledger())) record({});
     unshare(m_folder.events());
-    const auto board = std::make_shared<TensorBoardLog>(m_folder.root() / "tensorboard");
+    const auto board = std::make_shared<TensorBoardLog>(m_folder.tensorBoard());
     m_log.emplace(m_folder.events(), [board, listener = std::move(listener)](const Json& event) {
-        board->write(event);
+        if (const std::optional<TimedEvent> timed = parseEvent(event)) board->write(*timed);
         if (listener) listener(event);
     });
     makeFolder(m_folder.commands());

@@ -3,8 +3,9 @@
 #include <fstream>
 #include <set>
 
+#include "job/job_folder.h"
 #include "job/safekeeping.h"
-#include "protocol/ledger.h"
+#include "protocol/event_log.h"
 #include "weights/checksum.h"
 
 namespace danlu {
@@ -68,7 +69,7 @@ std::vector<std::string> initialLoraMarks(const JobFile& file) {
 
 /// Not so in a new folder that a checkpoint was copied into, which is how a job is branched.
 bool hasTrained(const JobFolder& folder) {
-    return !lastEventOf(folder, "checkpoint").is_null();
+    return lastEventIn<CheckpointSaved>(folder.events()).has_value();
 }
 
 }  // namespace
