@@ -31,7 +31,7 @@ Recaption addingTrigger(const QString& word) {
 }
 
 bool hasEditableCaption(const DatasetItem& item) {
-    return !hasProblem(item, ProblemKind::Row) && item.turns.empty();
+    return !hasProblem(item, ProblemKind::Row) && !item.text;
 }
 
 std::vector<CaptionEdit> editsOf(const std::vector<const DatasetItem*>& items, const Recaption& recaption) {

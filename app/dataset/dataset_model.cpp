@@ -9,7 +9,6 @@
 #include "app/preferences/language.h"
 #include "base/error.h"
 #include "base/installation.h"
-#include "dataset/glimpse.h"
 #include "dataset/item_name.h"
 #include "dataset/speech/splits.h"
 
@@ -24,8 +23,10 @@ void scanInto(const Deliver& deliver, const Task& task, const fs::path& path, co
               bool showsProgress) {
     constexpr qint64 kLeastMilliseconds = 400;
     constexpr qint64 kItemsPerMillisecond = 25;
-    const Glimpse glimpse = [&](Dataset first) { deliver(std::make_shared<Dataset>(std::move(first)), 0); };
-    auto dataset = std::make_shared<Dataset>(openDataset(path, reading, showsNames ? glimpse : nullptr));
+    const FirstItemsCallback showFirst = [&](Dataset first) {
+        deliver(std::make_shared<Dataset>(std::move(first)), 0);
+    };
+    auto dataset = std::make_shared<Dataset>(openDataset(path, reading, showsNames ? showFirst : nullptr));
     if (showsNames) deliver(std::make_shared<Dataset>(*dataset), 0);
     QElapsedTimer clock;
     clock.start();
@@ -151,13 +152,13 @@ void DatasetModel::setTentativeJob(JobFile job) {
 
 std::optional<Medium> DatasetModel::wantedMedium() const {
     if (m_isTentative) return std::nullopt;
-    if (!m_tokens.known().defaults.empty()) return m_tokens.known().geometry.medium;
+    if (!m_tokens.known().defaults.empty()) return m_tokens.known().input.medium;
     return m_job.has("goal") ? std::optional(mediumOfGoal(m_job.at("goal"))) : std::nullopt;
 }
 
 bool DatasetModel::hasModel() const {
     const TokenCounter::Knowledge& known = m_tokens.known();
-    return m_tokens.hasModel() && (known.defaults.empty() || known.geometry.medium == m_medium);
+    return m_tokens.hasModel() && (known.defaults.empty() || known.input.medium == m_medium);
 }
 
 void DatasetModel::askModel() {
@@ -181,13 +182,13 @@ void DatasetModel::receive(std::shared_ptr<const Dataset> scanned, int done) {
 
 void DatasetModel::refit() {
     TokenCounter::Knowledge known = m_tokens.known();
-    const Medium medium = wantedMedium().value_or(m_scanned ? m_scanned->medium : m_medium);
-    if (known.geometry.medium != medium) known = {.geometry = {.medium = medium}};
+    const Medium medium = wantedMedium().value_or(m_scanned ? m_scanned->medium() : m_medium);
+    if (known.input.medium != medium) known = {.input = {medium}};
     std::optional<Message> refusal;
     try {
         // This refuses what is wrong with any source, which the fitting below could not report.
         readSources(m_job);
-        const Target uncapped = Target::from(m_job, known.defaults, known.geometry);
+        const Target uncapped = Target::from(m_job, known.defaults, known.input);
         if (!m_scanned) m_target = uncapped;
     } catch (const InputError& error) {
         refusal = error.message();
@@ -199,7 +200,7 @@ void DatasetModel::refit() {
         [this, scanned = m_scanned, done = m_examined, job = m_job, last = m_target, known, refusal](const Task& task) {
             if (task.cancelled()) return;
             const auto fitted = std::make_shared<Fitted>(Fitted{.dataset = *scanned});
-            fitted->target = refusal ? last : Target::from(job, known.defaults, known.geometry, scanned.get());
+            fitted->target = refusal ? last : Target::from(job, known.defaults, known.input, scanned.get());
             applyTarget(fitted->dataset, *fitted->target, [&](const std::string& caption) {
                 const std::optional<CaptionLength> length = known.lengthOf(caption);
                 if (!length && known.limit > 0) fitted->uncounted << QByteArray::fromStdString(caption);
@@ -218,7 +219,7 @@ void DatasetModel::show(Fitted& fitted) {
     const auto nativePath = [](const DatasetItem& item) -> const std::string& { return item.path.native(); };
     const bool renumbered = !std::ranges::equal(items, m_items, {}, nativePath, nativePath);
     discard(std::make_shared<std::vector<DatasetItem>>(std::exchange(m_items, std::move(items))));
-    if (!m_items.empty()) m_medium = fitted.dataset.medium;
+    if (!m_items.empty()) m_medium = fitted.dataset.medium();
     if (fitted.target) m_target = *fitted.target;
     m_summary = fitted.summary;
     m_scan = fitted.scan;

@@ -114,7 +114,7 @@ private:
     Json m_choices = Json::object();
     bool m_isTentative = false;
     Target m_target;
-    Medium m_medium = Medium::Video;
+    Medium m_medium{};
     Scan m_scan;
     Editing m_editing;
     std::shared_ptr<const Dataset> m_scanned;  ///< Null while it is out of date.

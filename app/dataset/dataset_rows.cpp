@@ -14,9 +14,9 @@ constexpr std::size_t kShownBytes = 400;
 
 double volumeOf(const DatasetItem& item) {
     if (item.usage.windows.empty()) return 0;
-    const auto& [frames, height, width] = item.usage.windows.front().bucket;
+    const Bucket& bucket = item.usage.windows.front().bucket;
     // The width keeps landscape and portrait apart.
-    return static_cast<double>(frames) * height * width + width / 1e6;
+    return static_cast<double>(bucket.cost()) + bucket.width / 1e6;
 }
 
 double sortKey(const DatasetItem& item, int column) {
@@ -24,17 +24,17 @@ double sortKey(const DatasetItem& item, int column) {
         case DatasetRows::Status:
             return static_cast<int>(statusOf(item));
         case DatasetRows::Size:
-            return static_cast<double>(item.width) * item.height;
+            return item.picture ? static_cast<double>(item.picture->width) * item.picture->height : 0;
         case DatasetRows::Duration:
-            return item.seconds;
+            return item.seconds();
         case DatasetRows::TrainsAs:
             return volumeOf(item);
         case DatasetRows::Rate:
-            return item.sampleRate;
+            return item.sound ? item.sound->sampleRate : 0;
         case DatasetRows::Messages:
-            return static_cast<double>(item.turns.size());
+            return item.text ? static_cast<double>(item.text->turns.size()) : 0;
         case DatasetRows::Characters:
-            return static_cast<double>(charactersIn(item));
+            return item.text ? static_cast<double>(item.text->characters()) : 0;
         default:
             return item.usage.caption ? item.usage.caption->tokens : 0;
     }
@@ -70,16 +70,16 @@ QString textOf(const DatasetItem& item, int column) {
         case DatasetRows::Caption:
             return QString::fromStdString(item.caption.substr(0, kShownBytes)).simplified();
         case DatasetRows::Size:
-            return item.width > 0 ? QString("%1 × %2").arg(item.width).arg(item.height) : QString();
+            return item.picture ? QString("%1 × %2").arg(item.picture->width).arg(item.picture->height) : QString();
         case DatasetRows::Duration:
-            return item.frames > 1 || item.sampleRate > 0 ? formatDuration(item.seconds) : QString();
+            return item.hasDuration() ? formatDuration(item.seconds()) : QString();
         case DatasetRows::Speaker:
             return QString::fromStdString(item.speaker);
         case DatasetRows::Rate:
-            return item.sampleRate > 0 ? formatSampleRate(item.sampleRate) : QString();
+            return item.sound ? formatSampleRate(item.sound->sampleRate) : QString();
         case DatasetRows::Messages:
         case DatasetRows::Characters:
-            return item.turns.empty() ? QString() : QString::number(std::llround(sortKey(item, column)));
+            return !item.text ? QString() : QString::number(std::llround(sortKey(item, column)));
         case DatasetRows::TrainsAs:
             if (!item.usable || windows.empty()) return {};
             return formatBucket(windows.front().bucket) +
@@ -125,7 +125,9 @@ bool DatasetRows::passes(const DatasetItem& candidate) const {
     if (m_words.isEmpty()) return true;
     QString text =
         m_dataset.nameOf(candidate) + ' ' + QString::fromStdString(candidate.speaker + ' ' + candidate.caption);
-    for (const Turn& turn : candidate.turns) text += ' ' + QString::fromStdString(turn.text);
+    if (candidate.text) {
+        for (const Turn& turn : candidate.text->turns) text += ' ' + QString::fromStdString(turn.text);
+    }
     return std::ranges::all_of(m_words, [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); });
 }
 

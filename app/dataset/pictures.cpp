@@ -38,8 +38,8 @@ QImage Thumbnails::of(const DatasetItem& item) {
 }
 
 QImage Thumbnails::waveformOf(const DatasetItem& item) {
-    const Window window = rangeOf(item);
-    const SoundRange range{item.path, window.startSeconds, window.seconds};
+    const TimeRange segment = rangeOf(item);
+    const SoundRange range{item.path, segment.startSeconds, segment.seconds};
     return find(item,
                 {QByteArray::fromStdString(item.path.native() + partOf(item)), [range](const Background::Task& task) {
                      return waveformMask(pictureOf(range, false, [&] { return task.cancelled(); }),

@@ -4,7 +4,6 @@
 
 #include "app/format.h"
 #include "app/host/engine_client.h"
-#include "dataset/usage.h"
 
 namespace danlu {
 namespace {
@@ -102,7 +101,7 @@ void TokenCounter::receive(const Json& answer) {
     const bool isGreeting = m_asked.isEmpty();
     try {
         if (isGreeting) {
-            m_known.geometry = answer.at("geometry");
+            m_known.input = answer.at("geometry");
             m_known.defaults = answer.at("defaults");
             m_known.limit = answer.at("limit").is_null() ? 0 : answer.at("limit").get<int>();
         }

@@ -5,8 +5,8 @@
 #include <QTimer>
 
 #include "base/json.h"
-#include "dataset/buckets/bucket.h"
 #include "dataset/caption_length.h"
+#include "dataset/usage.h"
 
 namespace danlu {
 
@@ -19,7 +19,7 @@ public:
     /// All that is known so far. A copy is cheap, and may go to another thread.
     struct Knowledge {
         Json defaults = Json::object();
-        Geometry geometry;
+        ModelInput input;
         int limit = 0;  ///< 0 while there is no tokenizer.
         QHash<QByteArray, int> tokens;
 

@@ -9,6 +9,7 @@
 #include "dataset/item_name.h"
 #include "dataset/report.h"
 #include "dataset/speech/splits.h"
+#include "dataset/types/dataset_type.h"
 #include "models/catalogue.h"
 
 namespace danlu::cli {
@@ -25,16 +26,14 @@ std::unique_ptr<Model> modelOf(const JobFile& job) {
     return job.has("model.path") ? openOrOutlineModel(ModelSource::from(job)) : nullptr;
 }
 
-std::string sizeOf(const Bucket& bucket) {
-    return fmt::format("{}x{}x{}", bucket.width, bucket.height, bucket.frames);
-}
-
 void printItem(Console& console, const DatasetItem& item) {
     const Usage& usage = item.usage;
     std::string line = fmt::format("{} {}", item.usable ? ' ' : '!', labelOf(item));
-    if (item.width > 0) line += "  " + sizeOf({item.frames, item.height, item.width});
-    if (item.sampleRate > 0) line += fmt::format("  {:.1f} s  {} Hz  {}", item.seconds, item.sampleRate, item.speaker);
-    if (item.usable && item.width > 0) line += " -> " + sizeOf(usage.windows.front().bucket);
+    if (const auto& picture = item.picture)
+        line += "  " + nameOf(Bucket{picture->frames, picture->height, picture->width});
+    if (const auto& sound = item.sound)
+        line += fmt::format("  {:.1f} s  {} Hz  {}", sound->seconds, sound->sampleRate, item.speaker);
+    if (item.usable && item.picture) line += " -> " + nameOf(usage.windows.front().bucket);
     if (item.usable && usage.windows.size() > 1) {
         line += " " + console.text(Message{"cli.dataset.windows", {{"count", usage.windows.size()}}});
     }
@@ -43,34 +42,21 @@ void printItem(Console& console, const DatasetItem& item) {
     for (const Message& problem : item.problems) console.line("    " + console.text(problem));
 }
 
-void printBuckets(Console& console, const DatasetSummary& summary, const DataSource& source) {
-    console.say(Message{
-        "cli.dataset.buckets",
-        {{"size", sizeOf({source.frames, source.height, source.width})}, {"fps", fmt::format("{:g}", source.fps)}}});
-    for (const auto& [bucket, count] : summary.buckets) console.line(fmt::format("{:>8}  {}", count, sizeOf(bucket)));
-}
-
-void printSpeakers(Console& console, const DatasetSummary& summary) {
-    console.say(Message{"cli.dataset.speakers"});
-    for (const auto& [name, total] : summary.speakers) {
-        console.line(fmt::format("{:>8.2f}  {:>9}  {:>6}  {}", total.seconds / 3600, asClock(total.seconds),
-                                 total.recordings, name));
+void printTable(Console& console, const SummaryTable& table) {
+    console.say(table.heading);
+    for (const std::vector<std::string>& cells : table.rows) {
+        std::string line;
+        for (std::size_t column = 0; column < table.widths.size(); ++column)
+            line += fmt::format("{:>{}}  ", cells.at(column), table.widths[column]);
+        console.line(line + cells.back());
     }
 }
 
 void printSummary(Console& console, const Dataset& dataset, const Target& target) {
     const DatasetSummary summary = DatasetSummary::of(dataset);
     console.line("");
-    if (dataset.medium == Medium::Voice) {
-        printSpeakers(console, summary);
-    } else if (dataset.medium == Medium::Text) {
-        console.say(Message{"cli.dataset.texts",
-                            {{"conversations", summary.conversations},
-                             {"documents", summary.documents},
-                             {"characters", summary.characters}}});
-    } else if (target.geometry.medium == Medium::Video) {
-        printBuckets(console, summary, target.source);
-    }
+    const DataSource* source = dataset.medium() == target.medium ? &target.source : nullptr;
+    if (const auto table = dataset.type->reporter->tabulate(summary, source)) printTable(console, *table);
     if (!summary.problems.empty()) console.say(Message{"cli.dataset.problems"});
     for (const auto& [kind, count] : summary.problems) {
         console.line(fmt::format("{:>8}  {}", count, console.text(labelOf(kind))));
@@ -102,8 +88,9 @@ int dataset(Console& console, const DatasetArguments& arguments) {
     };
     const Reading reading = Reading::of(readSources(job).front());
     Dataset found = scanDataset(source, progress, reading);
-    const Target target = model ? Target::from(job, model->defaults(false), model->geometry(), &found)
-                                : Target::from(job, {}, {.medium = found.medium}, &found);
+    const Target target = model
+                              ? Target::from(job, model->defaults(false), {model->medium(), model->geometry()}, &found)
+                              : Target::from(job, {}, {found.medium()}, &found);
     if (const auto done =
             arguments.splits || arguments.joins ? editSplits(found, arguments.splits, progress) : std::nullopt) {
         found = scanDataset(source, progress, reading);
@@ -124,7 +111,7 @@ int dataset(Console& console, const DatasetArguments& arguments) {
         return kBadInput;
     }
     printSummary(console, found, target);
-    if (!model && found.medium == Medium::Video) console.say(Message{"cli.dataset.no_model"});
+    if (!model && !found.type->fitter->defaultsWithoutModel().empty()) console.say(Message{"cli.dataset.no_model"});
     console.object(report);
     return kDone;
 }
@@ -133,7 +120,7 @@ int countTokens(const DatasetArguments& arguments) {
     const std::unique_ptr<Model> model = openOrOutlineModel(ModelSource::from(jobOf(arguments)));
     const std::optional<CaptionLength> probe = model->measureCaption("");
     const auto answer = [](const Json& json) { std::cout << toLine(json) << '\n' << std::flush; };
-    answer({{"geometry", model->geometry()},
+    answer({{"geometry", ModelInput{model->medium(), model->geometry()}},
             {"defaults", model->defaults(false)},
             {"limit", probe ? Json(probe->limit) : Json()}});
     for (std::string line; probe && std::getline(std::cin, line);) {

@@ -75,7 +75,7 @@ int inspect(Console& console, const std::string& path, const std::vector<std::st
         if (!found.problem) {
             const std::unique_ptr<Model> model = found.family->open(found.files);
             report["defaults"] = model->defaults(false);
-            report["geometry"] = model->geometry();
+            report["geometry"] = ModelInput{model->medium(), model->geometry()};
         }
     } catch (const InputError& error) {
         found.problem = error.message();

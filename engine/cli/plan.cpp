@@ -33,10 +33,9 @@ void printPlan(Console& console, const Json& report) {
 int plan(Console& console, const JobArguments& arguments, bool queued) {
     using enum JobSetup::Purpose;
     JobSetup setup = JobSetup::from(arguments.read(), queued ? PlanningQueued : Planning);
-    const Geometry geometry = setup.model->geometry();
     const Job& job = setup.job;
     const bool hasData = setup.file.has("data.path");
-    const SampleSet samples = hasData ? collectSamples(job, *setup.model) : nominalSamples(job, geometry);
+    const SampleSet samples = hasData ? collectSamples(job, *setup.model) : nominalSamples(job, *setup.model);
     const Plan chosen = setup.plan(samples);
     Json report = planReport(chosen, job);
     report["job"] = setup.file.values();

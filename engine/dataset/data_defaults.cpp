@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <functional>
 #include "base/error.h"
 #include "dataset/report.h"
 #include "job/job_file.h"
@@ -20,7 +21,7 @@ std::vector<DatasetItem> someItemsOf(const Dataset& dataset) {
         if (!item.marks.excluded && std::ranges::none_of(item.problems, lacksCaption)) included.push_back(&item);
     }
     std::vector<DatasetItem> some;
-    const std::size_t count = dataset.medium == Medium::Video ? std::min(included.size(), kMostExamined) : 0;
+    const std::size_t count = std::min(included.size(), kMostExamined);
     some.reserve(count);
     for (std::size_t index = 0; index < count; ++index) some.push_back(*included[index * included.size() / count]);
     return some;
@@ -37,31 +38,27 @@ std::vector<DatasetItem> examineSome(const DataSource& source) try {
     return {};
 }
 
-double rateOf(const DatasetItem& item) {
-    return item.frames / item.seconds;
-}
-
-std::int64_t areaOf(const DatasetItem& item) {
-    return std::int64_t{item.width} * item.height;
+std::int64_t areaOf(const PictureTrack& picture) {
+    return std::int64_t{picture.width} * picture.height;
 }
 
 template <class Measure>
-const DatasetItem& medianBy(std::vector<DatasetItem>& items, Measure measure) {
-    std::ranges::sort(items, {}, measure);
-    return items[items.size() / 2];
+const PictureTrack& medianBy(std::vector<PictureTrack>& pictures, Measure measure) {
+    std::ranges::sort(pictures, {}, measure);
+    return pictures[pictures.size() / 2];
 }
 
-void capSize(Json& defaults, std::vector<DatasetItem> items, int multiple) {
-    if (items.empty()) return;
+void capSize(Json& defaults, std::vector<PictureTrack> pictures, int multiple) {
+    if (pictures.empty()) return;
     // Stills and clips each have their own, so that small ones of one kind do not shrink the other.
-    std::vector<DatasetItem> stills;
-    std::ranges::copy_if(items, std::back_inserter(stills), [](const DatasetItem& item) { return item.frames == 1; });
-    std::erase_if(items, [](const DatasetItem& item) { return item.frames == 1; });
-    std::vector<DatasetItem> medians;
-    for (std::vector<DatasetItem>* kind : {&stills, &items}) {
+    std::vector<PictureTrack> stills;
+    std::ranges::copy_if(pictures, std::back_inserter(stills), &PictureTrack::isStill);
+    std::erase_if(pictures, std::mem_fn(&PictureTrack::isStill));
+    std::vector<PictureTrack> medians;
+    for (std::vector<PictureTrack>* kind : {&stills, &pictures}) {
         if (!kind->empty()) medians.push_back(medianBy(*kind, areaOf));
     }
-    const DatasetItem& median = *std::ranges::max_element(medians, {}, areaOf);
+    const PictureTrack& median = *std::ranges::max_element(medians, {}, areaOf);
     if (areaOf(median) >= defaults.value("data.width", std::int64_t{0}) * defaults.value("data.height", 0)) return;
     const Setting& range = findSetting("data.width");
     for (const auto& [key, side] : {std::pair("data.width", median.width), std::pair("data.height", median.height)}) {
@@ -70,12 +67,12 @@ void capSize(Json& defaults, std::vector<DatasetItem> items, int multiple) {
     }
 }
 
-void capRate(Json& defaults, std::vector<DatasetItem> items) {
-    std::erase_if(items, [](const DatasetItem& item) { return item.seconds <= 0; });
-    if (items.empty()) return;
-    const DatasetItem& median = medianBy(items, rateOf);
+void capRate(Json& defaults, std::vector<PictureTrack> pictures) {
+    std::erase_if(pictures, [](const PictureTrack& picture) { return picture.seconds <= 0; });
+    if (pictures.empty()) return;
+    const PictureTrack& median = medianBy(pictures, &PictureTrack::fps);
     if (!stuttersAt(median, defaults.value("data.fps", 0.0))) return;
-    defaults["data.fps"] = std::max(std::round(rateOf(median) * 100) / 100, findSetting("data.fps").minimum);
+    defaults["data.fps"] = std::max(std::round(median.fps() * 100) / 100, findSetting("data.fps").minimum);
 }
 
 }  // namespace
@@ -101,9 +98,10 @@ Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry) 
 }
 
 Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometry, const Dataset* scanned) {
-    if (geometry.medium != Medium::Video) return defaults;
-    std::vector<DatasetItem> forSize;
-    std::vector<DatasetItem> forRate;
+    // A family without a size or a rate has nothing to cap, so its files need not be opened.
+    if (!defaults.contains("data.width") && !defaults.contains("data.fps")) return defaults;
+    std::vector<PictureTrack> forSize;
+    std::vector<PictureTrack> forRate;
     const std::vector<DataSource> sources = readSources(job);
     for (const DataSource& source : sources) {
         const bool leavesSize = source.width == 0 && source.height == 0 && source.bucketRules.empty();
@@ -112,8 +110,8 @@ Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometr
         if (!leavesSize && !leavesRate) continue;
         const bool isScanned = scanned != nullptr && &source == &sources.front();
         for (const DatasetItem& item : isScanned ? someItemsOf(*scanned) : examineSome(source)) {
-            if (item.width > 0 && leavesSize) forSize.push_back(item);
-            if (item.width > 0 && leavesRate) forRate.push_back(item);
+            if (item.picture && leavesSize) forSize.push_back(*item.picture);
+            if (item.picture && leavesRate) forRate.push_back(*item.picture);
         }
     }
     capSize(defaults, std::move(forSize), geometry.sideMultiple);
@@ -121,10 +119,10 @@ Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometr
     return defaults;
 }
 
-bool stuttersAt(const DatasetItem& item, double fps) {
+bool stuttersAt(const PictureTrack& picture, double fps) {
     // 23.976 fps passes for 24, and a GIF's rounded delays for the rate that they stand for.
     constexpr double kLeastShare = 0.96;
-    return item.seconds > 0 && rateOf(item) < kLeastShare * fps;
+    return picture.seconds > 0 && picture.fps() < kLeastShare * fps;
 }
 
 }  // namespace danlu

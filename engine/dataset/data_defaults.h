@@ -15,6 +15,6 @@ Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry);
 Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometry, const Dataset* scanned = nullptr);
 
 /// Whether frames taken at `fps` from this clip repeat often enough to be seen.
-bool stuttersAt(const DatasetItem& item, double fps);
+bool stuttersAt(const PictureTrack& picture, double fps);
 
 }  // namespace danlu

@@ -8,6 +8,7 @@
 #include "dataset/buckets/bucket.h"
 #include "dataset/item.h"
 #include "dataset/media/frames.h"
+#include "dataset/types/dataset_types.h"
 #include "job/data_source.h"
 
 namespace danlu {
@@ -21,7 +22,10 @@ struct Dataset {
     /// What the user should know that concerns no single item, such as clips that the manifest leaves out.
     std::vector<Message> notes;
     fs::path path;
-    Medium medium = Medium::Video;
+    /// The listing decides this from the files that it finds.
+    const DatasetType* type = &videoDatasets();
+
+    [[nodiscard]] Medium medium() const { return mediumOf(*type); }
 };
 
 /// The settings that decide what a dataset's files say. They are as in DataSource.
@@ -36,21 +40,22 @@ struct Reading {
 /// Called as files are examined; returning false abandons the scan, which then gives the items examined so far.
 using ScanProgress = std::function<bool(int done, int total)>;
 
+/// Gets the first items of a large folder while the rest is still being listed.
+using FirstItemsCallback = std::function<void(Dataset first)>;
+
 /// Lists a folder or a manifest, in a stable order. A bad file becomes an item's problem; InputError is thrown only
 /// when the path or the manifest itself cannot be used.
 Dataset scanDataset(const fs::path& path, const ScanProgress& progress = {}, const Reading& reading = {});
 /// Its two halves. The first is quick and opens no clip. During the second, `progress` may read the dataset, whose
 /// first `done` items are examined. Files that are unchanged since an earlier scan are not opened again.
-Dataset openDataset(const fs::path& path, const Reading& reading = {});
+Dataset openDataset(const fs::path& path, const Reading& reading = {}, const FirstItemsCallback& onFirstItems = {});
 void examineDataset(Dataset& dataset, const ScanProgress& progress = {});
 
-/// The size at which a usable item trains.
-Bucket chooseBucket(const DatasetItem& item, const DataSource& source, const Geometry& geometry);
+/// The size at which a clip or an image trains.
+Bucket chooseBucket(const PictureTrack& picture, const DataSource& source, const Geometry& geometry);
 
-/// Exactly what the model sees of a file: resampled by timestamp to `fps`, scaled to cover the bucket and cropped
-/// at the centre. Throws InputError.
-Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps);
-/// The same, from `startSeconds` into the clip.
-Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds);
+/// Exactly what the model sees of a file from `startSeconds` on: resampled by timestamp to `fps`, scaled to cover the
+/// bucket and cropped at the centre. Throws InputError.
+Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds = 0);
 
 }  // namespace danlu

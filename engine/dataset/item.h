@@ -4,10 +4,11 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "base/files.h"
 #include "dataset/buckets/bucket.h"
 #include "dataset/caption_length.h"
-#include "dataset/turn.h"
+#include "dataset/tracks.h"
 
 namespace danlu {
 
@@ -76,43 +77,57 @@ struct Usage {
     std::optional<CaptionLength> caption;
 };
 
-/// One clip, image, recording, conversation or document. Sizes are as a player shows them.
+/// The stretch of its file that an item stands for, such as one of Kaldi's segments or a part of a split recording.
+struct TimeRange {
+    double startSeconds = 0;
+    double seconds = 0;  ///< 0 reaches to the file's end.
+};
+
+/// One clip, image, recording, conversation or document.
 struct DatasetItem {
+    /// For a conversation or document, this is the file that holds it.
     fs::path path;
+    /// The words that go with it: a clip's caption, a recording's transcript, or the beginning of a text.
     std::string caption;
-    int width = 0;
-    int height = 0;
-    int frames = 0;
-    double seconds = 0;
     bool usable = false;
     /// Why it is unusable, or what the user should know about an item that still trains.
     std::vector<Message> problems;
 
     /// False while only its name and caption are known.
     bool examined = false;
-    /// Equal for files whose compressed pictures are equal.
+    /// Equal for items whose content is equal.
     std::size_t contentHash = 0;
     CaptionPlace captionPlace;
     Marks marks;
     ManifestSettings settings;
-    /// Filled in by applyTarget. Only a part of a recording has its window before that.
+    /// Filled in by applyTarget.
     Usage usage;
 
-    // Of a recording, whose caption is its transcript.
+    /// An item without one stands for its whole file.
+    std::optional<TimeRange> segment;
+    /// Whose voice it is, as its list or its folder says.
     std::string speaker;
-    int sampleRate = 0;
-    int channels = 0;
-    /// Of a conversation or document, whose path is the file that holds it and whose caption is how it begins.
-    std::vector<Turn> turns;
-
     /// `data.caption`, where the item has no caption of its own.
     std::optional<std::string> defaultCaption;
     /// The number before its folder's name, as in kohya's "20_dog"; 0 for none.
     int folderRepeats = 0;
-    /// What lies between its black bars; nothing if it has none.
-    std::optional<Crop> withinBars;
+
+    // A track is absent until it has been read, and stays so if it cannot be. A usable item has those of its medium.
+    std::optional<PictureTrack> picture;
+    std::optional<SoundTrack> sound;
+    std::optional<TextTrack> text;
 
     [[nodiscard]] const std::string& trainedCaption() const { return defaultCaption ? *defaultCaption : caption; }
+    void leaveOut(Message reason) {
+        usable = false;
+        problems.push_back(std::move(reason));
+    }
+    /// Whether it plays for a time, as a still or a text does not.
+    [[nodiscard]] bool hasDuration() const { return sound || (picture && !picture->isStill()); }
+    /// How long its longest track lasts.
+    [[nodiscard]] double seconds() const {
+        return std::max(picture ? picture->seconds : 0, sound ? sound->seconds : 0);
+    }
 };
 
 }  // namespace danlu

@@ -13,13 +13,13 @@ bool isTextRow(const DatasetItem& item) {
 
 }  // namespace
 
-Window rangeOf(const DatasetItem& item) {
-    return item.usage.windows.empty() || item.width > 0 ? Window() : item.usage.windows.front();
+TimeRange rangeOf(const DatasetItem& item) {
+    return item.segment.value_or(TimeRange());
 }
 
 std::string partOf(const DatasetItem& item) {
     if (isTextRow(item)) return "#" + item.captionPlace.name;
-    const Window range = rangeOf(item);
+    const TimeRange range = rangeOf(item);
     if (range.seconds <= 0) return {};
     // A table's row without an offset stands for its file. Kaldi's `text` and the file of splits list only parts.
     const fs::path& list = item.captionPlace.file;
@@ -30,7 +30,7 @@ std::string partOf(const DatasetItem& item) {
 
 std::string placeInFile(const DatasetItem& item) {
     if (isTextRow(item)) return ":" + std::to_string(item.captionPlace.row + 1);
-    const Window range = rangeOf(item);
+    const TimeRange range = rangeOf(item);
     if (range.seconds <= 0) return {};
     return " [" + asClock(range.startSeconds) + "–" + asClock(range.startSeconds + range.seconds) + "]";
 }

@@ -6,9 +6,8 @@
 
 namespace danlu {
 
-/// The range of its file that a recording's item stands for; `seconds` is 0 if that is all of it. A segment or part has
-/// this window from the time that it is listed.
-Window rangeOf(const DatasetItem& item);
+/// The item's segment, or else the one that covers its whole file.
+TimeRange rangeOf(const DatasetItem& item);
 
 /// Tells an item from the others of its file, and stays the same when those change. Empty for a whole file.
 std::string partOf(const DatasetItem& item);

@@ -4,9 +4,7 @@
 #include <set>
 
 #include "base/text_files.h"
-#include "dataset/item_name.h"
-#include "dataset/marks.h"
-#include "dataset/speech/splits.h"
+#include "dataset/types/dataset_type.h"
 
 namespace danlu {
 namespace {
@@ -25,30 +23,13 @@ Json sizeOf(const Bucket& bucket) {
     return {{"width", bucket.width}, {"height", bucket.height}, {"frames", bucket.frames}};
 }
 
-/// What recordings and texts have beyond the keys of a clip.
-Json particularsOf(const DatasetItem& item, Medium medium) {
-    Json report{{"mark_key", markKey(item.path, partOf(item))}};
-    if (medium == Medium::Voice) {
-        report.update({{"speaker", item.speaker},
-                       {"sample_rate", item.sampleRate},
-                       {"channels", item.channels},
-                       {"start_seconds", rangeOf(item).startSeconds}});
-        return report;
-    }
-    constexpr std::array kRoles{"system", "user", "assistant", "document"};
-    report.update({{"row", item.captionPlace.row < 0 ? Json() : Json(item.captionPlace.row + 1)},
-                   {"characters", charactersIn(item)},
-                   {"roles", Json::array()}});
-    for (const Turn& turn : item.turns) report["roles"].push_back(kRoles.at(static_cast<std::size_t>(turn.role)));
-    return report;
-}
-
 Json reportOf(const DatasetItem& item) {
     const Usage& usage = item.usage;
+    const PictureTrack picture = item.picture.value_or(PictureTrack());
     Json windows = Json::array();
     for (const Window& window : usage.windows) {
-        if (item.width == 0) break;
-        const Crop crop = centreCrop(item.width, item.height, window.bucket);
+        if (!item.picture) break;
+        const Crop crop = centreCrop(picture.width, picture.height, window.bucket);
         Json& entry = windows.emplace_back(sizeOf(window.bucket));
         entry["start_seconds"] = window.startSeconds;
         entry["crop"] = {{"left", crop.left}, {"top", crop.top}, {"width", crop.width}, {"height", crop.height}};
@@ -57,10 +38,10 @@ Json reportOf(const DatasetItem& item) {
             {"caption", item.trainedCaption()},
             {"usable", item.usable},
             {"problems", item.problems},
-            {"width", item.width},
-            {"height", item.height},
-            {"frames", item.frames},
-            {"seconds", item.seconds},
+            {"width", picture.width},
+            {"height", picture.height},
+            {"frames", picture.frames},
+            {"seconds", item.seconds()},
             {"excluded", item.marks.excluded},
             {"held_out", item.marks.heldOut},
             {"usable_frames", usage.usableFrames},
@@ -147,21 +128,15 @@ bool isMereFlag(const Message& problem) {
     return kind == Unchecked || kind == Clipping || kind == LowRate || problem.code == "recording_long_pause";
 }
 
-std::int64_t charactersIn(const DatasetItem& item) {
-    const auto beginsCharacter = [](unsigned char byte) { return (byte & 0xC0U) != 0x80; };
-    std::int64_t count = 0;
-    for (const Turn& turn : item.turns) count += std::ranges::count_if(turn.text, beginsCharacter);
-    return count;
-}
-
 bool needsAttention(const DatasetItem& item) {
     return !item.problems.empty() && !item.marks.excluded;
 }
 
 int durationRangeOf(const DatasetItem& item) {
-    if (item.frames <= 1 && item.sampleRate == 0) return 0;
+    if (!item.hasDuration()) return 0;
     // Containers round their time stamps, and a clip of 2 s should not count as shorter.
-    return 1 + static_cast<int>(std::ranges::upper_bound(kDurationEdges, item.seconds + 0.01) - kDurationEdges.begin());
+    return 1 +
+           static_cast<int>(std::ranges::upper_bound(kDurationEdges, item.seconds() + 0.01) - kDurationEdges.begin());
 }
 
 DatasetSummary DatasetSummary::of(const Dataset& dataset) {
@@ -169,25 +144,9 @@ DatasetSummary DatasetSummary::of(const Dataset& dataset) {
     for (const DatasetItem& item : dataset.items) {
         countProblems(summary, item);
         if (item.marks.isTrimmed()) ++summary.trimmed;
-        if (needsSplitting(item)) ++summary.needingSplit;
-        if (dataset.medium == Medium::Voice && !item.speaker.empty()) ++summary.speakers[item.speaker].listed;
-        if (!item.usable) continue;
-        ++summary.usable;
-        if (item.marks.heldOut) ++summary.heldOut;
-        if (dataset.medium == Medium::Text) {
-            ++(item.turns.front().role == Turn::Role::Document ? summary.documents : summary.conversations);
-            summary.characters += charactersIn(item);
-            continue;
-        }
-        ++summary.durations.at(durationRangeOf(item));
-        if (dataset.medium == Medium::Video) {
-            for (const Window& window : item.usage.windows) ++summary.buckets[window.bucket];
-            continue;
-        }
-        SpeakerTotal& total = summary.speakers[item.speaker];
-        ++total.recordings;
-        total.seconds += item.seconds;
-        summary.seconds += item.seconds;
+        if (item.usable) ++summary.usable;
+        if (item.usable && item.marks.heldOut) ++summary.heldOut;
+        dataset.type->reporter->count(summary, item);
     }
     return summary;
 }
@@ -217,23 +176,11 @@ Json datasetReport(const Dataset& dataset) {
         const int from = range == 1 ? 0 : kDurationEdges.at(range - 2);
         report["durations"].push_back({{"from_seconds", from}, {"clips", summary.durations.at(range)}});
     }
-    for (const DatasetItem& item : dataset.items) {
-        Json& entry = report["items"].emplace_back(reportOf(item));
-        if (dataset.medium != Medium::Video) entry.update(particularsOf(item, dataset.medium));
-    }
-    report["medium"] = nameOf(dataset.medium);
-    if (dataset.medium == Medium::Text) {
-        report.update({{"conversations", summary.conversations},
-                       {"documents", summary.documents},
-                       {"characters", summary.characters}});
-    } else if (dataset.medium == Medium::Voice) {
-        constexpr double kHour = 3600;
-        report.update({{"hours", summary.seconds / kHour}, {"speakers", Json::array()}});
-        for (const auto& [name, total] : summary.speakers) {
-            report["speakers"].push_back(
-                {{"name", name}, {"recordings", total.recordings}, {"hours", total.seconds / kHour}});
-        }
-    }
+    const ItemReporter& reporter = *dataset.type->reporter;
+    for (const DatasetItem& item : dataset.items)
+        report["items"].emplace_back(reportOf(item)).update(reporter.keysOf(item));
+    report["medium"] = nameOf(dataset.medium());
+    report.update(reporter.totalsOf(summary));
     return report;
 }
 

@@ -86,8 +86,6 @@ struct DatasetSummary {
     [[nodiscard]] std::optional<Message> describeLeftOut() const;
 };
 
-std::int64_t charactersIn(const DatasetItem& item);
-
 /// What `danlu-cli dataset --json` prints; docs/command-line.md lists the keys.
 Json datasetReport(const Dataset& dataset);
 

@@ -27,7 +27,7 @@ struct ClipSelection {
 };
 
 /// The settings that a manifest may decide for its items, in place of the job.
-struct ManifestSay {
+struct ManifestOverrides {
     bool size = false;
     bool length = false;
     bool repeats = false;
@@ -47,7 +47,7 @@ struct DataSource {
     /// If there are any, they take the place of the size and the length above.
     std::vector<BucketRule> bucketRules;
     ClipSelection selection;
-    ManifestSay fromManifest;
+    ManifestOverrides fromManifest;
     /// If set, all of its recordings count as this speaker's.
     std::string speaker;
     /// The longest text that trains at once.

@@ -20,7 +20,7 @@ std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples, const 
     }
     std::vector<Load> loads;
     for (auto& [bucket, load] : byBucket) loads.emplace_back(load).share /= steps;
-    std::ranges::stable_sort(loads, std::greater(), [](const Load& load) { return pixelsIn(load.bucket); });
+    std::ranges::stable_sort(loads, std::greater(), [](const Load& load) { return load.bucket.cost(); });
     return loads;
 }
 
@@ -32,11 +32,11 @@ Demand Demand::of(const Job& job, const SampleSet& samples, const Geometry& geom
     demand.isRegular = demand.training.size() == 1 && !hasExperts;
     const std::vector<Draw> held = schedule.validation();
     if (!held.empty()) {
-        const Draw largest = std::ranges::max(held, {}, [](const Draw& draw) { return pixelsIn(draw.sample->bucket); });
+        const Draw largest = std::ranges::max(held, {}, [](const Draw& draw) { return draw.sample->bucket.cost(); });
         demand.validation = {largest.sample->bucket, static_cast<int>(held.size())};
     }
     if (job.previewEvery > 0) {
-        const Bucket size = legalSize(job.preview, geometry);
+        const Bucket size = job.preview.frames > 0 ? legalSize(job.preview, geometry) : Bucket();
         SamplingSettings& preview = demand.preview.emplace(job.preview);
         std::tie(preview.frames, preview.height, preview.width) = std::tie(size.frames, size.height, size.width);
     }
@@ -68,7 +68,7 @@ std::vector<Portion> Demand::heaviestPortions(int team, int teams, int microBatc
     all.reserve(training.size());
     for (const Load& load : training) all.push_back(portionOf(load, team, teams, microBatch));
     // Memory follows the pixels, but each sample also brings its caption.
-    const auto pixels = [](const Portion& each) { return pixelsIn(each.bucket) * each.samples; };
+    const auto pixels = [](const Portion& each) { return each.bucket.cost() * each.samples; };
     const Portion mostPixels = std::ranges::max(all, {}, pixels);
     const Portion mostSamples =
         std::ranges::max(all, {}, [&](const Portion& each) { return std::pair(each.samples, pixels(each)); });

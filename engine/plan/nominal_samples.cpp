@@ -6,19 +6,20 @@
 
 namespace danlu {
 
-SampleSet nominalSamples(const Job& job, const Geometry& geometry) {
+SampleSet nominalSamples(const Job& job, const Model& model) {
     constexpr int kCaptionWords = 512;
     std::string caption;
     for (int word = 0; word < kCaptionWords; ++word) caption += "a ";
 
     const DataSource& source = job.data.front();
+    const Geometry geometry = model.geometry();
     SampleSet set;
-    if (geometry.medium != Medium::Video) {
+    if (model.medium() != Medium::Video) {
         constexpr auto kLongestRecording = static_cast<int>(kLongestRecordingSeconds) * kVoiceFramesPerSecond;
-        const int length = geometry.medium == Medium::Text ? source.maxTokens : kLongestRecording;
+        const int length = model.medium() == Medium::Text ? source.maxTokens : kLongestRecording;
         // About what is said in that time.
         caption.resize(caption.size() / 4);
-        set.training.push_back({.caption = caption, .bucket = {length, 1, 1}, .length = length});
+        set.training.push_back({.caption = caption, .bucket = Bucket::sequence(length), .length = length});
     }
     for (const BucketRule& rule : source.bucketRules) {
         if (rule.keep == 0) continue;
@@ -31,10 +32,10 @@ SampleSet nominalSamples(const Job& job, const Geometry& geometry) {
         set.training.push_back({.caption = caption, .bucket = bucket, .chance = BucketChance{.batch = rule.batch}});
     }
     if (set.training.empty()) {
-        const DatasetItem ample{.width = source.width,
-                                .height = source.height,
-                                .frames = source.frames,
-                                .seconds = (source.frames + 1) / source.fps};
+        const PictureTrack ample{.width = source.width,
+                                 .height = source.height,
+                                 .frames = source.frames,
+                                 .seconds = (source.frames + 1) / source.fps};
         set.training.push_back({.caption = caption, .bucket = chooseBucket(ample, source, geometry)});
     }
     set.validation.assign(job.validationSamples, set.largest());

@@ -65,9 +65,9 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
     for (int row = 0; row < std::ssize(dataset.items); ++row) {
         const DatasetItem& item = dataset.items[row];
         if (progress) progress(row, std::ssize(dataset.items));
-        if (!item.usable) continue;
-        const Passage whole = model.tokenize(item.turns);
-        const Turn prompt = promptOf(item.turns);
+        if (!item.usable || !item.text) continue;
+        const Passage whole = model.tokenize(item.text->turns);
+        const Turn prompt = promptOf(item.text->turns);
         const auto add = [&](Passage passage) {
             const std::string content = checksumOf(toLine({passage.ids, passage.learnt}));
             set.training.push_back({.path = item.path,
@@ -82,7 +82,7 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
                                     .isConversation = prompt.role == Turn::Role::User,
                                     .passage = std::move(passage)});
         };
-        if (item.turns.front().role == Turn::Role::Document) {
+        if (item.text->isDocument()) {
             // Neighbours share a token, so that every one is predicted once.
             for (int first = 0; first + 1 < whole.length(); first += source.maxTokens - 1) {
                 add(whole.part(first, source.maxTokens));

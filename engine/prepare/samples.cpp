@@ -61,23 +61,22 @@ void addSamples(std::vector<Sample>& samples, const DatasetItem& item, const Dat
     const std::size_t first = samples.size();
     for (Window window : item.usage.windows) {
         if (window.chance) window.chance->item = first;
-        const double seconds = window.seconds > 0 ? window.seconds : item.seconds - window.startSeconds;
-        samples.push_back(
-            {.path = item.path,
-             .caption = item.trainedCaption(),
-             .bucket = window.bucket,
-             .fps = item.usage.fps,
-             .repeats = item.usage.repeats,
-             .frameInterval = source.frameInterval,
-             .chance = window.chance,
-             .startSeconds = window.startSeconds,
-             .dataset = source.path,
-             .length = item.sampleRate > 0 ? static_cast<int>(std::ceil(seconds * kVoiceFramesPerSecond)) : 0,
-             .row = window.seconds > 0 ? item.captionPlace.row : 0,
-             .heldOut = item.marks.heldOut,
-             .seconds = window.seconds,
-             .speaker = source.speaker.empty() ? item.speaker : source.speaker,
-             .contentHash = item.contentHash});
+        const double seconds = window.seconds > 0 ? window.seconds : item.seconds() - window.startSeconds;
+        samples.push_back({.path = item.path,
+                           .caption = item.trainedCaption(),
+                           .bucket = window.bucket,
+                           .fps = item.usage.fps,
+                           .repeats = item.usage.repeats,
+                           .frameInterval = source.frameInterval,
+                           .chance = window.chance,
+                           .startSeconds = window.startSeconds,
+                           .dataset = source.path,
+                           .length = item.sound ? static_cast<int>(std::ceil(seconds * kVoiceFramesPerSecond)) : 0,
+                           .row = window.seconds > 0 ? item.captionPlace.row : 0,
+                           .heldOut = item.marks.heldOut,
+                           .seconds = window.seconds,
+                           .speaker = source.speaker.empty() ? item.speaker : source.speaker,
+                           .contentHash = item.contentHash});
     }
 }
 
@@ -174,7 +173,7 @@ std::vector<std::string> SampleSet::captions() const {
 
 const Sample& SampleSet::largest() const {
     return *std::ranges::max_element(training, {}, [](const Sample& sample) {
-        return std::tuple(pixelsIn(sample.bucket), sample.length, sample.caption.size());
+        return std::tuple(sample.bucket.cost(), sample.length, sample.caption.size());
     });
 }
 
@@ -188,7 +187,7 @@ SampleSet collectSamples(const Job& job, const Model& model, const Progress& pro
     SampleSet set;
     for (const DataSource& source : job.data) {
         Dataset dataset = scan(source, progress);
-        applyTarget(dataset, {source, model.geometry()}, measure);
+        applyTarget(dataset, {source, model.medium(), model.geometry()}, measure);
         requireUsableItems(dataset);
         addWarnings(set.warnings, dataset);
         if (model.medium() == Medium::Text) {

@@ -123,8 +123,7 @@ int SampleSchedule::packingOf(const Sample& sample) const {
     constexpr int kOverheadLength = 32;
     if (sample.length > 0) return std::max(1, m_largest.frames / (sample.bucket.frames + kOverheadLength));
     if (!sample.chance) return 1;
-    return static_cast<int>(
-        std::max<std::int64_t>(1, pixelsIn(m_largest) / (pixelsIn(sample.bucket) + kOverheadPixels)));
+    return static_cast<int>(std::max<std::int64_t>(1, m_largest.cost() / (sample.bucket.cost() + kOverheadPixels)));
 }
 
 double SampleSchedule::sigmaAt(double quantile) const {

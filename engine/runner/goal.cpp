@@ -26,16 +26,16 @@ constexpr int kMostPreviewSteps = 20;
 
 }  // namespace
 
-Json presetFor(const JobFile& file, Json defaults, const Geometry& geometry, int devices) {
+Json presetFor(const JobFile& file, Json defaults, const Model& model, int devices) {
     if (!file.has("goal")) return defaults;
     const int batch = defaults.at("train.batch");
     defaults["train.batch"] = (batch + devices - 1) / devices * devices;
-    if (geometry.medium != Medium::Video) return defaults;
+    if (model.medium() != Medium::Video) return defaults;
     const Preset preset = presetOf(file.at("goal"));
     const auto change = [&](const char* key, const auto& rule) {
         if (defaults.contains(key)) defaults[key] = rule(defaults[key]);
     };
-    defaults = shapedForGoal(std::move(defaults), file, geometry);
+    defaults = shapedForGoal(std::move(defaults), file, model.geometry());
     change("train.steps", [&](double steps) { return std::lround(steps * preset.stepsFactor); });
     change("train.timestep_shift",
            [&](double shift) { return shift > 1 ? std::max(1.0, shift * preset.shiftFactor) : shift; });

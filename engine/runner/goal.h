@@ -7,7 +7,7 @@
 namespace danlu {
 
 /// The family's defaults, adjusted to the file's goal and to the number of devices.
-Json presetFor(const JobFile& file, Json defaults, const Geometry& geometry, int devices);
+Json presetFor(const JobFile& file, Json defaults, const Model& model, int devices);
 
 /// The `preview.every`, at least `wanted`, at which previews take under a tenth of the run. If even the first and the
 /// last take more, there are only those two.

@@ -63,7 +63,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     inheritChoices(file);
     const bool fitsBatch = model->medium() != Medium::Video && file.has("data.path") && !file.has("train.batch");
     const bool keepsWhatFits = file.values().value("train.method", "") == "full" && !file.has("train.keep_checkpoints");
-    const Json preset = presetFor(file, defaults, model->geometry(), static_cast<int>(devices.size()));
+    const Json preset = presetFor(file, defaults, *model, static_cast<int>(devices.size()));
     fillDefaults(file, cappedByDatasets(preset, file, model->geometry()), model->medium());
     Job job = Job::from(file);
     // Left open, a full finetune keeps as many checkpoints as the disk holds.

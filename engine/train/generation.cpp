@@ -5,7 +5,6 @@
 namespace danlu {
 
 Bucket legalSize(const SamplingSettings& settings, const Geometry& geometry) {
-    if (geometry.medium != Medium::Video) return {};
     const auto side = [&](int wanted) { return std::max(1, wanted / geometry.sideMultiple) * geometry.sideMultiple; };
     const int frames = (settings.frames - 1) / geometry.frameStride * geometry.frameStride + 1;
     return {frames, side(settings.height), side(settings.width)};

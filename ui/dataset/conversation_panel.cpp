@@ -14,6 +14,11 @@ QString describeRole(Turn::Role role) {
         .at(static_cast<int>(role));
 }
 
+QString describeText(const TextTrack& text) {
+    const QString characters = Tr::tr("%1 characters").arg(text.characters());
+    return text.turns.size() > 1 ? Tr::tr("%1 messages").arg(text.turns.size()) + " · " + characters : characters;
+}
+
 QTextCharFormat letteringOf(TextRole role, const QColor& color) {
     QTextCharFormat format;
     format.setFont(fontFor(role));
@@ -58,16 +63,14 @@ ConversationPanel::ConversationPanel(DatasetModel& dataset) : m_dataset(dataset)
 
 void ConversationPanel::setItem(const DatasetItem& item) {
     m_name->setText(m_dataset.nameOf(item));
-    const QString characters = Tr::tr("%1 characters").arg(charactersIn(item));
-    m_facts->setText(item.turns.size() > 1 ? Tr::tr("%1 messages").arg(item.turns.size()) + " · " + characters
-                                           : characters);
-    m_facts->setVisible(!item.turns.empty());
+    m_facts->setText(item.text ? describeText(*item.text) : QString());
+    m_facts->setVisible(item.text.has_value());
     showProblems(*m_problems, m_dataset, item);
     // A scan must not take the reader back to the top.
     if (std::exchange(m_shownHash, item.contentHash) == item.contentHash) return;
     m_text->clear();
-    if (!item.turns.empty()) {
-        showTurns(item.turns);
+    if (item.text) {
+        showTurns(item.text->turns);
     } else if (!item.caption.empty()) {
         QTextCursor cursor(m_text->document());
         addTurnBox(cursor, Tr::tr("As written"), QString::fromStdString(item.caption), false);

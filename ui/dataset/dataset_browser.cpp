@@ -49,7 +49,7 @@ QString describeSpeakers(const DatasetSummary& summary) {
 
 QString describeContents(const DatasetModel& dataset) {
     const DatasetSummary& summary = dataset.summary();
-    if (dataset.medium() != dataset.target().geometry.medium) return {};
+    if (dataset.medium() != dataset.target().medium) return {};
     if (dataset.medium() == Medium::Video) return describeTarget(dataset.target().source);
     if (dataset.medium() == Medium::Voice) return describeSpeakers(summary);
     QStringList parts;

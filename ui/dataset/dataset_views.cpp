@@ -85,7 +85,7 @@ private:
         drawPanel(painter, area, colors.wash(colors.text, 0.06F));
         const bool isVoice = m_rows.medium() == Medium::Voice;
         QImage thumbnail;
-        if (!item.examined || item.width > 0 || item.sampleRate > 0) {
+        if (!item.examined || item.picture || item.sound) {
             thumbnail = isVoice ? m_thumbnails.waveformOf(item) : m_thumbnails.of(item);
         }
         painter.save();

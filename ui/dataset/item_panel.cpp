@@ -19,9 +19,9 @@ QString describeShape(int width, int height, int frames) {
     return formatClipSize(QString::number(width), QString::number(height), QString::number(frames));
 }
 
-QString describeOriginal(const DatasetItem& item) {
-    const QString shape = describeShape(item.width, item.height, item.frames);
-    return item.frames > 1 ? shape + " · " + formatDuration(item.seconds) : shape;
+QString describeOriginal(const PictureTrack& picture) {
+    const QString shape = describeShape(picture.width, picture.height, picture.frames);
+    return picture.isStill() ? shape : shape + " · " + formatDuration(picture.seconds);
 }
 
 QString describeUsage(const DatasetItem& item) {
@@ -31,7 +31,7 @@ QString describeUsage(const DatasetItem& item) {
     QString shape = describeShape(bucket.width, bucket.height, bucket.frames);
     if (usage.windows.size() > 1) shape = Tr::tr("%1, the first of %2 samples").arg(shape).arg(usage.windows.size());
     QString use = item.marks.heldOut ? Tr::tr("Validates as %1").arg(shape) : Tr::tr("Trains as %1").arg(shape);
-    if (item.frames == 1) return use;
+    if (!item.hasDuration()) return use;
     return Tr::tr("%1 (%2 usable at %3 fps)").arg(use).arg(usage.usableFrames).arg(formatNumber(usage.fps));
 }
 
@@ -84,7 +84,7 @@ QLineEdit* ItemPanel::trimField(const char* name, const QString& title, bool isS
             field->text().normalized(QString::NormalizationForm_KC).replace(u'。', '.').replace(',', '.');
         bool isNumber = false;
         double seconds = text.toDouble(&isNumber);
-        if (text.trimmed().isEmpty()) seconds = isStart ? 0 : m_item.seconds;
+        if (text.trimmed().isEmpty()) seconds = isStart ? 0 : m_item.seconds();
         if (text.trimmed().isEmpty() || (isNumber && std::isfinite(seconds))) {
             trim(isStart ? Timeline::Span{seconds, range().to} : Timeline::Span{range().from, seconds});
         }
@@ -100,12 +100,12 @@ void ItemPanel::setItem(const DatasetItem& item) {
     m_item = item;
     m_player->setItem(m_item);
     m_name->setText(m_dataset.nameOf(m_item));
-    m_size->setText(describeOriginal(m_item));
+    m_size->setText(m_item.picture ? describeOriginal(*m_item.picture) : QString());
     m_usage->setText(describeUsage(m_item));
     m_usage->setVisible(!m_usage->text().isEmpty());
-    for (QWidget* part : std::initializer_list<QWidget*>{m_sides, m_size}) part->setVisible(m_item.width > 0);
-    m_player->setVisible(m_item.width > 0 || !m_item.examined);
-    m_trimRow->setVisible(m_item.frames > 1);
+    for (QWidget* part : std::initializer_list<QWidget*>{m_sides, m_size}) part->setVisible(m_item.picture.has_value());
+    m_player->setVisible(m_item.picture || !m_item.examined);
+    m_trimRow->setVisible(m_item.hasDuration());
     showProblems(*m_problems, m_dataset, m_item);
     m_editor->setItem(m_item);
     showTrim();
@@ -116,16 +116,16 @@ Timeline::Span ItemPanel::range() const {
     const Marks& marks = m_item.marks;
     const double to = marks.isTrimmed() ? marks.toSeconds : job.toSeconds;
     return {marks.isTrimmed() ? marks.fromSeconds : job.fromSeconds,
-            to > 0 ? std::min(to, m_item.seconds) : m_item.seconds};
+            to > 0 ? std::min(to, m_item.seconds()) : m_item.seconds()};
 }
 
 void ItemPanel::trim(Timeline::Span span) {
     const auto toMilliseconds = [](double seconds) { return std::round(seconds * 1000) / 1000; };
     Marks marks = m_item.marks;
     marks.fromSeconds = toMilliseconds(std::max(span.from, 0.0));
-    marks.toSeconds = span.to >= m_item.seconds - 0.005 ? 0 : toMilliseconds(span.to);
-    const bool leavesSome = std::min(span.to, m_item.seconds) - marks.fromSeconds > 0.001;
-    if (m_item.frames > 1 && leavesSome && marks != m_item.marks) {
+    marks.toSeconds = span.to >= m_item.seconds() - 0.005 ? 0 : toMilliseconds(span.to);
+    const bool leavesSome = std::min(span.to, m_item.seconds()) - marks.fromSeconds > 0.001;
+    if (m_item.hasDuration() && leavesSome && marks != m_item.marks) {
         m_item.marks = marks;
         m_dataset.saveMarks({MarkEdit::of(m_item)});
     }
@@ -138,7 +138,7 @@ void ItemPanel::showTrim() {
     for (const Window& window : m_item.usage.windows) {
         windows.push_back({window.startSeconds, window.startSeconds + window.bucket.frames / m_item.usage.fps});
     }
-    m_timeline->setClip(m_item.seconds, range(), std::move(windows));
+    m_timeline->setClip(m_item.seconds(), range(), std::move(windows));
     if (!m_start->isModified()) m_start->setText(formatNumber(range().from));
     if (!m_end->isModified()) m_end->setText(formatNumber(range().to));
 }

@@ -14,19 +14,20 @@ namespace {
 constexpr int kLongestOriginalSide = 960;
 constexpr double kFastestOriginal = 60;
 
-Shot originalOf(const DatasetItem& item) {
-    Shot shot{item.path, shrunkTo(item.width, item.height, kLongestOriginalSide), 1};
-    if (item.frames > 1 && item.seconds > 0) {
-        shot.fps = std::min(item.frames / item.seconds, kFastestOriginal);
-        shot.bucket.frames = framesWithin(item.seconds, shot.fps);
+Shot originalOf(const fs::path& file, const PictureTrack& picture) {
+    Shot shot{file, shrunkTo(picture.width, picture.height, kLongestOriginalSide), 1};
+    if (!picture.isStill() && picture.seconds > 0) {
+        shot.fps = std::min(picture.fps(), kFastestOriginal);
+        shot.bucket.frames = framesWithin(picture.seconds, shot.fps);
     }
     return shot;
 }
 
 QRectF cropOf(const DatasetItem& item) {
-    if (item.usage.windows.empty()) return {0, 0, 1, 1};
-    const Crop crop = centreCrop(item.width, item.height, item.usage.windows.front().bucket);
-    return QTransform::fromScale(1.0 / item.width, 1.0 / item.height)
+    if (!item.picture || item.usage.windows.empty()) return {0, 0, 1, 1};
+    const PictureTrack& picture = *item.picture;
+    const Crop crop = centreCrop(picture.width, picture.height, item.usage.windows.front().bucket);
+    return QTransform::fromScale(1.0 / picture.width, 1.0 / picture.height)
         .mapRect(QRectF(crop.left, crop.top, crop.width, crop.height));
 }
 
@@ -46,7 +47,7 @@ ItemPlayer::ItemPlayer() {
 
 void ItemPlayer::setItem(const DatasetItem& item) {
     std::vector<Shot> original;
-    if (item.width > 0) original.push_back(originalOf(item));
+    if (item.picture) original.push_back(originalOf(item.path, *item.picture));
     std::vector<Shot> windows;
     windows.reserve(item.usage.windows.size());
     for (const Window& window : item.usage.windows) {

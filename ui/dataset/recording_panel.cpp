@@ -13,9 +13,9 @@ namespace {
 
 QString describeRecording(const DatasetItem& item) {
     QStringList facts{QString::fromStdString(item.speaker)};
-    if (item.sampleRate > 0) {
-        facts << formatDuration(item.seconds) << formatSampleRate(item.sampleRate)
-              << (item.channels == 1 ? Tr::tr("mono") : Tr::tr("%1 channels, averaged").arg(item.channels));
+    if (const auto& sound = item.sound) {
+        facts << formatDuration(sound->seconds) << formatSampleRate(sound->sampleRate)
+              << (sound->channels == 1 ? Tr::tr("mono") : Tr::tr("%1 channels, averaged").arg(sound->channels));
     }
     facts.removeAll({});
     return facts.join(" · ");
@@ -52,8 +52,8 @@ void RecordingPanel::setItem(const DatasetItem& item) {
     // The file has been replaced under its name.
     if (m_item.examined && item.examined && item.contentHash != m_item.contentHash) m_player->setSound({});
     m_item = item;
-    const bool hasSound = !m_item.examined || m_item.sampleRate > 0;
-    const Window range = rangeOf(m_item);
+    const bool hasSound = !m_item.examined || m_item.sound;
+    const TimeRange range = rangeOf(m_item);
     m_player->setSound(hasSound ? m_item.path : fs::path(), range.startSeconds, range.seconds);
     for (QWidget* part : std::initializer_list<QWidget*>{m_player, m_views}) part->setVisible(hasSound);
     m_name->setText(m_dataset.nameOf(m_item));

@@ -54,10 +54,14 @@ Sides closestSides(double ratio, std::int64_t area) {
 
 }  // namespace
 
+std::string nameOf(const Bucket& bucket) {
+    return std::to_string(bucket.width) + "x" + std::to_string(bucket.height) + "x" + std::to_string(bucket.frames);
+}
+
 Bucket bucketOfLength(int length) {
     constexpr int kFinestStep = 16;
     const int step = std::max(kFinestStep, static_cast<int>(std::bit_floor(static_cast<unsigned>(length)) / 4));
-    return {std::max(1, (length + step - 1) / step) * step, 1, 1};
+    return Bucket::sequence(std::max(1, (length + step - 1) / step) * step);
 }
 
 Crop centreCrop(int width, int height, const Bucket& bucket) {
@@ -73,22 +77,22 @@ int framesWithin(double seconds, double fps) {
     return static_cast<int>(std::clamp(std::ceil(seconds * fps - rounding), 1.0, 1e9));
 }
 
-Bucket chooseBucket(const DatasetItem& item, const DataSource& source, const Geometry& geometry) {
+Bucket chooseBucket(const PictureTrack& picture, const DataSource& source, const Geometry& geometry) {
     const int step = geometry.sideMultiple;
     const Sides job{std::max(1, std::max(source.width, source.height) / step),
                     std::max(1, std::min(source.width, source.height) / step)};
     const double jobRatio =
         static_cast<double>(std::max(source.width, source.height)) / std::max(1, std::min(source.width, source.height));
-    const double itemRatio =
-        static_cast<double>(std::max(item.width, item.height)) / std::max(1, std::min(item.width, item.height));
+    const double itemRatio = static_cast<double>(std::max(picture.width, picture.height)) /
+                             std::max(1, std::min(picture.width, picture.height));
     const double ratio = nearestRatio(itemRatio, jobRatio);
     const Sides sides = ratio == jobRatio ? job : closestSides(ratio, std::int64_t{job.longer} * job.shorter);
 
-    const int available = std::clamp(source.frames, 1, framesWithin(item.seconds, source.fps));
+    const int available = std::clamp(source.frames, 1, framesWithin(picture.seconds, source.fps));
     Bucket bucket{.frames = (available - 1) / geometry.frameStride * geometry.frameStride + 1,
                   .height = sides.shorter * step,
                   .width = sides.longer * step};
-    if (item.height > item.width) std::swap(bucket.height, bucket.width);
+    if (picture.height > picture.width) std::swap(bucket.height, bucket.width);
     return bucket;
 }
 

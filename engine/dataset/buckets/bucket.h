@@ -2,8 +2,7 @@
 
 #include <compare>
 #include <cstdint>
-
-#include "job/medium.h"
+#include <string>
 
 namespace danlu {
 
@@ -13,7 +12,6 @@ struct Geometry {
     int frameStride = 4;  ///< Lengths are frameStride * n + 1.
     /// The model itself cuts other sides down to the multiple, so the sizes of a bucket table can stay as they are.
     bool trimsSides = false;
-    Medium medium = Medium::Video;
 };
 
 /// The size at which an item trains. Only items of one bucket can share a micro-batch.
@@ -22,18 +20,30 @@ struct Bucket {
     int height = 0;
     int width = 0;
 
+    /// For a text of so many tokens, or a recording of so many frames.
+    static constexpr Bucket sequence(int length) { return {length, 1, 1}; }
+
+    /// The tokens of a text, or the frames of a recording or a clip.
+    [[nodiscard]] int length() const { return frames; }
+    /// The positions that a sample fills: a clip's pixels, or a sequence's length. Memory and time grow with it, so it
+    /// orders the buckets of one medium and sizes their batches.
+    [[nodiscard]] std::int64_t cost() const { return std::int64_t{frames} * height * width; }
+
     auto operator<=>(const Bucket&) const = default;
 };
 
+/// For a bucket of pictures.
 inline std::int64_t pixelsIn(const Bucket& bucket) {
     return std::int64_t{bucket.frames} * bucket.height * bucket.width;
 }
 
+/// Width, height and frames, as in "832x480x81".
+std::string nameOf(const Bucket& bucket);
+
 /// A recording's length is counted in these, whatever the model's own rates.
 inline constexpr int kVoiceFramesPerSecond = 50;
 
-/// For a text of so many tokens or a recording of so many frames: {at least `length`, 1, 1}. There are four in each
-/// doubling, so that samples of similar length share one.
+/// The bucket of a sequence, rounded up. There are four in each doubling, so that samples of similar length share one.
 Bucket bucketOfLength(int length);
 
 /// A rectangle of a picture, in its pixels.

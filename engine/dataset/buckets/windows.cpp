@@ -25,16 +25,17 @@ std::vector<int> startsOf(const ManifestSettings& settings, int length, int spar
 
 }  // namespace
 
-double secondsWithin(const DatasetItem& item, const ClipSelection& selection) {
-    const double to = selection.toSeconds > 0 ? std::min(item.seconds, selection.toSeconds) : item.seconds;
+double secondsWithin(const PictureTrack& picture, const ClipSelection& selection) {
+    const double to = selection.toSeconds > 0 ? std::min(picture.seconds, selection.toSeconds) : picture.seconds;
     return to - std::max(selection.fromSeconds, 0.0);
 }
 
-std::vector<Window> chooseWindows(const DatasetItem& item, const DataSource& source, const Geometry& geometry,
+std::vector<Window> chooseWindows(const PictureTrack& picture, const DataSource& source, const Geometry& geometry,
                                   const ClipSelection& selection) {
-    if (item.frames == 1) return {{.bucket = chooseBucket(item, source, geometry)}};
+    if (picture.isStill()) return {{.bucket = chooseBucket(picture, source, geometry)}};
     const double from = std::max(selection.fromSeconds, 0.0);
-    const DatasetItem part{.width = item.width, .height = item.height, .seconds = secondsWithin(item, selection)};
+    const PictureTrack part{
+        .width = picture.width, .height = picture.height, .seconds = secondsWithin(picture, selection)};
     if (part.seconds <= 0) return {};
 
     const Bucket bucket = chooseBucket(part, source, geometry);
@@ -48,22 +49,22 @@ std::vector<Window> chooseWindows(const DatasetItem& item, const DataSource& sou
     return windows;
 }
 
-std::vector<Window> manifestWindows(const DatasetItem& item, DataSource source, const Geometry& geometry,
-                                    const ClipSelection& selection) {
+std::vector<Window> manifestWindows(const PictureTrack& picture, const ManifestSettings& settings, DataSource source,
+                                    const Geometry& geometry, const ClipSelection& selection) {
     const auto headOf = [&](int length) {
         source.frames = length;
-        return chooseWindows(item, source, geometry, {selection.fromSeconds, selection.toSeconds});
+        return chooseWindows(picture, source, geometry, {selection.fromSeconds, selection.toSeconds});
     };
-    const std::vector<int>& lengths = item.settings.lengths;
+    const std::vector<int>& lengths = settings.lengths;
     std::vector<Window> longest = headOf(std::ranges::max(lengths));
-    if (longest.empty() || item.frames == 1) return longest;
+    if (longest.empty() || picture.isStill()) return longest;
 
-    const int available = framesWithin(secondsWithin(item, selection), source.fps);
+    const int available = framesWithin(secondsWithin(picture, selection), source.fps);
     std::vector<Window> windows;
     for (const int length : lengths) {
         if (length > available) continue;
         const Window head = headOf(length).front();
-        for (const int start : startsOf(item.settings, head.bucket.frames, available - head.bucket.frames)) {
+        for (const int start : startsOf(settings, head.bucket.frames, available - head.bucket.frames)) {
             windows.push_back({head.bucket, head.startSeconds + start / source.fps});
         }
     }

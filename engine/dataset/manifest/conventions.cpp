@@ -85,18 +85,6 @@ std::optional<Message> faultOfCaption(const DatasetItem& item) {
     return std::nullopt;
 }
 
-/// A table's cells hold whatever the program that wrote it made of a value.
-void checkCells(DatasetItem& row) {
-    if (!row.problems.empty() || !isAmong(extensionOf(row.path), {".csv", ".tsv"})) return;
-    const auto spoilt = std::ranges::find_if(row.turns, [](const Turn& turn) {
-        const std::string& text = turn.text;
-        return text == "nan" || (text.starts_with('#') && standsForNothing(text)) || text.starts_with("[{'role'") ||
-               text.find("_x000D_") != std::string::npos;
-    });
-    if (spoilt == row.turns.end()) return;
-    row.problems.push_back({"caption_has_residue", {{"path", labelOf(row)}, {"text", beginningOf(spoilt->text, 40)}}});
-}
-
 /// As in "1_intro", "2_walk" and "3_run", or in a camera's "100_PANA".
 bool onlyOrders(const std::set<fs::path>& folders) {
     static const std::regex kOfCamera("[0-9]{3}_[A-Z]{4}");
@@ -130,7 +118,6 @@ void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files) {
 }
 
 void readFolderRepeats(Dataset& dataset, const fs::path& folder) {
-    if (dataset.medium != Medium::Video) return;
     std::set<fs::path> numbered;
     bool hasOthers = false;
     for (const DatasetItem& item : dataset.items) {
@@ -145,11 +132,18 @@ void readFolderRepeats(Dataset& dataset, const fs::path& folder) {
     for (DatasetItem& item : dataset.items) item.folderRepeats = repeatsIn(item.path.parent_path().filename());
 }
 
-void checkCaptions(Dataset& dataset) {
-    if (dataset.medium == Medium::Text) {
-        std::ranges::for_each(dataset.items, checkCells);
-        return;
-    }
+void checkCells(DatasetItem& row) {
+    if (!row.text || !row.problems.empty() || !isAmong(extensionOf(row.path), {".csv", ".tsv"})) return;
+    const auto spoilt = std::ranges::find_if(row.text->turns, [](const Turn& turn) {
+        const std::string& text = turn.text;
+        return text == "nan" || (text.starts_with('#') && standsForNothing(text)) || text.starts_with("[{'role'") ||
+               text.find("_x000D_") != std::string::npos;
+    });
+    if (spoilt == row.text->turns.end()) return;
+    row.problems.push_back({"caption_has_residue", {{"path", labelOf(row)}, {"text", beginningOf(spoilt->text, 40)}}});
+}
+
+std::vector<fs::path> checkCaptions(Dataset& dataset) {
     std::vector<fs::path> withLines;
     const bool hasOtherEncoding = std::ranges::any_of(dataset.items, [](const DatasetItem& item) {
         return std::ranges::count(item.problems, "text_encoding_unknown", &Message::code) > 0;
@@ -162,15 +156,13 @@ void checkCaptions(Dataset& dataset) {
             continue;
         }
         if (std::optional<Message> fault = faultOfCaption(item)) item.problems.push_back(std::move(*fault));
-        if (dataset.medium == Medium::Video && item.captionPlace.row < 0 &&
-            item.caption.find('\n') != std::string::npos)
+        if (item.captionPlace.row < 0 && item.caption.find('\n') != std::string::npos)
             withLines.push_back(item.captionPlace.file);
     }
-    noteFiles(dataset.notes, Message{"captions_with_lines"}, withLines);
+    return withLines;
 }
 
 void giveDefaultCaption(Dataset& dataset, const std::string& caption) {
-    if (dataset.medium != Medium::Video) return;
     for (DatasetItem& item : dataset.items) {
         if (std::erase_if(item.problems, lacksCaption) > 0) item.defaultCaption = caption;
     }

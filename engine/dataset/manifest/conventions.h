@@ -18,11 +18,13 @@ void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files);
 /// "20_dog". Where only some are, it adds a note.
 void readFolderRepeats(Dataset& dataset, const fs::path& folder);
 
-/// Gives a problem to each item whose caption is a placeholder or a program's residue, and notes those that other
-/// trainers read as several.
-void checkCaptions(Dataset& dataset);
+/// Gives a problem to each item whose caption is a placeholder or a program's residue. Returns the caption files that
+/// have several lines, which some trainers read as several captions.
+std::vector<fs::path> checkCaptions(Dataset& dataset);
+/// Gives a problem to a row of texts if a cell of its table holds what a program wrote in place of a value.
+void checkCells(DatasetItem& row);
 
-/// Gives this caption to the clips and images that have none.
+/// Gives this caption to the items that have none.
 void giveDefaultCaption(Dataset& dataset, const std::string& caption);
 
 }  // namespace danlu

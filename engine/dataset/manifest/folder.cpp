@@ -48,6 +48,12 @@ bool isRecording(const fs::path& file) {
     return mediaKind(file) == MediaKind::Recording;
 }
 
+std::vector<fs::path> filesWhere(std::span<const fs::path> files, bool (*isWanted)(const fs::path&)) {
+    std::vector<fs::path> wanted;
+    std::ranges::copy_if(files, std::back_inserter(wanted), isWanted);
+    return wanted;
+}
+
 std::vector<fs::path> listFiles(const fs::path& folder, std::vector<Message>& notes) {
     constexpr int kFilesPerItem = 4;  // Captions, and other trainers' caches.
     std::vector<fs::path> files;

@@ -14,6 +14,8 @@ MediaKind mediaKind(const fs::path& file);
 bool isVisual(const fs::path& file);
 bool isRecording(const fs::path& file);
 
+std::vector<fs::path> filesWhere(std::span<const fs::path> files, bool (*isWanted)(const fs::path&));
+
 /// The files in and below a folder, sorted with clip2 before clip10. Hidden ones and a job's own files are left
 /// out, and links are followed. A folder below that cannot be read adds to `notes`.
 std::vector<fs::path> listFiles(const fs::path& folder, std::vector<Message>& notes);

@@ -12,6 +12,7 @@
 #include "dataset/manifest/recordings.h"
 #include "dataset/manifest/rows.h"
 #include "dataset/manifest/texts.h"
+#include "dataset/types/dataset_type.h"
 
 namespace danlu {
 namespace {
@@ -72,14 +73,10 @@ Dataset listFile(const fs::path& file, const std::string& encoding) {
 }
 
 Dataset withNoteOnUnlisted(Dataset dataset, const fs::path& manifest, std::vector<fs::path> files) {
-    const bool isVoice = dataset.medium == Medium::Voice;
     std::unordered_set<std::string> listed;
     for (const DatasetItem& item : dataset.items) listed.insert(item.path.native());
-    std::erase_if(files, [&](const fs::path& file) {
-        return !(isVoice ? isRecording(file) : isVisual(file)) || listed.contains(file.native());
-    });
-    const Json list{{"path", manifest.string()}};
-    noteFiles(dataset.notes, isVoice ? Message{"recordings_unlisted", list} : Message{"media_unlisted", list}, files);
+    std::erase_if(files, [&](const fs::path& file) { return listed.contains(file.native()); });
+    dataset.type->scanner->noteUnlisted(dataset, manifest, files);
     return dataset;
 }
 
@@ -140,16 +137,16 @@ fs::path fullPath(const fs::path& path) {
 }
 
 /// Reading a file for each caption is most of the work, and on a cold disk takes many seconds.
-void showFirstFiles(const fs::path& folder, std::span<const fs::path> files, const Glimpse& glimpse,
+void showFirstFiles(const fs::path& folder, std::span<const fs::path> files, const FirstItemsCallback& onFirstItems,
                     const std::string& encoding) {
     constexpr std::size_t kFirstFiles = 600;
-    if (!glimpse || files.size() <= kFirstFiles) return;
+    if (!onFirstItems || files.size() <= kFirstFiles) return;
     Dataset first = pairSidecars(files.first(kFirstFiles), encoding);
     if (first.items.empty() && std::ranges::none_of(files, isVisual))
         first = pairTranscripts(files.first(kFirstFiles), folder, encoding);
     first.items.resize(first.items.size() / 2);  // The last ones' captions may lie beyond.
     first.notes.clear();
-    if (countCaptions(first) > 0) glimpse(std::move(first));
+    if (countCaptions(first) > 0) onFirstItems(std::move(first));
 }
 
 /// For a folder in which no clip or recording has a caption: what it seems to be meant as.
@@ -181,7 +178,7 @@ Dataset listUncaptioned(const fs::path& folder, const std::vector<fs::path>& fil
 
 /// A manifest of a usual name comes first, then sidecar captions, then a manifest of any name. One clip with a caption
 /// makes it a video dataset, whatever music lies around.
-Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, const Glimpse& glimpse,
+Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, const FirstItemsCallback& onFirstItems,
                    const Reading& reading) {
     const std::string& encoding = reading.encoding;
     if (const auto manifest = usualManifest(folder, files)) {
@@ -194,7 +191,7 @@ Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, c
             if (isBinding || error.message().code != "manifest_columns_missing") throw;
         }
     }
-    showFirstFiles(folder, files, glimpse, encoding);
+    showFirstFiles(folder, files, onFirstItems, encoding);
     Dataset clips = pairSidecars(files, encoding);
     const auto recordingCount = std::ranges::count_if(files, isRecording);
     Dataset recordings = recordingCount > countCaptions(clips) ? pairTranscripts(files, folder, encoding) : Dataset();
@@ -222,7 +219,7 @@ Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, c
 
 }  // namespace
 
-Dataset listDataset(const fs::path& path, const Glimpse& glimpse, const Reading& reading) {
+Dataset listDataset(const fs::path& path, const FirstItemsCallback& onFirstItems, const Reading& reading) {
     std::error_code error;
     const fs::path full = fullPath(path);
     const fs::file_status status = fs::status(full, error);
@@ -233,10 +230,10 @@ Dataset listDataset(const fs::path& path, const Glimpse& glimpse, const Reading&
 
     std::vector<Message> notes;
     const std::vector<fs::path> files = listFiles(full, notes);
-    Dataset dataset = listFolder(full, files, glimpse, reading);
+    Dataset dataset = listFolder(full, files, onFirstItems, reading);
     if (dataset.format == "sidecar") {
         noteUnreadLists(dataset, files);
-        readFolderRepeats(dataset, full);
+        dataset.type->scanner->readFolderNames(dataset, full);
     }
     checkItemCount(dataset.items.size(), full);
     dataset.notes.insert(dataset.notes.end(), notes.begin(), notes.end());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dataset/glimpse.h"
+#include "dataset/dataset.h"
 #include "dataset/manifest/rows.h"
 
 namespace danlu {
@@ -9,7 +9,7 @@ namespace danlu {
 // `encoding` is as for readText.
 
 /// Recognises the format of a folder or a file. Throws InputError.
-Dataset listDataset(const fs::path& path, const Glimpse& glimpse = {}, const Reading& reading = {});
+Dataset listDataset(const fs::path& path, const FirstItemsCallback& onFirstItems = {}, const Reading& reading = {});
 
 /// CSV, JSON or JSONL. `mediaFolder` is where its relative paths start.
 Dataset listTable(const fs::path& manifest, const fs::path& mediaFolder, const std::string& encoding);

@@ -112,7 +112,7 @@ Dataset pairTranscripts(std::span<const fs::path> files, const fs::path& folder,
 }
 
 Dataset asRecordings(Dataset dataset, const fs::path& folder) {
-    dataset.medium = Medium::Voice;
+    dataset.type = &speechDatasets();
     std::unordered_map<std::string, std::string> speakers;
     for (DatasetItem& item : dataset.items) {
         std::ranges::for_each(item.problems, rewordForRecordings);

@@ -129,7 +129,7 @@ void setTurns(DatasetItem& item, std::vector<Turn> turns) {
         turns, [](const Turn& turn) { return turn.role != Turn::Role::System && !trimmed(turn.text).empty(); });
     item.caption = beginningOf(trimmed(first->text), kShownCharacters);
     item.contentHash = checksumOf(turns);
-    item.turns = std::move(turns);
+    item.text = TextTrack{std::move(turns)};
 }
 
 Dataset listDocument(const fs::path& file, const std::string& encoding) {
@@ -141,7 +141,7 @@ Dataset listDocument(const fs::path& file, const std::string& encoding) {
     } catch (const InputError& error) {
         item.problems.push_back(error.message());
     }
-    Dataset dataset{.format = "documents", .medium = Medium::Text};
+    Dataset dataset{.format = "documents", .type = &textDatasets()};
     dataset.items.push_back(std::move(item));
     return dataset;
 }
@@ -264,7 +264,7 @@ Dataset listTextFiles(std::span<const fs::path> files, const fs::path& folder, c
     if (bytes > kMostTextBytes)
         throw InputError("texts_too_large", {{"path", folder.string()}, {"limit", kMostTextBytes}});
 
-    Dataset whole{.medium = Medium::Text};
+    Dataset whole{.type = &textDatasets()};
     const std::vector<fs::path> tests = testFilesAmong(candidates, folder);
     if (!tests.empty())
         whole.notes.push_back(Message{"texts_test_split", {{"count", tests.size()}, {"names", someNames(tests)}}});

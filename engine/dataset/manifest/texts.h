@@ -22,7 +22,7 @@ public:
 
 private:
     fs::path m_file;
-    Dataset m_dataset{.medium = Medium::Text};
+    Dataset m_dataset{.type = &textDatasets()};
     /// How many rows have each key or remark, and each checksum.
     std::map<std::string, int> m_unread;
     std::map<std::string, int> m_remarks;

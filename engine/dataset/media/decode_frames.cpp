@@ -99,10 +99,6 @@ bool FrameReader::canSeek() const {
     return m_pass && m_pass->source->canSeek();
 }
 
-Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps) {
-    return decodeFrames(file, bucket, fps, 0);
-}
-
 Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds) {
     return FrameReader(file, bucket, fps, startSeconds).readAll();
 }

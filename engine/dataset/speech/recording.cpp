@@ -17,7 +17,7 @@ double inTenths(double value) {
 }  // namespace
 
 RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo, RangeDecoder& decoder) {
-    const Window range = rangeOf(item);
+    const TimeRange range = rangeOf(item);
     const auto find = [&] {
         Loudness loudness;
         decoder.listen(item.path, range.startSeconds, range.seconds,
@@ -36,17 +36,14 @@ RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo, RangeDeco
     return {known.at(0), known.at(1), known.at(2), known.at(3), known.at(4), known.at(5), known.at(6)};
 }
 
-void adoptFacts(DatasetItem& item, const RecordingFacts& facts) {
+std::vector<Message> problemsOfRecording(const DatasetItem& item, const RecordingFacts& facts) {
     constexpr double kShortestSeconds = 0.1;
     constexpr double kLongestPauseSeconds = 2;
     constexpr double kMostClipped = 0.0005;
-    item.sampleRate = facts.rate;
-    item.channels = facts.channels;
-    item.seconds = facts.seconds;
-    item.contentHash = facts.contentHash;
+    std::vector<Message> problems;
     const auto add = [&](Message problem) {
         problem.arguments["path"] = labelOf(item);
-        item.problems.push_back(std::move(problem));
+        problems.push_back(std::move(problem));
     };
     if (facts.seconds < kShortestSeconds) {
         add(Message{"recording_too_short", {{"limit", kShortestSeconds}}});
@@ -63,6 +60,7 @@ void adoptFacts(DatasetItem& item, const RecordingFacts& facts) {
     if (facts.rate < kLeastGoodSampleRate) {
         add(Message{"recording_low_rate", {{"rate", facts.rate}, {"least", kLeastGoodSampleRate}}});
     }
+    return problems;
 }
 
 }  // namespace danlu

@@ -22,7 +22,7 @@ struct RecordingFacts {
 /// Decodes all of the item, unless the memo knows it. Throws InputError.
 RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo, RangeDecoder& decoder);
 
-/// Sets the item's length and rate, and adds what is wrong with its sound.
-void adoptFacts(DatasetItem& item, const RecordingFacts& facts);
+/// What is wrong with the item's sound.
+std::vector<Message> problemsOfRecording(const DatasetItem& item, const RecordingFacts& facts);
 
 }  // namespace danlu

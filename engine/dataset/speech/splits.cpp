@@ -146,7 +146,7 @@ void addParts(std::vector<DatasetItem>& items, const DatasetItem& whole, const s
                                                            .caption = asSaved(part.transcript),
                                                            .captionPlace = {splitsFileOf(whole), row++, name},
                                                            .speaker = whole.speaker});
-        item.usage.windows = {{.startSeconds = part.fromSeconds, .seconds = part.toSeconds - part.fromSeconds}};
+        item.segment = TimeRange{part.fromSeconds, part.toSeconds - part.fromSeconds};
         if (item.caption.empty()) {
             item.problems.push_back(Message{"part_transcript_missing", {{"path", labelOf(item)}}});
         } else if (!part.isChecked) {
@@ -197,7 +197,7 @@ std::vector<FileChange> changesToSplit(std::span<const DatasetItem> recordings, 
     int done = 0;
     for (const DatasetItem& item : recordings) {
         if (progress && !progress(done++, static_cast<int>(recordings.size()))) return {};
-        const Window range = rangeOf(item);
+        const TimeRange range = rangeOf(item);
         Split split{sizeOnDisk(item.path), item.caption,
                     divideAtPauses(Loudness::of(item.path, range.startSeconds, range.seconds), item.caption)};
         for (RecordingPart& part : split.parts) {

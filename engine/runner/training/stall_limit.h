@@ -33,7 +33,7 @@ private:
 
     static std::int64_t pixelsOf(std::span<const Bucket> batch) {
         std::int64_t pixels = 0;
-        for (const Bucket& bucket : batch) pixels += pixelsIn(bucket);
+        for (const Bucket& bucket : batch) pixels += bucket.cost();
         return pixels;
     }
 

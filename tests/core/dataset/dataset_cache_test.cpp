@@ -51,13 +51,13 @@ private Q_SLOTS:
         Scratch folder;
         for (const char* name : {"a.mp4", "b.mp4"}) makeNumberedClip(folder / name, 9, 16);
         letFilesSettle();
-        QCOMPARE(scanned(folder / "a.mp4").frames, 9);
+        QCOMPARE(scanned(folder / "a.mp4").picture.value().frames, 9);
 
         // A memo that was damaged is not believed.
         const fs::path memo = cachedFiles().at(0);
         writeFileAtomically(memo,
                             QByteArray::fromStdString(readFile(memo)).replace("32,32,9,", "32,32,77,").toStdString());
-        QCOMPARE(scanned(folder / "a.mp4").frames, 9);
+        QCOMPARE(scanned(folder / "a.mp4").picture.value().frames, 9);
 
         // A length that only the memo holds shows that the clip was not opened.
         fs::remove(memo);
@@ -66,10 +66,10 @@ private Q_SLOTS:
         });
         fs::remove(folder / "b.mp4");
         makeNumberedClip(folder / "b.mp4", 5, 16);
-        QCOMPARE(scanned(folder / "a.mp4").frames, 77);
+        QCOMPARE(scanned(folder / "a.mp4").picture.value().frames, 77);
         folder.write("a.txt", "new");
         QCOMPARE(scanDataset(folder.path()).items.at(0).caption, "new");
-        QCOMPARE(scanned(folder / "b.mp4").frames, 5);
+        QCOMPARE(scanned(folder / "b.mp4").picture.value().frames, 5);
     }
 
     void aScanNeedsNoCache() {
@@ -77,7 +77,7 @@ private Q_SLOTS:
         makeNumberedClip(folder / "a.mp4", 9, 16);
         letFilesSettle();
         const ScopedVariable unwritable("XDG_CACHE_HOME", folder.write("file", "").c_str());
-        QCOMPARE(scanned(folder / "a.mp4").frames, 9);
+        QCOMPARE(scanned(folder / "a.mp4").picture.value().frames, 9);
     }
 
     void clearingSparesOtherFilesAndWhatIsBeingWritten() {

@@ -27,7 +27,7 @@ class DatasetFitTests : public QObject {
 
     static Dataset fitted(const Scratch& folder, const Settings& settings = {}) {
         Dataset dataset = scanDataset(folder.path(), {}, {.caption = "x"});
-        applyTarget(dataset, Target::from(jobWith(settings), {}, {.medium = dataset.medium}, &dataset));
+        applyTarget(dataset, Target::from(jobWith(settings), {}, {dataset.medium()}, &dataset));
         return dataset;
     }
 

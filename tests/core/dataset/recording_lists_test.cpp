@@ -231,7 +231,7 @@ private Q_SLOTS:
         runFfmpeg("-i {}/a.wav {}/b.flac", folder.path());
         for (const char* name : {"a.txt", "b.txt"}) folder.write(name, "Words.");
         const std::vector<DatasetItem> items = scanDataset(folder.path()).items;
-        QCOMPARE(items.at(0).channels, 2);
+        QCOMPARE(items.at(0).sound.value().channels, 2);
         QCOMPARE(codesOf(items.at(0).problems), "recording_clipped");
         QCOMPARE(codesOf(items.at(1).problems), "recording_clipped recording_duplicate");
     }

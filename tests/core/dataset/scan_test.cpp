@@ -27,7 +27,8 @@ private Q_SLOTS:
         int english = 0;
         for (const DatasetItem& item : dataset.items) {
             QVERIFY(item.usable && item.problems.empty());
-            QCOMPARE(chooseBucket(item, {.width = 64, .height = 64, .frames = 81, .fps = 16}, {}), (Bucket{9, 64, 64}));
+            QCOMPARE(chooseBucket(item.picture.value(), {.width = 64, .height = 64, .frames = 81, .fps = 16}, {}),
+                     (Bucket{9, 64, 64}));
             QVERIFY(difference(pixelOf(decodeFrames(item.path, {1, 64, 64}, 16), 0, 0), {230, 230, 219}) <= 2);
             QVERIFY(item.path.stem() != "red_circle_left" && item.path.stem() != "blue_triangle_up");
             QVERIFY(item.caption.ends_with(" in paper style") || item.caption.ends_with("，白色风格"));

@@ -97,7 +97,7 @@ private Q_SLOTS:
         QVERIFY(parts.size() > 2);
         QVERIFY(losesNoSound(parts));
         for (const DatasetItem& part : parts) {
-            const Window range = rangeOf(part);
+            const TimeRange range = rangeOf(part);
             std::string heard;
             for (const auto& [middle, sentence] : reading.sentences) {
                 if (middle > range.startSeconds && middle < range.startSeconds + range.seconds) heard += sentence;

@@ -17,9 +17,9 @@ class TextDatasetTests : public QObject {
     static std::string digest(const fs::path& path) {
         try {
             const Dataset dataset = scanDataset(path);
-            std::string text = dataset.medium == Medium::Text ? dataset.format + ":" : "not text:";
+            std::string text = dataset.medium() == Medium::Text ? dataset.format + ":" : "not text:";
             for (const DatasetItem& item : dataset.items) {
-                for (const Turn& turn : item.turns) {
+                for (const Turn& turn : item.text.value_or(TextTrack()).turns) {
                     text += std::string(" ") + std::string_view("SUAD").at(static_cast<std::size_t>(turn.role)) +
                             (turn.masked ? "~" : "=") + turn.text;
                 }

@@ -31,7 +31,7 @@ private Q_SLOTS:
         Scratch folder;
         const DatasetItem item = copyOf(folder, QTest::currentDataTag());
         QVERIFY2(item.problems.empty(), codesOf(item.problems).c_str());
-        QCOMPARE(std::pair(item.width, item.height), std::pair(64, 128));
+        QCOMPARE(std::pair(item.picture.value().width, item.picture.value().height), std::pair(64, 128));
         const Frames frames = decodeFrames(item.path, {1, 32, 16}, 16);
         const std::vector<Rgb> expected = readJsonFile(golden("expected.json")).at("quadrants");
         for (int quadrant = 0; quadrant < 4; ++quadrant) {
@@ -54,7 +54,7 @@ private Q_SLOTS:
     void anAnimatedWebpKeepsItsTiming() {
         Scratch folder;
         const DatasetItem item = copyOf(folder, "turned-moving.webp");
-        QCOMPARE(item.seconds, 1.0);
+        QCOMPARE(item.seconds(), 1.0);
         const Frames frames = decodeFrames(item.path, {8, 32, 16}, 8);
         for (int frame = 0; frame < 8; ++frame) QCOMPARE(pixelOf(frames, 4, 8, frame) == Rgb(), frame >= 6);
     }

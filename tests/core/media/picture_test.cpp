@@ -87,7 +87,8 @@ private Q_SLOTS:
             fs::rename(folder / ("a" + extension), file);
             const DatasetItem item = scanned(file);
             QVERIFY2(item.usable, extension.c_str());
-            QCOMPARE(std::tuple(item.width, item.height, item.frames), std::tuple(64, 32, 1));
+            QCOMPARE(std::tuple(item.picture.value().width, item.picture.value().height, item.picture.value().frames),
+                     std::tuple(64, 32, 1));
             QCOMPARE(quadrantsOf(decodeFrames(file, {1, 15, 31}, 16)), "RGBW");
         }
     }
@@ -101,9 +102,10 @@ private Q_SLOTS:
             char orientation = 1;
             for (const std::string expected : {"RGBW", "GRWB", "WBGR", "BWRG", "RBGW", "BRWG", "WGBR", "GWRB"}) {
                 const DatasetItem item = scanned(folder.write(name, withOrientation(plain, orientation)));
-                QCOMPARE(item.width, orientation >= 5 ? 32 : 64);
-                const Bucket bucket = chooseBucket(item, {.width = 64, .height = 32, .frames = 9, .fps = 16}, {});
-                QCOMPARE(bucket, (Bucket{1, item.height, item.width}));
+                QCOMPARE(item.picture.value().width, orientation >= 5 ? 32 : 64);
+                const Bucket bucket =
+                    chooseBucket(item.picture.value(), {.width = 64, .height = 32, .frames = 9, .fps = 16}, {});
+                QCOMPARE(bucket, (Bucket{1, item.picture.value().height, item.picture.value().width}));
                 QCOMPARE(quadrantsOf(decodeFrames(item.path, bucket, 16)), expected);
                 QCOMPARE(quadrantsOf(decodeThumbnail(item.path, 32)), expected);
                 ++orientation;
@@ -121,7 +123,7 @@ private Q_SLOTS:
         bytes.replace(bytes.find("tkhd") + 44, sizeof matrix, reinterpret_cast<const char*>(matrix.data()),
                       sizeof matrix);
         const DatasetItem item = scanned(folder.write("a.mp4", bytes));
-        QCOMPARE(std::pair(item.width, item.height), std::pair(32, 64));
+        QCOMPARE(std::pair(item.picture.value().width, item.picture.value().height), std::pair(32, 64));
         QCOMPARE(quadrantsOf(decodeFrames(item.path, {1, 64, 32}, 16)), "BRWG");
         QCOMPARE(quadrantsOf(decodeFrames(item.path, {1, 16, 16}, 16)), "BRWG");
         const Frames thumbnail = decodeThumbnail(item.path, 32);
@@ -132,7 +134,7 @@ private Q_SLOTS:
     void widePixelsCountAsAPlayerShowsThem() {
         const Scratch folder;
         makeQuadrants(folder / "a.mp4", "-vf setsar=2");
-        QCOMPARE(scanned(folder / "a.mp4").width, 128);
+        QCOMPARE(scanned(folder / "a.mp4").picture.value().width, 128);
     }
 
     void theCropIsCentredAndNothingIsSquashed() {

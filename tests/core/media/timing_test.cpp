@@ -47,9 +47,9 @@ private Q_SLOTS:
         makeNumberedClip(file, 65, 16, options);
         const DatasetItem item = scanned(file);
         QCOMPARE(codesOf(item.problems), "");
-        QCOMPARE(item.frames, 65);
-        QVERIFY2(std::abs(item.seconds - 65.0 / 16) < 0.01, qPrintable(QString::number(item.seconds)));
-        const Bucket bucket = chooseBucket(item, job(81), {});
+        QCOMPARE(item.picture.value().frames, 65);
+        QVERIFY2(std::abs(item.seconds() - 65.0 / 16) < 0.01, qPrintable(QString::number(item.seconds())));
+        const Bucket bucket = chooseBucket(item.picture.value(), job(81), {});
         QCOMPARE(numbersOf(decodeFrames(file, bucket, 16)), countFrom(0, 65));
     }
 
@@ -66,8 +66,8 @@ private Q_SLOTS:
         // Two seconds at 60 fps, then every fourth frame: a frame's number is its time in sixtieths.
         makeNumberedClip(file, 240, 60, "-vf select='lt(n,120)+not(mod(n,4))' -fps_mode vfr");
         const DatasetItem item = scanned(file);
-        QCOMPARE(item.frames, 150);
-        QCOMPARE(framesWithin(item.seconds, 16), 64);
+        QCOMPARE(item.picture.value().frames, 150);
+        QCOMPARE(framesWithin(item.seconds(), 16), 64);
         const std::vector<int> numbers = numbersOf(decodeFrames(file, {64, 32, 32}, 16));
         for (int index = 0; index < 64; ++index) {
             const double spacing = index < 32 ? 1 : 4;
@@ -79,8 +79,8 @@ private Q_SLOTS:
         const Scratch folder;
         makeNumberedClip(folder / "a.mp4", 60, 24);
         const DatasetItem item = scanned(folder / "a.mp4");
-        QCOMPARE(framesWithin(item.seconds, 16), 40);
-        const Bucket bucket = chooseBucket(item, job(57), {});
+        QCOMPARE(framesWithin(item.seconds(), 16), 40);
+        const Bucket bucket = chooseBucket(item.picture.value(), job(57), {});
         QCOMPARE(bucket.frames, 37);
         const std::vector<int> numbers = numbersOf(decodeFrames(item.path, bucket, 16));
         for (int index = 0; index < 37; ++index) QCOMPARE(numbers[index], index * 24 / 16);
@@ -99,7 +99,7 @@ private Q_SLOTS:
         const Scratch other;
         makeNumberedClip(other / "whole.mp4", 48, 16);
         runFfmpeg(QString("-ss 1 -i %1 -c copy {}").arg((other / "whole.mp4").c_str()), folder / "a.mp4");
-        QCOMPARE(scanned(folder / "a.mp4").frames, 32);
+        QCOMPARE(scanned(folder / "a.mp4").picture.value().frames, 32);
         QCOMPARE(numbersOf(decodeFrames(folder / "a.mp4", {32, 32, 32}, 16)), countFrom(16, 32));
     }
 
@@ -117,7 +117,7 @@ private Q_SLOTS:
         using Samples = std::vector<std::vector<int>>;
         const auto samples = [&](const ClipSelection& selection) {
             Samples all;
-            for (const Window& window : chooseWindows(item, job(9), {}, selection)) {
+            for (const Window& window : chooseWindows(item.picture.value(), job(9), {}, selection)) {
                 all.push_back(numbersOf(decodeFrames(file, window.bucket, 16, window.startSeconds)));
             }
             return all;

@@ -47,7 +47,7 @@ private Q_SLOTS:
         const Scratch folder;
         const fs::path file = folder / name.toStdString();
         writeVideo(file, fade(count, side, side, fps));
-        QCOMPARE(scanned(file).frames, count);
+        QCOMPARE(scanned(file).picture.value().frames, count);
 
         const Frames ours = decodeFrames(file, {count, side, side}, fps);
         // The ffmpeg program follows the colour tags as a player does, and assumes BT.601 without them.

@@ -38,7 +38,7 @@ Json planByName(const std::vector<std::string>& assignments) {
     file.set("output", "out");
     for (const std::string& assignment : assignments) file.assign(assignment);
     JobSetup setup = JobSetup::from(file, JobSetup::Purpose::Planning);
-    const SampleSet samples = nominalSamples(setup.job, setup.model->geometry());
+    const SampleSet samples = nominalSamples(setup.job, *setup.model);
     const Plan plan = setup.plan(samples);
     Json report = planReport(plan, setup.job);
     report["job"] = setup.file.values();

@@ -30,12 +30,12 @@ class BucketTableTests : public QObject {
         return source;
     }
 
-    static DatasetItem itemOf(int frames, int height, int width) {
-        return {.width = width, .height = height, .frames = frames, .seconds = frames / 24.0, .usable = true};
+    static PictureTrack itemOf(int frames, int height, int width) {
+        return {.width = width, .height = height, .frames = frames, .seconds = frames / 24.0};
     }
 
     /// Copies of one item, each at every bucket that it may fall into.
-    void add(SampleSet& samples, const DatasetItem& item, int copies) const {
+    void add(SampleSet& samples, const PictureTrack& item, int copies) const {
         for (int copy = 0; copy < copies; ++copy) {
             for (const RuledBucket& each : applyBucketRules(item, source(), kGeometry, samples.training.size())) {
                 samples.training.push_back({.bucket = each.bucket, .chance = each.chance});

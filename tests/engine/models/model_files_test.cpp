@@ -240,8 +240,7 @@ private Q_SLOTS:
             JobFile file;
             file.set("goal", goal);
             const std::unique_ptr<Model> model = openOrOutlineModel({name});
-            QCOMPARE(presetFor(file, model->defaults(false), model->geometry(), 1).at("train.caption_dropout"),
-                     Json(share));
+            QCOMPARE(presetFor(file, model->defaults(false), *model, 1).at("train.caption_dropout"), Json(share));
         }
     }
 

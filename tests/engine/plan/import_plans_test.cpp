@@ -54,7 +54,7 @@ private Q_SLOTS:
         file.erase("data.path");
         file.fill({{"output", "out"}, {"parallel.devices", "2xH100"}, {"parallel.host_memory", "256GiB"}});
         JobSetup setup = JobSetup::from(std::move(file), JobSetup::Purpose::Planning);
-        QVERIFY(setup.plan(nominalSamples(setup.job, setup.model->geometry())).chosen.fits);
+        QVERIFY(setup.plan(nominalSamples(setup.job, *setup.model)).chosen.fits);
         QCOMPARE(std::ssize(setup.model->experts()), 1);
     }
 };

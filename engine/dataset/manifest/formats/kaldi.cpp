@@ -111,7 +111,7 @@ private:
         if (!(from >= 0 && to > from && to < kLatestSeconds)) {
             throw InputError("row_segment_invalid", {{"path", m_segments.file().string()}, {"row", row.number}});
         }
-        item.usage.windows = {{.startSeconds = from, .seconds = to - from}};
+        item.segment = TimeRange{from, to - from};
         return recording;
     }
 

@@ -52,11 +52,11 @@ Dataset toItems(Table table, const fs::path& manifest, Resolver resolver) {
     for (Row& row : table.rows) {
         CaptionPlace place{manifest, static_cast<int>(dataset.items.size()), written.emplace_back(row.path)};
         std::string speaker = std::move(row.speaker);
-        const Window range{.startSeconds = row.startSeconds, .seconds = row.seconds};
+        const TimeRange range{row.startSeconds, row.seconds};
         DatasetItem& item = dataset.items.emplace_back(toItem(std::move(row), manifest, resolver));
         item.captionPlace = std::move(place);
         item.speaker = std::move(speaker);
-        if (range.seconds > 0 && isRecording(item.path)) item.usage.windows = {range};
+        if (range.seconds > 0 && isRecording(item.path)) item.segment = range;
     }
     leaveOutNamesakes(dataset, written);
     return dataset;

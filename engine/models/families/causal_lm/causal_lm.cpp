@@ -98,7 +98,7 @@ public:
                 {"preview.temperature", 0.0}, {"export.best", 3}};
     }
 
-    [[nodiscard]] Geometry geometry() const override { return {1, 1, false, Medium::Text}; }
+    [[nodiscard]] Geometry geometry() const override { return {.sideMultiple = 1, .frameStride = 1}; }
     [[nodiscard]] std::optional<CaptionLength> measureCaption(const std::string& /*caption*/) const override {
         return std::nullopt;
     }

@@ -39,9 +39,7 @@ public:
     [[nodiscard]] Json defaults(bool fullFinetune) const override {
         return config().jobDefaults(m_chain.trainsFlow, fullFinetune);
     }
-    [[nodiscard]] Geometry geometry() const override {
-        return {.sideMultiple = 1, .frameStride = 1, .medium = Medium::Voice};
-    }
+    [[nodiscard]] Geometry geometry() const override { return {.sideMultiple = 1, .frameStride = 1}; }
 
     [[nodiscard]] std::optional<CaptionLength> measureCaption(const std::string& caption) const override {
         if (!m_chain.tokenizer) return std::nullopt;

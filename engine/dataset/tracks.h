@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <algorithm>
+#include "dataset/buckets/bucket.h"
+#include "dataset/turn.h"
+
+// What an item holds. It may have several tracks, as a clip with sound has.
+
+namespace danlu {
+
+/// The pictures of a clip or an image, at the size at which a player shows them.
+struct PictureTrack {
+    int width = 0;
+    int height = 0;
+    int frames = 0;
+    double seconds = 0;
+    /// What lies between its black bars, if it has any.
+    std::optional<Crop> withinBars;
+
+    [[nodiscard]] bool isStill() const { return frames == 1; }
+    /// Its own frames a second. A still has no rate.
+    [[nodiscard]] double fps() const { return frames / seconds; }
+};
+
+/// The sound as its file stores it, before the channels are averaged.
+struct SoundTrack {
+    int sampleRate = 0;
+    int channels = 0;
+    double seconds = 0;
+};
+
+/// The words of a conversation, or of a document, which is a single turn.
+struct TextTrack {
+    std::vector<Turn> turns;
+
+    [[nodiscard]] bool isDocument() const { return turns.front().role == Turn::Role::Document; }
+    [[nodiscard]] std::int64_t characters() const {
+        const auto beginsCharacter = [](unsigned char byte) { return (byte & 0xC0U) != 0x80; };
+        std::int64_t count = 0;
+        for (const Turn& turn : turns) count += std::ranges::count_if(turn.text, beginsCharacter);
+        return count;
+    }
+};
+
+}  // namespace danlu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "job/medium.h"
+
+namespace danlu {
+
+struct DatasetType;
+
+const DatasetType& videoDatasets();
+const DatasetType& speechDatasets();
+const DatasetType& textDatasets();
+
+/// The type of dataset that a model of this medium trains on, and the reverse.
+const DatasetType& datasetTypeOf(Medium medium);
+Medium mediumOf(const DatasetType& type);
+
+}  // namespace danlu

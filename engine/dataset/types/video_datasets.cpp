@@ -1,0 +1,107 @@
+#include <sstream>
+
+#include "base/error.h"
+#include "dataset/buckets/cutting.h"
+#include "dataset/manifest/conventions.h"
+#include "dataset/manifest/folder.h"
+#include "dataset/media/probe.h"
+#include "dataset/types/dataset_type.h"
+
+namespace danlu {
+namespace {
+
+class ClipScanner final : public ItemScanner {
+public:
+    void noteUnlisted(Dataset& dataset, const fs::path& manifest, std::span<const fs::path> unlisted) const override {
+        noteFiles(dataset.notes, Message{"media_unlisted", {{"path", manifest.string()}}},
+                  filesWhere(unlisted, isVisual));
+    }
+
+    void readFolderNames(Dataset& dataset, const fs::path& folder) const override {
+        readFolderRepeats(dataset, folder);
+    }
+
+    void finishListing(Dataset& dataset, const Reading& reading) const override {
+        noteFiles(dataset.notes, Message{"captions_with_lines"}, checkCaptions(dataset));
+        if (reading.caption) giveDefaultCaption(dataset, *reading.caption);
+    }
+
+    std::optional<Examination> examine(const DatasetItem& item, FileMemo& memo,
+                                       RangeDecoder& /*decoder*/) const override {
+        const fs::path& file = item.path;
+        if (file.empty()) return std::nullopt;
+        if (mediaKind(file) == MediaKind::Unsupported)
+            throw InputError("media_unsupported", {{"path", file.string()}, {"kind", file.extension().string()}});
+        const MediaFacts facts = memo.recall(file, [&] { return Json(probeMedia(file)); });
+        Examination found{
+            .picture = PictureTrack{facts.width, facts.height, facts.frames, facts.seconds, facts.withinBars},
+            .contentHash = facts.contentHash};
+        const Json where{{"path", file.string()}};
+        if (facts.hdr) found.remarks.push_back(Message{"media_hdr", where});
+        if (facts.interlaced) found.remarks.push_back(Message{"media_interlaced", where});
+        if (facts.losesProfile) found.remarks.push_back(Message{"media_profile_lost", where});
+        return found;
+    }
+
+    /// A copy under another caption may be meant, so it still trains.
+    void flagCopy(DatasetItem& item, const Copy& copy) const override {
+        if (copy.hasSameCaption) return item.leaveOut(Message{"media_duplicate", copy.names});
+        item.problems.push_back(Message{"media_repeated", copy.names});
+    }
+};
+
+class ClipFitter final : public ItemFitter {
+public:
+    /// Five seconds at 480p are a common size among video models.
+    [[nodiscard]] Json defaultsWithoutModel() const override {
+        return {{"data.width", 832}, {"data.height", 480}, {"data.frames", 81}, {"data.fps", 16}};
+    }
+
+    void fit(DatasetItem& item, const Target& target, const MeasureCaption& measure) const override {
+        if (item.picture) cutIntoWindows(item, *item.picture, target);
+        if (!measure || item.trainedCaption().empty()) return;
+        const std::optional<CaptionLength> length = item.usage.caption = measure(item.trainedCaption());
+        if (!length) return;
+        const std::string path = item.path.string();
+        // A single token is the end token, so the model reads none of the words.
+        if (length->tokens == 1) item.problems.push_back(Message{"caption_unread", {{"path", path}}});
+        if (length->tokens <= length->limit) return;
+        item.problems.push_back(
+            Message{"caption_past_limit", {{"path", path}, {"tokens", length->tokens}, {"limit", length->limit}}});
+    }
+};
+
+class ClipReporter final : public ItemReporter {
+public:
+    void count(DatasetSummary& summary, const DatasetItem& item) const override {
+        if (!item.usable) return;
+        ++summary.durations.at(durationRangeOf(item));
+        for (const Window& window : item.usage.windows) ++summary.buckets[window.bucket];
+    }
+
+    [[nodiscard]] std::optional<SummaryTable> tabulate(const DatasetSummary& summary,
+                                                       const DataSource* source) const override {
+        if (source == nullptr) return std::nullopt;
+        std::ostringstream fps;
+        fps << source->fps;
+        SummaryTable table{
+            Message{"cli.dataset.buckets",
+                    {{"size", nameOf(Bucket{source->frames, source->height, source->width})}, {"fps", fps.str()}}},
+            {8}};
+        for (const auto& [bucket, samples] : summary.buckets)
+            table.rows.push_back({std::to_string(samples), nameOf(bucket)});
+        return table;
+    }
+};
+
+}  // namespace
+
+const DatasetType& videoDatasets() {
+    static const ClipScanner scanner;
+    static const ClipFitter fitter;
+    static const ClipReporter reporter;
+    static const DatasetType type{&scanner, &fitter, &reporter};
+    return type;
+}
+
+}  // namespace danlu
