@@ -10,7 +10,7 @@
 #include "support/suite.h"
 #include "ui/dataset/caption_editor.h"
 #include "ui/dataset/dataset_views.h"
-#include "ui/dataset/item_player.h"
+#include "ui/media/video/item_player.h"
 
 namespace danlu::test {
 

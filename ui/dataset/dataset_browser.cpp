@@ -6,12 +6,12 @@
 #include "app/preferences/language.h"
 #include "base/installation.h"
 #include "dataset/speech/splits.h"
-#include "ui/dataset/conversation_panel.h"
 #include "ui/dataset/edit_bar.h"
 #include "ui/dataset/filter_bar.h"
-#include "ui/dataset/item_panel.h"
 #include "ui/dataset/reading_offers.h"
-#include "ui/dataset/recording_panel.h"
+#include "ui/media/speech/recording_panel.h"
+#include "ui/media/text/conversation_panel.h"
+#include "ui/media/video/clip_panel.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {

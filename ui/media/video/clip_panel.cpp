@@ -1,4 +1,4 @@
-#include "ui/dataset/item_panel.h"
+#include "ui/media/video/clip_panel.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "ui/dataset/timeline.h"
+#include "ui/media/video/timeline.h"
 
 #include <QMouseEvent>
 #include <QPainter>

@@ -2,10 +2,10 @@
 
 #include <QLineEdit>
 
-#include "ui/dataset/item_player.h"
 #include "ui/dataset/item_view.h"
 #include "ui/dataset/switch_buttons.h"
-#include "ui/dataset/timeline.h"
+#include "ui/media/video/item_player.h"
+#include "ui/media/video/timeline.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {

@@ -1,4 +1,4 @@
-#include "ui/dataset/item_player.h"
+#include "ui/media/video/item_player.h"
 
 #include <QKeyEvent>
 #include <QPainter>

@@ -1,4 +1,4 @@
-#include "ui/dataset/conversation_panel.h"
+#include "ui/media/text/conversation_panel.h"
 
 #include <QTextFrame>
 

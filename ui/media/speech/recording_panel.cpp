@@ -1,4 +1,4 @@
-#include "ui/dataset/recording_panel.h"
+#include "ui/media/speech/recording_panel.h"
 
 #include "app/dataset/dataset_rows.h"
 #include "app/format.h"
