@@ -1,6 +1,7 @@
 #include "app/media.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "job/settings.h"
 
@@ -16,7 +17,15 @@ Medium mediumOfGoal(const std::string& goal) {
 }
 
 std::string usualGoal(Medium medium) {
-    return medium == Medium::Video ? "style" : nameOf(medium);
+    switch (medium) {
+        case Medium::Video:
+            return "style";
+        case Medium::Voice:
+            return "voice";
+        case Medium::Text:
+            return "text";
+    }
+    throw std::invalid_argument("There is no such medium");
 }
 
 Medium mediumOfJob(const Json& values) {

@@ -9,6 +9,7 @@
 #include "app/preferences/language.h"
 #include "base/error.h"
 #include "base/installation.h"
+#include "base/text_files.h"
 #include "dataset/item_name.h"
 #include "dataset/speech/splits.h"
 
@@ -135,6 +136,11 @@ void DatasetModel::choose(const std::string& key, const std::string& value) {
     m_choices[key] = value;
     setJob(job);
     Q_EMIT chosen({{key, value}});
+}
+
+void DatasetModel::adoptChoicesOf(const DatasetModel& other) {
+    const Json choices = other.m_choices;
+    for (const auto& [key, value] : choices.items()) choose(key, value);
 }
 
 Reading DatasetModel::reading() const {
@@ -306,6 +312,17 @@ void DatasetModel::edit(std::function<void(EditHistory&)> action, std::string ty
             Q_EMIT edited();
         });
     });
+}
+
+fs::path DatasetModel::firstUndecodedFile() const {
+    std::vector<Message> problems = m_scan.notes;
+    if (m_scan.error) problems.push_back(*m_scan.error);
+    if (m_summary.problems.contains(ProblemKind::Encoding)) {
+        const auto isUndecoded = [](const DatasetItem& item) { return hasProblem(item, ProblemKind::Encoding); };
+        problems = std::ranges::find_if(m_items, isUndecoded)->problems;
+    }
+    const auto found = std::ranges::find_if(problems, isEncodingProblem);
+    return found == problems.end() ? "" : found->arguments.value("path", "");
 }
 
 QString DatasetModel::nameOf(const DatasetItem& item) const {

@@ -51,6 +51,8 @@ public:
     void setTentativeJob(JobFile job);
     /// Sets `data.encoding` or `data.caption` for this dataset, as the browser offers to.
     void choose(const std::string& key, const std::string& value);
+    /// Chooses all that was chosen for the other model since it opened its dataset.
+    void adoptChoicesOf(const DatasetModel& other);
 
     void saveCaptions(std::vector<CaptionEdit> edits);
     void saveMarks(std::vector<MarkEdit> edits);
@@ -80,6 +82,8 @@ public:
     [[nodiscard]] int usableCount() const { return m_summary.usable; }
     /// Whether the items are as the files and the job now make them.
     [[nodiscard]] bool isSettled() const { return m_isCurrent && !m_scan.running && !m_tokens.isBusy(); }
+    /// A file whose encoding is not certain, or an empty path.
+    [[nodiscard]] fs::path firstUndecodedFile() const;
     /// An item's path from the dataset's folder, and its place in that file.
     [[nodiscard]] QString nameOf(const DatasetItem& item) const;
     /// The problems as sentences, without the dataset's folder in each.

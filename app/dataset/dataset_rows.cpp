@@ -150,11 +150,9 @@ void DatasetRows::arrange(Cause cause) {
     Q_EMIT rearranged();
 }
 
-bool DatasetRows::shows(int column) const {
-    if (column <= Caption) return true;
-    if (medium() == Medium::Video) return column <= Tokens;
-    if (medium() == Medium::Text) return column >= Messages;
-    return column == Duration || column == Speaker || column == Rate;
+void DatasetRows::setCaptionTitle(const QString& title) {
+    m_captionTitle = title;
+    Q_EMIT headerDataChanged(Qt::Horizontal, Caption, Caption);
 }
 
 int DatasetRows::rowCount(const QModelIndex& parent) const {
@@ -173,12 +171,9 @@ QVariant DatasetRows::data(const QModelIndex& index, int role) const {
 
 QVariant DatasetRows::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-    const QString words =
-        QStringList{Tr::tr("Caption"), Tr::tr("Transcript"), Tr::tr("Beginning")}.at(static_cast<int>(medium()));
-    return QStringList{Tr::tr("File"),      Tr::tr("Status"),    words,
-                       Tr::tr("Trains as"), Tr::tr("Duration"),  Tr::tr("Picture"),
-                       Tr::tr("Tokens"),    Tr::tr("Speaker"),   Tr::tr("Sample rate"),
-                       Tr::tr("Messages"),  Tr::tr("Characters")}
+    return QStringList{Tr::tr("File"),        Tr::tr("Status"),   m_captionTitle,      Tr::tr("Trains as"),
+                       Tr::tr("Duration"),    Tr::tr("Picture"),  Tr::tr("Tokens"),    Tr::tr("Speaker"),
+                       Tr::tr("Sample rate"), Tr::tr("Messages"), Tr::tr("Characters")}
         .value(section);
 }
 

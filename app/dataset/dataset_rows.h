@@ -39,10 +39,8 @@ public:
     /// Once its caption has been edited, this row stays whatever the filter says, so that the user can go on typing.
     void setCurrent(int row);
     void sort(int column, Qt::SortOrder order) override;
+    void setCaptionTitle(const QString& title);
 
-    [[nodiscard]] Medium medium() const { return m_dataset.medium(); }
-    /// Whether a column means something for that medium.
-    [[nodiscard]] bool shows(int column) const;
     [[nodiscard]] const DatasetItem& item(int row) const { return m_dataset.items().at(m_numbers.at(row)); }
     /// A row's position among the dataset's items.
     [[nodiscard]] int numberAt(int row) const { return m_numbers.at(row); }
@@ -62,6 +60,7 @@ private:
     [[nodiscard]] bool passes(const DatasetItem& candidate) const;
 
     DatasetModel& m_dataset;
+    QString m_captionTitle;
     QStringList m_words;
     Filter m_filter;
     int m_column = Name;

@@ -9,10 +9,11 @@
 
 namespace danlu {
 
-CaptionEditor::CaptionEditor(DatasetModel& dataset, QLabel* count) : m_dataset(dataset), m_count(count) {
+CaptionEditor::CaptionEditor(DatasetModel& dataset, QLabel* count, const Wording& wording)
+    : m_dataset(dataset), m_count(count), m_pastLimit(wording.pastLimit) {
     setObjectName("item-caption");
-    setAccessibleName(Tr::tr("Caption"));
-    setPlaceholderText(Tr::tr("Describe what it shows. Enter saves and goes to the next."));
+    setAccessibleName(wording.name);
+    setPlaceholderText(wording.placeholder);
     setTabChangesFocus(true);
     setMinimumHeight(2 * kControlHeight);
     m_count->setObjectName("token-count");
@@ -73,9 +74,7 @@ void CaptionEditor::showCount() {
                                               : Tr::tr("%1; choose a model to count tokens").arg(characters));
         return;
     }
-    const QString sentence = isCut && m_dataset.medium() == Medium::Video
-                                 ? Tr::tr("%1 of %2 tokens: the end is cut off")
-                                 : Tr::tr("%1 of %2 tokens");
+    const QString sentence = isCut ? m_pastLimit : Tr::tr("%1 of %2 tokens");
     m_count->setText(sentence.arg(length->tokens).arg(length->limit));
 }
 

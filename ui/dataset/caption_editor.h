@@ -12,8 +12,15 @@ class CaptionEditor : public QPlainTextEdit {
     Q_OBJECT
 
 public:
+    struct Wording {
+        QString name;
+        QString placeholder;
+        /// What `count` says of a text that is too long. %1 stands for its tokens, and %2 for the limit.
+        QString pastLimit;
+    };
+
     /// `count` shows the tokens of the text as it is typed.
-    CaptionEditor(DatasetModel& dataset, QLabel* count);
+    CaptionEditor(DatasetModel& dataset, QLabel* count, const Wording& wording);
 
     /// What is being typed stays, if this is still the same caption.
     void setItem(const DatasetItem& item);
@@ -37,6 +44,7 @@ private:
 
     DatasetModel& m_dataset;
     QLabel* m_count;
+    QString m_pastLimit;
     CaptionPlace m_place;
     std::string m_saved;
     bool m_isGuess = false;

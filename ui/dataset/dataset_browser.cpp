@@ -8,10 +8,9 @@
 #include "dataset/speech/splits.h"
 #include "ui/dataset/edit_bar.h"
 #include "ui/dataset/filter_bar.h"
+#include "ui/dataset/item_view.h"
 #include "ui/dataset/reading_offers.h"
-#include "ui/media/speech/recording_panel.h"
-#include "ui/media/text/conversation_panel.h"
-#include "ui/media/video/clip_panel.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -28,63 +27,15 @@ QString describeScan(const DatasetModel& dataset) {
     return summary.heldOut > 0 ? Tr::tr("%1, and %2 held out").arg(training).arg(summary.heldOut) : training;
 }
 
-QString describeTarget(const DataSource& source) {
-    if (!source.bucketRules.empty()) return Tr::tr("Shown for the job's bucket table");
-    const QString size =
-        formatClipSize(QString::number(source.width), QString::number(source.height), QString::number(source.frames));
-    return Tr::tr("Shown for a job of %1 at %2 fps").arg(size).arg(source.fps);
-}
-
-QString describeSpeakers(const DatasetSummary& summary) {
-    constexpr int kMostNamed = 8;
-    QStringList parts;
-    for (const auto& [name, total] : longestSpeakers(summary)) {
-        if (parts.size() < kMostNamed)
-            parts << Tr::tr("%1: %2").arg(QString::fromStdString(name), formatHours(total.seconds));
-    }
-    if (parts.size() > 1)
-        parts.prepend(Tr::tr("%1 from %2 speakers").arg(formatHours(summary.seconds)).arg(summary.speakers.size()));
-    return parts.join(" · ");
-}
-
-QString describeContents(const DatasetModel& dataset) {
-    const DatasetSummary& summary = dataset.summary();
-    if (dataset.medium() != dataset.target().medium) return {};
-    if (dataset.medium() == Medium::Video) return describeTarget(dataset.target().source);
-    if (dataset.medium() == Medium::Voice) return describeSpeakers(summary);
-    QStringList parts;
-    if (summary.conversations > 0) parts << Tr::tr("Conversations: %1").arg(summary.conversations);
-    if (summary.documents > 0) parts << Tr::tr("Documents: %1").arg(summary.documents);
-    return (parts << Tr::tr("%1 characters").arg(QLocale().toString(qlonglong{summary.characters}))).join(" · ");
-}
-
-struct Invitation {
-    QString icon;
-    QString title;
-    QString hint;
-};
-
+/// Without a medium, a dataset of any will do.
 Invitation invitationFor(std::optional<Medium> medium) {
-    if (medium == Medium::Voice) {
-        return {"sound", Tr::tr("Drop a folder of recordings here"),
-                Tr::tr("Give each one its transcript in a .txt file of the same name, or use a Kaldi, LJSpeech or "
-                       "GPT-SoVITS list. Your recordings are never changed.")};
-    }
-    if (medium == Medium::Text) {
-        return {"folder", Tr::tr("Drop conversations or documents here"),
-                Tr::tr("Use a chat or Alpaca file in JSON or JSONL, or a folder of .txt files. Your texts are never "
-                       "changed.")};
-    }
-    if (medium == Medium::Video) {
-        return {
-            "folder", Tr::tr("Drop a folder of clips or images here"),
-            Tr::tr(
-                "Give each one a caption in a .txt file of the same name, or use the list from another trainer. Your "
-                "clips are never changed.")};
-    }
-    return {"folder", Tr::tr("Drop clips, recordings or texts here"),
-            Tr::tr("Give each clip or recording its text in a .txt file of the same name, or use the list from another "
-                   "trainer. Your clips and recordings are never changed.")};
+    if (medium) return presentationOf(*medium).dataset.invitation;
+    return {.icon = "folder",
+            .title = Tr::tr("Drop clips, recordings or texts here"),
+            .hint = Tr::tr(
+                "Give each clip or recording its text in a .txt file of the same name, or use the list from another "
+                "trainer. Your clips and recordings are never changed."),
+            .offersStarter = true};
 }
 
 }  // namespace
@@ -137,7 +88,7 @@ QLayout* DatasetBrowser::buildChoosers(bool prominent) {
     }
     QBoxLayout* choosers = row({primaryButton("choose-dataset", Tr::tr("Choose a folder..."), chooseFolder),
                                 button("choose-list", Tr::tr("Choose a file..."), chooseList)});
-    if (m_dataset.wantedMedium().value_or(Medium::Video) == Medium::Video) {
+    if (invitationFor(m_dataset.wantedMedium()).offersStarter) {
         choosers->addWidget(
             button("starter-dataset", Tr::tr("Use the starter's clips"), [this] { m_choose(kStarter); }));
     }
@@ -174,14 +125,13 @@ void DatasetBrowser::fitPanel() {
     const Medium medium = m_dataset.medium();
     if (std::exchange(m_panelMedium, medium) == medium) return;
     delete std::exchange(m_panel, nullptr);
-    if (medium == Medium::Video) m_panel = new ItemPanel(m_dataset);
-    if (medium == Medium::Voice) m_panel = new RecordingPanel(m_dataset);
-    if (medium == Medium::Text) m_panel = new ConversationPanel(m_dataset);
+    const DatasetPresentation presentation = presentationOf(medium).dataset;
+    m_panel = presentation.makePanel(m_dataset);
     m_panel->setMinimumWidth(kNarrowestPanel);
     m_panes->addWidget(m_panel);
     m_panes->setSizes({kPanelWidth, kPanelWidth});
-    m_play->setVisible(medium == Medium::Voice);
-    m_editCaption->setText(medium == Medium::Voice ? Tr::tr("Edit the transcript") : Tr::tr("Edit the caption"));
+    m_play->setVisible(m_panel->playsSound());
+    if (presentation.captions) m_editCaption->setText(presentation.captions->edit);
     m_editCaption->setVisible(m_panel->editor() != nullptr);
     if (m_panel->editor() == nullptr) return;
     connect(m_panel->editor(), &CaptionEditor::left, this,
@@ -189,10 +139,10 @@ void DatasetBrowser::fitPanel() {
 }
 
 void DatasetBrowser::showInvitation() {
-    const auto [icon, title, hint] = invitationFor(m_dataset.wantedMedium());
-    if (std::exchange(m_invitationTitle, title) == title) return;
+    const Invitation invitation = invitationFor(m_dataset.wantedMedium());
+    if (std::exchange(m_invitationTitle, invitation.title) == invitation.title) return;
     clearLayout(*m_invitation);
-    m_invitation->addWidget(emptyState(icon, title, hint, group(buildChoosers(true))));
+    m_invitation->addWidget(emptyState(invitation.icon, invitation.title, invitation.hint, group(buildChoosers(true))));
 }
 
 void DatasetBrowser::showSplitOffer() {
@@ -224,7 +174,10 @@ void DatasetBrowser::showScan() {
     m_empty->setVisible(!chosen);
     m_path->setText(formatSource(m_dataset.path()));
     m_summary->setText(describeScan(m_dataset));
-    m_target->setText(describeContents(m_dataset));
+    const Target& target = m_dataset.target();
+    const bool suitsJob = m_dataset.medium() == target.medium;
+    m_target->setText(suitsJob ? presentationOf(target.medium).dataset.describe(m_dataset.summary(), target.source)
+                               : QString());
     showInvitation();
     showSplitOffer();
     m_progress->setVisible(scan.running);

@@ -3,36 +3,29 @@
 #include <QWidget>
 #include <functional>
 
-#include "dataset/report.h"
+#include "ui/dataset/dataset_presentation.h"
 
 namespace danlu {
 
 class BarChart;
 
-/// How the items that train spread over buckets or speakers, and over durations. A click on a bar asks for its items.
+/// How the items that train spread over their medium's groups, and over durations. A click on a bar asks for its items.
 class DatasetCharts : public QWidget {
 public:
-    DatasetCharts(std::function<void(const Bucket&)> pickBucket, std::function<void(int range)> pickDuration,
-                  std::function<void(const std::string&)> pickSpeaker);
+    DatasetCharts(ChartStyle style, const std::function<void(const ItemGroup&)>& pick);
 
-    void setSummary(const DatasetSummary& summary, Medium medium);
+    void setSummary(const DatasetSummary& summary);
 
 private:
-    void showBuckets(const DatasetSummary& summary);
-    void showSpeakers(const DatasetSummary& summary);
+    void showGroups(const DatasetSummary& summary);
+    void showDurations(const DatasetSummary& summary);
 
-    std::vector<Bucket> m_buckets;
-    std::vector<std::string> m_speakers;
-    int m_firstRange = 0;  ///< Recordings have no bar for images.
-    BarChart* m_bucketChart;
-    BarChart* m_speakerChart;
+    ChartStyle m_style;
+    BarChart* m_groupChart;
     BarChart* m_durationChart;
 };
 
-/// The buckets with their samples, the fullest first.
-std::vector<std::pair<Bucket, int>> fullestBuckets(const DatasetSummary& summary);
-/// The speakers with their totals, the longest first.
-std::vector<std::pair<std::string, SpeakerTotal>> longestSpeakers(const DatasetSummary& summary);
-QString describeDurationRange(int range);
+/// The usable items of one of the summary's ranges of duration.
+ItemGroup durationGroup(const DatasetSummary& summary, int range);
 
 }  // namespace danlu

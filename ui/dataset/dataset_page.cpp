@@ -15,8 +15,7 @@ DatasetPage::DatasetPage(Workspace& workspace, Navigator& navigator) {
         const Medium medium = workspace.dataset.medium();
         if (workspace.draft.medium() != medium) workspace.draft.chooseGoal(usualGoal(medium));
         workspace.draft.chooseData(workspace.dataset.path());
-        const Json choices = workspace.dataset.choices();
-        for (const auto& [key, value] : choices.items()) workspace.draft.dataset().choose(key, value);
+        workspace.draft.dataset().adoptChoicesOf(workspace.dataset);
         navigator.showWizard(WizardStep::Goal);
     });
     layOutPage(*this, {row({label(Tr::tr("Dataset"), TextRole::Title), grow(), new CacheStatus, train}),

@@ -6,7 +6,6 @@
 #include <QScrollBar>
 #include <QStyledItemDelegate>
 
-#include "app/playback/sound_images.h"
 #include "app/preferences/language.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -14,9 +13,6 @@
 namespace danlu {
 namespace {
 
-constexpr int kNarrowestTile = 150;
-constexpr int kNarrowestSoundTile = 200;
-constexpr int kWaveformHeight = 72;
 constexpr qreal kLeftOutOpacity = 0.4;
 
 Tone toneOf(ItemStatus status) {
@@ -42,8 +38,8 @@ void drawLine(QPainter& painter, const QRect& area, const QString& text, Qt::Tex
 
 class TileDelegate : public QStyledItemDelegate {
 public:
-    TileDelegate(const DatasetRows& rows, Thumbnails& thumbnails, QListView& view)
-        : QStyledItemDelegate(&view), m_rows(rows), m_thumbnails(thumbnails), m_view(view) {}
+    TileDelegate(const DatasetRows& rows, Thumbnails& thumbnails, TileStyle style, QListView& view)
+        : QStyledItemDelegate(&view), m_rows(rows), m_thumbnails(thumbnails), m_style(std::move(style)), m_view(view) {}
 
     [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
         return m_view.gridSize();
@@ -63,9 +59,8 @@ public:
         paintPicture(*painter, picture, m_rows.item(index.row()));
 
         const QRect line(inner.left(), picture.bottom() + space::kTiny, inner.width(), lineHeight);
-        const QString length = m_rows.medium() == Medium::Voice
-                                   ? index.siblingAtColumn(DatasetRows::Duration).data().toString()
-                                   : QString();
+        const QString length =
+            m_style.showsDuration ? index.siblingAtColumn(DatasetRows::Duration).data().toString() : QString();
         const int lengthWidth = length.isEmpty() ? 0 : painter->fontMetrics().horizontalAdvance(length) + space::kSmall;
         painter->setPen(colors.text);
         drawLine(*painter, line.adjusted(0, 0, -lengthWidth, 0), index.data().toString(), Qt::ElideMiddle);
@@ -83,23 +78,14 @@ private:
         const Theme& colors = theme();
         const ItemStatus status = statusOf(item);
         drawPanel(painter, area, colors.wash(colors.text, 0.06F));
-        const bool isVoice = m_rows.medium() == Medium::Voice;
-        QImage thumbnail;
-        if (!item.examined || item.picture || item.sound) {
-            thumbnail = isVoice ? m_thumbnails.waveformOf(item) : m_thumbnails.of(item);
-        }
+        const bool mayHaveOne = !item.examined || item.picture || item.sound;
+        const QImage thumbnail = mayHaveOne ? m_style.thumbnail(m_thumbnails, item) : QImage();
         painter.save();
         painter.setOpacity(status == ItemStatus::Excluded ? kLeftOutOpacity : 1);
         if (thumbnail.isNull()) {
-            (isVoice ? m_noSound : m_noPicture)
-                .paint(&painter, QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, {32, 32}, area));
-        } else if (isVoice) {
-            painter.setRenderHint(QPainter::SmoothPixmapTransform);
-            painter.drawImage(
-                area.adjusted(space::kTiny, space::kTiny, -space::kTiny, -space::kTiny),
-                tinted(thumbnail, item.usable ? colors.wash(colors.accent, 0.75F) : colors.wash(colors.text, 0.35F)));
+            m_icon.paint(&painter, QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, {32, 32}, area));
         } else {
-            drawPicture(painter, area, thumbnail);
+            m_style.draw(painter, area, thumbnail, item);
         }
         painter.restore();
         if (status == ItemStatus::Trains || status == ItemStatus::Pending) return;
@@ -109,9 +95,9 @@ private:
 
     const DatasetRows& m_rows;
     Thumbnails& m_thumbnails;
+    TileStyle m_style;
     const QListView& m_view;
-    QIcon m_noPicture = tintedIcon("film", theme().wash(theme().text, 0.3F));
-    QIcon m_noSound = tintedIcon("sound", theme().wash(theme().text, 0.3F));
+    QIcon m_icon = tintedIcon(m_style.icon, theme().wash(theme().text, 0.3F));
 };
 
 class CellDelegate : public QStyledItemDelegate {
@@ -154,14 +140,13 @@ void dress(QAbstractItemView& view, const char* name) {
 
 }  // namespace
 
-DatasetGrid::DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails) : m_rows(rows) {
+DatasetGrid::DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails) : m_rows(rows), m_thumbnails(thumbnails) {
     dress(*this, "items");
     setFlow(LeftToRight);
     setWrapping(true);
     setResizeMode(Adjust);
     setUniformItemSizes(true);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    setItemDelegate(new TileDelegate(rows, thumbnails, *this));
     QListView::setModel(&rows);
 
     // Thumbnails arrive far faster than the eye needs.
@@ -174,18 +159,27 @@ DatasetGrid::DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails) : m_rows(row
     });
 }
 
+void DatasetGrid::setTiles(const std::optional<TileStyle>& style) {
+    m_style = style;
+    if (!style) return;
+    QAbstractItemDelegate* before = itemDelegate();
+    setItemDelegate(new TileDelegate(m_rows, m_thumbnails, *style, *this));
+    delete before;
+    fitTiles();
+}
+
 void DatasetGrid::resizeEvent(QResizeEvent* event) {
     fitTiles();
     QListView::resizeEvent(event);
 }
 
 void DatasetGrid::fitTiles() {
+    if (!m_style) return;
     // Tiles stretch to fill the row. Room for the scroll bar is always kept, or its coming and going would reflow them.
     const int room = width() - verticalScrollBar()->sizeHint().width() - 2;
-    const bool isVoice = m_rows.medium() == Medium::Voice;
-    const int tileWidth = room / std::max(1, room / (isVoice ? kNarrowestSoundTile : kNarrowestTile));
+    const int tileWidth = room / std::max(1, room / m_style->narrowest);
     const int textHeight = 2 * QFontMetrics(fontFor(TextRole::Caption)).height();
-    setGridSize({tileWidth, (isVoice ? kWaveformHeight : tileWidth * 2 / 3) + textHeight + space::kSmall});
+    setGridSize({tileWidth, m_style->pictureHeight(tileWidth) + textHeight + space::kSmall});
 }
 
 DatasetTable::DatasetTable(DatasetRows& rows) : m_rows(rows) {
@@ -206,27 +200,29 @@ DatasetTable::DatasetTable(DatasetRows& rows) : m_rows(rows) {
     setSortingEnabled(true);
 }
 
-void DatasetTable::fitColumns() {
-    constexpr std::array<int, DatasetRows::ColumnCount> kWidths{132, 124, 200, 124, 80, 100, 72, 88, 104, 92, 100};
+void DatasetTable::setColumns(const TableStyle& style) {
+    m_rows.setCaptionTitle(style.captionTitle);
+    m_widensCaption = style.widensCaption;
     QHeaderView& header = *horizontalHeader();
-    for (int column = 0; column < DatasetRows::ColumnCount; ++column) {
-        header.resizeSection(column, kWidths.at(column));
-        header.setSectionHidden(column, !m_rows.shows(column));
+    header.setStretchLastSection(false);
+    for (int column = 0; column < DatasetRows::ColumnCount; ++column) header.hideSection(column);
+    for (const auto& [column, width] : style.columns) {
+        header.showSection(column);
+        header.resizeSection(column, width);
     }
-    header.setStretchLastSection(m_rows.medium() == Medium::Video);
-    if (m_rows.medium() == Medium::Voice) header.resizeSection(DatasetRows::Status, 144);
-    if (!m_rows.shows(header.sortIndicatorSection())) header.setSortIndicator(DatasetRows::Name, Qt::AscendingOrder);
-    widenWords();
+    header.setStretchLastSection(!m_widensCaption);
+    if (header.isSectionHidden(header.sortIndicatorSection()))
+        header.setSortIndicator(DatasetRows::Name, Qt::AscendingOrder);
+    widenCaption();
 }
 
 void DatasetTable::resizeEvent(QResizeEvent* event) {
     QTableView::resizeEvent(event);
-    if (event->size().width() != event->oldSize().width()) widenWords();
+    if (event->size().width() != event->oldSize().width()) widenCaption();
 }
 
-void DatasetTable::widenWords() {
-    // They are what tells recordings and texts apart.
-    if (m_rows.medium() == Medium::Video) return;
+void DatasetTable::widenCaption() {
+    if (!m_widensCaption) return;
     constexpr int kNarrowest = 160;
     const int others = horizontalHeader()->length() - columnWidth(DatasetRows::Caption);
     setColumnWidth(DatasetRows::Caption, std::max(kNarrowest, viewport()->width() - others));

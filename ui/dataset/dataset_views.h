@@ -4,6 +4,7 @@
 #include <QTableView>
 
 #include "app/dataset/dataset_rows.h"
+#include "ui/dataset/dataset_presentation.h"
 
 namespace danlu {
 
@@ -12,30 +13,34 @@ class DatasetGrid : public QListView {
 public:
     DatasetGrid(DatasetRows& rows, Thumbnails& thumbnails);
 
-    /// To the view's width and the dataset's medium.
-    void fitTiles();
+    /// Without a style, the grid is not to be shown.
+    void setTiles(const std::optional<TileStyle>& style);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
+    void fitTiles();
+
     const DatasetRows& m_rows;
+    Thumbnails& m_thumbnails;
+    std::optional<TileStyle> m_style;
 };
 
 class DatasetTable : public QTableView {
 public:
     explicit DatasetTable(DatasetRows& rows);
 
-    /// Shows those that suit the dataset's medium.
-    void fitColumns();
+    void setColumns(const TableStyle& style);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    void widenWords();
+    void widenCaption();
 
-    const DatasetRows& m_rows;
+    DatasetRows& m_rows;
+    bool m_widensCaption = false;
 };
 
 }  // namespace danlu

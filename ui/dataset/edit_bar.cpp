@@ -61,13 +61,12 @@ EditBar::EditBar(DatasetModel& dataset, ItemList& list)
 }
 
 void EditBar::fitMedium() {
-    const Medium medium = m_dataset.medium();
-    m_captions->setText(medium == Medium::Voice ? Tr::tr("Transcripts...") : Tr::tr("Captions..."));
-    m_captions->setVisible(medium != Medium::Text);
-    if (medium == Medium::Text) m_captions->setChecked(false);
-    // A transcript must hold only what is said.
+    const std::optional<CaptionWording>& captions = m_list.presentation().captions;
+    m_captions->setVisible(captions.has_value());
+    if (!captions) return m_captions->setChecked(false);
+    m_captions->setText(captions->tools);
     for (QWidget* part : std::initializer_list<QWidget*>{m_trigger, m_addTrigger})
-        part->setVisible(medium == Medium::Video);
+        part->setVisible(captions->offersTriggerWord);
 }
 
 void EditBar::showCaptionTools() {

@@ -34,15 +34,10 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
     connect(m_search, &QLineEdit::textChanged, &list.rows(), &DatasetRows::setSearch);
     connect(m_search, &QLineEdit::returnPressed, &list, qOverload<>(&QWidget::setFocus));
     connect(m_filter, &QComboBox::activated, this, [this](int index) { choose(m_choices.at(index)); });
-    const auto showInGrid = [this](Choice choice) {
-        choose(std::move(choice));
+    connect(&list, &ItemList::groupPicked, this, [this](const ItemGroup& picked) {
+        choose(picked);
         m_views->choose(ItemList::Grid);
-    };
-    connect(&list, &ItemList::bucketPicked, this,
-            [showInGrid](const Bucket& bucket) { showInGrid(bucketChoice(bucket, 0)); });
-    connect(&list, &ItemList::durationPicked, this, [showInGrid](int range) { showInGrid(durationChoice(range, 0)); });
-    connect(&list, &ItemList::speakerPicked, this,
-            [showInGrid](const std::string& speaker) { showInGrid(speakerChoice(speaker, 0)); });
+    });
     connect(&list, &ItemList::mediumChanged, this, &FilterBar::fitMedium);
     connect(&dataset, &DatasetModel::scanChanged, this, [this] {
         if (std::exchange(m_path, m_dataset.path()) != m_dataset.path()) {
@@ -57,16 +52,14 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
 }
 
 void FilterBar::fitMedium() {
-    const Medium medium = m_dataset.medium();
-    const QStringList hints{Tr::tr("Search names and captions"), Tr::tr("Search names and transcripts"),
-                            Tr::tr("Search the texts")};
-    m_search->setPlaceholderText(hints.at(static_cast<int>(medium)));
+    const DatasetPresentation& presentation = m_list.presentation();
+    m_search->setPlaceholderText(presentation.searchHint);
     m_search->setAccessibleName(m_search->placeholderText());
-    m_views->setVisible(medium != Medium::Text);
+    m_views->setVisible(presentation.tiles.has_value());
     m_order->clear();
     const DatasetRows& rows = m_list.rows();
-    for (int column = 0; column < DatasetRows::ColumnCount; ++column) {
-        if (!rows.shows(column)) continue;
+    for (const TableStyle::Column& shown : presentation.table.columns) {
+        const int column = shown.id;
         m_order->addItem(Tr::tr("Sort: %1").arg(rows.headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()),
                          column);
     }
@@ -99,26 +92,10 @@ QLayout* FilterBar::buildSorting() {
     return row({m_order, reverse}, space::kTiny);
 }
 
-FilterBar::Choice FilterBar::bucketChoice(const Bucket& bucket, int count) {
-    return {formatBucket(bucket), count, [bucket](const DatasetItem& item) {
-                return item.usable && std::ranges::count(item.usage.windows, bucket, &Window::bucket) > 0;
-            }};
-}
-
-FilterBar::Choice FilterBar::durationChoice(int range, int count) {
-    return {describeDurationRange(range), count,
-            [range](const DatasetItem& item) { return item.usable && durationRangeOf(item) == range; }};
-}
-
-FilterBar::Choice FilterBar::speakerChoice(const std::string& speaker, int count) {
-    return {Tr::tr("Speaker: %1").arg(QString::fromStdString(speaker)), count,
-            [speaker](const DatasetItem& item) { return item.speaker == speaker; }};
-}
-
-std::vector<FilterBar::Choice> FilterBar::choices() const {
+std::vector<ItemGroup> FilterBar::choices() const {
     const DatasetSummary& summary = m_dataset.summary();
-    std::vector<Choice> all{{Tr::tr("All items"), static_cast<int>(m_dataset.items().size()), {}},
-                            {Tr::tr("Any problem"), summary.needingAttention, needsAttention}};
+    std::vector<ItemGroup> all{{Tr::tr("All items"), static_cast<int>(m_dataset.items().size()), {}},
+                               {Tr::tr("Any problem"), summary.needingAttention, needsAttention}};
     for (const auto& [kind, count] : summary.problems) {
         all.push_back(
             {say(labelOf(kind)), count, [wanted = kind](const DatasetItem& item) { return hasProblem(item, wanted); }});
@@ -126,16 +103,16 @@ std::vector<FilterBar::Choice> FilterBar::choices() const {
     all.push_back({Tr::tr("Held out"), summary.heldOut,
                    [](const DatasetItem& item) { return item.usable && item.marks.heldOut; }});
     all.push_back({Tr::tr("Trimmed"), summary.trimmed, [](const DatasetItem& item) { return item.marks.isTrimmed(); }});
-    for (const auto& [speaker, total] : summary.speakers) all.push_back(speakerChoice(speaker, total.listed));
-    for (const auto& [bucket, count] : fullestBuckets(summary)) all.push_back(bucketChoice(bucket, count));
-    for (int range = 0; range < kDurationRanges; ++range)
-        all.push_back(durationChoice(range, summary.durations.at(range)));
-    all.erase(std::remove_if(all.begin() + 1, all.end(), [](const Choice& choice) { return choice.count == 0; }),
+    if (const std::optional<ChartStyle>& charts = m_list.presentation().charts) {
+        for (ChartStyle::Bar& bar : charts->bars(summary)) all.push_back(std::move(bar.group));
+    }
+    for (int range = 0; range < kDurationRanges; ++range) all.push_back(durationGroup(summary, range));
+    all.erase(std::remove_if(all.begin() + 1, all.end(), [](const ItemGroup& choice) { return choice.count == 0; }),
               all.end());
     return all;
 }
 
-void FilterBar::choose(Choice choice) {
+void FilterBar::choose(ItemGroup choice) {
     m_chosen = std::move(choice);
     m_list.rows().setFilter(m_chosen.filter);
     showChoices();
@@ -143,10 +120,10 @@ void FilterBar::choose(Choice choice) {
 
 void FilterBar::showChoices() {
     m_choices = choices();
-    auto chosen = m_chosen.filter ? std::ranges::find(m_choices, m_chosen.name, &Choice::name) : m_choices.begin();
+    auto chosen = m_chosen.filter ? std::ranges::find(m_choices, m_chosen.name, &ItemGroup::name) : m_choices.begin();
     if (chosen == m_choices.end()) chosen = m_choices.insert(chosen, {m_chosen.name, 0, m_chosen.filter});
     QStringList names;
-    for (const Choice& choice : m_choices) names << Tr::tr("%1 (%2)").arg(choice.name).arg(choice.count);
+    for (const ItemGroup& choice : m_choices) names << Tr::tr("%1 (%2)").arg(choice.name).arg(choice.count);
     m_filter->clear();
     m_filter->addItems(names);
     m_filter->setCurrentIndex(static_cast<int>(chosen - m_choices.begin()));

@@ -16,18 +16,9 @@ public:
     void focusSearch();
 
 private:
-    struct Choice {
-        QString name;
-        int count = 0;
-        DatasetRows::Filter filter;
-    };
-
-    static Choice bucketChoice(const Bucket& bucket, int count);
-    static Choice durationChoice(int range, int count);
-    static Choice speakerChoice(const std::string& speaker, int count);
-    [[nodiscard]] std::vector<Choice> choices() const;
+    [[nodiscard]] std::vector<ItemGroup> choices() const;
     QLayout* buildSorting();
-    void choose(Choice choice);
+    void choose(ItemGroup choice);
     void showChoices();
     void fitMedium();
 
@@ -37,8 +28,8 @@ private:
     QComboBox* m_filter = new QComboBox;
     QComboBox* m_order = new QComboBox;
     SwitchButtons* m_views;
-    std::vector<Choice> m_choices;
-    Choice m_chosen;
+    std::vector<ItemGroup> m_choices;
+    ItemGroup m_chosen;
     fs::path m_path;
 };
 

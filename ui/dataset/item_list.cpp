@@ -6,6 +6,7 @@
 
 #include "app/preferences/language.h"
 #include "dataset/item_name.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {
@@ -37,12 +38,6 @@ ItemList::ItemList(DatasetModel& dataset)
 
 void ItemList::setView(View view) {
     m_view = view;
-    if (view == Charts && m_charts == nullptr) {
-        m_charts = new DatasetCharts([this](const Bucket& bucket) { Q_EMIT bucketPicked(bucket); },
-                                     [this](int range) { Q_EMIT durationPicked(range); },
-                                     [this](const std::string& speaker) { Q_EMIT speakerPicked(speaker); });
-        addWidget(m_charts);
-    }
     showItems();
     if (auto* list = qobject_cast<QAbstractItemView*>(currentWidget())) list->scrollTo(m_selection->currentIndex());
 }
@@ -133,16 +128,22 @@ void ItemList::restore() {
 
 void ItemList::showItems() {
     if (std::exchange(m_medium, m_dataset.medium()) != m_dataset.medium()) {
-        m_grid->fitTiles();
-        m_table->fitColumns();
+        m_presentation = presentationOf(m_dataset.medium()).dataset;
+        m_grid->setTiles(m_presentation.tiles);
+        m_table->setColumns(m_presentation.table);
+        delete std::exchange(m_charts, nullptr);
         Q_EMIT mediumChanged();
     }
-    // Texts have nothing to picture.
-    const View view = m_medium == Medium::Text ? Table : m_view;
+    const View view = m_presentation.tiles ? m_view : Table;
     QWidget* page = view == Table ? static_cast<QWidget*>(m_table) : m_grid;
     if (m_rows->rowCount() == 0 && !m_dataset.items().empty()) page = m_nothing;
-    if (view == Charts) {
-        m_charts->setSummary(m_dataset.summary(), *m_medium);
+    if (view == Charts && m_presentation.charts) {
+        if (m_charts == nullptr) {
+            m_charts = new DatasetCharts(*m_presentation.charts,
+                                         [this](const ItemGroup& picked) { Q_EMIT groupPicked(picked); });
+            addWidget(m_charts);
+        }
+        m_charts->setSummary(m_dataset.summary());
         page = m_charts;
     }
     setCurrentWidget(page);

@@ -23,6 +23,8 @@ public:
     /// For the context menu, with its shortcut active in the grid and the table.
     void offer(QAction* action);
 
+    /// That of the items' medium.
+    [[nodiscard]] const DatasetPresentation& presentation() const { return m_presentation; }
     DatasetRows& rows() { return *m_rows; }
     QHeaderView& header() { return *m_table->horizontalHeader(); }
     /// These pointers last until the dataset's items change.
@@ -34,9 +36,8 @@ Q_SIGNALS:
     void changed();
     /// By a double click.
     void opened();
-    void bucketPicked(const Bucket& bucket);
-    void durationPicked(int range);
-    void speakerPicked(const std::string& speaker);
+    /// By a click on a bar of the charts.
+    void groupPicked(const danlu::ItemGroup& picked);
     /// The items are of another medium than before.
     void mediumChanged();
 
@@ -55,6 +56,7 @@ private:
     QItemSelectionModel* m_selection;
     View m_view = Grid;
     std::optional<Medium> m_medium;
+    DatasetPresentation m_presentation;
 
     // Across a rearrangement.
     std::vector<bool> m_wasSelected;

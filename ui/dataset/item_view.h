@@ -13,6 +13,8 @@ public:
     virtual void setItem(const DatasetItem& item) = 0;
     /// Null where there is nothing to type.
     virtual CaptionEditor* editor() { return nullptr; }
+    /// Whether it has a sound that the keys of the list play and pause.
+    [[nodiscard]] virtual bool playsSound() const { return false; }
     virtual void togglePlaying() {}
 
 protected:

@@ -12,19 +12,6 @@
 namespace danlu {
 namespace {
 
-/// Empty if there is none.
-fs::path firstUndecodedFile(const DatasetModel& dataset) {
-    std::vector<Message> problems = dataset.scan().notes;
-    if (dataset.scan().error) problems.push_back(*dataset.scan().error);
-    if (dataset.summary().problems.contains(ProblemKind::Encoding)) {
-        const auto item = std::ranges::find_if(
-            dataset.items(), [](const DatasetItem& each) { return hasProblem(each, ProblemKind::Encoding); });
-        problems = item->problems;
-    }
-    const auto found = std::ranges::find_if(problems, isEncodingProblem);
-    return found == problems.end() ? "" : found->arguments.value("path", "");
-}
-
 /// None if the file cannot be read, which the scan reports.
 std::vector<EncodingPreview> previewsOf(const fs::path& file) try {
     return previewEncodings(readFile(file));
@@ -51,7 +38,7 @@ EncodingOffer::EncodingOffer(DatasetModel& dataset) : Banner("encoding-offer"), 
 
 void EncodingOffer::refresh() {
     if (std::exchange(m_datasetPath, m_dataset.path()) != m_datasetPath) m_previewed.clear();
-    const fs::path file = firstUndecodedFile(m_dataset);
+    const fs::path file = m_dataset.firstUndecodedFile();
     const QString chosen = QString::fromStdString(m_dataset.reading().encoding);
     if (!file.empty()) {
         preview(file);

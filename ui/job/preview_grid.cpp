@@ -9,7 +9,6 @@
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
-#include "ui/job/preview_views.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
@@ -19,7 +18,6 @@ namespace {
 constexpr int kCellWidth = 168;
 constexpr int kLowestRow = 88;
 constexpr int kPromptWidth = 160;
-constexpr int kMostGridFrames = 129;
 constexpr std::chrono::milliseconds kGridTick{40};
 
 class FrameDelegate : public QStyledItemDelegate {
@@ -63,7 +61,7 @@ protected:
 
 }  // namespace
 
-PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job), m_medium(job.medium()) {
+PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job), m_presentation(presentationOf(job.medium()).previews) {
     setObjectName("preview-grid");
     setAccessibleName(Tr::tr("Previews"));
     setItemDelegate(new FrameDelegate(this));
@@ -73,7 +71,7 @@ PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job), m_medium(job.mediu
     setCornerButtonEnabled(false);
     setTabKeyNavigation(false);
     setEditTriggers(NoEditTriggers);
-    setSelectionMode(m_medium == Medium::Video ? NoSelection : SingleSelection);
+    setSelectionMode(m_presentation.isPictorial ? NoSelection : SingleSelection);
     setHorizontalScrollMode(ScrollPerPixel);
     setVerticalScrollMode(ScrollPerPixel);
     horizontalHeader()->setDefaultSectionSize(kCellWidth);
@@ -113,51 +111,38 @@ void PreviewGrid::refresh() {
     if (previews == m_previews && m_runs == m_job.progress().runs) return;
     m_runs = m_job.progress().runs;
     m_previews = std::move(previews);
-    m_texts.clear();
     m_background.cancel();
-    m_clips.clear();
+    m_loaded.clear();
     setRowCount(static_cast<int>(prompts.size()));
     setColumnCount(static_cast<int>(titles.size()));
     setVerticalHeaderLabels(prompts);
     setHorizontalHeaderLabels(titles);
     if (m_previews.empty()) return;
     const QSize shape = m_previews.begin()->second.file.size.scaled(kCellWidth, kCellWidth, Qt::KeepAspectRatio);
-    verticalHeader()->setDefaultSectionSize(m_medium == Medium::Video ? std::max(shape.height(), kLowestRow)
-                                                                      : kLowestRow);
+    verticalHeader()->setDefaultSectionSize(m_presentation.isPictorial ? std::max(shape.height(), kLowestRow)
+                                                                       : kLowestRow);
 }
 
 void PreviewGrid::tick() {
     m_now = std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+    const QSize picture = (QSize(kCellWidth, kLowestRow) - QSize(space::kSmall, space::kSmall)) * devicePixelRatio();
     for (const auto& [cell, preview] : m_previews) {
         if (!visualRect(model()->index(cell.first, cell.second)).intersects(viewport()->rect())) {
-            m_clips.erase(cell);
-        } else if (m_clips.try_emplace(cell).second) {
-            load(cell, preview.file);
+            m_loaded.erase(cell);
+        } else if (m_loaded.try_emplace(cell).second) {
+            m_presentation.loadCell(m_background, preview.file, picture,
+                                    [this, place = cell](const PreviewCell& loaded) {
+                                        m_loaded[place] = loaded;
+                                        viewport()->update();
+                                    });
         }
     }
-    if (m_medium == Medium::Video) viewport()->update();
-}
-
-void PreviewGrid::load(const Cell& cell, const ClipFile& file) {
-    const auto receive = [this, cell](const Clip& clip) {
-        m_clips[cell] = clip;
-        viewport()->update();
-    };
-    if (m_medium == Medium::Text) {
-        constexpr int kMostLetters = 200;
-        m_texts[cell] = readPreviewText(file.path).value_or(QString()).simplified().left(kMostLetters);
-        viewport()->update();
-    } else if (m_medium == Medium::Voice) {
-        const QSize picture = QSize(kCellWidth, kLowestRow) - QSize(space::kSmall, space::kSmall);
-        loadSpectrogram(m_background, file.path, picture * devicePixelRatio(), receive);
-    } else {
-        loadClip(m_background, file, qRound(kCellWidth * devicePixelRatio()), kMostGridFrames, receive);
-    }
+    if (m_presentation.isPictorial) viewport()->update();
 }
 
 QString PreviewGrid::textAt(const QModelIndex& index) const {
-    const auto found = m_texts.find({index.row(), index.column()});
-    return found == m_texts.end() ? QString() : found->second;
+    const auto found = m_loaded.find({index.row(), index.column()});
+    return found == m_loaded.end() ? QString() : found->second.text;
 }
 
 JobProgress::Preview PreviewGrid::previewAt(int row, int column) const {
@@ -166,17 +151,18 @@ JobProgress::Preview PreviewGrid::previewAt(int row, int column) const {
 }
 
 QImage PreviewGrid::frameAt(const QModelIndex& index) const {
-    const auto found = m_clips.find({index.row(), index.column()});
-    if (found == m_clips.end() || found->second.frames.isEmpty()) return {};
-    const Clip& clip = found->second;
+    const auto found = m_loaded.find({index.row(), index.column()});
+    if (found == m_loaded.end() || found->second.clip.frames.isEmpty()) return {};
+    const Clip& clip = found->second.clip;
     return clip.frames.at(static_cast<qsizetype>(m_now * clip.fps) % clip.frames.size());
 }
 
 QWidget* previewBoard(const JobMonitor& job) {
     auto* grid = new PreviewGrid(job);
-    if (job.medium() == Medium::Video) return grid;
-    PreviewView* reference = job.medium() == Medium::Voice ? previewView(job.medium(), "reference") : nullptr;
-    PreviewView* chosen = previewView(job.medium(), "chosen-preview");
+    const PreviewPresentation presentation = presentationOf(job.medium()).previews;
+    if (presentation.isPictorial) return grid;
+    PreviewView* reference = presentation.hasReference ? presentation.makeView("reference") : nullptr;
+    PreviewView* chosen = presentation.makeView("chosen-preview");
     QBoxLayout* views = row({grow(chosen)}, space::kLarge);
     if (reference != nullptr) {
         reference->setTitle(Tr::tr("Reference"), TextRole::Muted);

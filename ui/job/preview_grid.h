@@ -3,6 +3,7 @@
 #include <QTableWidget>
 
 #include "app/jobs/job_monitor.h"
+#include "ui/media/presentation.h"
 
 namespace danlu {
 
@@ -23,19 +24,18 @@ private:
 
     void refresh();
     void tick();
-    void load(const Cell& cell, const ClipFile& file);
 
     const JobMonitor& m_job;
-    Medium m_medium;
+    PreviewPresentation m_presentation;
     std::map<Cell, JobProgress::Preview> m_previews;
-    std::map<Cell, Clip> m_clips;
-    std::map<Cell, QString> m_texts;
+    /// Those that are in view.
+    std::map<Cell, PreviewCell> m_loaded;
     int m_runs = 0;
     double m_now = 0;
     Background m_background;
 };
 
-/// The grid; and below it, for voices and texts, the chosen preview in full.
+/// The grid; and below it, unless previews play in their cells, the chosen one in full.
 QWidget* previewBoard(const JobMonitor& job);
 
 }  // namespace danlu

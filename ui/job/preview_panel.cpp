@@ -7,7 +7,6 @@
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
-#include "ui/job/preview_views.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
@@ -56,10 +55,10 @@ private:
 
 PreviewPanel::PreviewPanel(const JobMonitor& job)
     : m_job(job),
-      m_medium(job.medium()),
-      m_first(previewView(m_medium, "first-preview")),
-      m_chosen(previewView(m_medium, "chosen-preview")) {
-    const QSize tile = m_medium == Medium::Video ? kPictureTile : kNumberTile;
+      m_presentation(presentationOf(job.medium()).previews),
+      m_first(m_presentation.makeView("first-preview")),
+      m_chosen(m_presentation.makeView("chosen-preview")) {
+    const QSize tile = m_presentation.isPictorial ? kPictureTile : kNumberTile;
     m_prompts->setObjectName("prompts");
     m_prompts->setAccessibleName(Tr::tr("Prompt"));
     m_prompts->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -72,18 +71,15 @@ PreviewPanel::PreviewPanel(const JobMonitor& job)
     m_strip->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     m_strip->setFixedHeight(tile.height() + style()->pixelMetric(QStyle::PM_ScrollBarExtent));
     QBoxLayout* views = row({grow(m_first), grow(m_chosen)}, space::kMedium);
-    if (m_medium == Medium::Voice) {
-        m_reference = previewView(m_medium, "reference");
+    if (m_presentation.hasReference) {
+        m_reference = m_presentation.makeView("reference");
         m_reference->setTitle(Tr::tr("Reference"), TextRole::Muted);
         views->setDirection(QBoxLayout::TopToBottom);
         views->setSpacing(space::kSmall);
         views->insertWidget(0, m_reference, 1);
     }
     m_content = group(column({grow(views), m_strip}));
-    m_empty = emptyState(m_medium == Medium::Video   ? "film"
-                         : m_medium == Medium::Voice ? "sound"
-                                                     : "clock",
-                         Tr::tr("No previews yet"),
+    m_empty = emptyState(m_presentation.icon, Tr::tr("No previews yet"),
                          Tr::tr("The first one shows the model before training, so that you can see what it learns."));
     QLayout* header = row({label(Tr::tr("Previews"), TextRole::Heading), grow(m_prompts)}, space::kLarge);
     setLayout(column({card(column({header, grow(m_content), grow(m_empty)}, space::kMedium), space::kMedium)}));
@@ -152,7 +148,7 @@ void PreviewPanel::listSteps(bool afresh) {
     for (auto entry = std::next(previews->begin(), m_strip->count()); entry != previews->end(); ++entry) {
         auto* tile = new QListWidgetItem(QString::number(entry->first), m_strip);
         tile->setData(kStepRole, entry->first);
-        if (m_medium != Medium::Video) continue;
+        if (!m_presentation.isPictorial) continue;
         loadClip(m_thumbnails, locate(entry->second), kThumbnailSide, 1,
                  [tile](const Clip& clip) { tile->setData(kThumbnailRole, clip.frames.value(0)); });
     }

@@ -5,7 +5,7 @@
 #include <QWidget>
 
 #include "app/jobs/job_monitor.h"
-#include "ui/widgets/preview_view.h"
+#include "ui/media/presentation.h"
 
 namespace danlu {
 
@@ -28,7 +28,7 @@ private:
     void showPair();
 
     const JobMonitor& m_job;
-    Medium m_medium;
+    PreviewPresentation m_presentation;
     int m_runs = 0;
     QComboBox* m_prompts = new QComboBox;
     PreviewView* m_first;

@@ -27,7 +27,11 @@ RecordingPanel::RecordingPanel(DatasetModel& dataset)
     : m_dataset(dataset),
       m_views(new SwitchButtons({{"show-waveform", Tr::tr("Waveform")}, {"show-spectrogram", Tr::tr("Spectrogram")}},
                                 [this](int view) { m_player->setView(static_cast<SoundPlayer::View>(view)); })),
-      m_editor(new CaptionEditor(dataset, m_count)),
+      m_editor(new CaptionEditor(
+          dataset, m_count,
+          {.name = Tr::tr("Transcript"),
+           .placeholder = Tr::tr("Write what is said. Ctrl+P plays; Enter saves and goes to the next."),
+           .pastLimit = Tr::tr("%1 of %2 tokens")})),
       m_split(button("split-item", Tr::tr("Split at pauses"), [this] { m_dataset.split({m_item}); })),
       m_confirm(button("confirm-transcript", Tr::tr("Transcript is right"), [this] { m_editor->confirm(); })),
       m_join(button("join-parts", Tr::tr("Join the parts"), [this] { m_dataset.join({m_item}); })) {
@@ -35,8 +39,6 @@ RecordingPanel::RecordingPanel(DatasetModel& dataset)
     m_name->setObjectName("item-name");
     m_facts->setObjectName("item-facts");
     m_player->setFixedHeight(kPlayerHeight);
-    m_editor->setAccessibleName(Tr::tr("Transcript"));
-    m_editor->setPlaceholderText(Tr::tr("Write what is said. Ctrl+P plays; Enter saves and goes to the next."));
     m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
     m_join->setToolTip(Tr::tr(
         "Makes the recording whole again. Corrected transcripts are kept, and come back when you split it again."));

@@ -13,6 +13,7 @@ public:
 
     void setItem(const DatasetItem& item) override;
     CaptionEditor* editor() override { return m_editor; }
+    [[nodiscard]] bool playsSound() const override { return true; }
     void togglePlaying() override { m_player->togglePlaying(); }
 
 private:

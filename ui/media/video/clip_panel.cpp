@@ -37,7 +37,7 @@ QString describeUsage(const DatasetItem& item) {
 
 }  // namespace
 
-ItemPanel::ItemPanel(DatasetModel& dataset)
+ClipPanel::ClipPanel(DatasetModel& dataset)
     : m_dataset(dataset),
       m_timeline(new Timeline(
           [this](double seconds) {
@@ -51,7 +51,10 @@ ItemPanel::ItemPanel(DatasetModel& dataset)
       m_start(trimField("trim-start", Tr::tr("Start of the trim, in seconds"), true)),
       m_end(trimField("trim-end", Tr::tr("End of the trim, in seconds"), false)),
       m_trimRow(group(row({m_start, grow(m_timeline), m_end}, space::kTiny))),
-      m_editor(new CaptionEditor(dataset, m_count)) {
+      m_editor(new CaptionEditor(dataset, m_count,
+                                 {.name = Tr::tr("Caption"),
+                                  .placeholder = Tr::tr("Describe what it shows. Enter saves and goes to the next."),
+                                  .pastLimit = Tr::tr("%1 of %2 tokens: the end is cut off")})) {
     m_name->setObjectName("item-name");
     m_usage->setObjectName("item-usage");
     m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
@@ -69,7 +72,7 @@ ItemPanel::ItemPanel(DatasetModel& dataset)
     addKey(Qt::Key_O, [this] { trim({range().from, m_player->nextSeconds()}); });
 }
 
-QLineEdit* ItemPanel::trimField(const char* name, const QString& title, bool isStart) {
+QLineEdit* ClipPanel::trimField(const char* name, const QString& title, bool isStart) {
     auto* field = new QLineEdit;
     field->setObjectName(name);
     field->setAccessibleName(title);
@@ -93,7 +96,7 @@ QLineEdit* ItemPanel::trimField(const char* name, const QString& title, bool isS
     return field;
 }
 
-void ItemPanel::setItem(const DatasetItem& item) {
+void ClipPanel::setItem(const DatasetItem& item) {
     if (item.path != m_item.path) {
         for (QLineEdit* field : {m_start, m_end}) field->setModified(false);
     }
@@ -111,7 +114,7 @@ void ItemPanel::setItem(const DatasetItem& item) {
     showTrim();
 }
 
-Timeline::Span ItemPanel::range() const {
+Timeline::Span ClipPanel::range() const {
     const ClipSelection& job = m_dataset.target().source.selection;
     const Marks& marks = m_item.marks;
     const double to = marks.isTrimmed() ? marks.toSeconds : job.toSeconds;
@@ -119,7 +122,7 @@ Timeline::Span ItemPanel::range() const {
             to > 0 ? std::min(to, m_item.seconds()) : m_item.seconds()};
 }
 
-void ItemPanel::trim(Timeline::Span span) {
+void ClipPanel::trim(Timeline::Span span) {
     const auto toMilliseconds = [](double seconds) { return std::round(seconds * 1000) / 1000; };
     Marks marks = m_item.marks;
     marks.fromSeconds = toMilliseconds(std::max(span.from, 0.0));
@@ -132,7 +135,7 @@ void ItemPanel::trim(Timeline::Span span) {
     showTrim();
 }
 
-void ItemPanel::showTrim() {
+void ClipPanel::showTrim() {
     std::vector<Timeline::Span> windows;
     windows.reserve(m_item.usage.windows.size());
     for (const Window& window : m_item.usage.windows) {

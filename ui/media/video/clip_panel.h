@@ -11,9 +11,9 @@
 namespace danlu {
 
 /// One clip or image: its player and trim, what the model gets of it, its problems, and its caption.
-class ItemPanel : public ItemView {
+class ClipPanel : public ItemView {
 public:
-    explicit ItemPanel(DatasetModel& dataset);
+    explicit ClipPanel(DatasetModel& dataset);
 
     void setItem(const DatasetItem& item) override;
     CaptionEditor* editor() override { return m_editor; }

@@ -1,0 +1,113 @@
+#include <QPainter>
+#include <algorithm>
+
+#include "app/playback/sound_images.h"
+#include "app/preferences/language.h"
+#include "dataset/sound/sound.h"
+#include "ui/media/framed_view.h"
+#include "ui/media/presentation.h"
+#include "ui/media/speech/recording_panel.h"
+#include "ui/widgets/sound_player.h"
+
+namespace danlu {
+namespace {
+
+class SoundView : public FramedView {
+public:
+    explicit SoundView(const char* name, SoundPlayer* player = new SoundPlayer("sound", SoundPlayer::View::Spectrogram))
+        : FramedView(name, player), m_player(player) {}
+
+protected:
+    void load(const fs::path& file) override { m_player->setSound(file); }
+
+private:
+    SoundPlayer* m_player;
+};
+
+std::vector<ChartStyle::Bar> speakerBars(const DatasetSummary& summary) {
+    std::vector<std::pair<std::string, SpeakerTotal>> speakers(summary.speakers.begin(), summary.speakers.end());
+    std::ranges::sort(speakers, [](const auto& a, const auto& b) {
+        return std::tie(b.second.seconds, a.first) < std::tie(a.second.seconds, b.first);
+    });
+    std::vector<ChartStyle::Bar> bars;
+    for (const auto& [speaker, total] : speakers) {
+        const auto isTheirs = [wanted = speaker](const DatasetItem& item) { return item.speaker == wanted; };
+        const QString name = QString::fromStdString(speaker);
+        bars.push_back({name, total.seconds, {Tr::tr("Speaker: %1").arg(name), total.listed, isTheirs}});
+    }
+    return bars;
+}
+
+QString describeSpeakers(const DatasetSummary& summary, const DataSource& /*source*/) {
+    constexpr int kMostNamed = 8;
+    QStringList parts;
+    for (const ChartStyle::Bar& speaker : speakerBars(summary)) {
+        if (parts.size() < kMostNamed) parts << Tr::tr("%1: %2").arg(speaker.label, formatHours(speaker.length));
+    }
+    if (parts.size() > 1)
+        parts.prepend(Tr::tr("%1 from %2 speakers").arg(formatHours(summary.seconds)).arg(summary.speakers.size()));
+    return parts.join(" · ");
+}
+
+void drawWaveformTile(QPainter& painter, const QRect& area, const QImage& mask, const DatasetItem& item) {
+    const Theme& colors = theme();
+    painter.setRenderHint(QPainter::SmoothPixmapTransform);
+    painter.drawImage(area.adjusted(space::kTiny, space::kTiny, -space::kTiny, -space::kTiny),
+                      tinted(mask, item.usable ? colors.wash(colors.accent, 0.75F) : colors.wash(colors.text, 0.35F)));
+}
+
+DatasetPresentation recordingsInBrowser() {
+    using enum DatasetRows::Column;
+    return {
+        .invitation = {.icon = "sound",
+                       .title = Tr::tr("Drop a folder of recordings here"),
+                       .hint = Tr::tr("Give each one its transcript in a .txt file of the same name, or use a Kaldi, "
+                                      "LJSpeech or GPT-SoVITS list. Your recordings are never changed.")},
+        .describe = describeSpeakers,
+        .makePanel = [](DatasetModel& dataset) { return new RecordingPanel(dataset); },
+        .searchHint = Tr::tr("Search names and transcripts"),
+        .table = {.columns = {{Name, 132}, {Status, 144}, {Caption, 200}, {Duration, 80}, {Speaker, 88}, {Rate, 104}},
+                  .captionTitle = Tr::tr("Transcript"),
+                  .widensCaption = true},
+        .tiles = TileStyle{.narrowest = 200,
+                           .pictureHeight = [](int /*tileWidth*/) { return 72; },
+                           .icon = "sound",
+                           .showsDuration = true,
+                           .thumbnail = &Thumbnails::waveformOf,
+                           .draw = drawWaveformTile},
+        .charts = ChartStyle{.objectName = "speaker-chart",
+                             .title = Tr::tr("Speakers"),
+                             .hint = Tr::tr("Time that trains"),
+                             .bars = speakerBars,
+                             .formatLength = formatHours,
+                             .longestSeconds = kLongestRecordingSeconds},
+        // A transcript must hold only what is said, so it gets no trigger word.
+        .captions = CaptionWording{.edit = Tr::tr("Edit the transcript"), .tools = Tr::tr("Transcripts...")}};
+}
+
+void loadSpectrogramCell(Background& background, const ClipFile& file, QSize size,
+                         std::function<void(const PreviewCell&)> receive) {
+    loadSpectrogram(background, file.path, size,
+                    [receive = std::move(receive)](const Clip& clip) { receive({.clip = clip}); });
+}
+
+}  // namespace
+
+MediumPresentation speechPresentation() {
+    return {
+        .name = Tr::tr("Speech"),
+        .dataset = recordingsInBrowser(),
+        .wizard = {.aboutOwnModel = Tr::tr("A CosyVoice folder, or the export of an earlier job."),
+                   .essentialKeys = {"parallel.devices", "train.part", "train.method", "train.epochs", "data.speaker",
+                                     "preview.prompts", "preview.reference", "preview.reference_text"},
+                   .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),
+                   .itemsName = Tr::tr("Recordings")},
+        .previews = {.icon = "sound",
+                     .makeView = [](const char* name) { return new SoundView(name); },
+                     .loadCell = loadSpectrogramCell,
+                     .hasReference = true,
+                     .gridHint = Tr::tr("All previews start from the same seed. Choose one to bring it up below.")},
+        .results = {.mayHaveAccuracy = true}};
+}
+
+}  // namespace danlu

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cmath>
+
+#include "app/format.h"
+#include "app/preferences/language.h"
+#include "ui/media/presentation.h"
+#include "ui/media/video/clip_panel.h"
+#include "ui/widgets/clip_player.h"
+
+namespace danlu {
+namespace {
+
+QString describeTarget(const DatasetSummary& /*summary*/, const DataSource& source) {
+    if (!source.bucketRules.empty()) return Tr::tr("Shown for the job's bucket table");
+    const QString size =
+        formatClipSize(QString::number(source.width), QString::number(source.height), QString::number(source.frames));
+    return Tr::tr("Shown for a job of %1 at %2 fps").arg(size).arg(source.fps);
+}
+
+std::vector<ChartStyle::Bar> bucketBars(const DatasetSummary& summary) {
+    std::vector<std::pair<Bucket, int>> buckets(summary.buckets.begin(), summary.buckets.end());
+    std::ranges::sort(buckets, std::greater(), [](const auto& entry) { return std::pair(entry.second, entry.first); });
+    std::vector<ChartStyle::Bar> bars;
+    for (const auto& [bucket, samples] : buckets) {
+        const auto fallsIntoIt = [wanted = bucket](const DatasetItem& item) {
+            return item.usable && std::ranges::count(item.usage.windows, wanted, &Window::bucket) > 0;
+        };
+        const QString name = formatBucket(bucket);
+        bars.push_back({name, static_cast<double>(samples), {name, samples, fallsIntoIt}});
+    }
+    return bars;
+}
+
+DatasetPresentation clipsInBrowser() {
+    using enum DatasetRows::Column;
+    return {
+        .invitation = {.icon = "folder",
+                       .title = Tr::tr("Drop a folder of clips or images here"),
+                       .hint = Tr::tr("Give each one a caption in a .txt file of the same name, or use the list from "
+                                      "another trainer. Your clips are never changed."),
+                       .offersStarter = true},
+        .describe = describeTarget,
+        .makePanel = [](DatasetModel& dataset) { return new ClipPanel(dataset); },
+        .searchHint = Tr::tr("Search names and captions"),
+        .table = {.columns = {{Name, 132},
+                              {Status, 124},
+                              {Caption, 200},
+                              {TrainsAs, 124},
+                              {Duration, 80},
+                              {Size, 100},
+                              {Tokens, 72}},
+                  .captionTitle = Tr::tr("Caption")},
+        .tiles = TileStyle{.narrowest = 150,
+                           .pictureHeight = [](int tileWidth) { return tileWidth * 2 / 3; },
+                           .icon = "film",
+                           .thumbnail = &Thumbnails::of,
+                           .draw = [](QPainter& painter, const QRect& area, const QImage& thumbnail,
+                                      const DatasetItem&) { drawPicture(painter, area, thumbnail); }},
+        .charts = ChartStyle{.objectName = "bucket-chart",
+                             .title = Tr::tr("Buckets"),
+                             .hint = Tr::tr("Samples by width × height × frames"),
+                             .bars = bucketBars,
+                             .formatLength = [](double samples) { return QString::number(std::llround(samples)); },
+                             .hasStills = true},
+        .captions = CaptionWording{
+            .edit = Tr::tr("Edit the caption"), .tools = Tr::tr("Captions..."), .offersTriggerWord = true}};
+}
+
+Facts::List describeUsualClip(const SettingText& defaults) {
+    return {{Tr::tr("Usual clip size"),
+             formatClipSize(defaults("data.width"), defaults("data.height"), defaults("data.frames"))}};
+}
+
+/// What really trains: no sample is longer than its clip, or of a length that the model does not take.
+Facts::List describeTrainedClips(const SettingText& job, const DatasetSummary& summary, bool hasMoreSources) {
+    int samples = 0;
+    int longest = 0;
+    for (const auto& [bucket, count] : summary.buckets) {
+        samples += count;
+        longest = std::max(longest, bucket.frames);
+    }
+    const bool isAllShown = samples > 0 && !hasMoreSources;
+    Facts::List facts{
+        {Tr::tr("Clip size"), formatClipSize(job("data.width"), job("data.height"),
+                                             isAllShown ? QString::number(longest) : job("data.frames"))}};
+    if (isAllShown && samples != summary.usable) facts.prepend({Tr::tr("Samples"), QString::number(samples)});
+    return facts;
+}
+
+void loadClipCell(Background& background, const ClipFile& file, QSize size,
+                  std::function<void(const PreviewCell&)> receive) {
+    constexpr int kMostFrames = 129;
+    loadClip(background, file, size.width(), kMostFrames,
+             [receive = std::move(receive)](const Clip& clip) { receive({.clip = clip}); });
+}
+
+}  // namespace
+
+MediumPresentation videoPresentation() {
+    return {.name = Tr::tr("Video"),
+            .dataset = clipsInBrowser(),
+            .wizard = {.hasStarter = true,
+                       .aboutOwnModel = Tr::tr("A folder from the makers or diffusers, or a ComfyUI file."),
+                       .essentialKeys = {"parallel.devices", "data.width", "data.height", "data.frames", "train.method",
+                                         "train.steps", "preview.prompts"},
+                       .misfitAdvice = Tr::tr("This job does not fit. Try fewer frames or a smaller size."),
+                       .itemsName = Tr::tr("Clips and images"),
+                       .describeModel = describeUsualClip,
+                       .describeSamples = describeTrainedClips},
+            .previews = {.icon = "film",
+                         .makeView = [](const char* name) { return new ClipPlayer(name); },
+                         .loadCell = loadClipCell,
+                         .isPictorial = true,
+                         .gridHint = Tr::tr(
+                             "All previews start from the same seed. Double-click one to open it in your player.")},
+            .results = {.sendsAdaptersToComfy = true}};
+}
+
+}  // namespace danlu
