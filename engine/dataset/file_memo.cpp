@@ -56,6 +56,10 @@ FileMemo::~FileMemo() {
     if (m_hasNews) save();
 }
 
+bool FileMemo::canRemember(const fs::path& file) {
+    return !stampOf(file).empty();
+}
+
 Json FileMemo::recall(const fs::path& file, const std::function<Json()>& find, const std::string& part) {
     const std::size_t key = std::hash<std::string>()(file.native() + part);
     const std::string stamp = stampOf(file);

@@ -22,6 +22,9 @@ public:
     /// The remembered answer, or else that of `find`, which may throw. `part` tells answers about one file apart.
     Json recall(const fs::path& file, const std::function<Json()>& find, const std::string& part = {});
 
+    /// Whether an answer about this file would be remembered. It is not while the file has only just changed.
+    static bool canRemember(const fs::path& file);
+
 private:
     struct Entry {
         std::string stamp;

@@ -3,21 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text_files.h"
 #include "dataset/types/dataset_type.h"
 
 namespace danlu {
 namespace {
-
-std::string nameOfKind(ProblemKind kind) {
-    constexpr std::array kNames{
-        "file",      "row",       "no_caption",   "long_caption",  "duplicate",     "hdr",
-        "trim",      "no_bucket", "excluded",     "other_medium",  "no_transcript", "long_transcript",
-        "unchecked", "too_long",  "too_short",    "silence",       "clipping",      "low_rate",
-        "digits",    "encoding",  "caption_form", "damaged_marks", "mostly_unused", "enlarged",
-        "stutter",   "bars",      "interlaced",   "profile"};
-    return kNames.at(static_cast<std::size_t>(kind));
-}
 
 Json sizeOf(const Bucket& bucket) {
     return {{"width", bucket.width}, {"height", bucket.height}, {"frames", bucket.frames}};
@@ -63,75 +52,6 @@ void countProblems(DatasetSummary& summary, const DatasetItem& item) {
 
 }  // namespace
 
-ProblemKind kindOf(const Message& problem) {
-    using enum ProblemKind;
-    static const std::map<std::string, ProblemKind> kKinds{{"caption_file_missing", NoCaption},
-                                                           {"caption_file_empty", NoCaption},
-                                                           {"row_caption_missing", NoCaption},
-                                                           {"caption_past_limit", LongCaption},
-                                                           {"media_duplicate", Duplicate},
-                                                           {"row_caption_too_long", LongCaption},
-                                                           {"media_repeated", Duplicate},
-                                                           {"trim_leaves_nothing", Trim},
-                                                           {"media_hdr", Hdr},
-                                                           {"item_excluded", Excluded},
-                                                           {"caption_unread", NoCaption},
-                                                           {"dataset_other_medium", OtherMedium},
-                                                           {"transcript_file_missing", NoTranscript},
-                                                           {"transcript_file_empty", NoTranscript},
-                                                           {"row_transcript_missing", NoTranscript},
-                                                           {"kaldi_transcript_missing", NoTranscript},
-                                                           {"part_transcript_missing", NoTranscript},
-                                                           {"transcript_past_limit", LongTranscript},
-                                                           {"row_transcript_too_long", LongTranscript},
-                                                           {"part_unchecked", Unchecked},
-                                                           {"recording_too_long", TooLong},
-                                                           {"recording_too_short", TooShort},
-                                                           {"recording_silent", Silence},
-                                                           {"recording_long_pause", Silence},
-                                                           {"recording_clipped", Clipping},
-                                                           {"recording_low_rate", LowRate},
-                                                           {"recording_duplicate", Duplicate},
-                                                           {"recording_repeated", Duplicate},
-                                                           {"transcript_has_digits", Digits},
-                                                           {"caption_is_blank_value", NoCaption},
-                                                           {"caption_is_printed_value", CaptionForm},
-                                                           {"caption_has_residue", CaptionForm},
-                                                           {"caption_is_garbled", CaptionForm},
-                                                           {"caption_has_placeholder", CaptionForm},
-                                                           {"marks_damaged", DamagedMarks},
-                                                           {"marks_newer", DamagedMarks},
-                                                           {"media_mostly_unused", MostlyUnused},
-                                                           {"media_enlarged", Enlarged},
-                                                           {"media_stutters", Stutter},
-                                                           {"media_has_bars", Bars},
-                                                           {"media_interlaced", Interlaced},
-                                                           {"media_profile_lost", Profile},
-                                                           {"text_repeated", Duplicate}};
-    if (const auto found = kKinds.find(problem.code); found != kKinds.end()) return found->second;
-    if (isEncodingProblem(problem)) return Encoding;
-    if (problem.code.starts_with("no_bucket")) return NoBucket;
-    return problem.code.starts_with("row_") ? Row : File;
-}
-
-Message labelOf(ProblemKind kind) {
-    return {"problem." + nameOfKind(kind)};
-}
-
-bool hasProblem(const DatasetItem& item, ProblemKind kind) {
-    return std::ranges::count(item.problems, kind, kindOf) > 0;
-}
-
-bool isMereFlag(const Message& problem) {
-    using enum ProblemKind;
-    const ProblemKind kind = kindOf(problem);
-    return kind == Unchecked || kind == Clipping || kind == LowRate || problem.code == "recording_long_pause";
-}
-
-bool needsAttention(const DatasetItem& item) {
-    return !item.problems.empty() && !item.marks.excluded;
-}
-
 int durationRangeOf(const DatasetItem& item) {
     if (!item.hasDuration()) return 0;
     // Containers round their time stamps, and a clip of 2 s should not count as shorter.
@@ -169,7 +89,7 @@ Json datasetReport(const Dataset& dataset) {
                 {"problems", Json::object()},  {"buckets", Json::array()},
                 {"durations", Json::array()},  {"images", summary.durations.front()},
                 {"items", Json::array()}};
-    for (const auto& [kind, count] : summary.problems) report["problems"][nameOfKind(kind)] = count;
+    for (const auto& [kind, count] : summary.problems) report["problems"][nameOf(kind)] = count;
     for (const auto& [bucket, count] : summary.buckets)
         report["buckets"].emplace_back(sizeOf(bucket))["samples"] = count;
     for (int range = 1; range < kDurationRanges; ++range) {

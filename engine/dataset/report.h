@@ -3,49 +3,10 @@
 #include <array>
 #include <map>
 
+#include "dataset/problems.h"
 #include "dataset/usage.h"
 
 namespace danlu {
-
-/// The few kinds by which problems are counted and filtered.
-enum class ProblemKind : std::uint8_t {
-    File,
-    Row,
-    NoCaption,
-    LongCaption,
-    Duplicate,
-    Hdr,
-    Trim,
-    NoBucket,
-    Excluded,
-    OtherMedium,
-    NoTranscript,
-    LongTranscript,
-    Unchecked,
-    TooLong,
-    TooShort,
-    Silence,
-    Clipping,
-    LowRate,
-    Digits,
-    Encoding,
-    CaptionForm,
-    DamagedMarks,
-    MostlyUnused,
-    Enlarged,
-    Stutter,
-    Bars,
-    Interlaced,
-    Profile
-};
-
-ProblemKind kindOf(const Message& problem);
-Message labelOf(ProblemKind kind);
-bool hasProblem(const DatasetItem& item, ProblemKind kind);
-/// Whether a recording or text still trains with it.
-bool isMereFlag(const Message& problem);
-/// Whether it has a problem, and has not been dealt with by excluding it.
-bool needsAttention(const DatasetItem& item);
 
 /// The ranges of the duration chart: images first, then clips shorter than each of these seconds, then the rest.
 inline constexpr std::array kDurationEdges{1, 2, 3, 5, 10, 30, 60};

@@ -15,7 +15,12 @@ class DatasetCacheTests : public QObject {
     Q_OBJECT
 
     /// A file that has only just changed is not remembered.
-    static void letFilesSettle() { QTest::qSleep(60); }
+    static void letFilesSettle(const Scratch& folder) {
+        const auto haveSettled = [&] {
+            return std::ranges::all_of(fs::directory_iterator(folder.path()), FileMemo::canRemember);
+        };
+        if (!QTest::qWaitFor(haveSettled, 60'000)) throw std::runtime_error("The files keep changing");
+    }
 
 private Q_SLOTS:
     void aFileIsAskedAgainOnlyWhenItHasChanged() {
@@ -23,7 +28,7 @@ private Q_SLOTS:
         const fs::path file = folder.write("a", "one");
         int asked = 0;
         const auto answer = [&]() -> std::string {
-            letFilesSettle();
+            letFilesSettle(folder);
             return FileMemo(folder.path(), "text").recall(file, [&] {
                 ++asked;
                 return readFile(file);
@@ -50,7 +55,7 @@ private Q_SLOTS:
         clearCache();
         Scratch folder;
         for (const char* name : {"a.mp4", "b.mp4"}) makeNumberedClip(folder / name, 9, 16);
-        letFilesSettle();
+        letFilesSettle(folder);
         QCOMPARE(scanned(folder / "a.mp4").picture.value().frames, 9);
 
         // A memo that was damaged is not believed.
@@ -75,7 +80,7 @@ private Q_SLOTS:
     void aScanNeedsNoCache() {
         Scratch folder;
         makeNumberedClip(folder / "a.mp4", 9, 16);
-        letFilesSettle();
+        letFilesSettle(folder);
         const ScopedVariable unwritable("XDG_CACHE_HOME", folder.write("file", "").c_str());
         QCOMPARE(scanned(folder / "a.mp4").picture.value().frames, 9);
     }
