@@ -1,13 +1,13 @@
 #include "models/shared/llama.h"
 
 #include "helpers/encoder_checks.h"
+#include "helpers/released_models.h"
 #include "helpers/token_checks.h"
 #include "helpers/training_checks.h"
 #include "nn/autograd.h"
 #include "nn/token_scores.h"
 #include "support/errors.h"
 #include "support/suite.h"
-#include "weights/hub/hub_cache.h"
 
 namespace danlu::test {
 
@@ -80,9 +80,9 @@ private Q_SLOTS:
     }
 
     void releasedWeightsAndTokenizerEqualTransformers() {
-        const std::vector<fs::path> folders = findInHubCache("HuggingFaceTB/SmolLM2-135M-Instruct");
-        if (folders.empty()) QSKIP("Needs HuggingFaceTB/SmolLM2-135M-Instruct in the cache that HF_HOME names");
-        const fs::path& folder = folders.front();
+        const fs::path folder = releasedModel("HuggingFaceTB/SmolLM2-135M-Instruct",
+                                              {"config.json", "tokenizer*.json", "model.safetensors"});
+        if (folder.empty()) QSKIP(kHubOutOfReach);
         const Json texts = readJsonFile(goldenFile("llama/smollm2.json"));
         const auto tokenizer = openTokenizer(folder);
         QCOMPARE(mistokenized(*tokenizer, texts.at("cases")), Json::array());

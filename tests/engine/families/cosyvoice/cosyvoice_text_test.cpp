@@ -1,4 +1,5 @@
 #include "helpers/encoder_checks.h"
+#include "helpers/released_models.h"
 #include "helpers/token_checks.h"
 #include "helpers/training_checks.h"
 #include "models/families/cosyvoice/hyper_yaml.h"
@@ -6,7 +7,6 @@
 #include "models/families/cosyvoice/language/tokenizers.h"
 #include "support/errors.h"
 #include "support/suite.h"
-#include "weights/hub/hub_cache.h"
 
 namespace danlu::test {
 
@@ -30,9 +30,9 @@ private Q_SLOTS:
     }
 
     void whispersVocabularyOnTheHubEqualsItsTiktokenFile() {
-        const std::vector<fs::path> folders = findInHubCache("openai/whisper-tiny");
-        if (folders.empty()) QSKIP("Needs openai/whisper-tiny in the cache that HF_HOME names");
-        const auto tokenizer = cosyvoice::whisperTokenizer(folders.front(), 100, 51866);
+        const fs::path folder = releasedModel("openai/whisper-tiny", {"vocab.json", "tokenizer.json", "merges.txt"});
+        if (folder.empty()) QSKIP(kHubOutOfReach);
+        const auto tokenizer = cosyvoice::whisperTokenizer(folder, 100, 51866);
         QCOMPARE(mistokenized(*tokenizer, m_golden.at("tokens.whisper")), Json::array());
     }
 

@@ -1,4 +1,5 @@
 #include "helpers/encoder_checks.h"
+#include "helpers/released_models.h"
 #include "helpers/token_checks.h"
 #include "helpers/training_checks.h"
 #include "models/catalogue.h"
@@ -8,7 +9,6 @@
 #include "support/errors.h"
 #include "support/suite.h"
 #include "tokenizers/cleaning/web_caption_cleaning.h"
-#include "weights/hub/hub_cache.h"
 
 namespace danlu::test {
 
@@ -40,13 +40,13 @@ private Q_SLOTS:
     }
 
     static void releasedT5AndItsTokenizerEqualTransformers() {
-        const std::vector<fs::path> folders = findInHubCache("google/flan-t5-small");
-        if (folders.empty()) QSKIP("Needs: danlu-cli download google/flan-t5-small");
+        const fs::path folder = releasedModel("google/flan-t5-small", {"*.json", "spiece.model", "model.safetensors"});
+        if (folder.empty()) QSKIP(kHubOutOfReach);
         const Json cases = readJsonFile(goldenFile("opensora/flan-t5-small.json"));
         for (const char* file : {"tokenizer.json", "spiece.model"}) {
-            QCOMPARE(mistokenized(*openTokenizer(folders[0] / file), cases.at(file)), Json::array());
+            QCOMPARE(mistokenized(*openTokenizer(folder / file), cases.at(file)), Json::array());
         }
-        const ModelFiles files = recognised(folders[0], kTextEncoder);
+        const ModelFiles files = recognised(folder, kTextEncoder);
         const Component encoder{umt5Network(Umt5Config::parse(files.config(kTextEncoder))),
                                 files.weights(kTextEncoder)};
         const TensorMap inputs{
@@ -57,9 +57,9 @@ private Q_SLOTS:
     }
 
     static void releasedVaeEqualsDiffusers() {
-        const std::vector<fs::path> folders = findInHubCache("stabilityai/sd-vae-ft-ema");
-        if (folders.empty()) QSKIP("Needs: danlu-cli download stabilityai/sd-vae-ft-ema");
-        const ModelFiles files = recognised(folders[0], kVae);
+        const fs::path folder = releasedModel("stabilityai/sd-vae-ft-ema", {"config.json", "*.safetensors"});
+        if (folder.empty()) QSKIP(kHubOutOfReach);
+        const ModelFiles files = recognised(folder, kVae);
         const auto config = opensora::VaeConfig::parse(files.config(kVae));
         const TensorMap golden = loadSafetensors(goldenFile("opensora/released.safetensors"));
         for (const Network& half : {opensora::vaeEncoder(config), opensora::vaeDecoder(config)}) {
