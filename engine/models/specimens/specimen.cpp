@@ -4,6 +4,16 @@
 
 namespace danlu {
 
+Specimen specimenOf(const std::shared_ptr<const Model>& model, Example placeholder) {
+    return {.component = model->trainable(),
+            .loss = model->loss(),
+            .result = model->result(),
+            .placeholder = std::move(placeholder),
+            .trainingInputs = std::bind_front(&Model::trainingInputs, model),
+            .expertFor = std::bind_front(&Model::expertFor, model),
+            .splitsSequence = model->splitsSequence()};
+}
+
 int specimenTokens(const SpecimenScale& scale) {
     return scale.isShort ? 37 : 1051;
 }
@@ -14,7 +24,7 @@ Coder streamedCoder(Network network, TensorMap inputs, const char* output) {
 }
 
 Tensor randomIds(const Shape& shape, const Random& random) {
-    return random.uniform(shape, 255).abs().to(at::kLong);
+    return random.uniform(shape, 31).abs().to(at::kLong);
 }
 
 Example randomExample(const Example& placeholder, int slot) {
@@ -22,6 +32,8 @@ Example randomExample(const Example& placeholder, int slot) {
     Example example = placeholder;
     example.random = random;
     example.sigma = random.at("sigma").uniform();
+    if (slot % 3 == 2) example.heldFrames = {0};
+    example.dropsCaption = slot % 4 == 3;
     for (TensorMap* tensors : {&example.media, &example.text}) {
         for (auto& [name, values] : *tensors) {
             if (!values.is_meta()) continue;

@@ -18,7 +18,14 @@ struct Specimen {
     std::function<TensorMap(std::span<const Example> examples, const Placement& placement)> trainingInputs;
     /// A few steps of generation. What it returns must not depend on a choice that rounding could tip.
     std::function<Tensor(const RunNetwork& run, const Example& example, const Placement& placement)> preview;
+    /// Of another size, for a batch that mixes two buckets.
+    std::optional<Example> otherPlaceholder;
+    std::function<int(double sigma)> expertFor = [](double /*sigma*/) { return 0; };
+    bool splitsSequence = false;
 };
+
+/// The model's trainable network on samples like this placeholder, without a preview. The specimen keeps the model.
+Specimen specimenOf(const std::shared_ptr<const Model>& model, Example placeholder);
 
 /// An encoder or a decoder: a network that is only run.
 using Coder = std::function<Tensor(const Placement& placement)>;
@@ -45,7 +52,8 @@ Coder streamedCoder(Network network, TensorMap inputs, const char* output);
 /// Ids that every vocabulary here has.
 Tensor randomIds(const Shape& shape, const Random& random);
 
-/// The placeholder with random values. Captions of odd slots are shorter, so that a batch needs padding.
+/// The placeholder with random values. Captions of odd slots are shorter, so that a batch needs padding, and some slots
+/// have a given first frame or no caption.
 Example randomExample(const Example& placeholder, int slot);
 
 }  // namespace danlu

@@ -42,12 +42,9 @@ Specimen videoSpecimen(const std::shared_ptr<const Model>& model, const Bucket& 
                             randomExample(model->placeholder(bucket, std::array{std::string("a")}), 2).text, settings,
                             placement);
     };
-    return {.component = model->trainable(),
-            .loss = model->loss(),
-            .result = model->result(),
-            .placeholder = model->placeholder(bucket, std::array{std::string(45, 'a')}),
-            .trainingInputs = std::bind_front(&Model::trainingInputs, model),
-            .preview = preview};
+    Specimen specimen = specimenOf(model, model->placeholder(bucket, std::array{std::string(45, 'a')}));
+    specimen.preview = preview;
+    return specimen;
 }
 
 void addVae(Specimens& specimens, const std::string& name, const Bucket& size,

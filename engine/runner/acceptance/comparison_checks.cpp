@@ -16,8 +16,9 @@ public:
     Comparison(std::function<Specimen()> build, const Testbed& testbed)
         : m_build(std::move(build)), m_testbed(&testbed) {}
 
-    Json distances(const PoolOptions& pool, const Recipe& recipe) {
+    Json distances(const PoolOptions& pool, Recipe recipe) {
         if (!m_specimen) m_specimen = m_build();
+        if (!m_specimen->splitsSequence) recipe.strategy.sequence = 1;
         const std::pair key(recipe.loraRank, recipe.precision.fp8Base);
         if (!m_references.contains(key)) {
             const Recipe plain{{}, {at::kFloat, recipe.precision.fp8Base}, recipe.loraRank, recipe.samples};
@@ -82,29 +83,45 @@ void addCoder(Checks& checks, const Testbed& testbed, const std::string& family,
     }
 }
 
-/// Every plan of the quick self-test, on the Wan specimen.
+/// One network of a family, and the plans that it is tried under.
+struct PlanTrial {
+    const Family* family;
+    std::size_t network = 0;
+    std::vector<SelfTestPlan> plans;
+    /// Whether a plan is right does not depend on the size, so only the checks of the link have the full one.
+    bool isShort = true;
+};
+
 void addPlans(Checks& checks, const Testbed& testbed, const std::string& group, int ranks,
-              const std::function<PoolOptions()>& pool) {
-    std::map<bool, std::shared_ptr<Comparison>> byShortness;
-    for (const SelfTestPlan& plan : selfTestPlans(ranks, testbed.halfType())) {
+              const std::function<PoolOptions()>& pool, const PlanTrial& trial) {
+    const auto [network, build] = trial.family->specimens({trial.isShort, testbed.scratch}).trained.at(trial.network);
+    const auto comparison = std::make_shared<Comparison>(build, testbed);
+    for (const SelfTestPlan& plan : trial.plans) {
         const Strategy& strategy = plan.strategy;
-        const SpecimenScale scale = scaleFor(testbed, plan.precision.compute);
-        std::shared_ptr<Comparison>& comparison = byShortness[scale.isShort];
-        if (!comparison)
-            comparison =
-                std::make_shared<Comparison>(allFamilies().front().specimens(scale).trained.front().second, testbed);
         const auto run = [&testbed, comparison, pool, plan, ranks] {
             // One more than the ranks, so that some of them are left without a sample.
             const Recipe recipe{plan.strategy, plan.precision, plan.loraRank, ranks + 1};
             return verdictOn(comparison->distances(pool(), recipe), plan.precision.compute, testbed);
         };
-        const std::string levers = c10::str(strategy.offloadWeights ? "+offload" : "",
-                                            strategy.sequence > 1 ? c10::str("+split-", strategy.sequence) : "");
-        checks.push_back({group == "nccl" ? "link" : "sharding",
-                          c10::str(group, "/stage-", strategy.stage, levers, "/", plan.loraRank > 0 ? "lora" : "full",
-                                   "/", nameOf(plan.precision)),
-                          run});
+        const std::string name = c10::str(group, "/", trial.family->name, "/", network, "/stage-", strategy.stage,
+                                          strategy.offloadWeights ? "+offload" : "", "/",
+                                          plan.loraRank > 0 ? "lora" : "full", "/", nameOf(plan.precision));
+        checks.push_back({group == "nccl" ? "link" : "sharding", name, run, trial.family->name});
     }
+}
+
+/// Every network of the catalogue under every plan. In a short run they take the plans in turn, one each.
+std::vector<PlanTrial> shardingTrials(const Testbed& testbed) {
+    const std::vector<SelfTestPlan> plans = selfTestPlans(2, testbed.halfType());
+    std::vector<PlanTrial> trials;
+    for (const Family& family : allFamilies()) {
+        const std::size_t networks = family.specimens({true, testbed.scratch}).trained.size();
+        for (std::size_t network = 0; network < networks; ++network) {
+            const bool takesAll = !testbed.isShort || trials.empty();
+            trials.push_back({&family, network, takesAll ? plans : std::vector{plans[trials.size() % plans.size()]}});
+        }
+    }
+    return trials;
 }
 
 }  // namespace
@@ -124,7 +141,7 @@ void addModelChecks(Checks& checks, const Testbed& testbed) {
 
 void addShardingChecks(Checks& checks, const Testbed& testbed) {
     const auto pair = [&testbed] { return testbed.pool(testbed.onFirstDevice(2)); };
-    addPlans(checks, testbed, "two-ranks", 2, pair);
+    for (const PlanTrial& trial : shardingTrials(testbed)) addPlans(checks, testbed, "two-ranks", 2, pair, trial);
 
     // As a job would find them, but on NCCL even if there is one card, or if a job would fall back to direct copies.
     // NCCL refuses two ranks on one card.
@@ -139,7 +156,10 @@ void addShardingChecks(Checks& checks, const Testbed& testbed) {
                           RankPool pool(testbed.hasGpus() ? all() : pair());
                           return {{"passed", true}, {"link_bytes_per_second", std::llround(measureLink(pool))}};
                       }});
-    if (testbed.hasGpus()) addPlans(checks, testbed, "nccl", shares ? 1 : static_cast<int>(testbed.ranks.size()), all);
+    if (!testbed.hasGpus()) return;
+    const int ranks = shares ? 1 : static_cast<int>(testbed.ranks.size());
+    addPlans(checks, testbed, "nccl", ranks, all,
+             {&allFamilies().front(), 0, selfTestPlans(ranks, testbed.halfType()), testbed.isShort});
 }
 
 }  // namespace danlu::acceptance

@@ -1,12 +1,9 @@
 #include "runner/acceptance/outcome.h"
 
-#include "runner/probes/synthetic.h"
-
 namespace danlu::acceptance {
 namespace {
 
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
-constexpr double kTrialRate = 1e-4;
 
 double normOf(const Tensor& values) {
     return values.to(at::kDouble).norm().item<double>();
@@ -25,35 +22,59 @@ double gradientDistance(const TensorMap& gradients, const TensorMap& reference) 
     return worst;
 }
 
-}  // namespace
-
-Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type) {
-    const auto load = [&specimen, type](std::span<const int> slots, const Rank& rank) {
-        std::vector<Example> examples;
-        rank.onHost([&] {
-            for (const int slot : slots) examples.push_back(randomExample(specimen.placeholder, slot));
-        });
-        return specimen.trainingInputs(examples, {rank.device, type});
-    };
-    return {std::vector<Bucket>(samples), std::vector<int>(samples), std::vector<std::string>(samples, "sample"), load};
-}
-
-Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recipe& recipe) {
-    const at::ScalarType type = recipe.precision.compute;
-    Session session(pool, recipe.strategy);
-    session.load(syntheticTrainee(specimen.component, specimen.loss, recipe.precision, recipe.loraRank), {});
-    Outcome outcome;
+Tensor previewOf(const Specimen& specimen, Session& session, at::ScalarType type) {
+    Tensor result;
     session.run([&](Rank& rank, Trainer& trainer) {
         const RunNetwork run = [&](TensorMap inputs) {
             return trainer.executor().infer({std::move(inputs), 0}, specimen.result);
         };
         const Tensor preview = specimen.preview(run, randomExample(specimen.placeholder, 0), {rank.device, type});
-        if (rank.index() == 0) rank.onHost([&] { outcome.preview = preview.to(at::kCPU, at::kFloat).clone(); });
+        if (rank.index() == 0) rank.onHost([&] { result = preview.to(at::kCPU, at::kFloat).clone(); });
     });
-    const Batch batch = batchOf(specimen, recipe.samples, type);
-    outcome.loss = session.step(batch, kTrialRate).loss();
-    // After one step, AdamW's first moment is a tenth of the gradient.
-    outcome.gradients = gatherState(session, "exp_avg");
+    return result;
+}
+
+}  // namespace
+
+Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type, int step) {
+    const auto isOther = [&specimen](int slot) { return specimen.otherPlaceholder && slot % 3 == 1; };
+    const int first = step * samples;
+    Batch batch{.names = std::vector<std::string>(samples, "sample")};
+    for (int slot = 0; slot < samples; ++slot) {
+        // The trainer only asks whether two buckets are the same.
+        batch.buckets.push_back({isOther(slot) ? 2 : 1, 1, 1});
+        batch.experts.push_back(specimen.expertFor(randomExample({}, first + slot).sigma));
+    }
+    batch.load = [&specimen, type, isOther, first](std::span<const int> slots, const Rank& rank) {
+        std::vector<Example> examples;
+        rank.onHost([&] {
+            for (const int slot : slots) {
+                const Example& placeholder = isOther(slot) ? *specimen.otherPlaceholder : specimen.placeholder;
+                examples.push_back(randomExample(placeholder, first + slot));
+            }
+        });
+        return specimen.trainingInputs(examples, {rank.device, type});
+    };
+    return batch;
+}
+
+Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recipe& recipe) {
+    const at::ScalarType type = recipe.precision.compute;
+    Session session(pool, recipe.strategy);
+    session.load(syntheticTrainee(specimen.component, specimen.loss, recipe.precision, recipe.loraRank),
+                 {.weightDecay = 0.01, .maxGradNorm = 1});
+    Outcome outcome;
+    if (specimen.preview) outcome.preview = previewOf(specimen, session, type);
+    Batch batch;
+    for (int step = 0; step < recipe.steps; ++step) {
+        batch = batchOf(specimen, recipe.samples, type, step);
+        const StepResult result = session.step(batch, recipe.learningRate);
+        outcome.trajectory.losses.push_back(result.loss());
+        outcome.trajectory.gradNorms.push_back(result.gradNorm);
+        // After one step, AdamW's first moment is a tenth of the gradient.
+        if (step == 0) outcome.gradients = gatherState(session, "exp_avg");
+    }
+    outcome.trajectory.weights = gatherState(session, Optimizer::kWeights);
     outcome.nextLoss = session.evaluate(batch).loss();
     return outcome;
 }
@@ -64,13 +85,12 @@ double relativeDistance(const Tensor& values, const Tensor& reference) {
 }
 
 Json distancesBetween(const Outcome& outcome, const Outcome& reference) {
-    const auto between = [](double value, double expected) {
-        return relativeDistance(at::scalar_tensor(value), at::scalar_tensor(expected));
-    };
-    return {{"loss", between(outcome.loss, reference.loss)},
-            {"gradients", gradientDistance(outcome.gradients, reference.gradients)},
-            {"update", between(outcome.nextLoss, reference.nextLoss)},
-            {"preview", relativeDistance(outcome.preview, reference.preview)}};
+    Json distances{
+        {"gradients", gradientDistance(outcome.gradients, reference.gradients)},
+        {"trajectory", outcome.trajectory.distanceTo(reference.trajectory)},
+        {"update", relativeDistance(at::scalar_tensor(outcome.nextLoss), at::scalar_tensor(reference.nextLoss))}};
+    if (reference.preview.defined()) distances["preview"] = relativeDistance(outcome.preview, reference.preview);
+    return distances;
 }
 
 Json verdictOn(const Json& distances, at::ScalarType type, const Testbed& testbed) {

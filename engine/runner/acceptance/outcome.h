@@ -2,7 +2,7 @@
 
 #include "models/specimens/specimen.h"
 #include "runner/acceptance/check.h"
-#include "runner/training/session.h"
+#include "runner/probes/synthetic.h"
 
 namespace danlu::acceptance {
 
@@ -13,27 +13,29 @@ struct Recipe {
     /// 0 trains all of it.
     int loraRank = 0;
     int samples = 2;
+    int steps = 1;
+    double learningRate = 1e-4;
 };
 
-/// What a specimen's preview and first step came to.
+/// What a specimen's preview and first steps came to.
 struct Outcome {
     Tensor preview;
-    double loss = 0;
-    /// In proportion to the gradients, by weight.
+    Trajectory trajectory;
+    /// In proportion to the first step's gradients, by weight.
     TensorMap gradients;
-    /// The loss of the same batch after the update.
+    /// The loss of the last batch after its update.
     double nextLoss = 0;
 };
 
 /// `samples` examples of the specimen, which must outlive the batch.
-Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type);
+Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type, int step = 0);
 
 Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recipe& recipe);
 
 /// The error of `values` as a share of the reference's norm. Infinite if either is not finite, or the reference is 0.
 double relativeDistance(const Tensor& values, const Tensor& reference);
 
-/// "loss", "gradients", "update" and "preview".
+/// "gradients", "trajectory", "update" and, if the specimen has one, "preview".
 Json distancesBetween(const Outcome& outcome, const Outcome& reference);
 
 /// A check's result: whether every one of the named distances is within what the type allows.

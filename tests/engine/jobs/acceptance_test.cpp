@@ -37,14 +37,17 @@ private Q_SLOTS:
         process.waitForFinished(-1);
         const Json report = Json::parse(process.readAllStandardOutput().toStdString());
         std::set<std::string> families;
+        std::set<std::string> sharded;
         std::set<std::string> kinds;
         for (const Json& check : report.at("checks")) {
             QVERIFY2(check.at("passed") == true, check.dump().c_str());
             if (check.at("kind") == "model") families.insert(check.at("family").get<std::string>());
+            if (check.at("kind") == "sharding") sharded.insert(check.at("family").get<std::string>());
             kinds.insert(check.at("kind").get<std::string>());
         }
         QCOMPARE(process.exitCode(), 0);
         for (const Family& family : allFamilies()) QVERIFY2(families.contains(family.name), family.name.c_str());
+        QCOMPARE(sharded, families);
         QCOMPARE(kinds, (std::set<std::string>{"kernels", "rates", "model", "sharding", "link", "memory", "recovery"}));
         QVERIFY(readJsonFile(scratch / "report.json").at("checks") == report.at("checks"));
     }
@@ -84,7 +87,8 @@ private Q_SLOTS:
     }
 
     static void aWrongGradientOfOneWeightFails() {
-        acceptance::Outcome right{.preview = at::ones({4}), .loss = 1, .nextLoss = 1};
+        acceptance::Outcome right{
+            .preview = at::ones({4}), .trajectory = {{1}, {1}, {{"0", at::ones({4})}}}, .nextLoss = 1};
         for (int weight = 0; weight < 100; ++weight) right.gradients[std::to_string(weight)] = at::ones({4});
         const acceptance::Testbed testbed("cpu:1", true, {});
         const auto passes = [&](const Tensor& gradient) {

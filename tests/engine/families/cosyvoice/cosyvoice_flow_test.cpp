@@ -8,47 +8,29 @@
 
 namespace danlu::test {
 
-/// The flow model and the vocoder against CosyVoice's own code, and every plan against a single rank.
+/// The flow model and the vocoder against CosyVoice's own code.
 class CosyVoiceFlowTests : public QObject {
     Q_OBJECT
 
     /// Of different lengths. Between them they have and lack known frames, conditions and streaming.
     static constexpr int kSamples = 3;
 
-    std::map<std::pair<int, int>, Trajectory> m_singleRank;
-
     static Component flowOf(const MiniatureSound& model) { return model.open(cosyvoice::flow(model.flow), "flow.pt"); }
 
-    static Batch batchFor(const MiniatureSound& model, at::ScalarType type, bool withDropout) {
-        const auto load = [&model, type, withDropout](std::span<const int> slots, const Rank& rank) {
+    static Batch batchFor(const MiniatureSound& model) {
+        const auto load = [&model](std::span<const int> slots, const Rank& rank) {
             std::vector<Example> examples;
             for (const int slot : slots) {
                 const TensorMap sample = under(model.golden, c10::str(slot, "."));
                 examples.push_back({.media = sample,
                                     .sigma = sample.at("sigma").item<double>(),
                                     .random = Random(sample.at("seed").item<int>()),
-                                    .training = withDropout});
+                                    .training = false});
             }
-            return cosyvoice::flowTrainingInputs(model.flow, examples, {rank.device, type});
+            return cosyvoice::flowTrainingInputs(model.flow, examples, {rank.device});
         };
         return {std::vector(kSamples, Bucket{40, 1, 1}), std::vector<int>(kSamples), std::vector<std::string>(kSamples),
                 load};
-    }
-
-    static Trajectory follow(int version, int loraRank, const PoolOptions& ranks, const Strategy& strategy,
-                             const Precision& precision = {}) {
-        const MiniatureSound model(version);
-        const Component flow = flowOf(model);
-        Session session(ranks, strategy);
-        session.load(syntheticTrainee(flow, cosyvoice::melLoss(), precision, loraRank),
-                     {.weightDecay = 0.01, .maxGradNorm = 1});
-        return followBatches(session, std::vector(2, batchFor(model, precision.compute, true)), {.peak = 1e-4});
-    }
-
-    const Trajectory& singleRank(int version, int loraRank) {
-        const std::pair key(version, loraRank);
-        if (!m_singleRank.contains(key)) m_singleRank[key] = follow(version, loraRank, cpuRanks(1), {});
-        return m_singleRank.at(key);
     }
 
     static double relativeError(const Tensor& actual, const Tensor& expected) {
@@ -98,7 +80,7 @@ private Q_SLOTS:
     static void outputsLossesAndGradientsEqualTheMakers() {
         QFETCH(const int, version);
         const MiniatureSound model(version);
-        const Batch batch = batchFor(model, at::kFloat, false);
+        const Batch batch = batchFor(model);
         const Component flow = flowOf(model);
         Session session(cpuRanks(1), {.microBatch = kSamples});
         session.load(pretrained(flow, cosyvoice::melLoss(), {}, true), {});
@@ -181,35 +163,6 @@ private Q_SLOTS:
         for (const std::int64_t frames : {0, 1}) {
             QCOMPARE(std::ssize(cosyvoice::vocode(hift, config, mel.narrow(0, 0, frames), Random(5), at::kCPU).samples),
                      frames * model.flow.mel.hop);
-        }
-    }
-
-    static void everyPlanFollowsOneRank_data() {
-        QTest::addColumn<int>("plan");
-        for (int plan = 0; plan < 12; ++plan) QTest::addRow("plan %d", plan) << plan;
-    }
-
-    /// With dropout. Each stage meets each way of checkpointing, while the other choices take turns.
-    void everyPlanFollowsOneRank() {
-        QFETCH(const int, plan);
-        const int version = 1 + plan % 2;
-        const int loraRank = plan / 2 % 2 * 3;
-        Strategy strategy = strategyOf(plan / 3, static_cast<Checkpointing>(plan % 3));
-        strategy.microBatch = 1 + plan / 4;
-        strategy.offloadOptimizer = plan % 5 == 1;
-        strategy.offloadActivations = plan % 3 > 0 && plan > 3;
-        strategy.offloadWeights = plan > 8;
-        const Trajectory trajectory = follow(version, loraRank, simulatedRanks(2 + plan / 3 % 2), strategy);
-        VERIFY_AT_MOST(trajectory.distanceTo(singleRank(version, loraRank)), kParityTolerance);
-    }
-
-    static void lowerPrecisionsStayClose_data() { addVersions(); }
-
-    void lowerPrecisionsStayClose() {
-        QFETCH(const int, version);
-        for (const Precision precision : {Precision{at::kHalf}, Precision{at::kBFloat16, true}}) {
-            const Trajectory trajectory = follow(version, 3, simulatedRanks(1), {.microBatch = 3}, precision);
-            VERIFY_AT_MOST(trajectory.distanceTo(singleRank(version, 3)), 0.05);
         }
     }
 

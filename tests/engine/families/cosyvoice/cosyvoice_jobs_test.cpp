@@ -41,31 +41,6 @@ class CosyVoiceJobsTests : public QObject {
     }
 
 private Q_SLOTS:
-    static void everyPlanFollowsOneRank_data() { addNetworks({{1, "llm"}, {1, "flow"}, {2, "llm"}, {2, "flow"}}); }
-
-    static void everyPlanFollowsOneRank() {
-        QFETCH(const int, version);
-        QFETCH(const QString, part);
-        const std::vector<std::tuple<const char*, int, Settings>> plans{
-            {"full", 2, {"parallel.stage=2", "parallel.checkpointing=selective", "parallel.micro_batch=3"}},
-            {"lora",
-             3,
-             {"parallel.stage=3", "parallel.checkpointing=full", "parallel.micro_batch=2",
-              "parallel.offload=['weights', 'optimizer', 'activations']"}}};
-        for (const auto& [method, ranks, plan] : plans) {
-            const Settings settings{"train.part=" + part.toStdString(), c10::str("train.method=", method),
-                                    "train.steps=2", "train.batch=5", "validation.epochs=0"};
-            SmallJob plain;
-            SmallJob spread;
-            for (SmallJob* job : {&plain, &spread}) writeVoiceJob(job->scratch(), version, 0.5);
-            trainSimulated(plain, settings, {"parallel.micro_batch=1", "parallel.checkpointing=none"}, 1);
-            trainSimulated(spread, settings, plan, ranks);
-            for (const char* key : {"loss", "grad_norm"})
-                VERIFY_AT_MOST(distanceOf(spread.column("step", key), plain.column("step", key)), kParityTolerance);
-            VERIFY_AT_MOST(distance(spread.state(2), plain.state(2)), kParityTolerance);
-        }
-    }
-
     static void theExportSpeaksAsTheLastPreviewDid_data() { addNetworks({{1, "flow"}, {2, "llm"}}); }
 
     /// The previews ran the LoRA beside sharded weights, and the export has it merged.

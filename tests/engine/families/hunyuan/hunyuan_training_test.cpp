@@ -7,7 +7,7 @@
 
 namespace danlu::test {
 
-/// HunyuanVideo's transformer against diffusers, and every plan against a single rank.
+/// HunyuanVideo's transformer against diffusers.
 class HunyuanTrainingTests : public QObject {
     Q_OBJECT
 
@@ -18,7 +18,7 @@ class HunyuanTrainingTests : public QObject {
     TensorMap m_golden;
 
     /// Three samples, of which two have captions of one length.
-    [[nodiscard]] Batch batch(at::ScalarType type = at::kFloat) const {
+    [[nodiscard]] Batch batch() const {
         const auto load = [=, this](std::span<const int> own, const Rank& rank) {
             const Tensor chosen = at::tensor(std::vector(own.begin(), own.end()));
             const auto pick = [&](const char* name) { return m_golden.at(name).index_select(0, chosen); };
@@ -28,22 +28,15 @@ class HunyuanTrainingTests : public QObject {
                 captions.push_back({m_golden.at("text")[slot].narrow(0, 0, length), m_golden.at("pooled")[slot]});
             }
             return hunyuan::flowInputs(m_config, pick("latents"), pick("noise"), pick("sigma"), captions,
-                                       {rank.device, type});
+                                       {rank.device});
         };
         return {std::vector<Bucket>(3), std::vector<int>(3), std::vector<std::string>(3), load};
     }
 
-    [[nodiscard]] Trainee trainee(const std::string& method, const Precision& precision = {}) const {
-        Trainee result = pretrained(m_model->trainable(), m_model->loss(), precision, method == "full");
+    [[nodiscard]] Trainee trainee(const std::string& method) const {
+        Trainee result = pretrained(m_model->trainable(), m_model->loss(), {}, method == "full");
         if (method == "lora") attachAdapters(result, Adapters::of(under(m_golden, "adapter.")), kLoraScale, true);
         return result;
-    }
-
-    [[nodiscard]] Trajectory follow(const std::string& method, const PoolOptions& ranks, const Strategy& strategy,
-                                    const Precision& precision = {}) const {
-        Session session(ranks, strategy);
-        session.load(trainee(method, precision), {.weightDecay = 0.01, .maxGradNorm = 1});
-        return followBatches(session, std::vector(2, batch(precision.compute)), {.peak = 1e-3});
     }
 
 private Q_SLOTS:
@@ -97,38 +90,6 @@ private Q_SLOTS:
                 gradient.abs().max().item<double>();
             QVERIFY2(relative <= kParityTolerance, c10::str(name, " is off by ", relative).c_str());
         }
-    }
-
-    void randomPlansOnTheSimulatorFollowOneRank() {
-        const std::array<std::string, 2> methods{"lora", "full"};
-        const std::array references{follow(methods[0], cpuRanks(1), {}), follow(methods[1], cpuRanks(1), {})};
-        const int cases = qEnvironmentVariableIsSet("DANLU_LONG_TESTS") ? 200 : 8;
-        for (int seed = 0; seed < cases; ++seed) {
-            int draws = 0;
-            const auto below = [&](int limit) { return static_cast<int>(Random(seed).at(++draws).bits() % limit); };
-            const int ranks = std::array{2, 3, 4, 4}.at(below(4));
-            Strategy strategy{seed / 2 % 4,  below(3),      below(3),      below(2) == 1,
-                              below(2) == 1, below(2) == 1, 1 << below(3), 1 + below(3)};
-            while (ranks % strategy.sequence != 0) strategy.sequence /= 2;
-            const double distance =
-                follow(methods.at(seed % 2), simulatedRanks(ranks), strategy).distanceTo(references.at(seed % 2));
-            QVERIFY2(distance <= kParityTolerance,
-                     c10::str("seed ", seed, ", ", ranks, " ranks, ", toSettings(strategy, 4).dump(), ": ", distance)
-                         .c_str());
-        }
-    }
-
-    void lowerPrecisionsStayClose() {
-        const Trajectory exact = follow("lora", cpuRanks(1), {});
-        const Strategy strategy = strategyOf(3, Checkpointing::Selective);
-        for (const Precision& precision :
-             {Precision{at::kBFloat16}, Precision{at::kHalf}, Precision{at::kBFloat16, true}}) {
-            const Trajectory rounded = follow("lora", simulatedRanks(2), strategy, precision);
-            VERIFY_AT_MOST(std::abs(rounded.losses.front() / exact.losses.front() - 1), 0.03);
-        }
-        VERIFY_AT_MOST(
-            follow("full", simulatedRanks(2), strategy, {at::kBFloat16}).distanceTo(follow("full", cpuRanks(1), {})),
-            0.03);
     }
 
     void guidanceIsRoundedAsInOtherTools() {

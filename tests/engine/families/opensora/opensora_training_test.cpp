@@ -7,7 +7,7 @@
 
 namespace danlu::test {
 
-/// STDiT2, its loss and its sampler against Open-Sora's own code, and every plan against a single rank.
+/// STDiT2, its loss and its sampler against Open-Sora's own code.
 class OpenSoraTrainingTests : public QObject {
     Q_OBJECT
 
@@ -17,7 +17,6 @@ class OpenSoraTrainingTests : public QObject {
 
     Component m_dit;
     TensorMap m_golden;
-    std::map<int, Trajectory> m_singleRankByLoraRank;
 
     static Unit prediction() {
         return {.name = "result", .reads = {"prediction"}, .run = [](const Weights&, const TensorMap& inputs, Pass&) {
@@ -39,8 +38,8 @@ class OpenSoraTrainingTests : public QObject {
                 .heldFrames = {frames.begin(), frames.end()}};
     }
 
-    [[nodiscard]] Batch batch(at::ScalarType type = at::kFloat) const {
-        const auto load = [this, type](std::span<const int> chosen, const Rank& rank) {
+    [[nodiscard]] Batch batch() const {
+        const auto load = [this](std::span<const int> chosen, const Rank& rank) {
             std::vector<Tensor> latents;
             std::vector<Tensor> noise;
             std::vector<opensora::Condition> conditions;
@@ -49,19 +48,11 @@ class OpenSoraTrainingTests : public QObject {
                 noise.push_back(ofSlot(slot, "noise"));
                 conditions.push_back(conditionOf(slot));
             }
-            return opensora::iddpmInputs(at::stack(latents), at::stack(noise), conditions, {rank.device, type});
+            return opensora::iddpmInputs(at::stack(latents), at::stack(noise), conditions, {rank.device});
         };
         std::vector<Bucket> buckets(kClips, {5, 5, 7});
         buckets.resize(kBatch, {1, 4, 6});
         return {buckets, std::vector<int>(kBatch), std::vector<std::string>(kBatch), load};
-    }
-
-    [[nodiscard]] Trajectory follow(int loraRank, const PoolOptions& ranks, const Strategy& strategy,
-                                    const Precision& precision = {}) const {
-        Session session(ranks, strategy);
-        session.load(syntheticTrainee(m_dit, opensora::iddpmLoss(), precision, loraRank),
-                     {.weightDecay = 0.01, .maxGradNorm = 1});
-        return followBatches(session, std::vector(2, batch(precision.compute)), {.peak = 1e-3});
     }
 
     static double relativeError(const Tensor& actual, const Tensor& expected) {
@@ -73,7 +64,6 @@ private Q_SLOTS:
         m_dit = {opensora::dit(opensora::DitConfig::parse(readJsonFile(goldenFile("opensora/model/config.json")))),
                  openSafetensors(goldenFile("opensora/model/model.safetensors"))};
         m_golden = loadSafetensors(goldenFile("opensora/forward.safetensors"));
-        for (const int loraRank : {0, 3}) m_singleRankByLoraRank[loraRank] = follow(loraRank, cpuRanks(1), {});
     }
 
     static void namesAndShapesAreThoseOfTheReleasedModel() {
@@ -144,36 +134,6 @@ private Q_SLOTS:
         }
         QCOMPARE(std::ssize(opensora::spacedTimesteps(5000)), opensora::kTimesteps);
         QVERIFY(opensora::noiseLevelTable(opensora::spacedTimesteps(1)).isfinite().all().item<bool>());
-    }
-
-    static void everyPlanFollowsOneRank_data() {
-        QTest::addColumn<int>("loraRank");
-        QTest::addColumn<int>("plan");
-        for (const int loraRank : {0, 3}) {
-            for (int plan = 0; plan < 12; ++plan)
-                QTest::addRow("LoRA rank %d, plan %d", loraRank, plan) << loraRank << plan;
-        }
-    }
-
-    /// Each stage meets each way of checkpointing, while the other choices take turns.
-    void everyPlanFollowsOneRank() {
-        QFETCH(const int, loraRank);
-        QFETCH(const int, plan);
-        Strategy strategy = strategyOf(plan / 3, static_cast<Checkpointing>(plan % 3));
-        strategy.microBatch = 1 + plan / 2 % 3;
-        strategy.offloadOptimizer = plan % 4 == 1;
-        strategy.offloadActivations = plan % 3 > 0 && plan % 2 == 0;
-        strategy.offloadWeights = plan > 9;
-        const Trajectory trajectory = follow(loraRank, simulatedRanks(2 + plan % 2), strategy);
-        VERIFY_AT_MOST(trajectory.distanceTo(m_singleRankByLoraRank.at(loraRank)), kParityTolerance);
-    }
-
-    void lowerPrecisionsStayClose() {
-        for (const Precision precision :
-             {Precision{at::kBFloat16}, Precision{at::kHalf}, Precision{at::kBFloat16, true}}) {
-            const Trajectory trajectory = follow(3, simulatedRanks(2), {.microBatch = 2}, precision);
-            VERIFY_AT_MOST(trajectory.distanceTo(m_singleRankByLoraRank.at(3)), 0.05);
-        }
     }
 };
 

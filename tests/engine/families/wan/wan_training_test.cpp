@@ -6,7 +6,7 @@
 
 namespace danlu::test {
 
-/// The transformer and the trainer against diffusers, PEFT and torch's AdamW, and every plan against a single rank.
+/// The transformer and the trainer against diffusers, PEFT and torch's AdamW.
 class WanTrainingTests : public QObject {
     Q_OBJECT
 
@@ -111,32 +111,6 @@ private Q_SLOTS:
             qInfo() << method.c_str() << "is off by" << trajectory.distanceTo(reference);
             VERIFY_AT_MOST(trajectory.distanceTo(reference), kParityTolerance);
         }
-    }
-
-    static void everyPlanFollowsOneRank_data() {
-        QTest::addColumn<QString>("method");
-        QTest::addColumn<int>("ranks");
-        QTest::addColumn<int>("stage");
-        QTest::addColumn<int>("checkpointing");
-        for (const char* method : {"lora", "full"}) {
-            for (int plan = 0; plan < 3 * 4 * 3; ++plan) {
-                const int ranks = 1 + plan / 12;
-                const int stage = plan / 3 % 4;
-                QTest::addRow("%s, %d ranks, stage %d, checkpointing %d", method, ranks, stage, plan % 3)
-                    << method << ranks << stage << plan % 3;
-            }
-        }
-    }
-
-    void everyPlanFollowsOneRank() {
-        QFETCH(const QString, method);
-        QFETCH(const int, ranks);
-        QFETCH(const int, stage);
-        QFETCH(const int, checkpointing);
-        Strategy strategy = strategyOf(stage, static_cast<Checkpointing>(checkpointing));
-        strategy.microBatch = 1 + (stage + checkpointing) % 2;
-        const Trajectory trajectory = follow(method.toStdString(), ranks, strategy);
-        VERIFY_AT_MOST(trajectory.distanceTo(m_singleRank.at(method.toStdString())), kParityTolerance);
     }
 };
 

@@ -11,7 +11,7 @@
 
 namespace danlu::test {
 
-/// Image-to-video and Wan 2.2 against diffusers, and under other plans against a single rank.
+/// Image-to-video and Wan 2.2 against diffusers.
 class WanVariantTests : public QObject {
     Q_OBJECT
 
@@ -63,12 +63,6 @@ class WanVariantTests : public QObject {
                 return model->trainingInputs(own, {rank.device});
             };
             return made;
-        }
-
-        [[nodiscard]] Trajectory follow(int loraRank, const PoolOptions& ranks, const Strategy& strategy) const {
-            Session session(ranks, strategy);
-            session.load(syntheticTrainee(model->trainable(), model->loss(), {}, loraRank), {.maxGradNorm = 1});
-            return followBatches(session, std::vector(2, batch(false)), {.peak = 1e-3});
         }
 
         std::unique_ptr<Model> model;
@@ -167,28 +161,6 @@ private Q_SLOTS:
             VERIFY_AT_MOST(largestError(video.slice(2, 0, {}, 3).slice(3, 0, {}, 3), expected), 2e-3);
         }
         QVERIFY(fs::exists(scratch / "video.safetensors"));
-    }
-
-    /// Under a split in 2, TI2V's first frame ends within a rank's tokens; in 4, the last rank has only padding.
-    static void everyPlanFollowsOneRank_data() { addVariants(); }
-    static void everyPlanFollowsOneRank() {
-        QFETCH(const QString, variant);
-        const Case reference(variant);
-        std::vector<std::pair<int, Strategy>> plans{{2, strategyOf(1, Checkpointing::Selective)},
-                                                    {2, strategyOf(2, Checkpointing::None)},
-                                                    {3, strategyOf(3, Checkpointing::Full)},
-                                                    {4, strategyOf(3, Checkpointing::Selective)}};
-        plans[0].second.microBatch = 2;
-        plans[1].second.sequence = 2;
-        plans[2].second.offloadWeights = plans[2].second.offloadOptimizer = plans[2].second.offloadActivations = true;
-        plans[3].second.sequence = 4;
-        for (const int loraRank : {0, 2}) {
-            const Trajectory plain = reference.follow(loraRank, cpuRanks(1), {});
-            for (const auto& [ranks, strategy] : plans) {
-                VERIFY_AT_MOST(reference.follow(loraRank, simulatedRanks(ranks), strategy).distanceTo(plain),
-                               kParityTolerance);
-            }
-        }
     }
 
     /// Were each rank to pick the expert for its own sample, the two would gather different weights at once.

@@ -1,0 +1,144 @@
+#include <set>
+
+#include "conformance/miniature.h"
+#include "helpers/training_checks.h"
+#include "models/catalogue.h"
+#include "plan/report.h"
+#include "plan/strategies.h"
+#include "runner/acceptance/outcome.h"
+#include "runner/probes/self_test.h"
+#include "support/suite.h"
+
+namespace danlu::test {
+
+/// Every miniature under every plan and precision on simulated cards, against one CPU rank in fp32. The comparison is
+/// the one that `selftest --full` makes on real cards.
+class ConformancePlansTests : public QObject {
+    Q_OBJECT
+
+    using Recipe = acceptance::Recipe;
+
+    static constexpr int kLoraRank = 3;
+    /// No number of ranks from 2 to 4 divides it.
+    static constexpr int kSamples = 5;
+    static constexpr double kRate = 1e-3;
+
+    /// A miniature's network, on random samples of its dataset's largest and smallest size.
+    class Subject {
+    public:
+        explicit Subject(const Miniature& miniature) {
+            SmallJob job;
+            JobSetup setup = JobSetup::from(job.settings(miniature.describe(job.scratch())));
+            const SampleSet samples = collectSamples(setup.job, *setup.model);
+            const Bucket largest = samples.largest().bucket;
+            const std::shared_ptr<const Model> model = std::move(setup.model);
+            m_specimen = specimenOf(model, model->placeholder(largest, samples.captions()));
+            for (const Sample& sample : samples.training) {
+                if (sample.bucket != largest)
+                    m_specimen.otherPlaceholder = model->placeholder(sample.bucket, samples.captions());
+            }
+        }
+
+        /// Fails the test where the outcome is further from the reference than the tolerance.
+        void compare(const PoolOptions& ranks, Recipe recipe, double tolerance) {
+            if (!m_specimen.splitsSequence) recipe.strategy.sequence = 1;
+            recipe.samples = kSamples;
+            recipe.steps = std::max(recipe.steps, 2);
+            recipe.learningRate = kRate;
+            const std::pair key(recipe.loraRank, recipe.steps);
+            if (!m_references.contains(key)) {
+                m_references[key] =
+                    tryRecipe(m_specimen, cpuRanks(1), Recipe{{}, {}, recipe.loraRank, kSamples, recipe.steps, kRate});
+            }
+            Json distances = distancesBetween(tryRecipe(m_specimen, ranks, recipe), m_references.at(key));
+            const std::string subject =
+                c10::str(ranks.devices.size(), " ranks, LoRA rank ", recipe.loraRank, ", ",
+                         precisionName(recipe.precision), " on a ", basePrecisionName(recipe.precision),
+                         " base: ", distances.dump(), " ", toSettings(recipe.strategy, 4).dump());
+            // In 16 bits, the worst weight's gradient of so narrow a network is mostly rounding. Their norm is
+            // compared.
+            if (recipe.precision.compute != at::kFloat) distances.erase("gradients");
+            for (const Json& distance : distances) QVERIFY2(distance.get<double>() <= tolerance, subject.c_str());
+        }
+
+    private:
+        Specimen m_specimen;
+        std::map<std::pair<int, int>, acceptance::Outcome> m_references;
+    };
+
+    /// Each stage meets each way of checkpointing in the first 12, and again with the other method in the next 12.
+    /// The ranks and the other levers take turns.
+    static std::vector<std::pair<int, Recipe>> systematicPlans(int count) {
+        std::vector<std::pair<int, Recipe>> plans;
+        for (int plan = 0; plan < count; ++plan) {
+            Strategy strategy = strategyOf(plan / 3 % 4, static_cast<Checkpointing>(plan % 3));
+            const int ranks = std::array{2, 3, 4, 2, 1, 3, 4}.at(plan % 7);
+            strategy.microBatch = 1 + plan / 2 % 3;
+            strategy.offloadOptimizer = plan % 5 < 2;
+            strategy.offloadActivations = plan % 3 > 0 && plan % 4 < 2;
+            strategy.offloadWeights = plan % 12 > 9;
+            if (ranks % 2 == 0 && plan % 5 < 3) strategy.sequence = plan % 5 == 1 ? 2 : ranks;
+            plans.emplace_back(ranks, Recipe{strategy, {}, (plan + plan / 12) % 2 * kLoraRank});
+        }
+        return plans;
+    }
+
+    static std::pair<int, Recipe> randomPlan(int seed) {
+        Dice dice(seed);
+        const int ranks = std::array{2, 3, 4, 4}.at(dice.below(4));
+        const auto toss = [&] { return dice.below(2) == 1; };
+        Strategy strategy{seed / 2 % 4, dice.below(3), dice.below(3),      toss(),
+                          toss(),       toss(),        1 << dice.below(3), dice.between(1, 3)};
+        while (ranks % strategy.sequence != 0) strategy.sequence /= 2;
+        return {ranks, Recipe{strategy, {}, seed % 2 * kLoraRank}};
+    }
+
+private Q_SLOTS:
+    static void everyFamilyHasAMiniatureAndSpecimens() {
+        std::set<std::string> covered;
+        for (const Miniature& miniature : allMiniatures()) {
+            SmallJob job;
+            covered.insert(JobSetup::from(job.settings(miniature.describe(job.scratch()))).model->files().family);
+        }
+        for (const Family& family : allFamilies()) {
+            QVERIFY2(covered.contains(family.name), family.name.c_str());
+            QVERIFY2(family.specimens && !family.specimens({true, {}}).trained.empty(), family.name.c_str());
+        }
+    }
+
+    static void everyPlanFollowsOneRank_data() { addMiniatureRows(); }
+    static void everyPlanFollowsOneRank() {
+        Subject subject(currentMiniature());
+        std::vector<std::pair<int, Recipe>> plans = systematicPlans(currentMiniature().isThorough ? 24 : 12);
+        const int randomPlans = wantsLongTests() ? 200 : currentMiniature().isThorough ? 8 : 0;
+        for (int seed = 0; seed < randomPlans; ++seed) plans.push_back(randomPlan(seed));
+        for (const auto& [ranks, recipe] : plans) subject.compare(simulatedRanks(ranks), recipe, kParityTolerance);
+    }
+
+    static void tenStepsStayOnCourse_data() { addMiniatureRows(); }
+    static void tenStepsStayOnCourse() {
+        Subject subject(currentMiniature());
+        for (const int loraRank : {kLoraRank, 0}) {
+            const Recipe recipe{.strategy = strategyOf(3, Checkpointing::Selective), .loraRank = loraRank, .steps = 10};
+            subject.compare(cpuRanks(2), recipe, kParityTolerance);
+        }
+    }
+
+    static void everyPrecisionStaysClose_data() { addMiniatureRows(); }
+    static void everyPrecisionStaysClose() {
+        Subject subject(currentMiniature());
+        for (const at::ScalarType type : {at::kBFloat16, at::kHalf}) {
+            for (const SelfTestPlan& plan : selfTestPlans(2, type)) {
+                if (plan.precision.compute == at::kFloat) continue;
+                const Recipe recipe{plan.strategy, plan.precision, plan.loraRank > 0 ? kLoraRank : 0};
+                subject.compare(simulatedRanks(2), recipe, 0.03);
+            }
+        }
+    }
+};
+
+const Suite<ConformancePlansTests> kConformancePlansSuite;
+
+}  // namespace danlu::test
+
+#include "conformance_plans_test.moc"

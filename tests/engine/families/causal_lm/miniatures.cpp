@@ -1,0 +1,27 @@
+#include "conformance/miniature.h"
+#include "helpers/encoder_checks.h"
+
+namespace danlu::test {
+namespace {
+
+Assignments describeCausalLm(Scratch& scratch) {
+    JobFile job(scratch.path());
+    job.fill({{"output", "out"},
+              {"model.path", goldenFile("text_model").string()},
+              {"data.path", goldenFile("text_training/chats.jsonl").string()},
+              {"train.lora_rank", 4},
+              {"train.lora_alpha", 2},
+              {"validation.share", 0},
+              {"validation.epochs", 0},
+              {"validation.every", 100},
+              {"parallel.devices", "cpu:1"},
+              {"preview.every", 0},
+              {"preview.max_tokens", 12}});
+    scratch.write("job.toml", job.toToml());
+    return {};
+}
+
+const Miniatures kCausalLmMiniatures({{"text", describeCausalLm, {}, true}});
+
+}  // namespace
+}  // namespace danlu::test
