@@ -14,6 +14,7 @@ target_precompile_headers(danlu_tensor_headers PRIVATE <ATen/ATen.h> <nlohmann/j
 add_subdirectory(weights)
 add_subdirectory(tokenizers)
 add_subdirectory(nn)
+add_subdirectory(adapters)
 add_subdirectory(models)
 add_subdirectory(parallel)
 add_subdirectory(prepare)

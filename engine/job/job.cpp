@@ -1,5 +1,8 @@
 #include "job/job.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.h"
 #include "base/installation.h"
 #include "job/settings.h"
@@ -10,6 +13,42 @@ namespace {
 template <class Value>
 std::optional<Value> optionalAt(const JobFile& file, const std::string& key) {
     return file.has(key) ? std::optional(file.at(key).get<Value>()) : std::nullopt;
+}
+
+/// A choice of a setting, and what it stands for.
+template <class Value>
+struct NamedChoice {
+    std::string_view name;
+    Value value;
+};
+
+constexpr auto kAdapterKinds = std::to_array<NamedChoice<AdapterKind>>({{"lora", AdapterKind::Lora}});
+constexpr auto kBaseFormats =
+    std::to_array<NamedChoice<BaseFormat>>({{"same", BaseFormat::Dense}, {"fp8", BaseFormat::Fp8Rows}});
+constexpr auto kOptimizers = std::to_array<NamedChoice<std::pair<OptimizerKind, StateFormat>>>(
+    {{"adamw", {OptimizerKind::AdamW, StateFormat::Fp32}}, {"adamw8bit", {OptimizerKind::AdamW, StateFormat::Int8}}});
+
+/// Empty for a choice that the table lacks, such as "auto".
+template <class Value, std::size_t Size>
+std::optional<Value> chosenValue(const std::array<NamedChoice<Value>, Size>& choices, const std::string& name) {
+    const auto found = std::ranges::find(choices, name, &NamedChoice<Value>::name);
+    return found == choices.end() ? std::nullopt : std::optional(found->value);
+}
+
+template <class Value, std::size_t Size>
+std::string choiceName(const std::array<NamedChoice<Value>, Size>& choices, const Value& value) {
+    return std::string(
+        choices.at(std::ranges::find(choices, value, &NamedChoice<Value>::value) - choices.begin()).name);
+}
+
+OptimizerSettings readOptimizer(const JobFile& file) {
+    const auto [kind, stateFormat] =
+        chosenValue(kOptimizers, file.at("train.optimizer")).value_or(kOptimizers.front().value);
+    return {.weightDecay = file.at("train.weight_decay"),
+            .maxGradNorm = file.at("train.max_grad_norm"),
+            .emaDecay = file.at("train.ema_decay"),
+            .kind = kind,
+            .stateFormat = stateFormat};
 }
 
 DrawSettings readDraws(const JobFile& file) {
@@ -38,6 +77,14 @@ ParallelSettings readParallel(const JobFile& file) {
 }
 
 }  // namespace
+
+std::string nameOf(BaseFormat format) {
+    return choiceName(kBaseFormats, format);
+}
+
+std::string nameOf(const OptimizerSettings& settings) {
+    return choiceName(kOptimizers, {settings.kind, settings.stateFormat});
+}
 
 ModelSource ModelSource::from(const JobFile& file) {
     const auto path = file.at("model.path").get<std::string>();
@@ -94,11 +141,10 @@ Job Job::from(const JobFile& file) {
         .steps = optionalAt<int>(file, "train.steps"),
         .epochs = file.values().value("train.epochs", 0),
         .rate = {file.at("train.learning_rate"), file.at("train.schedule"), file.at("train.warmup_steps")},
-        .optimizer = {file.at("train.weight_decay"), file.at("train.max_grad_norm"), file.at("train.ema_decay"),
-                      file.at("train.optimizer") == "adamw8bit"},
+        .optimizer = readOptimizer(file),
         .draws = readDraws(file),
         .precision = file.at("train.precision"),
-        .basePrecision = file.at("train.base_precision"),
+        .baseFormat = chosenValue(kBaseFormats, file.at("train.base_precision")),
         .saveEvery = file.at("train.save_every"),
         .keepCheckpoints = file.at("train.keep_checkpoints"),
         .validationSamples = file.at("validation.samples"),
@@ -110,12 +156,13 @@ Job Job::from(const JobFile& file) {
         .preview = SamplingSettings::from(file),
         .exporting = ExportSettings::from(file),
     };
-    if (file.at("train.method") == "lora") {
-        job.lora = {file.at("train.lora_rank"), file.at("train.lora_alpha"),
-                    file.values().value("train.lora_targets", std::vector<std::string>()),
-                    file.values().value("train.initial_lora", "")};
-    } else if (job.basePrecision == "fp8" || file.has("train.initial_lora")) {
-        const char* key = job.basePrecision == "fp8" ? "train.base_precision" : "train.initial_lora";
+    const bool quantises = job.baseFormat.value_or(BaseFormat::Dense) != BaseFormat::Dense;
+    if (const std::optional<AdapterKind> kind = chosenValue(kAdapterKinds, file.at("train.method"))) {
+        job.adapter = {*kind, file.at("train.lora_rank"), file.at("train.lora_alpha"),
+                       file.values().value("train.lora_targets", std::vector<std::string>()),
+                       file.values().value("train.initial_lora", "")};
+    } else if (quantises || file.has("train.initial_lora")) {
+        const char* key = quantises ? "train.base_precision" : "train.initial_lora";
         throw InputError("setting_needs_lora", {{"key", key}});
     }
     return job;

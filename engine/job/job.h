@@ -27,7 +27,18 @@ struct ModelSource {
     static ModelSource from(const JobFile& file);
 };
 
-struct LoraSettings {
+enum class AdapterKind : std::uint8_t { Lora };
+
+/// How the frozen matrices under an adapter are stored.
+enum class BaseFormat : std::uint8_t { Dense, Fp8Rows };
+
+enum class OptimizerKind : std::uint8_t { AdamW };
+
+/// How an optimizer's moments are stored.
+enum class StateFormat : std::uint8_t { Fp32, Int8 };
+
+struct AdapterSettings {
+    AdapterKind kind = AdapterKind::Lora;
     int rank = 0;
     double alpha = 0;
     /// Empty for all.
@@ -41,8 +52,14 @@ struct OptimizerSettings {
     double weightDecay = 0;
     double maxGradNorm = 0;
     double emaDecay = 0;
-    bool eightBit = false;
+    OptimizerKind kind = OptimizerKind::AdamW;
+    StateFormat stateFormat = StateFormat::Fp32;
 };
+
+/// As `train.base_precision` names it.
+std::string nameOf(BaseFormat format);
+/// As `train.optimizer` names its kind and format.
+std::string nameOf(const OptimizerSettings& settings);
 
 struct RateSettings {
     double peak = 0;
@@ -123,14 +140,15 @@ struct Job {
     std::uint64_t seed = 0;
     std::vector<DataSource> data;
     /// Absent for a full finetune.
-    std::optional<LoraSettings> lora;
+    std::optional<AdapterSettings> adapter;
     std::optional<int> steps;
     int epochs = 0;
     RateSettings rate;
     OptimizerSettings optimizer;
     DrawSettings draws;
     std::string precision;
-    std::string basePrecision;
+    /// Absent if it is left to the planner.
+    std::optional<BaseFormat> baseFormat;
     int saveEvery = 0;
     int keepCheckpoints = 0;
     int validationSamples = 0;

@@ -2,29 +2,34 @@
 
 #include <span>
 
+#include "nn/linear_weight.h"
 #include "nn/pass.h"
 
 namespace danlu {
 
-/// What follows a linear layer's module name in the names of its optional weights.
-inline constexpr const char* kLoraDown = "lora_A.weight";
-inline constexpr const char* kLoraUp = "lora_B.weight";
-inline constexpr const char* kFp8Scale = "weight_scale";
-
 /// Appends the weight and the bias of a linear layer.
 void declareLinear(std::vector<WeightSpec>& weights, WeightSpec module);
 
-/// A linear layer. It applies LoRA and fp8 scales if the engine put those among the module's weights.
+/// What autograd may differentiate in a linear layer, or the gradients of that. Any of them may be undefined.
+struct LinearTensors {
+    Tensor weight;
+    Tensor bias;
+    /// The two factors of its LowRank.
+    Tensor down;
+    Tensor up;
+};
+
+/// Always in the same order, so that an operation's gradients line up with its inputs.
+void append(std::vector<Tensor>& list, LinearTensors tensors);
+
+/// A linear layer. The pass tells it how its matrix is stored and what adapts it.
 class Linear {
 public:
-    /// In the order of parameters(). Sums over several calls are kept in fp32.
-    using Gradients = std::array<Tensor, 4>;
-
     Linear(const Weights& module, const Pass& pass);
 
     Tensor operator()(const Tensor& x) const;
     /// residual + this layer of x. Only for the end of a unit, where recomputation can skip it.
-    [[nodiscard]] Tensor close(const Tensor& residual, const Tensor& x, const Pass& pass) const;
+    [[nodiscard]] Tensor addToResidual(const Tensor& residual, const Tensor& x, const Pass& pass) const;
 
     /// The layers that a fused one consists of: their outputs, side by side, are this layer's.
     [[nodiscard]] std::vector<Linear> splitOutputs(at::IntArrayRef widths) const;
@@ -32,12 +37,14 @@ public:
     [[nodiscard]] std::vector<Linear> splitInputs(at::IntArrayRef widths) const;
 
     // The two halves, for operations that contain a linear layer and have their own backward.
-    [[nodiscard]] std::vector<Tensor> parameters() const { return {m_weight, m_bias, m_down, m_up}; }
-    /// This layer with an fp8 weight widened to `type`, which forward and backward require.
-    [[nodiscard]] Linear widened(at::ScalarType type) const;
+    [[nodiscard]] LinearTensors parameters() const { return {m_weight.dense(), m_bias, m_lowRank.down, m_lowRank.up}; }
+    [[nodiscard]] std::int64_t outputs() const { return m_weight.rows(); }
+    /// This layer with a quantised matrix made dense in `type`, which forward and backward require.
+    [[nodiscard]] Linear dequantised(at::ScalarType type) const;
     [[nodiscard]] Tensor forward(const Tensor& x) const;
     [[nodiscard]] Tensor inputGradient(const Tensor& gradient) const;
-    void addWeightGradients(const Tensor& x, const Tensor& gradient, Gradients& sums) const;
+    /// Sums over several calls are kept in fp32.
+    void addWeightGradients(const Tensor& x, const Tensor& gradient, LinearTensors& sums) const;
 
     /// Takes the bias out of this layer, for a kernel that adds it.
     [[nodiscard]] Tensor takeBias() { return std::exchange(m_bias, Tensor()); }
@@ -45,19 +52,17 @@ public:
 private:
     friend class LinearGroup;
 
-    Tensor m_weight;
+    LinearWeight m_weight;
     Tensor m_bias;
-    Tensor m_down;
-    Tensor m_up;
-    Tensor m_fp8Scale;
-    double m_loraScale;
+    LowRank m_lowRank;
 };
 
-/// Linear layers that read the same input, as those of queries, keys and values do. Their LoRAs' first products are
-/// one, and so are their own if the weights are adjacent in memory, as the engine lays them out.
+/// Linear layers that read the same input, as those of queries, keys and values do. The first products of their
+/// low-rank terms, which must have the same scale, are made as one. So are their own products if the matrices are
+/// adjacent in memory, as the engine lays them out.
 class LinearGroup {
 public:
-    /// Rows, and LoRA's narrow activation. Backward reads the rows only if a weight is trained.
+    /// Rows, and the narrow activation of the low-rank terms. Backward reads the rows only if a weight is trained.
     struct Input {
         Tensor rows;
         Tensor reduced;
@@ -73,27 +78,27 @@ public:
     /// An output for each layer. They may share their memory, which is then free only when all of them are.
     std::vector<Tensor> operator()(const Tensor& x) const { return apply(x, true); }
 
-    // The halves, which work on rows, and need layers that are widened.
+    // The halves, which work on rows, and need layers that are dequantised.
     [[nodiscard]] Input input(const Tensor& x) const;
     [[nodiscard]] std::vector<Tensor> forward(const Input& input) const;
     [[nodiscard]] Upstream upstream(const std::vector<Tensor>& gradients) const;
     /// Written to `into`, if that is defined.
     [[nodiscard]] Tensor inputGradient(const Upstream& upstream, Tensor into = {}) const;
-    void addWeightGradients(const Input& input, const Upstream& upstream, std::span<Linear::Gradients> sums) const;
+    void addWeightGradients(const Input& input, const Upstream& upstream, std::span<LinearTensors> sums) const;
 
 private:
     friend class Linear;
 
     /// Without `computes`, the outputs serve only to be differentiated.
     [[nodiscard]] std::vector<Tensor> apply(const Tensor& x, bool computes) const;
-    [[nodiscard]] LinearGroup widened(at::ScalarType type) const;
+    [[nodiscard]] LinearGroup dequantised(at::ScalarType type) const;
     /// Undefined unless the weights are adjacent.
     [[nodiscard]] Tensor joinedWeight() const;
-    /// Every distinct LoRA's first half, one above the other.
+    /// Every distinct `down`, one above the other.
     [[nodiscard]] Tensor joinedDown() const;
     /// A layer's columns of the narrow activation.
     [[nodiscard]] Tensor shareOf(const Tensor& reduced, std::size_t layer) const;
-    /// The parts of a split layer have one first half between them.
+    /// The parts of a split layer have one `down` between them.
     [[nodiscard]] bool sharesDown(std::size_t layer) const;
 
     std::vector<Linear> m_layers;
@@ -108,9 +113,5 @@ inline Tensor withLeadingSizes(const Tensor& rows, at::IntArrayRef sizes) {
 
 /// Adds `part` to `sum`, which may be undefined at first. From the second part on, the sum is fp32.
 void addInFullPrecision(Tensor& sum, const Tensor& part);
-
-/// One scale per row, such that the row's largest value becomes fp8's largest.
-Tensor fp8Scale(const Tensor& weight);
-Tensor toFp8(const Tensor& weight);
 
 }  // namespace danlu

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "nn/autograd.h"
-#include "nn/kernels/task.h"
 #include "nn/linear.h"
 
 namespace danlu {
@@ -29,15 +28,16 @@ LinearGroup::LinearGroup(std::vector<Linear> layers) : m_layers(std::move(layers
 
 std::vector<Tensor> LinearGroup::apply(const Tensor& x, bool computes) const {
     std::vector<Tensor> inputs{x};
-    for (const Linear& layer : m_layers) std::ranges::copy(layer.parameters(), std::back_inserter(inputs));
-    const bool keepsInput = std::ranges::any_of(
-        m_layers, [](const Linear& layer) { return needsGradient(layer.m_weight) || needsGradient(layer.m_down); });
+    for (const Linear& layer : m_layers) append(inputs, layer.parameters());
+    const bool keepsInput = std::ranges::any_of(m_layers, [](const Linear& layer) {
+        return needsGradient(layer.m_weight.dense()) || needsGradient(layer.m_lowRank.down);
+    });
 
     return jointlyDifferentiable(inputs, [&]() -> JointDerivation {
         const Input whole = input(x);
-        std::vector<Tensor> outputs = computes ? widened(x.scalar_type()).forward(whole) : std::vector<Tensor>();
+        std::vector<Tensor> outputs = computes ? dequantised(x.scalar_type()).forward(whole) : std::vector<Tensor>();
         for (std::size_t i = outputs.size(); i < m_layers.size(); ++i) {
-            outputs.push_back(x.new_zeros({}).expand({whole.rows.size(0), m_layers[i].m_weight.size(0)}));
+            outputs.push_back(x.new_zeros({}).expand({whole.rows.size(0), m_layers[i].outputs()}));
         }
         for (Tensor& output : outputs) output = withLeadingSizes(output, x.sizes());
 
@@ -47,14 +47,14 @@ std::vector<Tensor> LinearGroup::apply(const Tensor& x, bool computes) const {
             const Tensor some = *std::ranges::find_if(gradients, &Tensor::defined);
             for (std::size_t i = 0; i < gradients.size(); ++i) {
                 if (gradients[i].defined()) continue;
-                gradients[i] = some.new_zeros({flatRows(some).size(0), group.m_layers[i].m_weight.size(0)});
+                gradients[i] = some.new_zeros({flatRows(some).size(0), group.m_layers[i].outputs()});
             }
             const Upstream upstream = group.upstream(gradients);
-            std::vector<Linear::Gradients> sums(gradients.size());
+            std::vector<LinearTensors> sums(gradients.size());
             group.addWeightGradients({keepsInput ? flatRows(saved.get()) : Tensor(), reduced}, upstream, sums);
             std::vector<Tensor> results(1);
-            if (propagates) results[0] = group.widened(some.scalar_type()).inputGradient(upstream).view(shape);
-            for (const Linear::Gradients& each : sums) results.insert(results.end(), each.begin(), each.end());
+            if (propagates) results[0] = group.dequantised(some.scalar_type()).inputGradient(upstream).view(shape);
+            for (LinearTensors& each : sums) append(results, std::move(each));
             return results;
         };
         return {std::move(outputs), backward};
@@ -65,7 +65,9 @@ LinearGroup::Input LinearGroup::input(const Tensor& x) const {
     const Tensor rows = flatRows(x);
     const Tensor down = joinedDown();
     if (!down.defined()) return {rows, {}};
-    return {rows, newProduct(rows, down.t()).addmm_(rows, down.t(), 0, m_layers.front().m_loraScale)};
+    const auto adapted =
+        std::ranges::find_if(m_layers, [](const Linear& layer) { return layer.m_lowRank.down.defined(); });
+    return {rows, newProduct(rows, down.t()).addmm_(rows, down.t(), 0, adapted->m_lowRank.scale)};
 }
 
 std::vector<Tensor> LinearGroup::forward(const Input& input) const {
@@ -77,18 +79,19 @@ std::vector<Tensor> LinearGroup::forward(const Input& input) const {
     std::int64_t column = 0;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         const Linear& layer = m_layers[i];
-        const std::int64_t width = layer.m_weight.size(0);
-        Tensor output = whole.defined() ? whole.narrow(1, column, width) : newProduct(input.rows, layer.m_weight.t());
+        const std::int64_t width = layer.outputs();
+        Tensor output =
+            whole.defined() ? whole.narrow(1, column, width) : newProduct(input.rows, layer.m_weight.dense().t());
         column += width;
         const auto start = [&](const Tensor& left, const Tensor& right) {
             layer.m_bias.defined() ? at::addmm_out(output, layer.m_bias, left, right) : at::mm_out(output, left, right);
         };
-        // LoRA goes first. Its product is bound by memory, so it only writes, and the large one does the reading.
-        if (layer.m_up.defined()) {
-            start(shareOf(input.reduced, i), layer.m_up.t());
-            if (!whole.defined()) output.addmm_(input.rows, layer.m_weight.t());
+        // The narrow product goes first. It is bound by memory, so it only writes, and the large one does the reading.
+        if (layer.m_lowRank.up.defined()) {
+            start(shareOf(input.reduced, i), layer.m_lowRank.up.t());
+            if (!whole.defined()) output.addmm_(input.rows, layer.m_weight.dense().t());
         } else if (!whole.defined()) {
-            start(input.rows, layer.m_weight.t());
+            start(input.rows, layer.m_weight.dense().t());
         } else if (!onlyProducts) {
             layer.m_bias.defined() ? output.copy_(layer.m_bias) : output.zero_();
         }
@@ -103,65 +106,66 @@ LinearGroup::Upstream LinearGroup::upstream(const std::vector<Tensor>& gradients
     std::int64_t rank = 0;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         result.rows.push_back(flatRows(gradients[i]));
-        if (m_layers[i].m_down.defined() && !sharesDown(i)) rank += m_layers[i].m_down.size(0);
+        if (m_layers[i].m_lowRank.down.defined() && !sharesDown(i)) rank += m_layers[i].m_lowRank.down.size(0);
     }
     if (rank > 0) result.reduced = result.rows.front().new_empty({result.rows.front().size(0), rank});
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         const Linear& layer = m_layers[i];
-        if (!layer.m_up.defined()) continue;
-        shareOf(result.reduced, i).addmm_(result.rows[i], layer.m_up, sharesDown(i) ? 1 : 0, layer.m_loraScale);
+        if (!layer.m_lowRank.up.defined()) continue;
+        shareOf(result.reduced, i)
+            .addmm_(result.rows[i], layer.m_lowRank.up, sharesDown(i) ? 1 : 0, layer.m_lowRank.scale);
     }
     return result;
 }
 
 Tensor LinearGroup::inputGradient(const Upstream& upstream, Tensor into) const {
-    if (!into.defined()) into = newProduct(upstream.rows.front(), m_layers.front().m_weight);
+    if (!into.defined()) into = newProduct(upstream.rows.front(), m_layers.front().m_weight.dense());
     if (upstream.reduced.defined()) at::mm_out(into, upstream.reduced, joinedDown());
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
-        into.addmm_(upstream.rows[i], m_layers[i].m_weight, i > 0 || upstream.reduced.defined() ? 1 : 0);
+        into.addmm_(upstream.rows[i], m_layers[i].m_weight.dense(), i > 0 || upstream.reduced.defined() ? 1 : 0);
     }
     return into;
 }
 
 void LinearGroup::addWeightGradients(const Input& input, const Upstream& upstream,
-                                     std::span<Linear::Gradients> sums) const {
+                                     std::span<LinearTensors> sums) const {
     Tensor downs;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         const Linear& layer = m_layers[i];
-        if (needsGradient(layer.m_weight)) addProduct(sums[i][0], upstream.rows[i].t(), input.rows);
-        if (needsGradient(layer.m_bias)) addInFullPrecision(sums[i][1], upstream.rows[i].sum(0));
-        if (!needsGradient(layer.m_down)) continue;
-        addProduct(sums[i][3], upstream.rows[i].t(), shareOf(input.reduced, i));
+        if (needsGradient(layer.m_weight.dense())) addProduct(sums[i].weight, upstream.rows[i].t(), input.rows);
+        if (needsGradient(layer.m_bias)) addInFullPrecision(sums[i].bias, upstream.rows[i].sum(0));
+        if (!needsGradient(layer.m_lowRank.down)) continue;
+        addProduct(sums[i].up, upstream.rows[i].t(), shareOf(input.reduced, i));
         if (!downs.defined()) downs = upstream.reduced.t().mm(input.rows);
-        if (!sharesDown(i)) addInFullPrecision(sums[i][2], shareOf(downs.t(), i).t());
+        if (!sharesDown(i)) addInFullPrecision(sums[i].down, shareOf(downs.t(), i).t());
     }
 }
 
-LinearGroup LinearGroup::widened(at::ScalarType type) const {
+LinearGroup LinearGroup::dequantised(at::ScalarType type) const {
     std::int64_t rows = 0;
-    for (const Linear& layer : m_layers) rows += layer.m_fp8Scale.defined() ? layer.m_weight.size(0) : 0;
+    for (const Linear& layer : m_layers) rows += layer.m_weight.isQuantised() ? layer.outputs() : 0;
     if (rows == 0) return *this;
     // Into one matrix, so that the layers still have one product between them.
-    const Tensor& first = m_layers.front().m_weight;
-    const Tensor joined = at::empty({rows, first.size(1)}, first.options().dtype(type));
+    Tensor joined;
     LinearGroup group = *this;
     std::int64_t row = 0;
     for (Linear& layer : group.m_layers) {
-        if (!layer.m_fp8Scale.defined()) continue;
-        const Tensor wide = joined.narrow(0, row, layer.m_weight.size(0));
-        kernels::run({kernels::Kernel::Widen, {layer.m_weight, std::exchange(layer.m_fp8Scale, Tensor())}, {wide}});
-        layer.m_weight = wide;
-        row += wide.size(0);
+        if (!layer.m_weight.isQuantised()) continue;
+        if (!joined.defined()) joined = layer.m_weight.emptyRows(rows, type);
+        const Tensor dense = joined.narrow(0, row, layer.outputs());
+        layer.m_weight.dequantiseInto(dense);
+        layer.m_weight = LinearWeight(dense);
+        row += dense.size(0);
     }
     return group;
 }
 
 Tensor LinearGroup::joinedWeight() const {
     if (m_layers.size() == 1) return {};
-    const Tensor& first = m_layers.front().m_weight;
+    const Tensor& first = m_layers.front().m_weight.dense();
     std::int64_t rows = 0;
     for (const Linear& layer : m_layers) {
-        const Tensor& weight = layer.m_weight;
+        const Tensor& weight = layer.m_weight.dense();
         if (!weight.is_contiguous() || !weight.is_alias_of(first) ||
             weight.storage_offset() != first.storage_offset() + rows * first.size(1)) {
             return {};
@@ -174,7 +178,7 @@ Tensor LinearGroup::joinedWeight() const {
 Tensor LinearGroup::joinedDown() const {
     std::vector<Tensor> downs;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
-        if (m_layers[i].m_down.defined() && !sharesDown(i)) downs.push_back(m_layers[i].m_down);
+        if (m_layers[i].m_lowRank.down.defined() && !sharesDown(i)) downs.push_back(m_layers[i].m_lowRank.down);
     }
     return downs.empty() ? Tensor() : downs.size() == 1 ? downs.front() : at::cat(downs);
 }
@@ -182,13 +186,13 @@ Tensor LinearGroup::joinedDown() const {
 Tensor LinearGroup::shareOf(const Tensor& reduced, std::size_t layer) const {
     std::int64_t end = 0;
     for (std::size_t i = 0; i <= layer; ++i) {
-        if (m_layers[i].m_down.defined() && !sharesDown(i)) end += m_layers[i].m_down.size(0);
+        if (m_layers[i].m_lowRank.down.defined() && !sharesDown(i)) end += m_layers[i].m_lowRank.down.size(0);
     }
-    return reduced.slice(1, end - m_layers[layer].m_down.size(0), end);
+    return reduced.slice(1, end - m_layers[layer].m_lowRank.down.size(0), end);
 }
 
 bool LinearGroup::sharesDown(std::size_t layer) const {
-    return layer > 0 && m_layers[layer].m_down.is_same(m_layers[layer - 1].m_down);
+    return layer > 0 && m_layers[layer].m_lowRank.down.is_same(m_layers[layer - 1].m_lowRank.down);
 }
 
 }  // namespace danlu

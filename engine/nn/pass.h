@@ -7,6 +7,9 @@
 
 namespace danlu {
 
+class LinearAdapter;
+class Quantisation;
+
 /// The ranks that share one clip's tokens.
 struct SequenceGroup {
     int member = 0;
@@ -29,7 +32,10 @@ public:
     };
 
     Phase phase = Phase::Plain;
-    double loraScale = 1;
+    /// How frozen matrices are stored, and what adapts them. Either may be null. Whoever gives a unit such weights
+    /// wraps its `run` and sets these there.
+    const Quantisation* quantisation = nullptr;
+    const LinearAdapter* adapter = nullptr;
     SequenceGroup sequence;
     /// Oldest first.
     std::vector<std::vector<Tensor>> kept;

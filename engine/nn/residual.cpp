@@ -39,8 +39,8 @@ public:
           m_contract(std::move(contract)) {}
 
     Tensor forward(const Tensor& x, const Tensor& input, bool keep) {
-        const LinearGroup first({m_expand.widened(x.scalar_type())});
-        const LinearGroup second({m_contract.widened(x.scalar_type())});
+        const LinearGroup first({m_expand.dequantised(x.scalar_type())});
+        const LinearGroup second({m_contract.dequantised(x.scalar_type())});
         const Tensor output = kernels::outputLike(x);
         const std::vector<Tensor> inputs = chunks(input);
         const std::vector<Tensor> residuals = chunks(x);
@@ -60,8 +60,8 @@ public:
 
     /// The gradients of x, the input, the gate, and the parameters of both layers. Uses up what forward kept.
     std::vector<Tensor> backward(const Tensor& gradient) {
-        const LinearGroup first({m_expand.widened(gradient.scalar_type())});
-        const LinearGroup second({m_contract.widened(gradient.scalar_type())});
+        const LinearGroup first({m_expand.dequantised(gradient.scalar_type())});
+        const LinearGroup second({m_contract.dequantised(gradient.scalar_type())});
         const std::vector<Tensor> inputs = chunks(m_input.get());
         const Tensor inputGradient = gradient.new_empty({gradient.size(0), gradient.size(1), inputs.front().size(2)});
         const std::vector<Tensor> upstreams = chunks(gradient);
@@ -83,8 +83,8 @@ public:
         }
         if (gatesAfterwards()) gateSums();
         std::vector<Tensor> gradients{gradient, inputGradient, m_gateSum};
-        for (Linear::Gradients* sums : {&m_firstSums, &m_secondSums})
-            std::ranges::move(*sums, std::back_inserter(gradients));
+        append(gradients, std::move(m_firstSums));
+        append(gradients, std::move(m_secondSums));
         return gradients;
     }
 
@@ -104,7 +104,7 @@ private:
                                                   {result, before, m_bias},
                                                   {result, before},
                                                   {needsGradient(m_bias) ? m_bias : Tensor()}})[0];
-        if (biasGradient.defined()) addInFullPrecision(m_firstSums[1], biasGradient);
+        if (biasGradient.defined()) addInFullPrecision(m_firstSums.bias, biasGradient);
 
         const LinearGroup::Input wide = reduced.defined() ? LinearGroup::Input{before, reduced} : second.input(before);
         second.addWeightGradients(wide, gatesAfterwards() ? second.upstream({gradient}) : upstream, {&m_secondSums, 1});
@@ -118,18 +118,19 @@ private:
     /// With one gate for all rows and a trained layer, the gate's gradient follows from the layer's ungated ones. That
     /// spares computing the layer's output again.
     [[nodiscard]] bool gatesAfterwards() const {
-        const std::vector<Tensor> parameters = m_contract.parameters();
-        return m_gate.requires_grad() && m_gate.size(0) == 1 && parameters[0].requires_grad() &&
-               (!parameters[1].defined() || parameters[1].requires_grad()) && !parameters[2].defined();
+        const LinearTensors parameters = m_contract.parameters();
+        return m_gate.requires_grad() && m_gate.size(0) == 1 && needsGradient(parameters.weight) &&
+               (!parameters.bias.defined() || parameters.bias.requires_grad()) && !parameters.down.defined();
     }
 
     void gateSums() {
-        const std::vector<Tensor> parameters = m_contract.parameters();
-        m_gateSum = (m_secondSums[0] * parameters[0]).sum(1, /*keepdim=*/false, at::kFloat).view(m_gate.sizes());
-        m_secondSums[0].mul_(m_gate.view({-1, 1}));
-        if (!parameters[1].defined()) return;
-        m_gateSum.addcmul_(m_secondSums[1], parameters[1]);
-        m_secondSums[1].mul_(m_gate.view(-1));
+        const LinearTensors parameters = m_contract.parameters();
+        m_gateSum =
+            (m_secondSums.weight * parameters.weight).sum(1, /*keepdim=*/false, at::kFloat).view(m_gate.sizes());
+        m_secondSums.weight.mul_(m_gate.view({-1, 1}));
+        if (!parameters.bias.defined()) return;
+        m_gateSum.addcmul_(m_secondSums.bias, parameters.bias);
+        m_secondSums.bias.mul_(m_gate.view(-1));
     }
 
     Saved m_input;
@@ -142,8 +143,8 @@ private:
     std::vector<Kept> m_kept;
 
     Tensor m_gateSum;
-    Linear::Gradients m_firstSums;
-    Linear::Gradients m_secondSums;
+    LinearTensors m_firstSums;
+    LinearTensors m_secondSums;
 };
 
 }  // namespace
@@ -163,7 +164,7 @@ Tensor addGated(const Tensor& x_BND, const Tensor& y_BND, const Tensor& gate) {
 Tensor closeWithFeedForward(const Tensor& x_BND, const Tensor& input_BND, const Tensor& gate, const Linear& expand,
                             const Linear& contract, const Pass& pass) {
     std::vector<Tensor> inputs{x_BND, input_BND, gate};
-    for (const Linear* layer : {&expand, &contract}) std::ranges::copy(layer->parameters(), std::back_inserter(inputs));
+    for (const Linear* layer : {&expand, &contract}) append(inputs, layer->parameters());
     const bool recorded = at::GradMode::is_enabled();
     return differentiable(inputs, [&]() -> Derivation {
         const auto operation = std::make_shared<FeedForward>(input_BND, gate, expand, contract);

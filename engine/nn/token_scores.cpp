@@ -13,7 +13,7 @@ public:
 
     /// The loss of every position, as if those without a target had the first token. Fills `hits` likewise.
     Tensor forward(const Tensor& hits) {
-        const Linear head = m_head.widened(m_hidden.scalar_type());
+        const Linear head = m_head.dequantised(m_hidden.scalar_type());
         const Tensor losses = at::empty(m_targets.sizes(), m_hidden.options().dtype(at::kFloat));
         const std::vector<Tensor> inputs = rowChunks(m_hidden);
         const std::vector<Tensor> targets = rowChunks(m_targets);
@@ -33,13 +33,13 @@ public:
 
     /// The gradients of the input and of the head's parameters.
     std::vector<Tensor> operator()(const Tensor& gradient) {
-        const Linear head = m_head.widened(m_hidden.scalar_type());
+        const Linear head = m_head.dequantised(m_hidden.scalar_type());
         const Tensor inputGradient = at::empty(m_hidden.sizes(), m_hidden.options());
         const std::vector<Tensor> inputs = rowChunks(m_hidden);
         const std::vector<Tensor> targets = rowChunks(m_targets);
         const std::vector<Tensor> upstreams = rowChunks(gradient);
         const std::vector<Tensor> inputGradients = rowChunks(inputGradient);
-        Linear::Gradients sums;
+        LinearTensors sums;
         for (std::size_t i = inputs.size(); i-- > 0;) {
             Tensor slopes = std::exchange(m_lastProbabilities, {});
             if (!slopes.defined()) slopes = head.forward(inputs[i]).to(at::kFloat).sub_(m_logSums[i]).exp_();
@@ -49,17 +49,19 @@ public:
             head.addWeightGradients(inputs[i], slopes, sums);
             inputGradients[i].copy_(head.inputGradient(slopes));
         }
-        return {inputGradient, sums[0], sums[1], sums[2], sums[3]};
+        std::vector<Tensor> gradients{inputGradient};
+        append(gradients, std::move(sums));
+        return gradients;
     }
 
 private:
     /// Of [B, L, any], as matrices. Fewer rows would spend their time on reading the head's weight.
     [[nodiscard]] std::vector<Tensor> rowChunks(const Tensor& x) const {
         constexpr std::int64_t kLogitsAtOnce = std::int64_t{1} << 25;
-        const Tensor weight = m_head.parameters().front();
+        const bool trainsHead = needsGradient(m_head.parameters().weight);
         // On a GPU, adding a chunk's gradient of the weight takes as long as the products of some hundreds of rows.
-        const std::int64_t fewestRows = weight.requires_grad() && computeCapabilityOf(x.device()) > 0 ? 1024 : 256;
-        return x.reshape({-1, x.size(2)}).split(std::max(fewestRows, kLogitsAtOnce / weight.size(0)));
+        const std::int64_t fewestRows = trainsHead && computeCapabilityOf(x.device()) > 0 ? 1024 : 256;
+        return x.reshape({-1, x.size(2)}).split(std::max(fewestRows, kLogitsAtOnce / m_head.outputs()));
     }
 
     Tensor m_hidden;
@@ -77,7 +79,7 @@ TensorMap scoreTokens(const Tensor& hidden_BLD, const Linear& head, const Tensor
     const Tensor counted = (targets_BL != kNoTarget).to(at::kFloat);
     const Tensor hits = at::empty_like(counted).unsqueeze(2);
     std::vector<Tensor> inputs{hidden_BLD};
-    std::ranges::copy(head.parameters(), std::back_inserter(inputs));
+    append(inputs, head.parameters());
     const Tensor losses = differentiable(inputs, [&]() -> Derivation {
         CrossEntropy operation(hidden_BLD, head, targets_BL.clamp_min(0).unsqueeze(2));
         Tensor output = operation.forward(hits);

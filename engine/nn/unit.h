@@ -21,7 +21,7 @@ struct WeightSpec {
     Shape shape;
     /// Stays fp32 under mixed precision.
     bool fullPrecision = false;
-    /// The weight of a linear layer that LoRA may adapt.
+    /// The weight of a linear layer that an adapter may change, and that may be quantised while it is frozen.
     bool adaptable = false;
     /// Stored with the weights, but never trained.
     bool constant = false;

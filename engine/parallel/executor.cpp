@@ -10,11 +10,11 @@
 namespace danlu {
 
 Executor::Executor(Rank& rank, const Network& network, const UnitParameters& parameters, const Strategy& strategy,
-                   const ValueSource& source, double loraScale)
+                   const ValueSource& source)
     : m_rank(&rank),
       m_network(&network),
       m_strategy(strategy),
-      m_pass{.loraScale = loraScale, .sequence = sequenceGroup()},
+      m_pass{.sequence = sequenceGroup()},
       m_groups(layOut(parameters, rank.world.size())),
       m_weights(rank, m_groups, strategy, source),
       m_gradients(rank, m_groups, strategy.stage),

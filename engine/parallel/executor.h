@@ -19,7 +19,7 @@ struct Round {
 class Executor {
 public:
     Executor(Rank& rank, const Network& network, const UnitParameters& parameters, const Strategy& strategy,
-             const ValueSource& source, double loraScale);
+             const ValueSource& source);
     Executor(const Executor&) = delete;
     Executor& operator=(const Executor&) = delete;
 

@@ -47,9 +47,9 @@ Batch DryRun::batchOf(const Portion& portion, const Rank& rank) const {
 
 Residence DryRun::residence(const Strategy& strategy) const {
     const auto save = [](Rank& rank, Trainer& trainer) {
-        const Optimizer::Part& part = trainer.optimizer().largestPart();
+        const StateShard& part = trainer.optimizer().state().largestShard();
         for (const auto& entry : part.state) {
-            const Tensor whole = trainer.optimizer().gather(part, entry.first);
+            const Tensor whole = trainer.optimizer().state().gather(part, entry.first);
             rank.onHost([&] { std::ignore = at::empty_like(whole); });
         }
     };

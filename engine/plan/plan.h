@@ -69,7 +69,8 @@ struct Plan {
     /// If nothing fits, changes of which any one would do. Otherwise, those that would be faster.
     std::vector<Advice> advice;
     Precision precision;
-    bool eightBitState = false;
+    /// The job's, with the format of its state settled.
+    OptimizerSettings optimizer;
     int blocks = 0;
     ResidentParts parts;
     CodecPeaks codecs;

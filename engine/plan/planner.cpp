@@ -33,8 +33,8 @@ const RankDevice& oldestOf(const std::vector<RankDevice>& devices) {
 
 /// The choices that change the result.
 struct Numerics {
-    bool fp8Base = false;
-    bool eightBitState = false;
+    BaseFormat base = BaseFormat::Dense;
+    StateFormat state = StateFormat::Fp32;
 };
 
 class Planner {
@@ -59,8 +59,8 @@ public:
         std::optional<Search> search;
         for (const Numerics& numerics : leastChangeFirst()) {
             search.emplace(searchFor(*m_job, numerics, m_request->devices));
-            plan.precision = {m_type, numerics.fp8Base};
-            plan.eightBitState = numerics.eightBitState;
+            plan.precision = {m_type, numerics.base};
+            plan.optimizer = search->dryRun().optimizer();
             plan.chosen = search->fastest(m_demand).value_or(Candidate());
             if (plan.chosen.fits) break;
         }
@@ -90,10 +90,11 @@ private:
 
     /// What the job asks for, and then whatever it leaves open that saves memory.
     [[nodiscard]] std::vector<Numerics> leastChangeFirst() const {
-        std::vector<Numerics> ladder{{m_job->basePrecision == "fp8", m_job->optimizer.eightBit}};
-        if (m_job->lora && m_job->basePrecision == "auto") ladder.push_back({true, ladder.back().eightBitState});
+        std::vector<Numerics> ladder{{m_job->baseFormat.value_or(BaseFormat::Dense), m_job->optimizer.stateFormat}};
+        if (m_job->adapter && !m_job->baseFormat) ladder.push_back({BaseFormat::Fp8Rows, ladder.back().state});
         // A LoRA's state is too small to be worth it.
-        if (!m_job->lora && m_request->file->at("train.optimizer") == "auto") ladder.push_back({false, true});
+        if (!m_job->adapter && m_request->file->at("train.optimizer") == "auto")
+            ladder.push_back({BaseFormat::Dense, StateFormat::Int8});
         return ladder;
     }
 
@@ -111,9 +112,9 @@ private:
     [[nodiscard]] Search searchFor(const Job& job, const Numerics& numerics,
                                    const std::vector<RankDevice>& devices) const {
         OptimizerSettings optimizer = job.optimizer;
-        optimizer.eightBit = numerics.eightBitState;
+        optimizer.stateFormat = numerics.state;
         return {{m_model, job.parallel, budgetOn(devices), m_request->peakLimitBytes},
-                {*m_model, traineeFor(job, *m_model, {m_type, numerics.fp8Base}), optimizer, m_text,
+                {*m_model, traineeFor(job, *m_model, {m_type, numerics.base}), optimizer, m_text,
                  static_cast<int>(devices.size()), oldestOf(devices).computeCapability}};
     }
 
@@ -176,11 +177,11 @@ private:
     }
 
     [[nodiscard]] std::optional<Advice> adviseLora(const Plan& plan) const {
-        if (m_job->lora) return std::nullopt;
+        if (m_job->adapter) return std::nullopt;
         Job adapted = *m_job;
         const int rank = m_model->defaults(false).at("train.lora_rank");
-        adapted.lora = LoraSettings{.rank = rank, .alpha = 1};
-        const Numerics numerics{m_job->basePrecision == "auto", m_job->optimizer.eightBit};
+        adapted.adapter = AdapterSettings{.rank = rank, .alpha = 1};
+        const Numerics numerics{m_job->baseFormat.value_or(BaseFormat::Fp8Rows), m_job->optimizer.stateFormat};
         if (!searchFor(adapted, numerics, m_request->devices).fitsLike(plan.chosen.strategy, m_demand))
             return std::nullopt;
         return Advice{{{"train.method", "lora"}, {"train.lora_rank", rank}}, {"plan.use_lora", {{"rank", rank}}}};
@@ -189,7 +190,7 @@ private:
     [[nodiscard]] std::optional<Advice> adviseFewerDevices(const Plan& plan) const {
         const std::vector<RankDevice> others = withoutWeakest(m_request->devices);
         if (others.empty() || std::ssize(others) % m_job->parallel.sequence.value_or(1) != 0) return std::nullopt;
-        const Numerics numerics{plan.precision.fp8Base, plan.eightBitState};
+        const Numerics numerics{plan.precision.base, plan.optimizer.stateFormat};
         const std::optional<Candidate> without = searchFor(*m_job, numerics, others).fastest(m_demand);
         if (!without || (plan.chosen.fits && without->stepSeconds > plan.chosen.stepSeconds * kClearlyFaster)) {
             return std::nullopt;
@@ -208,11 +209,11 @@ private:
         std::int64_t state = 0;
         for (const Parameter& parameter : trainee.trainable())
             state += parameter.elements() * std::int64_t{sizeof(float)};
-        const int copiesPerCheckpoint = 3 + (m_job->optimizer.emaDecay > 0 ? 1 : 0) + (m_job->lora ? 1 : 0);
+        const int copiesPerCheckpoint = stateCopies(m_job->optimizer) + (m_job->adapter ? 1 : 0);
         // One more checkpoint exists while it is being written, and the export is one further copy.
         std::int64_t bytes = state * (copiesPerCheckpoint * (m_job->keepCheckpoints + m_job->exporting.best) + 1);
         // The LoRA file of every save is kept.
-        if (m_job->lora && m_job->saveEvery > 0) bytes += state * (m_job->steps.value_or(0) / m_job->saveEvery);
+        if (m_job->adapter && m_job->saveEvery > 0) bytes += state * (m_job->steps.value_or(0) / m_job->saveEvery);
 
         if (m_model->medium() != Medium::Video) {
             // An export may hold the whole model, whatever was trained.

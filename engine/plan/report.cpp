@@ -51,9 +51,9 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
     const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);
     addIf(pinned > 0, {"plan.offload", {{"bytes", pinned}}});
-    addIf(plan.precision.fp8Base, {"plan.fp8"});
+    addIf(plan.precision.base == BaseFormat::Fp8Rows, {"plan.fp8"});
     addIf(plan.precision.compute == at::kHalf, {"plan.fp16"});
-    addIf(plan.eightBitState, {"plan.eight_bit"});
+    addIf(plan.optimizer.stateFormat == StateFormat::Int8, {"plan.eight_bit"});
 
     const bool onCpu = plan.budget.devices.front().kind == RankDevice::Kind::Cpu;
     addIf(onCpu, {"plan.cpu"});
@@ -88,14 +88,6 @@ std::string precisionName(const Precision& precision) {
     return precision.compute == at::kHalf ? "fp16" : "bf16";
 }
 
-std::string basePrecisionName(const Precision& precision) {
-    return precision.fp8Base ? "fp8" : "same";
-}
-
-std::string optimizerName(const Plan& plan) {
-    return plan.eightBitState ? "adamw8bit" : "adamw";
-}
-
 Message explainRefusal(const Plan& plan) {
     const Json arguments = needAndBudget(plan, plan.chosen);
     if (arguments["needed"] > arguments["budget"]) return Message{"nothing_fits", arguments};
@@ -110,8 +102,8 @@ Json planReport(const Plan& plan, const Job& job) {
     report["host_memory"] = job.parallel.hostMemory ? Json(*job.parallel.hostMemory) : Json();
     report["host_budget_bytes"] = plan.budget.hostBytes;
     report["precision"] = precisionName(plan.precision);
-    report["base_precision"] = basePrecisionName(plan.precision);
-    report["optimizer"] = optimizerName(plan);
+    report["base_precision"] = nameOf(plan.precision.base);
+    report["optimizer"] = nameOf(plan.optimizer);
     report["disk_bytes"] = plan.diskBytes;
     report["phases"] = plan.phases();
     report["preview_seconds"] = plan.previewSeconds;

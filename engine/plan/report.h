@@ -6,8 +6,6 @@ namespace danlu {
 
 /// As `train.precision`, `train.base_precision` and `train.optimizer` spell them.
 std::string precisionName(const Precision& precision);
-std::string basePrecisionName(const Precision& precision);
-std::string optimizerName(const Plan& plan);
 
 /// Why nothing fits, and what to do about it.
 Message explainRefusal(const Plan& plan);

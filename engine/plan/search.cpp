@@ -49,7 +49,7 @@ Search::Search(Terms terms, DryRun dryRun)
 }
 
 StepTime Search::timeOf(const Demand& demand) const {
-    return {*m_terms.model, m_dryRun.trainee(), demand, m_terms.budget.devices, m_dryRun.optimizer().eightBit};
+    return {*m_terms.model, m_dryRun.trainee(), demand, m_terms.budget.devices, m_dryRun.optimizer().stateFormat};
 }
 
 std::vector<Candidate> Search::candidates(const Demand& demand) const {

@@ -68,13 +68,13 @@ bool hasExperts(const Network& network) {
 }
 
 StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& demand,
-                   const std::vector<RankDevice>& devices, bool eightBitState)
+                   const std::vector<RankDevice>& devices, StateFormat stateFormat)
     : m_model(&model),
       m_ranks(static_cast<int>(devices.size())),
       m_blocks(countBlocks(*trainee.network)),
       m_onCpu(devices.front().kind == RankDevice::Kind::Cpu),
       m_hasExperts(hasExperts(*trainee.network)),
-      m_eightBitState(eightBitState),
+      m_stateFormat(stateFormat),
       m_rates(slowestOf(devices)),
       m_arithmetic(trainee.computeType == at::kFloat ? m_rates.fp32 : m_rates.half),
       m_elementBytes(static_cast<double>(c10::elementSize(trainee.computeType))) {
@@ -183,11 +183,12 @@ double StepTime::update(const Strategy& strategy) const {
     const double share = strategy.stage == 0 ? 1 : 1.0 / m_ranks;
     const double weights = share * m_gradientBytes / sizeof(float);
     const bool weightsInRam = strategy.offloadWeights && strategy.stage == 3;
+    const bool isInt8 = m_stateFormat == StateFormat::Int8;
     if (!strategy.offloadOptimizer && !m_onCpu) {
-        return weights * (m_eightBitState ? kUpdateBytes8Bit : kUpdateBytes) / m_rates.memory +
+        return weights * (isInt8 ? kUpdateBytes8Bit : kUpdateBytes) / m_rates.memory +
                (weightsInRam ? share * m_trainedBytes / m_rates.download : 0);
     }
-    const double onHost = weights / (m_eightBitState ? m_rates.hostUpdates8Bit : m_rates.hostUpdates);
+    const double onHost = weights / (isInt8 ? m_rates.hostUpdates8Bit : m_rates.hostUpdates);
     if (!strategy.offloadOptimizer) return onHost;
     return kSecondsPerRoundTrip * m_blocks +
            withTransfers(onHost, share * m_gradientBytes / m_rates.download +

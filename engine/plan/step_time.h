@@ -11,7 +11,7 @@ namespace danlu {
 class StepTime {
 public:
     StepTime(const Model& model, const Trainee& trainee, const Demand& demand, const std::vector<RankDevice>& devices,
-             bool eightBitState);
+             StateFormat stateFormat);
 
     /// The mean over the dataset's buckets.
     [[nodiscard]] double step(const Strategy& strategy) const;
@@ -46,7 +46,7 @@ private:
     int m_blocks;
     bool m_onCpu;
     bool m_hasExperts;
-    bool m_eightBitState;
+    StateFormat m_stateFormat;
     Rates m_rates;
     /// In the compute type.
     Rates::Arithmetic m_arithmetic;

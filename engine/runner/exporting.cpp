@@ -1,7 +1,6 @@
 #include "runner/exporting.h"
 
 #include "models/catalogue.h"
-#include "nn/linear.h"
 #include "protocol/results.h"
 #include "runner/training/model_watch.h"
 #include "runner/training/resume.h"
@@ -11,14 +10,6 @@ namespace {
 
 bool canBeExported(const Checkpoint& checkpoint) {
     return checkpoint.isIntact() || checkpoint.hasIntactLora();
-}
-
-/// Of a checkpoint whose state was pruned or is damaged. Its files hold the scale folded into B, so that is divided out
-/// again.
-ValueSource savedLoraOf(const Checkpoint& checkpoint, const Model& model, double scale) {
-    return [tensors = readAdapterFile(checkpoint.folder(), model), scale](const std::string& name) {
-        return name.ends_with(kLoraUp) ? tensors.at(name) / scale : tensors.at(name);
-    };
 }
 
 /// A second set of weights would make the model ambiguous, and a text model's vocabulary would become training data.
@@ -77,10 +68,12 @@ Finetune finetuneOf(const Job& job, const Model& model, const Trainee& trainee,
                     std::span<const Checkpoint> checkpoints) {
     std::vector<ValueSource> weights;
     for (const Checkpoint& checkpoint : checkpoints) {
-        weights.push_back(!job.lora || checkpoint.isIntact() ? finalWeights(checkpoint.folder())
-                                                             : savedLoraOf(checkpoint, model, trainee.loraScale));
+        // An adapter's own file stands in for a state that was pruned or is damaged.
+        weights.push_back(!job.adapter || checkpoint.isIntact()
+                              ? finalWeights(checkpoint.folder())
+                              : readTrainedAdapters(checkpoint.folder(), model, job.adapter->scale()).values);
     }
-    return {model, trainee, job.lora.has_value(), weights};
+    return {model, trainee, weights};
 }
 
 std::vector<int> stepsOf(std::span<const Checkpoint> checkpoints) {

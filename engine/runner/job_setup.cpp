@@ -72,7 +72,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
         job.keepCheckpoints = 1;  // The plan then counts the least that it needs.
     }
     // The first values are in the checkpoint, so their file may be gone.
-    if (job.lora && !CheckpointStore(JobFolder(job.output).checkpoints()).isEmpty()) job.lora->initial.clear();
+    if (job.adapter && !CheckpointStore(JobFolder(job.output).checkpoints()).isEmpty()) job.adapter->initial.clear();
     if (!model->splitsSequence()) {
         if (job.parallel.sequence.value_or(1) > 1) throw InputError("sequence_split_unsupported");
         job.parallel.sequence = 1;
@@ -148,11 +148,11 @@ Plan JobSetup::plan(const SampleSet& samples) {
 
 void JobSetup::fixPrecision(const Plan& plan) {
     job.precision = precisionName(plan.precision);
-    job.basePrecision = basePrecisionName(plan.precision);
-    job.optimizer.eightBit = plan.eightBitState;
-    file.set("train.optimizer", optimizerName(plan));
+    job.baseFormat = plan.precision.base;
+    job.optimizer = plan.optimizer;
+    file.set("train.optimizer", nameOf(plan.optimizer));
     file.set("train.precision", job.precision);
-    file.set("train.base_precision", job.basePrecision);
+    file.set("train.base_precision", nameOf(plan.precision.base));
 }
 
 }  // namespace danlu

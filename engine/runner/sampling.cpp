@@ -81,8 +81,8 @@ private:
             chooseComputeType(m_request.settings.at("train.precision"), {device}, m_model.get());
         Trainee trainee = pretrained(m_model->trainable(), m_model->loss(), {type}, false);
         if (!m_request.lora.empty()) {
-            applyLora(trainee, readLora(m_request.lora, *m_model), m_request.strength);
-            std::ranges::for_each(notesOnLora(m_request.lora, *m_model), m_request.warn);
+            applyAdapters(trainee, readAdapters(m_request.lora, *m_model), m_request.strength);
+            std::ranges::for_each(notesOnAdapters(m_request.lora, *m_model), m_request.warn);
         }
         makeFolder(fs::absolute(m_request.output).parent_path());
         const Strategy strategy{.offloadWeights = !weightsFit(trainee, device)};
@@ -91,10 +91,8 @@ private:
         RankPool pool(options);
         std::ranges::for_each(checkKernels(pool), m_request.warn);
         pool.run([&](Rank& rank) {
-            work(rank, {rank.device, type}, [&] {
-                return Executor(rank, *trainee.network, trainee.parameters, strategy, trainee.source,
-                                trainee.loraScale);
-            });
+            work(rank, {rank.device, type},
+                 [&] { return Executor(rank, *trainee.network, trainee.parameters, strategy, trainee.source); });
         });
     }
 

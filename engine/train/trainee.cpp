@@ -4,28 +4,63 @@
 #include <set>
 
 #include "base/error.h"
-#include "nn/linear.h"
+#include "nn/pass.h"
+#include "nn/quantisation/fp8_rows.h"
 #include "train/export/adapter_file.h"
-#include "train/fp8_rows.h"
 
 namespace danlu {
 namespace {
 
-std::string moduleOf(const std::string& weightName) {
-    return weightName.substr(0, weightName.rfind('.'));
+/// Null for dense matrices.
+const Quantisation* quantisationOf(BaseFormat format) {
+    switch (format) {
+        case BaseFormat::Dense:
+            return nullptr;
+        case BaseFormat::Fp8Rows:
+            return &fp8Rows();
+    }
+    TORCH_INTERNAL_ASSERT(false);
 }
 
-ValueSource overlay(Adapters adapters, ValueSource others) {
-    return [adapters = std::move(adapters), others = std::move(others)](const std::string& name) {
-        return adapters.shapes.contains(name) ? adapters.values(name) : others(name);
+using RowSource = std::function<Tensor(std::int64_t firstRow, std::int64_t rows, at::Device device)>;
+
+/// The rows of one piece of a stored matrix. Unless the file has that piece already, only the rows that are asked for
+/// are quantised, and on the device that asks.
+RowSource quantisedRows(const Quantisation& quantisation, const TensorSource& weights, const std::string& name,
+                        std::size_t piece) {
+    const TensorHeader header = weights.header(name);
+    const std::vector<Tensor> stored = weights.ingredients(name);
+    const bool isScaled = stored.size() > 1 && stored.front().scalar_type() == header.type;
+    std::vector<Tensor> pieces = isScaled ? quantisation.adopt(header.shape, stored) : std::vector<Tensor>();
+    const Tensor matrix = pieces.empty() ? weights.tensor(name) : Tensor();
+    if (pieces.empty()) pieces = quantisation.adopt(header.shape, {&matrix, 1});
+    return [&quantisation, matrix, pieces, piece](std::int64_t first, std::int64_t count, at::Device device) {
+        if (!pieces.empty()) return pieces[piece].narrow(0, first, count);
+        // In two steps, so that the device does the converting.
+        return quantisation.quantise(piece, matrix.narrow(0, first, count).to(device).to(at::kFloat));
     };
 }
 
-decltype(Parameter::derive) inFp8(std::shared_ptr<const TensorSource> weights, std::string name,
-                                  Tensor (Fp8Rows::*half)(std::int64_t, std::int64_t, at::Device) const) {
-    return [weights = std::move(weights), name = std::move(name), half] {
-        return std::bind_front(half, Fp8Rows(*weights, name));
-    };
+void addQuantised(std::vector<Parameter>& parameters, const Quantisation& quantisation, const WeightSpec& spec,
+                  const std::shared_ptr<const TensorSource>& weights) {
+    for (std::size_t index = 0; const Quantisation::Piece& piece : quantisation.declare(spec.shape)) {
+        const auto derive = [&quantisation, weights, name = spec.name, index] {
+            return quantisedRows(quantisation, *weights, name, index);
+        };
+        parameters.push_back({moduleOf(spec.name) + "." + piece.name, piece.shape, piece.type, false, derive});
+        ++index;
+    }
+}
+
+/// The same units, each of which first lets `prepare` fill in its pass.
+std::shared_ptr<const Network> withPreparedPasses(Network network, const std::function<void(Pass&)>& prepare) {
+    for (Unit& unit : network) {
+        unit.run = [prepare, run = std::move(unit.run)](const Weights& weights, const TensorMap& inputs, Pass& pass) {
+            prepare(pass);
+            return run(weights, inputs, pass);
+        };
+    }
+    return std::make_shared<const Network>(std::move(network));
 }
 
 /// A target is one or more whole parts of a module's name, as the model or as exports spell it.
@@ -46,21 +81,6 @@ std::map<std::string, Shape> targetedModules(const Model& model, const std::vect
     return modules;
 }
 
-/// Takes the layers that the file has from it. Files hold the scale folded into B, so it is divided out again.
-void continueFrom(Adapters& adapters, const LoraSettings& settings, const Model& model) {
-    TensorMap initial = readAdapterFile(settings.initial, model);
-    for (auto& [name, value] : initial) {
-        const auto found = adapters.shapes.find(name);
-        if (found == adapters.shapes.end() || found->second != value.sizes().vec()) {
-            throw InputError("initial_lora_differs", {{"path", settings.initial.string()},
-                                                      {"name", name},
-                                                      {"rank", value.size(name.ends_with(kLoraUp) ? 1 : 0)}});
-        }
-        if (name.ends_with(kLoraUp)) value = value / settings.scale();
-    }
-    adapters.values = overlay(Adapters::of(std::move(initial)), std::move(adapters.values));
-}
-
 }  // namespace
 
 std::vector<Parameter> Trainee::trainable() const {
@@ -75,18 +95,16 @@ std::vector<Parameter> Trainee::trainable() const {
 }
 
 Trainee pretrained(const Component& component, Unit loss, const Precision& precision, bool trainable) {
-    Trainee trainee{.network = &component.network, .loss = std::move(loss), .computeType = precision.compute};
+    const Quantisation* quantisation = trainable ? nullptr : quantisationOf(precision.base);
+    const auto prepare = [quantisation](Pass& pass) { pass.quantisation = quantisation; };
+    Trainee trainee{.network = withPreparedPasses(component.network, prepare),
+                    .loss = std::move(loss),
+                    .computeType = precision.compute};
     for (const Unit& unit : component.network) {
         std::vector<Parameter>& parameters = trainee.parameters.emplace_back();
         for (const WeightSpec& spec : unit.weights) {
-            if (precision.fp8Base && spec.adaptable && !trainable) {
-                parameters.push_back({spec.name, spec.shape, at::kFloat8_e4m3fn, false,
-                                      inFp8(component.weights, spec.name, &Fp8Rows::values)});
-                parameters.push_back({moduleOf(spec.name) + "." + kFp8Scale,
-                                      {spec.shape[0], 1},
-                                      at::kFloat,
-                                      false,
-                                      inFp8(component.weights, spec.name, &Fp8Rows::scales)});
+            if (quantisation != nullptr && spec.adaptable) {
+                addQuantised(parameters, *quantisation, spec, component.weights);
             } else {
                 const at::ScalarType type = spec.fullPrecision ? at::kFloat : precision.compute;
                 parameters.push_back({spec.name, spec.shape, type, trainable && !spec.constant});
@@ -97,61 +115,32 @@ Trainee pretrained(const Component& component, Unit loss, const Precision& preci
     return trainee;
 }
 
-std::map<std::string, Shape> adaptableModules(const Network& network) {
-    std::map<std::string, Shape> modules;
-    for (const Unit& unit : network) {
-        for (const WeightSpec& spec : unit.weights) {
-            if (spec.adaptable) modules[moduleOf(spec.name)] = spec.shape;
-        }
-    }
-    return modules;
-}
-
-Adapters Adapters::of(TensorMap tensors) {
-    Adapters adapters;
-    for (const auto& [name, tensor] : tensors) adapters.shapes[name] = tensor.sizes().vec();
-    adapters.values = [tensors = std::move(tensors)](const std::string& name) { return tensors.at(name); };
-    return adapters;
-}
-
-Adapters Adapters::fresh(const std::map<std::string, Shape>& modules, int rank, const Random& random) {
-    std::map<std::string, Shape> shapes;
-    for (const auto& [module, shape] : modules) {
-        shapes[module + "." + kLoraDown] = {rank, shape[1]};
-        shapes[module + "." + kLoraUp] = {shape[0], rank};
-    }
-    // As PEFT starts them.
-    const auto values = [shapes, random](const std::string& name) {
-        const Shape& shape = shapes.at(name);
-        if (name.ends_with(kLoraUp)) return at::zeros(shape);
-        return random.at(name).uniform(shape, 1 / std::sqrt(static_cast<double>(shape[1])));
-    };
-    return {shapes, values};
-}
-
-void attachAdapters(Trainee& trainee, Adapters adapters, double scale, bool trainable) {
+void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable) {
     for (std::size_t unit = 0; unit < trainee.parameters.size(); ++unit) {
         for (const WeightSpec& spec : (*trainee.network)[unit].weights) {
             if (!spec.adaptable) continue;
-            for (const char* half : {kLoraDown, kLoraUp}) {
-                const auto found = adapters.shapes.find(moduleOf(spec.name) + "." + half);
+            for (const std::string& role : adapters.adapter->roles()) {
+                const auto found = adapters.shapes.find(moduleOf(spec.name) + "." + role);
                 if (found == adapters.shapes.end()) continue;
                 trainee.parameters[unit].push_back({found->first, found->second, trainee.computeType, trainable});
             }
         }
     }
-    trainee.loraScale = scale;
-    trainee.source = overlay(std::move(adapters), std::move(trainee.source));
+    const auto prepare = [adapter = adapters.adapter](Pass& pass) { pass.adapter = adapter.get(); };
+    trainee.network = withPreparedPasses(*trainee.network, prepare);
+    trainee.adapter = adapters.adapter;
+    trainee.source = adapters.over(std::move(trainee.source));
 }
 
 Trainee traineeFor(const Job& job, const Model& model, const Precision& precision) {
-    Trainee trainee = pretrained(model.trainable(), model.loss(), precision, !job.lora);
-    if (job.lora) {
-        Adapters adapters =
-            Adapters::fresh(targetedModules(model, job.lora->targets), job.lora->rank, Random(job.seed).at("lora"));
-        if (!job.lora->initial.empty()) continueFrom(adapters, *job.lora, model);
-        attachAdapters(trainee, std::move(adapters), job.lora->scale(), true);
-    }
+    Trainee trainee = pretrained(model.trainable(), model.loss(), precision, !job.adapter);
+    if (!job.adapter) return trainee;
+    const AdapterSettings& settings = *job.adapter;
+    AdapterSet adapters = AdapterSet::fresh(settings, targetedModules(model, settings.targets),
+                                            Random(job.seed).at("lora"), trainee.source);
+    if (!settings.initial.empty())
+        adapters.continueFrom(readTrainedAdapters(settings.initial, model, settings.scale()), settings.initial);
+    attachAdapters(trainee, adapters, true);
     return trainee;
 }
 

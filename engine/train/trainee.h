@@ -1,5 +1,6 @@
 #pragma once
 
+#include "adapters/adapter_set.h"
 #include "models/api/model.h"
 #include "parallel/sharding/layout.h"
 
@@ -7,17 +8,19 @@ namespace danlu {
 
 struct Precision {
     at::ScalarType compute = at::kFloat;
-    /// The frozen linear layers of the blocks are stored in fp8.
-    bool fp8Base = false;
+    /// Of the blocks' linear layers, while they are frozen.
+    BaseFormat base = BaseFormat::Dense;
 };
 
 /// A network, with the decision of which parameters it has, which of them train, and where their values come from.
 struct Trainee {
-    const Network* network = nullptr;
+    /// Its units know how their weights are stored and adapted, so running them takes nothing else.
+    std::shared_ptr<const Network> network;
     Unit loss;
     UnitParameters parameters;
     ValueSource source;
-    double loraScale = 1;
+    /// Null without adapters.
+    std::shared_ptr<const Adapter> adapter;
     at::ScalarType computeType = at::kFloat;
 
     /// Each once.
@@ -27,21 +30,8 @@ struct Trainee {
 /// The pretrained weights, all frozen or all trainable. The component must outlive the result.
 Trainee pretrained(const Component& component, Unit loss, const Precision& precision, bool trainable);
 
-/// The linear layers that LoRA may adapt, by module name, with their [out, in] shapes.
-std::map<std::string, Shape> adaptableModules(const Network& network);
-
-/// LoRA weights, named as in nn/linear.h.
-struct Adapters {
-    std::map<std::string, Shape> shapes;
-    ValueSource values;
-
-    static Adapters of(TensorMap tensors);
-    /// Without effect yet.
-    static Adapters fresh(const std::map<std::string, Shape>& modules, int rank, const Random& random);
-};
-
 /// Adds the adapters to the units that hold their modules.
-void attachAdapters(Trainee& trainee, Adapters adapters, double scale, bool trainable);
+void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable);
 
 /// What the job trains. Throws InputError.
 Trainee traineeFor(const Job& job, const Model& model, const Precision& precision);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "parallel/profiling/timeline.h"
+#include "train/rank_sums.h"
 
 namespace danlu {
 namespace {
@@ -25,17 +26,6 @@ Tensor scoreColumns(const TensorMap& scores) {
     return at::stack({loss, weight, scores.at("accuracy") * weight, weight}, 1);
 }
 
-Tensor readOnHost(const Tensor& table) {
-    // The planner's step has no numbers to read.
-    if (table.is_meta()) return at::zeros(table.sizes(), at::kDouble);
-    if (table.is_cpu()) return table;
-    // A copy to pageable memory would wait inside the driver, where it can hold up other ranks' calls.
-    Tensor pinned = at::empty(table.sizes(), at::dtype(at::kDouble).pinned_memory(true));
-    pinned.copy_(table, /*non_blocking=*/true);
-    Fence::here(table.device()).waitOnHost();
-    return pinned;
-}
-
 }  // namespace
 
 double StepResult::totalWeight() const {
@@ -49,12 +39,14 @@ double StepResult::loss() const {
 
 Trainer::Trainer(Rank& rank, const Trainee& trainee, const Strategy& strategy, const OptimizerSettings& settings)
     : m_rank(&rank),
+      m_network(trainee.network),
       m_loss(trainee.loss),
       m_microBatch(strategy.microBatch),
       m_maxGradNorm(settings.maxGradNorm),
       m_scalesLoss(trainee.computeType == at::kHalf),
-      m_executor(rank, *trainee.network, trainee.parameters, strategy, trainee.source, trainee.loraScale),
-      m_optimizer(rank, m_executor, settings, strategy, trainee.source),
+      m_executor(rank, *m_network, trainee.parameters, strategy, trainee.source),
+      m_optimizer(rank, m_executor, makeUpdateRule(settings), MovingAverage(settings.emaDecay), strategy,
+                  trainee.source),
       m_lossScale{m_scalesLoss ? kFirstLossScale : 1} {}
 
 StepResult Trainer::step(const Batch& batch, double learningRate) {
@@ -120,8 +112,7 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
 }
 
 StepResult Trainer::share(const Tensor& table) {
-    m_rank->side.run([&] { m_rank->world.allGather("losses", {table.view(-1)}); }).wait(m_rank->device);
-    const Tensor sums = readOnHost(table).sum(0);
+    const Tensor sums = sumOverRanks(*m_rank, "losses", table);
     const std::span values(sums.const_data_ptr<double>(), sums.numel());
     const auto column = [&](Score score) {
         std::vector<double> bySlot;

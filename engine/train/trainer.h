@@ -32,7 +32,6 @@ struct LossScale {
 /// One rank's share of training. It does not know which model it trains. All ranks make the same calls.
 class Trainer {
 public:
-    /// The trainee's network must outlive the trainer.
     Trainer(Rank& rank, const Trainee& trainee, const Strategy& strategy, const OptimizerSettings& settings);
 
     StepResult step(const Batch& batch, double learningRate);
@@ -55,10 +54,11 @@ private:
 
     /// A row per rank, of which this rank's holds the scores of its slots and room for one more number.
     Tensor runRounds(const Batch& batch, const RoundRunner& run);
-    /// Sums the rows of all ranks. The one place where a step waits for the device.
+    /// Sums the rows of all ranks. A step waits for the device only here, unless its update rule needs sums too.
     StepResult share(const Tensor& table);
 
     Rank* m_rank;
+    std::shared_ptr<const Network> m_network;
     Unit m_loss;
     int m_microBatch;
     double m_maxGradNorm;

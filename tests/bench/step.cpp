@@ -50,8 +50,9 @@ public:
           m_component(withValues ? withRandomWeights(m_subject.network, Random(0)) : Component{m_subject.network}),
           m_trainee(pretrained(m_component, m_subject.loss, {typeFor(m_request)}, m_request.at("method") == "full")) {
         if (m_request.at("method") == "full") return;
+        const AdapterSettings lora{.rank = m_request.at("lora_rank"), .alpha = m_request.at("lora_rank")};
         attachAdapters(m_trainee,
-                       Adapters::fresh(adaptableModules(m_component.network), m_request.at("lora_rank"), Random(1)), 1,
+                       AdapterSet::fresh(lora, adaptableModules(m_component.network), Random(1), m_trainee.source),
                        true);
     }
 

@@ -71,7 +71,7 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
 Tensor closeWithSwiGlu(const Weights& weights, const Tensor& residual, const Tensor& x_BLD, const Pass& pass) {
     const std::vector<Tensor> parts =
         LinearGroup({{weights.in("gate_proj"), pass}, {weights.in("up_proj"), pass}})(x_BLD);
-    return Linear(weights.in("down_proj"), pass).close(residual, at::silu(parts[0]) * parts[1], pass);
+    return Linear(weights.in("down_proj"), pass).addToResidual(residual, at::silu(parts[0]) * parts[1], pass);
 }
 
 Unit embeddingUnit(const LlamaConfig& config) {

@@ -19,9 +19,9 @@ public:
     Json distances(const PoolOptions& pool, Recipe recipe) {
         if (!m_specimen) m_specimen = m_build();
         if (!m_specimen->splitsSequence) recipe.strategy.sequence = 1;
-        const std::pair key(recipe.loraRank, recipe.precision.fp8Base);
+        const std::pair key(recipe.loraRank, recipe.precision.base);
         if (!m_references.contains(key)) {
-            const Recipe plain{{}, {at::kFloat, recipe.precision.fp8Base}, recipe.loraRank, recipe.samples};
+            const Recipe plain{{}, {at::kFloat, recipe.precision.base}, recipe.loraRank, recipe.samples};
             m_references[key] = tryRecipe(*m_specimen, m_testbed->referencePool(), plain);
         }
         return distancesBetween(tryRecipe(*m_specimen, pool, recipe), m_references.at(key));
@@ -31,11 +31,12 @@ private:
     std::function<Specimen()> m_build;
     const Testbed* m_testbed;
     std::optional<Specimen> m_specimen;
-    std::map<std::pair<int, bool>, Outcome> m_references;
+    std::map<std::pair<int, BaseFormat>, Outcome> m_references;
 };
 
 std::string nameOf(const Precision& precision) {
-    return c10::str(precisionName(precision), precision.fp8Base ? "+fp8" : "");
+    return c10::str(precisionName(precision),
+                    precision.base == BaseFormat::Dense ? "" : "+" + danlu::nameOf(precision.base));
 }
 
 /// A CPU is many times slower in 16 bits than in fp32, so there those types get the short sizes.
@@ -51,7 +52,7 @@ void addTrained(Checks& checks, const Testbed& testbed, const std::string& famil
             const PoolOptions pool = testbed.pool(testbed.onFirstDevice(1));
             Recipe recipe{{.microBatch = 2}, precision};
             Json distances;
-            if (!precision.fp8Base) distances["full"] = comparison->distances(pool, recipe);
+            if (precision.base == BaseFormat::Dense) distances["full"] = comparison->distances(pool, recipe);
             recipe.loraRank = kComparedLoraRank;
             recipe.strategy.checkpointAll(Checkpointing::Selective);
             distances["lora"] = comparison->distances(pool, recipe);
@@ -65,7 +66,7 @@ void addCoder(Checks& checks, const Testbed& testbed, const std::string& family,
               const std::function<Coder()>& build, std::span<const Precision> precisions) {
     const auto shared = std::make_shared<std::pair<Coder, Tensor>>();
     for (const Precision& precision : precisions) {
-        if (precision.fp8Base) continue;
+        if (precision.base != BaseFormat::Dense) continue;
         const at::ScalarType type = precision.compute;
         const auto run = [&testbed, build, shared, type] {
             const auto resultOn = [&](const PoolOptions& pool, at::ScalarType as) {
@@ -129,7 +130,7 @@ std::vector<PlanTrial> shardingTrials(const Testbed& testbed) {
 void addModelChecks(Checks& checks, const Testbed& testbed) {
     std::map<bool, std::vector<Precision>> byShortness;
     for (const at::ScalarType type : testbed.types()) byShortness[scaleFor(testbed, type).isShort].push_back({type});
-    byShortness[scaleFor(testbed, testbed.halfType()).isShort].push_back({testbed.halfType(), true});
+    byShortness[scaleFor(testbed, testbed.halfType()).isShort].push_back({testbed.halfType(), BaseFormat::Fp8Rows});
     for (const Family& family : allFamilies()) {
         for (const auto& [isShort, precisions] : byShortness) {
             const auto [trained, coders] = family.specimens({isShort, testbed.scratch});

@@ -25,7 +25,9 @@ Json measureLoraStep(const Testbed& testbed, std::int64_t width) {
     const std::shared_ptr<const Model> model = wan::openRandomWan("2.1-T2V", configs, testbed.scratch);
     const Precision precision{testbed.hasGpus() ? testbed.halfType() : at::kFloat};
     Trainee trainee = pretrained(model->trainable(), model->loss(), precision, false);
-    attachAdapters(trainee, Adapters::fresh(adaptableModules(*trainee.network), kUsualLoraRank, Random(0)), 1, true);
+    const AdapterSettings lora{.rank = kUsualLoraRank, .alpha = kUsualLoraRank};
+    attachAdapters(trainee, AdapterSet::fresh(lora, adaptableModules(*trainee.network), Random(0), trainee.source),
+                   true);
     Strategy strategy;
     strategy.checkpointAll(Checkpointing::Selective);
 

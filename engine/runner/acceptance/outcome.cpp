@@ -74,7 +74,7 @@ Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recip
         // After one step, AdamW's first moment is a tenth of the gradient.
         if (step == 0) outcome.gradients = gatherState(session, "exp_avg");
     }
-    outcome.trajectory.weights = gatherState(session, Optimizer::kWeights);
+    outcome.trajectory.weights = gatherState(session, kMasterWeights);
     outcome.nextLoss = session.evaluate(batch).loss();
     return outcome;
 }

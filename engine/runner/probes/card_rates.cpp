@@ -55,12 +55,13 @@ double measureCopies(const Rank& rank, const Tensor& to, const Tensor& from) {
     return static_cast<double>(to.nbytes()) / secondsFor(rank.device, [&] { to.copy_(from, /*non_blocking=*/true); });
 }
 
-double measureHostUpdates(const Rank& rank, bool eightBit) {
+double measureHostUpdates(const Rank& rank, StateFormat format) {
+    const bool isInt8 = format == StateFormat::Int8;
     using enum StateBuffer::Format;
     // More than a processor's cache holds.
     const std::int64_t elements = std::int64_t{rank.device.is_cuda() ? 16 : 2} << 20;
-    const StateBuffer mean(rank, elements, eightBit ? Signed8 : Fp32, /*offloaded=*/true);
-    const StateBuffer variance(rank, elements, eightBit ? Positive8 : Fp32, /*offloaded=*/true);
+    const StateBuffer mean(rank, elements, isInt8 ? Signed8 : Fp32, /*offloaded=*/true);
+    const StateBuffer variance(rank, elements, isInt8 ? Positive8 : Fp32, /*offloaded=*/true);
     const AdamWOperands operands{at::ones({elements}), at::ones({elements}), &mean, &variance};
     rank.meetAll("rate of AdamW");
     return static_cast<double>(elements) / secondsFor(at::kCPU, [&] { applyAdamW({operands}, 1e-6, 0, 1); });
@@ -83,8 +84,8 @@ Rates measureRank(const Rank& rank, at::ScalarType halfType) {
     if (rank.leadsDevice) rates.upload = measureCopies(rank, onDevice, inRam);
     rank.meetAll("rate of downloads");
     if (rank.leadsDevice) rates.download = measureCopies(rank, inRam, onDevice);
-    rates.hostUpdates = measureHostUpdates(rank, false);
-    rates.hostUpdates8Bit = measureHostUpdates(rank, true);
+    rates.hostUpdates = measureHostUpdates(rank, StateFormat::Fp32);
+    rates.hostUpdates8Bit = measureHostUpdates(rank, StateFormat::Int8);
     return rates;
 }
 

@@ -30,7 +30,7 @@ std::vector<SelfTestPlan> selfTestPlans(int ranks, at::ScalarType halfType) {
     plans.push_back({lean, {}, 0});
     plans.push_back({lean, {halfType}, kLoraRank});
     plans.push_back({{.stage = 2}, {halfType}, 0});
-    plans.push_back({{.stage = 3}, {halfType, true}, kLoraRank});
+    plans.push_back({{.stage = 3}, {halfType, BaseFormat::Fp8Rows}, kLoraRank});
     return plans;
 }
 
@@ -62,7 +62,7 @@ Json runSelfTest(const PoolOptions& pool, at::ScalarType halfType, const std::fu
         Json row = toSettings(check.strategy, static_cast<int>(config.blocks));
         row.update({{"method", check.loraRank > 0 ? "lora" : "full"},
                     {"precision", precisionName(check.precision)},
-                    {"base_precision", basePrecisionName(check.precision)},
+                    {"base_precision", nameOf(check.precision.base)},
                     {"distance", distance},
                     {"tolerance", tolerance},
                     {"passed", distance <= tolerance}});

@@ -11,11 +11,11 @@ Trainee syntheticTrainee(const Component& component, Unit loss, const Precision&
     Trainee trainee = pretrained(component, std::move(loss), precision, loraRank == 0);
     if (loraRank == 0) return trainee;
     const Random random(1);
-    TensorMap adapters;
-    for (const auto& [name, shape] : Adapters::fresh(adaptableModules(component.network), loraRank, random).shapes) {
-        adapters[name] = randomWeight(shape, random.at(name));
-    }
-    attachAdapters(trainee, Adapters::of(std::move(adapters)), 0.5, true);
+    const AdapterSettings settings{.rank = loraRank, .alpha = loraRank / 2.0};
+    const AdapterSet fresh = AdapterSet::fresh(settings, adaptableModules(component.network), random, trainee.source);
+    TensorMap tensors;
+    for (const auto& [name, shape] : fresh.shapes) tensors[name] = randomWeight(shape, random.at(name));
+    attachAdapters(trainee, AdapterSet::of(fresh.adapter, std::move(tensors)), true);
     return trainee;
 }
 
@@ -63,8 +63,8 @@ double Trajectory::distanceTo(const Trajectory& reference) const {
 TensorMap gatherState(Session& session, const std::string& kind) {
     TensorMap state;
     session.run([&](Rank& rank, Trainer& trainer) {
-        for (const Optimizer::Part& part : trainer.optimizer().parts()) {
-            const Tensor whole = trainer.optimizer().gather(part, kind);
+        for (const StateShard& part : trainer.optimizer().state().shards()) {
+            const Tensor whole = trainer.optimizer().state().gather(part, kind);
             if (rank.index() != 0) continue;
             rank.onHost([&] { part.segment->addViews(whole.to(at::kCPU).clone(), state); });
         }
@@ -80,7 +80,7 @@ Trajectory followBatches(Session& session, std::span<const Batch> batches, const
         trajectory.losses.push_back(result.loss());
         trajectory.gradNorms.push_back(result.gradNorm);
     }
-    trajectory.weights = gatherState(session, Optimizer::kWeights);
+    trajectory.weights = gatherState(session, kMasterWeights);
     return trajectory;
 }
 

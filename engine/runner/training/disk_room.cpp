@@ -11,13 +11,13 @@ DiskRoom::DiskRoom(const Job& job, const Model& model, const Trainee& trainee, C
       m_freeBytes(std::move(freeBytes)),
       m_bestWanted(job.exporting.best),
       // A LoRA is exported from its own file once the state is gone.
-      m_bestNeeded(job.lora || job.exporting.source == ExportSettings::Source::Last ? 0 : job.exporting.best) {
+      m_bestNeeded(job.adapter || job.exporting.source == ExportSettings::Source::Last ? 0 : job.exporting.best) {
     std::int64_t trained = 0;
     for (const Parameter& parameter : trainee.trainable())
         trained += parameter.elements() * std::int64_t{sizeof(float)};
-    // The weights and AdamW's two moments, and perhaps a moving average and the LoRA's file.
-    m_checkpointBytes = trained * (3 + (job.optimizer.emaDecay > 0 ? 1 : 0) + (job.lora ? 1 : 0));
-    if (job.lora && model.medium() != Medium::Voice && !job.exporting.merges) {
+    // An adapter's file lies beside the state.
+    m_checkpointBytes = trained * (stateCopies(job.optimizer) + (job.adapter ? 1 : 0));
+    if (job.adapter && model.medium() != Medium::Voice && !job.exporting.merges) {
         m_resultBytes = trained;
         return;
     }

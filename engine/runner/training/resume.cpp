@@ -31,10 +31,10 @@ Json jobIdentity(const JobSetup& setup) {
     for (const auto& [key, part] : files.parts) {
         if (setup.model->medium() == Medium::Voice) identity["model.networks"][key] = fingerprint(*files.weights(key));
     }
-    if (const std::optional<LoraSettings>& lora = setup.job.lora) {
-        identity["train.lora_rank"] = lora->rank;
-        identity["train.lora_alpha"] = lora->alpha;
-        identity["train.lora_targets"] = lora->targets;
+    if (const std::optional<AdapterSettings>& adapter = setup.job.adapter) {
+        identity["train.lora_rank"] = adapter->rank;
+        identity["train.lora_alpha"] = adapter->alpha;
+        identity["train.lora_targets"] = adapter->targets;
     }
     return identity;
 }

@@ -74,7 +74,8 @@ void TrainingRun::start() {
     if (m_latest) requireSameIdentity(m_latest->notes().at("identity"), m_identity, job().output);
     m_step = m_latest ? m_latest->step() : 0;
     // A checkpoint holds all of the LoRA, so the one that the job started from may be gone.
-    if (job().lora) m_setup.job.lora->initial = m_latest ? "" : m_setup.file.values().value("train.initial_lora", "");
+    if (job().adapter)
+        m_setup.job.adapter->initial = m_latest ? "" : m_setup.file.values().value("train.initial_lora", "");
     m_channel->send(
         "started",
         {{"version", kJobFolderVersion}, {"danlu", programVersion()}, {"from_step", m_step}, {"steps", m_steps}});
@@ -110,8 +111,8 @@ void TrainingRun::prepare() {
     }
     m_setup.fixPrecision(plan);
     m_trainee = traineeFor(job(), *m_setup.model, plan.precision);
-    if (job().lora && !job().lora->initial.empty()) {
-        for (const Message& note : notesOnLora(job().lora->initial, *m_setup.model)) m_channel->warn(note);
+    if (job().adapter && !job().adapter->initial.empty()) {
+        for (const Message& note : notesOnAdapters(job().adapter->initial, *m_setup.model)) m_channel->warn(note);
     }
     m_provenance.emplace(m_setup, m_samples);
     const std::optional<Provenance> earlier = m_latest ? std::optional(Provenance(*m_latest, m_setup)) : std::nullopt;
@@ -161,7 +162,8 @@ void TrainingRun::writeJobFile() const {
 }
 
 void TrainingRun::reportPruned(const std::vector<int>& steps) const {
-    if (!steps.empty()) m_channel->warn({job().lora ? "states_gave_way" : "checkpoints_gave_way", {{"steps", steps}}});
+    if (!steps.empty())
+        m_channel->warn({job().adapter ? "states_gave_way" : "checkpoints_gave_way", {{"steps", steps}}});
 }
 
 void TrainingRun::adopt(const Plan& plan) {
@@ -395,7 +397,7 @@ void TrainingRun::beginSaving() {
                        record = checkpointRecord(m_step, m_session->firstTrainer(), notes)] {
         state->commit();
         const fs::path path = folder->path();
-        if (job().lora) Finetune(*m_setup.model, m_trainee, true, {finalWeights(path)}).writeAdapters(path);
+        if (job().adapter) Finetune(*m_setup.model, m_trainee, {finalWeights(path)}).writeAdapters(path);
         sealCheckpoint(path, record);
         folder->commit();
         if (prunes) m_checkpoints.prune(job().keepCheckpoints, job().exporting.best);

@@ -6,6 +6,9 @@
 namespace danlu {
 namespace {
 
+/// A record has this key only if its update rule keeps such numbers.
+constexpr const char* kRuleScalars = "rule_scalars";
+
 std::string storedName(const std::string& kind, const std::string& parameter) {
     return kind + "." + parameter;
 }
@@ -14,7 +17,8 @@ ValueSource valuesOf(const std::shared_ptr<const TensorSource>& state, const std
     return [state, kind](const std::string& name) {
         // An average that was switched on since the checkpoint starts from the weights.
         const std::string stored = storedName(kind, name);
-        return state->tensor(state->contains(stored) ? stored : storedName(Optimizer::kWeights, name));
+        const bool isNewAverage = kind == MovingAverage::kName && !state->contains(stored);
+        return state->tensor(isNewAverage ? storedName(kMasterWeights, name) : stored);
     };
 }
 
@@ -63,12 +67,12 @@ bool Checkpoint::hasIntactLora() const {
 
 void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
     const std::shared_ptr<const TensorSource> state = openSafetensors(m_folder / kStateFile);
-    for (Optimizer::Part& part : trainer.optimizer().parts()) {
-        part.updates = m_record.at("updates").at(part.segment->entries.front().parameter.name);
-        for (const auto& entry : part.state) {
+    for (StateShard& shard : trainer.optimizer().state().shards()) {
+        shard.updates = m_record.at("updates").at(shard.segment->entries.front().parameter.name);
+        for (const auto& entry : shard.state) {
             rank.onHost([&] {
                 const Tensor values = entry.second.load();
-                part.segment->fill(values, part.offset, valuesOf(state, entry.first));
+                shard.segment->fill(values, shard.offset, valuesOf(state, entry.first));
                 entry.second.store(values);
             });
         }
@@ -80,11 +84,12 @@ void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
     if (trainer.lossScale().value > 1 && wasScaled) {
         trainer.lossScale() = {scale.at("value"), scale.at("steps_since_overflow")};
     }
-    trainer.optimizer().publishAll();
+    trainer.optimizer().rule().restoreScalars(m_record.value(kRuleScalars, Json()));
+    trainer.optimizer().state().publishAll();
 }
 
 ValueSource finalWeights(const fs::path& folder) {
-    return valuesOf(openSafetensors(folder / kStateFile), Optimizer::kAverage);
+    return valuesOf(openSafetensors(folder / kStateFile), MovingAverage::kName);
 }
 
 void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank) {
@@ -92,28 +97,28 @@ void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& ra
 }
 
 std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank) {
-    Optimizer& optimizer = trainer.optimizer();
+    ShardedState& state = trainer.optimizer().state();
     std::unique_ptr<SafetensorsWriter> writer;
     if (rank.index() == 0) {
         std::vector<TensorHeader> headers;
-        for (const Optimizer::Part& part : optimizer.parts()) {
-            for (const auto& [kind, buffer] : part.state) {
-                for (const auto& [parameter, offset] : part.segment->entries) {
+        for (const StateShard& shard : state.shards()) {
+            for (const auto& [kind, buffer] : shard.state) {
+                for (const auto& [parameter, offset] : shard.segment->entries) {
                     headers.push_back({storedName(kind, parameter.name), parameter.shape, at::kFloat});
                 }
             }
         }
         writer = std::make_unique<SafetensorsWriter>(folder / kStateFile, std::move(headers));
     }
-    for (const Optimizer::Part& part : optimizer.parts()) {
-        for (const auto& entry : part.state) {
-            const Tensor whole = optimizer.gather(part, entry.first);
+    for (const StateShard& shard : state.shards()) {
+        for (const auto& entry : shard.state) {
+            const Tensor whole = state.gather(shard, entry.first);
             if (!writer) continue;
             rank.onHost([&] {
                 const Tensor values = whole.to(at::kCPU);
                 if (!values.isfinite().all().item<bool>()) throw Error("weights_not_finite");
                 TensorMap views;
-                part.segment->addViews(values, views);
+                shard.segment->addViews(values, views);
                 for (const auto& [name, view] : views) writer->write(storedName(entry.first, name), view);
             });
         }
@@ -122,10 +127,10 @@ std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder,
 }
 
 void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank) {
-    const Optimizer& optimizer = trainer.optimizer();
-    for (const auto& entry : optimizer.largestPart().state) {
-        const Tensor whole = optimizer.gather(optimizer.largestPart(), entry.first);
-        if (rank.index() != 0 || entry.first != Optimizer::kWeights) continue;
+    const ShardedState& state = trainer.optimizer().state();
+    for (const auto& entry : state.largestShard().state) {
+        const Tensor whole = state.gather(state.largestShard(), entry.first);
+        if (rank.index() != 0 || entry.first != kMasterWeights) continue;
         const PartialFolder scratch(file);
         rank.onHost([&] { saveSafetensors(scratch.path() / kStateFile, {{entry.first, whole.to(at::kCPU)}}); });
     }
@@ -137,10 +142,11 @@ Json checkpointRecord(int step, Trainer& trainer, const Json& notes) {
                 {"step", step},
                 {"notes", notes},
                 {"loss_scale", {{"value", scale}, {"steps_since_overflow", stepsSinceOverflow}}}};
-    for (const Optimizer::Part& part : trainer.optimizer().parts()) {
-        for (const Segment::Entry& entry : part.segment->entries)
-            record["updates"][entry.parameter.name] = part.updates;
+    for (const StateShard& shard : trainer.optimizer().state().shards()) {
+        for (const Segment::Entry& entry : shard.segment->entries)
+            record["updates"][entry.parameter.name] = shard.updates;
     }
+    if (const Json scalars = trainer.optimizer().rule().scalars(); !scalars.is_null()) record[kRuleScalars] = scalars;
     return record;
 }
 

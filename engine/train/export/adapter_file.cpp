@@ -3,13 +3,12 @@
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
-#include <regex>
 
+#include "adapters/kinds.h"
 #include "base/error.h"
 #include "models/api/model_files.h"
-#include "models/discovery/config_reader.h"
 #include "models/discovery/expert_names.h"
-#include "nn/linear.h"
+#include "train/export/peft_config.h"
 #include "train/trainee.h"
 #include "weights/stored_weights.h"
 
@@ -38,140 +37,63 @@ std::vector<std::string> spellingsOf(const std::string& module, const Model& mod
     return {exported, original, underscored, "transformer." + module, module};
 }
 
-/// PEFT's settings for a file: diffusers and finetrainers keep them in its header, and PEFT in a file beside it.
-/// Kohya's ss_network_alpha is not among them, since it stays in files whose alpha has been folded in.
-Json peftSettingsOf(const fs::path& file, const Expert& expert) {
-    const StoredWeights stored(weightSetAt(file));
-    const std::map<std::string, std::string>& header = stored.files().front().contents.metadata;
-    for (const char* key : {"lora_adapter_metadata", "lora_config"}) {
-        if (!header.contains(key)) continue;
-        const Json all = Json::parse(header.at(key), nullptr, false);
-        ConfigReader(all, "PEFT").check(key, all.is_object());
-        Json own = Json::object();
-        for (const std::string& prefix : {std::string(), std::string("transformer."), expert.component + "."}) {
-            for (const char* name : {"lora_alpha", "alpha_pattern", "use_rslora"}) {
-                if (all.contains(prefix + name)) own[name] = all.at(prefix + name);
-            }
-        }
-        if (own.contains("lora_alpha")) return own;
-    }
-    const fs::path configFile = file.parent_path() / kPeftConfigFile;
-    return file.filename() == "adapter_model.safetensors" && fs::exists(configFile) ? readJsonFile(configFile) : Json();
-}
-
-/// As PEFT finds it: the first pattern that fits the end of the module's name, or else the general value.
-double peftAlpha(const Json& settings, const std::string& module) {
-    const ConfigReader reader(settings, "PEFT");
-    const ConfigReader patterns = reader.section("alpha_pattern");
-    const Json given = settings.value("alpha_pattern", Json());
-    for (const auto& [pattern, alpha] : given.items()) {
-        try {
-            const std::string ending = "(^|\\.)(" + pattern.substr(pattern.starts_with('^') ? 1 : 0) + ")$";
-            reader.check("alpha_pattern", ending.size() + module.size() < 2000);
-            if (std::regex_search(module, std::regex(ending))) return patterns.positive(pattern, 8);
-        } catch (const std::regex_error&) {
-            reader.check("alpha_pattern", false);
-        }
-    }
-    return reader.positive("lora_alpha", 8);
-}
-
-/// Before any renaming, since layers that the model joins may each have their own scale. An alpha tensor goes first.
-void foldPeftScale(TensorMap& stored, const Json& settings) {
-    if (!settings.is_object()) return;
-    for (auto& [name, up] : stored) {
-        const std::size_t half = std::min(name.rfind(".lora_B."), name.rfind(".lora_up."));
-        if (half == std::string::npos || up.dim() < 2 || stored.contains(name.substr(0, half) + ".alpha")) continue;
-        const auto rank = static_cast<double>(up.size(1));
-        const double divisor = settings.value("use_rslora", Json()) == true ? std::sqrt(rank) : rank;
-        up = up.to(at::kFloat) * (peftAlpha(settings, name.substr(0, half)) / divisor);
-    }
-}
-
-/// These would otherwise be blamed on the model.
-void refuseOtherKinds(const TensorMap& stored, const fs::path& file) {
-    static const std::map<std::string, std::string> kKinds{{"lokr_", "LoKr"},
-                                                           {"hada_", "LoHa"},
-                                                           {"lora_magnitude", "DoRA"},
-                                                           {"dora_scale", "DoRA"},
-                                                           {".oft_", "OFT"},
-                                                           {".boft_", "BOFT"},
-                                                           {".ia3_", "IA3"},
-                                                           {"lora_mid", "LoCon"},
-                                                           {".vera_", "VeRA"},
-                                                           {".lora_E", "AdaLoRA"},
-                                                           {"lora_embedding_", "embedding LoRA"}};
-    for (const auto& [name, tensor] : stored) {
-        Json arguments{{"path", file.string()}, {"name", name}};
-        if (name.starts_with("lora_te") || name.starts_with("text_encoder"))
-            throw InputError("lora_for_text_encoder", arguments);
-        for (const auto& [mark, kind] : kKinds) {
-            if (name.find(mark) == std::string::npos) continue;
-            arguments["kind"] = kind;
-            throw InputError("lora_kind_unsupported", arguments);
-        }
-    }
-}
-
-class LoraReader {
+/// Adds one expert's file to what has been read.
+class AdapterReader {
 public:
-    LoraReader(fs::path file, const Model& model, const Expert& expert)
-        : m_file(std::move(file)), m_stored(loadSafetensors(m_file)) {
-        refuseOtherKinds(m_stored, m_file);
-        foldPeftScale(m_stored, peftSettingsOf(m_file, expert));
+    AdapterReader(fs::path file, const Model& model, const Expert& expert, StoredAdapters& result)
+        : m_file(std::move(file)), m_stored(loadSafetensors(m_file)), m_result(&result) {
+        const AdapterKind kind = adapterKindIn(m_stored, m_file);
+        if (!result.tensors.empty() && kind != result.kind) refuse("");
+        result.kind = kind;
+        m_adapter = makeAdapter(kind, 1);
+        // Before any renaming, since layers that the model joins may each have their own scale.
+        if (const Adapter::ScaleOf scaleOf = peftScalesOf(m_file, expert.component))
+            m_adapter->foldScales(m_stored, scaleOf);
         m_stored = model.fromAdapterFile(std::move(m_stored));
-        // The layers that a LoRA adapts come first, so that the others' names need not be worked out for most files.
+        if (m_stored.empty()) refuse("");
+        // The adaptable layers come first, so that the others' names need not be worked out for most files.
         for (const bool adaptable : {true, false}) {
             for (const Unit& unit : model.trainable().network) {
                 for (const WeightSpec& spec : unit.weights) {
-                    const std::size_t dot = spec.name.rfind('.');
                     if (m_stored.empty() || spec.adaptable != adaptable || !spec.name.starts_with(expert.prefix) ||
                         !(spec.name.ends_with(".weight") || spec.name.ends_with(".bias"))) {
                         continue;
                     }
-                    read(spec, spellingsOf(spec.name.substr(0, dot).substr(expert.prefix.size()), model));
+                    read(spec, spellingsOf(moduleOf(spec.name).substr(expert.prefix.size()), model));
                 }
             }
         }
         if (!m_stored.empty()) refuse(m_stored.begin()->first);
-        if (lora.adapters.empty() && lora.differences.empty()) refuse("");
     }
-
-    Lora lora;
 
 private:
     [[noreturn]] void refuse(const std::string& name) const {
         throw InputError("lora_misfit", {{"path", m_file.string()}, {"name", name}});
     }
 
-    void addDifference(const WeightSpec& spec, const Tensor& change, const std::string& name) {
-        if (!change.defined()) return;
-        if (change.numel() != c10::multiply_integers(spec.shape)) refuse(name);
-        Tensor& sum = lora.differences[spec.name];
-        sum = sum.defined() ? sum + change.reshape(spec.shape) : change.reshape(spec.shape);
-    }
-
     void read(const WeightSpec& spec, const std::vector<std::string>& spellings) {
-        const std::string& name = spellings.front();
-        if (spec.name.ends_with(".bias")) return addDifference(spec, takeAny(m_stored, spellings, {"diff_b"}), name);
-        addDifference(spec, takeAny(m_stored, spellings, {"diff"}), name);
-        const Tensor down = takeAny(m_stored, spellings, {kLoraDown, "lora_A.default.weight", "lora_down.weight"});
-        Tensor up = takeAny(m_stored, spellings, {kLoraUp, "lora_B.default.weight", "lora_up.weight"});
-        if (!down.defined() && !up.defined()) return;
-        const bool fits = down.defined() && up.defined() && down.dim() >= 2 && up.dim() >= 2 && down.size(0) > 0 &&
-                          up.flatten(1).sizes() == at::IntArrayRef{spec.shape[0], down.size(0)} &&
-                          down.flatten(1).size(1) * spec.shape[0] == c10::multiply_integers(spec.shape);
-        const Tensor alpha = takeAny(m_stored, spellings, {"alpha"});
-        if (!fits || (alpha.defined() && alpha.numel() != 1)) refuse(name);
-        if (alpha.defined()) up = up * alpha.item<double>() / down.size(0);
-        if (!spec.adaptable) return addDifference(spec, up.flatten(1).mm(down.flatten(1)), name);
-        const std::string module = spec.name.substr(0, spec.name.rfind('.') + 1);
-        lora.adapters[module + kLoraDown] = down.flatten(1);
-        lora.adapters[module + kLoraUp] = up.flatten(1);
+        const Adapter::Take take = [&](const std::vector<std::string>& endings) {
+            return takeAny(m_stored, spellings, endings);
+        };
+        const std::int64_t elements = c10::multiply_integers(spec.shape);
+        const bool isBias = spec.name.ends_with(".bias");
+        if (const Tensor change = take({isBias ? "diff_b" : "diff"}); change.defined()) {
+            if (change.numel() != elements) refuse(spellings.front());
+            m_result->differences[spec.name] = change.reshape(spec.shape);
+        }
+        if (isBias) return;
+        const std::optional<TensorMap> tensors = m_adapter->read(take, {spec.shape[0], elements / spec.shape[0]});
+        if (!tensors) refuse(spellings.front());
+        for (const auto& [role, value] : *tensors) {
+            (spec.adaptable ? m_result->tensors[moduleOf(spec.name) + "." + role]
+                            : m_result->toMerge[spec.name][role]) = value;
+        }
     }
 
     fs::path m_file;
     TensorMap m_stored;
+    std::shared_ptr<const Adapter> m_adapter;
+    StoredAdapters* m_result;
 };
 
 /// Which file serves which expert.
@@ -212,60 +134,61 @@ struct Pairing {
 
 }  // namespace
 
-void writeAdapterFiles(const fs::path& folder, const Model& model, const std::vector<Parameter>& adapters,
-                       const ValueSource& values, double scale, bool omitsUntrained) {
+void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter& adapter,
+                       const std::vector<Parameter>& tensors, const ValueSource& values, bool omitsUntrained) {
     const auto hasLearnt = [&](const Expert& expert) {
-        return std::ranges::any_of(adapters, [&](const Parameter& each) {
-            return each.name.starts_with(expert.prefix) && each.name.ends_with(kLoraUp) &&
-                   values(each.name).any().item<bool>();
+        return std::ranges::any_of(tensors, [&](const Parameter& each) {
+            return each.name.starts_with(expert.prefix) &&
+                   adapter.hasLearnt(adapter.parse(each.name).role, values(each.name));
         });
     };
     std::vector<Expert> experts = model.experts();
     if (omitsUntrained && experts.size() > 1 && std::ranges::any_of(experts, hasLearnt))
         std::erase_if(experts, std::not_fn(hasLearnt));
     for (const Expert& expert : experts) {
-        TensorMap tensors;
-        for (const Parameter& adapter : adapters) {
-            const std::string& name = adapter.name;
-            if (!name.starts_with(expert.prefix)) continue;
-            const std::size_t half = name.rfind(".lora_");
-            tensors[exportedModuleName(model, name.substr(0, half)) + name.substr(half)] =
-                values(name).to(at::kFloat) * (name.ends_with(kLoraUp) ? scale : 1);
+        TensorMap stored;
+        for (const Parameter& tensor : tensors) {
+            if (!tensor.name.starts_with(expert.prefix)) continue;
+            const auto [module, role] = adapter.parse(tensor.name);
+            stored[exportedModuleName(model, module) + "." + role] =
+                adapter.toFile(role, values(tensor.name).to(at::kFloat));
         }
-        if (!tensors.empty())
-            saveSafetensors(folder / adapterFileName(expert), model.toAdapterFile(std::move(tensors)));
+        if (!stored.empty()) saveSafetensors(folder / adapterFileName(expert), model.toAdapterFile(std::move(stored)));
     }
 }
 
-Lora readLora(const fs::path& fileOrFolder, const Model& model) {
+StoredAdapters readAdapters(const fs::path& fileOrFolder, const Model& model) {
     const Pairing pairing(fileOrFolder, model);
-    Lora whole;
-    for (const auto& [expert, file] : pairing.files) {
-        Lora part = LoraReader(file, model, expert).lora;
-        whole.adapters.merge(part.adapters);
-        whole.differences.merge(part.differences);
+    StoredAdapters stored;
+    for (const auto& [expert, file] : pairing.files) const AdapterReader reader(file, model, expert, stored);
+    return stored;
+}
+
+AdapterSet readTrainedAdapters(const fs::path& fileOrFolder, const Model& model, double scale) {
+    StoredAdapters stored = readAdapters(fileOrFolder, model);
+    if (!stored.differences.empty() || !stored.toMerge.empty()) {
+        const std::string& name =
+            (stored.differences.empty() ? stored.toMerge.begin()->first : stored.differences.begin()->first);
+        throw InputError("lora_has_differences", {{"path", fileOrFolder.string()}, {"name", name}});
     }
-    return whole;
+    const std::shared_ptr<const Adapter> adapter = makeAdapter(stored.kind, scale);
+    for (auto& [name, value] : stored.tensors) value = adapter->fromFile(adapter->parse(name).role, value);
+    return AdapterSet::of(adapter, std::move(stored.tensors));
 }
 
-TensorMap readAdapterFile(const fs::path& fileOrFolder, const Model& model) {
-    Lora lora = readLora(fileOrFolder, model);
-    if (lora.differences.empty()) return std::move(lora.adapters);
-    throw InputError("lora_has_differences",
-                     {{"path", fileOrFolder.string()}, {"name", lora.differences.begin()->first}});
-}
-
-std::vector<Message> notesOnLora(const fs::path& fileOrFolder, const Model& model) {
+std::vector<Message> notesOnAdapters(const fs::path& fileOrFolder, const Model& model) {
     return Pairing(fileOrFolder, model).notes;
 }
 
-void applyLora(Trainee& trainee, Lora lora, double strength) {
-    trainee.source = [base = std::move(trainee.source), differences = std::move(lora.differences),
-                      strength](const std::string& name) {
-        const auto change = differences.find(name);
-        return change == differences.end() ? base(name) : base(name).to(at::kFloat).add(change->second, strength);
+void applyAdapters(Trainee& trainee, StoredAdapters stored, double strength) {
+    const AdapterSet adapters = AdapterSet::of(makeAdapter(stored.kind, strength), std::move(stored.tensors));
+    trainee.source = [base = std::move(trainee.source), adapter = adapters.adapter, toMerge = std::move(stored.toMerge),
+                      differences = std::move(stored.differences), strength](const std::string& name) {
+        Tensor weight = base(name);
+        if (toMerge.contains(name)) weight = mergedWeight(*adapter, weight, toMerge.at(name));
+        return differences.contains(name) ? weight.to(at::kFloat).add(differences.at(name), strength) : weight;
     };
-    attachAdapters(trainee, Adapters::of(std::move(lora.adapters)), strength, false);
+    attachAdapters(trainee, adapters, false);
 }
 
 std::string exportedModuleName(const Model& model, const std::string& module) {

@@ -56,7 +56,40 @@ void updateIn8Bits(const AdamWOperands& operands, double learningRate, double we
                       operands.mean->largestOfBlocks().numel());
 }
 
+class AdamW final : public UpdateRule {
+public:
+    explicit AdamW(const OptimizerSettings& settings)
+        : m_weightDecay(settings.weightDecay), m_format(settings.stateFormat) {}
+
+    [[nodiscard]] std::vector<StateSpec> state() const override {
+        using enum StateBuffer::Format;
+        if (m_format == StateFormat::Int8) return {{kMean, Signed8}, {kVariance, Positive8}};
+        return {{kMean}, {kVariance}};
+    }
+
+    void apply(const ShardGradients& some, double learningRate) override {
+        std::vector<AdamWOperands> operands;
+        operands.reserve(some.shards.size());
+        for (const StateShard* shard : some.shards) {
+            operands.push_back({shard->state.at(kMasterWeights).load(), some.gradients[operands.size()],
+                                &shard->state.at(kMean), &shard->state.at(kVariance), shard->updates});
+        }
+        applyAdamW(operands, learningRate, m_weightDecay, some.scale);
+    }
+
+private:
+    static constexpr const char* kMean = "exp_avg";
+    static constexpr const char* kVariance = "exp_avg_sq";
+
+    double m_weightDecay;
+    StateFormat m_format;
+};
+
 }  // namespace
+
+std::unique_ptr<UpdateRule> makeAdamW(const OptimizerSettings& settings) {
+    return std::make_unique<AdamW>(settings);
+}
 
 void applyAdamW(const std::vector<AdamWOperands>& operands, double learningRate, double weightDecay,
                 double gradientScale) {

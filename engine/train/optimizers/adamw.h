@@ -1,8 +1,11 @@
 #pragma once
 
-#include "train/optimizers/state_buffer.h"
+#include "train/optimizers/update_rule.h"
 
 namespace danlu {
+
+/// AdamW, as torch.optim.AdamW computes it, with its moments in the settings' format.
+std::unique_ptr<UpdateRule> makeAdamW(const OptimizerSettings& settings);
 
 /// Flat fp32 weights with their gradient and their moments, all on one device.
 struct AdamWOperands {

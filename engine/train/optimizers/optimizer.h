@@ -1,55 +1,33 @@
 #pragma once
 
-#include "job/job.h"
-#include "parallel/executor.h"
-#include "train/optimizers/state_buffer.h"
+#include "train/optimizers/moving_average.h"
+#include "train/optimizers/update_rule.h"
 
 namespace danlu {
 
-/// AdamW, as torch.optim.AdamW computes it, on this rank's part of every trainable segment, with fp32 master weights.
+/// Applies an update rule to this rank's part of every trainable segment, and keeps the moving average in step.
 class Optimizer {
 public:
-    static constexpr const char* kWeights = "weights";
-    static constexpr const char* kAverage = "ema";
+    Optimizer(Rank& rank, Executor& executor, std::unique_ptr<UpdateRule> rule, MovingAverage average,
+              const Strategy& strategy, const ValueSource& source);
 
-    /// The state of one trainable segment.
-    struct Part {
-        int group = 0;
-        int index = 0;
-        const Segment* segment = nullptr;
-        /// Where this rank's elements begin in the segment.
-        std::int64_t offset = 0;
-        /// An expert that had no sample is not updated, so parts count for themselves.
-        std::int64_t updates = 0;
-        /// kWeights, "exp_avg", "exp_avg_sq", and with an EMA kAverage.
-        std::map<std::string, StateBuffer> state;
-    };
-
-    Optimizer(Rank& rank, Executor& executor, const OptimizerSettings& settings, const Strategy& strategy,
-              const ValueSource& source);
-
-    /// Applies the executor's gradients, multiplied by `gradientScale`.
+    /// Applies the executor's gradients, multiplied by `gradientScale`. A collective.
     void update(double learningRate, double gradientScale);
 
-    std::vector<Part>& parts() { return m_parts; }
-    [[nodiscard]] const Part& largestPart() const;
-    /// One kind of a part's state for the whole segment, in fp32. A collective.
-    [[nodiscard]] Tensor gather(const Part& part, const std::string& kind) const;
-    /// Gives the network the master weights after they were set from outside. A collective.
-    void publishAll();
+    ShardedState& state() { return m_state; }
+    UpdateRule& rule() { return *m_rule; }
 
 private:
-    /// While the CPU updates one part, the next one's gradient comes down and the last one's weights go up.
-    void updateOffloaded(const std::vector<Part*>& parts, const std::vector<Tensor>& gradients, double learningRate);
-    void publish(const Part& part) const;
+    /// Gives the rule its sums over all weights.
+    void measure(const ShardGradients& all, double learningRate);
 
     Rank* m_rank;
-    Executor* m_executor;
-    OptimizerSettings m_settings;
-    bool m_offloaded;
-    std::vector<Part> m_parts;
-    /// In RAM. Parts take turns in them, first with their gradient and then with their new weights.
-    std::array<Tensor, 2> m_staging;
+    std::unique_ptr<UpdateRule> m_rule;
+    MovingAverage m_average;
+    ShardedState m_state;
 };
+
+/// How many fp32 numbers a checkpoint's state holds for each trained weight, the weight itself included.
+int stateCopies(const OptimizerSettings& settings);
 
 }  // namespace danlu

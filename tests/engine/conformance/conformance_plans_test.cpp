@@ -53,7 +53,7 @@ class ConformancePlansTests : public QObject {
             Json distances = distancesBetween(tryRecipe(m_specimen, ranks, recipe), m_references.at(key));
             const std::string subject =
                 c10::str(ranks.devices.size(), " ranks, LoRA rank ", recipe.loraRank, ", ",
-                         precisionName(recipe.precision), " on a ", basePrecisionName(recipe.precision),
+                         precisionName(recipe.precision), " on a ", nameOf(recipe.precision.base),
                          " base: ", distances.dump(), " ", toSettings(recipe.strategy, 4).dump());
             // In 16 bits, the worst weight's gradient of so narrow a network is mostly rounding. Their norm is
             // compared.

@@ -141,7 +141,7 @@ private Q_SLOTS:
         const Message failure = failureOf([&] {
             session->run([&](Rank& rank, Trainer& trainer) {
                 if (rank.index() == 1)
-                    trainer.optimizer().parts().back().state.at("weights").load().fill_(std::nan(""));
+                    trainer.optimizer().state().shards().back().state.at("weights").load().fill_(std::nan(""));
                 writeTrainingState(scratch.path(), trainer, rank);
             });
         });

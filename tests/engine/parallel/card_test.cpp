@@ -206,7 +206,7 @@ private Q_SLOTS:
         wan.precision.compute = at::kBFloat16;
         for (int levers = 0; levers < 16; ++levers) {
             wan.loraRank = levers < 8 ? 4 : 0;
-            wan.optimizer.eightBit = levers % 3 == 0;
+            wan.optimizer.stateFormat = levers % 3 == 0 ? StateFormat::Int8 : StateFormat::Fp32;
             Strategy strategy = strategyOf(3, Checkpointing::Selective);
             strategy.offloadOptimizer = (levers & 1) != 0;
             strategy.offloadWeights = (levers & 2) != 0;

@@ -107,7 +107,8 @@ private Q_SLOTS:
         const std::int64_t before = simulator::hostWaits(0);
         session->step(wan.batch(3), 1e-3);
         // One more is for the losses.
-        QCOMPARE(simulator::hostWaits(0) - before, std::ssize(session->firstTrainer().optimizer().parts()) + 1);
+        QCOMPARE(simulator::hostWaits(0) - before,
+                 std::ssize(session->firstTrainer().optimizer().state().shards()) + 1);
         VERIFY_AT_MOST(offloaded.distanceTo(wan.follow(cpuRanks(2), {.stage = 2, .offloadOptimizer = true}, 3)),
                        kParityTolerance);
     }

@@ -125,8 +125,8 @@ private Q_SLOTS:
         // After one step, AdamW's first moment is a tenth of the gradient.
         TensorMap moments;
         session.run([&](Rank& rank, Trainer& trainer) {
-            for (const Optimizer::Part& part : trainer.optimizer().parts()) {
-                const Tensor whole = trainer.optimizer().gather(part, "exp_avg").to(at::kCPU);
+            for (const StateShard& part : trainer.optimizer().state().shards()) {
+                const Tensor whole = trainer.optimizer().state().gather(part, "exp_avg").to(at::kCPU);
                 if (rank.index() == 0) part.segment->addViews(whole, moments);
             }
         });

@@ -1,8 +1,8 @@
+#include "adapters/lora.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/weight_fixtures.h"
 #include "models/catalogue.h"
-#include "nn/linear.h"
 #include "support/errors.h"
 #include "support/suite.h"
 #include "train/export/adapter_file.h"
@@ -53,7 +53,7 @@ private Q_SLOTS:
             SafetensorsWriter writer(scratch / "a.safetensors", headers, {{key, settings}});
             for (const auto& [name, tensor] : tensors) writer.write(name, tensor);
             writer.commit();
-            const TensorMap read = readAdapterFile(scratch / "a.safetensors", *m_plain);
+            const TensorMap read = readAdapters(scratch / "a.safetensors", *m_plain).tensors;
             return std::vector{upOf(read, kQuery), upOf(read, kValue)};
         };
         using Scales = std::vector<float>;
@@ -81,14 +81,14 @@ private Q_SLOTS:
         const fs::path file = saveWeights(scratch / "a.safetensors", tensors);
 
         Trainee trainee = pretrained(m_plain->trainable(), m_plain->loss(), {}, false);
-        applyLora(trainee, readLora(file, *m_plain), 0.5);
+        applyAdapters(trainee, readAdapters(file, *m_plain), 0.5);
         for (const auto& [name, added] : {std::pair(bias.c_str(), 0.5),
                                           {"blocks.0.norm2.weight", 1.0},
                                           {"proj_out.weight", 1.5},
                                           {"blocks.1.norm2.weight", 0.0}}) {
             QVERIFY2(at::allclose(trainee.source(name), base.tensor(name) + added), name);
         }
-        QCOMPARE(refusal([&] { return readAdapterFile(file, *m_plain); }).code, "lora_has_differences");
+        QCOMPARE(refusal([&] { return readTrainedAdapters(file, *m_plain, 1); }).code, "lora_has_differences");
     }
 
     void otherKindsAreNamedAndTheModelIsNotBlamed() {
@@ -102,7 +102,7 @@ private Q_SLOTS:
             TensorMap tensors = loraFor(*m_plain, kQuery);
             tensors[name] = at::ones({2});
             const fs::path file = saveWeights(scratch / "a.safetensors", tensors);
-            const Message message = refusal([&] { return readLora(file, *m_plain); });
+            const Message message = refusal([&] { return readAdapters(file, *m_plain); });
             QCOMPARE(message.arguments.value("kind", message.code), cause);
         }
     }
@@ -118,11 +118,11 @@ private Q_SLOTS:
             const std::array files{saveWeights(scratch / c10::str(high, ".safetensors"), loraFor(*m_paired, kQuery, 2)),
                                    saveWeights(scratch / c10::str(low, ".safetensors"), loraFor(*m_paired, kQuery, 3))};
             for (const fs::path& file : files) {
-                const TensorMap read = readAdapterFile(file, *m_paired);
+                const TensorMap read = readAdapters(file, *m_paired).tensors;
                 QVERIFY2(
                     upOf(read, c10::str("high_noise.", kQuery)) == 2 && upOf(read, c10::str("low_noise.", kQuery)) == 3,
                     file.c_str());
-                QVERIFY(notesOnLora(file, *m_paired).empty());
+                QVERIFY(notesOnAdapters(file, *m_paired).empty());
             }
         }
     }
@@ -133,12 +133,13 @@ private Q_SLOTS:
                                                  {"yellow_flower", 1.0F, "lora_on_both_experts"},
                                                  {"low_poly_style", 1.0F, "lora_on_both_experts"}}) {
             const fs::path file = saveWeights(scratch / c10::str(name, ".safetensors"), loraFor(*m_paired, kQuery));
-            QCOMPARE(upOf(readAdapterFile(file, *m_paired), c10::str("high_noise.", kQuery)), onHigh);
-            QCOMPARE(upOf(readAdapterFile(file, *m_paired), c10::str("low_noise.", kQuery)), 1.0F);
-            QCOMPARE(notesOnLora(file, *m_paired).at(0).code, note);
+            QCOMPARE(upOf(readAdapters(file, *m_paired).tensors, c10::str("high_noise.", kQuery)), onHigh);
+            QCOMPARE(upOf(readAdapters(file, *m_paired).tensors, c10::str("low_noise.", kQuery)), 1.0F);
+            QCOMPARE(notesOnAdapters(file, *m_paired).at(0).code, note);
         }
         const std::unique_ptr<Model> alone = openModel({experts(), {}, "2.2-T2V-miniature-high-noise"});
-        QCOMPARE(refusal([&] { return readLora(scratch / "a_LOW.safetensors", *alone); }).code, "lora_other_expert");
+        QCOMPARE(refusal([&] { return readAdapters(scratch / "a_LOW.safetensors", *alone); }).code,
+                 "lora_other_expert");
     }
 
     static void expertsInTheWrongRolesAreRefused() {
@@ -186,7 +187,7 @@ private Q_SLOTS:
         values.merge(loraFor(*m_paired, c10::str("low_noise.", kQuery)));
         std::vector<Parameter> adapters;
         for (const auto& [name, tensor] : values) adapters.push_back({name, tensor.sizes().vec()});
-        writeAdapterFiles(scratch.path(), *m_paired, adapters, Adapters::of(values).values, 1, true);
+        writeAdapterFiles(scratch.path(), *m_paired, *makeLora(1), adapters, AdapterSet::of({}, values).values, true);
         QVERIFY(fs::exists(scratch / "adapter_low_noise.safetensors"));
         QVERIFY(!fs::exists(scratch / "adapter_high_noise.safetensors"));
     }

@@ -189,7 +189,7 @@ private Q_SLOTS:
     static void fp8Base() {
         RandomWan wan = deepWan(4);
         const Outcome plain = measure(wan, 1, {});
-        wan.precision.fp8Base = true;
+        wan.precision.base = BaseFormat::Fp8Rows;
         const Outcome lean = measure(wan, 1, {});
         const double stored = bytesOf(wan, [](const Parameter& each) { return each.type == at::kFloat8_e4m3fn; }).first;
         QVERIFY(isAbout(plain.residentBytes - lean.residentBytes, 3 * stored));
@@ -201,7 +201,7 @@ private Q_SLOTS:
         wan.loraRank = 0;
         const double plainBytes = measure(wan, 1, {}).residentBytes;
         const Trajectory plain = wan.follow(cpuRanks(1), {}, 10);
-        wan.optimizer.eightBit = true;
+        wan.optimizer.stateFormat = StateFormat::Int8;
         QVERIFY(isAbout(plainBytes - measure(wan, 1, {}).residentBytes, 1.5 * bytesOf(wan, always).first));
         VERIFY_AT_MOST(wan.follow(cpuRanks(2), {.stage = 3}, 10).distanceTo(plain), 1e-2);
     }

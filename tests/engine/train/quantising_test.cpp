@@ -2,6 +2,7 @@
 
 #include "helpers/training_checks.h"
 #include "nn/linear.h"
+#include "nn/quantisation/fp8_rows.h"
 #include "simulator/simulator.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -21,7 +22,7 @@ Component storedLayer(const Scratch& scratch, const TensorMap& tensors) {
 
 /// The values that an fp8 base comes to when three ranks have each loaded their shard.
 Tensor loadedAsFp8(const Component& component) {
-    const Trainee trainee = pretrained(component, {}, {at::kBFloat16, true}, false);
+    const Trainee trainee = pretrained(component, {}, {at::kBFloat16, BaseFormat::Fp8Rows}, false);
     const std::vector<WeightGroup> groups = layOut(trainee.parameters, 3);
     Tensor values;
     RankPool(simulatedRanks(3)).run([&](Rank& rank) {
@@ -72,7 +73,7 @@ private Q_SLOTS:
         for (const std::string name : {"q", "k", "v"}) {
             const Tensor values = weights[name + ".weight"] = Random(1).at(name).normal({4, 6}).to(at::kFloat8_e4m3fn);
             const Tensor scales = weights[name + ".weight_scale"] = Random(2).at(name).normal({4, 1});
-            layers.emplace_back(Weights(weights).in(name), Pass());
+            layers.emplace_back(Weights(weights).in(name), Pass{.quantisation = &fp8Rows()});
             expected.push_back(at::linear(x, values.to(at::kFloat) * scales));
         }
         const std::vector<Tensor> outputs = LinearGroup(layers)(x);

@@ -90,7 +90,7 @@ private Q_SLOTS:
         session.run([&](Rank& rank, Trainer& trainer) {
             const TensorMap inputs = batch.load(std::array{0, 1, 2}, rank);
             velocities = trainer.executor().infer({inputs}, cosyvoice::melVelocity()).at("velocity");
-            for (const Optimizer::Part& part : trainer.optimizer().parts()) {
+            for (const StateShard& part : trainer.optimizer().state().shards()) {
                 part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index), gradients);
             }
         });

@@ -76,7 +76,7 @@ private Q_SLOTS:
         TensorMap wrong = loadSafetensors(file);
         wrong.at("transformer.transformer_blocks.0.attn.to_v.lora_B.weight") = at::ones({23, 2});
         saveWeights(scratch / "wrong.safetensors", wrong);
-        QCOMPARE(refusal([&] { return readAdapterFile(scratch / "wrong.safetensors", *openModel({m_folder})); }).code,
+        QCOMPARE(refusal([&] { return readAdapters(scratch / "wrong.safetensors", *openModel({m_folder})); }).code,
                  "lora_misfit");
     }
 
@@ -103,7 +103,7 @@ private Q_SLOTS:
         const fs::path file = job.output() / "export/adapter.safetensors";
         const TensorMap added = under(loadSafetensors(file), "diffusion_model.double_blocks.0.img_attn_qkv.");
         QCOMPARE(largestError(added.at("lora_B.weight").mm(added.at("lora_A.weight")), at::zeros({72, 24})), 0.0);
-        QCOMPARE(readAdapterFile(file, *openModel({m_folder})).size(), 4U);
+        QCOMPARE(readAdapters(file, *openModel({m_folder})).tensors.size(), 4U);
     }
 
     void tencentsLayoutTrainsLikeDiffusersAndComesBack() {

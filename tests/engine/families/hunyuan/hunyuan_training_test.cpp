@@ -1,3 +1,4 @@
+#include "adapters/lora.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
 #include "models/catalogue.h"
@@ -35,7 +36,8 @@ class HunyuanTrainingTests : public QObject {
 
     [[nodiscard]] Trainee trainee(const std::string& method) const {
         Trainee result = pretrained(m_model->trainable(), m_model->loss(), {}, method == "full");
-        if (method == "lora") attachAdapters(result, Adapters::of(under(m_golden, "adapter.")), kLoraScale, true);
+        if (method == "lora")
+            attachAdapters(result, AdapterSet::of(makeLora(kLoraScale), under(m_golden, "adapter.")), true);
         return result;
     }
 
@@ -77,7 +79,7 @@ private Q_SLOTS:
                 trainer.executor().infer({batch().load(std::array{0, 1, 2}, rank)}, m_model->result());
             if (rank.index() != 0) return;
             prediction = hunyuan::fromPatches(m_config, result.at("prediction"), expected.at("prediction").sizes());
-            for (const Optimizer::Part& part : trainer.optimizer().parts()) {
+            for (const StateShard& part : trainer.optimizer().state().shards()) {
                 part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index), gradients);
             }
         });

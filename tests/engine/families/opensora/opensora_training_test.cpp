@@ -82,7 +82,7 @@ private Q_SLOTS:
                 const TensorMap inputs = batch().load(std::array{slot}, rank);
                 predictions.push_back(trainer.executor().infer({inputs}, prediction()).at("prediction")[0]);
             }
-            for (const Optimizer::Part& part : trainer.optimizer().parts()) {
+            for (const StateShard& part : trainer.optimizer().state().shards()) {
                 part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index), gradients);
             }
         });

@@ -1,3 +1,4 @@
+#include "adapters/lora.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
 #include "models/catalogue.h"
@@ -33,7 +34,8 @@ class WanTrainingTests : public QObject {
 
     [[nodiscard]] Trajectory follow(const std::string& method, int ranks, const Strategy& strategy) const {
         Trainee trainee = pretrained(m_model->trainable(), m_model->loss(), {}, method == "full");
-        if (method == "lora") attachAdapters(trainee, Adapters::of(under(m_golden, "lora.initial.")), 8.0 / 4, true);
+        if (method == "lora")
+            attachAdapters(trainee, AdapterSet::of(makeLora(8.0 / 4), under(m_golden, "lora.initial.")), true);
         Session session(cpuRanks(ranks), strategy);
         session.load(trainee,
                      {.weightDecay = 0.01, .maxGradNorm = m_golden.at(method + ".max_grad_norm").item<double>()});
@@ -86,7 +88,7 @@ private Q_SLOTS:
         session.run([&](Rank& rank, Trainer& trainer) {
             prediction =
                 trainer.executor().infer({batch.load(std::array{0, 1}, rank)}, m_model->result()).at("prediction");
-            for (const Optimizer::Part& part : trainer.optimizer().parts()) {
+            for (const StateShard& part : trainer.optimizer().state().shards()) {
                 part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index), gradients);
             }
         });

@@ -108,7 +108,7 @@ private Q_SLOTS:
                 const Round round{batch.load({&slot, 1}, rank), batch.experts[slot]};
                 predictions.push_back(trainer.executor().infer(round, model.result()).at("prediction"));
             }
-            for (const Optimizer::Part& part : trainer.optimizer().parts()) {
+            for (const StateShard& part : trainer.optimizer().state().shards()) {
                 part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index), gradients);
             }
         });

@@ -1,0 +1,1 @@
+danlu_tensor_layer(adapters USES danlu_nn danlu_job)

@@ -1,0 +1,15 @@
+#include "train/optimizers/update_rule.h"
+
+#include "train/optimizers/adamw.h"
+
+namespace danlu {
+
+std::unique_ptr<UpdateRule> makeUpdateRule(const OptimizerSettings& settings) {
+    switch (settings.kind) {
+        case OptimizerKind::AdamW:
+            return makeAdamW(settings);
+    }
+    TORCH_INTERNAL_ASSERT(false);
+}
+
+}  // namespace danlu
