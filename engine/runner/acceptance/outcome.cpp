@@ -38,7 +38,8 @@ Tensor previewOf(const Specimen& specimen, Session& session, at::ScalarType type
 
 Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type, int step) {
     const auto isOther = [&specimen](int slot) { return specimen.otherPlaceholder && slot % 3 == 1; };
-    const int first = step * samples;
+    // Each step has new samples. The other bucket may be of pictures, so its slots stay those without a given frame.
+    const int first = 3 * step * samples;
     Batch batch{.names = std::vector<std::string>(samples, "sample")};
     for (int slot = 0; slot < samples; ++slot) {
         // The trainer only asks whether two buckets are the same.

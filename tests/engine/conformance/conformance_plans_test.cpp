@@ -131,7 +131,8 @@ private Q_SLOTS:
             for (const SelfTestPlan& plan : selfTestPlans(2, type)) {
                 if (plan.precision.compute == at::kFloat) continue;
                 const Recipe recipe{plan.strategy, plan.precision, plan.loraRank > 0 ? kLoraRank : 0};
-                subject.compare(simulatedRanks(2), recipe, 0.03);
+                // The reference keeps the weights that a quantised base rounds.
+                subject.compare(simulatedRanks(2), recipe, plan.precision.base == BaseFormat::Dense ? 0.03 : 0.05);
             }
         }
     }
