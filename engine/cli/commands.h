@@ -6,6 +6,7 @@
 
 #include "cli/console.h"
 #include "job/job_file.h"
+#include "protocol/plan_report.h"
 
 // Each command returns its exit code, or throws.
 
@@ -103,6 +104,6 @@ int acceptanceRun(Console& console, const SelfTestArguments& arguments);
 int probeLink(Console& console, const std::string& devices);
 
 /// Takes what `plan --json` prints.
-void printPlan(Console& console, const Json& report);
+void printPlan(Console& console, const PlanReport& report);
 
 }  // namespace danlu::cli

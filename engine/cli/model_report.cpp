@@ -42,17 +42,22 @@ fs::path modelPathOf(const Part& part) {
 
 }  // namespace
 
-Json partReport(const Part& part) {
-    Json report{{"path", part.path.string()},   {"family", part.family},         {"component", part.key},
-                {"variant", part.variant},      {"layout", part.layout},         {"type", storedType(part)},
-                {"bytes", part.files->bytes()}, {"parameters", part.parameters}, {"what", describePart(part)}};
-    report["title"] = titleOf(part);
-    if (part.key == kTransformer) report["model"] = modelPathOf(part).string();
-    if (const std::optional<Message> fault = faultOf(part)) report["problem"] = *fault;
-    return report;
+ComponentReport partReport(const Part& part) {
+    return {.path = part.path,
+            .family = part.family,
+            .component = part.key,
+            .variant = part.variant,
+            .layout = part.layout,
+            .type = storedType(part),
+            .title = titleOf(part),
+            .bytes = part.files->bytes(),
+            .parameters = part.parameters,
+            .what = describePart(part),
+            .model = part.key == kTransformer ? std::optional(modelPathOf(part)) : std::nullopt,
+            .problem = faultOf(part)};
 }
 
-void printPart(Console& console, const Json& report) {
+void printPart(Console& console, const ComponentReport& report) {
     console.line("  " + console.text({"cli.part", report}));
 }
 

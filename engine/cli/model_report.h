@@ -2,11 +2,12 @@
 
 #include "cli/console.h"
 #include "models/api/model_files.h"
+#include "protocol/model_report.h"
 
 namespace danlu::cli {
 
 /// A network as `inspect` and `models` print it.
-Json partReport(const Part& part);
-void printPart(Console& console, const Json& report);
+ComponentReport partReport(const Part& part);
+void printPart(Console& console, const ComponentReport& report);
 
 }  // namespace danlu::cli

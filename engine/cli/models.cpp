@@ -8,27 +8,26 @@
 namespace danlu::cli {
 namespace {
 
-Json releaseReport(const Family& family, const Release& release) {
+ReleaseInfo releaseReport(const Family& family, const Release& release) {
     std::int64_t bytes = 0;
     for (const HubFiles& files : release.files) bytes += files.bytes;
     const auto outline = family.outlinePart ? family.outlinePart(release, ModelSource().part) : family.outline(release);
-    Json report{{"name", release.name},
-                {"title", release.title},
-                {"family", family.name},
-                {"variant", release.variant},
-                {"medium", nameOf(outline->medium())},
-                {"bytes", bytes},
-                {"licence", release.licence},
-                {"licence_address", release.licenceAddress},
-                {"downloaded", isDownloaded(release)}};
-    if (!release.licenceNote.empty()) report["licence_note"] = Message{release.licenceNote};
-    return report;
+    return {.name = release.name,
+            .title = release.title,
+            .family = family.name,
+            .variant = release.variant,
+            .medium = outline->medium(),
+            .bytes = bytes,
+            .licence = release.licence,
+            .licenceAddress = release.licenceAddress,
+            .licenceNote = release.licenceNote.empty() ? std::nullopt : std::optional(Message{release.licenceNote}),
+            .downloaded = isDownloaded(release)};
 }
 
 }  // namespace
 
 int models(Console& console, const std::vector<std::string>& folders) {
-    Json report{{"releases", Json::array()}, {"found", Json::array()}, {"cache", hubCacheFolder().string()}};
+    ModelListing report{.cache = hubCacheFolder()};
     std::vector<fs::path> scanned;
     for (const std::string& folder : folders) {
         std::error_code absent;
@@ -41,19 +40,18 @@ int models(Console& console, const std::vector<std::string>& folders) {
     console.say({"cli.releases"});
     for (const Family& family : allFamilies()) {
         for (const Release& release : family.releases) {
-            const Json& entry = report["releases"].emplace_back(releaseReport(family, release));
-            console.line("  " +
-                         console.text({entry.at("downloaded") == true ? "cli.release_here" : "cli.release", entry}));
+            const ReleaseInfo& entry = report.releases.emplace_back(releaseReport(family, release));
+            console.line("  " + console.text({entry.downloaded ? "cli.release_here" : "cli.release", entry}));
         }
     }
     std::set<std::pair<fs::path, std::string>> seen;
     for (const fs::path& folder : scanned) {
         for (const Part& part : scanForParts(folder)) {
-            if (seen.emplace(part.path, part.key).second) report["found"].push_back(partReport(part));
+            if (seen.emplace(part.path, part.key).second) report.found.push_back(partReport(part));
         }
     }
     console.say({seen.empty() ? "cli.found_nothing" : "cli.found"});
-    for (const Json& part : report.at("found")) printPart(console, part);
+    for (const ComponentReport& part : report.found) printPart(console, part);
     console.object(report);
     return kDone;
 }

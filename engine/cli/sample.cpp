@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "job/job_folder.h"
 #include "job/safekeeping.h"
-#include "prepare/voices.h"
 #include "protocol/results.h"
 #include "runner/sampling.h"
 #include "weights/checksum.h"
@@ -26,7 +25,7 @@ fs::path jobFolderAbove(const fs::path& lora) {
     fs::path above = lora.empty() ? lora : fs::absolute(lora);
     for (int level = 0; level < kLevels && !above.empty(); ++level) {
         above = (above.has_filename() ? above : above.parent_path()).parent_path();
-        if (fs::exists(above / kVoicesFile) && fs::exists(JobFolder(above).jobFile())) return above;
+        if (fs::exists(JobFolder(above).voices()) && fs::exists(JobFolder(above).jobFile())) return above;
     }
     return {};
 }
@@ -86,13 +85,12 @@ int sample(Console& console, const SampleArguments& arguments) {
 
     requireReplaceable(arguments.output, settings);
     const auto warn = [&](const Message& warning) { console.say(Message{"cli.warning", {{"warning", warning}}}); };
-    Json report = sampleToFile(
+    const GeneratedFile report = sampleToFile(
         {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder, warn},
         [&](std::int64_t done, std::int64_t total) { console.progress(console.text({"phase.sample"}), done, total); });
     recordSample(arguments.output);
-    report["path"] = fs::absolute(arguments.output).string();
-    if (report.contains("text")) console.line(report["text"]);
-    console.say(Message{report.contains("frames") ? "cli.sampled" : "cli.written", report});
+    if (report.text) console.line(*report.text);
+    console.say(Message{report.picture ? "cli.sampled" : "cli.written", report});
     console.object(report);
     return kDone;
 }

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/overloaded.h"
 #include "cli/commands.h"
 #include "runner/training/train_job.h"
 
@@ -30,37 +31,50 @@ void handleSignals() {
     for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ}) std::ignore = std::signal(signal, SIG_IGN);
 }
 
-void printStep(Console& console, const Json& event) {
-    const std::int64_t step = event["step"];
-    const std::int64_t steps = event["steps"];
-    const double loss = event["loss"];
-    const std::int64_t left = std::llround(event["seconds"].get<double>() * static_cast<double>(steps - step));
-    const Message detail{event.contains("accuracy") ? "cli.step_with_accuracy" : "cli.step",
-                         {{"accuracy", fmt::format("{:.1f}", 100 * event.value("accuracy", 0.0))},
-                          {"loss", fmt::format("{:.4f}", loss)},
+void printStep(Console& console, const StepFinished& event) {
+    const std::int64_t left = std::llround(event.seconds * (event.steps - event.step));
+    const Message detail{event.accuracy ? "cli.step_with_accuracy" : "cli.step",
+                         {{"accuracy", fmt::format("{:.1f}", 100 * event.accuracy.value_or(0))},
+                          {"loss", fmt::format("{:.4f}", event.loss)},
                           {"left", fmt::format("{}:{:02}:{:02}", left / 3600, left / 60 % 60, left % 60)}}};
-    console.progress(console.text({"phase.train"}), step, steps, console.text(detail));
+    console.progress(console.text({"phase.train"}), event.step, event.steps, console.text(detail));
 }
 
-void printEvent(Console& console, Json event, const fs::path& folder) {
-    const std::string name = event["event"];
-    if (event.contains("path")) event["path"] = (folder / event["path"].get<std::string>()).string();
-    if (name == "step") return printStep(console, event);
-    if (name == "plan") return printPlan(console, event);
-    if (name == "rehearsal") {
-        event["peak"] = std::ranges::max(event["peak_bytes"].get<std::vector<std::int64_t>>());
-        event["seconds"] = fmt::format("{:.2f}", event["step_seconds"].get<double>());
-    }
-    if (name == "preview" && event.contains("text")) return console.say({"cli.text_preview", event});
-    if (name == "finished" && event["from_steps"] != Json::array({event["step"]}))
-        console.say({"cli.exported_from", event});
-    if (name == "warning") return console.say(Message{"cli.warning", {{"warning", event}}});
-    if (name == "error") return console.fail(event.get<Message>());
-    if (name == "progress") {
-        return console.progress(console.text({"phase." + event["phase"].get<std::string>()}), event["done"],
-                                event["total"]);
-    }
-    if (name != "started" || event["from_step"] > 0) console.say({"cli.event." + name, event});
+/// The paths in events start at the job's folder, and are shown in full.
+void printEvent(Console& console, JobEvent any, const fs::path& folder) {
+    const Overloaded print{[&](const RunStarted& event) {
+                               if (event.fromStep > 0) console.say({"cli.event.started", event});
+                           },
+                           [&](const PhaseProgress& event) {
+                               console.progress(console.text({"phase." + event.phase}), event.done, event.total);
+                           },
+                           [&](const PlanReport& event) { printPlan(console, event); },
+                           [&](const Rehearsed& event) {
+                               Json arguments = event;
+                               arguments["peak"] = std::ranges::max(event.peakBytes);
+                               arguments["seconds"] = fmt::format("{:.2f}", event.stepSeconds);
+                               console.say({"cli.event.rehearsal", arguments});
+                           },
+                           [&](const StepFinished& event) { printStep(console, event); },
+                           [&](const Validated& event) { console.say({"cli.event.validation", event}); },
+                           [&](PreviewSaved& event) {
+                               event.file.path = folder / event.file.path;
+                               console.say({event.file.text ? "cli.text_preview" : "cli.event.preview", event});
+                           },
+                           [&](CheckpointSaved& event) {
+                               event.path = folder / event.path;
+                               console.say({"cli.event.checkpoint", event});
+                           },
+                           [&](const Warned& event) { console.say({"cli.warning", {{"warning", event.message}}}); },
+                           [&](const RunFailed& event) { console.fail(event.message); },
+                           [&](const RunStopped& event) { console.say({"cli.event.stopped", event}); },
+                           [&](RunFinished& event) {
+                               event.path = folder / event.path;
+                               if (event.fromSteps != std::vector{event.step})
+                                   console.say({"cli.exported_from", event});
+                               console.say({"cli.event.finished", event});
+                           }};
+    std::visit(print, any);
 }
 
 }  // namespace
@@ -69,12 +83,14 @@ int train(Console& console, const JobArguments& arguments, bool profiles) {
     handleSignals();
     bool failureReported = false;
     fs::path folder;
-    const auto show = [&](Json event) {
-        if (event["event"] == "error") {
+    const auto show = [&](Json line) {
+        const JobEvent event = parseEvent(line).value().event;
+        if (const auto* failure = std::get_if<RunFailed>(&event)) {
             failureReported = true;
-            event["error"] = event.get<Message>();
+            // Every command's answer gives a failure under this key.
+            line["error"] = failure->message;
         }
-        console.isJson() ? console.object(event) : printEvent(console, event, folder);
+        console.isJson() ? console.object(line) : printEvent(console, event, folder);
     };
     try {
         JobFile file = arguments.read();
@@ -82,7 +98,7 @@ int train(Console& console, const JobArguments& arguments, bool profiles) {
         trainJob(std::move(file), show, [] { return stopSignalledAt != 0; }, profiles);
         return kDone;
     } catch (const std::exception& error) {
-        if (!failureReported) show(stampEvent("error", describe(error)));
+        if (!failureReported) show(TimedEvent{RunFailed{describe(error)}, eventTime()});
         return exitCodeFor(error);
     }
 }

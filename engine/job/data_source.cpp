@@ -69,8 +69,8 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
 
 void fillDataDefaults(JobFile& file, const Json& familyDefaults, Medium medium) {
     // First, while the user's keys can still be told from defaults.
-    const Json topics = findSetting("data.from_manifest").choices;
-    if (medium == Medium::Video) file.fill({{"data.from_manifest", withoutWhatIsSet(topics, file.values(), "data.")}});
+    if (const Setting& topics = findSetting("data.from_manifest"); topics.appliesTo(medium))
+        file.fill({{topics.key, withoutWhatIsSet(topics.choices, file.values(), "data.")}});
     for (const Setting& setting : allSettings()) {
         if (!setting.key.starts_with("data.") || !setting.appliesTo(medium)) continue;
         const Json fallback = familyDefaults.value(setting.key, setting.fallback);

@@ -100,29 +100,6 @@ ModelSource ModelSource::from(const JobFile& file) {
     return source;
 }
 
-SamplingSettings SamplingSettings::from(const JobFile& file) {
-    // A medium leaves out the keys of the others.
-    const Json& values = file.values();
-    return {.prompts = values.value("preview.prompts", std::vector<std::string>()),
-            .negative = values.value("preview.negative", ""),
-            .width = values.value("preview.width", 0),
-            .height = values.value("preview.height", 0),
-            .frames = values.value("preview.frames", 0),
-            .fps = values.value("data.fps", 0.0),
-            .steps = values.value("preview.steps", 0),
-            .guidance = values.value("preview.guidance", 0.0),
-            .shift = values.value("preview.shift", 0.0),
-            .seed = file.at("preview.seed"),
-            .frameInterval = values.value("data.frame_interval", 0),
-            .image = values.value("preview.image", ""),
-            .lowNoiseGuidance = optionalAt<double>(file, "preview.low_noise_guidance"),
-            .reference = values.value("preview.reference", ""),
-            .referenceText = values.value("preview.reference_text", ""),
-            .speaker = values.value("preview.speaker", ""),
-            .maxTokens = values.value("preview.max_tokens", 0),
-            .temperature = values.value("preview.temperature", 0.0)};
-}
-
 ExportSettings ExportSettings::from(const JobFile& file) {
     constexpr int kUsualAverage = 3;
     const std::string source = file.values().value("export.from", "last");
@@ -153,7 +130,7 @@ Job Job::from(const JobFile& file) {
         .validateEveryEpochs = file.values().value("validation.epochs", 0),
         .parallel = readParallel(file),
         .previewEvery = file.at("preview.every"),
-        .preview = SamplingSettings::from(file),
+        .previewPrompts = file.values().value("preview.prompts", std::vector<std::string>()),
         .exporting = ExportSettings::from(file),
     };
     const bool quantises = job.baseFormat.value_or(BaseFormat::Dense) != BaseFormat::Dense;

@@ -91,36 +91,6 @@ struct ParallelSettings {
     std::optional<std::string> transport;
 };
 
-struct SamplingSettings {
-    std::vector<std::string> prompts;
-    std::string negative;
-    int width = 0;
-    int height = 0;
-    int frames = 0;
-    double fps = 0;
-    int steps = 0;
-    double guidance = 0;
-    double shift = 0;
-    std::uint64_t seed = 0;
-    /// As in DataSource.
-    int frameInterval = 0;
-    /// The picture that videos begin with, or empty.
-    fs::path image;
-    /// Where it differs from `guidance`.
-    std::optional<double> lowNoiseGuidance;
-    /// A recording for a voice to carry on from, or empty; and what is said in it, or empty.
-    fs::path reference;
-    std::string referenceText;
-    /// Empty for the one with the most recordings.
-    std::string speaker;
-    /// The most that a language model generates; 0 leaves it to the model.
-    int maxTokens = 0;
-    double temperature = 0;
-
-    /// The [preview] section.
-    static SamplingSettings from(const JobFile& file);
-};
-
 struct ExportSettings {
     enum class Source : std::uint8_t { Last, Best, Average };
 
@@ -159,7 +129,8 @@ struct Job {
     int validateEveryEpochs = 0;
     ParallelSettings parallel;
     int previewEvery = 0;
-    SamplingSettings preview;
+    /// The other keys of [preview] depend on the medium, and its generator reads them.
+    std::vector<std::string> previewPrompts;
     ExportSettings exporting;
 
     /// Takes a file that has been through fillDefaults. Throws InputError.

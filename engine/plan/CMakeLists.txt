@@ -1,1 +1,1 @@
-danlu_tensor_layer(plan USES danlu_train danlu_protocol)
+danlu_tensor_layer(plan USES danlu_tasks)

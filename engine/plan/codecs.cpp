@@ -2,7 +2,6 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "models/api/video_model.h"
 #include "nn/shape_kernels.h"
 #include "parallel/ranks/rank.h"
 
@@ -20,11 +19,10 @@ std::int64_t peakOf(const std::function<void()>& work, std::int64_t capacity = M
 
 }  // namespace
 
-std::int64_t textEncodingBytes(const Model& model, const std::string& caption, std::int64_t count,
+std::int64_t textEncodingBytes(const DeviceEncoders& encoders, const std::string& caption, std::int64_t count,
                                at::ScalarType type) {
     const auto peakWith = [&](std::size_t texts) {
-        return peakOf(
-            [&] { std::ignore = model.as<VideoModel>().encodeTexts(std::vector(texts, caption), {at::kMeta, type}); });
+        return peakOf([&] { encoders.captions(std::vector(texts, caption), {at::kMeta, type}); });
     };
     // Each further caption adds its own activations and nothing else.
     constexpr std::int64_t kMeasured = 2;
@@ -33,20 +31,13 @@ std::int64_t textEncodingBytes(const Model& model, const std::string& caption, s
     return measured + (measured - peakWith(kMeasured - 1)) * (count - kMeasured);
 }
 
-std::int64_t mediaEncodingBytes(const Model& model, const Bucket& bucket, at::ScalarType type) {
-    const Frames withoutPixels{bucket.frames, bucket.height, bucket.width, 1};
-    return peakOf([&] { std::ignore = model.as<VideoModel>().encodeMedia(withoutPixels, {at::kMeta, type}); });
+std::int64_t mediaEncodingBytes(const DeviceEncoders& encoders, const Bucket& bucket, at::ScalarType type) {
+    return peakOf([&] { encoders.media(bucket, {at::kMeta, type}); });
 }
 
-std::optional<Decoding> previewDecoding(const Model& model, const SamplingSettings& settings, at::ScalarType type,
-                                        std::int64_t room) try {
-    Shape shape = model.as<VideoModel>().noiseShape({settings.frames, settings.height, settings.width});
-    shape.insert(shape.begin(), 1);
-    const auto decode = [&] {
-        std::ignore = model.as<VideoModel>().decode(at::empty(shape, at::kMeta), {at::kMeta, type});
-    };
+std::optional<Decoding> previewDecoding(const GenerationOutline& preview, at::ScalarType type, std::int64_t room) try {
     const double before = imaginedConvolutionFlops();
-    const std::int64_t bytes = peakOf(decode, room);
+    const std::int64_t bytes = peakOf([&] { preview.imagineDecoding({at::kMeta, type}); }, room);
     return Decoding{bytes, imaginedConvolutionFlops() - before};
 } catch (const c10::OutOfMemoryError&) {
     return std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/api/model.h"
+#include "tasks/task.h"
 
 // The encoders and the decoder on tensors without data. They run apart from the training step, and no plan changes
 // them.
@@ -8,9 +8,10 @@
 namespace danlu {
 
 /// The peak of a device that encodes `count` captions like this one in one pass.
-std::int64_t textEncodingBytes(const Model& model, const std::string& caption, std::int64_t count, at::ScalarType type);
+std::int64_t textEncodingBytes(const DeviceEncoders& encoders, const std::string& caption, std::int64_t count,
+                               at::ScalarType type);
 
-std::int64_t mediaEncodingBytes(const Model& model, const Bucket& bucket, at::ScalarType type);
+std::int64_t mediaEncodingBytes(const DeviceEncoders& encoders, const Bucket& bucket, at::ScalarType type);
 
 struct Decoding {
     std::int64_t bytes = 0;
@@ -18,7 +19,6 @@ struct Decoding {
 };
 
 /// With no more than `room`, which may take tiles; empty if even those do not fit.
-std::optional<Decoding> previewDecoding(const Model& model, const SamplingSettings& settings, at::ScalarType type,
-                                        std::int64_t room);
+std::optional<Decoding> previewDecoding(const GenerationOutline& preview, at::ScalarType type, std::int64_t room);
 
 }  // namespace danlu

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "prepare/schedule.h"
-#include "train/generation.h"
 
 namespace danlu {
 namespace {
@@ -26,25 +25,20 @@ std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples, const 
 
 }  // namespace
 
-Demand Demand::of(const Job& job, const SampleSet& samples, const Geometry& geometry, bool hasExperts) {
+Demand Demand::of(const Job& job, const SampleSet& samples, std::optional<GenerationOutline> preview, bool hasExperts) {
     const SampleSchedule schedule(samples, job.draws, job.seed);
-    Demand demand{.training = trainingLoads(job, samples, schedule)};
+    Demand demand{.training = trainingLoads(job, samples, schedule), .preview = std::move(preview)};
     demand.isRegular = demand.training.size() == 1 && !hasExperts;
     const std::vector<Draw> held = schedule.validation();
     if (!held.empty()) {
         const Draw largest = std::ranges::max(held, {}, [](const Draw& draw) { return draw.sample->bucket.cost(); });
         demand.validation = {largest.sample->bucket, static_cast<int>(held.size())};
     }
-    if (job.previewEvery > 0) {
-        const Bucket size = job.preview.frames > 0 ? legalSize(job.preview, geometry) : Bucket();
-        SamplingSettings& preview = demand.preview.emplace(job.preview);
-        std::tie(preview.frames, preview.height, preview.width) = std::tie(size.frames, size.height, size.width);
-    }
     return demand;
 }
 
 Demand Demand::within(const Bucket& limit) const {
-    const auto cut = [&](auto& size) {
+    const auto cut = [&](Bucket& size) {
         size.frames = std::min(size.frames, limit.frames);
         if (size.height * size.width <= limit.height * limit.width) return;
         size.height = limit.height;
@@ -53,7 +47,7 @@ Demand Demand::within(const Bucket& limit) const {
     Demand smaller = *this;
     for (Load& load : smaller.training) cut(load.bucket);
     if (smaller.validation) cut(smaller.validation->bucket);
-    if (smaller.preview) cut(*smaller.preview);
+    if (smaller.preview) cut(smaller.preview->size);
     return smaller;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "prepare/samples.h"
+#include "tasks/generator.h"
 
 namespace danlu {
 
@@ -29,11 +29,12 @@ struct Demand {
     std::vector<Load> training;
     /// Of the largest bucket that is held out.
     std::optional<Load> validation;
-    std::optional<SamplingSettings> preview;
+    std::optional<GenerationOutline> preview;
     /// Every batch is dealt out alike, because there is one bucket and one expert.
     bool isRegular = false;
 
-    static Demand of(const Job& job, const SampleSet& samples, const Geometry& geometry, bool hasExperts);
+    static Demand of(const Job& job, const SampleSet& samples, std::optional<GenerationOutline> preview,
+                     bool hasExperts);
 
     /// With everything cut down to the frames and the area of `limit`.
     [[nodiscard]] Demand within(const Bucket& limit) const;

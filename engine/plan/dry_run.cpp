@@ -2,10 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "models/api/sequence_model.h"
-#include "models/api/video_model.h"
 #include "nn/device.h"
-#include "nn/shape_kernels.h"
 
 namespace danlu {
 
@@ -87,44 +84,9 @@ Memory DryRun::validation(const Strategy& strategy, const Portion& portion) cons
                    [&](Rank& rank, Trainer& trainer) { trainer.evaluate(batchOf(portion, rank)); });
 }
 
-Memory DryRun::sampling(const Strategy& strategy, SamplingSettings settings) const {
-    if (m_model->medium() != Medium::Video) {
-        return measure(strategy, 1, [&](Rank& /*rank*/, Trainer& trainer) {
-            // Its caller holds on to them, as a decoder does to its cache.
-            const TensorMap inputs = m_model->as<SequenceModel>().previewLoad(settings, placement()).inputs;
-            trainer.executor().infer({inputs}, m_model->result());
-        });
-    }
-    // By its third step, a sampler holds all the history that it ever will.
-    settings.steps = std::min(settings.steps, 3);
-    TensorMap prompt = m_text;
-    const StartImage start = m_model->as<VideoModel>().startImage();
-    if (start == StartImage::Required || (start == StartImage::Optional && !settings.image.empty())) {
-        prompt.merge(
-            m_model->as<VideoModel>().encodeStart({1, settings.height, settings.width}, settings.frames, placement()));
-    }
-    return measure(strategy, 1, [&](Rank& rank, Trainer& trainer) {
-        // All passes are alike, so after the first, a tensor of the size that it added stands for the network.
-        std::int64_t passBytes = 0;
-        TensorMap results;
-        const Denoise denoise = [&](TensorMap inputs, int expert) {
-            if (!results.empty()) {
-                std::ignore = rank.allocate(passBytes, at::kByte);
-                inputs.clear();
-                TensorMap again;
-                for (const auto& [name, result] : results) again[name] = at::empty(result.sizes(), result.options());
-                return again;
-            }
-            const std::int64_t before = rank.liveBytes();
-            TensorMap first = trainer.executor().infer({std::move(inputs), expert}, m_model->result());
-            passBytes = rank.peakBytes() - before;
-            for (const auto& [name, result] : first) results[name] = standIn(result.sizes(), result.scalar_type());
-            return first;
-        };
-        const Tensor noise = standIn(
-            m_model->as<VideoModel>().noiseShape({settings.frames, settings.height, settings.width}), at::kFloat);
-        std::ignore = m_model->as<VideoModel>().sample(denoise, noise, prompt, m_text, settings, placement());
-    });
+Memory DryRun::sampling(const Strategy& strategy, const GenerationOutline& preview) const {
+    const GenerationOutline::Work work = preview.imagine(preview.size, m_text, placement());
+    return measure(strategy, 1, [&](Rank& rank, Trainer& trainer) { work(rank, trainer.executor()); });
 }
 
 }  // namespace danlu

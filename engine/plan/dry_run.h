@@ -48,7 +48,7 @@ public:
                                              std::int64_t limit = MemoryAccount::kUnlimited) const;
     [[nodiscard]] Memory validation(const Strategy& strategy, const Portion& portion) const;
     /// Without the decoding.
-    [[nodiscard]] Memory sampling(const Strategy& strategy, SamplingSettings settings) const;
+    [[nodiscard]] Memory sampling(const Strategy& strategy, const GenerationOutline& preview) const;
 
 private:
     using Work = std::function<void(Rank& rank, Trainer& trainer)>;

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "hardware/devices.h"
 #include "plan/dry_run.h"
+#include "protocol/plan_report.h"
 
 namespace danlu {
 
@@ -46,28 +47,25 @@ struct Budget {
     [[nodiscard]] std::int64_t neededHostBytes(const Candidate& candidate) const;
 };
 
-/// A change to the job, and what it would bring.
-struct Advice {
-    Json settings;
-    Message reason;
-};
-
 /// Each device's peak tensor memory outside training; 0 where the CPU has to stand in.
 struct CodecPeaks {
     std::vector<std::int64_t> text;
     std::vector<std::int64_t> media;
     /// Beside what stays resident.
     std::vector<std::int64_t> decoding;
+    /// Whether the job has such work for its devices at all. If not, a peak of 0 says nothing.
+    bool encodes = false;
+    bool decodes = false;
 };
 
 struct Plan {
-    Medium medium = Medium::Video;
+    Medium medium{};
     Budget budget;
     /// The fastest that fits; if none does, the leanest.
     Candidate chosen;
     std::vector<Candidate> alternatives;
     /// If nothing fits, changes of which any one would do. Otherwise, those that would be faster.
-    std::vector<Advice> advice;
+    std::vector<PlanAdvice> advice;
     Precision precision;
     /// The job's, with the format of its state settled.
     OptimizerSettings optimizer;

@@ -9,6 +9,7 @@
 #include "nn/device.h"
 #include "plan/advice.h"
 #include "plan/codecs.h"
+#include "plan/search.h"
 #include "weights/stored_weights.h"
 
 namespace danlu {
@@ -31,6 +32,11 @@ const RankDevice& oldestOf(const std::vector<RankDevice>& devices) {
     return *std::ranges::min_element(devices, {}, &RankDevice::computeCapability);
 }
 
+std::optional<GenerationOutline> outlinePreviews(const PlanRequest& request) {
+    if (request.job->previewEvery == 0) return std::nullopt;
+    return request.task->generator->outline(*request.file, request.job->previewPrompts);
+}
+
 /// The choices that change the result.
 struct Numerics {
     BaseFormat base = BaseFormat::Dense;
@@ -42,9 +48,11 @@ public:
     explicit Planner(const PlanRequest& request)
         : m_request(&request),
           m_job(request.job),
-          m_model(request.model),
+          m_model(request.task->model),
+          m_encoding(request.task->source->encodingNeeds()),
           m_type(chooseComputeType(m_job->precision, request.devices, m_model)),
-          m_demand(Demand::of(*m_job, *request.samples, m_model->geometry(), hasExperts(m_model->trainable().network))),
+          m_demand(
+              Demand::of(*m_job, *request.samples, outlinePreviews(request), hasExperts(m_model->trainable().network))),
           m_captions(request.samples->captions()),
           m_text(m_model->placeholder(m_demand.training.front().bucket, m_captions).text) {}
 
@@ -78,6 +86,7 @@ public:
         if (m_demand.preview) plan.previewSeconds = time.previews(strategy, *m_demand.preview, flops);
 
         const auto [text, media] = encoders.get();
+        plan.codecs.encodes = m_encoding.onDevice.has_value();
         for (int rank = 0; rank < std::ssize(plan.budget.devices); ++rank) {
             plan.codecs.text.push_back(text <= plan.budget.roomForTensors(rank) ? text : 0);
             plan.codecs.media.push_back(media <= plan.budget.roomForTensors(rank) ? media : 0);
@@ -86,8 +95,6 @@ public:
     }
 
 private:
-    [[nodiscard]] bool makesVideo() const { return m_model->medium() == Medium::Video; }
-
     /// What the job asks for, and then whatever it leaves open that saves memory.
     [[nodiscard]] std::vector<Numerics> leastChangeFirst() const {
         std::vector<Numerics> ladder{{m_job->baseFormat.value_or(BaseFormat::Dense), m_job->optimizer.stateFormat}};
@@ -101,8 +108,8 @@ private:
     [[nodiscard]] Budget budgetOn(const std::vector<RankDevice>& devices) const {
         // Each rank holds a decoded clip while it encodes, or a preview and two copies made in writing it.
         std::int64_t bytes = 3 * pixelsIn(m_demand.training.front().bucket);
-        if (const std::optional<SamplingSettings>& preview = m_demand.preview) {
-            const std::int64_t floats = 3 * pixelsIn({preview->frames, preview->height, preview->width});
+        if (m_demand.preview) {
+            const std::int64_t floats = 3 * pixelsIn(m_demand.preview->size);
             bytes = std::max<std::int64_t>(bytes, 3 * floats * std::int64_t{sizeof(float)});
         }
         if (devices.front().kind != RankDevice::Kind::Cpu) bytes += kRamPerGpu;
@@ -119,15 +126,14 @@ private:
     }
 
     [[nodiscard]] std::pair<std::int64_t, std::int64_t> measureEncoders() const {
-        // Recordings and texts are encoded on the host.
-        if (!makesVideo()) return {};
+        if (!m_encoding.onDevice) return {};
         const ImaginedGpu card(oldestOf(m_request->devices).computeCapability);
         const std::int64_t ranks = std::ssize(m_request->devices);
         const std::int64_t texts = std::ssize(std::set(m_captions.begin(), m_captions.end()));
         const std::int64_t perPass = std::min<std::int64_t>(kTextsPerPass, (texts + ranks - 1) / ranks);
         const std::string longest = std::ranges::max(m_captions, {}, &std::string::size);
         Bucket largest = m_demand.training.front().bucket;
-        if (m_demand.validation && pixelsIn(m_demand.validation->bucket) > pixelsIn(largest)) {
+        if (m_demand.validation && m_demand.validation->bucket.cost() > largest.cost()) {
             largest = m_demand.validation->bucket;
         }
         // An encoder takes a few frames at a time, so a large picture may need more than a long clip.
@@ -136,19 +142,19 @@ private:
                               }).bucket;
         std::int64_t media = 0;
         for (const Bucket& bucket : std::set{largest, widest}) {
-            media = std::max(media, mediaEncodingBytes(*m_model, bucket, m_type));
+            media = std::max(media, mediaEncodingBytes(*m_encoding.onDevice, bucket, m_type));
         }
-        return {textEncodingBytes(*m_model, longest, perPass, m_type), media};
+        return {textEncodingBytes(*m_encoding.onDevice, longest, perPass, m_type), media};
     }
 
     /// Fills in the decoder's peaks, and returns its operations.
     double measureDecoding(Plan& plan) const {
         plan.codecs.decoding.assign(plan.budget.devices.size(), 0);
-        if (!m_demand.preview || !makesVideo()) return 0;
+        if (!m_demand.preview || !m_demand.preview->imagineDecoding) return 0;
+        plan.codecs.decodes = true;
         const ImaginedGpu card(oldestOf(m_request->devices).computeCapability);
-        const SamplingSettings& preview = *m_demand.preview;
-        const Decoding whole =
-            previewDecoding(*m_model, preview, m_type, MemoryAccount::kUnlimited).value_or(Decoding());
+        const GenerationOutline& preview = *m_demand.preview;
+        const Decoding whole = previewDecoding(preview, m_type, MemoryAccount::kUnlimited).value_or(Decoding());
         std::map<std::int64_t, std::int64_t> byRoom;
         for (int rank = 0; rank < std::ssize(plan.budget.devices); rank += plan.chosen.strategy.sequence) {
             const std::int64_t room =
@@ -156,27 +162,34 @@ private:
                                               plan.chosen.footprints[rank].peakWith({}));
             const auto [known, isNew] = byRoom.try_emplace(room, whole.bytes);
             if (isNew && whole.bytes > room) {
-                known->second = previewDecoding(*m_model, preview, m_type, room).value_or(Decoding()).bytes;
+                known->second = previewDecoding(preview, m_type, room).value_or(Decoding()).bytes;
             }
             plan.codecs.decoding[rank] = known->second;
         }
         return whole.flops;
     }
 
-    [[nodiscard]] std::vector<Advice> advise(const Plan& plan, Search& search) const {
-        std::vector<Advice> advice;
+    [[nodiscard]] std::vector<PlanAdvice> advise(const Plan& plan, Search& search) const {
+        std::vector<PlanAdvice> advice;
         if (!plan.chosen.fits) {
-            const Strategy& lean = plan.chosen.strategy;
-            if (makesVideo())
-                advice = adviseSmallerClips(search, lean, m_demand, *m_request->file, m_model->geometry());
-            if (plan.medium == Medium::Text) advice = adviseShorterTexts(search, lean, m_demand);
-            if (const std::optional<Advice> lora = adviseLora(plan)) advice.push_back(*lora);
+            advice = adviseSmallerSamples(search, plan.chosen.strategy);
+            if (const std::optional<PlanAdvice> lora = adviseLora(plan)) advice.push_back(*lora);
         }
-        if (const std::optional<Advice> fewer = adviseFewerDevices(plan)) advice.push_back(*fewer);
+        if (const std::optional<PlanAdvice> fewer = adviseFewerDevices(plan)) advice.push_back(*fewer);
         return advice;
     }
 
-    [[nodiscard]] std::optional<Advice> adviseLora(const Plan& plan) const {
+    /// `lean` is the leanest strategy that the job allows.
+    [[nodiscard]] std::vector<PlanAdvice> adviseSmallerSamples(Search& search, const Strategy& lean) const {
+        Shortfall shortfall{.file = m_request->file,
+                            .fits = [&](const Bucket& limit) { return search.fitsLike(lean, m_demand.within(limit)); }};
+        for (const Load& load : m_demand.training) shortfall.buckets.push_back(load.bucket);
+        if (m_demand.validation) shortfall.buckets.push_back(m_demand.validation->bucket);
+        if (m_demand.preview) shortfall.preview = m_demand.preview->size;
+        return m_request->task->source->adviseSmaller(shortfall);
+    }
+
+    [[nodiscard]] std::optional<PlanAdvice> adviseLora(const Plan& plan) const {
         if (m_job->adapter) return std::nullopt;
         Job adapted = *m_job;
         const int rank = m_model->defaults(false).at("train.lora_rank");
@@ -184,10 +197,10 @@ private:
         const Numerics numerics{m_job->baseFormat.value_or(BaseFormat::Fp8Rows), m_job->optimizer.stateFormat};
         if (!searchFor(adapted, numerics, m_request->devices).fitsLike(plan.chosen.strategy, m_demand))
             return std::nullopt;
-        return Advice{{{"train.method", "lora"}, {"train.lora_rank", rank}}, {"plan.use_lora", {{"rank", rank}}}};
+        return PlanAdvice{{{"train.method", "lora"}, {"train.lora_rank", rank}}, {"plan.use_lora", {{"rank", rank}}}};
     }
 
-    [[nodiscard]] std::optional<Advice> adviseFewerDevices(const Plan& plan) const {
+    [[nodiscard]] std::optional<PlanAdvice> adviseFewerDevices(const Plan& plan) const {
         const std::vector<RankDevice> others = withoutWeakest(m_request->devices);
         if (others.empty() || std::ssize(others) % m_job->parallel.sequence.value_or(1) != 0) return std::nullopt;
         const Numerics numerics{plan.precision.base, plan.optimizer.stateFormat};
@@ -200,9 +213,9 @@ private:
             if (std::ranges::count(others, device.selector, &RankDevice::selector) == 0) leftOut.push_back(device.name);
         }
         const auto percent = std::lround(100 * (1 - without->stepSeconds / plan.chosen.stepSeconds));
-        return Advice{{{"parallel.devices", selectorOf(others)}},
-                      {plan.chosen.fits ? "plan.faster_without" : "plan.fits_without",
-                       {{"names", leftOut}, {"percent", percent}}}};
+        return PlanAdvice{{{"parallel.devices", selectorOf(others)}},
+                          {plan.chosen.fits ? "plan.faster_without" : "plan.fits_without",
+                           {{"names", leftOut}, {"percent", percent}}}};
     }
 
     [[nodiscard]] std::int64_t diskBytes(const Trainee& trainee) const {
@@ -215,11 +228,10 @@ private:
         // The LoRA file of every save is kept.
         if (m_job->adapter && m_job->saveEvery > 0) bytes += state * (m_job->steps.value_or(0) / m_job->saveEvery);
 
-        if (m_model->medium() != Medium::Video) {
-            // An export may hold the whole model, whatever was trained.
+        if (m_request->task->exporter->traits().reservesWholeModel) {
             for (const auto& [key, part] : m_model->files().parts) bytes += part.files->bytes();
         }
-        if (m_model->medium() == Medium::Text) return bytes;
+        if (!m_encoding.fillsCache) return bytes;
 
         std::map<Bucket, std::int64_t> counts;
         for (const Sample& sample : m_request->samples->training) ++counts[sample.bucket];
@@ -233,6 +245,7 @@ private:
     const PlanRequest* m_request;
     const Job* m_job;
     const Model* m_model;
+    EncodingNeeds m_encoding;
     at::ScalarType m_type;
     Demand m_demand;
     std::vector<std::string> m_captions;

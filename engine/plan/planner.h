@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "tasks/task.h"
 
 namespace danlu {
 
@@ -8,7 +9,7 @@ struct PlanRequest {
     /// With its defaults filled in, and the job that was made of it.
     const JobFile* file = nullptr;
     const Job* job = nullptr;
-    const Model* model = nullptr;
+    const Task* task = nullptr;
     const SampleSet* samples = nullptr;
     std::vector<RankDevice> devices;
     std::int64_t hostBudgetBytes = 0;

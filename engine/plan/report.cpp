@@ -7,14 +7,14 @@
 namespace danlu {
 namespace {
 
-Json describeCandidate(const Plan& plan, const Candidate& candidate) {
-    Json report = toSettings(candidate.strategy, plan.blocks);
-    report["fits"] = candidate.fits;
-    for (const Footprint& footprint : candidate.footprints) report["peak_bytes"].push_back(footprint.stepPeak());
-    report["host_bytes"] = plan.budget.neededHostBytes(candidate);
-    report["pinned_bytes"] = Budget::pinnedBytes(candidate);
-    report["step_seconds"] = candidate.stepSeconds;
-    return report;
+PlanOption describeCandidate(const Plan& plan, const Candidate& candidate) {
+    PlanOption option = optionOf(candidate.strategy, plan.blocks);
+    option.fits = candidate.fits;
+    for (const Footprint& footprint : candidate.footprints) option.peakBytes.push_back(footprint.stepPeak());
+    option.hostBytes = plan.budget.neededHostBytes(candidate);
+    option.pinnedBytes = Budget::pinnedBytes(candidate);
+    option.stepSeconds = candidate.stepSeconds;
+    return option;
 }
 
 /// On the device that has the least to spare.
@@ -57,28 +57,26 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
 
     const bool onCpu = plan.budget.devices.front().kind == RankDevice::Kind::Cpu;
     addIf(onCpu, {"plan.cpu"});
-    if (plan.medium != Medium::Video) return reasons;
     const CodecPeaks& codecs = plan.codecs;
-    addIf(!onCpu && std::ranges::count(codecs.text, 0) + std::ranges::count(codecs.media, 0) > 0,
+    addIf(!onCpu && codecs.encodes && std::ranges::count(codecs.text, 0) + std::ranges::count(codecs.media, 0) > 0,
           {"plan.encodes_on_cpu"});
-    addIf(!onCpu && job.previewEvery > 0 && codecs.decoding.front() == 0, {"plan.decodes_on_cpu"});
+    addIf(!onCpu && codecs.decodes && codecs.decoding.front() == 0, {"plan.decodes_on_cpu"});
     return reasons;
 }
 
-Json describeRank(const Plan& plan, int rank) {
+RankMemory describeRank(const Plan& plan, int rank) {
     const RankDevice& device = plan.budget.devices[rank];
     const Footprint& footprint = plan.chosen.footprints[rank];
     const std::int64_t needed = plan.budget.neededBytes(footprint.highestPeak(), rank, plan.chosen.strategy.sequence);
-    return {{"name", device.name},
-            {"capacity_bytes", device.capacityBytes},
-            {"budget_bytes", device.budgetBytes},
-            {"needed_bytes", needed},
-            {"parts",
-             {{"weights", plan.parts.weights},
-              {"gradients", plan.parts.gradients},
-              {"optimizer", plan.parts.optimizer},
-              {"activations", footprint.highestPeak() - footprint.peakWith({})},
-              {"reserve", needed - footprint.highestPeak()}}}};
+    return {.name = device.name,
+            .capacityBytes = device.capacityBytes,
+            .budgetBytes = device.budgetBytes,
+            .neededBytes = needed,
+            .parts = {.weights = plan.parts.weights,
+                      .gradients = plan.parts.gradients,
+                      .optimizer = plan.parts.optimizer,
+                      .activations = footprint.highestPeak() - footprint.peakWith({}),
+                      .reserve = needed - footprint.highestPeak()}};
 }
 
 }  // namespace
@@ -95,30 +93,23 @@ Message explainRefusal(const Plan& plan) {
                    {{"needed", plan.budget.neededHostBytes(plan.chosen)}, {"budget", plan.budget.hostBytes}}};
 }
 
-Json planReport(const Plan& plan, const Job& job) {
-    Json report = describeCandidate(plan, plan.chosen);
-    report["medium"] = nameOf(plan.medium);
-    report["devices"] = job.parallel.devices;
-    report["host_memory"] = job.parallel.hostMemory ? Json(*job.parallel.hostMemory) : Json();
-    report["host_budget_bytes"] = plan.budget.hostBytes;
-    report["precision"] = precisionName(plan.precision);
-    report["base_precision"] = nameOf(plan.precision.base);
-    report["optimizer"] = nameOf(plan.optimizer);
-    report["disk_bytes"] = plan.diskBytes;
-    report["phases"] = plan.phases();
-    report["preview_seconds"] = plan.previewSeconds;
-    report["step_seconds_estimated"] = true;
-    for (int rank = 0; rank < std::ssize(plan.budget.devices); ++rank)
-        report["ranks"].push_back(describeRank(plan, rank));
-
-    report["reasons"] = plan.chosen.fits ? explainChoice(plan, job) : std::vector{explainRefusal(plan)};
-    report["advice"] = Json::array();
-    for (const auto& [settings, reason] : plan.advice) {
-        report["reasons"].push_back(reason);
-        report["advice"].push_back({{"settings", settings}, {"reason", reason}});
-    }
-    report["alternatives"] = Json::array();
-    for (const Candidate& other : plan.alternatives) report["alternatives"].push_back(describeCandidate(plan, other));
+PlanReport planReport(const Plan& plan, const Job& job) {
+    PlanReport report{.chosen = describeCandidate(plan, plan.chosen),
+                      .medium = plan.medium,
+                      .devices = job.parallel.devices,
+                      .hostMemory = job.parallel.hostMemory,
+                      .hostBudgetBytes = plan.budget.hostBytes,
+                      .precision = precisionName(plan.precision),
+                      .basePrecision = nameOf(plan.precision.base),
+                      .optimizer = nameOf(plan.optimizer),
+                      .diskBytes = plan.diskBytes,
+                      .phases = plan.phases(),
+                      .previewSeconds = plan.previewSeconds,
+                      .reasons = plan.chosen.fits ? explainChoice(plan, job) : std::vector{explainRefusal(plan)},
+                      .advice = plan.advice};
+    for (int rank = 0; rank < std::ssize(plan.budget.devices); ++rank) report.ranks.push_back(describeRank(plan, rank));
+    for (const PlanAdvice& advice : plan.advice) report.reasons.push_back(advice.reason);
+    for (const Candidate& other : plan.alternatives) report.alternatives.push_back(describeCandidate(plan, other));
     return report;
 }
 

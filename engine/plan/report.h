@@ -11,6 +11,6 @@ std::string precisionName(const Precision& precision);
 Message explainRefusal(const Plan& plan);
 
 /// What `danlu-cli plan --json` prints, and the `plan` event holds.
-Json planReport(const Plan& plan, const Job& job);
+PlanReport planReport(const Plan& plan, const Job& job);
 
 }  // namespace danlu

@@ -113,10 +113,8 @@ bool Search::judge(Candidate& candidate, const Demand& demand, Effort effort) {
             const Portion portion = demand.portionOf(*held, team, teams, strategy.microBatch);
             footprint.validation = inferenceOf(Work::Validation, strategy, portion, demand);
         }
-        if (const std::optional<SamplingSettings>& preview = demand.preview) {
-            const Portion video{{preview->frames, preview->height, preview->width}, 1};
-            footprint.sampling = inferenceOf(Work::Sampling, strategy, video, demand);
-        }
+        if (demand.preview)
+            footprint.sampling = inferenceOf(Work::Sampling, strategy, {demand.preview->size, 1}, demand);
     });
     return candidate.fits = isWithinBudget(candidate);
 }

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "models/api/sequence_model.h"
-#include "models/api/video_model.h"
-
 namespace danlu {
 namespace {
 
@@ -69,8 +66,7 @@ bool hasExperts(const Network& network) {
 
 StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& demand,
                    const std::vector<RankDevice>& devices, StateFormat stateFormat)
-    : m_model(&model),
-      m_ranks(static_cast<int>(devices.size())),
+    : m_ranks(static_cast<int>(devices.size())),
       m_blocks(countBlocks(*trainee.network)),
       m_onCpu(devices.front().kind == RankDevice::Kind::Cpu),
       m_hasExperts(hasExperts(*trainee.network)),
@@ -213,23 +209,14 @@ double StepTime::round(const Strategy& strategy) const {
     return passes(strategy, workload, samples, 1);
 }
 
-double StepTime::previews(const Strategy& strategy, const SamplingSettings& settings, double decodingFlops) const {
-    const int prompts = std::max(1, static_cast<int>(settings.prompts.size()));
-    if (m_model->medium() != Medium::Video) {
-        // A pass over one token is all overhead and the reading of weights. Frozen networks are left out.
-        const double pass = withTransfers(withLaunches(m_wideningSeconds, 1.0 / 3), gatherSeconds(strategy));
-        return pass * m_model->as<SequenceModel>().previewLoad(settings, {at::kMeta}).passes *
-               ceilingOf(prompts, m_ranks);
-    }
-    const Workload workload = m_model->workload({settings.frames, settings.height, settings.width});
-    const double compute = linearSeconds(strategy, workload) + attentionSeconds(strategy, workload) +
-                           elementwiseSeconds(strategy, workload) + exchangeSeconds(strategy, workload) +
-                           m_wideningSeconds;
-    const double video =
-        withTransfers(withLaunches(compute, 1.0 / 3), gatherSeconds(strategy)) * settings.steps *
-            m_model->as<VideoModel>().passesPerStep(settings) +
+double StepTime::previews(const Strategy& strategy, const GenerationOutline& preview, double decodingFlops) const {
+    const Workload& pass = preview.pass;
+    const double compute = linearSeconds(strategy, pass) + attentionSeconds(strategy, pass) +
+                           elementwiseSeconds(strategy, pass) + exchangeSeconds(strategy, pass) + m_wideningSeconds;
+    const double onePrompt =
+        withTransfers(withLaunches(compute, 1.0 / 3), gatherSeconds(strategy)) * preview.passes +
         decodingFlops / std::max(m_rates.fp32.products, m_onCpu ? 0 : m_rates.half.products / kDecodingSlowdown);
-    return video * ceilingOf(prompts, m_ranks / strategy.sequence);
+    return onePrompt * ceilingOf(preview.prompts, m_ranks / strategy.sequence);
 }
 
 }  // namespace danlu

@@ -18,7 +18,7 @@ public:
     /// One pass of the largest bucket on all ranks, without the update.
     [[nodiscard]] double round(const Strategy& strategy) const;
     /// One video for each of `prompts`, where decoding one takes `decodingFlops`.
-    [[nodiscard]] double previews(const Strategy& strategy, const SamplingSettings& settings,
+    [[nodiscard]] double previews(const Strategy& strategy, const GenerationOutline& preview,
                                   double decodingFlops) const;
 
 private:
@@ -40,7 +40,6 @@ private:
     [[nodiscard]] double withLaunches(double computeSeconds, double passes) const;
     [[nodiscard]] double withTransfers(double computeSeconds, double transferSeconds) const;
 
-    const Model* m_model;
     std::vector<std::pair<Load, Workload>> m_loads;
     int m_ranks;
     int m_blocks;

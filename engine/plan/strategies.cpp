@@ -86,7 +86,7 @@ std::vector<Strategy> allowedStrategies(const ParallelSettings& settings, int ra
     return strategies;
 }
 
-Json toSettings(const Strategy& strategy, int blocks) {
+PlanOption optionOf(const Strategy& strategy, int blocks) {
     constexpr std::array kModes{"none", "selective", "full"};
     std::map<std::string, int> counts;
     for (int block = 0; block < blocks; ++block)
@@ -95,11 +95,20 @@ Json toSettings(const Strategy& strategy, int blocks) {
     if (strategy.offloadOptimizer) offload.emplace_back("optimizer");
     if (strategy.offloadWeights) offload.emplace_back("weights");
     if (strategy.offloadActivations) offload.emplace_back("activations");
-    return {{"stage", strategy.stage},
-            {"checkpointing", counts.size() == 1 ? Json(counts.begin()->first) : Json(counts)},
-            {"offload", offload},
-            {"sequence", strategy.sequence},
-            {"micro_batch", strategy.microBatch}};
+    return {.stage = strategy.stage,
+            .checkpointing = counts.size() == 1 ? Json(counts.begin()->first) : Json(counts),
+            .offload = offload,
+            .sequence = strategy.sequence,
+            .microBatch = strategy.microBatch};
+}
+
+Json toSettings(const Strategy& strategy, int blocks) {
+    const PlanOption option = optionOf(strategy, blocks);
+    return {{"stage", option.stage},
+            {"checkpointing", option.checkpointing},
+            {"offload", option.offload},
+            {"sequence", option.sequence},
+            {"micro_batch", option.microBatch}};
 }
 
 }  // namespace danlu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "prepare/encoding_cache.h"
+#include "parallel/ranks/rank.h"
 #include "prepare/schedule.h"
 
 namespace danlu {
@@ -19,7 +19,13 @@ struct Batch {
     [[nodiscard]] int size() const { return static_cast<int>(buckets.size()); }
 };
 
-/// The batch reads from the cache and the model, which must outlive it.
-Batch batchOf(std::vector<Draw> draws, const Model& model, const EncodingCache& cache);
+/// Reads a drawn sample on the host. Any thread may call it. Throws InputError if the cache has lost the sample.
+using LoadExample = std::function<Example(const Draw& draw)>;
+
+/// An example of these tensors, with what every medium takes from its draw.
+Example exampleOf(const Draw& draw, TensorMap media, TensorMap text);
+
+/// The model and the samples must outlive the batch.
+Batch batchOf(std::vector<Draw> draws, const Model& model, LoadExample load, at::ScalarType computeType);
 
 }  // namespace danlu

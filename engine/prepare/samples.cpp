@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "dataset/item_name.h"
 #include "dataset/report.h"
-#include "prepare/passages.h"
 
 namespace danlu {
 namespace {
@@ -27,11 +26,56 @@ Dataset scan(const DataSource& source, const Progress& progress) {
     return dataset;
 }
 
+void requireUsableItems(const Dataset& dataset) {
+    if (dataset.items.empty()) throw InputError("dataset_holds_nothing", {{"path", dataset.path.string()}});
+    if (std::ranges::any_of(dataset.items, &DatasetItem::usable)) return;
+    throw InputError("dataset_all_unusable",
+                     {{"path", dataset.path.string()}, {"problems", dataset.items.front().problems}});
+}
+
+int countToHoldOut(const Job& job, std::int64_t items) {
+    constexpr int kFewestToSpareOne = 4;
+    constexpr std::int64_t kMostByShare = 256;
+    if (job.validationSamples > 0 || job.validationShare == 0 || items < kFewestToSpareOne)
+        return job.validationSamples;
+    return static_cast<int>(
+        std::clamp<std::int64_t>(std::llround(job.validationShare * static_cast<double>(items)), 1, kMostByShare));
+}
+
+}  // namespace
+
+std::vector<std::string> SampleSet::captions() const {
+    std::vector<std::string> all;
+    for (const std::vector<Sample>* samples : {&training, &validation}) {
+        std::ranges::transform(*samples, std::back_inserter(all), &Sample::caption);
+    }
+    return all;
+}
+
+const Sample& SampleSet::largest() const {
+    return *std::ranges::max_element(training, {}, [](const Sample& sample) {
+        return std::tuple(sample.bucket.cost(), sample.length, sample.caption.size());
+    });
+}
+
+std::int64_t SampleSet::epochLength() const {
+    std::int64_t length = 0;
+    for (const Sample& sample : training) length += sample.repeats;
+    return length;
+}
+
+Dataset scanForTraining(const Target& target, const Progress& progress, const MeasureCaption& measure) {
+    Dataset dataset = scan(target.source, progress);
+    applyTarget(dataset, target, measure);
+    requireUsableItems(dataset);
+    return dataset;
+}
+
 /// Each file that is left out gets a warning. Rows, parts, and files that train could be thousands with one cause, as
 /// HDR from one phone.
-void addWarnings(std::vector<Message>& warnings, const Dataset& dataset) {
+std::vector<Message> warningsAbout(const Dataset& dataset) {
     constexpr int kMostOfOneKind = 20;
-    std::ranges::copy(dataset.notes, std::back_inserter(warnings));
+    std::vector<Message> warnings = dataset.notes;
     std::map<ProblemKind, int> flagged;
     std::map<ProblemKind, int> partsLeftOut;
     bool skipsSome = false;
@@ -55,57 +99,29 @@ void addWarnings(std::vector<Message>& warnings, const Dataset& dataset) {
     }
     if (excluded > 0)
         warnings.push_back(Message{"items_excluded", {{"path", dataset.path.string()}, {"count", excluded}}});
+    return warnings;
 }
 
-void addSamples(std::vector<Sample>& samples, const DatasetItem& item, const DataSource& source) {
-    const std::size_t first = samples.size();
-    for (Window window : item.usage.windows) {
-        if (window.chance) window.chance->item = first;
-        const double seconds = window.seconds > 0 ? window.seconds : item.seconds() - window.startSeconds;
-        samples.push_back({.path = item.path,
-                           .caption = item.trainedCaption(),
-                           .bucket = window.bucket,
-                           .fps = item.usage.fps,
-                           .repeats = item.usage.repeats,
-                           .frameInterval = source.frameInterval,
-                           .chance = window.chance,
-                           .startSeconds = window.startSeconds,
-                           .dataset = source.path,
-                           .length = item.sound ? static_cast<int>(std::ceil(seconds * kVoiceFramesPerSecond)) : 0,
-                           .row = window.seconds > 0 ? item.captionPlace.row : 0,
-                           .heldOut = item.marks.heldOut,
-                           .seconds = window.seconds,
-                           .speaker = source.speaker.empty() ? item.speaker : source.speaker,
-                           .contentHash = item.contentHash});
-    }
+Sample sampleOfWindow(const DatasetItem& item, const Window& window, const DataSource& source) {
+    const std::string name = item.path.filename().string();
+    return {.path = item.path,
+            .label = name,
+            .dataset = source.path,
+            .item = {name, item.path},
+            .heldOut = item.marks.heldOut,
+            .contentHash = item.contentHash,
+            .caption = item.trainedCaption(),
+            .bucket = window.bucket,
+            .repeats = item.usage.repeats,
+            .chance = window.chance,
+            .startSeconds = window.startSeconds};
 }
 
-void requireUsableItems(const Dataset& dataset) {
-    if (dataset.items.empty()) throw InputError("dataset_holds_nothing", {{"path", dataset.path.string()}});
-    if (std::ranges::any_of(dataset.items, &DatasetItem::usable)) return;
-    throw InputError("dataset_all_unusable",
-                     {{"path", dataset.path.string()}, {"problems", dataset.items.front().problems}});
-}
-
-int countToHoldOut(const Job& job, std::int64_t items) {
-    constexpr int kFewestToSpareOne = 4;
-    constexpr std::int64_t kMostByShare = 256;
-    if (job.validationSamples > 0 || job.validationShare == 0 || items < kFewestToSpareOne)
-        return job.validationSamples;
-    return static_cast<int>(
-        std::clamp<std::int64_t>(std::llround(job.validationShare * static_cast<double>(items)), 1, kMostByShare));
-}
-
-/// Adds items to those that the user holds out. Whole items, or a window would be validated against its neighbour.
-/// They are chosen by name, so that adding to a dataset seldom changes which are held out.
 void holdOut(SampleSet& set, const Job& job) {
     using Item = std::tuple<std::uint64_t, fs::path, int>;
     const Random random = Random(job.seed).at("validation");
     const auto itemOf = [&](const Sample& sample) {
-        // The rows or parts of one file go by their words, and count as items: one book may be all there is.
-        if (!sample.passage.ids.empty()) return Item(random.at(sample.content).bits(), {}, 0);
-        const std::string name = sample.seconds > 0 ? sample.caption : sample.path.filename().string();
-        return Item(random.at(name).bits(), sample.path, sample.row);
+        return Item(random.at(sample.item.name).bits(), sample.item.file, sample.item.row);
     };
     std::set<Item> items;
     std::set<Item> held;
@@ -131,20 +147,14 @@ void holdOut(SampleSet& set, const Job& job) {
     });
 }
 
-/// A copy under another name or caption would train on what validation is meant never to have seen.
-void dropCopiesOfHeldOut(SampleSet& set) {
+void dropCopiesOfHeldOut(SampleSet& set, const std::function<bool(const Sample&, const Sample&)>& overlap) {
+    // A copy under another name or caption would train on what validation is meant never to have seen.
     std::multimap<std::size_t, const Sample*> held;
-    for (const Sample& sample : set.validation) {
-        if (sample.passage.ids.empty()) held.emplace(sample.contentHash, &sample);
-    }
-    const auto endOf = [](const Sample& clip) { return clip.startSeconds + clip.bucket.frames / clip.fps; };
+    for (const Sample& sample : set.validation) held.emplace(sample.contentHash, &sample);
     std::set<fs::path> copies;
     std::erase_if(set.training, [&](const Sample& sample) {
         const auto [first, last] = held.equal_range(sample.contentHash);
-        const bool isCopy = std::any_of(first, last, [&](const auto& entry) {
-            const Sample& other = *entry.second;
-            return sample.length > 0 || (sample.startSeconds < endOf(other) && other.startSeconds < endOf(sample));
-        });
+        const bool isCopy = std::any_of(first, last, [&](const auto& entry) { return overlap(sample, *entry.second); });
         if (isCopy) copies.insert(sample.path);
         return isCopy;
     });
@@ -152,58 +162,12 @@ void dropCopiesOfHeldOut(SampleSet& set) {
     for (const fs::path& copy : copies) set.warnings.push_back(Message{"copy_of_held_out", {{"path", copy.string()}}});
 }
 
-/// The plan is made for the largest bucket, so that one should be no longer than its longest sample.
-void tightenLargestBucket(std::vector<Sample>& samples) {
-    int longest = 0;
-    for (const Sample& sample : samples) longest = std::max(longest, sample.length);
-    for (Sample& sample : samples) {
-        if (sample.length > 0) sample.bucket.frames = std::min(sample.bucket.frames, longest);
+void tightenLargestBuckets(SampleSet& set) {
+    for (std::vector<Sample>* samples : {&set.training, &set.validation}) {
+        int longest = 0;
+        for (const Sample& sample : *samples) longest = std::max(longest, sample.length.value());
+        for (Sample& sample : *samples) sample.bucket = Bucket::sequence(std::min(sample.bucket.length(), longest));
     }
-}
-
-}  // namespace
-
-std::vector<std::string> SampleSet::captions() const {
-    std::vector<std::string> all;
-    for (const std::vector<Sample>* samples : {&training, &validation}) {
-        std::ranges::transform(*samples, std::back_inserter(all), &Sample::caption);
-    }
-    return all;
-}
-
-const Sample& SampleSet::largest() const {
-    return *std::ranges::max_element(training, {}, [](const Sample& sample) {
-        return std::tuple(sample.bucket.cost(), sample.length, sample.caption.size());
-    });
-}
-
-std::int64_t SampleSet::epochLength() const {
-    std::int64_t length = 0;
-    for (const Sample& sample : training) length += sample.repeats;
-    return length;
-}
-
-SampleSet collectSamples(const Job& job, const Model& model, const Progress& progress, const MeasureCaption& measure) {
-    SampleSet set;
-    for (const DataSource& source : job.data) {
-        Dataset dataset = scan(source, progress);
-        applyTarget(dataset, {source, model.medium(), model.geometry()}, measure);
-        requireUsableItems(dataset);
-        addWarnings(set.warnings, dataset);
-        if (model.medium() == Medium::Text) {
-            addPassages(set, dataset, source, model.as<TextModel>(), progress);
-            continue;
-        }
-        for (const DatasetItem& item : dataset.items) {
-            if (item.usable) addSamples(set.training, item, source);
-        }
-    }
-    holdOut(set, job);
-    maskHeldOutPassages(set);
-    dropCopiesOfHeldOut(set);
-    tightenLargestBucket(set.training);
-    tightenLargestBucket(set.validation);
-    return set;
 }
 
 }  // namespace danlu

@@ -4,7 +4,7 @@
 
 #include "dataset/buckets/bucket_rules.h"
 #include "dataset/caption_length.h"
-#include "dataset/dataset.h"
+#include "dataset/usage.h"
 #include "models/api/text_model.h"
 
 namespace danlu {
@@ -12,38 +12,66 @@ namespace danlu {
 /// Called from any thread as work completes. It may throw to abandon the work.
 using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
 
-/// A usable item of a dataset, or one window of it, at the size at which it trains.
-struct Sample {
-    fs::path path;
-    std::string caption;
-    Bucket bucket;
-    double fps = 0;
-    int repeats = 1;
-    /// Once it is encoded: a checksum of the file and of how it is cut, and where its latents are.
-    std::string content;
-    fs::path cached;
-    /// As in DataSource.
-    int frameInterval = 0;
-    /// Set under `data.bucket_config`, where an item has one sample for each bucket that it may fall into.
-    std::optional<BucketChance> chance;
-    double startSeconds = 0;
-    fs::path dataset;  ///< The source that lists it.
+// A sample's tracks, which match those of a DatasetItem. Only the tasks read them.
 
-    /// Of a recording or a text, before its bucket rounds it up; 0 for a clip.
-    int length = 0;
-    /// Which of its dataset's items a text is, since a file holds many.
-    int row = 0;
-    /// By the user.
-    bool heldOut = false;
-    bool isConversation = false;
-    Passage passage;
-    /// As in Window.
+/// How the frames that fill the sample's bucket are taken from its file.
+struct SamplePicture {
+    double fps = 0;
+    /// The value of `data.frame_interval`, or 0.
+    int frameInterval = 0;
+};
+
+struct SampleSound {
+    /// How much of the file is taken; 0 for all the rest of it.
     double seconds = 0;
     std::string speaker;
     /// The mean over that speaker's recordings, once they are encoded.
     Tensor speakerVector;
-    /// As in DatasetItem.
+};
+
+struct SampleText {
+    Passage passage;
+    bool isConversation = false;
+};
+
+/// Samples with equal keys are held out together, or a window would be validated against its neighbour.
+struct ItemKey {
+    /// The lot for holding out is drawn from this, so that adding to a dataset seldom changes what is held out.
+    std::string name;
+    fs::path file;
+    int row = 0;
+};
+
+/// A usable item of a dataset, or one window of it, at the size at which it trains.
+struct Sample {
+    fs::path path;
+    /// What messages call it.
+    std::string label;
+    /// The source that lists it.
+    fs::path dataset;
+    ItemKey item;
+    /// Whether the user marked it for validation.
+    bool heldOut = false;
+    /// Equal for copies of a file.
     std::size_t contentHash = 0;
+
+    std::string caption;
+    Bucket bucket;
+    /// Set for a sample that is padded to its bucket: its own length, in the bucket's units.
+    std::optional<int> length;
+    int repeats = 1;
+    /// Set under `data.bucket_config`, where an item has one sample for each bucket that it may fall into.
+    std::optional<BucketChance> chance;
+
+    /// Where in its file the picture and the sound begin.
+    double startSeconds = 0;
+    std::optional<SamplePicture> picture;
+    std::optional<SampleSound> sound;
+    std::optional<SampleText> text;
+
+    /// A checksum of what it trains on. Where that has to be encoded, encoding sets it, and the cache's file too.
+    std::string content;
+    fs::path cached;
 };
 
 struct SampleSet {
@@ -51,6 +79,9 @@ struct SampleSet {
     std::vector<Sample> validation;
     /// One for each item that is left out or flagged.
     std::vector<Message> warnings;
+    /// A few validation samples are each scored at every noise level. Where there are many, they take the levels in
+    /// turn.
+    bool validatesAtEveryLevel = true;
 
     [[nodiscard]] std::vector<std::string> captions() const;
     /// Of the largest bucket, the longest, and then the one with the longest caption.
@@ -59,8 +90,20 @@ struct SampleSet {
     [[nodiscard]] std::int64_t epochLength() const;
 };
 
-/// Scans the job's datasets and holds out its validation samples. Throws InputError if nothing is left to train on.
-SampleSet collectSamples(const Job& job, const Model& model, const Progress& progress = {},
-                         const MeasureCaption& measure = {});
+/// Scans the target's source, and settles how each item is used. Throws InputError if none can be.
+Dataset scanForTraining(const Target& target, const Progress& progress, const MeasureCaption& measure);
+/// What a job should tell the user about a dataset's items.
+std::vector<Message> warningsAbout(const Dataset& dataset);
+
+/// A sample of that window of a file, still without tracks. The whole file is its item.
+Sample sampleOfWindow(const DatasetItem& item, const Window& window, const DataSource& source);
+
+/// Moves the items that the user marked to validation, and as many more as the job asks for. Throws InputError.
+void holdOut(SampleSet& set, const Job& job);
+/// Drops the training samples that `overlap` a held-out one in a copy of its file, and warns of each. Throws InputError
+/// if none is left.
+void dropCopiesOfHeldOut(SampleSet& set, const std::function<bool(const Sample& one, const Sample& other)>& overlap);
+/// For padded samples. The plan is made for the largest bucket, so that one is cut to the longest sample.
+void tightenLargestBuckets(SampleSet& set);
 
 }  // namespace danlu

@@ -121,7 +121,7 @@ int SampleSchedule::packingOf(const Sample& sample) const {
     // Allows for what a sample costs whatever its size, which is mostly its caption.
     constexpr std::int64_t kOverheadPixels = std::int64_t{256} * 256;
     constexpr int kOverheadLength = 32;
-    if (sample.length > 0) return std::max(1, m_largest.frames / (sample.bucket.frames + kOverheadLength));
+    if (sample.length) return std::max(1, m_largest.frames / (sample.bucket.frames + kOverheadLength));
     if (!sample.chance) return 1;
     return static_cast<int>(std::max<std::int64_t>(1, m_largest.cost() / (sample.bucket.cost() + kOverheadPixels)));
 }
@@ -161,8 +161,7 @@ std::vector<Draw> SampleSchedule::validation() const {
     constexpr std::size_t kLevels = 4;
     std::vector<Draw> draws;
     for (const Sample& sample : m_samples->validation) {
-        // Recordings and texts are many, and take the levels in turn.
-        for (std::size_t turn = 0; turn < (sample.length > 0 ? 1 : kLevels); ++turn) {
+        for (std::size_t turn = 0; turn < (m_samples->validatesAtEveryLevel ? kLevels : 1); ++turn) {
             draws.push_back({.sample = &sample,
                              .sigma = sigmaAt((static_cast<double>(draws.size() % kLevels) + 0.5) / kLevels),
                              .random = m_random.at("validation").at(draws.size()),

@@ -49,8 +49,8 @@ struct ModelReport {
     std::map<std::string, fs::path> tokenizers;
     /// Those that the files could be.
     std::vector<std::string> variants;
-    /// The keys of the components that were not found.
-    std::vector<std::string> needs;
+    /// The components that have to be named, each with the files that would do.
+    std::map<std::string, std::vector<fs::path>> needs;
     /// A model that could be opened has these two. The defaults are by dotted key.
     std::optional<Json> defaults;
     std::optional<Json> geometry;

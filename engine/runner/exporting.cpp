@@ -13,10 +13,10 @@ bool canBeExported(const Checkpoint& checkpoint) {
 }
 
 /// A second set of weights would make the model ambiguous, and a text model's vocabulary would become training data.
-void requireApartFromInputs(const fs::path& output, const Job& job, const Model& model) {
-    std::vector<fs::path> inputs{model.files().root};
+void requireApartFromInputs(const fs::path& output, const Job& job, const Task& task) {
+    std::vector<fs::path> inputs{task.model->files().root};
     for (const DataSource& source : job.data) {
-        if (model.medium() == Medium::Text) inputs.push_back(source.path);
+        if (task.exporter->traits().passesForData) inputs.push_back(source.path);
     }
     for (const fs::path& input : inputs) {
         if (liesInside(output, input) && !liesInside(output, job.output))
@@ -106,22 +106,19 @@ std::vector<int> exportJob(const ExportRequest& request) {
     for (const std::string& assignment : request.assignments) setup.file.assign(assignment);
     setup.model = openModel(ModelSource::from(setup.file));
     const Model& model = *setup.model;
+    setup.task = taskFor(model);
     const ModelWatch watch(model.files());
     fillDefaults(setup.file, model.defaults(setup.file.values().value("train.method", "") == "full"), model.medium());
     const Job& job = setup.job = Job::from(setup.file);
 
     const std::vector<Checkpoint> checkpoints = requestedCheckpoints(request, job.exporting);
     requireSameIdentity(checkpoints.front().notes().at("identity"), jobIdentity(setup), request.jobFolder);
-    Voices voices;
-    if (model.medium() == Medium::Voice) {
-        voices = loadVoices(request.jobFolder / kVoicesFile);
-        addExportReference(voices, job, model.as<VoiceModel>());
-    }
+    const WriteExport write = setup.task.exporter->prepare(job, folder);
     const Trainee trainee = traineeFor(job, model, {});
-    requireApartFromInputs(request.output, job, model);
+    requireApartFromInputs(request.output, job, setup.task);
     makePlaceFor(request.output);
     PartialFolder partial(request.output);
-    finetuneOf(job, model, trainee, checkpoints).write(partial.path(), job.exporting, voices);
+    write(finetuneOf(job, model, trainee, checkpoints), partial.path());
     watch.requireUnchanged();
     partial.commit();
     return stepsOf(checkpoints);

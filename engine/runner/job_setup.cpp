@@ -3,9 +3,7 @@
 #include <bit>
 
 #include "base/installation.h"
-#include "dataset/data_defaults.h"
 #include "job/job_folder.h"
-#include "models/api/video_model.h"
 #include "models/catalogue.h"
 #include "plan/report.h"
 #include "prepare/schedule.h"
@@ -56,15 +54,12 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     requireKnownMasks(file, defaults);
     Machine machine = purpose == Purpose::PlanningQueued ? detectMachine().afterOwnJobs() : detectMachine();
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
-    const bool spacesPreviews = !file.has("preview.every") && (file.has("goal") || model->medium() == Medium::Video);
-    // Where the first frame is given, a still preview would show nothing else.
-    const bool fitsPreviewFrames = !file.has("preview.frames") && model->medium() == Medium::Video &&
-                                   model->as<VideoModel>().startImage() != StartImage::Required;
+    Task task = taskFor(*model);
+    const bool spacesPreviews = !file.has("preview.every") && (file.has("goal") || task.traits.spacesPreviews);
     inheritChoices(file);
-    const bool fitsBatch = model->medium() != Medium::Video && file.has("data.path") && !file.has("train.batch");
+    Json given = file.values();
     const bool keepsWhatFits = file.values().value("train.method", "") == "full" && !file.has("train.keep_checkpoints");
-    const Json preset = presetFor(file, defaults, *model, static_cast<int>(devices.size()));
-    fillDefaults(file, cappedByDatasets(preset, file, model->geometry()), model->medium());
+    fillDefaults(file, presetFor(file, defaults, task, static_cast<int>(devices.size())), model->medium());
     Job job = Job::from(file);
     // Left open, a full finetune keeps as many checkpoints as the disk holds.
     if (keepsWhatFits) {
@@ -77,8 +72,14 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
         if (job.parallel.sequence.value_or(1) > 1) throw InputError("sequence_split_unsupported");
         job.parallel.sequence = 1;
     }
-    return {std::move(file),    std::move(job), std::move(model), std::move(machine),
-            std::move(devices), spacesPreviews, fitsBatch,        fitsPreviewFrames};
+    return {.file = std::move(file),
+            .job = std::move(job),
+            .model = std::move(model),
+            .task = std::move(task),
+            .machine = std::move(machine),
+            .devices = std::move(devices),
+            .given = std::move(given),
+            .spacesPreviews = spacesPreviews};
 }
 
 PoolOptions JobSetup::join(const Processes& processes) {
@@ -122,19 +123,19 @@ PlanRequest JobSetup::planRequest(const SampleSet& samples) const {
     const std::optional<std::string>& ram = job.parallel.hostMemory;
     // Offloaded memory is pinned, so the system could not take any of it back for itself or for reading files.
     const std::int64_t forOffload = (ram ? parseBytes(*ram) : machine.availableRamBytes) / 100 * 85;
-    return {&file, &job, model.get(), &samples, isLaunched ? devices : withRememberedRates(devices), forOffload};
+    return {&file, &job, &task, &samples, isLaunched ? devices : withRememberedRates(devices), forOffload};
 }
 
 Plan JobSetup::plan(const SampleSet& samples) {
+    const bool fitsBatch = task.traits.shrinksBatch && given.contains("data.path") && !given.contains("train.batch");
     if (fitsBatch && samples.epochLength() < job.draws.batch) {
-        // Or one step would use up several epochs.
+        // Otherwise one step would use up several epochs.
         job.draws.batch = static_cast<int>(samples.epochLength());
         file.set("train.batch", job.draws.batch);
     }
-    if (fitsPreviewFrames &&
-        std::ranges::all_of(samples.training, [](const Sample& each) { return each.bucket.frames == 1; })) {
-        job.preview.frames = 1;
-        file.set("preview.frames", 1);
+    const Json fitting = task.generator->defaultsFor(samples);
+    for (const auto& [key, value] : fitting.items()) {
+        if (!given.contains(key)) file.set(key, value);
     }
     Plan plan = makePlan(planRequest(samples));
     if (spacesPreviews && job.previewEvery > 0) {

@@ -11,16 +11,15 @@ struct JobSetup {
     JobFile file;
     Job job;
     std::unique_ptr<Model> model;
+    Task task;
     Machine machine;
     /// Of all processes.
     std::vector<RankDevice> devices;
 
-    /// The job makes videos or has a goal, and leaves it to the plan how often to preview.
+    /// The values that were set before the defaults were filled in. The others may still be fitted to the dataset.
+    Json given = Json::object();
+    /// The job leaves it to the plan how often to preview.
     bool spacesPreviews = false;
-    /// The job leaves the batch of recordings or texts open, so it shrinks to a dataset that is smaller.
-    bool fitsBatch = false;
-    /// The job leaves the length of its previews open, so a dataset of stills gets stills.
-    bool fitsPreviewFrames = false;
     /// Several processes have agreed on the devices' figures, so none may look in its own cache for others.
     bool isLaunched = false;
 

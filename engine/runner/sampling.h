@@ -2,6 +2,7 @@
 
 #include "job/job_file.h"
 #include "prepare/samples.h"
+#include "protocol/command_reports.h"
 
 namespace danlu {
 
@@ -20,6 +21,6 @@ struct SampleRequest {
 
 /// Generates one video, sound or text on the device with the most free memory, and returns what `sample --json` says of
 /// it. Throws InputError for bad input.
-Json sampleToFile(SampleRequest request, const Progress& progress);
+GeneratedFile sampleToFile(SampleRequest request, const Progress& progress);
 
 }  // namespace danlu

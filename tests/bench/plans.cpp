@@ -24,13 +24,13 @@ public:
         : m_setup(std::move(setup)),
           m_samples(collectSamples(m_setup.job, *m_setup.model)),
           m_pool(PoolOptions::forDevices(m_setup.devices, m_setup.machine.cores)),
-          m_cache(cacheFolder() / "encoded", *m_setup.model, at::kFloat),
           m_trainee(traineeFor(m_setup.job, *m_setup.model, {})) {
         m_samples.training.resize(1);
         RankPool ranks(m_pool);
         const Progress ignored = [](std::int64_t /*done*/, std::int64_t /*total*/) {};
-        m_cache.addTexts(ranks, m_samples.captions(), ignored);
-        m_cache.addMedia(ranks, m_samples.training, ignored);
+        const EncodingCache cache(cacheFolder() / "encoded", at::kFloat);
+        m_load = m_setup.task.source->encode(
+            m_samples, {&m_setup.job, &ranks, cache, {}, ignored, ignored, [](const Message&) {}});
     }
 
     void report() {
@@ -65,7 +65,7 @@ private:
         Session session(m_pool, strategy);
         session.load(m_trainee, m_setup.job.optimizer);
         const std::vector draws(m_setup.job.draws.batch, Draw{&m_samples.largest(), 0.5});
-        const Batch batch = batchOf(draws, *m_setup.model, m_cache);
+        const Batch batch = batchOf(draws, *m_setup.model, m_load, at::kFloat);
         double least = std::numeric_limits<double>::infinity();
         for (int step = 0; step < steps; ++step) {
             const Stopwatch watch;
@@ -98,7 +98,7 @@ private:
     JobSetup m_setup;
     SampleSet m_samples;
     PoolOptions m_pool;
-    EncodingCache m_cache;
+    LoadExample m_load;
     Trainee m_trainee;
 };
 

@@ -66,10 +66,6 @@ public:
     [[nodiscard]] virtual Medium medium() const = 0;
     /// It is visited in one place, taskFor. All other code asks the task.
     [[nodiscard]] virtual TypedModel typed() const = 0;
-    template <class Kind>
-    [[nodiscard]] const Kind& as() const {
-        return dynamic_cast<const Kind&>(*this);
-    }
 
     /// Job settings by dotted key, for those that the user leaves out.
     [[nodiscard]] virtual Json defaults(bool fullFinetune) const = 0;

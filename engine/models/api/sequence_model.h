@@ -20,8 +20,6 @@ struct PreviewLoad {
 class SequenceModel : public Model {
 public:
     [[nodiscard]] bool splitsSequence() const final { return false; }
-    [[nodiscard]] virtual PreviewLoad previewLoad(const SamplingSettings& settings,
-                                                  const Placement& placement) const = 0;
 };
 
 }  // namespace danlu

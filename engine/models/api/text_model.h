@@ -5,7 +5,14 @@
 
 namespace danlu {
 
-using TextSampling = SamplingSettings;
+/// The keys of [preview] that decide how text is sampled.
+struct TextSampling {
+    /// All that will be asked, for previewLoad to find the longest.
+    std::vector<std::string> prompts;
+    std::uint64_t seed = 0;
+    int maxTokens = 0;
+    double temperature = 0;
+};
 
 /// Tokens, and for each whether the model is to learn to predict it.
 struct Passage {
@@ -39,17 +46,12 @@ public:
     /// The reply to a user's turn, or how a document goes on.
     [[nodiscard]] virtual std::string write(const RunNetwork& run, const Turn& prompt, const TextSampling& settings,
                                             const Placement& placement) const = 0;
+    [[nodiscard]] virtual PreviewLoad previewLoad(const TextSampling& settings, const Placement& placement) const = 0;
 
     /// Stored tensors that only repeat another, and would be stale in an export.
     [[nodiscard]] virtual std::vector<std::string> repeatedTensors() const = 0;
     /// Completes an export's folder, so that other programs stop writing where Danlu does.
     virtual void writeEndings(const fs::path& /*folder*/) const {}
 };
-
-/// What a preview's prompt is under the job's `preview.form`.
-inline Turn::Role promptRole(const JobFile& file, const TextModel& model) {
-    const bool replies = file.has("preview.form") ? file.at("preview.form") == "reply" : model.chats();
-    return replies ? Turn::Role::User : Turn::Role::Document;
-}
 
 }  // namespace danlu

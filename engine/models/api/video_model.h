@@ -5,7 +5,23 @@
 
 namespace danlu {
 
-using VideoSampling = SamplingSettings;
+/// The keys of [preview] that decide how a video is sampled. The size is one that the model accepts.
+struct VideoSampling {
+    int width = 0;
+    int height = 0;
+    int frames = 0;
+    double fps = 0;
+    int steps = 0;
+    double guidance = 0;
+    double shift = 0;
+    std::uint64_t seed = 0;
+    /// The value of `data.frame_interval`, or 0.
+    int frameInterval = 0;
+    /// Set if the expert for low noise has a guidance of its own.
+    std::optional<double> lowNoiseGuidance;
+
+    [[nodiscard]] Bucket size() const { return {frames, height, width}; }
+};
 
 /// Whether a model's videos begin with a given picture.
 enum class StartImage : std::uint8_t { Unused, Optional, Required };

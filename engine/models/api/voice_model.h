@@ -5,7 +5,18 @@
 
 namespace danlu {
 
-using SpeechSampling = SamplingSettings;
+/// The keys of [preview] that decide how speech is sampled.
+struct SpeechSampling {
+    /// All that will be said, for previewLoad to find the longest.
+    std::vector<std::string> prompts;
+    int steps = 0;
+    double guidance = 0;
+    std::uint64_t seed = 0;
+    /// The most speech tokens to generate; 0 leaves it to the model.
+    int maxTokens = 0;
+    /// A recording to carry on from, or empty.
+    fs::path reference;
+};
 
 /// Of an encoded recording: the speaker encoder's vector. In an Example it is the mean over that speaker's recordings.
 inline constexpr const char* kSpeakerVector = "speaker";
@@ -39,6 +50,7 @@ public:
     /// The whole chain. A frozen network that finds no room on the device runs on the CPU.
     [[nodiscard]] virtual Sound speak(const RunNetwork& run, const std::string& text, const Voice& voice,
                                       const SpeechSampling& settings, const Placement& placement) const = 0;
+    [[nodiscard]] virtual PreviewLoad previewLoad(const SpeechSampling& settings, const Placement& placement) const = 0;
 
     /// A complete model folder. `weights` gives each of trainable()'s by name, with any LoRA merged.
     virtual void writeFolder(const fs::path& folder, const std::function<Tensor(const std::string&)>& weights,

@@ -7,18 +7,17 @@ namespace danlu {
 namespace {
 
 /// One half of the model's VAE, as the model itself runs it.
-Coder vaeCoder(const std::shared_ptr<const Model>& model, const Bucket& size, bool decodes) {
+Coder vaeCoder(const std::shared_ptr<const VideoModel>& model, const Bucket& size, bool decodes) {
     return [model, size, decodes](const Placement& placement) {
-        const auto& video = model->as<VideoModel>();
         if (decodes) {
-            return video.decode(upload(Random(0).normal(video.noiseShape(size)).unsqueeze(0), placement.device),
-                                placement);
+            return model->decode(upload(Random(0).normal(model->noiseShape(size)).unsqueeze(0), placement.device),
+                                 placement);
         }
         const Tensor pixels = randomPixels({pixelsIn(size) * 3});
         const std::span bytes(pixels.const_data_ptr<std::uint8_t>(), pixels.numel());
         std::vector<Tensor> results;
         const Frames clip{size.frames, size.height, size.width, 1, {bytes.begin(), bytes.end()}};
-        for (const auto& [name, values] : video.encodeMedia(clip, placement)) {
+        for (const auto& [name, values] : model->encodeMedia(clip, placement)) {
             // Open-Sora also notes the clip's format, whose large numbers would hide any error.
             if (values.dim() > 1) results.push_back(values.to(at::kFloat).flatten());
         }
@@ -28,19 +27,18 @@ Coder vaeCoder(const std::shared_ptr<const Model>& model, const Bucket& size, bo
 
 }  // namespace
 
-Specimen videoSpecimen(const std::shared_ptr<const Model>& model, const Bucket& bucket) {
+Specimen videoSpecimen(const std::shared_ptr<const VideoModel>& model, const Bucket& bucket) {
     const auto preview = [model, bucket](const RunNetwork& run, const Example& example, const Placement& placement) {
-        const auto& video = model->as<VideoModel>();
         TensorMap prompt = example.text;
         for (const auto& [name, values] : example.media) {
             if (name.starts_with("start")) prompt[name] = values;
         }
-        const SamplingSettings settings{
+        const VideoSampling settings{
             .width = bucket.width, .height = bucket.height, .fps = 8, .steps = 2, .guidance = 2, .shift = 3};
         const Denoise denoise = [&](TensorMap inputs, int /*expert*/) { return run(std::move(inputs)); };
-        return video.sample(denoise, Random(0).normal(video.noiseShape(bucket)), prompt,
-                            randomExample(model->placeholder(bucket, std::array{std::string("a")}), 2).text, settings,
-                            placement);
+        return model->sample(denoise, Random(0).normal(model->noiseShape(bucket)), prompt,
+                             randomExample(model->placeholder(bucket, std::array{std::string("a")}), 2).text, settings,
+                             placement);
     };
     Specimen specimen = specimenOf(model, model->placeholder(bucket, std::array{std::string(45, 'a')}));
     specimen.preview = preview;
@@ -48,7 +46,7 @@ Specimen videoSpecimen(const std::shared_ptr<const Model>& model, const Bucket& 
 }
 
 void addVae(Specimens& specimens, const std::string& name, const Bucket& size,
-            const std::function<std::shared_ptr<const Model>()>& open) {
+            const std::function<std::shared_ptr<const VideoModel>()>& open) {
     specimens.coders.emplace_back(name + "-encoder", [=] { return vaeCoder(open(), size, false); });
     specimens.coders.emplace_back(name + "-decoder", [=] { return vaeCoder(open(), size, true); });
 }

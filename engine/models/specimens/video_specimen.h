@@ -8,11 +8,11 @@
 namespace danlu {
 
 /// The model's trainable network at this size. The specimen keeps the model.
-Specimen videoSpecimen(const std::shared_ptr<const Model>& model, const Bucket& bucket);
+Specimen videoSpecimen(const std::shared_ptr<const VideoModel>& model, const Bucket& bucket);
 
 /// Adds both halves of the model's VAE as coders.
 void addVae(Specimens& specimens, const std::string& name, const Bucket& size,
-            const std::function<std::shared_ptr<const Model>()>& open);
+            const std::function<std::shared_ptr<const VideoModel>()>& open);
 
 /// At 16 pixels a token, 17 by 23 tokens a frame unless the scale is short.
 Bucket specimenClip(const SpecimenScale& scale, int frames);

@@ -22,7 +22,7 @@ Json measureLoraStep(const Testbed& testbed, std::int64_t width) {
     configs[kTransformer] = wan::releasedTransformer(width);
     configs[kTransformer]["num_layers"] = testbed.hasGpus() ? 2 : 1;
     configs[kTransformer]["text_dim"] = configs[kTextEncoder].at("d_model");
-    const std::shared_ptr<const Model> model = wan::openRandomWan("2.1-T2V", configs, testbed.scratch);
+    const std::shared_ptr<const VideoModel> model = wan::openRandomWan("2.1-T2V", configs, testbed.scratch);
     const Precision precision{testbed.hasGpus() ? testbed.halfType() : at::kFloat};
     Trainee trainee = pretrained(model->trainable(), model->loss(), precision, false);
     const AdapterSettings lora{.rank = kUsualLoraRank, .alpha = kUsualLoraRank};

@@ -3,7 +3,7 @@
 #include "runner/acceptance/child_process.h"
 #include "runner/acceptance/outcome.h"
 #include "runner/training/training_run.h"
-#include "train/generation.h"
+#include "tasks/video/video_generator.h"
 
 namespace danlu::acceptance {
 namespace {
@@ -44,7 +44,7 @@ public:
             last = event;
         };
         JobChannel channel(output, listen, {});
-        TrainingRun(std::move(setup), pool, channel).run();
+        runTraining(std::move(setup), pool, channel);
         return verdict(output, last, replans > 0, {{"replans", replans}, {"limit_bytes", pool.capacities.front()}});
     }
 

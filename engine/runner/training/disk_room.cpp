@@ -5,8 +5,7 @@
 
 namespace danlu {
 
-DiskRoom::DiskRoom(const Job& job, const Model& model, const Trainee& trainee, CheckpointStore store,
-                   FreeBytes freeBytes)
+DiskRoom::DiskRoom(const Job& job, const Task& task, const Trainee& trainee, CheckpointStore store, FreeBytes freeBytes)
     : m_store(std::move(store)),
       m_freeBytes(std::move(freeBytes)),
       m_bestWanted(job.exporting.best),
@@ -17,13 +16,14 @@ DiskRoom::DiskRoom(const Job& job, const Model& model, const Trainee& trainee, C
         trained += parameter.elements() * std::int64_t{sizeof(float)};
     // An adapter's file lies beside the state.
     m_checkpointBytes = trained * (stateCopies(job.optimizer) + (job.adapter ? 1 : 0));
-    if (job.adapter && model.medium() != Medium::Voice && !job.exporting.merges) {
+    if (task.exporter->staysAnAdapter(job)) {
         m_resultBytes = trained;
         return;
     }
     // Components that lie outside the model's folder stay where they are.
-    for (const auto& [key, part] : model.files().parts) {
-        if (key == kTransformer || key == kTransformer2 || liesInside(part.path.parent_path(), model.files().root))
+    const ModelFiles& files = task.model->files();
+    for (const auto& [key, part] : files.parts) {
+        if (key == kTransformer || key == kTransformer2 || liesInside(part.path.parent_path(), files.root))
             m_resultBytes += part.files->bytes();
     }
 }
@@ -32,7 +32,7 @@ void DiskRoom::requireEnough() const {
     const std::int64_t needed = m_checkpointBytes * (1 + m_bestNeeded) + std::max(m_checkpointBytes, m_resultBytes);
     std::int64_t available = m_freeBytes();
     for (const int step : m_store.steps()) {
-        if (nameIsTaken(m_store.folderOf(step) / kStateFile)) available += m_checkpointBytes;
+        if (nameIsTaken(CheckpointFolder(m_store.folderOf(step)).state())) available += m_checkpointBytes;
     }
     if (available >= needed) return;
     throw InputError("disk_too_small", {{"checkpoint", m_checkpointBytes}, {"missing", needed - available}});

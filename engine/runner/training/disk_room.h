@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tasks/task.h"
 #include "train/checkpoints/checkpoint_store.h"
 
 namespace danlu {
@@ -9,7 +10,7 @@ class DiskRoom {
 public:
     using FreeBytes = std::function<std::int64_t()>;
 
-    DiskRoom(const Job& job, const Model& model, const Trainee& trainee, CheckpointStore store, FreeBytes freeBytes);
+    DiskRoom(const Job& job, const Task& task, const Trainee& trainee, CheckpointStore store, FreeBytes freeBytes);
 
     /// A checkpoint goes only once the next is whole. Throws InputError if there is no room for that.
     void requireEnough() const;

@@ -3,7 +3,6 @@
 #include "job/safekeeping.h"
 #include "protocol/ledger.h"
 #include "protocol/tensorboard.h"
-#include "train/checkpoints/checkpoint.h"
 
 namespace danlu {
 namespace {
@@ -29,8 +28,8 @@ void requireNothingForeign(const JobFolder& folder) {
         std::error_code absent;
         for (const fs::directory_entry& entry : fs::directory_iterator(subfolder, absent)) {
             // A checkpoint may be copied in, to branch from it.
-            if (!nameIsTaken(entry.path() / kStateFile) && !nameIsTaken(entry.path() / kRecordFile))
-                refuse(entry.path());
+            const CheckpointFolder checkpoint(entry.path());
+            if (!nameIsTaken(checkpoint.state()) && !nameIsTaken(checkpoint.record())) refuse(entry.path());
         }
     }
 }
@@ -64,14 +63,8 @@ JobChannel::JobChannel(const fs::path& folder, EventLog::Listener listener, std:
 }
 
 void JobChannel::abortRun(const Message& error) {
-    send("error", error);
+    send(RunFailed{error});
     std::_Exit(1);
-}
-
-void JobChannel::announce(const std::string& event, int step, const fs::path& path, Json fields) {
-    fields["step"] = step;
-    fields["path"] = path.lexically_relative(m_folder.root()).string();
-    send(event, std::move(fields));
 }
 
 void JobChannel::makeWayFor(const fs::path& file) {
@@ -86,13 +79,20 @@ void JobChannel::record(const std::vector<fs::path>& files) {
     ledger.save();
 }
 
+void JobChannel::keep(const SideFile& file) {
+    if (!m_lock) return;
+    makeWayFor(file.path);
+    file.write(file.path);
+    record({file.path});
+}
+
 void JobChannel::report(const std::string& phase, std::int64_t done, std::int64_t total) {
     const std::scoped_lock lock(m_mutex);
     const auto now = std::chrono::steady_clock::now();
     const bool isNews = std::exchange(m_phase, phase) != phase || done == 0 || done == total;
     if (!isNews && now - m_lastReport < std::chrono::milliseconds(500)) return;
     m_lastReport = now;
-    send("progress", {{"phase", phase}, {"done", done}, {"total", total}});
+    send(PhaseProgress{phase, done, total});
 }
 
 Progress JobChannel::progressOf(const std::string& phase) {

@@ -4,8 +4,9 @@
 
 #include "base/error.h"
 #include "job/job_folder.h"
-#include "prepare/encoding_cache.h"
+#include "prepare/samples.h"
 #include "protocol/event_log.h"
+#include "tasks/side_file.h"
 
 namespace danlu {
 
@@ -18,19 +19,22 @@ public:
 
     [[nodiscard]] const JobFolder& folder() const { return m_folder; }
 
-    void send(const std::string& event, Json fields) {
-        if (m_log) m_log->write(event, std::move(fields));
+    /// A path in the job's folder, as events give it.
+    [[nodiscard]] fs::path relative(const fs::path& path) const { return path.lexically_relative(m_folder.root()); }
+
+    void send(JobEvent event) {
+        if (m_log) m_log->write(std::move(event));
     }
-    void warn(const Message& message) { send("warning", message); }
+    void warn(const Message& message) { send(Warned{message}); }
     /// Reports the error and ends the process, for when some thread can never return.
     [[noreturn]] void abortRun(const Message& error);
-    /// Sends an event that points to a file in the job folder.
-    void announce(const std::string& event, int step, const fs::path& path, Json fields = Json::object());
 
     /// Before a file is written in the job folder: sets aside what has its name, unless Danlu wrote that.
     void makeWayFor(const fs::path& file);
-    /// After they were written: enters them in the ledger. Only the run's own thread may call these two.
+    /// After they were written: enters them in the ledger. Only the run's own thread may call these three.
     void record(const std::vector<fs::path>& files);
+    /// Makes way for the file, writes it and records it. A process that does not lead writes nothing.
+    void keep(const SideFile& file);
 
     /// Sends `progress`, though not more often than anyone could read.
     void report(const std::string& phase, std::int64_t done, std::int64_t total);

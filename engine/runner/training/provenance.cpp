@@ -1,6 +1,5 @@
 #include "runner/training/provenance.h"
 
-#include <fstream>
 #include <set>
 
 #include "job/job_folder.h"
@@ -28,31 +27,24 @@ std::string shortChecksum(const std::string& text) {
 }
 
 /// One mark survives a move and a new caption; the other survives converting the file or editing a reply.
-std::array<std::string, 2> marksOf(const Sample& sample) {
-    const std::string byPlace = shortChecksum(sample.path.string() + "\n" + sample.caption);
-    if (!sample.passage.ids.empty()) return {shortChecksum(sample.content), byPlace};
-    std::error_code gone;
-    const std::uintmax_t bytes = fs::file_size(sample.path, gone);
-    std::string middle(4096, '\0');
-    std::ifstream(sample.path, std::ios::binary)
-        .seekg(static_cast<std::streamoff>(bytes / 2))
-        .read(middle.data(), std::ssize(middle));
-    return {shortChecksum(std::to_string(bytes) + middle), byPlace};
+std::array<std::string, 2> marksOf(const Sample& sample, const SampleSource& source) {
+    return {shortChecksum(source.contentMark(sample)), shortChecksum(sample.path.string() + "\n" + sample.caption)};
 }
 
 /// Of items from all over the dataset.
-std::set<std::string> marksOf(const SampleSet& samples) {
+std::set<std::string> marksOf(const SampleSet& samples, const SampleSource& source) {
     constexpr std::size_t kMostItems = 256;
     std::set<std::string> marks;
     for (std::size_t index = 0; index < samples.training.size(); index += samples.training.size() / kMostItems + 1) {
-        for (const std::string& mark : marksOf(samples.training[index])) marks.insert(mark);
+        for (const std::string& mark : marksOf(samples.training[index], source)) marks.insert(mark);
     }
     return marks;
 }
 
-bool hasAnyOf(const std::set<std::string>& marks, const std::vector<Sample>& samples) {
+bool hasAnyOf(const std::set<std::string>& marks, const std::vector<Sample>& samples, const SampleSource& source) {
     return std::ranges::any_of(samples, [&](const Sample& sample) {
-        return std::ranges::any_of(marksOf(sample), [&](const std::string& mark) { return marks.contains(mark); });
+        return std::ranges::any_of(marksOf(sample, source),
+                                   [&](const std::string& mark) { return marks.contains(mark); });
     });
 }
 
@@ -62,7 +54,8 @@ std::vector<std::string> initialLoraMarks(const JobFile& file) {
     if (path.empty()) return {};
     std::string contents = contentsChecksum(path);
     for (const fs::path& name : visibleFilesIn(path)) {
-        if (name.extension() == ".safetensors" && name != kStateFile) contents += contentsChecksum(path / name);
+        if (name.extension() == ".safetensors" && path / name != CheckpointFolder(path).state())
+            contents += contentsChecksum(path / name);
     }
     return contents.empty() ? std::vector{shortChecksum(path)} : std::vector{shortChecksum(path), contents};
 }
@@ -76,7 +69,7 @@ bool hasTrained(const JobFolder& folder) {
 
 Provenance::Provenance(const JobSetup& setup, const SampleSet& samples)
     : m_record{{"settings", learningSettings(setup.file)},
-               {"items", marksOf(samples)},
+               {"items", marksOf(samples, *setup.task.source)},
                {"initial_lora", initialLoraMarks(setup.file)}} {}
 
 Provenance::Provenance(const Checkpoint& checkpoint, const JobSetup& setup)
@@ -90,7 +83,7 @@ Provenance::Provenance(const Checkpoint& checkpoint, const JobSetup& setup)
         JobFile withItsData = setup.file;
         withItsData.set("data.path", stored.at("data.path"));
         withItsData.set("data.sources", stored.values().value("data.sources", Json::array()));
-        m_record["items"] = marksOf(collectSamples(Job::from(withItsData), *setup.model));
+        m_record["items"] = marksOf(collectSamples(Job::from(withItsData), *setup.model), *setup.task.source);
     } catch (const InputError&) {
         return;  // A dataset that is gone has most likely been moved.
     }
@@ -98,8 +91,9 @@ Provenance::Provenance(const Checkpoint& checkpoint, const JobSetup& setup)
 
 void Provenance::continueFrom(const Provenance& earlier, const JobSetup& setup, const SampleSet& samples) {
     const JobFolder folder(setup.job.output);
+    const SampleSource& source = *setup.task.source;
     const auto items = earlier.m_record.value("items", std::set<std::string>());
-    if (!items.empty() && !hasAnyOf(items, samples.training) && !hasAnyOf(items, samples.validation) &&
+    if (!items.empty() && !hasAnyOf(items, samples.training, source) && !hasAnyOf(items, samples.validation, source) &&
         hasTrained(folder))
         throw InputError("resume_other_dataset", {{"path", folder.root().string()}});
 

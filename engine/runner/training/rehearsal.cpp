@@ -11,38 +11,37 @@ constexpr double kLongEnoughSeconds = 10;
 
 }  // namespace
 
-Rehearsal::Rehearsal(const JobSetup& setup, const Plan& plan, const SampleSet& samples, const EncodingCache& cache,
-                     const Previews& previews, Session& session, JobChannel& channel)
-    : m_setup(&setup), m_plan(&plan), m_session(&session) {
+Rehearsal::Rehearsal(const PreparedJob& prepared, JobChannel& channel)
+    : m_prepared(&prepared), m_plan(&prepared.deployment.plan()), m_session(&prepared.deployment.session()) {
     constexpr int kParts = 3;
     channel.report("rehearse", 0, kParts);
-    session.run([&](Rank& rank, Trainer& trainer) {
-        trainer.executor().offloaded().reserve(plan.chosen.footprints[rank.index()].step.arena);
+    m_session->run([&](Rank& rank, Trainer& trainer) {
+        trainer.executor().offloaded().reserve(m_plan->chosen.footprints[rank.index()].step.arena);
     });
-    step(samples, cache);
+    step();
     channel.report("rehearse", 1, kParts);
-    if (setup.job.previewEvery > 0) preview(previews);
+    if (prepared.job().previewEvery > 0) preview(prepared.previews(channel));
     channel.report("rehearse", 2, kParts);
     trialWrite();
     channel.report("rehearse", kParts, kParts);
 }
 
 void Rehearsal::record(const std::string& phase, double seconds) {
-    m_report["phases"][phase] = {{"predicted_bytes", m_plan->phases().at(phase)},
-                                 {"peak_bytes", m_session->peakBytes()},
-                                 {"peak_reserved_bytes", m_session->peakReservedBytes()},
-                                 {"seconds", seconds}};
+    m_report.phases[phase] = {.predictedBytes = m_plan->phases().at(phase),
+                              .peakBytes = m_session->peakBytes(),
+                              .peakReservedBytes = m_session->peakReservedBytes(),
+                              .seconds = seconds};
 }
 
-void Rehearsal::step(const SampleSet& samples, const EncodingCache& cache) {
+void Rehearsal::step() {
     // One round, since further ones need no more memory.
     const Candidate& chosen = m_plan->chosen;
     const Budget& budget = m_plan->budget;
     const int teams = static_cast<int>(budget.devices.size()) / chosen.strategy.sequence;
-    const Sample& largest = samples.largest();
-    const int wanted = largest.chance ? largest.chance->batch : m_setup->job.draws.batch;
+    const Sample& largest = m_prepared->samples.largest();
+    const int wanted = largest.chance ? largest.chance->batch : m_prepared->job().draws.batch;
     const std::vector draws(std::min(wanted, teams * chosen.strategy.microBatch), Draw{&largest, 0.5});
-    const Batch batch = batchOf(draws, *m_setup->model, cache);
+    const Batch batch = m_prepared->batchOf(draws);
     const auto timedRound = [&] {
         const Stopwatch watch;
         m_session->rehearse(batch);
@@ -53,12 +52,12 @@ void Rehearsal::step(const SampleSet& samples, const EncodingCache& cache) {
 
     const std::vector<std::int64_t> peaks = m_session->peakBytes();
     const std::int64_t predicted = chosen.footprints.front().stepPeak();
-    m_report = {{"predicted_bytes", predicted},
-                {"peak_bytes", peaks},
-                {"samples", draws.size()},
-                {"seconds", seconds},
-                {"predicted_step_seconds", chosen.stepSeconds},
-                {"step_seconds", chosen.stepSeconds * seconds / m_plan->roundSeconds}};
+    m_report = {.predictedBytes = predicted,
+                .peakBytes = peaks,
+                .samples = batch.size(),
+                .seconds = seconds,
+                .predictedStepSeconds = chosen.stepSeconds,
+                .stepSeconds = chosen.stepSeconds * seconds / m_plan->roundSeconds};
     record("train", seconds);
 
     // A CPU rank's allowance is for scratch memory, which its measured peak already holds.
@@ -81,12 +80,12 @@ void Rehearsal::preview(const Previews& previews) try {
     m_lowerPeak = std::min(m_lowerPeak.value_or(tenthLess), tenthLess);
 } catch (const std::exception& error) {
     // The real preview will warn of it; training can do without.
-    m_report["preview_failure"] = describe(error);
+    m_report.previewFailure = describe(error);
 }
 
 void Rehearsal::trialWrite() {
     const Stopwatch watch;
-    const fs::path file = m_setup->job.output / ".trial-write";
+    const fs::path file = JobFolder(m_prepared->job().output).trialWrite();
     m_session->measure([&](Rank& rank, Trainer& trainer) { tryWritingState(file, trainer, rank); });
     record("save", watch.seconds());
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runner/training/previews.h"
+#include "runner/training/prepared_job.h"
 
 namespace danlu {
 
@@ -9,27 +9,26 @@ namespace danlu {
 class Rehearsal {
 public:
     /// Throws OutOfMemory if the step or the write does not fit, and Error if the job's folder cannot be written.
-    Rehearsal(const JobSetup& setup, const Plan& plan, const SampleSet& samples, const EncodingCache& cache,
-              const Previews& previews, Session& session, JobChannel& channel);
+    Rehearsal(const PreparedJob& prepared, JobChannel& channel);
 
     /// The `rehearsal` event: predicted against measured.
-    [[nodiscard]] const Json& report() const { return m_report; }
+    [[nodiscard]] const Rehearsed& report() const { return m_report; }
 
     /// Set if the work ran but left a device less than its allowances, or if only the preview did not fit: the peak
     /// below which the next plan's step should be predicted.
     [[nodiscard]] std::optional<std::int64_t> lowerPeak() const { return m_lowerPeak; }
 
 private:
-    void step(const SampleSet& samples, const EncodingCache& cache);
+    void step();
     void preview(const Previews& previews);
     void trialWrite();
     /// Notes the session's peaks for a phase.
     void record(const std::string& phase, double seconds);
 
-    const JobSetup* m_setup;
+    const PreparedJob* m_prepared;
     const Plan* m_plan;
     Session* m_session;
-    Json m_report;
+    Rehearsed m_report;
     std::optional<std::int64_t> m_lowerPeak;
 };
 

@@ -27,9 +27,9 @@ Json jobIdentity(const JobSetup& setup) {
     if (setup.file.has("model.variant")) identity["model.variant"] = setup.file.at("model.variant");
     const ModelFiles& files = setup.model->files();
     if (files.has(kTransformer)) identity["model.config"] = meaningOf(files.config(kTransformer));
-    // A voice's export holds the networks that it does not train too, and they may be another job's result.
-    for (const auto& [key, part] : files.parts) {
-        if (setup.model->medium() == Medium::Voice) identity["model.networks"][key] = fingerprint(*files.weights(key));
+    // Frozen networks that go into the export may be another job's result, and so may have changed.
+    if (setup.task.exporter->traits().holdsFrozenNetworks) {
+        for (const auto& [key, part] : files.parts) identity["model.networks"][key] = fingerprint(*files.weights(key));
     }
     if (const std::optional<AdapterSettings>& adapter = setup.job.adapter) {
         identity["train.lora_rank"] = adapter->rank;

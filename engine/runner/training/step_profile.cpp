@@ -39,27 +39,32 @@ StepResult StepProfile::step(Session& session, const Batch& batch, double learni
     return result;
 }
 
-Json StepProfile::account(Session& session) {
+void StepProfile::addWaits(StepFinished& event) const {
     std::map<Activity, double> seconds;
+    for (const std::vector<Interval>& ofRank : m_intervals) {
+        for (const Interval& interval : ofRank)
+            seconds[interval.activity] += interval.seconds / static_cast<double>(m_intervals.size());
+    }
+    const auto rounded = [&](Activity activity) { return std::round(seconds[activity] * 1e6) / 1e6; };
+    event.communicationSeconds = rounded(Activity::Communication);
+    event.dataSeconds = rounded(Activity::Data);
+}
+
+void StepProfile::extendTrace(Session& session, JobChannel& channel) {
+    if (!isTracing()) return;
     std::string events;
     for (int local = 0; local < std::ssize(m_intervals); ++local) {
         const int rank = session.pool().firstRank() + local;
-        if (isTracing() && m_steps == 0) events += ",\n" + toLine(trackNameOf(rank));
-        for (const Interval& interval : m_intervals[local]) {
-            seconds[interval.activity] += interval.seconds / static_cast<double>(m_intervals.size());
-            if (isTracing()) events += ",\n" + toLine(traceEventOf(interval, rank));
-        }
+        if (m_steps == 0) events += ",\n" + toLine(trackNameOf(rank));
+        for (const Interval& interval : m_intervals[local]) events += ",\n" + toLine(traceEventOf(interval, rank));
     }
-    if (isTracing()) {
-        const Processes& processes = session.pool().processes();
-        for (const Json& theirs : processes.exchange("trace", events)) m_events += theirs.get<std::string>();
-        processes.onLeader("write trace", [&] {
-            writeFileAtomically(m_trace, R"({"traceEvents": [)" + m_events.substr(1) + "\n]}\n");
-        });
-        ++m_steps;
-    }
-    const auto rounded = [&](Activity activity) { return std::round(seconds[activity] * 1e6) / 1e6; };
-    return {{"communication_seconds", rounded(Activity::Communication)}, {"data_seconds", rounded(Activity::Data)}};
+    const Processes& processes = session.pool().processes();
+    for (const Json& theirs : processes.exchange("trace", events)) m_events += theirs.get<std::string>();
+    const auto write = [&](const fs::path& file) {
+        writeFileAtomically(file, R"({"traceEvents": [)" + m_events.substr(1) + "\n]}\n");
+    };
+    processes.onLeader("write trace", [&] { channel.keep({m_trace, write}); });
+    ++m_steps;
 }
 
 }  // namespace danlu

@@ -2,11 +2,10 @@
 
 #include "base/files.h"
 #include "parallel/profiling/timeline.h"
+#include "runner/training/job_channel.h"
 #include "runner/training/session.h"
 
 namespace danlu {
-
-inline constexpr const char* kTraceFile = "profile.json";
 
 /// Takes steps, and finds out how long each waited.
 class StepProfile {
@@ -18,11 +17,14 @@ public:
     explicit StepProfile(fs::path trace) : m_trace(std::move(trace)) {}
 
     StepResult step(Session& session, const Batch& batch, double learningRate);
-    /// Call it after each step. Returns "communication_seconds" and "data_seconds", as means over this process's ranks.
-    Json account(Session& session);
-    [[nodiscard]] bool isTracing() const { return !m_trace.empty() && m_steps < kTracedSteps; }
+    /// Gives the event the last step's waits, as means over this process's ranks.
+    void addWaits(StepFinished& event) const;
+    /// Call it after each step. While the step belongs in the trace, it is a collective of all processes.
+    void extendTrace(Session& session, JobChannel& channel);
 
 private:
+    [[nodiscard]] bool isTracing() const { return !m_trace.empty() && m_steps < kTracedSteps; }
+
     fs::path m_trace;
     int m_steps = 0;
     /// By rank of this process.

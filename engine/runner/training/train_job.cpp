@@ -20,10 +20,10 @@ void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> s
         pool.onWarning = [&](const Message& warning) { channel->warn(warning); };
         chooseTransport(pool, setup.job.parallel, pool.onWarning);
         probeHardware(setup, pool);
-        TrainingRun(std::move(setup), std::move(pool), *channel, traces).run();
+        runTraining(std::move(setup), std::move(pool), *channel, {.traces = traces});
     } catch (const std::exception& error) {
         processes.fail(std::current_exception());
-        if (channel) channel->send("error", describe(error));
+        if (channel) channel->send(RunFailed{describe(error)});
         throw;
     }
 }

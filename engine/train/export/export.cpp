@@ -1,19 +1,10 @@
 #include "train/export/export.h"
 
-#include "train/export/model_export.h"
-#include "train/export/peft_config.h"
-#include "weights/hub/hub_cache.h"
-
 namespace danlu {
 
 Finetune::Finetune(const Model& model, const Trainee& trainee, std::vector<ValueSource> checkpoints)
     : m_model(&model), m_trainee(&trainee), m_checkpoints(std::move(checkpoints)) {
     for (const Parameter& parameter : trainee.trainable()) m_trained.insert(parameter.name);
-}
-
-bool Finetune::staysAnAdapter(const ExportSettings& settings) const {
-    // CosyVoice has no way to load one.
-    return m_trainee->adapter && m_model->medium() != Medium::Voice && !settings.merges;
 }
 
 Tensor Finetune::averaged(const std::string& name) const {
@@ -51,33 +42,6 @@ Json Finetune::peftConfig() const {
 void Finetune::writeAdapters(const fs::path& folder, bool omitsUntrained) const {
     writeAdapterFiles(folder, *m_model, *m_trainee->adapter, m_trainee->trainable(),
                       std::bind_front(&Finetune::averaged, this), omitsUntrained);
-    if (m_model->medium() != Medium::Text) return;
-    const fs::path& root = m_model->files().root;
-    const std::string repository = repositoryOf(root);
-    Json config = peftConfig();
-    config.update({{"task_type", "CAUSAL_LM"},
-                   {"base_model_name_or_path", repository.empty() ? root.filename().string() : repository},
-                   {"inference_mode", true}});
-    writeFileAtomically(folder / kPeftConfigFile, toLine(config) + "\n");
-}
-
-void Finetune::writeModel(const fs::path& folder, const Voices& voices) const {
-    const Medium medium = m_model->medium();
-    if (medium == Medium::Voice) {
-        return m_model->as<VoiceModel>().writeFolder(folder, std::bind_front(&Finetune::merged, this), voices);
-    }
-    std::map<std::string, RenamedWeights::Values> components;
-    for (const Expert& expert : m_model->experts()) {
-        components[expert.component] = [this, expert](const std::string& name) { return merged(expert.prefix + name); };
-    }
-    exportModel(folder, m_model->files(), components,
-                medium == Medium::Text ? m_model->as<TextModel>().repeatedTensors() : std::vector<std::string>());
-}
-
-void Finetune::write(const fs::path& folder, const ExportSettings& settings, const Voices& voices) const {
-    staysAnAdapter(settings) ? writeAdapters(folder, true) : writeModel(folder, voices);
-    if (m_model->medium() == Medium::Text) m_model->as<TextModel>().writeEndings(folder);
-    removeLocalPaths(folder);
 }
 
 }  // namespace danlu

@@ -3,7 +3,6 @@
 #include <ATen/core/grad_mode.h>
 
 #include "nn/device.h"
-#include "plan/nominal_samples.h"
 #include "plan/report.h"
 #include "runner/job_setup.h"
 #include "support/scratch.h"
@@ -38,7 +37,7 @@ Json planByName(const std::vector<std::string>& assignments) {
     file.set("output", "out");
     for (const std::string& assignment : assignments) file.assign(assignment);
     JobSetup setup = JobSetup::from(file, JobSetup::Purpose::Planning);
-    const SampleSet samples = nominalSamples(setup.job, *setup.model);
+    const SampleSet samples = setup.task.source->nominal(setup.job);
     const Plan plan = setup.plan(samples);
     Json report = planReport(plan, setup.job);
     report["job"] = setup.file.values();

@@ -2,7 +2,7 @@
 
 #include "dataset/media/video_writer.h"
 #include "helpers/encoder_checks.h"
-#include "train/generation.h"
+#include "tasks/video/video_generator.h"
 
 namespace danlu::test {
 
@@ -41,7 +41,7 @@ void SmallJob::train(const std::vector<std::string>& assignments,
     PoolOptions pool = PoolOptions::forDevices(setup.devices, 1);
     if (adjust) adjust(setup, pool);
     JobChannel channel(output(), listener, {});
-    TrainingRun(std::move(setup), std::move(pool), channel).run();
+    runTraining(std::move(setup), std::move(pool), channel);
 }
 
 std::vector<Json> SmallJob::events(const std::string& name) const {

@@ -7,11 +7,12 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "prepare/encoding_cache.h"
 #include "prepare/schedule.h"
 #include "support/errors.h"
 #include "support/suite.h"
-#include "train/generation.h"
+#include "tasks/video/video_generator.h"
 
 namespace danlu::test {
 
@@ -101,13 +102,14 @@ private Q_SLOTS:
         const JobSetup setup = JobSetup::from(job.settings({"parallel.devices=cpu:1"}));
         std::vector samples{collectSamples(setup.job, *setup.model).training.front()};
         RankPool pool(PoolOptions::forDevices(setup.devices, 1));
-        EncodingCache(encodedFolder(), *setup.model, at::kFloat).addMedia(pool, samples, [](auto, auto) {});
+        EncodingCache(encodedFolder(), at::kFloat)
+            .addMedia(pool, encodingsOf(videoModel(*setup.model)).get().clips, samples, [](auto, auto) {});
 
         Frames tail = decodeFrames(job.data() / "a.mp4", {9, 32, 32}, 16);
         tail.count = 5;
         tail.rgb_THWC.erase(tail.rgb_THWC.begin(), tail.rgb_THWC.begin() + 4 * 32 * 32 * 3);
         VERIFY_AT_MOST(distance(EncodingCache::media(samples.at(0)),
-                                setup.model->as<VideoModel>().encodeMedia(tail, {at::kCPU, at::kFloat})),
+                                videoModel(*setup.model).encodeMedia(tail, {at::kCPU, at::kFloat})),
                        1e-5);
     }
 

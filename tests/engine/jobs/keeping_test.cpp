@@ -50,9 +50,8 @@ class KeepingTests : public QObject {
         JobSetup setup = JobSetup::from(job.settings({"train.method=full", "train.steps=8"}));
         PoolOptions pool = PoolOptions::forDevices(setup.devices, 1);
         JobChannel channel(job.output(), {}, {});
-        TrainingRun run(std::move(setup), std::move(pool), channel);
-        run.freeBytes = [&] { return capacity - bytesOfStates(job); };
-        run.run();
+        runTraining(std::move(setup), std::move(pool), channel,
+                    {.freeBytes = [&] { return capacity - bytesOfStates(job); }});
     }
 
 private Q_SLOTS:

@@ -240,7 +240,8 @@ private Q_SLOTS:
             JobFile file;
             file.set("goal", goal);
             const std::unique_ptr<Model> model = openOrOutlineModel({name});
-            QCOMPARE(presetFor(file, model->defaults(false), *model, 1).at("train.caption_dropout"), Json(share));
+            QCOMPARE(presetFor(file, model->defaults(false), taskFor(*model), 1).at("train.caption_dropout"),
+                     Json(share));
         }
     }
 
@@ -249,7 +250,7 @@ private Q_SLOTS:
         const auto framesFor = [&](const std::vector<std::string>& settings) {
             JobSetup setup = JobSetup::from(job.settings(settings));
             setup.plan(collectSamples(setup.job, *setup.model));
-            return setup.job.preview.frames;
+            return setup.file.at("preview.frames").get<int>();
         };
         QCOMPARE(framesFor({}), 9);
         for (const char* clip : {"a", "b", "c"}) {

@@ -61,10 +61,11 @@ private Q_SLOTS:
             StepProfile profile({});
             const std::int64_t waitsBefore = simulator::hostWaits(0);
             profile.step(*session, batch, 1e-3);
-            const Json waits = profile.account(*session);
+            StepFinished waits;
+            profile.addWaits(waits);
             // Each is a mean over two ranks.
-            VERIFY_AT_MOST(kDelay.count() / 2, waits.at("data_seconds"));
-            VERIFY_AT_MOST(kDelay.count() / 4, waits.at("communication_seconds"));
+            VERIFY_AT_MOST(kDelay.count() / 2, waits.dataSeconds);
+            VERIFY_AT_MOST(kDelay.count() / 4, waits.communicationSeconds);
             VERIFY_AT_MOST(simulator::hostWaits(0) - waitsBefore, 1);
         }
     }
@@ -118,7 +119,7 @@ private Q_SLOTS:
         trainJob(job.settings({"train.steps=2", "train.batch=2", "parallel.stage=3"}), {}, {}, /*traces=*/true);
         std::map<int, std::map<std::string, double>> microseconds;
         std::multiset<std::string> names;
-        const Json trace = readJsonFile(job.output() / kTraceFile);
+        const Json trace = readJsonFile(JobFolder(job.output()).trace());
         for (const Json& event : trace.at("traceEvents")) {
             if (event.at("ph") != "X") continue;
             microseconds[event.at("tid")][event.at("cat")] += event.at("dur").get<double>();

@@ -1,7 +1,6 @@
 #include <QTest>
 
 #include "importers/import.h"
-#include "plan/nominal_samples.h"
 #include "runner/job_setup.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -54,7 +53,7 @@ private Q_SLOTS:
         file.erase("data.path");
         file.fill({{"output", "out"}, {"parallel.devices", "2xH100"}, {"parallel.host_memory", "256GiB"}});
         JobSetup setup = JobSetup::from(std::move(file), JobSetup::Purpose::Planning);
-        QVERIFY(setup.plan(nominalSamples(setup.job, *setup.model)).chosen.fits);
+        QVERIFY(setup.plan(setup.task.source->nominal(setup.job)).chosen.fits);
         QCOMPARE(std::ssize(setup.model->experts()), 1);
     }
 };

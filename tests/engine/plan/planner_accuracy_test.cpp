@@ -1,7 +1,9 @@
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "plan/report.h"
 #include "support/suite.h"
+#include "tasks/video/video_encodings.h"
 
 namespace danlu::test {
 
@@ -39,16 +41,18 @@ private Q_SLOTS:
             return std::abs(highest(plan.phases().at(phase)) / static_cast<double>(peak) - 1);
         };
         const Progress ignored = [](std::int64_t /*done*/, std::int64_t /*total*/) {};
-        const EncodingCache cache(job.output(), *setup.model, at::kFloat);
-        cache.addTexts(session.pool(), samples.captions(), ignored);
+        const EncodingCache cache(job.output(), at::kFloat);
+        cache.addCaptions(session.pool(), encodingsOf(videoModel(*setup.model)).get().captions, samples.captions(),
+                          ignored);
         VERIFY_AT_MOST(errorIn("encode_text"), kWorstError);
-        for (std::vector<Sample>* each : {&samples.training, &samples.validation})
-            cache.addMedia(session.pool(), *each, ignored);
+        const LoadExample load =
+            setup.task.source->encode(samples, {&setup.job, &session.pool(), cache, {}, ignored, ignored});
         VERIFY_AT_MOST(errorIn("encode_media"), kWorstError);
 
         const Trainee trainee = traineeFor(setup.job, *setup.model, plan.precision);
         session.load(trainee, setup.job.optimizer);
-        session.evaluate(batchOf(SampleSchedule(samples, setup.job.draws, 0).validation(), *setup.model, cache));
+        session.evaluate(
+            batchOf(SampleSchedule(samples, setup.job.draws, 0).validation(), *setup.model, load, at::kFloat));
         VERIFY_AT_MOST(errorIn("validation"), kWorstError);
     }
 };

@@ -1,5 +1,6 @@
 #include "base/installation.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "models/api/video_model.h"
 #include "models/catalogue.h"
 #include "models/shared/umt5.h"
@@ -233,14 +234,14 @@ private Q_SLOTS:
     static void aDecoderThatDoesNotFitWorksInTiles() {
         const std::unique_ptr<Model> model = openModel({starterModelFolder()});
         const Frames clip = decodeFrames(scanDataset(starterDatasetFolder()).items.front().path, {5, 128, 192}, 16);
-        const Tensor latents = model->as<VideoModel>().encodeMedia(clip, {}).at("latents").unsqueeze(0);
+        const Tensor latents = videoModel(*model).encodeMedia(clip, {}).at("latents").unsqueeze(0);
         std::int64_t peak = 0;
         const auto decodeWithin = [&](std::int64_t capacity) {
             RankPool pool(simulatedRanks(1));
             simulator::setCapacity(0, capacity);
             Tensor video;
             pool.run([&](Rank& rank) {
-                video = model->as<VideoModel>().decode(latents, {rank.device});
+                video = videoModel(*model).decode(latents, {rank.device});
                 peak = rank.peakBytes();
             });
             return video;

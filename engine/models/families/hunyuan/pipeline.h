@@ -1,11 +1,12 @@
 #pragma once
 
 #include "models/api/family.h"
+#include "models/api/video_model.h"
 
 namespace danlu::hunyuan {
 
 // As in Family.
-std::unique_ptr<Model> open(const ModelFiles& files);
+std::unique_ptr<VideoModel> open(const ModelFiles& files);
 std::unique_ptr<Model> outline(const Release& release);
 
 }  // namespace danlu::hunyuan

@@ -18,7 +18,7 @@ Specimens specimens(const SpecimenScale& scale) {
     const Json clip{{"vocab_size", 256}, {"hidden_size", 128}, {"num_attention_heads", 2}, {"num_hidden_layers", 2}};
     // Attention is in the innermost level, which keeps its width.
     const Json vae{{"block_out_channels", {32, 32, 64, scale.isShort ? 64 : 512}}, {"layers_per_block", 1}};
-    const auto openSmall = [=]() -> std::shared_ptr<const Model> {
+    const auto openSmall = [=]() -> std::shared_ptr<const VideoModel> {
         const auto vaeConfig = VaeConfig::parse(vae);
         return open(withRandomParts({.family = "hunyuan"},
                                     {{kTransformer, {transformer, dit(DitConfig::parse(transformer))}},

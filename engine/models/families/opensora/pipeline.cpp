@@ -198,7 +198,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Model> open(const ModelFiles& files) {
+std::unique_ptr<VideoModel> open(const ModelFiles& files) {
     return std::make_unique<Pipeline>(files, files.config(kTransformer), files.config(kTextEncoder),
                                       files.config(kVae));
 }

@@ -6,7 +6,7 @@
 namespace danlu::opensora {
 
 /// Throws InputError if the parts do not fit together.
-std::unique_ptr<Model> open(const ModelFiles& files);
+std::unique_ptr<VideoModel> open(const ModelFiles& files);
 
 /// The released model, without weights.
 std::unique_ptr<Model> outline();

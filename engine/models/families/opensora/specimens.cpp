@@ -11,7 +11,7 @@ namespace danlu::opensora {
 Specimens specimens(const SpecimenScale& scale) {
     const Json transformer{{"hidden_size", 216}, {"num_heads", 3}, {"depth", 2}, {"caption_channels", kSmallT5Width}};
     const Json vae{{"block_out_channels", {32, 32, 64, scale.isShort ? 64 : 512}}, {"layers_per_block", 1}};
-    const auto openSmall = [=]() -> std::shared_ptr<const Model> {
+    const auto openSmall = [=]() -> std::shared_ptr<const VideoModel> {
         const auto vaeConfig = VaeConfig::parse(vae);
         return open(withRandomParts({.family = "opensora"},
                                     {{kTransformer, {transformer, dit(DitConfig::parse(transformer))}},

@@ -247,7 +247,7 @@ bool says720p(const std::string& name) {
 
 }  // namespace
 
-std::unique_ptr<Model> open(const ModelFiles& files) {
+std::unique_ptr<VideoModel> open(const ModelFiles& files) {
     std::map<std::string, Json> configs;
     for (const auto& [key, part] : files.parts) configs[key] = part.config;
     Design design = Design::parse(files.variant, configs, files.json("model_index.json"));

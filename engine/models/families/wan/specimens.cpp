@@ -43,7 +43,7 @@ Json smallWanConfigs() {
         {kTextEncoder, {{"vocab_size", 256}, {"d_model", 128}, {"d_ff", 256}, {"num_layers", 2}, {"num_heads", 2}}}};
 }
 
-std::unique_ptr<Model> openRandomWan(const std::string& variant, const Json& configs, const fs::path& scratch) {
+std::unique_ptr<VideoModel> openRandomWan(const std::string& variant, const Json& configs, const fs::path& scratch) {
     const ModelFiles files{
         .family = "wan", .variant = variant, .tokenizers = {{kTokenizer, writeLetterTokenizer(scratch)}}};
     return open(withRandomParts(files, wanParts(configs)));
@@ -60,7 +60,8 @@ Specimens specimens(const SpecimenScale& scale) {
                       {"num_attention_heads", 2},
                       {"patch_size", 14},
                       {"hidden_act", "gelu"}};
-    const auto openSmall = [scale](const std::string& variant, const Json& changes) -> std::shared_ptr<const Model> {
+    const auto openSmall = [scale](const std::string& variant,
+                                   const Json& changes) -> std::shared_ptr<const VideoModel> {
         Json configs = smallWanConfigs();
         configs.merge_patch(changes);
         return openRandomWan(variant, configs, scale.scratch);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/api/video_model.h"
 #include "models/specimens/specimen.h"
 
 namespace danlu::wan {
@@ -10,7 +11,7 @@ Specimens specimens(const SpecimenScale& scale);
 Json smallWanConfigs();
 
 /// `configs` are by component. The tokenizer is written into `scratch`.
-std::unique_ptr<Model> openRandomWan(const std::string& variant, const Json& configs, const fs::path& scratch);
+std::unique_ptr<VideoModel> openRandomWan(const std::string& variant, const Json& configs, const fs::path& scratch);
 
 /// Writes the same model as a diffusers folder in bf16, one tensor at a time.
 void writeRandomWan(const fs::path& folder, const Json& configs);

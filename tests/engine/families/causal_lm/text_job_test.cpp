@@ -50,7 +50,7 @@ class TextJobTests : public QObject {
         JobFile file;
         file.fill({{"model.path", model.string()}, {"preview.prompts", {"Which circle?"}}, {"preview.max_tokens", 12}});
         for (const std::string& setting : settings) file.assign(setting);
-        return sampleToFile({file, scratch / "reply.txt", lora}, [](std::int64_t, std::int64_t) {}).at("text");
+        return sampleToFile({file, scratch / "reply.txt", lora}, [](std::int64_t, std::int64_t) {}).text.value();
     }
 
     /// No reply has anything in common with another, so whichever is held out must get worse.
@@ -136,7 +136,7 @@ private Q_SLOTS:
             const JobSetup setup = JobSetup::from(job.settings({"data.path=texts", limit}));
             std::vector<std::int32_t> all;
             for (const Sample& part : collectSamples(setup.job, *setup.model).training)
-                all.insert(all.end(), part.passage.ids.begin() + 1, part.passage.ids.end());
+                all.insert(all.end(), part.text.value().passage.ids.begin() + 1, part.text.value().passage.ids.end());
             return all;
         };
         job.scratch().write("texts/a.txt",

@@ -3,12 +3,13 @@
 
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
+#include "helpers/typed_model.h"
 #include "models/catalogue.h"
 #include "models/families/causal_lm/chat_template.h"
 #include "nn/token_scores.h"
-#include "prepare/passages.h"
 #include "support/errors.h"
 #include "support/suite.h"
+#include "tasks/text/passages.h"
 
 namespace danlu::test {
 
@@ -21,7 +22,7 @@ class TextRowsTests : public QObject {
     static constexpr std::int64_t kEndOfTurn = 408;
 
     static std::vector<std::int64_t> targetsOf(const Model& model, const std::vector<Turn>& turns) {
-        const auto& text = model.as<TextModel>();
+        const auto& text = textModel(model);
         const Tensor all = text.encodePassage(text.tokenize(turns)).at("targets");
         const Tensor learnt = all.masked_select(all.ne(kNoTarget));
         return {learnt.const_data_ptr<std::int64_t>(), learnt.const_data_ptr<std::int64_t>() + learnt.numel()};
@@ -48,9 +49,9 @@ private Q_SLOTS:
     static void aMaskedReplyIsContextAndNoTarget() {
         const std::unique_ptr<Model> model = openModel({goldenFile("text_model")});
         std::vector<Turn> turns{{User, "Grass?"}, {Assistant, "Purple."}, {User, "Again."}, {Assistant, "Green."}};
-        const Passage plain = model->as<TextModel>().tokenize(turns);
+        const Passage plain = textModel(*model).tokenize(turns);
         turns[1].masked = true;
-        QCOMPARE(model->as<TextModel>().tokenize(turns).ids, plain.ids);
+        QCOMPARE(textModel(*model).tokenize(turns).ids, plain.ids);
         QCOMPARE(targetsOf(*model, turns), targetsOf(*model, {{User, "Other."}, {Assistant, "Green."}}));
         QCOMPARE(targetsOf(*model, turns).back(), kEndOfTurn);
     }
@@ -65,23 +66,23 @@ private Q_SLOTS:
         std::ranges::replace(expected, kEndOfTurn, kEndOfText);
         QCOMPARE(targetsOf(*base, turns), expected);
         // What it reads stays as the template writes it.
-        QCOMPARE(base->as<TextModel>().tokenize(turns).ids, instruct->as<TextModel>().tokenize(turns).ids);
-        QCOMPARE(base->as<TextModel>().noteOnEndings().value().code, "text.ends_with_own_token");
-        QVERIFY(!instruct->as<TextModel>().noteOnEndings());
+        QCOMPARE(textModel(*base).tokenize(turns).ids, textModel(*instruct).tokenize(turns).ids);
+        QCOMPARE(textModel(*base).noteOnEndings().value().code, "text.ends_with_own_token");
+        QVERIFY(!textModel(*instruct).noteOnEndings());
     }
 
     static void anExportNamesEveryTokenAtWhichDanluStops() {
         const Scratch scratch;
         const std::unique_ptr<Model> model = openModel({baseModelIn(scratch, "<|im_end|>")});
         QCOMPARE(targetsOf(*model, {{User, "Hi"}, {Assistant, "Hello."}}).back(), kEndOfTurn);
-        model->as<TextModel>().writeEndings(scratch.path());
+        textModel(*model).writeEndings(scratch.path());
         QCOMPARE(readJsonFile(scratch / "generation_config.json").at("eos_token_id"), Json({kEndOfText, kEndOfTurn}));
     }
 
     static void whatIsHeldOutIsNotLearntFromAnotherRow() {
         const std::unique_ptr<Model> model = openModel({goldenFile("text_model")});
         const auto sampleOf = [&](const std::vector<Turn>& turns) {
-            return Sample{.passage = model->as<TextModel>().tokenize(turns)};
+            return Sample{.text = SampleText{textModel(*model).tokenize(turns)}};
         };
         const std::vector<Turn> held{{User, "Grass?"}, {Assistant, "Green."}};
         const std::vector<Turn> otherQuestion{{User, "Leaves?"}, held[1]};
@@ -92,15 +93,15 @@ private Q_SLOTS:
         maskHeldOutPassages(set);
         longer[1].masked = true;
         QCOMPARE(set.training.size(), 2U);
-        QVERIFY(set.training[0].passage.learnt == sampleOf(longer).passage.learnt);
-        QVERIFY(set.training[1].passage.learnt == sampleOf(otherQuestion).passage.learnt);
+        QVERIFY(set.training[0].text.value().passage.learnt == sampleOf(longer).text.value().passage.learnt);
+        QVERIFY(set.training[1].text.value().passage.learnt == sampleOf(otherQuestion).text.value().passage.learnt);
         QCOMPARE(set.warnings, (std::vector{Message{"text.held_out_repeated", {{"count", 3}}}}));
 
         const std::vector<Turn> asSecondTurn{longer[2], longer[3], held[0], held[1]};
         Sample underAnotherSystem = sampleOf({{System, "Be brief."}, held[0], held[1]});
         set.validation = {sampleOf(held)};
         for (Sample* sample : {&underAnotherSystem, &set.validation.front()}) {
-            sample->isConversation = true;
+            sample->text.value().isConversation = true;
             sample->caption = held[0].text;
         }
         set.training = {sampleOf(asSecondTurn), underAnotherSystem};
@@ -108,7 +109,7 @@ private Q_SLOTS:
         std::vector<Turn> expected = asSecondTurn;
         expected.back().masked = true;
         QCOMPARE(set.training.size(), 1U);
-        QVERIFY(set.training[0].passage.learnt == sampleOf(expected).passage.learnt);
+        QVERIFY(set.training[0].text.value().passage.learnt == sampleOf(expected).text.value().passage.learnt);
 
         set.training = {sampleOf(held)};
         QCOMPARE(refusal([&] { maskHeldOutPassages(set); }).code, "held_out_takes_all");
@@ -133,7 +134,8 @@ private Q_SLOTS:
         const JobSetup setup = JobSetup::from(job.settings());
         const SampleSet set = collectSamples(setup.job, *setup.model);
         QCOMPARE(set.training.size(), 9U);
-        for (const Sample& sample : set.training) QVERIFY(sample.passage.ids != set.validation.at(0).passage.ids);
+        for (const Sample& sample : set.training)
+            QVERIFY(sample.text.value().passage.ids != set.validation.at(0).text.value().passage.ids);
 
         job.train();
         QCOMPARE(readJsonFile(job.output() / "export/generation_config.json").at("eos_token_id"),

@@ -1,5 +1,6 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "helpers/weight_fixtures.h"
 #include "models/catalogue.h"
 #include "models/families/cosyvoice/audio/onnx.h"
@@ -42,7 +43,7 @@ class CosyVoiceFilesTests : public QObject {
 
     /// With 1 added to each weight.
     static void exportChanged(const Model& model, const fs::path& folder, const std::map<std::string, Voice>& voices) {
-        model.as<VoiceModel>().writeFolder(
+        voiceModel(model).writeFolder(
             folder, [&](const std::string& name) { return model.trainable().weights->tensor(name) + 1; }, voices);
     }
 
@@ -152,13 +153,13 @@ private Q_SLOTS:
         exportChanged(*model, scratch / "export",
                       {{"A. Speaker", voice}, {"bare", {voice.vector, reference, "Hello."}}});
 
-        const std::map<std::string, Voice> voices = openModel({scratch / "export"})->as<VoiceModel>().voices();
+        const std::map<std::string, Voice> voices = voiceModel(*openModel({scratch / "export"})).voices();
         QCOMPARE(Json(keysOf(voices)), Json({"A. Speaker", "bare", "中文女"}));
         const Voice& added = voices.at("A. Speaker");
         QVERIFY(added.vector.equal(voice.vector) && voices.at("bare").reference.empty());
         for (const auto& [name, tensor] : reference) QVERIFY(added.reference.at(name).equal(tensor));
         QVERIFY(added.reference.at(cosyvoice::kTextTokens)
-                    .equal(model->as<VoiceModel>().encodeTranscript("Hello.").at(cosyvoice::kTextTokens)));
+                    .equal(voiceModel(*model).encodeTranscript("Hello.").at(cosyvoice::kTextTokens)));
         const TensorMap written = tensorsIn(scratch / "export/spk2info.pt");
         QVERIFY(written.at("中文女.embedding")
                     .equal(tensorsIn(goldenFile("cosyvoice/v1/spk2info.pt")).at("中文女.embedding")));
@@ -206,7 +207,7 @@ private Q_SLOTS:
         const std::unique_ptr<Model> model = openModel({goldenFile("cosyvoice/v1")});
         const auto placesBesideText = [&](const std::string& transcript) {
             const Example example{{{cosyvoice::kSpeechTokens, at::arange(9)}, {kSpeakerVector, at::ones({24})}},
-                                  model->as<VoiceModel>().encodeTranscript(transcript)};
+                                  voiceModel(*model).encodeTranscript(transcript)};
             return model->trainingInputs({&example, 1}, {}).at("order").size(1) -
                    example.text.at(cosyvoice::kTextTokens).numel();
         };

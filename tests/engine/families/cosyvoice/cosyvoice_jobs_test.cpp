@@ -1,14 +1,15 @@
 #include "helpers/plan_checks.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "helpers/voice_job.h"
 #include "helpers/weight_fixtures.h"
 #include "importers/import.h"
 #include "models/api/voice_model.h"
 #include "models/catalogue.h"
-#include "prepare/voices.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/suite.h"
+#include "tasks/speech/voices.h"
 
 namespace danlu::test {
 
@@ -67,7 +68,7 @@ private Q_SLOTS:
                                             "2", "--seed", "42", "--devices", "cpu", "--output", spoken});
         QVERIFY2(!report.contains("error"), report.dump().c_str());
         VERIFY_AT_MOST(largestError(heardIn(spoken), last), 0.002);
-        QVERIFY(openModel({job.output() / "export"})->as<VoiceModel>().voices().contains("小丹"));
+        QVERIFY(voiceModel(*openModel({job.output() / "export"})).voices().contains("小丹"));
 
         // A checkpoint brings its job's speakers, and says which network its LoRA is for.
         const Json adapted = askCommandLine({"sample", goldenFile(c10::str("cosyvoice/v", version)), "--lora",
@@ -86,7 +87,7 @@ private Q_SLOTS:
             all.insert(all.end(), settings.begin(), settings.end());
             fs::remove_all(job.output());
             job.train(all);
-            return openModel({job.output() / "export"})->as<VoiceModel>().voices();
+            return voiceModel(*openModel({job.output() / "export"})).voices();
         };
         for (const auto& [name, voice] : exportedWith({})) QVERIFY2(voice.reference.empty(), name.c_str());
         const Voices chosen = exportedWith({"export.reference=voices/0.wav"});
@@ -168,7 +169,7 @@ private Q_SLOTS:
         writeVoiceJob(job.scratch(), 2, 0.5);
         QCOMPARE(refusal([&] { job.train({"parallel.sequence=2"}); }).code, "sequence_split_unsupported");
         const std::unique_ptr<Model> model = openModel({goldenFile("cosyvoice/v2")});
-        QCOMPARE(refusal([&] { return model->as<VoiceModel>().speak({}, "?!", {}, {}, {}); }).code,
+        QCOMPARE(refusal([&] { return voiceModel(*model).speak({}, "?!", {}, {}, {}); }).code,
                  "cosyvoice_nothing_to_say");
     }
 };

@@ -1,5 +1,6 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "models/api/video_model.h"
 #include "models/catalogue.h"
 #include "models/families/hunyuan/text_encoders.h"
@@ -40,7 +41,7 @@ private Q_SLOTS:
     void captionsEqualThePipelines() {
         const auto captions = m_cases.at("captions").get<std::vector<std::string>>();
         simulator::reset();
-        const std::vector<TensorMap> encoded = m_model->as<VideoModel>().encodeTexts(captions, {simulator::device(1)});
+        const std::vector<TensorMap> encoded = videoModel(*m_model).encodeTexts(captions, {simulator::device(1)});
         for (std::size_t i = 0; i < captions.size(); ++i) {
             const TensorMap expected = under(m_golden, c10::str("caption.", i, "."));
             QCOMPARE(expected.size(), encoded[i].size());
@@ -92,12 +93,12 @@ private Q_SLOTS:
     void theOutlineEncodesAndDecodesShapesAlone() {
         const std::unique_ptr<Model> outline = openOrOutlineModel({"tencent/HunyuanVideo"});
         const Placement meta{at::kMeta, at::kBFloat16};
-        const TensorMap text = outline->as<VideoModel>().encodeTexts(std::array{std::string("a fox")}, meta).front();
+        const TensorMap text = videoModel(*outline).encodeTexts(std::array{std::string("a fox")}, meta).front();
         QCOMPARE(text.at("text").sizes(), at::IntArrayRef({256, 4096}));
         QCOMPARE(text.at("pooled").sizes(), at::IntArrayRef({768}));
-        const Tensor moments = outline->as<VideoModel>().encodeMedia({97, 272, 208}, meta).at("moments");
+        const Tensor moments = videoModel(*outline).encodeMedia({97, 272, 208}, meta).at("moments");
         QCOMPARE(moments.sizes(), at::IntArrayRef({32, 25, 34, 26}));
-        QCOMPARE(outline->as<VideoModel>().decode(moments.narrow(0, 0, 16).unsqueeze(0), meta).sizes(),
+        QCOMPARE(videoModel(*outline).decode(moments.narrow(0, 0, 16).unsqueeze(0), meta).sizes(),
                  at::IntArrayRef({3, 97, 272, 208}));
     }
 };

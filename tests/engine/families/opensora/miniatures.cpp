@@ -2,7 +2,7 @@
 #include "dataset/media/video_writer.h"
 #include "helpers/encoder_checks.h"
 #include "models/families/opensora/dit.h"
-#include "train/generation.h"
+#include "tasks/video/video_generator.h"
 
 namespace danlu::test {
 namespace {

@@ -3,13 +3,14 @@
 #include "helpers/plan_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "models/api/video_model.h"
 #include "models/catalogue.h"
 #include "runner/sampling.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/suite.h"
-#include "train/generation.h"
+#include "tasks/video/video_generator.h"
 
 namespace danlu::test {
 
@@ -48,10 +49,9 @@ private Q_SLOTS:
 
     static void theNetworkIsToldTheRateBeforeFramesWereSkipped() {
         const std::unique_ptr<Model> opened = openModel({model()});
-        const TensorMap text = opened->as<VideoModel>().encodeTexts(std::array<std::string, 1>{"a fox"}, {})[0];
+        const TensorMap text = videoModel(*opened).encodeTexts(std::array<std::string, 1>{"a fox"}, {})[0];
         const auto told = [&](int frames, int frameInterval) {
-            const TensorMap media =
-                opened->as<VideoModel>().encodeMedia(toFrames(at::zeros({3, frames, 18, 29}), 10), {});
+            const TensorMap media = videoModel(*opened).encodeMedia(toFrames(at::zeros({3, frames, 18, 29}), 10), {});
             const Example example{.media = media, .text = text, .sigma = 1, .frameInterval = frameInterval};
             const TensorMap inputs = opened->trainingInputs(std::span(&example, 1), {});
             const Tensor values = at::cat({inputs.at("format")[0], inputs.at("timestep")});

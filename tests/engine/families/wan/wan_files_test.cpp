@@ -1,6 +1,7 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "helpers/weight_fixtures.h"
 #include "models/api/video_model.h"
 #include "models/catalogue.h"
@@ -77,7 +78,7 @@ private Q_SLOTS:
         const std::unique_ptr<Model> outline = openOrOutlineModel({name});
         QVERIFY(declaredShapes(model->trainable().network) == declaredShapes(outline->trainable().network));
         QCOMPARE(model->defaults(false), outline->defaults(false));
-        QCOMPARE(model->as<VideoModel>().noiseShape({9, 64, 64}), outline->as<VideoModel>().noiseShape({9, 64, 64}));
+        QCOMPARE(videoModel(*model).noiseShape({9, 64, 64}), videoModel(*outline).noiseShape({9, 64, 64}));
 
         const Json original = shapes(list.toStdString());
         for (const auto& [module, shape] : adaptableModules(model->trainable().network)) {

@@ -1,6 +1,7 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
+#include "helpers/typed_model.h"
 #include "models/api/video_model.h"
 #include "models/catalogue.h"
 #include "models/families/wan/picture_coder.h"
@@ -32,7 +33,7 @@ class WanVariantTests : public QObject {
                 const Tensor rolled = pixels.roll(slot, 0).contiguous();
                 const std::span bytes(rolled.const_data_ptr<std::uint8_t>(), rolled.numel());
                 examples.push_back(
-                    {.media = model->as<VideoModel>().encodeMedia({9, 32, 64, 16, {bytes.begin(), bytes.end()}}, {}),
+                    {.media = videoModel(*model).encodeMedia({9, 32, 64, 16, {bytes.begin(), bytes.end()}}, {}),
                      .text = {{"text", of("text", slot)}},
                      .sigma = expected.at("sigma")[slot].item<double>(),
                      .random = Random(slot),
@@ -46,7 +47,7 @@ class WanVariantTests : public QObject {
         [[nodiscard]] TensorMap inputs(int slot, const Tensor& noise, at::Device device) const {
             const Example& example = examples[slot];
             wan::StartFrames start = wan::stackStarts({&example.media, 1});
-            if (model->as<VideoModel>().startImage() == StartImage::Optional) {
+            if (videoModel(*model).startImage() == StartImage::Optional) {
                 start.held_B = at::full({1}, std::ssize(example.heldFrames), at::kFloat);
             }
             return wan::flowInputs(config, example.media.at("latents").unsqueeze(0), noise.unsqueeze(0),

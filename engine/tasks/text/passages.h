@@ -10,7 +10,7 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
                  const Progress& progress);
 
 /// Once samples are held out: stops the training samples from learning a held-out text, or a held-out reply to the same
-/// question, and drops those that then teach nothing. Does nothing to clips and recordings. Throws InputError.
+/// question, and drops those that then teach nothing. Throws InputError.
 void maskHeldOutPassages(SampleSet& set);
 
 }  // namespace danlu

@@ -1,4 +1,4 @@
-#include "prepare/passages.h"
+#include "tasks/text/passages.h"
 
 #include <unordered_map>
 
@@ -41,7 +41,7 @@ struct Exchange {
 };
 
 std::vector<Exchange> exchangesOf(const Sample& sample) {
-    const Passage& passage = sample.passage;
+    const Passage& passage = sample.text.value().passage;
     std::vector<Exchange> exchanges;
     for (int start = 0, end = 0; start < passage.length(); start = end) {
         int first = start;
@@ -50,7 +50,7 @@ std::vector<Exchange> exchangesOf(const Sample& sample) {
         if (first == end) continue;
         exchanges.push_back({first, end, checksumOf(toLine(passage.part(first, end - first).ids)),
                              passage.part(start, first - start).ids,
-                             start == 0 && sample.isConversation ? sample.caption : ""});
+                             start == 0 && sample.text.value().isConversation ? sample.caption : ""});
     }
     return exchanges;
 }
@@ -70,17 +70,19 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
         const Turn prompt = promptOf(item.text->turns);
         const auto add = [&](Passage passage) {
             const std::string content = checksumOf(toLine({passage.ids, passage.learnt}));
-            set.training.push_back({.path = item.path,
-                                    .caption = prompt.text,
-                                    .bucket = bucketOfLength(passage.length()),
-                                    .repeats = source.repeats,
-                                    .content = content,
-                                    .dataset = source.path,
-                                    .length = passage.length(),
-                                    .row = row,
-                                    .heldOut = item.marks.heldOut,
-                                    .isConversation = prompt.role == Turn::Role::User,
-                                    .passage = std::move(passage)});
+            set.training.push_back(
+                {.path = item.path,
+                 .label = c10::str(item.path.filename().string(), " #", row + 1),
+                 .dataset = source.path,
+                 // Each passage is an item and goes by its tokens, since one book may be all there is.
+                 .item = {content},
+                 .heldOut = item.marks.heldOut,
+                 .caption = prompt.text,
+                 .bucket = bucketOfLength(passage.length()),
+                 .length = passage.length(),
+                 .repeats = source.repeats,
+                 .text = SampleText{std::move(passage), prompt.role == Turn::Role::User},
+                 .content = content});
         };
         if (item.text->isDocument()) {
             // Neighbours share a token, so that every one is predicted once.
@@ -98,7 +100,7 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
         return Json{{"path", source.path.string()}, {"count", count}, {"limit", source.maxTokens}};
     };
     const bool chats = std::any_of(set.training.begin() + static_cast<std::ptrdiff_t>(before), set.training.end(),
-                                   [](const Sample& sample) { return sample.isConversation; });
+                                   [](const Sample& sample) { return sample.text.value().isConversation; });
     const std::optional<Message> note = chats ? model.noteOnEndings() : std::nullopt;
     if (note && std::ranges::count(set.warnings, *note) == 0) set.warnings.push_back(*note);
     if (set.training.size() == before) throw InputError("text.replies_past_limit", about(unanswered));
@@ -114,7 +116,7 @@ void maskHeldOutPassages(SampleSet& set) {
     if (held.empty()) return;
     int repeats = 0;
     for (Sample& sample : set.training) {
-        std::vector<bool>& learnt = sample.passage.learnt;
+        std::vector<bool>& learnt = sample.text.value().passage.learnt;
         bool isRepeat = false;
         for (const Exchange& exchange : exchangesOf(sample)) {
             const auto alike = held.find(exchange.replyChecksum);
@@ -124,10 +126,10 @@ void maskHeldOutPassages(SampleSet& set) {
             std::fill(learnt.begin() + exchange.first, learnt.begin() + exchange.end, false);
             isRepeat = true;
         }
-        if (isRepeat) sample.content = checksumOf(toLine({sample.passage.ids, learnt}));
+        if (isRepeat) sample.content = checksumOf(toLine({sample.text.value().passage.ids, learnt}));
         repeats += isRepeat ? 1 : 0;
     }
-    std::erase_if(set.training, [](const Sample& sample) { return !sample.passage.teaches(); });
+    std::erase_if(set.training, [](const Sample& sample) { return !sample.text.value().passage.teaches(); });
     if (set.training.empty()) throw InputError("held_out_takes_all");
     if (repeats > 0) set.warnings.push_back({"text.held_out_repeated", {{"count", repeats}}});
 }

@@ -1,4 +1,4 @@
-#include "prepare/voices.h"
+#include "tasks/speech/voices.h"
 
 #include "base/error.h"
 #include "weights/safetensors.h"
@@ -17,21 +17,21 @@ std::string textOf(const Tensor& bytes) {
     return bytes.numel() == 0 ? "" : std::string(static_cast<const char*>(bytes.const_data_ptr()), bytes.nbytes());
 }
 
-Voice voiceOfReference(const SamplingSettings& settings, const VoiceModel& model) {
-    const Sound sound = decodeSound(settings.reference, 0, kLongestRecordingSeconds + 1);
+Voice voiceOfReference(const VoiceChoice& choice, const VoiceModel& model) {
+    const Sound sound = decodeSound(choice.reference, 0, kLongestRecordingSeconds + 1);
     if (sound.seconds() > kLongestRecordingSeconds) {
-        throw InputError("reference_too_long", {{"path", settings.reference.string()},
-                                                {"limit", static_cast<int>(kLongestRecordingSeconds)}});
+        throw InputError("reference_too_long",
+                         {{"path", choice.reference.string()}, {"limit", static_cast<int>(kLongestRecordingSeconds)}});
     }
     const TensorMap encoded = model.encodeRecording(sound);
-    return {encoded.at(kSpeakerVector), encoded, settings.referenceText};
+    return {encoded.at(kSpeakerVector), encoded, choice.referenceText};
 }
 
 }  // namespace
 
 std::string mainSpeaker(const SampleSet& samples) {
     std::map<std::string, int> counts;
-    for (const Sample& sample : samples.training) ++counts[sample.speaker];
+    for (const Sample& sample : samples.training) ++counts[sample.sound.value().speaker];
     return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
@@ -40,46 +40,38 @@ const Sample* typicalRecording(const SampleSet& samples, const std::string& spea
     const Sample* best = nullptr;
     for (const std::vector<Sample>* set : {&samples.training, &samples.validation}) {
         for (const Sample& sample : *set) {
-            const auto distance = [](const Sample& each) { return std::abs(each.length - kBestLength); };
-            if (sample.speaker == speaker && (best == nullptr || distance(sample) < distance(*best))) best = &sample;
+            const auto distance = [](const Sample& each) { return std::abs(each.length.value() - kBestLength); };
+            if (sample.sound.value().speaker == speaker && (best == nullptr || distance(sample) < distance(*best)))
+                best = &sample;
         }
         if (best != nullptr) break;
     }
     return best;
 }
 
-Voices gatherVoices(SampleSet& samples) {
+void averageSpeakerVectors(SampleSet& samples) {
     std::map<std::string, std::vector<Sample*>> bySpeaker;
     for (std::vector<Sample>* set : {&samples.training, &samples.validation}) {
-        for (Sample& sample : *set) bySpeaker[sample.speaker].push_back(&sample);
+        for (Sample& sample : *set) bySpeaker[sample.sound.value().speaker].push_back(&sample);
     }
-    Voices voices;
     for (const auto& [speaker, own] : bySpeaker) {
         Tensor sum = at::zeros({}, at::kDouble);
         for (const Sample* sample : own)
             sum = sum + openSafetensors(sample->cached)->tensor(kSpeakerVector).to(at::kDouble);
         const Tensor mean = (sum / std::ssize(own)).to(at::kFloat);
-        for (Sample* sample : own) sample->speakerVector = mean;
-        voices[speaker] = {mean};
+        for (Sample* sample : own) sample->sound.value().speakerVector = mean;
     }
-    return voices;
 }
 
-void addExportReference(Voices& voices, const Job& job, const VoiceModel& model) {
-    const fs::path& chosen = job.exporting.reference;
-    if (chosen.empty()) return;
-    const SampleSet samples = collectSamples(job, model);
+Voices voicesOf(const SampleSet& samples) {
+    Voices voices;
     for (const std::vector<Sample>* set : {&samples.training, &samples.validation}) {
         for (const Sample& sample : *set) {
-            std::error_code absent;
-            if (!fs::equivalent(sample.path, chosen, absent) || !voices.contains(sample.speaker)) continue;
-            Voice& voice = voices.at(sample.speaker);
-            voice = {voice.vector, model.encodeRecording(decodeSound(sample.path, sample.startSeconds, sample.seconds)),
-                     sample.caption, true};
-            return;
+            const SampleSound& track = sample.sound.value();
+            voices.try_emplace(track.speaker, Voice{track.speakerVector});
         }
     }
-    throw InputError("export.reference_unknown", {{"path", chosen.string()}});
+    return voices;
 }
 
 void saveVoices(const fs::path& file, const Voices& voices) {
@@ -114,19 +106,19 @@ Voices loadVoices(const fs::path& file) try {
     throw InputError("voices_unreadable", {{"path", file.string()}});
 }
 
-Voice chooseVoice(const SamplingSettings& settings, const VoiceModel& model, const Voices& trained) {
-    if (!settings.reference.empty()) return voiceOfReference(settings, model);
-    if (!settings.referenceText.empty()) throw InputError("reference_text_alone");
+Voice chooseVoice(const VoiceChoice& choice, const VoiceModel& model, const Voices& trained) {
+    if (!choice.reference.empty()) return voiceOfReference(choice, model);
+    if (!choice.referenceText.empty()) throw InputError("reference_text_alone");
     Voices known = model.voices();
     // Without its reference, so that what is heard is what was learnt.
     for (const auto& [name, voice] : trained) known[name] = {voice.vector};
     if (known.empty()) throw InputError("speaker_needed");
     const auto chosen =
-        known.find(settings.speaker.empty() ? (trained.empty() ? known : trained).begin()->first : settings.speaker);
+        known.find(choice.speaker.empty() ? (trained.empty() ? known : trained).begin()->first : choice.speaker);
     if (chosen != known.end()) return chosen->second;
     Json names = Json::array();
     for (const auto& entry : known) names.push_back(entry.first);
-    throw InputError("speaker_unknown", {{"name", settings.speaker}, {"choices", names}});
+    throw InputError("speaker_unknown", {{"name", choice.speaker}, {"choices", names}});
 }
 
 }  // namespace danlu

@@ -1,0 +1,113 @@
+#include "runner/training/checkpointer.h"
+
+#include "protocol/results.h"
+#include "runner/exporting.h"
+#include "runner/training/resume.h"
+
+namespace danlu {
+
+Checkpointer::Checkpointer(const PreparedJob& prepared, JobChannel& channel, std::optional<Checkpoint> latest)
+    : m_prepared(&prepared),
+      m_channel(&channel),
+      m_store(channel.folder().checkpoints()),
+      m_latest(std::move(latest)) {}
+
+void Checkpointer::restore() const {
+    Session& session = m_prepared->deployment.session();
+    m_channel->report("load", 0, 1);
+    session.load(m_prepared->trainee, m_prepared->job().optimizer);
+    if (m_latest) session.run([&](Rank& rank, Trainer& trainer) { m_latest->restore(trainer, rank); });
+    m_prepared->modelWatch.requireUnchanged();
+    m_channel->report("load", 1, 1);
+}
+
+void Checkpointer::fallBack() {
+    const PreparedJob& prepared = *m_prepared;
+    m_latest = startRun(prepared.setup, prepared.identity, prepared.steps, prepared.deployment.processes(), *m_channel)
+                   .checkpoint;
+}
+
+void Checkpointer::beginSaving(int step, Json notes) {
+    finishSaving();
+    if (step == savedStep()) return;
+    const Processes& processes = m_prepared->deployment.processes();
+    Session& session = m_prepared->deployment.session();
+    m_channel->report("save", 0, 1);
+    notes.update({{"identity", m_prepared->identity},
+                  {"provenance", m_prepared->provenance.record()},
+                  {"dataset", datasetFingerprint(m_prepared->samples.training)}});
+    std::shared_ptr<PartialFolder> folder;
+    processes.onLeader("save", [&] {
+        reportPruned(m_prepared->room.makeForCheckpoint());
+        folder = std::make_shared<PartialFolder>(m_store.folderOf(step));
+    });
+    // Only rank 0 writes, but every rank sends it its shards.
+    std::shared_ptr<SafetensorsWriter> state;
+    session.run([&](Rank& rank, Trainer& trainer) {
+        if (auto writer = handOverTrainingState(folder ? folder->path() : "", trainer, rank)) state = std::move(writer);
+    });
+    m_channel->report("save", 1, 1);
+
+    // The job's file is read here, since a command may change it while the other thread runs.
+    const auto commit = [this, folder, state, step, prunes = m_prepared->setup.file.has("train.keep_checkpoints"),
+                         record = checkpointRecord(step, session.firstTrainer(), notes)] {
+        state->commit();
+        return seal(step, *folder, record, prunes);
+    };
+    if (processes.count() == 1) {
+        m_saving = std::async(std::launch::async, commit);
+        return;
+    }
+    // Processes must agree on their latest checkpoint at every step, so they wait for it.
+    processes.onLeader("seal", commit);
+    m_latest = Checkpoint(m_store.folderOf(step));
+}
+
+Checkpoint Checkpointer::seal(int step, PartialFolder& folder, const Json& record, bool prunes) const {
+    const Job& job = m_prepared->job();
+    const Task& task = m_prepared->setup.task;
+    const fs::path path = folder.path();
+    if (job.adapter)
+        task.exporter->writeAdapters({*task.model, m_prepared->trainee, {finalWeights(path)}}, path, false);
+    sealCheckpoint(path, record);
+    folder.commit();
+    if (prunes) m_store.prune(job.keepCheckpoints, job.exporting.best);
+    m_channel->send(CheckpointSaved{step, m_channel->relative(m_store.folderOf(step))});
+    return Checkpoint(m_store.folderOf(step));
+}
+
+void Checkpointer::finishSaving() {
+    if (m_saving.valid()) m_latest = m_saving.get();
+}
+
+void Checkpointer::finishSavingIfReady() {
+    if (m_saving.valid() && m_saving.wait_for(std::chrono::seconds(0)) == std::future_status::ready) finishSaving();
+}
+
+void Checkpointer::reportPruned(const std::vector<int>& steps) const {
+    if (steps.empty()) return;
+    m_channel->warn({m_prepared->job().adapter ? "states_gave_way" : "checkpoints_gave_way", {{"steps", steps}}});
+}
+
+void Checkpointer::publish() const {
+    const Job& job = m_prepared->job();
+    const Task& task = m_prepared->setup.task;
+    m_channel->report("export", 0, 1);
+    reportPruned(m_prepared->room.makeForResult());
+    const std::vector<Checkpoint> chosen = checkpointsToExport(job.exporting, m_store, m_latest.value());
+    const Finetune finetune = finetuneOf(job, *task.model, m_prepared->trainee, chosen);
+    const Publication published =
+        publishResult(m_channel->folder(), savedStep(), stepsOf(chosen), [&](const fs::path& folder) {
+            m_prepared->writeExport(finetune, folder);
+            if (!task.exporter->staysAnAdapter(job)) m_prepared->modelWatch.requireUnchanged();
+        });
+    for (const fs::path& file : published.setAside) m_channel->warn({"file_set_aside", {{"path", file.string()}}});
+    m_channel->report("export", 1, 1);
+    m_channel->send(
+        RunFinished{.step = savedStep(),
+                    .path = m_channel->relative(task.exporter->resultIn(m_channel->folder().exported(), job)),
+                    .fromSteps = stepsOf(chosen),
+                    .result = m_channel->relative(published.result.folder)});
+}
+
+}  // namespace danlu

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "runner/training/deployment.h"
+#include "runner/training/disk_room.h"
+#include "runner/training/model_watch.h"
+#include "runner/training/previews.h"
+#include "runner/training/provenance.h"
+
+namespace danlu {
+
+/// A job that is scanned, planned, checked against its checkpoint and encoded, so that only training is left.
+struct PreparedJob {
+    JobSetup setup;
+    ModelWatch modelWatch;
+    /// What jobIdentity says of it.
+    Json identity;
+    SampleSet samples;
+    Trainee trainee;
+    Provenance provenance;
+    DiskRoom room;
+    EncodingCache cache;
+    LoadExample loadExample;
+    /// The step at which it ends.
+    int steps = 0;
+    /// Null except in the leading process, which alone exports.
+    WriteExport writeExport;
+    /// It comes last, so that the ranks end before the model that they read.
+    Deployment deployment;
+
+    [[nodiscard]] const Job& job() const { return setup.job; }
+    [[nodiscard]] Batch batchOf(std::vector<Draw> draws) const;
+    [[nodiscard]] Previews previews(JobChannel& channel) const { return {setup, samples, cache, channel}; }
+    /// Encodes what has gone from the cache. This may leave out samples, so a schedule must be made anew.
+    void encodeAgain(JobChannel& channel);
+};
+
+/// Where a run begins.
+struct StartingPoint {
+    /// What jobIdentity says of the job.
+    Json identity;
+    /// The model's files as they were when that was taken.
+    ModelWatch modelWatch;
+    std::optional<Checkpoint> checkpoint;
+
+    [[nodiscard]] int step() const { return checkpoint ? checkpoint->step() : 0; }
+};
+
+/// Finds the newest intact checkpoint, and sends the `started` event, in which the job has so many `steps`. Throws
+/// InputError if the checkpoint is of another model or method.
+StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Processes& processes,
+                       JobChannel& channel);
+
+/// Throws InputError for a job that cannot run, and Stopped if the user asks for that meanwhile.
+PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions pool, JobChannel& channel,
+                       const DiskRoom::FreeBytes& freeBytes);
+
+}  // namespace danlu

@@ -1,0 +1,1 @@
+danlu_tensor_layer(tasks USES danlu_train danlu_protocol)

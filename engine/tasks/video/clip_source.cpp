@@ -1,0 +1,125 @@
+#include "tasks/video/clip_source.h"
+
+#include "dataset/buckets/resolutions.h"
+#include "dataset/data_defaults.h"
+#include "tasks/video/clip_advice.h"
+#include "tasks/video/video_goals.h"
+
+namespace danlu {
+namespace {
+
+bool windowsOverlap(const Sample& one, const Sample& other) {
+    const auto endOf = [](const Sample& clip) {
+        return clip.startSeconds + clip.bucket.frames / clip.picture.value().fps;
+    };
+    return one.startSeconds < endOf(other) && other.startSeconds < endOf(one);
+}
+
+Bucket largestBucketOf(const BucketRule& rule, const Geometry& geometry) {
+    const auto resolution = std::ranges::find(allResolutions(), rule.resolution, &Resolution::name);
+    const Resolution::Size size =
+        std::ranges::max(resolution->sizes, {}, [](const Resolution::Size& each) { return each.height * each.width; });
+    const int step = geometry.trimsSides ? 1 : geometry.sideMultiple;
+    return {(rule.frames - 1) / geometry.frameStride * geometry.frameStride + 1, size.height / step * step,
+            size.width / step * step};
+}
+
+class ClipSource final : public SampleSource {
+public:
+    ClipSource(const VideoModel& model, LazyVideoEncodings encodings)
+        : m_model(&model), m_encodings(std::move(encodings)) {}
+
+    [[nodiscard]] Json fitDefaults(Json defaults, const JobFile& file) const override {
+        const Geometry geometry = m_model->geometry();
+        return cappedByDatasets(defaultsForGoal(std::move(defaults), file, geometry), file, geometry);
+    }
+
+    void addSamples(SampleSet& set, const Dataset& dataset, const DataSource& source,
+                    const Progress& /*progress*/) const override {
+        for (const DatasetItem& item : dataset.items) {
+            if (!item.usable) continue;
+            const std::size_t first = set.training.size();
+            for (const Window& window : item.usage.windows) {
+                Sample& sample = set.training.emplace_back(sampleOfWindow(item, window, source));
+                sample.picture = {item.usage.fps, source.frameInterval};
+                if (sample.chance) sample.chance->item = first;
+            }
+        }
+    }
+
+    void finish(SampleSet& set) const override {
+        dropCopiesOfHeldOut(set, windowsOverlap);
+        const auto stills = std::ranges::count(set.training, 1, [](const Sample& each) { return each.bucket.frames; });
+        if (stills > 0 && m_model->startImage() == StartImage::Required)
+            set.warnings.push_back({"start_of_still", {{"count", stills}}});
+    }
+
+    LoadExample encode(SampleSet& set, const EncodingContext& context) const override {
+        const VideoEncodings& encodings = m_encodings.get();
+        std::vector<std::string> captions = set.captions();
+        if (context.job->draws.captionDropout > 0) captions.emplace_back();
+        std::ranges::copy(context.previewCaptions, std::back_inserter(captions));
+        context.cache.addCaptions(*context.pool, encodings.captions, std::move(captions), context.captionProgress);
+        encodeMedia(set, encodings.clips, context);
+        return [model = m_model, cache = context.cache, encoding = encodings.captions](const Draw& draw) {
+            const Sample& sample = *draw.sample;
+            const bool isBlank = draw.dropsCaption && !model->hasNullCaption();
+            Example example =
+                exampleOf(draw, EncodingCache::media(sample), cache.caption(encoding, isBlank ? "" : sample.caption));
+            example.heldFrames = draw.heldFrames;
+            example.frameInterval = sample.picture.value().frameInterval;
+            example.dropsCaption = draw.dropsCaption && !isBlank;
+            return example;
+        };
+    }
+
+    [[nodiscard]] SampleSet nominal(const Job& job) const override {
+        constexpr int kCaptionWords = 512;
+        const std::string caption = nominalCaption(kCaptionWords);
+        const Geometry geometry = m_model->geometry();
+        const DataSource& source = job.data.front();
+        SampleSet set;
+        for (const BucketRule& rule : source.bucketRules) {
+            if (rule.keep == 0) continue;
+            set.training.push_back({.caption = caption,
+                                    .bucket = largestBucketOf(rule, geometry),
+                                    .chance = BucketChance{.batch = rule.batch}});
+        }
+        if (set.training.empty()) {
+            const PictureTrack ample{.width = source.width,
+                                     .height = source.height,
+                                     .frames = source.frames,
+                                     .seconds = (source.frames + 1) / source.fps};
+            set.training.push_back({.caption = caption, .bucket = chooseBucket(ample, source, geometry)});
+        }
+        set.validation.assign(job.validationSamples, set.largest());
+        return set;
+    }
+
+    [[nodiscard]] EncodingNeeds encodingNeeds() const override {
+        const auto captions = [model = m_model](std::span<const std::string> texts, const Placement& placement) {
+            std::ignore = model->encodeTexts(texts, placement);
+        };
+        const auto media = [model = m_model](const Bucket& bucket, const Placement& placement) {
+            const Frames withoutPixels{bucket.frames, bucket.height, bucket.width, 1};
+            std::ignore = model->encodeMedia(withoutPixels, placement);
+        };
+        return {.onDevice = DeviceEncoders{captions, media}};
+    }
+
+    [[nodiscard]] std::vector<PlanAdvice> adviseSmaller(const Shortfall& shortfall) const override {
+        return adviseSmallerClips(shortfall, m_model->geometry());
+    }
+
+private:
+    const VideoModel* m_model;
+    LazyVideoEncodings m_encodings;
+};
+
+}  // namespace
+
+std::unique_ptr<SampleSource> makeClipSource(const VideoModel& model, LazyVideoEncodings encodings) {
+    return std::make_unique<ClipSource>(model, std::move(encodings));
+}
+
+}  // namespace danlu

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <future>
+
+#include "models/api/video_model.h"
+#include "prepare/encoding_cache.h"
+
+namespace danlu {
+
+/// How a video model's captions and clips get into the cache.
+struct VideoEncodings {
+    CaptionEncoding captions;
+    MediaEncoding clips;
+};
+
+/// Their identities are read from the encoders' weights, which a model that is only planned for does not have. So
+/// they are made when they are first asked for, and once.
+using LazyVideoEncodings = std::shared_future<VideoEncodings>;
+
+LazyVideoEncodings encodingsOf(const VideoModel& model);
+
+}  // namespace danlu

@@ -1,0 +1,209 @@
+#include "tasks/video/video_generator.h"
+
+#include "base/error.h"
+#include "dataset/media/video_writer.h"
+#include "tasks/video/denoising.h"
+#include "weights/checksum.h"
+
+namespace danlu {
+namespace {
+
+/// The `sample` command writes the decoded values themselves to a file of this kind, to compare with other programs.
+constexpr const char* kTensorExtension = ".safetensors";
+
+Tensor readNoise(const fs::path& file, const VideoModel& model) {
+    const TensorMap stored = loadSafetensors(file);
+    const auto found = stored.find("noise");
+    const int side = model.geometry().sideMultiple;
+    if (found == stored.end() || found->second.dim() != std::ssize(model.noiseShape({1, side, side})))
+        throw InputError("noise_missing", {{"path", file.string()}});
+    return found->second.to(at::kFloat);
+}
+
+class VideoGenerator final : public Generator {
+public:
+    VideoGenerator(const VideoModel& model, LazyVideoEncodings encodings)
+        : Generator(".mp4"), m_model(&model), m_encodings(std::move(encodings)) {}
+
+    [[nodiscard]] Json defaultsFor(const SampleSet& samples) const override {
+        const bool allStills =
+            std::ranges::all_of(samples.training, [](const Sample& each) { return each.bucket.frames == 1; });
+        // Where the first frame is given, a still preview would show nothing else.
+        return allStills && !needsStart() ? Json{{"preview.frames", 1}} : Json::object();
+    }
+
+    std::string completeSettings(JobFile& settings, const SampleSet& samples) const override {
+        if (settings.has("preview.image")) std::ignore = readStartImage({.settings = &settings});
+        return samples.training.front().caption;
+    }
+
+    void acceptFiles(const fs::path& output, const fs::path& noise, JobFile& settings) const override {
+        if (output.extension() != kTensorExtension) checkVideoExtension(output);
+        if (noise.empty()) return;
+        // The noise decides the size of the video, unless a size was asked for as well.
+        const Tensor stored = readNoise(noise, *m_model);
+        const Geometry geometry = m_model->geometry();
+        const Shape smallest = m_model->noiseShape({1, geometry.sideMultiple, geometry.sideMultiple});
+        settings.fill({{"preview.frames", (stored.size(1) - 1) * geometry.frameStride + 1},
+                       {"preview.height", stored.size(2) / smallest[2] * geometry.sideMultiple},
+                       {"preview.width", stored.size(3) / smallest[3] * geometry.sideMultiple}});
+    }
+
+    [[nodiscard]] std::vector<std::string> captionsOf(const GenerationRequest& request) const override {
+        std::vector<std::string> captions = request.prompts;
+        captions.push_back(request.settings->values().value("preview.negative", ""));
+        return captions;
+    }
+
+    Generation prepare(const GenerationRequest& request, RankPool& pool) const override {
+        VideoSampling settings = samplingOf(*request.settings);
+        if (request.isBrief) settings.steps = 1;
+        const std::optional<Frames> picture = readStartImage(request);
+        DenoisingInputs inputs{.noise = noiseFor(request, settings)};
+        inputs.prompts = encodeCaptions(request, pool);
+        inputs.negative = inputs.prompts.back();
+        inputs.prompts.pop_back();
+        if (picture) inputs.start = encodeStart(*picture, settings.frames, request, pool);
+
+        const auto run = [model = m_model, settings, inputs, type = request.computeType](
+                             Rank& rank, Executor& executor, const FileOfPrompt& fileOf, const Progress& progress) {
+            denoiseAll(*model, settings, inputs, type, rank, executor, progress, [&](int prompt, const Tensor& video) {
+                if (!fileOf) return;
+                const fs::path file = fileOf(prompt);
+                if (file.extension() == kTensorExtension) return saveSafetensors(file, {{"video", video}});
+                writeVideo(file, toFrames(video, settings.fps));
+            });
+        };
+        const auto describe = [settings](const fs::path& file) {
+            return GeneratedFile{
+                .path = file, .picture = PictureFacts{settings.width, settings.height, settings.frames, settings.fps}};
+        };
+        return {.run = run, .describe = describe};
+    }
+
+    [[nodiscard]] GenerationOutline outline(const JobFile& file,
+                                            const std::vector<std::string>& prompts) const override {
+        const VideoSampling settings = samplingOf(file);
+        const bool hasStart =
+            needsStart() || (m_model->startImage() == StartImage::Optional && file.has("preview.image"));
+        const auto imagine = [model = m_model, settings, hasStart](const Bucket& size, const TensorMap& caption,
+                                                                   const Placement& placement) {
+            VideoSampling resized = settings;
+            std::tie(resized.frames, resized.height, resized.width) = std::tie(size.frames, size.height, size.width);
+            return imagineDenoising(*model, resized, caption, hasStart, placement);
+        };
+        const auto imagineDecoding = [model = m_model, size = settings.size()](const Placement& placement) {
+            Shape shape = model->noiseShape(size);
+            shape.insert(shape.begin(), 1);
+            std::ignore = model->decode(at::empty(shape, placement.device), placement);
+        };
+        return {.size = settings.size(),
+                .prompts = std::max(1, static_cast<int>(prompts.size())),
+                .passes = settings.steps * m_model->passesPerStep(settings),
+                .pass = m_model->workload(settings.size()),
+                .imagine = imagine,
+                .imagineDecoding = imagineDecoding};
+    }
+
+private:
+    [[nodiscard]] bool needsStart() const { return m_model->startImage() == StartImage::Required; }
+
+    /// The size is the nearest at or below the wanted one that the model accepts.
+    [[nodiscard]] VideoSampling samplingOf(const JobFile& file) const {
+        const Json& values = file.values();
+        const Geometry geometry = m_model->geometry();
+        const auto side = [&](int wanted) {
+            return std::max(1, wanted / geometry.sideMultiple) * geometry.sideMultiple;
+        };
+        VideoSampling settings{
+            .width = side(file.at("preview.width")),
+            .height = side(file.at("preview.height")),
+            .frames = (file.at("preview.frames").get<int>() - 1) / geometry.frameStride * geometry.frameStride + 1,
+            .fps = values.value("data.fps", 0.0),
+            .steps = values.value("preview.steps", 0),
+            .guidance = values.value("preview.guidance", 0.0),
+            .shift = values.value("preview.shift", 0.0),
+            .seed = file.at("preview.seed"),
+            .frameInterval = values.value("data.frame_interval", 0)};
+        if (file.has("preview.low_noise_guidance"))
+            settings.lowNoiseGuidance = file.at("preview.low_noise_guidance").get<double>();
+        return settings;
+    }
+
+    /// A job whose model needs a start image and that names none takes the first frame of one of its clips.
+    [[nodiscard]] std::optional<Frames> readStartImage(const GenerationRequest& request) const {
+        fs::path image = request.settings->values().value("preview.image", "");
+        if (image.empty() && !needsStart()) return std::nullopt;
+        if (image.empty() && request.samples == nullptr) throw InputError("start_image_needed");
+        if (image.empty()) image = firstStillThere(*request.samples).path;
+        if (m_model->startImage() == StartImage::Unused)
+            throw InputError("start_image_unused", {{"path", image.string()}});
+        const VideoSampling settings = samplingOf(*request.settings);
+        return decodeFrames(image, {1, settings.height, settings.width}, 0);
+    }
+
+    [[nodiscard]] Tensor noiseFor(const GenerationRequest& request, const VideoSampling& settings) const {
+        const Shape wanted = m_model->noiseShape(settings.size());
+        if (request.noise.empty()) return Random(settings.seed).normal(wanted);
+        Tensor noise = readNoise(request.noise, *m_model);
+        if (noise.sizes().vec() == wanted) return noise;
+        throw InputError("noise_misfit",
+                         {{"path", request.noise.string()}, {"found", noise.sizes().vec()}, {"wanted", wanted}});
+    }
+
+    /// The prompts, and last the negative prompt.
+    std::vector<TensorMap> encodeCaptions(const GenerationRequest& request, RankPool& pool) const {
+        const std::vector<std::string> captions = captionsOf(request);
+        std::vector<TensorMap> encoded;
+        if (request.cache == nullptr) {
+            onFirstRank(request, pool,
+                        [&](const Placement& placement) { encoded = m_model->encodeTexts(captions, placement); });
+            return encoded;
+        }
+        const CaptionEncoding& encoding = m_encodings.get().captions;
+        request.cache->addCaptions(pool, encoding, captions, request.encodingProgress);
+        encoded.reserve(captions.size());
+        for (const std::string& caption : captions) encoded.push_back(request.cache->caption(encoding, caption));
+        return encoded;
+    }
+
+    TensorMap encodeStart(const Frames& picture, int frames, const GenerationRequest& request, RankPool& pool) const {
+        const auto encode = [&](const Placement& placement) {
+            return m_model->encodeStart(picture, frames, placement);
+        };
+        if (request.cache == nullptr) {
+            TensorMap encoded;
+            onFirstRank(request, pool, [&](const Placement& placement) { encoded = encode(placement); });
+            return encoded;
+        }
+        const std::string pixels = checksumOf(std::string(picture.rgb_THWC.begin(), picture.rgb_THWC.end()));
+        const Json key{m_encodings.get().clips.identity, pixels, frames, picture.height, picture.width};
+        return request.cache->recall(pool, "start", key, encode);
+    }
+
+    static void onFirstRank(const GenerationRequest& request, RankPool& pool,
+                            const std::function<void(const Placement&)>& work) {
+        pool.run([&](Rank& rank) {
+            if (rank.index() == pool.firstRank()) work({rank.device, request.computeType});
+        });
+    }
+
+    const VideoModel* m_model;
+    LazyVideoEncodings m_encodings;
+};
+
+}  // namespace
+
+std::unique_ptr<Generator> makeVideoGenerator(const VideoModel& model, LazyVideoEncodings encodings) {
+    return std::make_unique<VideoGenerator>(model, std::move(encodings));
+}
+
+Frames toFrames(const Tensor& video_CTHW, double fps) {
+    const Tensor bytes =
+        ((video_CTHW + 1) * 127.5).round_().clamp_(0, 255).to(at::kByte).permute({1, 2, 3, 0}).contiguous();
+    const std::span pixels(bytes.const_data_ptr<std::uint8_t>(), bytes.numel());
+    const auto size = [&](int dim) { return static_cast<int>(bytes.size(dim)); };
+    return {size(0), size(1), size(2), fps, {pixels.begin(), pixels.end()}};
+}
+
+}  // namespace danlu
