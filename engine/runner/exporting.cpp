@@ -43,7 +43,7 @@ std::vector<Checkpoint> bestCheckpoints(const ExportSettings& settings, const Ch
 }
 
 std::vector<Checkpoint> requestedCheckpoints(const ExportRequest& request, const ExportSettings& settings) {
-    const CheckpointStore store(JobFolder(request.jobFolder).checkpoints());
+    const CheckpointStore store{JobFolder(request.jobFolder)};
     const std::vector<int> steps = store.steps();
     if (steps.empty()) throw InputError("export.no_checkpoint", {{"path", request.jobFolder.string()}});
     const int step = request.step.value_or(steps.front());
@@ -94,7 +94,7 @@ std::vector<int> exportJob(const ExportRequest& request) {
     // A finished result outlives its checkpoint.
     const std::optional<JobResult> result = request.step ? resultOfStep(folder, *request.step) : std::nullopt;
     if (result && request.assignments.empty() &&
-        std::ranges::count(CheckpointStore(folder.checkpoints()).steps(), *request.step) == 0) {
+        std::ranges::count(CheckpointStore(folder).steps(), *request.step) == 0) {
         makePlaceFor(request.output);
         copyResult(folder, *result, request.output);
         return result->steps;

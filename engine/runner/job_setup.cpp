@@ -19,7 +19,7 @@ using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
 /// A job that resumes on other hardware keeps what was chosen for it when it began, since that decides the result.
 void inheritChoices(JobFile& file) {
     const JobFolder folder(file.at("output").get<std::string>());
-    if (CheckpointStore(folder.checkpoints()).isEmpty() || !fs::exists(folder.jobFile())) return;
+    if (CheckpointStore(folder).isEmpty() || !fs::exists(folder.jobFile())) return;
     const JobFile earlier = JobFile::read(folder.jobFile());
     inheritDataChoices(file, earlier);
     std::vector<std::string> keys{"train.precision", "train.base_precision", "train.optimizer"};
@@ -67,7 +67,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
         job.keepCheckpoints = 1;  // The plan then counts the least that it needs.
     }
     // The first values are in the checkpoint, so their file may be gone.
-    if (job.adapter && !CheckpointStore(JobFolder(job.output).checkpoints()).isEmpty()) job.adapter->initial.clear();
+    if (job.adapter && !CheckpointStore(JobFolder(job.output)).isEmpty()) job.adapter->initial.clear();
     if (!model->splitsSequence()) {
         if (job.parallel.sequence.value_or(1) > 1) throw InputError("sequence_split_unsupported");
         job.parallel.sequence = 1;

@@ -7,10 +7,7 @@
 namespace danlu {
 
 Checkpointer::Checkpointer(const PreparedJob& prepared, JobChannel& channel, std::optional<Checkpoint> latest)
-    : m_prepared(&prepared),
-      m_channel(&channel),
-      m_store(channel.folder().checkpoints()),
-      m_latest(std::move(latest)) {}
+    : m_prepared(&prepared), m_channel(&channel), m_store(channel.folder()), m_latest(std::move(latest)) {}
 
 void Checkpointer::restore() const {
     Session& session = m_prepared->deployment.session();

@@ -111,9 +111,8 @@ StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Pr
     StartingPoint start{.identity = std::move(identity), .modelWatch = ModelWatch(setup.model->files())};
     std::vector<Message> warnings;
     const auto findLatest = [&] {
-        start.checkpoint = CheckpointStore(channel.folder().checkpoints()).latest([&](const Message& warning) {
-            warnings.push_back(warning);
-        });
+        start.checkpoint =
+            CheckpointStore(channel.folder()).latest([&](const Message& warning) { warnings.push_back(warning); });
     };
     // The leader goes first, since it sets damaged checkpoints aside.
     processes.onLeader("resume", findLatest);
@@ -142,7 +141,7 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
     const std::optional<Provenance> earlier = resumed ? std::optional(Provenance(*resumed, setup)) : std::nullopt;
     if (earlier) provenance.continueFrom(*earlier, setup, samples);
 
-    DiskRoom room(job, setup.task, trainee, CheckpointStore(channel.folder().checkpoints()), freeBytes);
+    DiskRoom room(job, setup.task, trainee, CheckpointStore(channel.folder()), freeBytes);
     if (!job.steps || start.step() < *job.steps) room.requireEnough();
     if (const std::int64_t free = freeBytes(); !resumed && free < plan.diskBytes)
         channel.warn(Message{"disk_tight", {{"needed", plan.diskBytes}, {"free", free}}});

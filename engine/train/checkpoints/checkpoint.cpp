@@ -30,30 +30,30 @@ std::string checksumOfRecord(Json record) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(fs::path folder) : m_folder(std::move(folder)), m_record(readJsonFile(m_folder / kRecordFile)) {
+Checkpoint::Checkpoint(fs::path folder) : m_folder(std::move(folder)), m_record(readJsonFile(m_folder.record())) {
     const Json version = m_record.value("version", Json());
     if (version.is_number() && version > kCheckpointVersion) {
-        throw InputError("format_too_new", {{"path", m_folder.string()}, {"version", version}});
+        throw InputError("format_too_new", {{"path", m_folder.root().string()}, {"version", version}});
     }
     if (m_record.value("checksum", Json()) != checksumOfRecord(m_record)) {
-        throw InputError("json_damaged", {{"path", (m_folder / kRecordFile).string()}});
+        throw InputError("json_damaged", {{"path", m_folder.record().string()}});
     }
 }
 
 bool Checkpoint::isIntact() const {
     // Only the state is needed to resume; users take the LoRA beside it away, or edit it.
-    const fs::path state = m_folder / kStateFile;
-    return fs::exists(state) && m_record.at("files").at(kStateFile) == checksumOfFile(state);
+    const fs::path state = m_folder.state();
+    return fs::exists(state) && m_record.at("files").at(state.filename().string()) == checksumOfFile(state);
 }
 
 bool Checkpoint::hasState() const {
-    return nameIsTaken(m_folder / kStateFile);
+    return nameIsTaken(m_folder.state());
 }
 
 std::vector<fs::path> Checkpoint::loraFiles() const {
     std::vector<fs::path> files;
     for (const auto& entry : m_record.at("files").items()) {
-        if (entry.key() != kStateFile) files.push_back(m_folder / fs::path(entry.key()).filename());
+        if (entry.key() != m_folder.state().filename()) files.push_back(folder() / fs::path(entry.key()).filename());
     }
     return files;
 }
@@ -66,7 +66,7 @@ bool Checkpoint::hasIntactLora() const {
 }
 
 void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
-    const std::shared_ptr<const TensorSource> state = openSafetensors(m_folder / kStateFile);
+    const std::shared_ptr<const TensorSource> state = openSafetensors(m_folder.state());
     for (StateShard& shard : trainer.optimizer().state().shards()) {
         shard.updates = m_record.at("updates").at(shard.segment->entries.front().parameter.name);
         for (const auto& entry : shard.state) {
@@ -76,7 +76,7 @@ void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
                 entry.second.store(values);
             });
         }
-        rank.setActivity(m_folder.string());
+        rank.setActivity(folder().string());
     }
     // Only fp16 scales its loss, and the precision may have been changed since.
     const Json& scale = m_record.at("loss_scale");
@@ -89,11 +89,7 @@ void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
 }
 
 ValueSource finalWeights(const fs::path& folder) {
-    return valuesOf(openSafetensors(folder / kStateFile), MovingAverage::kName);
-}
-
-void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank) {
-    if (const auto writer = handOverTrainingState(folder, trainer, rank)) writer->commit();
+    return valuesOf(openSafetensors(CheckpointFolder(folder).state()), MovingAverage::kName);
 }
 
 std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank) {
@@ -108,7 +104,7 @@ std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder,
                 }
             }
         }
-        writer = std::make_unique<SafetensorsWriter>(folder / kStateFile, std::move(headers));
+        writer = std::make_unique<SafetensorsWriter>(CheckpointFolder(folder).state(), std::move(headers));
     }
     for (const StateShard& shard : state.shards()) {
         for (const auto& entry : shard.state) {
@@ -132,7 +128,8 @@ void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank) {
         const Tensor whole = state.gather(state.largestShard(), entry.first);
         if (rank.index() != 0 || entry.first != kMasterWeights) continue;
         const PartialFolder scratch(file);
-        rank.onHost([&] { saveSafetensors(scratch.path() / kStateFile, {{entry.first, whole.to(at::kCPU)}}); });
+        rank.onHost(
+            [&] { saveSafetensors(CheckpointFolder(scratch.path()).state(), {{entry.first, whole.to(at::kCPU)}}); });
     }
 }
 
@@ -155,7 +152,7 @@ void sealCheckpoint(const fs::path& folder, Json record) {
         record["files"][file.path().filename().string()] = checksumOfFile(file.path());
     }
     record["checksum"] = checksumOfRecord(record);
-    writeFileAtomically(folder / kRecordFile, toLine(record));
+    writeFileAtomically(CheckpointFolder(folder).record(), toLine(record));
 }
 
 }  // namespace danlu

@@ -2,14 +2,13 @@
 
 #include <optional>
 
+#include "job/job_folder.h"
 #include "train/trainer.h"
 #include "weights/safetensors.h"
 
 namespace danlu {
 
 inline constexpr int kCheckpointVersion = 1;
-inline constexpr const char* kRecordFile = "checkpoint.json";
-inline constexpr const char* kStateFile = "state.safetensors";
 
 /// A complete checkpoint folder. Its tensors are whole and stored by name, so it resumes under any plan.
 class Checkpoint {
@@ -17,7 +16,7 @@ public:
     /// Throws InputError if the folder's record is damaged or of a newer format.
     explicit Checkpoint(fs::path folder);
 
-    [[nodiscard]] const fs::path& folder() const { return m_folder; }
+    [[nodiscard]] const fs::path& folder() const { return m_folder.root(); }
     [[nodiscard]] int step() const { return m_record.at("step"); }
     /// What the writer asked to have remembered.
     [[nodiscard]] const Json& notes() const { return m_record.at("notes"); }
@@ -34,20 +33,19 @@ public:
     void restore(Trainer& trainer, const Rank& rank) const;
 
 private:
-    fs::path m_folder;
+    CheckpointFolder m_folder;
     Json m_record;
 };
 
-/// The weights to export from a folder that writeTrainingState filled: their moving average, if it has one.
+/// The weights to export from a folder that handOverTrainingState filled: their moving average, if it has one.
 ValueSource finalWeights(const fs::path& folder);
 
 /// Writes weights and optimizer state into a folder, one segment at a time. A collective, in which rank 0 writes.
-/// Throws rather than write a weight that is not finite.
-void writeTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank);
-/// The same, but it leaves the wait for the disk to whoever commits the writer. That is null except on rank 0.
+/// Throws rather than write a weight that is not finite. The wait for the disk is left to whoever commits the writer,
+/// which is null except on rank 0.
 std::unique_ptr<SafetensorsWriter> handOverTrainingState(const fs::path& folder, Trainer& trainer, const Rank& rank);
 
-/// Writes the largest segment's weights as writeTrainingState would, beside `file`, and removes them again.
+/// Writes the largest segment's weights as handOverTrainingState would, beside `file`, and removes them again.
 /// A collective.
 void tryWritingState(const fs::path& file, Trainer& trainer, const Rank& rank);
 

@@ -1,7 +1,6 @@
 #include "train/checkpoints/checkpoint_store.h"
 
 #include <algorithm>
-#include <charconv>
 #include <ranges>
 
 namespace danlu {
@@ -12,7 +11,7 @@ std::optional<Checkpoint> openCheckpoint(const fs::path& folder) {
     try {
         return Checkpoint(folder);
     } catch (const InputError& error) {
-        if (error.message().code != "json_damaged" && fs::exists(folder / kRecordFile)) throw;
+        if (error.message().code != "json_damaged" && fs::exists(CheckpointFolder(folder).record())) throw;
         return std::nullopt;
     }
 }
@@ -21,13 +20,13 @@ std::optional<Checkpoint> openCheckpoint(const fs::path& folder) {
 bool deleteState(const fs::path& folder) try {
     std::error_code ignored;
     // A link leads to another job's checkpoint.
-    if (fs::is_symlink(folder, ignored) || !nameIsTaken(folder / kStateFile)) return false;
+    if (fs::is_symlink(folder, ignored) || !nameIsTaken(CheckpointFolder(folder).state())) return false;
     const Checkpoint checkpoint(folder);
     const bool isLora = !checkpoint.loraFiles().empty();
     if ((isLora && !checkpoint.hasIntactLora()) || !checkpoint.isIntact()) return false;
-    if (!fs::remove(folder / kStateFile, ignored)) return false;
+    if (!fs::remove(CheckpointFolder(folder).state(), ignored)) return false;
     if (isLora) return true;
-    fs::remove(folder / kRecordFile, ignored);
+    fs::remove(CheckpointFolder(folder).record(), ignored);
     // This fails, as it should, while the user keeps anything in it.
     fs::remove(folder, ignored);
     return true;
@@ -38,15 +37,12 @@ bool deleteState(const fs::path& folder) try {
 }  // namespace
 
 std::vector<int> CheckpointStore::steps() const {
-    constexpr std::string_view kPrefix = "step-";
     std::vector<int> found;
     std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(m_folder, ignored)) {
-        const std::string name = entry.path().filename().string();
-        int step = 0;
-        if (name.starts_with(kPrefix)) std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), step);
-        const bool isCheckpoint = nameIsTaken(entry.path() / kRecordFile) || nameIsTaken(entry.path() / kStateFile);
-        if (entry.path() == folderOf(step) && isCheckpoint) found.push_back(step);
+    for (const fs::directory_entry& entry : fs::directory_iterator(m_job.checkpoints(), ignored)) {
+        const std::optional<int> step = JobFolder::stepOfCheckpoint(entry.path());
+        const CheckpointFolder folder(entry.path());
+        if (step && (nameIsTaken(folder.record()) || nameIsTaken(folder.state()))) found.push_back(*step);
     }
     std::ranges::sort(found, std::greater());
     return found;
@@ -67,7 +63,8 @@ std::optional<Checkpoint> CheckpointStore::latest(const std::function<void(const
     }
     // The run will reach these steps again.
     for (const auto& [step, isLora] : newer | std::views::reverse) {
-        const fs::path aside = unusedName(m_folder / c10::str(isLora ? "earlier" : "damaged", "-step-", step));
+        const fs::path aside =
+            unusedName(m_job.checkpoints() / ((isLora ? "earlier-" : "damaged-") + folderOf(step).filename().string()));
         renameDurably(folderOf(step), aside);
         warn(Message{isLora ? "checkpoint_overtaken" : "checkpoint_damaged",
                      {{"step", step}, {"path", aside.string()}}});

@@ -8,10 +8,10 @@ namespace danlu {
 /// A job's checkpoints/ folder, in which each step-N is complete, pruned to its LoRA, or absent.
 class CheckpointStore {
 public:
-    explicit CheckpointStore(fs::path folder) : m_folder(std::move(folder)) {}
+    explicit CheckpointStore(JobFolder job) : m_job(std::move(job)) {}
 
     /// Write it as a PartialFolder.
-    [[nodiscard]] fs::path folderOf(int step) const { return m_folder / ("step-" + std::to_string(step)); }
+    [[nodiscard]] fs::path folderOf(int step) const { return m_job.checkpoint(step).root(); }
     [[nodiscard]] bool isEmpty() const { return steps().empty(); }
 
     /// The newest checkpoint that is intact. Newer, damaged ones are renamed, not deleted, and reported. Throws
@@ -33,7 +33,7 @@ private:
     /// Oldest first.
     [[nodiscard]] std::vector<int> prunable(int count, int best) const;
 
-    fs::path m_folder;
+    JobFolder m_job;
 };
 
 }  // namespace danlu

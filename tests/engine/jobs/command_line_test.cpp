@@ -326,7 +326,7 @@ private Q_SLOTS:
         JobFolder(job.output()).send({Command::Kind::Preview});
         QCOMPARE(finish(process).exitCode, 1);
         QCOMPARE(job.column("error", "code"), Json({"mapped_file_lost"}));
-        QVERIFY(CheckpointStore(job.output() / "checkpoints").latest([](const Message&) {}));
+        QVERIFY(CheckpointStore(JobFolder(job.output())).latest([](const Message&) {}));
     }
 };
 

@@ -31,7 +31,7 @@ class KeepingTests : public QObject {
     }
 
     static std::vector<int> resumableSteps(const SmallJob& job) {
-        const CheckpointStore store(JobFolder(job.output()).checkpoints());
+        const CheckpointStore store{JobFolder(job.output())};
         std::vector<int> steps = store.steps();
         std::erase_if(steps, [&](int step) { return !Checkpoint(store.folderOf(step)).hasState(); });
         return steps;
@@ -40,7 +40,7 @@ class KeepingTests : public QObject {
     static std::int64_t bytesOfStates(const SmallJob& job) {
         std::int64_t bytes = 0;
         for (const fs::path& file : visibleFilesIn(job.output())) {
-            if (file.filename() == kStateFile) bytes += std::ssize(readFile(job.output() / file));
+            if (file.filename() == "state.safetensors") bytes += std::ssize(readFile(job.output() / file));
         }
         return bytes;
     }
@@ -69,7 +69,7 @@ private Q_SLOTS:
         SmallJob job;
         makeTextJob(job);
         job.train();
-        fs::resize_file(job.output() / "checkpoints/step-1" / kStateFile, 100);
+        fs::resize_file(job.output() / "checkpoints/step-1" / "state.safetensors", 100);
         QCOMPARE(exportJob({job.output(), {}, 1, job.scratch() / "first"}), std::vector{1});
     }
 
@@ -138,7 +138,7 @@ private Q_SLOTS:
         exportJob({job.output(), {}, 2, job.scratch() / "again"});
         const fs::path result = job.output() / "results/step-2";
         QCOMPARE(visibleFilesIn(job.scratch() / "again"), visibleFilesIn(result));
-        const char* file = kind == "voice" ? "llm.pt" : kind == "merged" ? "model.safetensors" : kAdapterFile;
+        const char* file = kind == "voice" ? "llm.pt" : kind == "merged" ? "model.safetensors" : "adapter.safetensors";
         VERIFY_AT_MOST(distance(loadSafetensors(job.scratch() / "again" / file), loadSafetensors(result / file)), 1e-6);
         QVERIFY(!haveSameContents(result / file, job.output() / "export" / file));
     }
@@ -156,7 +156,7 @@ private Q_SLOTS:
         SmallJob job;
         makeTextJob(job);
         job.train({"train.keep_checkpoints=1"});
-        fs::remove(job.output() / "checkpoints/step-2" / kStateFile);
+        fs::remove(job.output() / "checkpoints/step-2" / "state.safetensors");
         const std::vector<fs::path> before = visibleFilesIn(job.output() / "checkpoints");
         QCOMPARE(refusal([&] { job.train(); }).code, "resume_state_gone");
         QCOMPARE(visibleFilesIn(job.output() / "checkpoints"), before);
@@ -281,7 +281,7 @@ private Q_SLOTS:
     static void theInitialLoraMayBeGoneOnResuming() {
         SmallJob job;
         job.scratch().write("start.safetensors",
-                            readFile(sourceFolder() / "tests/formats/jobs-1/video/export" / kAdapterFile));
+                            readFile(sourceFolder() / "tests/formats/jobs-1/video/export" / "adapter.safetensors"));
         job.train({"train.steps=1", "train.lora_rank=1", "train.initial_lora=start.safetensors"});
         fs::remove(job.scratch() / "start.safetensors");
         job.train({"train.steps=2", "train.lora_rank=1", "train.initial_lora=start.safetensors"});

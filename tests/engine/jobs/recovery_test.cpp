@@ -142,7 +142,7 @@ private Q_SLOTS:
             session->run([&](Rank& rank, Trainer& trainer) {
                 if (rank.index() == 1)
                     trainer.optimizer().state().shards().back().state.at("weights").load().fill_(std::nan(""));
-                writeTrainingState(scratch.path(), trainer, rank);
+                if (const auto writer = handOverTrainingState(scratch.path(), trainer, rank)) writer->commit();
             });
         });
         QCOMPARE(failure.code, "weights_not_finite");

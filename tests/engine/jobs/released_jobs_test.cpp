@@ -59,7 +59,7 @@ private Q_SLOTS:
             QVERIFY2(haveSameContents(released / "export" / file, folder.results() / "step-2" / file), file.c_str());
         for (const fs::path& file : visibleFilesIn(released / "checkpoints")) {
             const bool isKept = haveSameContents(released / "checkpoints" / file, folder.checkpoints() / file);
-            QCOMPARE(isKept, file.filename() != kStateFile);
+            QCOMPARE(isKept, file.filename() != "state.safetensors");
         }
         QCOMPARE(Ledger(folder).filesIn(folder.previews()).size(), visibleFilesIn(folder.previews()).size());
         QVERIFY(!fs::exists(folder.root() / "job.original.toml"));

@@ -269,7 +269,7 @@ private Q_SLOTS:
         const Scratch scratch;
         std::array<std::int64_t, 4> extraBytes{};
         wan.start(cpuRanks(4), {.stage = 3})->run([&](Rank& rank, Trainer& trainer) {
-            writeTrainingState(scratch.path(), trainer, rank);
+            if (const auto writer = handOverTrainingState(scratch.path(), trainer, rank)) writer->commit();
             // Both peaks reach back to before the weights were loaded.
             extraBytes.at(rank.index()) = rank.peakBytes() - rank.liveBytes() + rank.hostMemory->peak();
         });

@@ -189,7 +189,7 @@ private Q_SLOTS:
         QCOMPARE(job.events("finished").back().at("from_steps"), Json::array({best}));
         QCOMPARE(job.column("warning", "code"), Json::array({"validation_turned"}));
         QCOMPARE(job.events("warning")[0].at("arguments").at("best_step"), best);
-        const std::vector<int> kept = CheckpointStore(job.output() / "checkpoints").steps();
+        const std::vector<int> kept = CheckpointStore(JobFolder(job.output())).steps();
         QCOMPARE(std::set(kept.begin(), kept.end()), (std::set<int>{12, best, validations[1].at("step")}));
 
         // Losses on other samples do not compare, however low they were.
