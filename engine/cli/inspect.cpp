@@ -7,13 +7,6 @@
 namespace danlu::cli {
 namespace {
 
-/// Which of two experts a component serves as; empty for any other.
-std::string roleOf(const std::string& key, const ModelFiles& files) {
-    if (key == kTransformer2 || (key == kTransformer && files.variant.ends_with("-low-noise"))) return "low_noise";
-    return key == kTransformer && (files.has(kTransformer2) || files.variant.ends_with("-high-noise")) ? "high_noise"
-                                                                                                       : "";
-}
-
 /// The figures are those of what was asked about, without the components that were found elsewhere.
 ModelReport reportOf(const Assembly& found, const ModelSource& source) {
     const ModelFiles& files = found.files;
@@ -27,7 +20,8 @@ ModelReport reportOf(const Assembly& found, const ModelSource& source) {
                        .problem = found.problem};
     for (const auto& [key, part] : files.parts) {
         ComponentReport& component = report.components[key] = partReport(part);
-        if (const std::string role = roleOf(key, files); !role.empty()) {
+        const std::optional<ExpertRules>& experts = found.family->experts;
+        if (const std::string role = experts ? experts->servedBy(files, key) : ""; !role.empty()) {
             component.role = role;
             component.what.arguments["kind"] = Message{"part." + role};
         }

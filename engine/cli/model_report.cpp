@@ -3,6 +3,7 @@
 #include <c10/util/accumulate.h>
 
 #include "models/catalogue.h"
+#include "models/discovery/model_scan.h"
 #include "models/discovery/recognition.h"
 #include "weights/renamed_weights.h"
 #include "weights/stored_weights.h"
@@ -29,15 +30,6 @@ std::string titleOf(const Part& part) {
         if (family.name == part.family && release != family.releases.end()) return release->title;
     }
     return part.variant + " (" + part.family + ")";
-}
-
-/// What to give as `model.path` for a transformer: the folder that it was released in, or else its file.
-fs::path modelPathOf(const Part& part) {
-    if (part.files->set().nameRank() == WeightSet::kUnusualName && part.path.filename() != "llm.pt") return part.path;
-    const fs::path folder = part.path.parent_path();
-    const std::string name = folder.filename();
-    if (name == "transformers") return folder.parent_path().parent_path();
-    return name.starts_with(kTransformer) || name.ends_with("_noise_model") ? folder.parent_path() : folder;
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 ReleaseInfo releaseReport(const Family& family, const Release& release) {
     std::int64_t bytes = 0;
     for (const HubFiles& files : release.files) bytes += files.bytes;
-    const auto outline = family.outlinePart ? family.outlinePart(release, ModelSource().part) : family.outline(release);
+    const auto outline = family.outline(release, {});
     return {.name = release.name,
             .title = release.title,
             .family = family.name,

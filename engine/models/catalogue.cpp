@@ -3,11 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "models/families/causal_lm/files.h"
-#include "models/families/cosyvoice/files.h"
-#include "models/families/hunyuan/files.h"
-#include "models/families/opensora/files.h"
-#include "models/families/wan/files.h"
+#include "family_headers.h"
 #include "weights/hub/digest.h"
 #include "weights/hub/hub_cache.h"
 #include "weights/stored_weights.h"
@@ -16,7 +12,11 @@ namespace danlu {
 
 std::span<const Family> allFamilies() {
     static const std::vector<Family> families{
-        wan::family(), hunyuan::family(), opensora::family(), cosyvoice::family(), language::family(),
+        wan::family(),        // Wan 2.1 and 2.2
+        hunyuan::family(),    // HunyuanVideo
+        opensora::family(),   // Open-Sora 1.1
+        cosyvoice::family(),  // CosyVoice 1 and 2
+        language::family(),   // Llama and Qwen2
     };
     return families;
 }
@@ -68,6 +68,11 @@ Assembly assembleByName(ModelSource source) {
 
 }  // namespace
 
+const Family* findFamily(const std::string& name) {
+    const auto family = std::ranges::find(allFamilies(), name, &Family::name);
+    return family == allFamilies().end() ? nullptr : &*family;
+}
+
 const Release* findRelease(const std::string& name) {
     return lookUp(name).second;
 }
@@ -90,13 +95,7 @@ std::unique_ptr<Model> openModel(const ModelSource& source) {
 std::unique_ptr<Model> openOrOutlineModel(const ModelSource& source) {
     const auto [family, release] = lookUp(source.path.string());
     if (release == nullptr || isDownloaded(*release)) return openModel(source);
-    if (family->outlinePart) return family->outlinePart(*release, source.part);
-    Release chosen = *release;
-    for (const char* half : {"-high-noise", "-low-noise"}) {
-        if (release->variant.ends_with("A14B") && source.variant == release->variant + half)
-            chosen.variant = source.variant;
-    }
-    return family->outline(chosen);
+    return family->outline(*release, source);
 }
 
 bool isDownloaded(const Release& release) {

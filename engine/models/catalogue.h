@@ -5,6 +5,8 @@
 namespace danlu {
 
 std::span<const Family> allFamilies();
+/// Null if there is no such family.
+const Family* findFamily(const std::string& name);
 
 /// By its name, in any case, with or without "-Diffusers". Null if there is no such release.
 const Release* findRelease(const std::string& name);

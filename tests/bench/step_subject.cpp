@@ -1,6 +1,6 @@
 #include "step_subject.h"
 
-#include "models/families/hunyuan/dit.h"
+#include "models/families/hunyuan/objective.h"
 #include "models/families/wan/objective.h"
 #include "models/shared/llama.h"
 #include "nn/token_scores.h"

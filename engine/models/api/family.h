@@ -29,8 +29,9 @@ struct PartIdentity {
 
 /// One of the networks that a family's models consist of.
 struct PartKind {
-    /// "transformer" (which serves "transformer_2" too), "vae", "text_encoder", "text_encoder_2" or "image_encoder".
+    /// As under `model.components`: "transformer", "vae", "text_encoder".
     std::string key;
+    PartRole role = PartRole::Other;
     /// Each is tried, and the one that leaves the fewest tensors missing or unexpected is taken.
     std::vector<Renaming> layouts;
     /// Empty unless the tensors are of this kind. `config` is the config.json that belongs to them, in the layout's own
@@ -38,14 +39,46 @@ struct PartKind {
     /// a released size, take its number of layers too, so that a file that lacks some is reported as incomplete.
     /// Throws InputError for a variant that it knows but cannot run.
     std::function<std::optional<PartIdentity>(const StoredShapes& shapes, const Json& config)> identify;
-    /// For a text encoder: further places of its tokenizer, from any folder above its weights: "google/umt5-xxl",
-    /// "comfy/sd1_tokenizer". Its own folder, and "tokenizer" or "tokenizer_2", need no mention.
+    /// The component key of the tokenizer whose ids it reads, if it reads any: "tokenizer", "tokenizer_2".
+    std::string tokenizer;
+    /// Further places of that tokenizer, from any folder above the weights: "google/umt5-xxl", "comfy/sd1_tokenizer".
+    /// The weights' own folder, and one that is named like the key, need no mention.
     std::vector<std::string> tokenizerFolders;
+    /// For a backbone: where its makers keep it within the model's folder, as shell patterns: "*/transformers/*". The
+    /// places that diffusers and transformers use need no mention.
+    std::vector<fs::path> releasedAt;
+    /// If false, it counts only at the top of the folder that is searched.
+    bool maySitInSubfolder = true;
+};
+
+/// What a file's name, or else its folder's, says about which of two experts it is for. A name proves nothing, but it
+/// can contradict.
+struct ExpertName {
+    /// As Expert::name.
+    std::string expert;
+    /// False where the word could mean something else, as in "high_heels".
+    bool isPlain = false;
+    /// The same path, named for the other expert. It need not exist.
+    fs::path twin;
+};
+
+/// For a family whose models may have two backbones of the same shapes.
+struct ExpertRules {
+    /// The component key of the second.
+    std::string secondKey;
+    /// Only a backbone in a folder of one of these names is taken for the second without being asked for.
+    std::vector<std::string> secondFolders;
+    /// For a backbone's file or an adapter's. Empty if its name says nothing.
+    std::function<std::optional<ExpertName>(const fs::path& file)> nameOfFile;
+    /// The Expert::name that a component serves as; empty if it is none.
+    std::function<std::string(const ModelFiles& files, const std::string& key)> servedBy;
+    /// What to add when the user has to choose among these variants for a backbone's file.
+    std::function<std::optional<Message>(const fs::path& file, std::span<const std::string> variants)> variantHint;
 };
 
 /// A component that a model needs besides its first transformer.
 struct Need {
-    /// A PartKind's key, "transformer_2", "tokenizer" or "tokenizer_2".
+    /// A PartKind's key or tokenizer, or ExpertRules::secondKey.
     std::string key;
     /// The PartIdentity::variant that it must have; empty for any.
     std::string variant;
@@ -86,25 +119,29 @@ struct Family {
     /// As `inspect` prints it: "wan".
     std::string name;
     std::vector<PartKind> parts;
+    std::optional<ExpertRules> experts;
+    /// Subfolders beside its backbone whose networks belong to the model, and are no models of their own.
+    std::vector<std::string> privateFolders;
     /// For a family without config.json: the names of the file that describes all networks beside it, the preferred
     /// one first, and what makes a PartKind's `config` of that file.
     std::vector<std::string> configFiles;
     std::function<Json(const fs::path& file)> readConfig;
     std::vector<Release> releases;
-    /// The variants that these files could be. They hold only "transformer" so far, and "transformer_2" if there is
+    /// The variants that these files could be. They hold only "transformer" so far, and a second expert if there is
     /// one. With several and none assumed, the user is asked for `model.variant`. May throw InputError.
     std::function<std::vector<Variant>(const ModelFiles& files)> variants;
     /// The files are complete and hold exactly the declared tensors. Throws InputError if the parts do not fit
     /// together.
     std::function<std::unique_ptr<Model>(const ModelFiles& files)> open;
-    /// In the place of `outline`, where ModelSource::part chooses the network to train.
-    std::function<std::unique_ptr<Model>(const Release& release, const std::string& part)> outlinePart;
-    /// Without weights or tokenizers, for planning.
-    std::function<std::unique_ptr<Model>(const Release& release)> outline;
-    /// Other families' folders hold such models too, so only one at the top of a folder is taken for the model.
-    bool isOftenAComponent = false;
+    /// Without weights or tokenizers, for planning. The source may choose a variant, or the part to train.
+    std::function<std::unique_ptr<Model>(const Release& release, const ModelSource& source)> outline;
     /// Its networks at a small size, which `selftest --full` and the conformance tests run.
     std::function<Specimens(const SpecimenScale& scale)> specimens;
+
+    /// The kind of network that serves as this component; null for a tokenizer, or a key that the family does not have.
+    [[nodiscard]] const PartKind* kindServing(const std::string& key) const;
+    /// The kind of network that reads the ids of this tokenizer; null if the key names no tokenizer.
+    [[nodiscard]] const PartKind* readerOf(const std::string& tokenizer) const;
 };
 
 }  // namespace danlu

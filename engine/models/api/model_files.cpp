@@ -1,5 +1,6 @@
 #include "models/api/model_files.h"
 
+#include "base/error.h"
 #include "weights/renamed_weights.h"
 #include "weights/stored_weights.h"
 
@@ -25,6 +26,14 @@ const fs::path& ModelFiles::path(const std::string& key) const {
 
 std::shared_ptr<const TensorSource> ModelFiles::weights(const std::string& key) const {
     return parts.at(key).weights;
+}
+
+std::shared_ptr<const TensorSource> ModelFiles::weightsIfAny(const std::string& key) const {
+    return parts.contains(key) ? weights(key) : nullptr;
+}
+
+void ModelFiles::requireFit(bool fits, const std::string& key) const {
+    if (!fits) throw InputError("model_parts_differ", {{"path", path(key).string()}});
 }
 
 std::unique_ptr<Tokenizer> ModelFiles::tokenizer(const std::string& key) const {

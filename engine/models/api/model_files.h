@@ -9,8 +9,8 @@ namespace danlu {
 class RenamedWeights;
 class StoredWeights;
 
+// The keys that diffusers gives to components. A family may have others. Its first backbone is always kTransformer.
 inline constexpr const char* kTransformer = "transformer";
-/// The low-noise expert.
 inline constexpr const char* kTransformer2 = "transformer_2";
 inline constexpr const char* kTextEncoder = "text_encoder";
 inline constexpr const char* kTextEncoder2 = "text_encoder_2";
@@ -21,11 +21,22 @@ inline constexpr const char* kImageEncoder = "image_encoder";
 
 inline constexpr const char* kEmbeddedTokenizer = "spiece_model";
 
+/// What a network is for, which decides where it is looked for and which of several copies is taken.
+enum class PartRole : std::uint8_t {
+    /// The network that makes a model what it is. It is never taken from outside the model's own folder.
+    Backbone,
+    TextEncoder,
+    ImageEncoder,
+    Vae,
+    Other,
+};
+
 /// A network that was recognised in a file, or in a set of shards.
 struct Part {
     std::string family;
     /// The PartKind's.
     std::string key;
+    PartRole role = PartRole::Other;
     std::string variant;
     std::string layout;
     /// The file, or the first shard.
@@ -71,6 +82,10 @@ struct ModelFiles {
     [[nodiscard]] const Json& config(const std::string& key) const { return parts.at(key).config; }
     /// Under the network's own names, with fp8 scales applied.
     [[nodiscard]] std::shared_ptr<const TensorSource> weights(const std::string& key) const;
+    /// Null if there is no such part, as in an outline.
+    [[nodiscard]] std::shared_ptr<const TensorSource> weightsIfAny(const std::string& key) const;
+    /// Throws InputError, blaming this component, unless it `fits` the others.
+    void requireFit(bool fits, const std::string& key) const;
     /// Throws InputError.
     [[nodiscard]] std::unique_ptr<Tokenizer> tokenizer(const std::string& key) const;
     /// Where the config of the model's own transformer lies.

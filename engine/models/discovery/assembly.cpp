@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "job/job_folder.h"
-#include "models/discovery/expert_names.h"
 #include "models/discovery/recognition.h"
 #include "models/discovery/tokenizer_search.h"
 #include "weights/hub/hub_cache.h"
@@ -14,17 +13,14 @@
 namespace danlu {
 namespace {
 
-/// Tencent's transformer lies in ckpts/hunyuan-video-t2v-720p/transformers.
+/// The deepest that a release keeps a network below the folder that users name.
 constexpr int kDeepest = 3;
 
-std::string kindOf(const std::string& key) {
-    return key == kTransformer2 ? kTransformer : key;
-}
-
-/// Only folders that the makers or diffusers have named tell the experts apart; a single file's name proves nothing.
-bool isSecondExpert(const Part& part) {
-    const fs::path folder = part.path.parent_path().filename();
-    return folder == kTransformer2 || folder == "low_noise_model";
+/// The folders in which ComfyUI keeps networks of this role, besides one that is named like the component.
+std::vector<std::string> comfyFoldersFor(PartRole role) {
+    if (role == PartRole::TextEncoder) return {"text_encoders", "clip"};
+    if (role == PartRole::ImageEncoder) return {"clip_vision"};
+    return {};
 }
 
 /// A job whose folder lies within the searched one has checkpoints and exports, which are no parts of the model.
@@ -40,13 +36,14 @@ bool belongsToJob(const fs::path& file, const fs::path& searched) {
 
 /// What a folder or file holds.
 struct Place {
+    std::span<const Family> families;
     std::vector<Part> parts;
     /// Why other weights there were not recognised, by their path.
     std::map<fs::path, Message> refusals;
     bool complete = true;
 
     static Place at(const fs::path& path, int depth, std::span<const Family> families, const fs::path& config = {}) {
-        Place place;
+        Place place{families};
         std::error_code absent;
         for (const WeightSet& set :
              fs::is_directory(path, absent) ? weightSetsIn(path, depth) : std::vector{weightSetAt(path)}) {
@@ -61,31 +58,45 @@ struct Place {
         }
         std::erase_if(place.parts, [&](const Part& part) {
             const bool isAtTop = part.path == path || fs::equivalent(part.path.parent_path(), path, absent);
-            return !isAtTop && std::ranges::find(families, part.family, &Family::name)->isOftenAComponent;
+            return !isAtTop && !place.familyOf(part).kindServing(part.key)->maySitInSubfolder;
         });
         return place;
+    }
+
+    [[nodiscard]] const Family& familyOf(const Part& part) const {
+        return *std::ranges::find(families, part.family, &Family::name);
+    }
+
+    /// Only folders that the makers or diffusers have named tell the experts apart; a single file's name proves
+    /// nothing.
+    [[nodiscard]] bool isSecondExpert(const Part& part) const {
+        const std::optional<ExpertRules>& rules = familyOf(part).experts;
+        return rules && part.role == PartRole::Backbone &&
+               std::ranges::count(rules->secondFolders, part.path.parent_path().filename().string()) > 0;
     }
 
     /// The best first. Copies of one model differ in their names alone, and then only the usual one is kept.
     [[nodiscard]] std::vector<Part> candidates(const Need& need) const {
         std::vector<Part> fitting;
         std::ranges::copy_if(parts, std::back_inserter(fitting), [&](const Part& part) {
-            return part.key == kindOf(need.key) && (need.variant.empty() || part.variant == need.variant);
+            const PartKind* kind = familyOf(part).kindServing(need.key);
+            return kind != nullptr && kind->key == part.key && (part.key == need.key || isSecondExpert(part)) &&
+                   (need.variant.empty() || part.variant == need.variant);
         });
+        if (fitting.empty()) return fitting;
+        const PartRole role = fitting.front().role;
         const auto keepBest = [&](const auto& rank) {
-            if (fitting.empty()) return;
             const auto best = rank(std::ranges::min(fitting, {}, rank));
             std::erase_if(fitting, [&](const Part& part) { return rank(part) != best; });
         };
-        if (need.key == kTransformer2) std::erase_if(fitting, std::not_fn(isSecondExpert));
-        if (need.key == kTransformer) keepBest(isSecondExpert);
+        keepBest([&](const Part& part) { return isSecondExpert(part); });
         keepBest([&](const Part& part) { return part.path.parent_path().filename() != need.key; });
         keepBest([&](const Part& part) { return std::ranges::count(need.files, part.path.filename()) == 0; });
-        if (kindOf(need.key) != kTransformer) keepBest([](const Part& part) { return faultOf(part).has_value(); });
+        if (role != PartRole::Backbone) keepBest([](const Part& part) { return faultOf(part).has_value(); });
         keepBest([](const Part& part) { return part.files->set().nameRank(); });
         // A text encoder comes in several precisions, and the largest file is the most exact. A VAE of the same shapes
         // may be another model's, as Qwen-Image's is.
-        if (need.key != kVae && kindOf(need.key) != kTransformer) {
+        if (role != PartRole::Vae && role != PartRole::Backbone) {
             keepBest([](const Part& part) { return std::pair(-part.files->bytes(), part.path); });
         }
         return fitting;
@@ -98,8 +109,9 @@ struct Place {
         }
         for (const auto& [path, refusal] : refusals) {
             // Not the optimizer states and the like that trainers leave beside the weights.
-            const bool mayBeIt = refusal.code.starts_with("weights.") && refusal.code != "weights.pickle_refused";
-            if (mayBeIt || refusal.code.starts_with("config.")) return refusal;
+            const bool mayBeIt =
+                refusal.category() == MessageCategory::Weights && refusal.code != "weights.pickle_refused";
+            if (mayBeIt || refusal.category() == MessageCategory::Config) return refusal;
         }
         return std::nullopt;
     }
@@ -129,9 +141,11 @@ public:
         if (std::ranges::any_of(m_own.parts, [&](const Part& part) { return part.family != files.family; })) {
             m_own = Place::at(m_source.path, kDeepest, searched());
         }
-        const bool hasSecond =
-            !isSecondExpert(files.parts.at(kTransformer)) && !m_own.candidates({kTransformer2}).empty();
-        if (hasSecond || m_source.components.contains(kTransformer2)) addNetwork({kTransformer2});
+        if (const std::string second = secondKey(); !second.empty()) {
+            const bool hasSecond =
+                !m_own.isSecondExpert(files.parts.at(kTransformer)) && !m_own.candidates({second}).empty();
+            if (hasSecond || m_source.components.contains(second)) addNetwork({second});
+        }
         if (const std::optional<Variant> variant = chooseVariant()) complete(*variant);
         return m_result;
     }
@@ -139,6 +153,16 @@ public:
 private:
     [[nodiscard]] std::span<const Family> searched() const {
         return m_result.family != nullptr ? std::span(m_result.family, 1) : m_families;
+    }
+
+    /// Until the family is known, only the first backbone is asked for.
+    [[nodiscard]] std::string kindKeyOf(const std::string& key) const {
+        return m_result.family != nullptr ? m_result.family->kindServing(key)->key : key;
+    }
+
+    /// Empty if the family has no experts.
+    [[nodiscard]] std::string secondKey() const {
+        return m_result.family->experts ? m_result.family->experts->secondKey : "";
     }
 
     void setFamily(const std::string& name) {
@@ -170,17 +194,10 @@ private:
 
     /// What the name of a lone expert's file suggests.
     [[nodiscard]] Json variantHint() const {
-        const fs::path& path = m_result.files.path(kTransformer);
-        const std::optional<ExpertName> name = ExpertName::of(path);
-        const auto alone = std::ranges::find_if(m_result.variants, [&](const std::string& variant) {
-            return name && variant.ends_with(name->isHigh ? "-high-noise" : "-low-noise");
-        });
-        if (alone == m_result.variants.end()) return "";
-        std::error_code absent;
-        return Message{fs::exists(name->twin, absent) ? "wan.hint_twin" : "wan.hint_alone",
-                       {{"variant", *alone},
-                        {"high", (name->isHigh ? path : name->twin).string()},
-                        {"low", (name->isHigh ? name->twin : path).string()}}};
+        const std::optional<ExpertRules>& rules = m_result.family->experts;
+        const std::optional<Message> hint =
+            rules ? rules->variantHint(m_result.files.path(kTransformer), m_result.variants) : std::nullopt;
+        return hint ? Json(*hint) : Json("");
     }
 
     std::optional<Variant> chooseVariant() {
@@ -208,42 +225,38 @@ private:
         };
         // A job that names one transformer for this variant means that one.
         const bool takesSecond =
-            variant.takesSecond && files.has(kTransformer2) &&
-            (m_source.components.contains(kTransformer2) || !m_source.components.contains(kTransformer));
+            variant.takesSecond && files.has(secondKey()) &&
+            (m_source.components.contains(secondKey()) || !m_source.components.contains(kTransformer));
         if (takesSecond) {
             for (std::map<std::string, Part>* parts : {&files.parts, &files.replaced}) {
                 parts->erase(kTransformer);
-                if (auto second = parts->extract(kTransformer2))
-                    parts->emplace(kTransformer, std::move(second.mapped()));
+                if (auto second = parts->extract(secondKey())) parts->emplace(kTransformer, std::move(second.mapped()));
             }
         }
         for (const auto& [key, path] : m_source.components) {
-            if (!isNeeded(key) && !(takesSecond && key == kTransformer2))
+            if (!isNeeded(key) && !(takesSecond && key == secondKey()))
                 report({"model_part_unused", {{"part", key}, {"variant", variant.name}}});
         }
         std::erase_if(files.parts, [&](const auto& part) { return !isNeeded(part.first); });
         for (const Need& need : variant.needs) {
-            if (!isTokenizer(need.key) && !files.has(need.key)) addNetwork(need);
+            if (m_result.family->readerOf(need.key) == nullptr && !files.has(need.key)) addNetwork(need);
         }
         for (const Need& need : variant.needs) {
-            if (isTokenizer(need.key)) addTokenizer(need);
+            if (m_result.family->readerOf(need.key) != nullptr) addTokenizer(need);
         }
     }
 
     /// Where components lie that are not in the model's own folder, the nearest first.
     [[nodiscard]] std::vector<std::pair<fs::path, int>> surroundings(const std::string& key) const {
         std::vector<std::pair<fs::path, int>> places;
-        if (kindOf(key) == kTransformer) return places;
+        const PartRole role = m_result.family != nullptr ? m_result.family->kindServing(key)->role : PartRole::Backbone;
+        if (role == PartRole::Backbone) return places;
         const bool isFile = !fs::is_directory(m_source.path);
         fs::path above = m_source.path.parent_path();
         if (isFile) places.emplace_back(above, 0);
-        const std::vector<std::string> comfy = key == kVae ? std::vector<std::string>{}
-                                               : key == kImageEncoder
-                                                   ? std::vector<std::string>{"clip_vision"}
-                                                   : std::vector<std::string>{"text_encoders", "clip"};
         for (int level = 0; level < (isFile ? kDeepest : 1); ++level, above = above.parent_path()) {
             places.emplace_back(above / key, 2);
-            for (const std::string& name : comfy) places.emplace_back(above / name, 2);
+            for (const std::string& name : comfyFoldersFor(role)) places.emplace_back(above / name, 2);
         }
         for (const fs::path& snapshot : cachedRepositories()) places.emplace_back(snapshot, kDeepest);
         std::error_code absent;
@@ -274,12 +287,13 @@ private:
             throw InputError("model_part_absent", {{"path", path.string()}, {"part", need.key}});
         const Place place = Place::at(path, kDeepest, searched(), config);
         std::vector<Part> found = place.candidates(need);
-        if (found.empty()) found = place.candidates({kindOf(need.key), need.variant});
+        if (found.empty()) found = place.candidates({kindKeyOf(need.key), need.variant});
         if (!found.empty()) return found;
 
         const Place other = Place::at(path, kDeepest, m_families);
         // A text model that is the wrong encoder: this family's reason says more.
-        const bool hasReason = !place.refusals.empty() && !place.refusals.begin()->second.code.starts_with("model_");
+        const bool hasReason =
+            !place.refusals.empty() && place.refusals.begin()->second.category() != MessageCategory::Model;
         if (other.parts.empty() || hasReason) {
             if (place.refusals.empty()) throw InputError("weights.none", {{"path", path.string()}});
             throw InputError(place.refusals.begin()->second);
@@ -328,8 +342,8 @@ private:
 
     /// ComfyUI's umT5 holds its tokenizer and Kijai's does not, so a copy that was passed over may have it.
     [[nodiscard]] fs::path tokenizerInOtherEncoder(const std::string& key) const {
-        const auto chosen = m_result.files.parts.find(key == kTokenizer ? kTextEncoder : kTextEncoder2);
-        if (chosen == m_result.files.parts.end()) return {};
+        const auto chosen = m_result.files.parts.find(m_result.family->readerOf(key)->key);
+        if (chosen == m_result.files.parts.end() || chosen->second.role != PartRole::TextEncoder) return {};
         std::vector<std::pair<fs::path, int>> places = surroundings(chosen->first);
         places.insert(places.begin(), {chosen->second.path.parent_path(), 0});
         for (const auto& [folder, depth] : places) {

@@ -1,5 +1,6 @@
 #include "models/discovery/model_scan.h"
 
+#include <fnmatch.h>
 #include <yaml-cpp/yaml.h>
 
 #include <set>
@@ -8,6 +9,7 @@
 #include "base/error.h"
 #include "models/catalogue.h"
 #include "models/discovery/recognition.h"
+#include "weights/stored_weights.h"
 
 namespace danlu {
 namespace {
@@ -64,19 +66,28 @@ std::vector<Part> scanForParts(const fs::path& folder) {
             }
         }
     }
-    // A text model in another model's folder is that one's component, as CosyVoice2's Qwen is.
-    std::set<fs::path> owners;
-    const auto isOftenAComponent = [](const Part& part) {
-        return std::ranges::find(allFamilies(), part.family, &Family::name)->isOftenAComponent;
-    };
+    std::set<fs::path> privateFolders;
     for (const Part& part : parts) {
-        if (part.key == kTransformer && !isOftenAComponent(part) && part.path.extension() == ".pt")
-            owners.insert(part.path.parent_path());
+        if (part.role != PartRole::Backbone) continue;
+        for (const std::string& name : findFamily(part.family)->privateFolders)
+            privateFolders.insert(part.path.parent_path() / name);
     }
-    std::erase_if(parts, [&](const Part& part) {
-        return isOftenAComponent(part) && owners.contains(part.path.parent_path().parent_path());
-    });
+    std::erase_if(parts, [&](const Part& part) { return privateFolders.contains(part.path.parent_path()); });
     return parts;
+}
+
+fs::path modelPathOf(const Part& backbone) {
+    const bool hasUsualName = backbone.files->set().nameRank() != WeightSet::kUnusualName;
+    std::vector<fs::path> places = findFamily(backbone.family)->kindServing(backbone.key)->releasedAt;
+    places.insert(places.end(), {"transformer*/*", "*"});
+    for (const fs::path& place : places) {
+        // A file of any other name is a model by itself, as in ComfyUI's folders.
+        if (place.filename() == "*" && !hasUsualName) continue;
+        fs::path folder = backbone.path;
+        for (auto levels = std::ranges::distance(place); levels > 0; --levels) folder = folder.parent_path();
+        if (::fnmatch(place.c_str(), backbone.path.lexically_relative(folder).c_str(), 0) == 0) return folder;
+    }
+    return backbone.path;
 }
 
 }  // namespace danlu

@@ -139,8 +139,8 @@ public:
         const fs::path& path = m_files->set().path();
         const Message reason = m_refusal.value_or(whatElseItIs(m_names, path));
         // Packed weights have other shapes, which is then the cause of any complaint about those.
-        const bool isPacked = (reason.code == "model_unknown" || reason.code.starts_with("config.") ||
-                               reason.code.starts_with("weights.")) &&
+        const bool isPacked = (reason.code == "model_unknown" || reason.category() == MessageCategory::Config ||
+                               reason.category() == MessageCategory::Weights) &&
                               isQuantised(*m_stored);
         return m_files->shortfall().value_or(isPacked ? Message{"weights.quantised", {{"path", path.string()}}}
                                                       : reason);
@@ -166,6 +166,7 @@ private:
 
     std::vector<Reading> allReadings(const fs::path& configFile) {
         m_refusal.reset();
+        m_refusalIsOfBackbone = false;
         const Config usual =
             configFile.extension() == ".json" ? Config{configFile, readJsonFile(configFile)} : Config{};
         std::vector<std::pair<const Family*, Config>> families;
@@ -196,8 +197,10 @@ private:
             identity = kind.identify(shapes, config.values);
         } catch (const InputError& error) {
             // Another layout may yet fit.
-            // A text model's config says what it is, where other families can only suspect their encoder.
-            if (!m_refusal || family.isOftenAComponent) m_refusal = error.message();
+            // A family that knows the file as its backbone says more than one that only suspects an encoder.
+            const bool isOfBackbone = kind.role == PartRole::Backbone;
+            if (!m_refusal || (isOfBackbone && !m_refusalIsOfBackbone)) m_refusal = error.message();
+            m_refusalIsOfBackbone = m_refusalIsOfBackbone || isOfBackbone;
         }
         if (!identity) return;
 
@@ -209,6 +212,7 @@ private:
         Reading& reading = readings.emplace_back(
             Reading{.part = {.family = family.name,
                              .key = kind.key,
+                             .role = kind.role,
                              .variant = identity->variant,
                              .layout = layout.layout(),
                              .path = path,
@@ -242,6 +246,7 @@ private:
     std::shared_ptr<const TensorSource> m_stored;
     std::vector<std::string> m_names;
     std::optional<Message> m_refusal;
+    bool m_refusalIsOfBackbone = false;
 };
 
 }  // namespace

@@ -34,24 +34,22 @@ fs::path findTokenizer(const Need& need, const ModelFiles& files, const Family& 
     if (!need.files.empty()) return firstFileIn(files.configFolder(), repositories, need.files);
     const std::string& key = need.key;
     if (holdsTokenizer(files.root / key)) return files.root / key;
-    const std::string encoderKey = key == kTokenizer ? kTextEncoder : kTextEncoder2;
-    std::vector<std::string> names{key};
-    for (const PartKind& kind : family.parts) {
-        if (kind.key == encoderKey)
-            names.insert(names.begin(), kind.tokenizerFolders.begin(), kind.tokenizerFolders.end());
-    }
+    const PartKind& reader = *family.readerOf(key);
+    std::vector<std::string> names = reader.tokenizerFolders;
+    names.push_back(key);
     std::vector<fs::path> folders;
     const auto lookIn = [&](const fs::path& folder) {
         for (const std::string& name : names) folders.push_back(folder / name);
     };
-    if (const auto encoder = files.parts.find(encoderKey); encoder != files.parts.end()) {
+    if (const auto encoder = files.parts.find(reader.key); encoder != files.parts.end()) {
         const Part& part = encoder->second;
         if (!part.embeddedTokenizer().empty()) return part.path;
         fs::path above = part.path.parent_path();
         folders.push_back(above);
-        for (int level = 0; level < kLevelsAbove; ++level, above = above.parent_path()) lookIn(above);
+        // What lies above a backbone belongs to other models.
+        const int levels = reader.role == PartRole::Backbone ? 0 : kLevelsAbove;
+        for (int level = 0; level < levels; ++level, above = above.parent_path()) lookIn(above);
     }
-    if (family.isOftenAComponent) folders.push_back(files.path(kTransformer).parent_path());
     lookIn(files.root);
     std::ranges::for_each(repositories, lookIn);
     const auto found = std::ranges::find_if(folders, holdsTokenizer);

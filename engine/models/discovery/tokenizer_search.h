@@ -4,10 +4,6 @@
 
 namespace danlu {
 
-inline bool isTokenizer(const std::string& key) {
-    return key == kTokenizer || key == kTokenizer2;
-}
-
 /// The tokenizer that goes with `files`, as ModelFiles::tokenizers holds it; empty if there is
 /// none. `repositories` are looked in last.
 fs::path findTokenizer(const Need& need, const ModelFiles& files, const Family& family,

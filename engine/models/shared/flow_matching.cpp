@@ -13,6 +13,15 @@ Unit flowLoss() {
     return {.name = "loss", .reads = {"prediction", "target"}, .run = run};
 }
 
+Unit weightedFlowLoss() {
+    const auto run = [](const Weights&, const TensorMap& inputs, Pass& pass) -> TensorMap {
+        // A share's padding has no importance.
+        const Tensor error = inputs.at("prediction") - tokenShare(inputs.at("target"), pass);
+        return {{"loss", (error.square().mean(2) * tokenShare(inputs.at("importance"), pass)).sum(1)}};
+    };
+    return {.name = "loss", .reads = {"prediction", "target", "importance"}, .run = run};
+}
+
 Unit wholePrediction() {
     const auto run = [](const Weights&, const TensorMap& inputs, Pass& pass) -> TensorMap {
         return {{"prediction", allTokens(inputs.at("prediction"), inputs.at("rotary").size(1), pass)}};

@@ -10,6 +10,9 @@ namespace danlu {
 /// rank's tokens.
 Unit flowLoss();
 
+/// The same, with each token weighted by its "importance", [B, N], which adds up to 1 for each sample.
+Unit weightedFlowLoss();
+
 /// "prediction" with as many tokens as the table "rotary" has.
 Unit wholePrediction();
 

@@ -1,5 +1,7 @@
 #include "models/shared/llama.h"
 
+#include <algorithm>
+#include <array>
 #include <numbers>
 
 #include "models/discovery/config_reader.h"
@@ -10,6 +12,11 @@
 namespace danlu {
 namespace {
 
+constexpr std::array kLlamaArchitectures{
+    LlamaArchitecture{},
+    LlamaArchitecture{.modelType = "qwen2", .title = "Qwen2", .hasQkvBias = true},
+};
+
 constexpr std::int64_t kMostLayers = 256;
 constexpr const char* kEmbedding = "model.embed_tokens";
 
@@ -18,7 +25,7 @@ std::int64_t offsetIn(const TensorMap& inputs) {
 }
 
 /// Cosines and sines, [2, L, 1, headWidth / 2].
-Tensor rotaryTurns(const LlamaConfig& config, std::int64_t first, std::int64_t length, at::Device device) {
+Tensor ropeTableFrom(const LlamaConfig& config, std::int64_t first, std::int64_t length, at::Device device) {
     const at::TensorOptions options = at::dtype(at::kDouble).device(device);
     const double decay = -2 * std::log(config.rotaryBase) / static_cast<double>(config.headWidth);
     Tensor rates = at::arange(config.headWidth / 2, options).mul_(decay).exp_();
@@ -32,10 +39,10 @@ Tensor rotaryTurns(const LlamaConfig& config, std::int64_t first, std::int64_t l
 }
 
 /// Pairs each channel of the first half with its like in the second.
-Tensor rotateHalves(const Tensor& x_BLHD, const Tensor& turns) {
+Tensor rotateHalves(const Tensor& x_BLHD, const Tensor& table) {
     const std::vector<Tensor> halves = x_BLHD.chunk(2, -1);
-    const Tensor cosine = turns[0];
-    const Tensor sine = turns[1];
+    const Tensor cosine = table[0];
+    const Tensor sine = table[1];
     return at::cat({halves[0] * cosine - halves[1] * sine, halves[1] * cosine + halves[0] * sine}, -1)
         .to(x_BLHD.scalar_type());
 }
@@ -55,8 +62,8 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
     const auto forEachHead = [&](const Tensor& shared) {
         return shared.unsqueeze(3).expand({-1, -1, -1, config.heads / config.keyHeads, -1}).contiguous().flatten(2, 3);
     };
-    const Tensor query = rotateHalves(heads(0), inputs.at("turns"));
-    const Tensor key = rotateHalves(heads(1), inputs.at("turns"));
+    const Tensor query = rotateHalves(heads(0), inputs.at(kRopeTable));
+    const Tensor key = rotateHalves(heads(1), inputs.at(kRopeTable));
     const Tensor value = heads(2);
     const Linear output = linear("o_proj");
     if (inputs.contains("cache")) {
@@ -78,7 +85,7 @@ Unit embeddingUnit(const LlamaConfig& config) {
     const auto run = [config](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
         const Tensor& ids = inputs.at("ids");
         return {{"hidden", at::embedding(weights.in(config.prefix + kEmbedding)["weight"], ids)},
-                {"turns", llamaTurns(config, inputs, ids.size(1), ids.device())}};
+                {kRopeTable, llamaRopeTable(config, inputs, ids.size(1), ids.device())}};
     };
     return {.name = config.prefix + kEmbedding,
             .weights = {{config.prefix + kEmbedding + ".weight", {config.vocabulary, config.width}}},
@@ -89,16 +96,16 @@ Unit embeddingUnit(const LlamaConfig& config) {
 
 Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
     Unit unit{.name = config.prefix + "model.layers." + std::to_string(index),
-              .reads = {"hidden", "turns"},
+              .reads = {"hidden", kRopeTable},
               .isBlock = true,
               .mayRead = {"cache", "offset"}};
-    const auto linear = [&](const std::string& name, std::int64_t outputs, std::int64_t inputs, bool biased = false) {
+    const auto linear = [&](const std::string& name, std::int64_t outputs, std::int64_t inputs, bool hasBias = false) {
         unit.weights.push_back({.name = unit.name + name + ".weight", .shape = {outputs, inputs}, .adaptable = true});
-        if (biased) unit.weights.push_back({unit.name + name + ".bias", {outputs}});
+        if (hasBias) unit.weights.push_back({unit.name + name + ".bias", {outputs}});
     };
-    linear(".self_attn.q_proj", config.heads * config.headWidth, config.width, config.biased);
-    linear(".self_attn.k_proj", config.keyHeads * config.headWidth, config.width, config.biased);
-    linear(".self_attn.v_proj", config.keyHeads * config.headWidth, config.width, config.biased);
+    linear(".self_attn.q_proj", config.heads * config.headWidth, config.width, config.architecture.hasQkvBias);
+    linear(".self_attn.k_proj", config.keyHeads * config.headWidth, config.width, config.architecture.hasQkvBias);
+    linear(".self_attn.v_proj", config.keyHeads * config.headWidth, config.width, config.architecture.hasQkvBias);
     linear(".self_attn.o_proj", config.width, config.heads * config.headWidth);
     linear(".mlp.gate_proj", config.feedForwardWidth, config.width);
     linear(".mlp.up_proj", config.feedForwardWidth, config.width);
@@ -135,6 +142,12 @@ std::optional<LlamaConfig::RotaryStretch> parseStretch(const Json& scaling, cons
 
 }  // namespace
 
+const LlamaArchitecture* LlamaArchitecture::find(const Json& modelType) {
+    const auto* found = std::ranges::find_if(
+        kLlamaArchitectures, [&](const LlamaArchitecture& each) { return modelType == each.modelType; });
+    return found == kLlamaArchitectures.end() ? nullptr : found;
+}
+
 LlamaConfig LlamaConfig::parse(const Json& config) {
     const ConfigReader reader(config, "Llama");
     // From version 5 on, transformers keeps all of RoPE's settings together.
@@ -142,6 +155,7 @@ LlamaConfig LlamaConfig::parse(const Json& config) {
     const double base = reader.positive("rope_theta", 10000);
     const std::int64_t width = reader.size("hidden_size", 4096);
     const std::int64_t heads = reader.size("num_attention_heads", 32);
+    const LlamaArchitecture* architecture = LlamaArchitecture::find(config.value("model_type", Json()));
     const LlamaConfig parsed{
         .vocabulary = reader.size("vocab_size", 32000),
         .width = width,
@@ -153,9 +167,9 @@ LlamaConfig LlamaConfig::parse(const Json& config) {
         .epsilon = reader.positive("rms_norm_eps", 1e-6),
         .rotaryBase = rotary.is_object() ? ConfigReader(rotary, "Llama").positive("rope_theta", base) : base,
         .rotaryStretch = parseStretch(rotary, reader),
-        .biased = config.value("model_type", Json()) == "qwen2",
+        .architecture = architecture != nullptr ? *architecture : LlamaArchitecture(),
         .tied = config.value("tie_word_embeddings", Json()) == true};
-    if (!parsed.biased) reader.expect("model_type", "llama");
+    if (architecture == nullptr) reader.expect("model_type", "llama");
     reader.expect("hidden_act", "silu");
     for (const char* key : {"attention_bias", "mlp_bias", "use_sliding_window"}) reader.expect(key, false);
     reader.check("num_key_value_heads", parsed.heads % parsed.keyHeads == 0);
@@ -194,8 +208,8 @@ Network llamaBody(const LlamaConfig& config) {
     return network;
 }
 
-Tensor llamaTurns(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device) {
-    return rotaryTurns(config, offsetIn(inputs), length, device);
+Tensor llamaRopeTable(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device) {
+    return ropeTableFrom(config, offsetIn(inputs), length, device);
 }
 
 Unit llamaOutput(const LlamaConfig& config) {

@@ -10,6 +10,18 @@
 
 namespace danlu {
 
+/// What sets one `model_type` of transformers apart from Llama.
+struct LlamaArchitecture {
+    /// Null for a type that this decoder cannot run.
+    static const LlamaArchitecture* find(const Json& modelType);
+
+    const char* modelType = "llama";
+    /// For people.
+    const char* title = "Llama";
+    /// The projections of queries, keys and values have biases.
+    bool hasQkvBias = false;
+};
+
 struct LlamaConfig {
     /// Llama 3.1 turns the slow channels of RoPE more slowly still.
     struct RotaryStretch {
@@ -35,8 +47,7 @@ struct LlamaConfig {
     double epsilon = 0;
     double rotaryBase = 0;
     std::optional<RotaryStretch> rotaryStretch = std::nullopt;
-    /// Qwen2's queries, keys and values have biases.
-    bool biased = false;
+    LlamaArchitecture architecture;
     /// The output layer is the embedding.
     bool tied = false;
     /// Before every weight's name, where the decoder is part of a larger network.
@@ -53,10 +64,14 @@ Network llamaLayers(const LlamaConfig& config, std::int64_t layers);
 /// All layers, and the final norm on "hidden".
 Network llamaDecoder(const LlamaConfig& config);
 
-/// The same without the embedding, whose place another unit takes: that returns "hidden", and llamaTurns as "turns".
+inline constexpr const char* kRopeTable = "rope_table";
+
+/// llamaDecoder without the embedding, whose place another unit takes: that returns "hidden", and llamaRopeTable as
+/// kRopeTable.
 Network llamaBody(const LlamaConfig& config);
-/// For the `length` positions from the inputs' "offset" on, or else from 0.
-Tensor llamaTurns(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device);
+/// Cosines and sines, [2, L, 1, headWidth / 2], for the `length` positions from the inputs' "offset" on, or else from
+/// 0.
+Tensor llamaRopeTable(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device);
 
 /// Follows llamaDecoder. Given "targets" [B, L] it returns what scoreTokens does, and otherwise "logits"
 /// [B, L, vocabulary]; with a cache, only the last position's.

@@ -18,7 +18,7 @@ Coder vaeCoder(const std::shared_ptr<const VideoModel>& model, const Bucket& siz
         std::vector<Tensor> results;
         const Frames clip{size.frames, size.height, size.width, 1, {bytes.begin(), bytes.end()}};
         for (const auto& [name, values] : model->encodeMedia(clip, placement)) {
-            // Open-Sora also notes the clip's format, whose large numbers would hide any error.
+            // A codec may also note the clip's size and rate, whose large numbers would hide any error.
             if (values.dim() > 1) results.push_back(values.to(at::kFloat).flatten());
         }
         return at::cat(results);

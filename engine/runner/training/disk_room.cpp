@@ -23,7 +23,7 @@ DiskRoom::DiskRoom(const Job& job, const Task& task, const Trainee& trainee, Che
     // Components that lie outside the model's folder stay where they are.
     const ModelFiles& files = task.model->files();
     for (const auto& [key, part] : files.parts) {
-        if (key == kTransformer || key == kTransformer2 || liesInside(part.path.parent_path(), files.root))
+        if (part.role == PartRole::Backbone || liesInside(part.path.parent_path(), files.root))
             m_resultBytes += part.files->bytes();
     }
 }

@@ -6,18 +6,15 @@
 
 #include "adapters/kinds.h"
 #include "base/error.h"
+#include "job/job_folder.h"
 #include "models/api/model_files.h"
-#include "models/discovery/expert_names.h"
+#include "models/catalogue.h"
 #include "train/export/peft_config.h"
 #include "train/trainee.h"
 #include "weights/stored_weights.h"
 
 namespace danlu {
 namespace {
-
-std::string adapterFileName(const Expert& expert) {
-    return expert.name.empty() ? kAdapterFile : "adapter_" + expert.name + ".safetensors";
-}
 
 /// Removes the first tensor that is named by a prefix and a suffix, and returns it in fp32.
 Tensor takeAny(TensorMap& tensors, const std::vector<std::string>& prefixes, const std::vector<std::string>& suffixes) {
@@ -103,25 +100,27 @@ struct Pairing {
         std::error_code absent;
         if (fs::is_directory(path, absent)) {
             for (const Expert& expert : experts) {
-                if (fs::exists(path / adapterFileName(expert), absent))
-                    files.emplace_back(expert, path / adapterFileName(expert));
+                if (fs::exists(CheckpointFolder(path).adapter(expert.name), absent))
+                    files.emplace_back(expert, CheckpointFolder(path).adapter(expert.name));
             }
             if (!files.empty()) return;
         }
         const fs::path file = fs::is_directory(path, absent) ? weightSetAt(path).path() : path;
-        const std::optional<ExpertName> name = ExpertName::of(file);
+        const Family* family = findFamily(model.files().family);
+        const std::optional<ExpertName> name =
+            family != nullptr && family->experts ? family->experts->nameOfFile(file) : std::nullopt;
         const bool hasTwin = name && fs::exists(name->twin, absent);
         const bool isPaired =
-            experts.front().name.ends_with("_noise") && name && (name->isPlain || hasTwin) && fs::exists(file, absent);
+            !experts.front().name.empty() && name && (name->isPlain || hasTwin) && fs::exists(file, absent);
         for (const Expert& expert : experts) {
-            if (!isPaired || expert.name == name->expert()) {
+            if (!isPaired || expert.name == name->expert) {
                 files.emplace_back(expert, file);
             } else if (hasTwin) {
                 files.emplace_back(expert, name->twin);
             }
         }
         Json arguments{{"path", file.string()}};
-        if (isPaired) arguments.update({{"named", Message{"part." + name->expert()}}, {"twin", name->twin.string()}});
+        if (isPaired) arguments.update({{"named", Message{"part." + name->expert}}, {"twin", name->twin.string()}});
         if (files.empty() && model.files().checksExpertNames) throw InputError("lora_other_expert", arguments);
         if (files.empty()) files.emplace_back(experts.front(), file);
         if (experts.size() > 1 && !hasTwin)
@@ -153,7 +152,8 @@ void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter
             stored[exportedModuleName(model, module) + "." + role] =
                 adapter.toFile(role, values(tensor.name).to(at::kFloat));
         }
-        if (!stored.empty()) saveSafetensors(folder / adapterFileName(expert), model.toAdapterFile(std::move(stored)));
+        if (!stored.empty())
+            saveSafetensors(CheckpointFolder(folder).adapter(expert.name), model.toAdapterFile(std::move(stored)));
     }
 }
 

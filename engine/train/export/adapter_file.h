@@ -8,8 +8,6 @@
 
 namespace danlu {
 
-inline constexpr const char* kAdapterFile = "adapter.safetensors";
-
 /// One for each expert that has adapters, under the makers' module names. With `omitsUntrained`, none for an expert
 /// that no timestep reached while the other learnt.
 void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter& adapter,

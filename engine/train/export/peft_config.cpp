@@ -3,6 +3,7 @@
 #include <cmath>
 #include <regex>
 
+#include "job/job_folder.h"
 #include "models/discovery/config_reader.h"
 #include "weights/stored_weights.h"
 
@@ -26,8 +27,9 @@ Json peftSettingsOf(const fs::path& file, const std::string& component) {
         }
         if (own.contains("lora_alpha")) return own;
     }
-    const fs::path configFile = file.parent_path() / kPeftConfigFile;
-    return file.filename() == "adapter_model.safetensors" && fs::exists(configFile) ? readJsonFile(configFile) : Json();
+    const CheckpointFolder folder(file.parent_path());
+    const fs::path configFile = folder.peftConfig();
+    return file == folder.peftAdapter() && fs::exists(configFile) ? readJsonFile(configFile) : Json();
 }
 
 /// As PEFT finds it: the first pattern that fits the end of the module's name, or else the general value.

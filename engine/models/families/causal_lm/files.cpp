@@ -12,10 +12,10 @@ constexpr std::int64_t kWidestMiniature = 256;
 std::optional<PartIdentity> identifyWriter(const StoredShapes& shapes, const Json& config) {
     if (!shapes.has("model.embed_tokens.weight") || !namesCausalModel(config)) return std::nullopt;
     const Json type = config.value("model_type", Json());
-    if (type != "llama" && type != "qwen2") throw InputError("text.architecture_unsupported", {{"name", type}});
+    if (LlamaArchitecture::find(type) == nullptr) throw InputError("text.architecture_unsupported", {{"name", type}});
     if (config.contains("quantization_config")) throw InputError("text.quantised");
     const LlamaConfig parsed = LlamaConfig::parse(config);
-    return PartIdentity{.variant = parsed.biased ? "Qwen2" : "Llama",
+    return PartIdentity{.variant = parsed.architecture.title,
                         .config = config,
                         .network = writerNetwork(parsed),
                         .spare = {"lm_head.weight", "*.rotary_emb.inv_freq"},
@@ -36,7 +36,7 @@ constexpr std::array kReleased{
     Released{"Qwen/Qwen2.5-1.5B-Instruct", "qwen2", 3'100'000'000, {151936, 1536, 28, 12, 2, 8960}},
     Released{"Qwen/Qwen2.5-7B-Instruct", "qwen2", 15'250'000'000, {152064, 3584, 28, 28, 4, 18944}}};
 
-std::unique_ptr<Model> outlineOf(const Release& release) {
+std::unique_ptr<Model> outlineOf(const Release& release, const ModelSource& /*source*/) {
     const Released& released = *std::ranges::find(kReleased, release.name, &Released::name);
     const auto [vocabulary, width, layers, heads, keyHeads, feedForwardWidth] = released.sizes;
     constexpr int kWidestTied = 2048;
@@ -78,12 +78,17 @@ Family family() {
         return openWriter(LlamaConfig::parse(files.config(kTransformer)), files);
     };
     return {.name = "text",
-            .parts = {{kTransformer, {Renaming("transformers")}, identifyWriter}},
+            .parts = {{.key = kTransformer,
+                       .role = PartRole::Backbone,
+                       .layouts = {Renaming("transformers")},
+                       .identify = identifyWriter,
+                       .tokenizer = kTokenizer,
+                       // One that lies in a subfolder is some other model's text encoder.
+                       .maySitInSubfolder = false}},
             .releases = allReleases(),
             .variants = variants,
             .open = open,
             .outline = outlineOf,
-            .isOftenAComponent = true,
             .specimens = specimens};
 }
 

@@ -22,7 +22,7 @@ PartKind partKind(const char* key, std::vector<Renaming> layouts, std::vector<st
         const ModelConfig parsed = ModelConfig::parse(config);
         return PartIdentity{variantOf(parsed.version()), config, network(parsed), spare, parsed.isMiniature()};
     };
-    return {key, std::move(layouts), identify};
+    return {key, PartRole::Other, std::move(layouts), identify};
 }
 
 std::vector<Variant> variantsOf(const ModelFiles& files) {
@@ -59,21 +59,27 @@ Release releaseNamed(const std::string& title, int version, std::int64_t bytes) 
     return release;
 }
 
-std::unique_ptr<Model> outlineOf(const Release& release, const std::string& part) {
-    return outline(release.variant == variantOf(1) ? 1 : 2, part);
+std::unique_ptr<Model> outlineOf(const Release& release, const ModelSource& source) {
+    return outline(release.variant == variantOf(1) ? 1 : 2, source.part);
 }
 
 }  // namespace
 
 Family family() {
     const Renaming original("original");
+    PartKind language =
+        partKind(kTransformer, {original}, {"speech_embedding.weight", "llm_decoder.weight"},
+                 [](const ModelConfig& config) { return languageModel(config.language); }, {kQwenOutput});
+    language.role = PartRole::Backbone;
+    language.tokenizer = kTokenizer;
+    language.releasedAt = {"llm.pt"};
     return {.name = "cosyvoice",
-            .parts = {partKind(kTransformer, {original}, {"speech_embedding.weight", "llm_decoder.weight"},
-                               [](const ModelConfig& config) { return languageModel(config.language); }, {kQwenOutput}),
+            .parts = {language,
                       partKind(kFlow, {original}, {"input_embedding.weight", "spk_embed_affine_layer.weight"},
                                [](const ModelConfig& config) { return flow(config.flow); }),
                       partKind(kVocoder, vocoderLayouts(), {"m_source.l_linear.weight"},
                                [](const ModelConfig& config) { return vocoder(config.vocoder); })},
+            .privateFolders = {kQwenFolder},
             .configFiles = {"cosyvoice3.yaml", "cosyvoice2.yaml", "cosyvoice.yaml"},
             .readConfig = ModelConfig::read,
             .releases = {releaseNamed("CosyVoice2-0.5B", 2, 4'080'000'000),
@@ -82,7 +88,7 @@ Family family() {
                          releaseNamed("CosyVoice-300M-Instruct", 1, 2'300'000'000)},
             .variants = variantsOf,
             .open = open,
-            .outlinePart = outlineOf,
+            .outline = outlineOf,
             .specimens = specimens};
 }
 

@@ -47,11 +47,8 @@ struct Caption {
 TensorMap ditInputs(const DitConfig& config, const Tensor& latents_BCTHW, const Tensor& timesteps_B, double guidance,
                     std::span<const Caption> captions, const Placement& placement);
 
-/// ditInputs for (1 - sigma) * latents + sigma * noise, and the "target", noise - latents.
-TensorMap flowInputs(const DitConfig& config, const Tensor& latents_BCTHW, const Tensor& noise_BCTHW,
-                     const Tensor& sigmas_B, std::span<const Caption> captions, const Placement& placement);
-
-/// From patches, in which the channel varies slowest, to latents.
+/// Between latents and patches, in which the channel varies slowest.
+Tensor toPatches(const DitConfig& config, const Tensor& latents_BCTHW);
 Tensor fromPatches(const DitConfig& config, const Tensor& patches_BND, at::IntArrayRef latentShape);
 
 }  // namespace danlu::hunyuan

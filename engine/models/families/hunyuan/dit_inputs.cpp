@@ -5,16 +5,9 @@ namespace danlu::hunyuan {
 namespace {
 
 constexpr double kTimesteps = 1000;
-/// Training data shows the unguided distribution, which is what a scale of 1 asks for.
-constexpr double kTrainingGuidance = 1;
 
 Shape gridOf(const DitConfig& config, at::IntArrayRef latentShape) {
     return {latentShape[2], latentShape[3] / config.patch, latentShape[4] / config.patch};
-}
-
-Tensor toPatches(const DitConfig& config, const Tensor& latents_BCTHW) {
-    const Tensor cells = latents_BCTHW.unflatten(4, {-1, config.patch}).unflatten(3, {-1, config.patch});
-    return cells.permute({0, 2, 3, 5, 1, 4, 6}).flatten(4).flatten(1, 3);
 }
 
 TensorMap captionInputs(std::span<const Caption> captions, const Placement& placement) {
@@ -55,15 +48,9 @@ TensorMap ditInputs(const DitConfig& config, const Tensor& latents_BCTHW, const 
     return inputs;
 }
 
-TensorMap flowInputs(const DitConfig& config, const Tensor& latents_BCTHW, const Tensor& noise_BCTHW,
-                     const Tensor& sigmas_B, std::span<const Caption> captions, const Placement& placement) {
-    const Tensor clean = upload(latents_BCTHW, placement.device);
-    const Tensor velocity = upload(noise_BCTHW, placement.device) - clean;
-    const Tensor sigmas = upload(sigmas_B, placement.device);
-    const Tensor noisy = at::addcmul(clean, velocity, sigmas.view({-1, 1, 1, 1, 1}));
-    TensorMap inputs = ditInputs(config, noisy, sigmas * kTimesteps, kTrainingGuidance, captions, placement);
-    inputs["target"] = toPatches(config, velocity);
-    return inputs;
+Tensor toPatches(const DitConfig& config, const Tensor& latents_BCTHW) {
+    const Tensor cells = latents_BCTHW.unflatten(4, {-1, config.patch}).unflatten(3, {-1, config.patch});
+    return cells.permute({0, 2, 3, 5, 1, 4, 6}).flatten(4).flatten(1, 3);
 }
 
 Tensor fromPatches(const DitConfig& config, const Tensor& patches_BND, at::IntArrayRef latentShape) {

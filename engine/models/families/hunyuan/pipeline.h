@@ -7,6 +7,6 @@ namespace danlu::hunyuan {
 
 // As in Family.
 std::unique_ptr<VideoModel> open(const ModelFiles& files);
-std::unique_ptr<Model> outline(const Release& release);
+std::unique_ptr<Model> outline(const Release& release, const ModelSource& source);
 
 }  // namespace danlu::hunyuan

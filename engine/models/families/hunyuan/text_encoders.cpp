@@ -1,5 +1,6 @@
 #include "models/families/hunyuan/text_encoders.h"
 
+#include "models/families/hunyuan/files.h"
 #include "weights/checksum.h"
 
 namespace danlu::hunyuan {
@@ -34,15 +35,36 @@ TensorMap asInput(const Shape& ids) {
     return {{"ids", at::tensor(ids).unsqueeze(0)}};
 }
 
+/// Another model's tokenizer would give ids that mean something else, and nothing would fail.
+std::unique_ptr<Tokenizer> checkedTokenizer(const ModelFiles& files, const char* key, const char* ownToken,
+                                            std::int64_t vocabulary) {
+    if (!files.has(key)) return nullptr;
+    std::unique_ptr<Tokenizer> opened = files.tokenizer(key);
+    const Shape ids = opened->encode(ownToken, kCaptionTokens);
+    files.requireFit(ids.size() == opened->encode("", kCaptionTokens).size() + 1 && std::ranges::max(ids) < vocabulary,
+                     key);
+    return opened;
+}
+
 }  // namespace
 
-TextEncoders::TextEncoders(const LlamaConfig& llama, const ClipTextConfig& clip, Files files)
-    : m_llamaConfig(llama),
-      m_clipConfig(clip),
-      m_llama{llamaLayers(llama, llama.layers - kSkippedLayers), std::move(files.llama)},
-      m_clip{clipTextNetwork(clip), std::move(files.clip)},
-      m_llamaTokenizer(std::move(files.llamaTokenizer)),
-      m_clipTokenizer(std::move(files.clipTokenizer)) {}
+TextEncoders::TextEncoders(const DitConfig& transformer, const ModelFiles& files)
+    : m_llamaJson(files.has(kTextEncoder) ? files.config(kTextEncoder) : releasedLlama()),
+      m_clipJson(files.has(kTextEncoder2) ? files.config(kTextEncoder2) : releasedClip()),
+      m_llamaConfig(LlamaConfig::parse(m_llamaJson)),
+      m_clipConfig(ClipTextConfig::parse(m_clipJson)),
+      m_llama{llamaLayers(m_llamaConfig, m_llamaConfig.layers - kSkippedLayers), files.weightsIfAny(kTextEncoder)},
+      m_clip{clipTextNetwork(m_clipConfig), files.weightsIfAny(kTextEncoder2)} {
+    files.requireFit(m_llamaConfig.width == transformer.textWidth, kTextEncoder);
+    files.requireFit(m_clipConfig.width == transformer.pooledWidth, kTextEncoder2);
+    m_llamaTokenizer = checkedTokenizer(files, kTokenizer, "<|eot_id|>", m_llamaConfig.vocabulary);
+    m_clipTokenizer = checkedTokenizer(files, kTokenizer2, "<|startoftext|>", m_clipConfig.vocabulary);
+}
+
+std::optional<CaptionLength> TextEncoders::measure(const std::string& caption) const {
+    if (!m_llamaTokenizer) return std::nullopt;
+    return CaptionLength{static_cast<int>(countTokens(caption)), kCaptionTokens};
+}
 
 std::pair<Shape, std::int64_t> TextEncoders::llamaIds(std::string_view instruction, const std::string& text,
                                                       std::int64_t limit) const {
@@ -95,8 +117,8 @@ TensorMap TextEncoders::placeholder(std::span<const std::string> texts) const {
     for (const std::string& text : texts) {
         if (longest < kCaptionTokens) longest = std::clamp(countTokens(text), longest, kCaptionTokens);
     }
-    const Tensor tokens = at::empty({longest, m_llamaConfig.width}, at::kMeta);
-    return {{kForClips.key, tokens}, {kForStills.key, tokens}, {"pooled", at::empty({m_clipConfig.width}, at::kMeta)}};
+    return asEncoded(
+        {at::empty({longest, m_llamaConfig.width}, at::kMeta), at::empty({m_clipConfig.width}, at::kMeta)});
 }
 
 std::int64_t TextEncoders::countTokens(const std::string& text) const {
@@ -108,11 +130,16 @@ std::string TextEncoders::identity() const {
     // The ids of a varied text tell tokenizers apart, whichever files they were read from.
     const std::string probe = "A quick brown fox, 12 lazy dogs; 一个红色圆形向左移动。";
     const Json ids{llamaIds(kForClips.text, probe, kCaptionTokens), clipIds(probe)};
-    return checksumOf(ids.dump() + fingerprint(*m_llama.weights) + fingerprint(*m_clip.weights));
+    const std::string contents = checksumOf(ids.dump() + fingerprint(*m_llama.weights) + fingerprint(*m_clip.weights));
+    return checksumOf(m_llamaJson.dump() + m_clipJson.dump() + contents);
 }
 
 Caption captionIn(const TensorMap& encoded, std::int64_t latentFrames) {
     return {encoded.at(latentFrames == 1 ? kForStills.key : kForClips.key), encoded.at("pooled")};
+}
+
+TensorMap asEncoded(const Caption& caption) {
+    return {{kForClips.key, caption.tokens_LD}, {kForStills.key, caption.tokens_LD}, {"pooled", caption.pooled_D}};
 }
 
 }  // namespace danlu::hunyuan

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "models/api/component.h"
+#include "models/api/model_files.h"
+#include "models/diffusion/roles.h"
 #include "models/families/hunyuan/dit.h"
 #include "models/shared/clip_text.h"
 #include "models/shared/llama.h"
@@ -14,33 +15,29 @@ inline constexpr std::int64_t kCaptionTokens = 256;
 inline constexpr std::int64_t kSkippedLayers = 2;
 
 /// Llama reads a caption after an instruction, of which there is one for clips and one for stills. CLIP reads it bare.
-class TextEncoders {
+class TextEncoders final : public TextEncoder {
 public:
-    struct Files {
-        std::shared_ptr<const TensorSource> llama;
-        std::shared_ptr<const TensorSource> clip;
-        std::unique_ptr<Tokenizer> llamaTokenizer;
-        std::unique_ptr<Tokenizer> clipTokenizer;
-    };
+    /// Throws InputError unless the files' encoders and tokenizers fit each other and the transformer. Without files it
+    /// has the released sizes, and takes every caption for the longest.
+    TextEncoders(const DitConfig& transformer, const ModelFiles& files);
 
-    /// With empty `files`, it serves only on the meta device, and takes every caption for the longest.
-    TextEncoders(const LlamaConfig& llama, const ClipTextConfig& clip, Files files);
-
-    /// On the host. captionIn reads them.
-    [[nodiscard]] std::vector<TensorMap> encode(std::span<const std::string> texts, const Placement& placement) const;
-    /// What `encode` would return for the longest of these, on the meta device.
-    [[nodiscard]] TensorMap placeholder(std::span<const std::string> texts) const;
-    /// Before any are cut off.
-    [[nodiscard]] std::int64_t countTokens(const std::string& text) const;
-    /// Changes whenever the weights or the tokenizers do.
-    [[nodiscard]] std::string identity() const;
+    [[nodiscard]] std::string identity() const override;
+    [[nodiscard]] std::optional<CaptionLength> measure(const std::string& caption) const override;
+    /// captionIn reads the results.
+    [[nodiscard]] std::vector<TensorMap> encode(std::span<const std::string> texts,
+                                                const Placement& placement) const override;
+    [[nodiscard]] TensorMap placeholder(std::span<const std::string> texts) const override;
 
 private:
+    /// Before any are cut off.
+    [[nodiscard]] std::int64_t countTokens(const std::string& text) const;
     /// The instruction and the caption, cut to `limit` tokens of caption, and where those start.
     [[nodiscard]] std::pair<Shape, std::int64_t> llamaIds(std::string_view instruction, const std::string& text,
                                                           std::int64_t limit) const;
     [[nodiscard]] Shape clipIds(const std::string& text) const;
 
+    Json m_llamaJson;
+    Json m_clipJson;
     LlamaConfig m_llamaConfig;
     ClipTextConfig m_clipConfig;
     Component m_llama;
@@ -51,5 +48,7 @@ private:
 
 /// The form of an encoded caption that goes with latents of so many frames.
 Caption captionIn(const TensorMap& encoded, std::int64_t latentFrames);
+/// The reverse, with the same tokens for clips and for stills.
+TensorMap asEncoded(const Caption& caption);
 
 }  // namespace danlu::hunyuan

@@ -122,13 +122,21 @@ Family family() {
         return {{kVariant, {{kVae, kSdVae}, {kTextEncoder, kT5}, {kTokenizer}}}};
     };
     return {.name = "opensora",
-            .parts = {{kTransformer, {Renaming("original")}, identifyTransformer},
-                      {kVae, {Renaming("diffusers"), olderDiffusersVaeNames(), originalVaeNames()}, identifyVae},
-                      {kTextEncoder, {Renaming("transformers")}, identifyT5, {"comfy/text_encoders/t5_tokenizer"}}},
+            .parts = {{kTransformer, PartRole::Backbone, {Renaming("original")}, identifyTransformer},
+                      {kVae,
+                       PartRole::Vae,
+                       {Renaming("diffusers"), olderDiffusersVaeNames(), originalVaeNames()},
+                       identifyVae},
+                      {.key = kTextEncoder,
+                       .role = PartRole::TextEncoder,
+                       .layouts = {Renaming("transformers")},
+                       .identify = identifyT5,
+                       .tokenizer = kTokenizer,
+                       .tokenizerFolders = {"comfy/text_encoders/t5_tokenizer"}}},
             .releases = {release("3"), release("2")},
             .variants = variants,
             .open = open,
-            .outline = [](const Release&) { return outline(); },
+            .outline = [](const Release&, const ModelSource&) { return outline(); },
             .specimens = specimens};
 }
 

@@ -1,12 +1,13 @@
 #include "models/families/opensora/pipeline.h"
-#include "models/shared/noise.h"
 
-#include "base/error.h"
+#include "models/diffusion/latent_diffusion.h"
+#include "models/diffusion/t5_text_encoder.h"
 #include "models/families/opensora/defaults.h"
 #include "models/families/opensora/noise_levels.h"
 #include "models/families/opensora/objective.h"
 #include "models/families/opensora/sampler.h"
 #include "models/families/opensora/vae.h"
+#include "models/shared/noise.h"
 #include "models/shared/tiling.h"
 #include "models/shared/umt5.h"
 #include "tokenizers/cleaning/web_caption_cleaning.h"
@@ -33,113 +34,82 @@ Tensor toldFormat(const Tensor& taken, std::int64_t frames, int frameInterval) {
     return format;
 }
 
-class Pipeline final : public VideoModel {
+/// A clip becomes the "mean" and "deviation" of its posterior, [1, C, T, H, W] each, and its takenFormat as "format".
+class Codec final : public LatentCodec {
 public:
-    Pipeline(ModelFiles files, const Json& transformer, const Json& textEncoder, const Json& vae)
-        : m_files(std::move(files)),
-          m_config(DitConfig::parse(transformer)),
-          m_vaeConfig(VaeConfig::parse(vae)),
-          m_dit{dit(m_config), weightsOf(kTransformer)},
-          m_textEncoder{umt5Network(Umt5Config::parse(textEncoder)), weightsOf(kTextEncoder)},
-          m_vaeEncoder{vaeEncoder(m_vaeConfig), weightsOf(kVae)},
-          m_vaeDecoder{vaeDecoder(m_vaeConfig), m_vaeEncoder.weights},
-          m_tokenizer(m_files.has(kTokenizer) ? m_files.tokenizer(kTokenizer) : nullptr) {
-        const auto requireFit = [&](bool fits, const char* part) {
-            if (!fits) throw InputError("model_parts_differ", {{"path", m_files.path(part).string()}});
-        };
-        requireFit(m_vaeConfig.latentChannels == m_config.channels, kVae);
-        requireFit(Umt5Config::parse(textEncoder).width == m_config.textWidth, kTextEncoder);
+    Codec(const Json& config, const ModelFiles& files)
+        : m_configText(config.dump()),
+          m_config(VaeConfig::parse(config)),
+          m_encoder{vaeEncoder(m_config), files.weightsIfAny(kVae)},
+          m_decoder{vaeDecoder(m_config), m_encoder.weights} {}
+
+    [[nodiscard]] std::string identity() const override {
+        return checksumOf(m_configText + fingerprint(*m_encoder.weights));
     }
 
-    [[nodiscard]] Json defaults(bool fullFinetune) const override { return jobDefaults(m_config, fullFinetune); }
-
-    [[nodiscard]] Geometry geometry() const override {
-        return {.sideMultiple = static_cast<int>(m_vaeConfig.stride()), .frameStride = 1, .trimsSides = true};
+    [[nodiscard]] Shape latentShape(const Bucket& bucket) const override {
+        return {m_config.latentChannels, bucket.frames, bucket.height / m_config.stride(),
+                bucket.width / m_config.stride()};
     }
 
-    [[nodiscard]] std::optional<CaptionLength> measureCaption(const std::string& caption) const override {
-        if (!m_tokenizer) return std::nullopt;
-        const std::size_t tokens =
-            m_tokenizer->encode(cleanWebCaption(caption), std::numeric_limits<int>::max()).size();
-        return CaptionLength{static_cast<int>(tokens), static_cast<int>(m_config.textRows)};
-    }
-
-    [[nodiscard]] std::string textIdentity() const override {
-        // The ids of a varied text tell tokenizers apart, whichever files they were read from.
-        const Json probe{"opensora", m_config.textRows, tokenize("A quick brown fox, 12 lazy dogs; un café.")};
-        return checksumOf(m_files.config(kTextEncoder).dump() + probe.dump() + fingerprint(*m_textEncoder.weights));
-    }
-
-    [[nodiscard]] std::string mediaIdentity() const override {
-        return checksumOf(m_files.config(kVae).dump() + fingerprint(*m_vaeEncoder.weights));
-    }
-
-    [[nodiscard]] std::vector<TensorMap> encodeTexts(std::span<const std::string> texts,
-                                                     const Placement& placement) const override {
-        return encodeWithT5(m_textEncoder, texts, std::bind_front(&Pipeline::tokenize, this), placement);
-    }
-
-    [[nodiscard]] TensorMap encodeMedia(const Frames& frames, const Placement& placement) const override {
-        TensorMap media = runStreamed(m_vaeEncoder, {TensorMap{{"pixels", pixelsOf(frames)}}}, placement)[0];
-        media["format"] = takenFormat(frames.height, frames.width, frames.fps);
+    [[nodiscard]] TensorMap encode(const Frames& clip, const Placement& placement) const override {
+        TensorMap media = runStreamed(m_encoder, {TensorMap{{"pixels", pixelsOf(clip)}}}, placement)[0];
+        media["format"] = takenFormat(clip.height, clip.width, clip.fps);
         return media;
     }
 
-    [[nodiscard]] const Component& trainable() const override { return m_dit; }
-    [[nodiscard]] Unit loss() const override { return iddpmLoss(); }
-    [[nodiscard]] bool splitsSequence() const override { return false; }
-    [[nodiscard]] bool hasNullCaption() const override { return true; }
+    [[nodiscard]] TensorMap placeholder(const Bucket& bucket) const override {
+        const Tensor latents = at::empty(latentShape(bucket), at::kMeta).unsqueeze(0);
+        return {{"mean", latents}, {"deviation", latents}, {"format", takenFormat(bucket.height, bucket.width, 1)}};
+    }
 
-    [[nodiscard]] TensorMap trainingInputs(std::span<const Example> examples,
-                                           const Placement& placement) const override {
+    [[nodiscard]] Tensor latentsOf(std::span<const Example> examples, const Placement& placement) const override {
         std::vector<Tensor> latents;
-        std::vector<Tensor> noise;
-        std::vector<Condition> conditions;
         for (const Example& example : examples) {
             const Tensor& mean = example.media.at("mean");
-            const auto draw = [&](std::string_view purpose) {
-                return drawNoise(example.random.at(purpose), mean.sizes(), placement.device);
-            };
-            latents.push_back(at::addcmul(mean, example.media.at("deviation"), draw("posterior")));
-            noise.push_back(draw("noise"));
-            conditions.push_back({.text = example.text.at("text"),
-                                  .dropsCaption = example.dropsCaption,
-                                  .format = toldFormat(example.media.at("format"), mean.size(2), example.frameInterval),
-                                  .timestep = std::min(static_cast<int>(example.sigma * kTimesteps), kTimesteps - 1),
-                                  .heldFrames = example.heldFrames});
+            const Tensor spread = drawNoise(example.random.at("posterior"), mean.sizes(), placement.device);
+            latents.push_back(at::addcmul(mean, example.media.at("deviation"), spread));
         }
-        return iddpmInputs(at::cat(latents), at::cat(noise), conditions, placement);
-    }
-
-    [[nodiscard]] Example placeholder(const Bucket& bucket, std::span<const std::string> captions) const override {
-        std::int64_t longest = 1;
-        for (const std::string& caption : captions) longest = std::max(longest, std::ssize(tokenize(caption)));
-        const Tensor latents = at::empty(noiseShape(bucket), at::kMeta).unsqueeze(0);
-        return {{{"mean", latents}, {"deviation", latents}, {"format", takenFormat(bucket.height, bucket.width, 1)}},
-                {{"text", at::empty({longest, m_config.textWidth}, at::kMeta)}}};
-    }
-
-    [[nodiscard]] Workload workload(const Bucket& bucket) const override {
-        const auto real = [](std::int64_t count) { return static_cast<double>(count); };
-        const Shape shape = noiseShape(bucket);
-        const double inFrame = std::ceil(real(shape[2]) / kPatchSide) * std::ceil(real(shape[3]) / kPatchSide);
-        const double perProduct = 2 * inFrame * bucket.frames * real(m_config.width * m_config.blocks);
-        return {perProduct * real(10 * m_config.width + 2 * m_config.hiddenWidth),
-                perProduct * 2 * (inFrame + bucket.frames + real(m_config.textRows))};
-    }
-
-    [[nodiscard]] Unit result() const override { return {.name = "result", .reads = {"prediction"}, .run = passOn}; }
-
-    [[nodiscard]] Shape noiseShape(const Bucket& bucket) const override {
-        return {m_config.channels, bucket.frames, bucket.height / m_vaeConfig.stride(),
-                bucket.width / m_vaeConfig.stride()};
+        return at::cat(latents);
     }
 
     [[nodiscard]] StartImage startImage() const override { return StartImage::Optional; }
 
     [[nodiscard]] TensorMap encodeStart(const Frames& image, int /*frames*/,
                                         const Placement& placement) const override {
-        return {{"start", encodeMedia(image, placement).at("mean")}};
+        return {{"start", encode(image, placement).at("mean")}};
+    }
+
+    [[nodiscard]] Tensor decode(const Tensor& latents, const Placement& placement) const override {
+        return decodeWithinMemory(streamedDecoder(m_decoder, placement), latents, m_config.stride());
+    }
+
+private:
+    std::string m_configText;
+    VaeConfig m_config;
+    Component m_encoder;
+    Component m_decoder;
+};
+
+/// IDDPM: the network predicts the noise and its variance at discrete timesteps.
+class IddpmObjective final : public Objective {
+public:
+    [[nodiscard]] Unit loss() const override { return iddpmLoss(); }
+    [[nodiscard]] Unit result() const override { return {.name = "result", .reads = {"prediction"}, .run = passOn}; }
+
+    [[nodiscard]] TensorMap trainingInputs(const Tensor& latents_BCTHW, const Tensor& noise_BCTHW,
+                                           std::span<const Example> examples,
+                                           const Placement& placement) const override {
+        std::vector<Condition> conditions;
+        for (const Example& example : examples) {
+            conditions.push_back(
+                {.text = example.text.at("text"),
+                 .dropsCaption = example.dropsCaption,
+                 .format = toldFormat(example.media.at("format"), latents_BCTHW.size(2), example.frameInterval),
+                 .timestep = std::min(static_cast<int>(example.sigma * kTimesteps), kTimesteps - 1),
+                 .heldFrames = example.heldFrames});
+        }
+        return iddpmInputs(latents_BCTHW, noise_BCTHW, conditions, placement);
     }
 
     [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
@@ -161,50 +131,49 @@ public:
             .draw = draw};
         return sampleAncestrally(denoise, noise.unsqueeze(0), sampling, placement);
     }
-
-    [[nodiscard]] Tensor decode(const Tensor& latents, const Placement& placement) const override {
-        const Decoder decoder = [&](const Tensor& part) {
-            return runStreamed(m_vaeDecoder, {TensorMap{{"latents", part}}}, placement)[0].at("video")[0];
-        };
-        return decodeWithinMemory(decoder, latents, m_vaeConfig.stride());
-    }
-
-    [[nodiscard]] std::string adapterName(const std::string& module) const override {
-        return "diffusion_model." + module;
-    }
-
-    [[nodiscard]] const ModelFiles& files() const override { return m_files; }
-
-private:
-    [[nodiscard]] std::shared_ptr<const TensorSource> weightsOf(const char* part) const {
-        return m_files.has(part) ? m_files.weights(part) : nullptr;
-    }
-
-    /// An outline takes every caption for the longest possible.
-    [[nodiscard]] std::vector<std::int64_t> tokenize(std::string_view text) const {
-        if (!m_tokenizer) return std::vector<std::int64_t>(m_config.textRows);
-        return m_tokenizer->encode(cleanWebCaption(text), m_config.textRows);
-    }
-
-    ModelFiles m_files;
-    DitConfig m_config;
-    VaeConfig m_vaeConfig;
-    Component m_dit;
-    Component m_textEncoder;
-    Component m_vaeEncoder;
-    Component m_vaeDecoder;
-    std::unique_ptr<Tokenizer> m_tokenizer;
 };
+
+/// A token attends within its frame, along its place in all frames, and to the text.
+Workload workloadOf(const DitConfig& config, const Shape& latents) {
+    const auto real = [](std::int64_t count) { return static_cast<double>(count); };
+    const double frames = real(latents[1]);
+    const double inFrame = std::ceil(real(latents[2]) / kPatchSide) * std::ceil(real(latents[3]) / kPatchSide);
+    const double perProduct = 2 * inFrame * frames * real(config.width * config.blocks);
+    return {perProduct * real(10 * config.width + 2 * config.hiddenWidth),
+            perProduct * 2 * (inFrame + frames + real(config.textRows))};
+}
+
+std::unique_ptr<VideoModel> modelOf(const ModelFiles& files, const Json& transformer, const Json& textEncoder,
+                                    const Json& vae) {
+    const DitConfig config = DitConfig::parse(transformer);
+    const VaeConfig vaeConfig = VaeConfig::parse(vae);
+    files.requireFit(vaeConfig.latentChannels == config.channels, kVae);
+    files.requireFit(Umt5Config::parse(textEncoder).width == config.textWidth, kTextEncoder);
+    const T5Captions captions{.clean = cleanWebCaption,
+                              .limit = config.textRows,
+                              .probe = "A quick brown fox, 12 lazy dogs; un café.",
+                              .marks = {Json("opensora"), Json(config.textRows)}};
+    return makeVideoModel(
+        {.files = files,
+         .geometry = {.sideMultiple = static_cast<int>(vaeConfig.stride()), .frameStride = 1, .trimsSides = true},
+         .defaults = std::bind_front(jobDefaults, config),
+         .textEncoder = makeT5TextEncoder(textEncoder, files, captions),
+         .codec = std::make_unique<Codec>(vae, files),
+         .denoiser = {.component = {dit(config), files.weightsIfAny(kTransformer)},
+                      .workload = std::bind_front(workloadOf, config),
+                      .splitsSequence = false,
+                      .hasNullCaption = true},
+         .objective = std::make_unique<IddpmObjective>()});
+}
 
 }  // namespace
 
 std::unique_ptr<VideoModel> open(const ModelFiles& files) {
-    return std::make_unique<Pipeline>(files, files.config(kTransformer), files.config(kTextEncoder),
-                                      files.config(kVae));
+    return modelOf(files, files.config(kTransformer), files.config(kTextEncoder), files.config(kVae));
 }
 
 std::unique_ptr<Model> outline() {
-    return std::make_unique<Pipeline>(ModelFiles{}, Json::object(), releasedTextEncoder(), Json::object());
+    return modelOf({}, Json::object(), releasedTextEncoder(), Json::object());
 }
 
 }  // namespace danlu::opensora

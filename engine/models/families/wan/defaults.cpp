@@ -21,7 +21,7 @@ Json miniatureDefaults(bool fullFinetune) {
 }
 
 /// Sizes, guidance and the previews' shifts are the makers'.
-Json releaseDefaults(const Design& design, bool fullFinetune) {
+Json releaseDefaults(const PipelineConfig& config, bool fullFinetune) {
     Json settings{{"data.width", 832},        {"data.height", 480},
                   {"data.frames", 81},        {"data.fps", 16},
                   {"train.lora_rank", 32},    {"train.steps", 1000},
@@ -30,12 +30,12 @@ Json releaseDefaults(const Design& design, bool fullFinetune) {
                   {"train.save_every", 100},  {"preview.negative", kNegativePrompt},
                   {"preview.every", 200},     {"preview.steps", 30},
                   {"preview.guidance", 5},    {"preview.shift", 5}};
-    const Experts experts = design.kind.experts;
-    if (design.kind.holdsFirstFrame) {
+    const Experts experts = config.kind.experts;
+    if (config.kind.holdsFirstFrame) {
         settings.update({{"data.width", 1280}, {"data.height", 704}, {"data.frames", 121}, {"data.fps", 24}});
-    } else if (design.imageEncoder && design.is720p) {
+    } else if (config.imageEncoder && config.is720p) {
         settings.update({{"data.width", 1280}, {"data.height", 720}});
-    } else if (design.transformer.readsStartLatents()) {
+    } else if (config.transformer.readsStartLatents()) {
         settings.update(experts == Experts::None ? Json{{"preview.shift", 3}} : Json{{"preview.guidance", 3.5}});
     } else if (experts != Experts::None) {
         settings.update({{"preview.shift", 12}, {"preview.guidance", 4}, {"preview.low_noise_guidance", 3}});
@@ -45,15 +45,15 @@ Json releaseDefaults(const Design& design, bool fullFinetune) {
 
 }  // namespace
 
-Json jobDefaults(const Design& design, bool fullFinetune) {
-    Json settings = sizeName(design.transformer) == "miniature" ? miniatureDefaults(fullFinetune)
-                                                                : releaseDefaults(design, fullFinetune);
+Json jobDefaults(const PipelineConfig& config, bool fullFinetune) {
+    Json settings = sizeName(config.transformer) == "miniature" ? miniatureDefaults(fullFinetune)
+                                                                : releaseDefaults(config, fullFinetune);
     // The result is to serve with a start image and without.
-    if (design.kind.holdsFirstFrame) settings["train.mask_ratios"] = {{"mask_no", 0.5}, {"mask_image_head", 0.5}};
-    if (design.kind.experts == Experts::LowNoise) settings["train.timestep_max"] = design.boundary * 1000;
-    if (design.kind.experts == Experts::HighNoise) {
+    if (config.kind.holdsFirstFrame) settings["train.mask_ratios"] = {{"mask_no", 0.5}, {"mask_image_head", 0.5}};
+    if (config.kind.experts == Experts::LowNoise) settings["train.timestep_max"] = config.boundary * 1000;
+    if (config.kind.experts == Experts::HighNoise) {
         // It has never learnt to finish a video.
-        settings.update({{"train.timestep_min", design.boundary * 1000}, {"preview.every", 0}});
+        settings.update({{"train.timestep_min", config.boundary * 1000}, {"preview.every", 0}});
     }
     return settings;
 }

@@ -5,6 +5,6 @@
 namespace danlu::wan {
 
 /// As Model::defaults.
-Json jobDefaults(const Design& design, bool fullFinetune);
+Json jobDefaults(const PipelineConfig& config, bool fullFinetune);
 
 }  // namespace danlu::wan

@@ -1,5 +1,6 @@
 #include "models/families/wan/files.h"
 
+#include "models/families/wan/experts.h"
 #include "models/families/wan/parts.h"
 #include "models/families/wan/pipeline.h"
 #include "models/families/wan/releases.h"
@@ -53,8 +54,9 @@ std::vector<Variant> variants(const ModelFiles& files) {
 }  // namespace
 
 Family family() {
-    return {.name = "wan",
+    return {.name = kFamily,
             .parts = partKinds(),
+            .experts = expertRules(),
             .releases = releases(),
             .variants = variants,
             .open = open,

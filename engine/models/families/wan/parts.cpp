@@ -119,13 +119,22 @@ std::optional<PartIdentity> identifyImageEncoder(const StoredShapes& shapes, con
 }  // namespace
 
 std::vector<PartKind> partKinds() {
-    return {{kTransformer, {Renaming("diffusers"), originalTransformer()}, identifyTransformer},
-            {kVae, {Renaming("diffusers"), originalVae(false), originalVae(true)}, identifyVae},
-            {kTextEncoder,
-             {Renaming("transformers"), originalTextEncoder()},
-             identifyTextEncoder,
-             {"google/umt5-xxl", "custom_nodes/ComfyUI-WanVideoWrapper/configs/T5_tokenizer"}},
-            {kImageEncoder, {Renaming("transformers"), originalImageEncoder()}, identifyImageEncoder}};
+    return {{.key = kTransformer,
+             .role = PartRole::Backbone,
+             .layouts = {Renaming("diffusers"), originalTransformer()},
+             .identify = identifyTransformer,
+             .releasedAt = {"*_noise_model/*"}},
+            {kVae, PartRole::Vae, {Renaming("diffusers"), originalVae(false), originalVae(true)}, identifyVae},
+            {.key = kTextEncoder,
+             .role = PartRole::TextEncoder,
+             .layouts = {Renaming("transformers"), originalTextEncoder()},
+             .identify = identifyTextEncoder,
+             .tokenizer = kTokenizer,
+             .tokenizerFolders = {"google/umt5-xxl", "custom_nodes/ComfyUI-WanVideoWrapper/configs/T5_tokenizer"}},
+            {kImageEncoder,
+             PartRole::ImageEncoder,
+             {Renaming("transformers"), originalImageEncoder()},
+             identifyImageEncoder}};
 }
 
 }  // namespace danlu::wan

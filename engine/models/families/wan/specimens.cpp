@@ -10,14 +10,14 @@ namespace danlu::wan {
 namespace {
 
 std::map<std::string, RandomPart> wanParts(const Json& configs) {
-    const auto design = Design::parse("2.1", configs, Json::object());
-    Network vae = vaeEncoder(design.vae);
-    std::ranges::move(vaeDecoder(design.vae), std::back_inserter(vae));
+    const auto config = PipelineConfig::parse("2.1", configs, Json::object());
+    Network vae = vaeEncoder(config.vae);
+    std::ranges::move(vaeDecoder(config.vae), std::back_inserter(vae));
     std::map<std::string, RandomPart> parts{
-        {kTransformer, {configs.at(kTransformer), dit(design.transformer)}},
+        {kTransformer, {configs.at(kTransformer), dit(config.transformer)}},
         {kVae, {configs.at(kVae), vae}},
-        {kTextEncoder, {configs.at(kTextEncoder), umt5Network(design.textEncoder)}}};
-    if (design.imageEncoder) parts[kImageEncoder] = {configs.at(kImageEncoder), imageEncoder(*design.imageEncoder)};
+        {kTextEncoder, {configs.at(kTextEncoder), umt5Network(config.textEncoder)}}};
+    if (config.imageEncoder) parts[kImageEncoder] = {configs.at(kImageEncoder), imageEncoder(*config.imageEncoder)};
     return parts;
 }
 

@@ -7,8 +7,6 @@ namespace danlu::wan {
 namespace {
 
 constexpr std::int64_t kWidestMiniature = 512;
-constexpr const char* kHighNoiseSuffix = "-high-noise";
-constexpr const char* kLowNoiseSuffix = "-low-noise";
 
 }  // namespace
 
@@ -29,16 +27,17 @@ std::string Kind::name(const DitConfig& transformer) const {
     return c10::str("2.2-", task, size == "14B" ? "A14B" : size, half);
 }
 
-Design Design::parse(const std::string& variant, const std::map<std::string, Json>& configs, const Json& index) {
-    Design design{.kind = Kind::named(variant),
-                  .transformer = DitConfig::parse(configs.at(kTransformer)),
-                  .vae = VaeConfig::parse(configs.at(kVae)),
-                  .textEncoder = Umt5Config::parse(configs.at(kTextEncoder))};
-    if (configs.contains(kImageEncoder)) design.imageEncoder = ClipVisionConfig::parse(configs.at(kImageEncoder));
+PipelineConfig PipelineConfig::parse(const std::string& variant, const std::map<std::string, Json>& configs,
+                                     const Json& index) {
+    PipelineConfig config{.kind = Kind::named(variant),
+                          .transformer = DitConfig::parse(configs.at(kTransformer)),
+                          .vae = VaeConfig::parse(configs.at(kVae)),
+                          .textEncoder = Umt5Config::parse(configs.at(kTextEncoder))};
+    if (configs.contains(kImageEncoder)) config.imageEncoder = ClipVisionConfig::parse(configs.at(kImageEncoder));
     const ConfigReader reader(index, "model_index.json");
-    design.boundary = reader.positive("boundary_ratio", design.transformer.readsStartLatents() ? 0.9 : 0.875);
-    reader.check("boundary_ratio", design.boundary < 1);
-    return design;
+    config.boundary = reader.positive("boundary_ratio", config.transformer.readsStartLatents() ? 0.9 : 0.875);
+    reader.check("boundary_ratio", config.boundary < 1);
+    return config;
 }
 
 Network imageEncoder(const ClipVisionConfig& config) {

@@ -12,6 +12,10 @@ namespace danlu::wan {
 /// Wan 2.2's A14B models have one transformer for high noise and one for low. A job may train either alone.
 enum class Experts : std::uint8_t { None, Both, HighNoise, LowNoise };
 
+/// How the name of a variant with one expert ends.
+inline constexpr const char* kHighNoiseSuffix = "-high-noise";
+inline constexpr const char* kLowNoiseSuffix = "-low-noise";
+
 /// What a transformer's shapes do not tell about the model that it belongs to.
 struct Kind {
     /// Takes what `name` gives.
@@ -26,9 +30,10 @@ struct Kind {
 };
 
 /// Everything about a model but its weights.
-struct Design {
+struct PipelineConfig {
     /// `configs` are by component; `index` is a diffusers folder's model_index.json, or {}. Throws InputError.
-    static Design parse(const std::string& variant, const std::map<std::string, Json>& configs, const Json& index);
+    static PipelineConfig parse(const std::string& variant, const std::map<std::string, Json>& configs,
+                                const Json& index);
 
     Kind kind;
     DitConfig transformer;

@@ -2,7 +2,7 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
 #include "models/catalogue.h"
-#include "models/families/hunyuan/dit.h"
+#include "models/families/hunyuan/objective.h"
 #include "plan/strategies.h"
 #include "support/suite.h"
 

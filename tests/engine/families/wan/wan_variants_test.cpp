@@ -4,7 +4,7 @@
 #include "helpers/typed_model.h"
 #include "models/api/video_model.h"
 #include "models/catalogue.h"
-#include "models/families/wan/picture_coder.h"
+#include "models/families/wan/objective.h"
 #include "runner/sampling.h"
 #include "support/errors.h"
 #include "support/suite.h"
@@ -46,7 +46,10 @@ class WanVariantTests : public QObject {
         /// As Model::trainingInputs, but with the given noise.
         [[nodiscard]] TensorMap inputs(int slot, const Tensor& noise, at::Device device) const {
             const Example& example = examples[slot];
-            wan::StartFrames start = wan::stackStarts({&example.media, 1});
+            const auto batchOf = [&](const char* name) {
+                return example.media.contains(name) ? example.media.at(name).unsqueeze(0) : Tensor();
+            };
+            wan::StartFrames start{batchOf(kStartLatents), batchOf(wan::kStartFeatures)};
             if (videoModel(*model).startImage() == StartImage::Optional) {
                 start.held_B = at::full({1}, std::ssize(example.heldFrames), at::kFloat);
             }

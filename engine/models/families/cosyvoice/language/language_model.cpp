@@ -58,7 +58,7 @@ Unit sequenceUnit(const LanguageConfig& config) {
             hidden =
                 at::embedding(sequencePieces(config, weights, inputs, hidden, pass).flatten(0, 1), inputs.at("order"));
         TensorMap outputs{{"hidden", hidden}};
-        if (config.qwen) outputs["turns"] = llamaTurns(*config.qwen, inputs, hidden.size(1), hidden.device());
+        if (config.qwen) outputs[kRopeTable] = llamaRopeTable(*config.qwen, inputs, hidden.size(1), hidden.device());
         return outputs;
     };
     return unit;
