@@ -1,13 +1,16 @@
 """Runs clang-tidy quickly on C++ files of a configured checkout; nothing needs to be built.
 
-Each of CMake's precompiled headers is compiled again with clang, which makes a LibTorch source three times cheaper.
-A source that passes is remembered under a hash of everything it reads, with the checkout's path left out, so that
-another clone skips it too.
+Most of a source's time goes into the templates that it instantiates, so the sources of one unity unit are checked as
+one text. Each is also parsed alone, without instantiating anything, which shows that it includes what it needs. CMake's
+precompiled headers are compiled again with clang. A unit that passes is remembered under a hash of everything it
+reads, with the checkout's path left out, so that another clone skips it too.
 """
 
 import argparse
+import bisect
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -16,7 +19,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -35,10 +38,36 @@ FINDING = re.compile(r"^(?=\S+:\d+:\d+: (?:warning|error): )", re.MULTILINE)
 class Unit:
     """One entry of compile_commands.json, as clang takes it."""
 
-    source: Path
+    name: str
+    # What clang-tidy reads.
+    text: Path
     flags: list[str]
-    precompiled_header: Path | None
+    precompiled_header: Path | None = None
+    # The project's own: the file itself, or those that it includes for a unity build.
+    sources: list[Path] = field(default_factory=list)
+    # The lines of `text` before each source.
+    starts: list[int] = field(default_factory=list)
+    local_folders: list[str] = field(default_factory=list)
     inputs: set[Path] = field(default_factory=set)
+
+
+def join_sources(unit: Unit) -> None:
+    """Makes them one file. They are copied rather than included, since several checks look only at the main file."""
+    # The directive makes readability-duplicate-include forget the previous source's includes.
+    texts = [source.read_text() + "#undef DANLU_NEXT_SOURCE\n" for source in unit.sources]
+    unit.starts = list(itertools.accumulate((text.count("\n") for text in texts), initial=0))
+    unit.text = WORK / f"{unit.name}.cpp"
+    unit.text.write_text("".join(texts))
+    unit.local_folders = sorted({f"-iquote{source.parent}" for source in unit.sources})
+
+
+def with_real_places(report: str, unit: Unit) -> str:
+    def place(match: re.Match[str]) -> str:
+        line = int(match[1])
+        index = bisect.bisect_left(unit.starts, line) - 1
+        return f"{unit.sources[index]}:{line - unit.starts[index]}"
+
+    return re.sub(rf"{re.escape(str(unit.text))}:(\d+)", place, report)
 
 
 @functools.cache
@@ -58,7 +87,11 @@ def fingerprint(words: Iterable[str], files: Iterable[Path]) -> str:
 
 
 def parse_unit(entry: dict[str, str]) -> Unit:
-    unit = Unit(Path(entry["file"]), ["-std=c++20", "-fPIC", f"-idirafter{MOC_STUBS}"], None)
+    file = Path(entry["file"])
+    target = entry["command"].split(" -o ")[1].split("CMakeFiles/")[1].split(".dir/")[0]
+    unit = Unit(f"{target}-{file.stem}", file, ["-std=c++20", "-fPIC", f"-idirafter{MOC_STUBS}"])
+    names = re.findall(r'#include "(.+)"', file.read_text()) if file.parent.name == "Unity" else [file]
+    unit.sources = [source for source in map(Path, names) if not source.is_relative_to(BUILD)]
     words = iter(shlex.split(entry["command"])[1:])
     for word in words:
         if word in ("-o", "-c", "-x"):
@@ -68,14 +101,6 @@ def parse_unit(entry: dict[str, str]) -> Unit:
         elif not DROPPED_FLAG.fullmatch(word) and "_autogen/include" not in word:
             unit.flags.append(word)
     return unit
-
-
-def sources_in(unit: Unit) -> list[Unit]:
-    """Each source of a unity build is checked alone, which also shows that it includes what it needs."""
-    if unit.source.parent.name != "Unity":
-        return [unit]
-    names = re.findall(r'#include "(.+)"', unit.source.read_text())
-    return [replace(unit, source=Path(name)) for name in names]
 
 
 def prepare_build() -> list[Unit]:
@@ -88,7 +113,7 @@ def prepare_build() -> list[Unit]:
     outputs = ninja("-t", "targets", "rule", "CUSTOM_COMMAND").splitlines()
     ninja("build.ninja", *(output for output in outputs if output.endswith(".inc")))
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    return [unit for entry in entries for unit in sources_in(parse_unit(entry))]
+    return [parse_unit(entry) for entry in entries]
 
 
 def stub_moc_files(sources: Iterable[Path]) -> None:
@@ -99,11 +124,18 @@ def stub_moc_files(sources: Iterable[Path]) -> None:
             (MOC_STUBS / name).touch()
 
 
+def configs_for(source: Path) -> list[Path]:
+    """The nearest first."""
+    candidates = [folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(CHECKOUT)]
+    return list(filter(Path.exists, candidates))
+
+
 class Linter:
     def __init__(self, clang: Path, cache: Path, jobs: int) -> None:
         self.clang = clang
         self.cache = cache
         self.jobs = jobs
+        self.precompiled: dict[Path | None, Path] = {}
         self.compiler = [str(clang / "clang-22"), "--driver-mode=g++"]
         self.version = self.run([clang / "clang-tidy", "--version"]).stdout.split("Host CPU")[0]
 
@@ -115,7 +147,7 @@ class Linter:
         """Leaves `inputs` empty for a source that cannot be preprocessed; clang-tidy then says why."""
         database = WORK / f"scan-{os.getpid()}.json"
         commands = [
-            {"directory": str(BUILD), "file": str(unit.source), "arguments": self.scan_command(unit)} for unit in units
+            {"directory": str(BUILD), "file": str(unit.text), "arguments": self.scan_command(unit)} for unit in units
         ]
         database.write_text(json.dumps(commands))
         options = [f"-compilation-database={database}", "-format=experimental-full", "-j", str(self.jobs)]
@@ -129,17 +161,16 @@ class Linter:
             for command in translation_unit["commands"]
         }
         for unit in units:
-            unit.inputs = {real_path(path) for path in found.get(str(unit.source), [])}
+            unit.inputs = {real_path(path) for path in found.get(str(unit.text), [])}
 
     def scan_command(self, unit: Unit) -> list[str]:
         # Past the driver, which would pick up g++'s .gch file beside the header.
         header = ["-Xclang", "-include", "-Xclang", str(unit.precompiled_header)] if unit.precompiled_header else []
-        return [*self.compiler, *unit.flags, *header, "-c", str(unit.source)]
+        return [*self.compiler, *unit.local_folders, *unit.flags, *header, "-c", str(unit.text)]
 
     def pass_marker(self, unit: Unit) -> Path:
-        configs = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(CHECKOUT)]
-        files = [Path(__file__).resolve(), *filter(Path.exists, configs), *unit.inputs]
-        return self.cache / fingerprint([self.version, str(unit.source), *unit.flags], files)
+        files = [Path(__file__).resolve(), *configs_for(unit.sources[0]), *unit.inputs]
+        return self.cache / fingerprint([self.version, *map(str, unit.sources), *unit.flags], files)
 
     def precompile(self, unit: Unit) -> Path:
         """Takes the unit with which CMake compiles a header for g++."""
@@ -153,56 +184,75 @@ class Linter:
             sys.stderr.write(self.run([*self.compiler, *unit.flags, *options, header, "-o", output]).stderr)
         return output
 
-    def check(self, unit: Unit, precompiled: Path | None) -> list[str]:
-        """The findings, each with its excerpt and notes."""
-        header: list[str | Path] = ["-include-pch", precompiled] if precompiled else []
-        result = self.run([self.clang / "clang-tidy", "--quiet", unit.source, "--", *unit.flags, *header])
+    def flags_of(self, unit: Unit) -> list[str | Path]:
+        precompiled = self.precompiled.get(unit.precompiled_header)
+        return [*unit.flags, "-include-pch", precompiled] if precompiled else [*unit.flags]
+
+    def parse_alone(self, source: Path, unit: Unit) -> str:
+        # Clang leaves templates uninstantiated in a precompiled header, which makes this several times cheaper.
+        options = ["-w", "-fno-pch-instantiate-templates", "-x", "c++-header", "-o", os.devnull]
+        result = self.run([*self.compiler, *self.flags_of(unit), *options, source])
+        return "" if result.returncode == 0 else result.stderr or f"{source}: clang failed\n"
+
+    def tidy(self, unit: Unit) -> str:
+        options: list[str | Path] = ["--quiet", f"--config-file={configs_for(unit.sources[0])[0]}", unit.text]
+        result = self.run([self.clang / "clang-tidy", *options, "--", *unit.local_folders, *self.flags_of(unit)])
         if result.returncode == 0:
-            if unit.inputs:
-                self.pass_marker(unit).touch()
-            return []
-        report = result.stdout or f"{unit.source}: clang-tidy failed\n{result.stderr}"
+            return ""
+        return with_real_places(result.stdout, unit) or f"{unit.name}: clang-tidy failed\n{result.stderr}"
+
+    def check(self, unit: Unit) -> list[str]:
+        """The findings, each with its excerpt and notes."""
+        # The first source has nothing before it in the joined text.
+        report = self.tidy(unit) + "".join(self.parse_alone(source, unit) for source in unit.sources[1:])
+        if not report and unit.inputs:
+            self.pass_marker(unit).touch()
         report = re.sub(r"^/[^:\n]+(?=:\d)", lambda path: str(real_path(path[0])), report, flags=re.MULTILINE)
         return list(filter(None, FINDING.split(report.replace(f"{CHECKOUT}/", ""))))
 
 
 def choose_units(files: list[Path], units: list[Unit]) -> tuple[list[Unit], list[Path]]:
-    """The named sources, plus one user of each named header that they leave out; and the files that nothing reads."""
-    chosen = [unit for unit in units if unit.source in files]
+    """Those of the named sources, plus one user of each named header that they leave out; and what nothing reads."""
+    chosen = [unit for unit in units if not set(files).isdisjoint(unit.sources)]
     unused = []
     for file in files:
-        if any(file == unit.source or file in unit.inputs for unit in chosen):
+        if any(file in unit.sources or file in unit.inputs for unit in chosen):
             continue
         users = [unit for unit in units if file in unit.inputs]
         if users:
-            chosen.append(min(users, key=lambda unit: len(unit.inputs)))
+            chosen.append(min(users, key=lambda unit: unit.starts[-1]))
         else:
             unused.append(file)
     return chosen, unused
 
 
 def lint(files: list[Path], linter: Linter) -> bool:
-    units = prepare_build()
-    sources = [unit for unit in units if not unit.source.is_relative_to(BUILD)]
-    headers = {unit.precompiled_header: unit for unit in units if unit.source.name == "cmake_pch.hxx.cxx"}
-    stub_moc_files(unit.source for unit in sources)
-    linter.find_inputs([*sources, *headers.values()])
+    everything = prepare_build()
+    units = [unit for unit in everything if unit.sources]
+    headers = {unit.precompiled_header: unit for unit in everything if unit.text.name == "cmake_pch.hxx.cxx"}
+    stub_moc_files(source for unit in units for source in unit.sources)
+    for unit in units:
+        join_sources(unit)
+    linter.find_inputs([*units, *headers.values()])
     linter.cache.mkdir(parents=True, exist_ok=True)
 
-    chosen, unused = choose_units(files, sources)
+    chosen, unused = choose_units(files, units)
     for file in unused:
         print(f"{file.relative_to(CHECKOUT)}: no target compiles or includes this file; use it or remove it")
     pending = [unit for unit in chosen if not linter.pass_marker(unit).exists()]
-    print(f"{len(chosen)} sources, of which {len(chosen) - len(pending)} passed before and are unchanged", flush=True)
+    # The longest first, so that no core waits for it at the end.
+    pending.sort(key=lambda unit: -unit.starts[-1])
+    print(f"{len(chosen)} units, of which {len(chosen) - len(pending)} passed before and are unchanged", flush=True)
 
     shown: set[str] = set()
     with ThreadPoolExecutor(linter.jobs) as pool:
         needed = list({unit.precompiled_header for unit in pending} & headers.keys())
-        precompiled = dict(zip(needed, pool.map(linter.precompile, [headers[name] for name in needed]), strict=True))
-        results = pool.map(lambda unit: linter.check(unit, precompiled.get(unit.precompiled_header)), pending)
-        for number, (unit, findings) in enumerate(zip(pending, results, strict=True), start=1):
-            print(f"[{number}/{len(pending)}] {unit.source.relative_to(CHECKOUT)}")
-            # A fault in a header is found again in every source that includes it.
+        linter.precompiled = dict(
+            zip(needed, pool.map(linter.precompile, [headers[name] for name in needed]), strict=True)
+        )
+        for number, (unit, findings) in enumerate(zip(pending, pool.map(linter.check, pending), strict=True), start=1):
+            print(f"[{number}/{len(pending)}] {unit.name}")
+            # A fault in a header is found again in every unit that includes it.
             print(*(finding for finding in findings if finding not in shown), sep="", end="", flush=True)
             shown.update(findings)
     return not shown and not unused
