@@ -52,17 +52,18 @@ OptimizerSettings readOptimizer(const JobFile& file) {
 }
 
 DrawSettings readDraws(const JobFile& file) {
-    if (!file.has("train.timestep_shift")) return {.batch = file.at("train.batch")};
-    const double lowest = file.at("train.timestep_min");
-    const double highest = file.at("train.timestep_max");
+    // A job without these keys draws its noise levels evenly from the whole range.
+    const Json& values = file.values();
+    const double lowest = values.value("train.timestep_min", 0.0);
+    const double highest = values.value("train.timestep_max", 1000.0);
     if (lowest > highest) throw InputError("timestep_range_empty", {{"minimum", lowest}, {"maximum", highest}});
     return {.batch = file.at("train.batch"),
-            .captionDropout = file.at("train.caption_dropout"),
-            .logitNormal = file.at("train.timestep_distribution") == "logit_normal",
-            .shift = file.at("train.timestep_shift"),
+            .captionDropout = values.value("train.caption_dropout", 0.0),
+            .logitNormal = values.value("train.timestep_distribution", "") == "logit_normal",
+            .shift = values.value("train.timestep_shift", 1.0),
             .lowestSigma = lowest / 1000,
             .highestSigma = highest / 1000,
-            .maskRatios = file.values().value("train.mask_ratios", std::map<std::string, double>())};
+            .maskRatios = values.value("train.mask_ratios", std::map<std::string, double>())};
 }
 
 ParallelSettings readParallel(const JobFile& file) {
