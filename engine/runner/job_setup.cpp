@@ -96,25 +96,23 @@ PoolOptions JobSetup::join(const Processes& processes) {
     isLaunched = true;
     // All must come to the same plan, so all plan from the same figures.
     const Rates rates = withRememberedRates(std::exchange(devices, {}))[processes.localIndex() % count].rates;
-    const Json figures{own.name,
-                       own.budgetBytes,
-                       own.computeCapability,
-                       own.flopsPerSecond,
-                       machine.availableRamBytes,
-                       own.capacityBytes,
-                       std::bit_cast<RateList>(rates)};
+    const Json figures{{"name", own.name},
+                       {"budget", own.budgetBytes},
+                       {"capability", own.computeCapability},
+                       {"flops", own.flopsPerSecond},
+                       {"capacity", own.capacityBytes},
+                       {"rates", std::bit_cast<RateList>(rates)},
+                       {"ram", machine.availableRamBytes}};
     for (const Json& theirs : processes.exchange("devices", figures)) {
-        devices.push_back({own.kind,
-                           theirs[0],
-                           {},
-                           theirs[1],
-                           own.capped,
-                           theirs[2],
-                           theirs[3],
-                           theirs[5],
-                           {},
-                           std::bit_cast<Rates>(theirs[6].get<RateList>())});
-        machine.availableRamBytes = std::min(machine.availableRamBytes, theirs[4].get<std::int64_t>());
+        devices.push_back({.kind = own.kind,
+                           .name = theirs.at("name"),
+                           .budgetBytes = theirs.at("budget"),
+                           .capped = own.capped,
+                           .computeCapability = theirs.at("capability"),
+                           .flopsPerSecond = theirs.at("flops"),
+                           .capacityBytes = theirs.at("capacity"),
+                           .rates = std::bit_cast<Rates>(theirs.at("rates").get<RateList>())});
+        machine.availableRamBytes = std::min(machine.availableRamBytes, theirs.at("ram").get<std::int64_t>());
     }
     return pool;
 }
