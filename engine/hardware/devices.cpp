@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/words.h"
 #include "hardware/cards.h"
+#include "hardware/device_request.h"
 
 namespace danlu {
 namespace {
@@ -142,15 +143,32 @@ std::optional<RankDevice> describedRank(const std::string& what) {
                       .rates = guessCardRates(model->name, model->computeCapability)};
 }
 
-Ranks namedRanks(std::string_view description, const Machine& machine) {
+Ranks ranksFor(const DeviceRequest& request, const Machine& machine) {
+    switch (request.kind) {
+        case DeviceRequest::Kind::Cpu:
+            return cpuRanks(request.cpuRanks, request.cpuCapBytes, machine);
+        case DeviceRequest::Kind::Numbered:
+            return numberedGpus(request.gpuNumbers, machine);
+        case DeviceRequest::Kind::Described:
+            return request.described;
+        case DeviceRequest::Kind::Automatic:
+            break;
+    }
+    return automaticRanks(machine);
+}
+
+}  // namespace
+
+DeviceRequest parseDevices(std::string_view description) {
+    using enum DeviceRequest::Kind;
     const auto invalid = [&] { return InputError("devices_invalid", {{"value", description}}); };
     const std::string text = normalised(description);
-    if (text == "auto") return automaticRanks(machine);
-    if (text == "cpu") return cpuRanks(1, std::nullopt, machine);
+    if (text == "auto") return {Automatic};
+    if (text == "cpu") return {Cpu};
     if (text.starts_with("cpu:")) {
         const auto [count, cap] = parseGroup(text.substr(text.find(':') + 1));
         if (cap.empty() && !count) throw invalid();
-        return cpuRanks(count.value_or(1), cap.empty() ? std::nullopt : std::optional(parseBytes(cap)), machine);
+        return {Cpu, count.value_or(1), cap.empty() ? std::nullopt : std::optional(parseBytes(cap))};
     }
 
     std::vector<std::int64_t> numbers;
@@ -167,13 +185,11 @@ Ranks namedRanks(std::string_view description, const Machine& machine) {
         append(described, count.value_or(1), *rank);
     }
     if (!numbers.empty() && !described.empty()) throw invalid();
-    return numbers.empty() ? described : numberedGpus(numbers, machine);
+    return {.kind = numbers.empty() ? Described : Numbered, .gpuNumbers = numbers, .described = described};
 }
 
-}  // namespace
-
 Ranks selectDevices(std::string_view description, const Machine& machine) {
-    Ranks ranks = namedRanks(description, machine);
+    Ranks ranks = ranksFor(parseDevices(description), machine);
     const double cores = ranks.front().kind == RankDevice::Kind::Described ? kDescribedCores : machine.cores;
     const auto count = static_cast<double>(ranks.size());
     for (RankDevice& rank : ranks) {
