@@ -46,10 +46,6 @@ QString formatClipSize(const QString& width, const QString& height, const QStrin
     return frames == "1" ? Tr::tr("%1 · image").arg(size) : Tr::tr("%1 · %2 frames").arg(size, frames);
 }
 
-QString formatMedium(Medium medium) {
-    return medium == Medium::Video ? Tr::tr("Video") : medium == Medium::Voice ? Tr::tr("Speech") : Tr::tr("Text");
-}
-
 QString formatStep(int step) {
     return step == 0 ? Tr::tr("Before training") : Tr::tr("Step %1").arg(step);
 }

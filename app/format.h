@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "base/files.h"
-#include "job/medium.h"
 
 namespace danlu {
 
@@ -20,8 +19,6 @@ QString formatSize(std::int64_t bytes);
 QString formatDuration(double seconds);
 /// "832 × 480 · 81 frames".
 QString formatClipSize(const QString& width, const QString& height, const QString& frames);
-/// "Video", "Speech" or "Text".
-QString formatMedium(Medium medium);
 /// "Step 200", or "Before training".
 QString formatStep(int step);
 /// "20, 40, 60".

@@ -7,13 +7,9 @@
 
 namespace danlu {
 
-std::optional<Medium> mediumNamed(const Json& name) {
-    const auto* const found = std::ranges::find_if(kAllMedia, [&](Medium medium) { return name == nameOf(medium); });
-    return found == kAllMedia.end() ? std::nullopt : std::optional(*found);
-}
-
 Medium mediumOfGoal(const std::string& goal) {
-    return mediumNamed(goal).value_or(Medium::Video);
+    const auto* named = std::ranges::find_if(kAllMedia, [&](Medium medium) { return goal == usualGoal(medium); });
+    return named == kAllMedia.end() ? Medium::Video : *named;
 }
 
 std::string usualGoal(Medium medium) {
@@ -24,6 +20,18 @@ std::string usualGoal(Medium medium) {
             return "voice";
         case Medium::Text:
             return "text";
+    }
+    throw std::invalid_argument("There is no such medium");
+}
+
+const char* trialExtensionOf(Medium medium) {
+    switch (medium) {
+        case Medium::Video:
+            return ".mp4";
+        case Medium::Voice:
+            return ".wav";
+        case Medium::Text:
+            return ".txt";
     }
     throw std::invalid_argument("There is no such medium");
 }

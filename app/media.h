@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "base/json.h"
@@ -10,11 +9,11 @@
 
 namespace danlu {
 
-/// From "video", "voice" or "text"; empty for anything else.
-std::optional<Medium> mediumNamed(const Json& name);
 Medium mediumOfGoal(const std::string& goal);
 /// The commonest goal of that medium.
 std::string usualGoal(Medium medium);
+/// The format, with its dot, in which the window asks the engine for a trial. It is one that the window can show.
+const char* trialExtensionOf(Medium medium);
 /// From a job's values by dotted key. The engine fills in some keys that only its medium has.
 Medium mediumOfJob(const Json& values);
 

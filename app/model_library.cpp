@@ -6,25 +6,26 @@
 
 namespace danlu {
 
-ModelLibrary::ModelLibrary(Preferences& preferences) : m_preferences(preferences) {}
-
-ModelLibrary::~ModelLibrary() {
-    endProcess();
-}
-
 void ModelLibrary::refresh() {
-    QStringList arguments{"models"};
+    QStringList arguments;
     // A folder on a disk that is unplugged must not hide the others.
     for (const QString& folder : folders()) {
         if (std::error_code absent; fs::is_directory(toPath(folder), absent)) arguments << folder;
     }
     m_scanning = true;
-    m_scan.ask(arguments, [this](const EngineAnswer& answer) {
+    m_scan.ask<ModelListing>(m_host, {"models", arguments}, [this](const EngineAnswer<ModelListing>& answer) {
         m_scanning = false;
-        m_listing = answer;
+        m_scanError = answer.error;
+        if (answer.report && std::exchange(m_listing, *answer.report).releases != answer.report->releases)
+            Q_EMIT releasesChanged();
         Q_EMIT changed();
     });
     Q_EMIT changed();
+}
+
+const ReleaseInfo* ModelLibrary::findRelease(const fs::path& model) const {
+    const auto found = std::ranges::find(m_listing.releases, model.native(), &ReleaseInfo::name);
+    return found == m_listing.releases.end() ? nullptr : &*found;
 }
 
 void ModelLibrary::addFolder(const fs::path& folder) {
@@ -49,7 +50,7 @@ void ModelLibrary::download(const std::string& name) {
 }
 
 void ModelLibrary::pause(const std::string& name) {
-    if (!m_transfers.empty() && m_transfers.front().name == name) endProcess();
+    if (!m_transfers.empty() && m_transfers.front().name == name) m_download.reset();
     std::erase_if(m_transfers, [&](const Transfer& transfer) { return transfer.name == name; });
     startNext();
 }
@@ -59,63 +60,36 @@ std::optional<Message> ModelLibrary::failureOf(const std::string& name) const {
 }
 
 void ModelLibrary::startNext() {
-    if (m_process == nullptr && !m_transfers.empty()) {
-        m_lastLine = Json::object();
-        m_process = new QProcess(this);
-        const bool fromModelScope = m_preferences.downloadsFromModelScope();
-        QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
-        if (!m_preferences.mirror().isEmpty()) environment.insert("HF_ENDPOINT", m_preferences.mirror());
-        m_process->setProcessEnvironment(environment);
-        connect(m_process, &QProcess::readyReadStandardOutput, this, &ModelLibrary::readOutput);
-        connect(m_process, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
-            readOutput();
-            if (m_lastLine.contains("error")) return finish(m_lastLine.at("error").get<Message>());
-            if (code == 0 && status == QProcess::NormalExit) return finish(std::nullopt);
-            finish(Message{"engine_silent", {{"detail", m_process->errorString().toStdString()}}});
-        });
-        connect(m_process, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
-            if (error == QProcess::FailedToStart) finish(engineMissing());
-        });
-        m_process->start(toQString(engineProgram()),
-                         {"download", "--json", "--events", "--from", fromModelScope ? "modelscope" : "huggingface",
-                          "--", QString::fromStdString(m_transfers.front().name)});
+    if (!m_download && !m_transfers.empty()) {
+        const char* hub = m_preferences.downloadsFromModelScope() ? "modelscope" : "huggingface";
+        // The next download of this model needs its lock.
+        EngineCall call{
+            .command = "download",
+            .arguments = {"--events", "--from", hub, "--", QString::fromStdString(m_transfers.front().name)},
+            .needsTimeToStop = true};
+        if (!m_preferences.mirror().isEmpty()) call.environment.insert("HF_ENDPOINT", m_preferences.mirror());
+        m_download = m_host.start(call, {[this](const Json& line) { noteProgress(line); },
+                                         [this](const EngineAnswer<Json>& answer) { finish(answer.error); }});
     }
     Q_EMIT changed();
 }
 
-void ModelLibrary::readOutput() {
-    while (m_process->canReadLine()) {
-        const Json line = Json::parse(m_process->readLine().toStdString(), nullptr, false);
-        if (!line.is_object()) continue;
-        m_lastLine = line;
-        if (line.value("event", "") != "progress") continue;
-        Transfer& transfer = m_transfers.front();
-        transfer.doneBytes = line.value("done", std::int64_t{0});
-        transfer.totalBytes = line.value("total", std::int64_t{0});
-        transfer.bytesPerSecond = line.value("bytes_per_second", 0.0);
-    }
+void ModelLibrary::noteProgress(const Json& line) {
+    const std::optional<TimedEvent> timed = parseEvent(line);
+    const auto* progress = timed ? std::get_if<PhaseProgress>(&timed->event) : nullptr;
+    if (progress == nullptr) return;
+    Transfer& transfer = m_transfers.front();
+    transfer = {transfer.name, progress->done, progress->total, progress->bytesPerSecond.value_or(0)};
     Q_EMIT progressed();
 }
 
-void ModelLibrary::finish(std::optional<Message> failure) {
+void ModelLibrary::finish(const std::optional<Message>& failure) {
     const std::string name = m_transfers.front().name;
     if (failure) m_failures[name] = *failure;
     pause(name);
     if (failure) return;
     refresh();
     Q_EMIT downloaded();
-}
-
-void ModelLibrary::endProcess() {
-    QProcess* process = std::exchange(m_process, nullptr);
-    if (process == nullptr) return;
-    process->disconnect(this);
-    if (process->state() != QProcess::NotRunning) {
-        process->kill();
-        // The next download of this model needs its lock.
-        process->waitForFinished();
-    }
-    process->deleteLater();
 }
 
 }  // namespace danlu

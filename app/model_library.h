@@ -2,8 +2,9 @@
 
 #include <QObject>
 
-#include "app/host/engine_client.h"
+#include "app/host/engine_query.h"
 #include "app/preferences/preferences.h"
+#include "protocol/model_report.h"
 
 namespace danlu {
 
@@ -20,10 +21,7 @@ public:
         double bytesPerSecond = 0;
     };
 
-    explicit ModelLibrary(Preferences& preferences);
-    ~ModelLibrary() override;
-    ModelLibrary(const ModelLibrary&) = delete;
-    ModelLibrary& operator=(const ModelLibrary&) = delete;
+    ModelLibrary(EngineHost& host, Preferences& preferences) : m_host(host), m_preferences(preferences) {}
 
     /// Scans the hub caches and the user's folders again, in the background.
     void refresh();
@@ -32,8 +30,12 @@ public:
     [[nodiscard]] QStringList folders() const { return m_preferences.modelFolders(); }
 
     [[nodiscard]] bool isScanning() const { return m_scanning; }
-    /// What `danlu-cli models --json` last printed.
-    [[nodiscard]] const EngineAnswer& listing() const { return m_listing; }
+    /// What the last scan that succeeded found; empty until one has.
+    [[nodiscard]] const ModelListing& listing() const { return m_listing; }
+    /// Why the last scan failed.
+    [[nodiscard]] const std::optional<Message>& scanError() const { return m_scanError; }
+    /// Null unless that value of `model.path` names a release.
+    [[nodiscard]] const ReleaseInfo* findRelease(const fs::path& model) const;
 
     /// Several wait in line.
     void download(const std::string& name);
@@ -45,23 +47,25 @@ public:
 
 Q_SIGNALS:
     void changed();
+    /// A scan has found other releases, or that one has been downloaded or deleted.
+    void releasesChanged();
     void progressed();
     void downloaded();
 
 private:
     void startNext();
-    void readOutput();
-    void finish(std::optional<Message> failure);
-    void endProcess();
+    void noteProgress(const Json& line);
+    void finish(const std::optional<Message>& failure);
 
+    EngineHost& m_host;
     Preferences& m_preferences;
     EngineQuery m_scan;
     bool m_scanning = false;
-    EngineAnswer m_listing;
+    ModelListing m_listing;
+    std::optional<Message> m_scanError;
     std::vector<Transfer> m_transfers;
     std::map<std::string, Message> m_failures;
-    QProcess* m_process = nullptr;
-    Json m_lastLine;
+    std::unique_ptr<EngineProcess> m_download;
 };
 
 }  // namespace danlu

@@ -3,6 +3,7 @@
 #include "app/dataset/dataset_model.h"
 #include "app/draft/job_draft.h"
 #include "app/history/job_queue.h"
+#include "app/host/local_host.h"
 #include "app/jobs/exports.h"
 #include "app/jobs/trials.h"
 #include "app/model_library.h"
@@ -12,18 +13,24 @@ namespace danlu {
 
 /// All of the window's state. Pages only show it, so they can be dropped and built again in another language.
 struct Workspace {
+    Workspace();
+
+    /// Makes the draft's job folder, starts or queues the job, and empties the draft. Returns the folder. Throws Error.
+    fs::path submitDraft(const JobForm::Runner& run);
+
+    LocalHost host;
     Preferences preferences;
-    JobHistory history{historyFile()};
+    JobHistory history{host, historyFile()};
     JobQueue queue{history, queueLockFile()};
     Trials trials;
     Exports exports;
-    ModelLibrary models{preferences};
+    ModelLibrary models{host, preferences};
     /// The job page's tab, and the step that it compares with the latest.
     int jobTab = 0;
     int comparedStep = 0;
-    JobDraft draft{preferences.jobsFolder()};
+    JobDraft draft{host, models, preferences.jobsFolder()};
     /// The one on the dataset page. The draft has its own.
-    DatasetModel dataset;
+    DatasetModel dataset{host};
 };
 
 }  // namespace danlu

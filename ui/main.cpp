@@ -4,6 +4,7 @@
 
 #include "app/format.h"
 #include "app/history/queue_keeper.h"
+#include "app/host/launch.h"
 #include "app/preferences/language.h"
 #include "base/installation.h"
 #include "ui/shell/main_window.h"

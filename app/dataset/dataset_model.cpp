@@ -55,7 +55,8 @@ struct DatasetModel::Fitted {
     std::optional<Target> target;
 };
 
-DatasetModel::DatasetModel() : m_target(Target::from(m_job, {}, {})), m_history(std::make_shared<EditHistory>()) {
+DatasetModel::DatasetModel(EngineHost& host)
+    : m_target(Target::from(m_job, {}, {})), m_history(std::make_shared<EditHistory>()), m_tokens(host) {
     connect(&m_tokens, &TokenCounter::learned, this, &DatasetModel::refit);
 }
 

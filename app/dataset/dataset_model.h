@@ -36,7 +36,7 @@ public:
         std::string refusedCaption;    ///< What was typed, if that edit was one caption.
     };
 
-    DatasetModel();
+    explicit DatasetModel(EngineHost& host);
     ~DatasetModel() override;
 
     /// Takes a value of `data.path`; an empty one leaves the model empty.

@@ -2,8 +2,7 @@
 
 #include <chrono>
 
-#include "app/format.h"
-#include "app/host/engine_client.h"
+#include "protocol/model_report.h"
 
 namespace danlu {
 namespace {
@@ -19,14 +18,9 @@ std::optional<CaptionLength> TokenCounter::Knowledge::lengthOf(const std::string
     return found == tokens.cend() ? std::nullopt : std::optional(CaptionLength{*found, limit});
 }
 
-TokenCounter::TokenCounter() {
+TokenCounter::TokenCounter(EngineHost& host) : m_host(host) {
     m_idle.setSingleShot(true);
     connect(&m_idle, &QTimer::timeout, this, &TokenCounter::stop);
-}
-
-TokenCounter::~TokenCounter() {
-    stop();
-    for (QProcess* killed : findChildren<QProcess*>()) killed->waitForFinished();
 }
 
 void TokenCounter::setModel(const QStringList& arguments) {
@@ -54,30 +48,16 @@ void TokenCounter::countFirst(const std::string& caption) {
 }
 
 void TokenCounter::start() {
-    m_process = new QProcess(this);
-    m_process->setStandardErrorFile(QProcess::nullDevice());
-    connect(m_process, &QProcess::readyReadStandardOutput, this, [this] {
-        while (m_process != nullptr && m_process->canReadLine()) {
-            receive(Json::parse(m_process->readLine().toStdString(), nullptr, false));
-        }
-    });
-    connect(m_process, &QProcess::finished, this, &TokenCounter::giveUp);
-    connect(m_process, &QProcess::errorOccurred, this, &TokenCounter::giveUp);
     m_awaitsAnswer = true;
-    m_process->start(toQString(engineProgram()), QStringList{"count-tokens", "--json"} + m_model);
+    m_process = m_host.start({"count-tokens", m_model}, {[this](const Json& answer) { receive(answer); },
+                                                         [this](const EngineAnswer<Json>& /*last*/) { giveUp(); }});
 }
 
 void TokenCounter::stop() {
     m_idle.stop();
     m_awaitsAnswer = false;
     m_asked.clear();
-    QProcess* process = std::exchange(m_process, nullptr);
-    if (process == nullptr) return;
-    process->disconnect(this);
-    // Deleting a running QProcess would wait for it.
-    connect(process, &QProcess::finished, process, &QObject::deleteLater);
-    if (process->state() == QProcess::NotRunning) process->deleteLater();
-    process->kill();
+    m_process.reset();
 }
 
 void TokenCounter::askNext() {
@@ -94,19 +74,22 @@ void TokenCounter::askNext() {
     for (const QByteArray& caption : m_asked) captions.push_back(caption.toStdString());
     m_idle.stop();
     m_awaitsAnswer = true;
-    m_process->write(QByteArray::fromStdString(toLine(captions) + '\n'));
+    m_process->write(captions);
 }
 
 void TokenCounter::receive(const Json& answer) {
     const bool isGreeting = m_asked.isEmpty();
     try {
         if (isGreeting) {
-            m_known.input = answer.at("geometry");
-            m_known.defaults = answer.at("defaults");
-            m_known.limit = answer.at("limit").is_null() ? 0 : answer.at("limit").get<int>();
-        }
-        for (qsizetype index = 0; index < m_asked.size(); ++index) {
-            m_known.tokens.insert(m_asked.at(index), answer.at("tokens").at(index).get<int>());
+            const auto report = answer.get<TokenizerReport>();
+            m_known.input = report.geometry;
+            m_known.defaults = report.defaults;
+            m_known.limit = report.limit.value_or(0);
+        } else {
+            const std::vector<int> tokens = answer.get<TokenCounts>().tokens;
+            if (std::ssize(tokens) != m_asked.size()) return giveUp();
+            for (qsizetype index = 0; index < m_asked.size(); ++index)
+                m_known.tokens.insert(m_asked.at(index), tokens[index]);
         }
     } catch (const Json::exception&) {
         giveUp();

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <QHash>
-#include <QProcess>
 #include <QTimer>
 
-#include "base/json.h"
+#include "app/host/engine_host.h"
 #include "dataset/caption_length.h"
 #include "dataset/usage.h"
 
@@ -26,8 +25,7 @@ public:
         [[nodiscard]] std::optional<CaptionLength> lengthOf(const std::string& caption) const;
     };
 
-    TokenCounter();
-    ~TokenCounter() override;
+    explicit TokenCounter(EngineHost& host);
 
     /// The model and its `--set` options; none for no model.
     void setModel(const QStringList& arguments);
@@ -54,6 +52,7 @@ private:
     void receive(const Json& answer);
     void giveUp();
 
+    EngineHost& m_host;
     QStringList m_model;
     Knowledge m_known;
     QByteArrayList m_waiting;
@@ -61,7 +60,7 @@ private:
     QByteArrayList m_asked;
     bool m_askedOfAll = false;
     bool m_awaitsAnswer = false;
-    QProcess* m_process = nullptr;
+    std::unique_ptr<EngineProcess> m_process;
     QTimer m_idle;
 };
 

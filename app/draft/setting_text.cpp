@@ -52,13 +52,6 @@ void setFromText(JobFile& job, const Setting& setting, const QString& text, cons
     }
 }
 
-QString describeValue(const Setting& setting, const Json& value) {
-    using enum SettingKind;
-    if (value.is_null()) return "–";
-    const bool isChoice = setting.kind == Choice || setting.kind == ChoiceList || setting.kind == ChoiceOrCounts;
-    return isChoice ? formatChoice(setting.key, value) : textOf(setting, value).replace('\n', " · ");
-}
-
 QString textOf(const Setting& setting, const Json& value) {
     if (value.is_object()) {
         JobFile single;

@@ -15,7 +15,5 @@ std::string anchored(const std::string& path);
 void setFromText(JobFile& job, const Setting& setting, const QString& text, const Json& before);
 /// The text that setFromText turns into this value.
 QString textOf(const Setting& setting, const Json& value);
-/// On one line, and with choices in the user's language.
-QString describeValue(const Setting& setting, const Json& value);
 
 }  // namespace danlu

@@ -29,7 +29,7 @@ QString cellText(const JobRecord& record, int column) {
 
 }  // namespace
 
-JobHistory::JobHistory(const fs::path& database) : m_store(database) {
+JobHistory::JobHistory(EngineHost& host, const fs::path& database) : m_host(host), m_store(database) {
     connect(&m_timer, &QTimer::timeout, this, &JobHistory::sync);
     m_timer.start(std::chrono::seconds(1));
     sync();
@@ -43,7 +43,7 @@ std::shared_ptr<JobMonitor> JobHistory::open(const fs::path& folder) {
     if (rowOf(root)) return monitor;
 
     // Until it runs again, a moved job's file names its old place.
-    const fs::path former = toPath(formatValue(monitor->setting("output")));
+    const fs::path former = monitor->setting("output").path();
     if (!holdsJob(former)) forget(former);
     const double firstTime = monitor->progress().firstTime;
     const auto [name, notes] = readLabels(JobFolder(root));
@@ -173,7 +173,7 @@ std::shared_ptr<JobMonitor> JobHistory::follow(const fs::path& folder) {
     std::shared_ptr<JobMonitor> monitor = m_monitors[folder];
     // A folder that was deleted may be back with another job in it.
     if (!monitor || (monitor->status() == JobStatus::Missing && holdsJob(folder))) {
-        monitor = m_monitors[folder] = std::make_shared<JobMonitor>(folder);
+        monitor = m_monitors[folder] = std::make_shared<JobMonitor>(m_host, folder);
         connect(monitor.get(), &JobMonitor::changed, this, [this, source = monitor.get()] { update(*source); });
         update(*monitor);
     }
@@ -188,7 +188,7 @@ void JobHistory::update(const JobMonitor& monitor) {
     record.status = monitor.status();
     record.eventBytes = sizeOfFile(monitor.folder().events());
     if (record.status != JobStatus::Missing) {
-        record.model = toPath(formatValue(monitor.setting("model.path")));
+        record.model = monitor.setting("model.path").path();
         record.step = monitor.progress().step;
         record.totalSteps = monitor.progress().totalSteps;
     }

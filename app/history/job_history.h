@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QAbstractTableModel>
+#include <QTimer>
 #include <map>
 #include <memory>
 
@@ -18,7 +19,7 @@ public:
     enum Column : std::uint8_t { Name, Status, Progress, Model, Disk, Created, ColumnCount };
     enum Role : std::uint16_t { StatusRole = Qt::UserRole, FractionRole, FolderRole, SearchRole };
 
-    explicit JobHistory(const fs::path& database);
+    JobHistory(EngineHost& host, const fs::path& database);
 
     /// Lists the job if it is new here; one that was moved takes its old entry's place. Throws InputError if it is new
     /// and the folder holds no job.
@@ -38,6 +39,7 @@ public:
     /// Fills the Disk column, in the background.
     void measureDisk();
 
+    [[nodiscard]] EngineHost& host() const { return m_host; }
     [[nodiscard]] const std::vector<JobRecord>& records() const { return m_records; }
     [[nodiscard]] bool lists(const fs::path& folder) const { return rowOf(folder).has_value(); }
     /// Of a job that is not listed, only the folder.
@@ -63,6 +65,7 @@ private:
     void announce(int row);
     [[nodiscard]] std::optional<int> rowOf(const fs::path& folder) const;
 
+    EngineHost& m_host;
     JobStore m_store;
     std::vector<JobRecord> m_records;
     std::map<fs::path, std::shared_ptr<JobMonitor>> m_monitors;

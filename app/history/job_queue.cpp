@@ -5,43 +5,32 @@
 #include "app/history/device_reservation.h"
 #include "app/history/file_lock.h"
 #include "base/error.h"
-#include "hardware/machine.h"
+#include "hardware/device_request.h"
 
 namespace danlu {
 namespace {
 
-QSet<QString> devicesIn(const std::string& description) {
-    const QString text = QString::fromStdString(description)
-                             .normalized(QString::NormalizationForm_KC)
-                             .toLower()
-                             .simplified()
-                             .remove(' ');
-    if (text.startsWith("cpu")) return {"cpu"};
-    if (text == "auto") return {text};
-    QSet<QString> numbers;
-    for (const QString& number : text.split(',')) numbers << QString::number(number.toInt());
-    return numbers;
-}
-
-bool thisMachineHasGpus() {
-    static const bool has = !detectMachine().gpus.empty();
-    return has;
-}
-
-bool anyShares(const std::vector<std::string>& others, const std::string& devices) {
-    return std::ranges::any_of(
-        others, [&](const std::string& other) { return shareDevices(other, devices, thisMachineHasGpus); });
+/// Nothing for a value under which no job can train. Such a job need not wait to be refused.
+std::optional<DeviceRequest> realDevicesIn(const std::string& description) try {
+    DeviceRequest request = parseDevices(description);
+    if (request.kind == DeviceRequest::Kind::Described) return std::nullopt;
+    return request;
+} catch (const InputError&) {
+    return std::nullopt;
 }
 
 }  // namespace
 
-bool shareDevices(const std::string& first, const std::string& second, bool (*hasGpus)()) {
-    const QSet<QString> ours = devicesIn(first);
-    const QSet<QString> theirs = devicesIn(second);
-    const QSet<QString> both = ours + theirs;
-    if (!both.contains("auto")) return ours.intersects(theirs);
+bool shareDevices(const std::string& first, const std::string& second, const std::function<bool()>& hasGpus) {
+    using enum DeviceRequest::Kind;
+    const std::optional<DeviceRequest> ours = realDevicesIn(first);
+    const std::optional<DeviceRequest> theirs = realDevicesIn(second);
+    if (!ours || !theirs) return false;
+    const auto either = [&](DeviceRequest::Kind kind) { return ours->kind == kind || theirs->kind == kind; };
     // Waking the driver can take seconds, so it is asked only where it decides.
-    return !both.contains("cpu") || !hasGpus();
+    if (either(Automatic)) return !either(Cpu) || !hasGpus();
+    if (either(Cpu)) return !either(Numbered);
+    return std::ranges::find_first_of(ours->gpuNumbers, theirs->gpuNumbers) != ours->gpuNumbers.end();
 }
 
 JobQueue::JobQueue(JobHistory& history, fs::path lockFile) : m_history(history), m_lockFile(std::move(lockFile)) {
@@ -125,6 +114,15 @@ std::vector<std::string> JobQueue::takenDevices(bool includeWaiting) const {
     std::vector<std::string> devices = devicesOf(includeWaiting);
     std::ranges::move(DeviceReservation::all(), std::back_inserter(devices));
     return devices;
+}
+
+bool JobQueue::anyShares(const std::vector<std::string>& others, const std::string& devices) const {
+    // Until the host has answered it counts as having none, so a job waits a moment rather than taking busy devices.
+    const auto hasGpus = [this] {
+        const std::optional<Machine>& machine = m_history.host().knownMachine();
+        return machine && !machine->gpus.empty();
+    };
+    return std::ranges::any_of(others, [&](const std::string& other) { return shareDevices(other, devices, hasGpus); });
 }
 
 bool JobQueue::wouldWait(const std::string& devices) const {

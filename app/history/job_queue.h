@@ -6,7 +6,7 @@ namespace danlu {
 
 /// Whether two values of `parallel.devices` need the same device. As in the engine, "auto" is every GPU, or the CPU
 /// where there is none.
-bool shareDevices(const std::string& first, const std::string& second, bool (*hasGpus)());
+bool shareDevices(const std::string& first, const std::string& second, const std::function<bool()>& hasGpus);
 
 /// Starts each queued job once no running job, and no job ahead of it, needs one of its devices. Every window runs one,
 /// as does `danlu --queue`; they take turns under a lock.
@@ -37,6 +37,7 @@ Q_SIGNALS:
     void launchFailed(const danlu::fs::path& folder, const danlu::Message& error);
 
 private:
+    [[nodiscard]] bool anyShares(const std::vector<std::string>& others, const std::string& devices) const;
     [[nodiscard]] std::vector<std::string> devicesOf(bool includeWaiting) const;
     /// By jobs, and by reservations.
     [[nodiscard]] std::vector<std::string> takenDevices(bool includeWaiting) const;

@@ -7,7 +7,6 @@
 #include <QSqlQuery>
 #include <QUuid>
 #include <QVariant>
-#include <array>
 
 #include "app/format.h"
 #include "base/error.h"
@@ -15,13 +14,12 @@
 namespace danlu {
 namespace {
 
-/// Entry n takes the schema from version n to n + 1. SQLite's user_version holds the version.
-constexpr std::array kMigrations{
+/// SQLite's user_version holds it. Release 0.1 wrote version 2, and no release wrote version 1.
+constexpr int kSchemaVersion = 2;
+constexpr const char* kSchema =
     "CREATE TABLE jobs (folder TEXT PRIMARY KEY, model TEXT NOT NULL, created INTEGER NOT NULL,"
-    " status INTEGER NOT NULL, step INTEGER NOT NULL, total_steps INTEGER NOT NULL, event_bytes INTEGER NOT NULL)",
-    "ALTER TABLE jobs ADD name TEXT; ALTER TABLE jobs ADD notes TEXT; ALTER TABLE jobs ADD ticket INTEGER NOT NULL "
-    "DEFAULT 0",
-};
+    " status INTEGER NOT NULL, step INTEGER NOT NULL, total_steps INTEGER NOT NULL, event_bytes INTEGER NOT NULL,"
+    " name TEXT, notes TEXT, ticket INTEGER NOT NULL DEFAULT 0)";
 
 class Damaged : public Error {
 public:
@@ -97,7 +95,7 @@ void JobStore::open() {
     QSqlDatabase database = QSqlDatabase::database(m_connection, false);
     if (!database.open()) fail(database, database.lastError());
     execute(m_connection, "PRAGMA synchronous = NORMAL");
-    if (pragma(m_connection, "user_version") != std::ssize(kMigrations)) migrate();
+    if (pragma(m_connection, "user_version") != kSchemaVersion) createSchema();
     execute(m_connection, "SELECT count(*) FROM jobs NOT INDEXED");  // Reads every page, to find damage now.
     m_isOpen = true;
     m_inode = inodeOf(m_file);
@@ -111,16 +109,15 @@ bool JobStore::leaveDeletedFile() {
     return true;
 }
 
-void JobStore::migrate() {
-    // Immediate, so that two windows cannot both migrate.
+void JobStore::createSchema() {
+    // The transaction is immediate, so that two windows cannot both create it.
     execute(m_connection, "BEGIN IMMEDIATE");
     const qint64 version = pragma(m_connection, "user_version");
-    if (version < 0 || version > std::ssize(kMigrations)) {
+    if (version == 0) {
+        execute(m_connection, kSchema);
+        execute(m_connection, "PRAGMA user_version = " + QString::number(kSchemaVersion));
+    } else if (version != kSchemaVersion) {
         throw Error("format_too_new", {{"path", m_file.string()}, {"version", version}});
-    }
-    for (qint64 next = version; next < std::ssize(kMigrations); ++next) {
-        for (const QString& statement : QString(kMigrations.at(next)).split(';')) execute(m_connection, statement);
-        execute(m_connection, "PRAGMA user_version = " + QString::number(next + 1));
     }
     execute(m_connection, "COMMIT");
     m_isNew = version == 0;

@@ -63,7 +63,7 @@ private:
     };
 
     void open();
-    void migrate();
+    void createSchema();
     void write(Change change);
     /// Opens the file if need be, and writes the changes that wait.
     bool flush();

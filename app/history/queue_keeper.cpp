@@ -4,6 +4,7 @@
 #include <QDBusMessage>
 
 #include "app/history/file_lock.h"
+#include "app/host/local_host.h"
 #include "app/preferences/language.h"
 #include "app/preferences/preferences.h"
 
@@ -38,7 +39,8 @@ void announceLaunchFailures(const JobHistory& history, const JobQueue& queue) {
 int keepQueue() {
     FileLock alone(dataFolder() / "keeper.lock");
     if (!alone.tryLock()) return 0;
-    JobHistory history(historyFile());
+    LocalHost host;
+    JobHistory history(host, historyFile());
     JobQueue queue(history, queueLockFile());
     QObject::connect(&history, &JobHistory::ended, &queue, [&](const JobMonitor& job) {
         announce(history.recordOf(job.folder().root()), job.status(), job.progress().error);

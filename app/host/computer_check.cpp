@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "app/format.h"
-#include "app/host/engine_client.h"
 #include "app/preferences/preferences.h"
 #include "base/error.h"
 
@@ -45,20 +44,9 @@ bool CheckReport::covers(const Machine& machine) const {
     return isComplete() && std::ranges::equal(gpuNames, machine.gpus, {}, {}, &Gpu::name);
 }
 
-ComputerCheck::ComputerCheck() {
+ComputerCheck::ComputerCheck(EngineHost& host) : m_host(host) {
     m_poll.setInterval(std::chrono::milliseconds(500));
     connect(&m_poll, &QTimer::timeout, this, [this] { Q_EMIT progressed(CheckReport::read()); });
-    connect(&m_process, &QProcess::finished, this, &ComputerCheck::finish);
-    connect(&m_process, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
-        if (error == QProcess::FailedToStart) finish();
-    });
-}
-
-ComputerCheck::~ComputerCheck() {
-    m_process.disconnect(this);
-    // Asked to stop, the engine removes its scratch files.
-    m_process.terminate();
-    m_process.waitForFinished();
 }
 
 void ComputerCheck::start() {
@@ -66,16 +54,18 @@ void ComputerCheck::start() {
     QFile::remove(toQString(CheckReport::file()));
     m_devices = std::make_unique<DeviceReservation>("auto");
     m_poll.start();
-    m_process.start(toQString(engineProgram()),
-                    {"selftest", "--full", "--json", "--report", toQString(CheckReport::file())});
+    const EngineCall call{.command = "selftest",
+                          .arguments = {"--full", "--report", toQString(CheckReport::file())},
+                          .needsTimeToStop = true};
+    m_process = m_host.start(call, {.ended = [this](const EngineAnswer<Json>& answer) { finish(answer.error); }});
 }
 
-void ComputerCheck::finish() {
+void ComputerCheck::finish(const std::optional<Message>& error) {
     m_poll.stop();
     m_devices.reset();
     const CheckReport report = CheckReport::read();
     Q_EMIT progressed(report);
-    Q_EMIT ended(report.isComplete() ? std::nullopt : readAnswer(m_process).error);
+    Q_EMIT ended(report.isComplete() ? std::nullopt : error);
 }
 
 }  // namespace danlu

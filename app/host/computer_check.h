@@ -1,11 +1,10 @@
 #pragma once
 
-#include <QProcess>
 #include <QTimer>
 #include <memory>
 
 #include "app/history/device_reservation.h"
-#include "hardware/machine.h"
+#include "app/host/engine_host.h"
 
 namespace danlu {
 
@@ -38,8 +37,7 @@ class ComputerCheck : public QObject {
     Q_OBJECT
 
 public:
-    ComputerCheck();
-    ~ComputerCheck() override;
+    explicit ComputerCheck(EngineHost& host);
 
     void start();
 
@@ -49,11 +47,13 @@ Q_SIGNALS:
     void ended(const std::optional<danlu::Message>& problem);
 
 private:
-    void finish();
+    void finish(const std::optional<Message>& error);
 
-    QProcess m_process;
+    EngineHost& m_host;
     QTimer m_poll;
     std::unique_ptr<DeviceReservation> m_devices;
+    /// It comes last, so that it has stopped before the devices are given back.
+    std::unique_ptr<EngineProcess> m_process;
 };
 
 }  // namespace danlu

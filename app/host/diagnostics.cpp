@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <array>
 
+#include "app/jobs/job_files.h"
 #include "base/installation.h"
-#include "hardware/machine.h"
 #include "job/settings.h"
+#include "protocol/event_log.h"
 
 namespace danlu {
 namespace {
@@ -44,8 +45,7 @@ Json endsOf(const fs::path& file) {
 
 }  // namespace
 
-Json diagnosticsOf(const JobMonitor& job) {
-    const Machine machine = detectMachine();
+std::string diagnosticsOf(const JobMonitor& job, const Machine& machine) {
     Json report{{"version", 1},
                 {"danlu", programVersion()},
                 {"qt", qVersion()},
@@ -64,7 +64,7 @@ Json diagnosticsOf(const JobMonitor& job) {
     }
     if (const std::string model = job.settings().value("model.path", ""); !model.empty())
         report["model"] = fs::path(model).filename().string();
-    return report;
+    return toLine(report);
 }
 
 }  // namespace danlu

@@ -5,9 +5,10 @@
 
 #include <QDateTime>
 #include <QFile>
+#include <QProcess>
 
 #include "app/format.h"
-#include "app/host/engine_client.h"
+#include "app/jobs/job_files.h"
 #include "base/error.h"
 #include "base/installation.h"
 
@@ -23,10 +24,6 @@ constexpr const char* kInOwnScope =
     "done\n"
     "exec \"$@\"";
 
-QString recordFile(const JobFolder& folder) {
-    return toQString(folder.root() / ".launch");
-}
-
 bool startDetached(const QStringList& command, const QString& log) {
     QProcess process;
     process.setProgram("/bin/sh");
@@ -40,7 +37,7 @@ bool startDetached(const QStringList& command, const QString& log) {
 }  // namespace
 
 std::optional<Launch> lastLaunch(const JobFolder& folder) {
-    QFile file(recordFile(folder));
+    QFile file(toQString(folder.launchRecord()));
     if (!file.open(QIODevice::ReadOnly)) return std::nullopt;
     struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     const bool alive = ::fcntl(file.handle(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
@@ -52,7 +49,7 @@ std::optional<Launch> lastLaunch(const JobFolder& folder) {
 void launchTraining(const JobFolder& folder) {
     if (::access(engineProgram().c_str(), X_OK) != 0) throw Error(engineMissing());
     const std::string root = folder.root().string();
-    QFile file(recordFile(folder));
+    QFile file(toQString(folder.launchRecord()));
     if (!file.open(QIODevice::ReadWrite | QIODevice::Unbuffered)) {
         throw InputError("folder_unwritable", {{"path", root}, {"reason", systemReason(errno)}});
     }
@@ -62,28 +59,27 @@ void launchTraining(const JobFolder& folder) {
     }
     const QString record = QString("%1 %2 %3")
                                .arg(sizeOfFile(folder.events()))
-                               .arg(sizeOfFile(engineLog(folder)))
+                               .arg(sizeOfFile(folder.engineLog()))
                                .arg(QDateTime::currentMSecsSinceEpoch());
     file.write(record.leftJustified(64).toLatin1());  // Of one length, so that a reader never finds the file empty.
     ::fcntl(file.handle(), F_SETFD, 0);
     // The folder may have been moved since job.toml named it.
     const QStringList command{toQString(engineProgram()), "train", toQString(folder.jobFile()), "--json", "--set",
                               "output=" + toQString(root)};
-    if (!startDetached(command, toQString(engineLog(folder)))) throw Error(engineMissing());
+    if (!startDetached(command, toQString(folder.engineLog()))) throw Error(engineMissing());
 }
 
 void launchQueueKeeper() {
     startDetached({toQString(programFolder() / "danlu"), "--queue"}, QProcess::nullDevice());
 }
 
-fs::path engineLog(const JobFolder& folder) {
-    return folder.root() / "engine.log";
+fs::path engineProgram() {
+    const QString chosen = qEnvironmentVariable("DANLU_CLI");
+    return chosen.isEmpty() ? programFolder() / "danlu-cli" : toPath(chosen);
 }
 
-std::int64_t sizeOfFile(const fs::path& file) {
-    std::error_code error;
-    const auto size = static_cast<std::int64_t>(fs::file_size(file, error));
-    return error ? 0 : size;
+Message engineMissing() {
+    return {"engine_missing", {{"path", engineProgram().string()}}};
 }
 
 }  // namespace danlu

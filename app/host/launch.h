@@ -24,9 +24,8 @@ void launchTraining(const JobFolder& folder);
 /// Starts `danlu --queue`, likewise.
 void launchQueueKeeper();
 
-/// All that the engine printed, including a refusal from before it could write to events.jsonl.
-fs::path engineLog(const JobFolder& folder);
-/// 0 if there is no such file.
-std::int64_t sizeOfFile(const fs::path& file);
+/// danlu-cli beside this program, unless DANLU_CLI names another.
+fs::path engineProgram();
+Message engineMissing();
 
 }  // namespace danlu

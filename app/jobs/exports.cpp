@@ -4,36 +4,56 @@
 
 #include "app/format.h"
 #include "app/jobs/job_files.h"
+#include "job/job.h"
+#include "protocol/results.h"
 
 namespace danlu {
 
 int checkpointsToAverage(const JobMonitor& job) {
-    constexpr int kUsualCount = 3;
     const Curve& losses = job.progress().validationLoss;
     if (losses.empty()) return 0;
     const auto judged = std::ranges::count_if(checkpointsOf(job.folder()), [&](const auto& checkpoint) {
         return losses.nearest(checkpoint.first).step == checkpoint.first;
     });
-    const int wanted = job.settings().value("export.best", 1);
-    return judged < 2 ? 0 : std::min(static_cast<int>(judged), wanted > 1 ? wanted : kUsualCount);
+    if (judged < 2) return 0;
+    JobFile averaging;
+    averaging.fill({{"export.from", "average"}, {"export.best", job.settings().value("export.best", 1)}});
+    return std::min(static_cast<int>(judged), ExportSettings::from(averaging).best);
+}
+
+QString exportName(const QString& title, int step) {
+    return title + (step > 0 ? "-step-" + QString::number(step) : "-average");
+}
+
+bool liesReady(const JobMonitor& job, const ExportOrder& order) {
+    return order.averageOf == 0 && !order.merges && !checkpointsOf(job.folder()).contains(order.step);
+}
+
+std::function<fs::path()> copyingOfResult(const JobMonitor& job, int step, const fs::path& parent,
+                                          const QString& title) {
+    return [folder = job.folder(), result = resultAt(job.folder(), step, job.progress().exportedSteps),
+            target = freeFolder(parent, asFileName(exportName(title, step)).toStdString())] {
+        copyResult(folder, {result}, target);
+        return target;
+    };
 }
 
 void Exports::start(const JobMonitor& job, const ExportOrder& order, const fs::path& parent, const QString& title) {
-    QString name = title + (order.averageOf > 0 ? "-average" : "-step-" + QString::number(order.step));
+    QString name = exportName(title, order.averageOf > 0 ? 0 : order.step);
     if (order.merges) name += "-merged";
     m_latest = {
         .job = job.folder().root(), .folder = freeFolder(parent, asFileName(name).toStdString()), .running = true};
-    QStringList arguments{"export", toQString(m_latest.job), "--output", toQString(m_latest.folder)};
+    QStringList arguments{toQString(m_latest.job), "--output", toQString(m_latest.folder)};
     if (order.averageOf > 0) {
         arguments << "--set" << "export.from=average" << "--set" << "export.best=" + QString::number(order.averageOf);
     } else {
         arguments << "--step" << QString::number(order.step);
     }
     if (order.merges) arguments << "--set" << "export.form=merged";
-    m_engine.ask(arguments, [this](const EngineAnswer& answer) {
+    m_engine.ask<ExportReport>(job.host(), {"export", arguments}, [this](const EngineAnswer<ExportReport>& answer) {
         m_latest.running = false;
         m_latest.error = answer.error;
-        m_latest.steps = answer.value.value("steps", std::vector<int>());
+        if (answer.report) m_latest.steps = answer.report->steps;
         Q_EMIT changed();
     });
     Q_EMIT changed();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/host/engine_client.h"
+#include "app/host/engine_query.h"
 #include "app/jobs/job_monitor.h"
 
 namespace danlu {
@@ -15,6 +15,16 @@ struct ExportOrder {
 
 /// How many checkpoints the job's average would take in; 0 if it has too few with a validation loss.
 int checkpointsToAverage(const JobMonitor& job);
+
+/// The name of an export of that step. A step below 1 stands for an average, as in resultsByStep.
+QString exportName(const QString& title, int step);
+
+/// Whether the order asks for a finished result that has outlived its checkpoint. That needs no engine, only a copy.
+bool liesReady(const JobMonitor& job, const ExportOrder& order);
+/// Returns the work of copying such a result into a new folder inside `parent`, which may run on any thread. The work
+/// returns that folder, or throws Error.
+std::function<fs::path()> copyingOfResult(const JobMonitor& job, int step, const fs::path& parent,
+                                          const QString& title);
 
 /// Has the engine export checkpoints, one at a time. An export goes on while other pages are shown.
 class Exports : public QObject {

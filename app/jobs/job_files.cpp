@@ -7,7 +7,6 @@
 #include <set>
 
 #include "app/format.h"
-#include "app/host/launch.h"
 #include "base/error.h"
 #include "job/safekeeping.h"
 
@@ -15,31 +14,27 @@ namespace danlu {
 namespace {
 
 constexpr int kLabelsVersion = 1;
-constexpr const char* kAdapterName = "adapter(_high_noise|_low_noise|_model)?\\.safetensors";
 
-/// The entries of that type whose whole name matches. Links are not followed.
-std::vector<fs::path> entriesOf(const fs::path& folder, fs::file_type type, const QString& pattern) {
-    const QRegularExpression name(QRegularExpression::anchoredPattern(pattern));
+/// The entries of that type that are not hidden. Links are not followed.
+std::vector<fs::path> entriesOf(const fs::path& folder, fs::file_type type) {
     std::vector<fs::path> found;
     std::error_code error;
     for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
          entry.increment(error)) {
         std::error_code gone;
-        if (entry->symlink_status(gone).type() == type && name.match(toQString(entry->path().filename())).hasMatch())
+        if (entry->symlink_status(gone).type() == type && !entry->path().filename().native().starts_with('.'))
             found.push_back(entry->path());
     }
     std::ranges::sort(found);
     return found;
 }
 
-std::vector<fs::path> filesOf(const fs::path& folder, const QString& pattern) {
-    return entriesOf(folder, fs::file_type::regular, pattern);
-}
-
-std::vector<fs::path> checkpointFiles(const fs::path& checkpoint) {
-    std::vector<fs::path> files = filesOf(checkpoint, "checkpoint\\.json");
-    std::ranges::copy(filesOf(checkpoint, QString(R"(state\.safetensors|adapter_config\.json|)") + kAdapterName),
-                      std::back_inserter(files));
+/// Without what the user keeps there.
+std::vector<fs::path> checkpointFiles(const CheckpointFolder& checkpoint) {
+    std::vector<fs::path> files = checkpoint.adapters();
+    for (const fs::path& file : {checkpoint.record(), checkpoint.state(), checkpoint.peftConfig()}) {
+        if (std::error_code absent; fs::is_regular_file(fs::symlink_status(file, absent))) files.push_back(file);
+    }
     return files;
 }
 
@@ -48,8 +43,7 @@ void collectJobs(const fs::path& folder, int depth, std::vector<fs::path>& found
     if (holdsJob(folder) && (sizeOfFile(job.events()) > 0 || depth == 1)) {
         found.push_back(folder);
     } else if (depth < 4) {
-        for (const fs::path& inner : entriesOf(folder, fs::file_type::directory, "[^.].*"))
-            collectJobs(inner, depth + 1, found);
+        for (const fs::path& inner : entriesOf(folder, fs::file_type::directory)) collectJobs(inner, depth + 1, found);
     }
 }
 
@@ -62,6 +56,17 @@ void require(const std::error_code& error, const fs::path& path) {
 bool holdsJob(const fs::path& folder) {
     std::error_code ignored;
     return !folder.empty() && fs::is_regular_file(JobFolder(folder).jobFile(), ignored);
+}
+
+std::optional<fs::path> jobFolderAt(const fs::path& path) {
+    const fs::path folder = JobFolder(path.parent_path()).jobFile() == path ? path.parent_path() : path;
+    return holdsJob(folder) ? std::optional(folder) : std::nullopt;
+}
+
+std::int64_t sizeOfFile(const fs::path& file) {
+    std::error_code error;
+    const auto size = static_cast<std::int64_t>(fs::file_size(file, error));
+    return error ? 0 : size;
 }
 
 std::vector<fs::path> jobFoldersIn(const fs::path& folder) {
@@ -101,7 +106,7 @@ QString asFileName(const QString& title) {
 
 JobLabels readLabels(const JobFolder& folder) {
     try {
-        const Json labels = readJsonFile(folder.root() / "labels.json");
+        const Json labels = readJsonFile(folder.labels());
         return {formatValue(labels.value("name", Json())), formatValue(labels.value("notes", Json()))};
     } catch (const InputError&) {
         return {};
@@ -109,7 +114,7 @@ JobLabels readLabels(const JobFolder& folder) {
 }
 
 void writeLabels(const JobFolder& folder, const JobLabels& labels) {
-    const fs::path file = folder.root() / "labels.json";
+    const fs::path file = folder.labels();
     // A dataset's labels may have that name too.
     const Json before = nameIsTaken(file) ? Json::parse(readFile(file), nullptr, false) : Json();
     if (nameIsTaken(file) && !(before.contains("version") && before.contains("notes"))) setAside(file);
@@ -120,31 +125,29 @@ void writeLabels(const JobFolder& folder, const JobLabels& labels) {
 
 std::map<int, fs::path> checkpointsOf(const JobFolder& folder) {
     std::map<int, fs::path> checkpoints;
-    for (const fs::path& entry : entriesOf(folder.checkpoints(), fs::file_type::directory, "step-[1-9][0-9]{0,8}")) {
-        if (sizeOfFile(entry / "checkpoint.json") > 0)
-            checkpoints[toQString(entry.filename()).section('-', 1).toInt()] = entry;
+    for (const fs::path& entry : entriesOf(folder.checkpoints(), fs::file_type::directory)) {
+        const std::optional<int> step = JobFolder::stepOfCheckpoint(entry);
+        if (step && sizeOfFile(CheckpointFolder(entry).record()) > 0) checkpoints[*step] = entry;
     }
     return checkpoints;
 }
 
 bool canResumeFrom(const fs::path& checkpoint) {
-    return sizeOfFile(checkpoint / "state.safetensors") > 0;
+    return sizeOfFile(CheckpointFolder(checkpoint).state()) > 0;
 }
 
 bool hasCheckpoint(const JobFolder& folder) {
     return std::ranges::any_of(checkpointsOf(folder), [](const auto& entry) { return canResumeFrom(entry.second); }) ||
-           !entriesOf(folder.checkpoints(), fs::file_type::symlink, "step-.*").empty();
-}
-
-std::vector<fs::path> adaptersIn(const fs::path& folder) {
-    return filesOf(folder, kAdapterName);
+           std::ranges::any_of(entriesOf(folder.checkpoints(), fs::file_type::symlink),
+                               [](const fs::path& link) { return JobFolder::stepOfCheckpoint(link).has_value(); });
 }
 
 void copyCheckpoint(const fs::path& checkpoint, const JobFolder& target) {
     if (!canResumeFrom(checkpoint)) throw InputError("checkpoint_gone", {{"path", checkpoint.string()}});
     try {
         PartialFolder partial(target.checkpoints() / checkpoint.filename());
-        for (const fs::path& file : checkpointFiles(checkpoint)) linkOrCopy(file, partial.path() / file.filename());
+        for (const fs::path& file : checkpointFiles(CheckpointFolder(checkpoint)))
+            linkOrCopy(file, partial.path() / file.filename());
         partial.commit();
     } catch (const Error&) {
         std::error_code notEmpty;
@@ -154,14 +157,15 @@ void copyCheckpoint(const fs::path& checkpoint, const JobFolder& target) {
 }
 
 std::vector<fs::path> exportAdapters(const fs::path& checkpoint, const fs::path& target, const QString& name) {
-    const std::vector<fs::path> adapters = adaptersIn(checkpoint);
+    const std::vector<fs::path> adapters = CheckpointFolder(checkpoint).adapters();
     if (adapters.empty()) throw InputError("checkpoint_gone", {{"path", checkpoint.string()}});
     makeFolder(target);
     const QString stem = asFileName(name);
     std::vector<fs::path> written;
     for (const fs::path& adapter : adapters) {
-        const QString ending = toQString(adapter.filename()).remove("adapter");
-        const fs::path file = unusedName(target / toPath(stem), ending.toStdString());
+        const std::string expert = CheckpointFolder::adapterNameOf(adapter).value_or("");
+        const fs::path file =
+            unusedName(target / toPath(stem), (expert.empty() ? "" : "_") + expert + adapter.extension().string());
         const PartialFolder partial(target);
         std::error_code error;
         fs::copy_file(adapter, partial.path() / adapter.filename(), error);
@@ -199,8 +203,8 @@ fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& ex
     return checkpoints.contains(step) ? checkpoints.at(step) : resultAt(folder, step, exportedSteps);
 }
 
-fs::path trialFolder(const JobFolder& folder) {
-    return folder.root() / "trials";
+fs::path logOf(const JobFolder& folder) {
+    return sizeOfFile(folder.engineLog()) > 0 ? folder.engineLog() : folder.events();
 }
 
 }  // namespace danlu

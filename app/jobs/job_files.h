@@ -11,10 +11,14 @@
 namespace danlu {
 
 bool holdsJob(const fs::path& folder);
+/// Takes a job's folder or its job file. Nothing if the path is neither.
+std::optional<fs::path> jobFolderAt(const fs::path& path);
+/// 0 if there is no such file.
+std::int64_t sizeOfFile(const fs::path& file);
 /// Down to four levels. Below the first, only folders that have run count, since a job file may lie anywhere.
 std::vector<fs::path> jobFoldersIn(const fs::path& folder);
 std::int64_t bytesIn(const fs::path& folder);
-/// An empty folder is not.
+/// Whether anything but an empty folder has that path.
 bool isTaken(const fs::path& folder);
 /// `name` inside `parent`, with a number if that is taken.
 fs::path freeFolder(const fs::path& parent, const std::string& name);
@@ -34,8 +38,6 @@ std::map<int, fs::path> checkpointsOf(const JobFolder& folder);
 bool canResumeFrom(const fs::path& checkpoint);
 /// Whether it can from any, as the engine sees it, which follows links.
 bool hasCheckpoint(const JobFolder& folder);
-/// The LoRA files in a checkpoint or in export/: one, or one for each expert.
-std::vector<fs::path> adaptersIn(const fs::path& folder);
 /// By hard links where it can. A failure leaves nothing behind.
 void copyCheckpoint(const fs::path& checkpoint, const JobFolder& target);
 /// Copies a checkpoint's LoRA files into `target` under names that begin with `name`, never over another file.
@@ -50,7 +52,7 @@ fs::path resultAt(const JobFolder& folder, int step, const std::vector<int>& exp
 /// The checkpoint, or else the result. Empty if there is neither.
 fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps);
 
-/// Where the results of prompts that the user tries out go.
-fs::path trialFolder(const JobFolder& folder);
+/// All that the engine printed, or else the events of a job that was not started from a window.
+fs::path logOf(const JobFolder& folder);
 
 }  // namespace danlu

@@ -1,26 +1,23 @@
 #include "app/jobs/job_monitor.h"
 
-#include <chrono>
-
+#include "app/draft/setting_text.h"
 #include "app/jobs/job_files.h"
+#include "app/media.h"
 #include "base/error.h"
-#include "protocol/stored_job.h"
 
 namespace danlu {
-namespace {
 
-constexpr std::chrono::milliseconds kActiveInterval{250};
-constexpr std::chrono::milliseconds kIdleInterval{1500};
-/// Takes a few milliseconds to read.
-constexpr std::int64_t kSliceBytes = 96 << 10;
-
-}  // namespace
-
-JobMonitor::JobMonitor(const fs::path& folder) : m_folder(folder), m_events(m_folder.events()) {
-    connect(&m_timer, &QTimer::timeout, this, &JobMonitor::poll);
+JobMonitor::JobMonitor(EngineHost& host, const fs::path& folder)
+    : m_host(host),
+      m_folder(folder),
+      m_progress{.root = folder},
+      m_link(host.follow(m_folder, [this](const JobNews& news) { receive(news); })) {
     m_sinceSignal.start();
-    readSettings();
     poll();
+}
+
+Medium JobMonitor::medium() const {
+    return m_progress.medium ? *m_progress.medium : mediumOfJob(m_settings);
 }
 
 bool JobMonitor::hasLostItsCheckpoints() const {
@@ -31,98 +28,58 @@ void JobMonitor::launch() {
     poll();
     if (isActive(m_status)) return;
     if (hasLostItsCheckpoints()) throw InputError("checkpoints_deleted");
-    launchTraining(m_folder);
-    poll();
-}
-
-void JobMonitor::amend(const Json& values) {
-    JobFile job = JobFile::read(m_folder.jobFile());
-    for (const auto& [key, value] : values.items()) job.set(key, value);
-    storeJob(m_folder, job);
-    m_progress.totalSteps = values.value("train.steps", m_progress.totalSteps);
-    readSettings();
-    Q_EMIT changed();
+    m_link->launch();
 }
 
 void JobMonitor::send(const Command& command) {
-    m_folder.send(command);
+    m_link->send(command);
     m_stopRequested = m_stopRequested || command.kind == Command::Kind::Stop;
     m_waiting.insert(command.kind);
     poll();
     Q_EMIT changed();
 }
 
-void JobMonitor::poll() {
-    // Looked at before the events: an engine that is gone by now has already written its last one.
-    const std::optional<Launch> launch = lastLaunch(m_folder);
-    const bool engineAlive = (launch && launch->alive) || m_folder.isRunning();
-    const bool hasSpoken = !launch || launch->eventBytes != sizeOfFile(m_folder.events());
-    const std::int64_t offset = m_events.offset();
-    bool isNews = readEvents();
-    const bool behind = m_events.offset() - offset >= kSliceBytes;
+void JobMonitor::amend(const Json& values) {
+    m_link->amend(values);
+    m_progress.totalSteps = values.value("train.steps", m_progress.totalSteps);
+    Q_EMIT changed();
+}
 
-    const JobStatus before = m_status;
-    if (engineAlive && !hasSpoken) {
-        m_progress.beginRun();
-        m_status = JobStatus::Starting;
-    } else if (engineAlive) {
-        m_status = m_stopRequested ? JobStatus::Stopping : JobStatus::Running;
-    } else {
-        if (!hasSpoken && !behind && std::exchange(m_explained, launch->time) != launch->time) {
-            explain(*launch);
-            isNews = true;
-        }
-        m_stopRequested = false;
-        m_status = behind ? JobStatus::Loading : statusAtRest();
+void JobMonitor::changePrompts(const QString& lines) {
+    const Setting& prompts = findSetting("preview.prompts");
+    JobFile typed;
+    setFromText(typed, prompts, lines, {});
+    isActive(m_status) ? send({Command::Kind::Prompts, typed.at(prompts.key)}) : amend(typed.values());
+}
+
+void JobMonitor::receive(const JobNews& news) {
+    for (const TimedEvent& event : news.events) m_progress.apply(event);
+    if (news.settings) {
+        m_settings = *news.settings;
+        if (m_progress.totalSteps == 0) m_progress.totalSteps = m_settings.value("train.steps", 0);
     }
+    if (news.engine == JobNews::Engine::Starting || news.launchFailure) m_progress.beginRun();
+    if (news.launchFailure) m_progress.apply({RunFailed{*news.launchFailure}});
+    if (news.engine == JobNews::Engine::Absent) m_stopRequested = false;
 
-    std::error_code ignored;
-    const bool pickedUp = !m_waiting.empty() && (!engineAlive || fs::is_empty(m_folder.commands(), ignored));
+    const bool pickedUp = !m_waiting.empty() && !news.commandsWait;
     if (pickedUp) m_waiting.clear();
-
-    m_timer.start(behind ? std::chrono::milliseconds(0) : (engineAlive ? kActiveInterval : kIdleInterval));
-    if (behind && m_sinceSignal.elapsed() < kActiveInterval.count()) isNews = false;
-    if (m_status != before || isNews || pickedUp) {
+    // Drawing after each slice of a long log would take longer than reading it.
+    constexpr int kShortestPauseMs = 250;
+    const bool isNews = (!news.events.empty() || news.settings || news.launchFailure) &&
+                        (!news.isBehind || m_sinceSignal.elapsed() >= kShortestPauseMs);
+    const JobStatus status = statusAfter(news);
+    if (std::exchange(m_status, status) != status || isNews || pickedUp) {
         m_sinceSignal.start();
         Q_EMIT changed();
     }
 }
 
-bool JobMonitor::readEvents() {
-    const std::vector<Json> events = m_events.readNew(kSliceBytes);
-    bool mayHaveChanged = false;
-    for (const Json& event : events) {
-        m_progress.apply(event);
-        // The engine rewrites job.toml before its first plan or a later rehearsal, and with new prompts before their
-        // preview.
-        const auto& name = event.at("event").get_ref<const std::string&>();
-        mayHaveChanged = mayHaveChanged || name == "started" || name == "plan" || name == "rehearsal" ||
-                         name == "preview" || name == "finished";
-    }
-    if (mayHaveChanged) readSettings();
-    return !events.empty();
-}
-
-void JobMonitor::readSettings() {
-    try {
-        m_settings = JobFile::read(m_folder.jobFile()).values();
-    } catch (const InputError&) {
-        m_settings = Json::object();  // The events can still be shown, and a resume reports what is wrong.
-    }
-    if (m_progress.totalSteps == 0) m_progress.totalSteps = m_settings.value("train.steps", 0);
-}
-
-void JobMonitor::explain(const Launch& launch) {
-    m_progress.beginRun();
-    m_progress.outcome = JobProgress::Outcome::Failed;
-    m_progress.error = Message{"engine_died"};
-    for (const Json& event : EventReader(engineLog(m_folder), launch.logBytes).readNew(kSliceBytes)) {
-        if (event.at("event") == "error") m_progress.apply(event);
-    }
-}
-
-JobStatus JobMonitor::statusAtRest() const {
-    if (std::error_code ignored; !fs::is_directory(m_folder.root(), ignored)) return JobStatus::Missing;
+JobStatus JobMonitor::statusAfter(const JobNews& news) const {
+    if (news.engine == JobNews::Engine::Starting) return JobStatus::Starting;
+    if (news.engine == JobNews::Engine::Running) return m_stopRequested ? JobStatus::Stopping : JobStatus::Running;
+    if (news.isBehind) return JobStatus::Loading;
+    if (!news.folderExists) return JobStatus::Missing;
     switch (m_progress.outcome) {
         case JobProgress::Outcome::Stopped:
             return JobStatus::Stopped;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
+#include "app/jobs/plan_view.h"
 
 namespace danlu {
 namespace {
@@ -10,9 +11,10 @@ namespace {
 constexpr double kSmoothing = 0.05;
 constexpr std::size_t kMostWarnings = 100;
 
-void addStart(JobProgress& job, const Json& event) {
-    const int from = event.value("from_step", 0);
-    job.totalSteps = event.value("steps", job.totalSteps);
+void addEvent(JobProgress& job, const RunStarted& event) {
+    const int from = event.fromStep;
+    job.totalSteps = event.steps;
+    job.medium = event.medium;
     if (job.outcome != JobProgress::Outcome::None) job.beginRun();
     job.phase = {};
     ++job.runs;
@@ -30,11 +32,6 @@ void addStart(JobProgress& job, const Json& event) {
     std::erase_if(job.previews, [](const auto& entry) { return entry.second.empty(); });
 }
 
-double numberAt(const Json& event, const char* key) {
-    const auto found = event.find(key);
-    return found != event.end() && found->is_number() ? found->get<double>() : std::numeric_limits<double>::quiet_NaN();
-}
-
 void appendWithSmoothing(Curve& raw, Curve& smooth, int step, double value) {
     // The window is a quarter of the steps so far until it reaches its full length, so the first fall shows on time.
     const double weight = std::max(kSmoothing, 4.0 / static_cast<double>(raw.points().size() + 4));
@@ -44,105 +41,88 @@ void appendWithSmoothing(Curve& raw, Curve& smooth, int step, double value) {
     smooth.append(step, smoothed);
 }
 
-void addValidation(JobProgress& job, const Json& event) {
-    for (const auto& [key, curve] : {std::pair("loss", &job.validationLoss), {"accuracy", &job.validationAccuracy}}) {
-        if (const double value = numberAt(event, key); !std::isnan(value)) curve->append(event.value("step", 0), value);
-    }
-    if (event.value("best", false)) job.markedBest = event.value("step", 0);
+void addEvent(JobProgress& job, const Validated& event) {
+    if (!std::isnan(event.loss)) job.validationLoss.append(event.step, event.loss);
+    if (event.accuracy) job.validationAccuracy.append(event.step, *event.accuracy);
+    if (event.best) job.markedBest = event.step;
 }
 
-void addTimeSplit(JobProgress::TimeSplit& split, const Json& event) {
-    // Older engines did not measure it.
-    if (!event.contains("communication_seconds")) return;
-    const double communication = event.at("communication_seconds").get<double>();
-    const double data = event.value("data_seconds", 0.0);
-    split.compute += std::max(0.0, event.value("seconds", 0.0) - communication - data);
-    split.communication += communication;
-    split.data += data;
-}
-
-void addStep(JobProgress& job, const Json& event) {
-    const int step = event.at("step").get<int>();
-    const std::vector<std::int64_t> peaks =
-        event.contains("peak_bytes") ? readPeaks(event.at("peak_bytes")) : std::vector<std::int64_t>();
-    appendWithSmoothing(job.loss, job.smoothedLoss, step, numberAt(event, "loss"));
-    if (event.contains("accuracy"))
-        appendWithSmoothing(job.accuracy, job.smoothedAccuracy, step, numberAt(event, "accuracy"));
-    job.learningRate.append(step, numberAt(event, "learning_rate"));
-    job.gradientNorm.append(step, numberAt(event, "grad_norm"));
-    job.seconds.append(step, event.value("seconds", 0.0));
-    addTimeSplit(job.timeSplit, event);
-    job.peakBytes.resize(std::max(job.peakBytes.size(), peaks.size()));
-    for (std::size_t device = 0; device < peaks.size(); ++device)
-        job.peakBytes[device].append(step, static_cast<double>(peaks[device]));
-    job.latest = {step, event.value("time", 0.0)};
+void addEvent(JobProgress& job, const StepFinished& event) {
+    const int step = event.step;
+    appendWithSmoothing(job.loss, job.smoothedLoss, step, event.loss);
+    if (event.accuracy) appendWithSmoothing(job.accuracy, job.smoothedAccuracy, step, *event.accuracy);
+    job.learningRate.append(step, event.learningRate);
+    job.gradientNorm.append(step, event.gradNorm);
+    job.seconds.append(step, event.seconds);
+    job.timeSplit.compute += std::max(0.0, event.seconds - event.communicationSeconds - event.dataSeconds);
+    job.timeSplit.communication += event.communicationSeconds;
+    job.timeSplit.data += event.dataSeconds;
+    job.peakBytes.resize(std::max(job.peakBytes.size(), event.peakBytes.size()));
+    for (std::size_t device = 0; device < event.peakBytes.size(); ++device)
+        job.peakBytes[device].append(step, static_cast<double>(event.peakBytes[device]));
     if (!job.firstOfRun) job.firstOfRun = job.latest;
-    job.totalSteps = event.value("steps", job.totalSteps);
+    if (event.steps > 0) job.totalSteps = event.steps;
     job.step = step;
     job.phase = {};
 }
 
-void addPreview(JobProgress& job, const Json& event) {
-    const int step = event.at("step").get<int>();
-    JobProgress::Preview preview{QString::fromStdString(event.value("prompt", "")),
-                                 {.path = event.at("path").get<std::string>(),
-                                  .size = {event.value("width", 0), event.value("height", 0)},
-                                  .frames = event.value("frames", 1),
-                                  .fps = event.value("fps", 0.0)},
-                                 event.value("reference", "")};
-    job.previews[event.value("index", 0)][step] = std::move(preview);
+void addEvent(JobProgress& job, const PreviewSaved& event) {
+    const PictureFacts picture = event.file.picture.value_or(PictureFacts());
+    job.previews[event.index][event.step] = {QString::fromStdString(event.prompt),
+                                             {.path = job.root / event.file.path,
+                                              .size = {picture.width, picture.height},
+                                              .frames = picture.frames,
+                                              .fps = picture.fps.value_or(0)},
+                                             event.reference ? job.root / *event.reference : fs::path()};
 }
 
-void addWarning(JobProgress& job, const Message& warning) {
+void addEvent(JobProgress& job, const Warned& event) {
     // A run may warn before its `started` event, and repeats that event when it falls back to a checkpoint.
     if (job.outcome != JobProgress::Outcome::None) job.beginRun();
-    std::erase(job.warnings, warning);
+    std::erase(job.warnings, event.message);
     if (job.warnings.size() == kMostWarnings) job.warnings.erase(job.warnings.begin());
-    job.warnings.push_back(warning);
+    job.warnings.push_back(event.message);
 }
 
-void addEvent(JobProgress& job, const Json& event) {
-    const std::string name = event.value("event", "");
-    if (job.firstTime == 0) job.firstTime = event.value("time", 0.0);
-    if (name == "step") {
-        addStep(job, event);
-    } else if (name == "started") {
-        addStart(job, event);
-    } else if (name == "preview") {
-        addPreview(job, event);
-    } else if (name == "progress") {
-        job.phase = {event.value("phase", ""), event.value("done", std::int64_t{0}),
-                     event.value("total", std::int64_t{0})};
-    } else if (name == "plan") {
-        job.plan = readPlan(event);
-    } else if (name == "checkpoint") {
-        job.savedStep = event.value("step", job.savedStep);
-    } else if (name == "validation") {
-        addValidation(job, event);
-    } else if (name == "rehearsal") {
-        job.rehearsedSeconds = event.at("step_seconds").get<double>();
-    } else if (name == "warning") {
-        addWarning(job, event.get<Message>());
-    } else if (name == "error") {
-        job.error = event.get<Message>();
-        job.outcome = JobProgress::Outcome::Failed;
-    } else if (name == "stopped") {
-        job.outcome = JobProgress::Outcome::Stopped;
-    } else if (name == "finished") {
-        job.exported = event.value("path", "export");
-        job.exportedSteps = event.value("from_steps", std::vector{job.step});
-        job.outcome = JobProgress::Outcome::Finished;
-    }
+void addEvent(JobProgress& job, const PlanReport& plan) {
+    job.plan = withDistinctDeviceNames(plan);
+    // Release 0.1 gave the medium only here.
+    if (plan.medium) job.medium = plan.medium;
+}
+
+void addEvent(JobProgress& job, const PhaseProgress& event) {
+    job.phase = event;
+}
+
+void addEvent(JobProgress& job, const CheckpointSaved& event) {
+    job.savedStep = event.step;
+}
+
+void addEvent(JobProgress& job, const Rehearsed& event) {
+    job.rehearsedSeconds = event.stepSeconds;
+}
+
+void addEvent(JobProgress& job, const RunFailed& event) {
+    job.error = event.message;
+    job.outcome = JobProgress::Outcome::Failed;
+}
+
+void addEvent(JobProgress& job, const RunStopped& /*event*/) {
+    job.outcome = JobProgress::Outcome::Stopped;
+}
+
+void addEvent(JobProgress& job, const RunFinished& event) {
+    job.exported = event.path;
+    job.exportedSteps = event.fromSteps.empty() ? std::vector{job.step} : event.fromSteps;
+    job.outcome = JobProgress::Outcome::Finished;
 }
 
 }  // namespace
 
-void JobProgress::apply(const Json& event) {
-    try {
-        addEvent(*this, event);
-    } catch (const Json::exception& damage) {
-        qWarning("Skipped a damaged event: %s", damage.what());
-    }
+void JobProgress::apply(const TimedEvent& timed) {
+    if (firstTime == 0) firstTime = timed.time;
+    if (const auto* finished = std::get_if<StepFinished>(&timed.event)) latest = {finished->step, timed.time};
+    std::visit([this](const auto& event) { addEvent(*this, event); }, timed.event);
 }
 
 void JobProgress::beginRun() {

@@ -6,23 +6,18 @@
 #include <vector>
 
 #include "app/charts/curve.h"
-#include "app/jobs/plan_summary.h"
 #include "app/playback/clip.h"
+#include "protocol/events.h"
 
 namespace danlu {
 
-/// All that a job's events have said so far. Paths are relative to the job folder.
+/// All that a job's events have said so far.
 struct JobProgress {
     enum class Outcome : std::uint8_t { None, Stopped, Failed, Finished };
 
     struct Moment {
         int step = 0;
         double time = 0;
-    };
-    struct Phase {
-        std::string name;  ///< Empty while training.
-        std::int64_t done = 0;
-        std::int64_t total = 0;
     };
     struct Preview {
         QString prompt;
@@ -39,14 +34,17 @@ struct JobProgress {
         double data = 0;
     };
 
+    /// The job's folder. The previews' paths begin with it.
+    fs::path root;
+    std::optional<Medium> medium;
     int runs = 0;  ///< How often the engine has started the job.
     int resumedAt = 0;
     int step = 0;
     int totalSteps = 0;
     int savedStep = 0;
     double firstTime = 0;
-    Phase phase;
-    std::optional<PlanSummary> plan;
+    PhaseProgress phase;  ///< Its `phase` is empty while training.
+    std::optional<PlanReport> plan;
     Curve loss;
     Curve smoothedLoss;
     Curve validationLoss;
@@ -70,12 +68,11 @@ struct JobProgress {
     std::vector<Message> warnings;  ///< Of the latest run, as are the rest.
     Outcome outcome = Outcome::None;
     std::optional<Message> error;
-    fs::path exported;
+    fs::path exported;  ///< Relative to the job's folder.
     /// The checkpoints that the export was made from.
     std::vector<int> exportedSteps;
 
-    /// Skips an event that it does not know, or whose keys have the wrong types.
-    void apply(const Json& event);
+    void apply(const TimedEvent& timed);
     /// Forgets how the last run ended.
     void beginRun();
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/host/launch.h"
 #include "app/jobs/job_files.h"
 #include "base/error.h"
 #include "dataset/cache_folders.h"
@@ -20,16 +19,11 @@ Json jsonOrNothing(const fs::path& file) try { return readJsonFile(file); } catc
     return Json::object();
 }
 
-/// The checksums in a checkpoint's record, by file name.
-Json checksumsIn(const fs::path& checkpoint) {
-    return jsonOrNothing(checkpoint / "checkpoint.json").value("files", Json::object());
-}
-
 /// Each trial has the engine's answer beside it, which names its file.
 std::vector<fs::path> trialFiles(const JobFolder& folder) {
     std::vector<fs::path> files;
-    for (const fs::path& name : visibleFilesIn(trialFolder(folder))) {
-        const fs::path record = trialFolder(folder) / name;
+    for (const fs::path& name : visibleFilesIn(folder.trials())) {
+        const fs::path record = folder.trials() / name;
         const Json made = record.extension() == ".json" ? jsonOrNothing(record).value("path", Json()) : Json();
         if (!made.is_string() || fs::path(made.get<std::string>()).stem() != record.stem()) continue;
         files.push_back(record.parent_path() / fs::path(made.get<std::string>()).filename());
@@ -55,23 +49,24 @@ bool isBaseOfAny(const JobResult& result, const std::vector<fs::path>& jobs) {
 
 bool wasChanged(const fs::path& file, const JobFolder& folder, const Ledger& ledger) {
     const bool isInCheckpoint = file.parent_path().parent_path() == folder.checkpoints();
-    const fs::path record = isInCheckpoint ? file.parent_path() / "checkpoint.json" : folder.ledger();
+    const fs::path record = isInCheckpoint ? CheckpointFolder(file.parent_path()).record() : folder.ledger();
     if (std::error_code gone;
         sizeOfFile(file) > kLargestToCompare && fs::last_write_time(file, gone) <= fs::last_write_time(record, gone)) {
         return false;
     }
     if (isInCheckpoint)
-        return checksumsIn(file.parent_path()).value(file.filename().string(), Json()) != contentsChecksum(file);
+        return CheckpointFolder(file.parent_path()).checksums().value(file.filename().string(), Json()) !=
+               contentsChecksum(file);
     return ledger.lists(file) && !ledger.holds(file);
 }
 
 /// A checkpoint's record goes with the last of its files, and a folder with the last thing in it.
 void removeWhatIsLeftOf(const fs::path& file, const JobFolder& folder) {
     std::error_code notEmpty;
-    const Json checksums = checksumsIn(file.parent_path());
+    const Json checksums = CheckpointFolder(file.parent_path()).checksums();
     bool describesNothing = !checksums.empty();
     for (const auto& entry : checksums.items()) describesNothing &= !nameIsTaken(file.parent_path() / entry.key());
-    if (describesNothing) fs::remove(file.parent_path() / "checkpoint.json", notEmpty);
+    if (describesNothing) fs::remove(CheckpointFolder(file.parent_path()).record(), notEmpty);
     for (fs::path above = file.parent_path(); above.parent_path() != folder.root() && fs::remove(above, notEmpty);)
         above = above.parent_path();
 }
@@ -88,11 +83,12 @@ std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vecto
     };
     const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
     for (const auto& [step, checkpoint] : checkpoints) {
-        const Json checksums = checksumsIn(checkpoint);
+        const Json checksums = CheckpointFolder(checkpoint).checksums();
         for (const fs::path& name : visibleFilesIn(checkpoint)) {
             const Reclaimable::Kind state = step == checkpoints.rbegin()->first ? LastCheckpoint : EarlierCheckpoints;
             if (checksums.contains(name.string()))
-                add(name == "state.safetensors" ? state : SavedLoras, {checkpoint / name});
+                add(checkpoint / name == CheckpointFolder(checkpoint).state() ? state : SavedLoras,
+                    {checkpoint / name});
         }
     }
     add(Previews, trialFiles(folder));

@@ -6,6 +6,7 @@
 
 #include "app/format.h"
 #include "app/jobs/job_files.h"
+#include "app/media.h"
 #include "base/error.h"
 
 namespace danlu {
@@ -13,10 +14,6 @@ namespace {
 
 fs::path weightsOf(const JobMonitor& job, int step) {
     return weightsAt(job.folder(), step, job.progress().exportedSteps);
-}
-
-const char* extensionOf(Medium medium) {
-    return medium == Medium::Video ? ".mp4" : medium == Medium::Voice ? ".wav" : ".txt";
 }
 
 /// Named after all that decides the clip. A resumed run may reach a step again with other weights, and another loss.
@@ -29,8 +26,8 @@ fs::path clipOf(const JobMonitor& job, const Trial& trial) {
     }
     const QByteArray hash =
         QCryptographicHash::hash(QByteArray::fromStdString(toLine(recipe)), QCryptographicHash::Sha256);
-    return trialFolder(job.folder()) / ("step-" + std::to_string(trial.step) + "-" +
-                                        hash.toHex().left(16).toStdString() + extensionOf(job.medium()));
+    return job.folder().trials() / ("step-" + std::to_string(trial.step) + "-" + hash.toHex().left(16).toStdString() +
+                                    trialExtensionOf(job.medium()));
 }
 
 }  // namespace
@@ -39,18 +36,15 @@ std::optional<ClipFile> Trials::find(const JobMonitor& job, const Trial& trial) 
     for (const auto& [index, byStep] : job.progress().previews) {
         const auto preview = byStep.find(trial.step);
         if (preview == byStep.end() || preview->second.prompt.simplified() != trial.prompt) continue;
-        ClipFile file = preview->second.file;
-        file.path = job.folder().root() / file.path;
+        const ClipFile& file = preview->second.file;
         if (std::error_code absent; fs::exists(file.path, absent)) return file;
     }
     const fs::path clip = clipOf(job, trial);
     if (std::error_code absent; !fs::exists(clip, absent)) return std::nullopt;
     try {
-        const Json made = readJsonFile(fs::path(clip).replace_extension(".json"));
-        return ClipFile{clip,
-                        {made.value("width", 0), made.value("height", 0)},
-                        made.value("frames", 1),
-                        job.settings().value("data.fps", 16.0)};
+        const auto made = readJsonFile(fs::path(clip).replace_extension(".json")).get<GeneratedFile>();
+        const PictureFacts picture = made.picture.value_or(PictureFacts());
+        return ClipFile{clip, {picture.width, picture.height}, picture.frames, job.settings().value("data.fps", 16.0)};
     } catch (const std::exception&) {
         return std::nullopt;  // It is still being written, or can be made again.
     }
@@ -65,8 +59,10 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
     const fs::path record = fs::path(clip).replace_extension(".json");
     if (std::ranges::count(m_orders, record, &Order::record) > 0) return;
     const fs::path weights = trial.step == 0 ? fs::path() : weightsOf(job, trial.step);
-    const std::vector<fs::path> adapters = weights.empty() ? std::vector<fs::path>() : adaptersIn(weights);
-    Order order{.model = toPath(formatValue(job.setting("model.path"))),
+    const std::vector<fs::path> adapters =
+        weights.empty() ? std::vector<fs::path>() : CheckpointFolder(weights).adapters();
+    Order order{.host = &job.host(),
+                .model = job.setting("model.path").path(),
                 .options = {"--job", toQString(job.folder().jobFile()), "--prompt=" + trial.prompt, "--output",
                             toQString(clip)},
                 .record = record,
@@ -77,7 +73,7 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
                !result.empty()) {
         order.model = result;
     } else if (trial.step > 0) {
-        order.exporting = {"export", toQString(job.folder().root()), "--step", QString::number(trial.step)};
+        order.exporting = {toQString(job.folder().root()), "--step", QString::number(trial.step)};
     }
     m_orders.push_back(std::move(order));
     m_error.reset();
@@ -101,13 +97,17 @@ void Trials::begin() {
     } catch (const Error& error) {
         return receive({.error = error.message()});
     }
-    m_engine.ask(order.exporting + QStringList{"--output", toQString(m_export->path())},
-                 [this](const EngineAnswer& answer) { answer.error ? receive(answer) : sample(m_export->path()); });
+    const auto exported = [this](const EngineAnswer<ExportReport>& answer) {
+        answer.error ? receive({.error = answer.error}) : sample(m_export->path());
+    };
+    m_engine.ask<ExportReport>(
+        *order.host, {"export", order.exporting + QStringList{"--output", toQString(m_export->path())}}, exported);
 }
 
 void Trials::sample(const fs::path& model) {
-    m_engine.ask(QStringList{"sample", toQString(model)} + m_orders.front().options,
-                 [this](const EngineAnswer& answer) { receive(answer); });
+    const Order& order = m_orders.front();
+    m_engine.ask<GeneratedFile>(*order.host, {"sample", QStringList{toQString(model)} + order.options},
+                                [this](const EngineAnswer<GeneratedFile>& answer) { receive(answer); });
 }
 
 void Trials::dropExport() {
@@ -116,11 +116,11 @@ void Trials::dropExport() {
         QThreadPool::globalInstance()->start([folder = std::exchange(m_export, nullptr)]() mutable { folder.reset(); });
 }
 
-void Trials::receive(const EngineAnswer& answer) {
+void Trials::receive(const EngineAnswer<GeneratedFile>& answer) {
     dropExport();
     try {
         if (answer.error) throw Error(*answer.error);
-        writeFileAtomically(m_orders.front().record, toLine(answer.value));
+        if (answer.report) writeFileAtomically(m_orders.front().record, toLine(*answer.report));
         m_orders.pop_front();
     } catch (const Error& error) {
         m_error = error.message();

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "app/history/device_reservation.h"
-#include "app/host/engine_client.h"
+#include "app/host/engine_query.h"
 #include "app/jobs/job_monitor.h"
 #include "job/safekeeping.h"
 
@@ -37,7 +37,9 @@ Q_SIGNALS:
 
 private:
     struct Order {
-        /// A full finetune's checkpoint is no model yet. This exports it, and it is deleted after the trial.
+        EngineHost* host = nullptr;
+        /// A full finetune's checkpoint is no model yet. `export` is given these, and its result is deleted after the
+        /// trial.
         QStringList exporting;
         fs::path model;
         QStringList options;
@@ -49,7 +51,7 @@ private:
     void begin();
     void sample(const fs::path& model);
     void dropExport();
-    void receive(const EngineAnswer& answer);
+    void receive(const EngineAnswer<GeneratedFile>& answer);
 
     std::deque<Order> m_orders;
     std::optional<Message> m_error;

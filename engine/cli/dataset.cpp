@@ -11,6 +11,7 @@
 #include "dataset/speech/splits.h"
 #include "dataset/types/dataset_type.h"
 #include "models/catalogue.h"
+#include "protocol/model_report.h"
 
 namespace danlu::cli {
 namespace {
@@ -120,17 +121,17 @@ int countTokens(const DatasetArguments& arguments) {
     const std::unique_ptr<Model> model = openOrOutlineModel(ModelSource::from(jobOf(arguments)));
     const std::optional<CaptionLength> probe = model->measureCaption("");
     const auto answer = [](const Json& json) { std::cout << toLine(json) << '\n' << std::flush; };
-    answer({{"geometry", ModelInput{model->medium(), model->geometry()}},
-            {"defaults", model->defaults(false)},
-            {"limit", probe ? Json(probe->limit) : Json()}});
+    answer(TokenizerReport{{model->medium(), model->geometry()},
+                           model->defaults(false),
+                           probe ? std::optional(probe->limit) : std::nullopt});
     for (std::string line; probe && std::getline(std::cin, line);) {
         const Json captions = Json::parse(line, nullptr, false);
         if (!captions.is_array() || !std::ranges::all_of(captions, &Json::is_string)) {
             throw InputError("captions_expected");
         }
-        Json counts = Json::array();
-        for (const Json& caption : captions) counts.push_back(model->measureCaption(caption)->tokens);
-        answer({{"tokens", counts}});
+        TokenCounts counts;
+        for (const Json& caption : captions) counts.tokens.push_back(model->measureCaption(caption)->tokens);
+        answer(counts);
     }
     return kDone;
 }

@@ -1,1 +1,1 @@
-danlu_plain_layer(protocol USES danlu_job danlu_hardware)
+danlu_plain_layer(protocol USES danlu_job danlu_hardware danlu_dataset)

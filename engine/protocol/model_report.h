@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "dataset/usage.h"
 #include "protocol/wire.h"
 
 namespace danlu {
@@ -53,7 +54,7 @@ struct ModelReport {
     std::map<std::string, std::vector<fs::path>> needs;
     /// A model that could be opened has these two. The defaults are by dotted key.
     std::optional<Json> defaults;
-    std::optional<Json> geometry;
+    std::optional<ModelInput> geometry;
     std::optional<Message> problem;
 };
 
@@ -83,7 +84,7 @@ struct ModelListing {
 
 /// The first line of `danlu-cli count-tokens`. It then answers each list of captions with their TokenCounts.
 struct TokenizerReport {
-    Json geometry;
+    ModelInput geometry;
     Json defaults = Json::object();
     /// Absent if the model has no tokenizer yet.
     std::optional<int> limit;

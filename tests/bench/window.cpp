@@ -10,6 +10,7 @@
 #include <iostream>
 
 #include "app/format.h"
+#include "app/jobs/job_files.h"
 #include "ui/shell/main_window.h"
 
 namespace danlu {

@@ -25,11 +25,11 @@ class ComputerCheckTests : public QObject {
 
 private Q_SLOTS:
     void theResultIsToldInWordsAndRemembered() {
-        const Session session;
-        const ScriptedEngine engine("while [ ! -e \"$here/report\" ]; do sleep 0.05; done; cp \"$here/report\" \"$5\"");
+        Session session;
+        const ScriptedEngine engine("while [ ! -e \"$here/report\" ]; do sleep 0.05; done; cp \"$here/report\" \"$4\"");
         const Machine machine{.gpus = {{.name = "RTX 4090"}}};
         QVERIFY(!CheckReport::read().covers(machine));
-        CheckDialog dialog;
+        CheckDialog dialog(session.workspace().host);
         dialog.show();
         dialog.findChild<QAbstractButton*>("start-check")->click();
         QCOMPARE(DeviceReservation::all(), std::vector<std::string>{"auto"});
@@ -41,16 +41,16 @@ private Q_SLOTS:
         writeFileAtomically(engine.file("report"), reportWith(true).dump());
         dialog.findChild<QAbstractButton*>("start-check")->click();
         QTRY_VERIFY_WITH_TIMEOUT(verdictOf(dialog).contains("all 2 checks passed"), kPatience);
-        QVERIFY(verdictOf(CheckDialog()).contains("all 2 checks passed"));
+        QVERIFY(verdictOf(CheckDialog(session.workspace().host)).contains("all 2 checks passed"));
         QVERIFY(CheckReport::read().covers(machine));
         QVERIFY(!CheckReport::read().covers({.gpus = {{.name = "RTX 5090"}}}));
     }
 
     void aRefusalIsShown() {
-        const Session session;
+        Session session;
         const ScriptedEngine engine("cat \"$here/answer\"; exit 2");
         writeFileAtomically(engine.file("answer"), toLine({{"error", Message{"selftest.gpu_busy", {{"index", 1}}}}}));
-        const CheckDialog dialog;
+        const CheckDialog dialog(session.workspace().host);
         dialog.findChild<QAbstractButton*>("start-check")->click();
         QTRY_VERIFY_WITH_TIMEOUT(verdictOf(dialog).startsWith("A job is running on GPU 1"), kPatience);
     }

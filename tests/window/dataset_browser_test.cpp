@@ -106,10 +106,10 @@ private Q_SLOTS:
 
         session.click("train-on-dataset");
         JobDraft& draft = session.workspace().draft;
-        QCOMPARE(draft.entered("data.encoding"), "Big5");
-        QCOMPARE(draft.entered("data.caption"), "ohwx");
-        draft.chooseData(kStarter);
-        QVERIFY(!draft.fixes("data.encoding"));
+        QCOMPARE(draft.form().entered("data.encoding"), "Big5");
+        QCOMPARE(draft.form().entered("data.caption"), "ohwx");
+        draft.form().chooseData(kStarter);
+        QVERIFY(!draft.form().fixes("data.encoding"));
     }
 
     void theWizardShowsTheGoalsLengthAndWhatIsLeftOut() {
@@ -117,13 +117,13 @@ private Q_SLOTS:
         addThree(folder);
         Session session;
         JobDraft& draft = session.workspace().draft;
-        draft.chooseGoal("subject");
-        draft.chooseData(folder.path());
+        draft.form().chooseGoal("subject");
+        draft.form().chooseData(folder.path());
         settle(draft.dataset());
         const std::vector<Window>& windows = draft.dataset().items().at(0).usage.windows;
         QCOMPARE(windows.size(), 2);
         QCOMPARE(windows.front().bucket, (Bucket{17, 48, 96}));
-        draft.chooseModel(kStarter);
+        draft.form().chooseModel(kStarter);
         QTRY_VERIFY_WITH_TIMEOUT(draft.canStart() && draft.dataset().isSettled(), kPatience);
         session.window().showWizard(WizardStep::Review);
         QTRY_COMPARE(session.text("left-out"), "1 of 3 are left out (No caption: 1).");
@@ -295,16 +295,17 @@ private Q_SLOTS:
         addThree(folder);
         folder.write("b.txt", QString("red ").repeated(600).toStdString());
         Session session;
-        session.workspace().draft.chooseModel("starter");
-        session.workspace().draft.enter("data.trim_start", "0.25");
+        session.workspace().draft.form().chooseModel("starter");
+        session.workspace().draft.form().enter("data.trim_start", "0.25");
         open(session, folder.path());
         const DatasetModel& dataset = session.workspace().dataset;
         QTRY_VERIFY_WITH_TIMEOUT(dataset.isSettled() && dataset.items().front().usage.caption, kPatience);
 
         EngineQuery engine;
         Json report;
-        engine.ask({"dataset", folder.path().c_str(), "--model", "starter", "--set", "data.trim_start=0.25"},
-                   [&](const EngineAnswer& answer) { report = answer.value; });
+        engine.ask<Json>(session.workspace().host,
+                         {"dataset", {folder.path().c_str(), "--model", "starter", "--set", "data.trim_start=0.25"}},
+                         [&](const EngineAnswer<Json>& answer) { report = answer.report.value_or(Json::object()); });
         QTRY_VERIFY_WITH_TIMEOUT(!report.is_null(), kPatience);
         QCOMPARE(datasetReport({.items = dataset.items()})["items"].dump(), report["items"].dump());
 

@@ -272,7 +272,8 @@ private Q_SLOTS:
         job.write("preview", {{"step", 0}, {"prompt", "private"}, {"path", "private"}, {"width", 1}, {"height", 1}});
         job.write("warning", Message{"step_not_finite", {{"step", 3}, {"samples", Json::array({"private.mp4"})}}});
         job.write("error", Message{"unexpected", {{"detail", "CUDA error with hf_private at /home/private file.mp4"}}});
-        const std::string report = toLine(diagnosticsOf(JobMonitor(job.folder().root())));
+        LocalHost host;
+        const std::string report = diagnosticsOf(JobMonitor(host, job.folder().root()), detectMachine());
         QVERIFY2(report.find("private") == std::string::npos, report.c_str());
         for (const char* useful : {"CUDA error", "step_not_finite", "77"})
             QVERIFY2(report.find(useful) != std::string::npos, useful);

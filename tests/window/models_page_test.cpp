@@ -39,7 +39,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(session.text("problem:model.safetensors").contains("ends too early"), kPatience);
         QVERIFY(session.offers("download:Wan-AI/Wan2.1-T2V-1.3B"));
         session.click("use:diffusion_pytorch_model.safetensors");
-        QCOMPARE(session.workspace().draft.path("model.path"), scratch / "模型");
+        QCOMPARE(session.workspace().draft.form().path("model.path"), scratch / "模型");
         QVERIFY(session.visible("model-path") != nullptr);
 
         session.click("nav-models");
@@ -72,7 +72,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(session.workspace().models.transfers().empty(), kPatience);
         session.click("nav-models");
         session.click("use:a/one");
-        QCOMPARE(session.workspace().draft.path("model.path"), "a/one");
+        QCOMPARE(session.workspace().draft.form().path("model.path"), "a/one");
     }
 };
 

@@ -1,12 +1,13 @@
 #include <QApplication>
 #include <QComboBox>
 #include <QPlainTextEdit>
+#include <QProcess>
 #include <QTableView>
 #include <QTest>
 #include <QTextEdit>
 
 #include "app/format.h"
-#include "app/host/engine_client.h"
+#include "app/host/launch.h"
 #include "dataset/speech/splits.h"
 #include "helpers/fixtures.h"
 #include "support/source_folder.h"
@@ -274,14 +275,14 @@ private Q_SLOTS:
         addVoices(folder);
         Session session;
         JobDraft& draft = session.workspace().draft;
-        draft.chooseGoal("style");
+        draft.form().chooseGoal("style");
         open(session, folder.path());
         session.click("train-on-dataset");
-        QCOMPARE(draft.medium(), Medium::Voice);
-        draft.enter("data.speaker", "me");
+        QCOMPARE(draft.form().medium(), Medium::Voice);
+        draft.form().enter("data.speaker", "me");
         settle(session, &draft.dataset());
         QCOMPARE(draft.dataset().summary().speakers.at("me").seconds, 5);
-        draft.chooseModel(sourceFolder() / "tests/golden/text_model");
+        draft.form().chooseModel(sourceFolder() / "tests/golden/text_model");
         session.window().showWizard(WizardStep::Data);
         settle(session, &draft.dataset());
         QVERIFY(session.visible("item-sound"));

@@ -3,6 +3,7 @@
 #include <QTest>
 
 #include "app/preferences/language.h"
+#include "base/installation.h"
 #include "helpers/fixtures.h"
 #include "support/suite.h"
 #include "ui/widgets/clip_player.h"
@@ -37,7 +38,7 @@ private Q_SLOTS:
         session.type("preview.prompts", "a red circle moving left in paper style");
         session.type("preview.steps", "2");
         session.click("next");
-        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().draft.planning().waiting, kPatience);
+        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().draft.plan().isWaiting(), kPatience);
         QVERIFY2(session.offers("start"), qPrintable(session.text("plan-verdict")));
         QVERIFY(!session.text("plan-reasons").isEmpty());
         session.click("start");
@@ -113,10 +114,10 @@ private Q_SLOTS:
         for (const char* button : {"try-starter", "next", "next", "advanced"}) session.click(button);
         session.type("parallel.devices", "cpu:2x1MiB");
         session.click("next");
-        const JobDraft::Planning& planning = session.workspace().draft.planning();
-        QTRY_VERIFY_WITH_TIMEOUT(!planning.waiting, kPatience);
-        QVERIFY(planning.plan.value().ranks.at(0).neededBytes > 1 << 20);
-        QCOMPARE(session.text("plan-verdict"), say(planning.error.value()));
+        const LivePlan& planning = session.workspace().draft.plan();
+        QTRY_VERIFY_WITH_TIMEOUT(!planning.isWaiting(), kPatience);
+        QVERIFY(planning.report().value().ranks.at(0).neededBytes > 1 << 20);
+        QCOMPARE(session.text("plan-verdict"), say(planning.error().value()));
         QVERIFY(session.visible("start") && !session.offers("start"));
     }
 
@@ -127,13 +128,13 @@ private Q_SLOTS:
         for (const char* button : {"new-job", "goal-motion", "next", "Wan-AI/Wan2.1-T2V-1.3B", "next", "next"})
             session.click(button);
         session.type("parallel.devices", "2x24GiB");
-        const JobDraft& draft = session.workspace().draft;
+        JobDraft& draft = session.workspace().draft;
         const auto activations = [&] {
-            if (!QTest::qWaitFor([&] { return !draft.planning().waiting; }, kPatience))
+            if (!QTest::qWaitFor([&] { return !draft.plan().isWaiting(); }, kPatience))
                 throw std::runtime_error("No plan");
-            return draft.planning().plan.value().ranks.at(1).parts.at("activations").get<std::int64_t>();
+            return draft.plan().report().value().ranks.at(1).parts.activations;
         };
-        session.workspace().draft.apply(
+        session.workspace().draft.form().apply(
             {{"parallel.checkpointing", "full"}, {"parallel.sequence", 1}, {"parallel.micro_batch", 1}});
         const std::int64_t usual = activations();
         QVERIFY2(session.text("plan-verdict").startsWith("It fits"), qPrintable(session.text("plan-verdict")));
@@ -160,13 +161,28 @@ private Q_SLOTS:
         QCOMPARE(session.text("parallel.stage"), "");
     }
 
+    void aComponentThatTheEngineCannotFindIsAskedFor() {
+        const Scratch scratch;
+        const ScopedVariable cache("HF_HUB_CACHE", (scratch / "hub").c_str());
+        fs::copy(starterModelFolder(), scratch / "model", fs::copy_options::recursive);
+        fs::remove_all(scratch / "model/vae");
+        Session session;
+        for (const char* button : {"new-job", "next"}) session.click(button);
+        session.drop(scratch / "model");
+        const ModelInspection& model = session.workspace().draft.model();
+        QTRY_VERIFY_WITH_TIMEOUT(!model.isWaiting(), kPatience);
+        QVERIFY(model.report() && !model.passed());
+        QTRY_VERIFY(session.visible("model.components.vae"));
+        QVERIFY(!session.visible("model.components.text_encoder"));
+    }
+
     void aFolderThatIsNoModelIsRefusedInTheEnginesWords() {
         const Scratch empty;
         Session session;
         session.click("new-job");
         session.click("next");
         session.drop(empty.path());
-        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().draft.model().waiting, kPatience);
+        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().draft.model().isWaiting(), kPatience);
         QVERIFY2(session.text("model-verdict").contains(empty.path().c_str()),
                  qPrintable(session.text("model-verdict")));
         QVERIFY(!session.offers("next"));

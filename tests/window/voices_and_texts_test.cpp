@@ -46,7 +46,7 @@ class VoicesAndTextsTests : public QObject {
 
     static QString train(Session& session) {
         session.click("next");
-        if (!QTest::qWaitFor([&] { return !session.workspace().draft.planning().waiting; }, kPatience))
+        if (!QTest::qWaitFor([&] { return !session.workspace().draft.plan().isWaiting(); }, kPatience))
             return "No plan";
         if (!session.text("plan-verdict").startsWith("It fits. Estimated time for"))
             return session.text("plan-verdict");
@@ -110,12 +110,12 @@ private Q_SLOTS:
         QCOMPARE(session.workspace().exports.latest().steps.size(), 2);
         QVERIFY(readFile(session.workspace().exports.latest().folder / "llm.pt") != readFile(result / "llm.pt"));
 
-        session.click("flow-next");
+        session.click("follow-up");
         QTRY_VERIFY_WITH_TIMEOUT(
-            !session.workspace().draft.planning().waiting && !session.workspace().draft.model().waiting, kPatience);
+            !session.workspace().draft.plan().isWaiting() && !session.workspace().draft.model().isWaiting(), kPatience);
         QVERIFY2(session.workspace().draft.canStart(), qPrintable(session.text("plan-verdict")));
         QCOMPARE(session.find<QComboBox>("train.part").currentText(), "Flow model");
-        QCOMPARE(session.workspace().draft.path("model.path").parent_path(), onlyFolder(session).results());
+        QCOMPARE(session.workspace().draft.form().path("model.path").parent_path(), onlyFolder(session).results());
     }
 
     void conversationsBecomeAnAdapterOrAModel_data() {
@@ -151,7 +151,7 @@ private Q_SLOTS:
         QCOMPARE(tryPrompt(session, "Hello"), "");
         QVERIFY(!previewed.isEmpty());
         QCOMPARE(session.reply("left-clip"), previewed);
-        QTRY_COMPARE(std::distance(fs::directory_iterator(trialFolder(folder)), {}), 4);
+        QTRY_COMPARE(std::distance(fs::directory_iterator(folder.trials()), {}), 4);
 
         Session::willPick(scratch.path());
         isLora ? session.choose("checkpoint-actions", "Export as a merged model...") : session.click("export");

@@ -1,5 +1,6 @@
 #include <QComboBox>
 #include <QLineEdit>
+#include <QSignalSpy>
 #include <QTest>
 
 #include "helpers/fixtures.h"
@@ -9,6 +10,25 @@
 
 namespace danlu::test {
 
+namespace {
+
+class HostWithThreeGpus : public LocalHost {
+    void lookAtMachine() override {
+        QTimer::singleShot(0, this, [this] { setMachine({.gpus = {{0}, {1}, {2}}}); });
+    }
+};
+
+struct DraftOnItsOwn {
+    explicit DraftOnItsOwn(const fs::path& jobsFolder) : draft(host, library, jobsFolder) {}
+
+    LocalHost host;
+    Preferences preferences;
+    ModelLibrary library{host, preferences};
+    JobDraft draft;
+};
+
+}  // namespace
+
 class WizardTests : public QObject {
     Q_OBJECT
 
@@ -16,7 +36,8 @@ class WizardTests : public QObject {
     /// "release" appears.
     static constexpr const char* kPlanner = R"(
         if [ "$1" = inspect ]; then
-            echo '{"complete": true, "defaults": {"train.steps": 200}, "geometry": {"medium": "'${2##*/}'"}}'
+            echo '{"complete": true, "defaults": {"train.steps": 200}, "geometry": {"medium": "'${2##*/}'",' \
+                '"side_multiple": 16, "frame_stride": 4, "trims_sides": false}}'
             exit
         fi
         if [ "$1" = models ]; then echo '{}'; exit; fi
@@ -47,7 +68,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(fs::exists(engine.file("asked")), kPatience);
         session.type("data.frames", "81");
         writeFileAtomically(engine.file("release"), "");
-        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().draft.planning().waiting, kPatience);
+        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().draft.plan().isWaiting(), kPatience);
         QVERIFY(session.text("plan-verdict").contains("does not fit"));
         session.click("next");
         QVERIFY(session.visible("start") && !session.offers("start"));
@@ -58,25 +79,43 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(session.workspace().draft.canStart(), kPatience);
     }
 
+    void eachPartOfTheDraftSignalsOnlyItsOwnChanges() {
+        const Scratch scratch;
+        const ScriptedEngine engine(kPlanner);
+        DraftOnItsOwn alone(scratch.path());
+        JobDraft& draft = alone.draft;
+        draft.form().chooseModel("starter");
+        QTRY_VERIFY_WITH_TIMEOUT(draft.model().passed() && draft.plan().fits(), kPatience);
+        const QSignalSpy form(&draft.form(), &JobForm::changed);
+        const QSignalSpy model(&draft.model(), &ModelInspection::changed);
+        const QSignalSpy plan(&draft.plan(), &LivePlan::changed);
+        draft.form().enter("train.batch", "3");
+        QVERIFY(draft.plan().report() && !draft.plan().fits());
+        QTRY_VERIFY_WITH_TIMEOUT(draft.plan().fits(), kPatience);
+        QCOMPARE((QList{form.size(), model.size(), plan.size()}), (QList<qsizetype>{1, 0, 2}));
+        draft.form().chooseModel(scratch / "video");
+        QVERIFY(!draft.plan().report() && !draft.model().report());
+    }
+
     void aBranchFromTheLastStepTrainsOnAndBelongsToItsModel() {
         const ScriptedEngine engine(kPlanner);
         Session session;
         JobDraft& draft = session.workspace().draft;
         Json values{{"goal", "text"}, {"model.path", "/models/text"}, {"train.epochs", 3}};
-        draft.branch(values, "/job/checkpoints/step-20", 20, false);
-        QCOMPARE(draft.entered("train.epochs"), "3");
-        draft.branch(values, "/job/checkpoints/step-30", 30, true);
-        QCOMPARE(draft.entered("train.epochs"), "6");
+        draft.form().branch(values, "/job/checkpoints/step-20", 20, false);
+        QCOMPARE(draft.form().entered("train.epochs"), "3");
+        draft.form().branch(values, "/job/checkpoints/step-30", 30, true);
+        QCOMPARE(draft.form().entered("train.epochs"), "6");
         values["train.steps"] = 45;
-        draft.branch(values, "/job/checkpoints/step-45", 45, true);
-        QCOMPARE(draft.entered("train.steps"), "90");
+        draft.form().branch(values, "/job/checkpoints/step-45", 45, true);
+        QCOMPARE(draft.form().entered("train.steps"), "90");
 
-        draft.enter("train.epochs", "12");
-        QVERIFY(!draft.fixes("train.steps"));
-        draft.chooseModel("/other/text");
-        QVERIFY(!draft.origin());
-        draft.chooseModel("/models/text");
-        QCOMPARE(draft.origin().value().checkpoint, "/job/checkpoints/step-45");
+        draft.form().enter("train.epochs", "12");
+        QVERIFY(!draft.form().fixes("train.steps"));
+        draft.form().chooseModel("/other/text");
+        QVERIFY(!draft.form().origin());
+        draft.form().chooseModel("/models/text");
+        QCOMPARE(draft.form().origin().value().checkpoint, "/job/checkpoints/step-45");
     }
 
     void aNewJobDoesNotInheritTheEntryOfOneDeletedFromItsPlace() {
@@ -100,19 +139,19 @@ private Q_SLOTS:
         JobDraft& draft = session.workspace().draft;
         QTRY_VERIFY_WITH_TIMEOUT(draft.canStart(), kPatience);
         session.click("rescan");
-        QVERIFY(draft.planning().waiting);
+        QVERIFY(draft.plan().isWaiting());
     }
 
     void gpusAreChosenByTicks() {
-        const ScriptedEngine engine(kPlanner);
-        Session session;
-        goToSettings(session);
-        dynamic_cast<DevicePicker&>(*session.window().findChildren<QWidget*>("device-picker").last())
-            .setGpus({{0}, {1}, {2}});
-        session.click("gpu-0");
-        QCOMPARE(session.text("parallel.devices"), "1,2");
-        session.click("gpu-0");
-        QCOMPARE(session.workspace().draft.devices(), "auto");
+        const Scratch scratch;
+        HostWithThreeGpus host;
+        JobForm form(scratch.path());
+        const DevicePicker picker(form, host);
+        QTRY_VERIFY(picker.findChild<QCheckBox*>("gpu-0"));
+        picker.findChild<QCheckBox*>("gpu-0")->click();
+        QCOMPARE(form.entered("parallel.devices"), "1,2");
+        picker.findChild<QCheckBox*>("gpu-0")->click();
+        QCOMPARE(form.devices(), "auto");
     }
 
     void aClonedJobKeepsEveryValueThroughItsFields() {
@@ -127,24 +166,26 @@ private Q_SLOTS:
                           {"train.mask_ratios", {{"mask_no", 0.75}, {"mask_image_head", 0.25}}},
                           {"parallel.checkpointing", {{"none", 4}, {"full", 36}}},
                           {"preview.prompts", Json::array({"一只猫", "a dog"})}};
-        JobDraft draft(scratch.path());
-        draft.load(values);
+        DraftOnItsOwn alone(scratch.path());
+        JobDraft& draft = alone.draft;
+        draft.form().load(values);
         for (const auto& [key, value] : values.items()) {
-            if (!draft.entered(key).isEmpty()) draft.enter(key, draft.entered(key));
+            if (!draft.form().entered(key).isEmpty()) draft.form().enter(key, draft.form().entered(key));
         }
-        QCOMPARE(toLine(JobFile::read(JobFolder(draft.write()).jobFile()).values()), toLine(values));
+        QCOMPARE(toLine(JobFile::read(JobFolder(draft.form().write()).jobFile()).values()), toLine(values));
     }
 
     void describedDevicesGetAPlanButCannotStart() {
         const Scratch scratch;
         const ScriptedEngine engine(kPlanner);
-        JobDraft draft(scratch.path());
-        draft.chooseModel("starter");
-        draft.chooseData("starter");
+        DraftOnItsOwn alone(scratch.path());
+        JobDraft& draft = alone.draft;
+        draft.form().chooseModel("starter");
+        draft.form().chooseData("starter");
         for (const QString devices : {"2x48GiB", "0,1"}) {
-            draft.enter("parallel.devices", devices);
-            QTRY_VERIFY_WITH_TIMEOUT(!draft.planning().waiting && !draft.model().waiting, kPatience);
-            QVERIFY(draft.planning().plan.value().chosen.fits);
+            draft.form().enter("parallel.devices", devices);
+            QTRY_VERIFY_WITH_TIMEOUT(!draft.plan().isWaiting() && !draft.model().isWaiting(), kPatience);
+            QVERIFY(draft.plan().report().value().chosen.fits);
             QCOMPARE(draft.canStart(), devices == "0,1");
         }
     }
@@ -157,8 +198,8 @@ private Q_SLOTS:
         JobDraft& draft = session.workspace().draft;
         const QStringList elsewhere{"version", "output", "goal", "model.path", "data.path"};
         for (const Medium medium : {Medium::Voice, Medium::Text, Medium::Video}) {
-            draft.chooseModel(scratch / nameOf(medium));
-            QTRY_VERIFY_WITH_TIMEOUT(!draft.model().waiting && !draft.planning().waiting, kPatience);
+            draft.form().chooseModel(scratch / nameOf(medium));
+            QTRY_VERIFY_WITH_TIMEOUT(!draft.model().isWaiting() && !draft.plan().isWaiting(), kPatience);
             session.click("advanced");
             for (const Setting& setting : allSettings()) {
                 const bool isShown =
@@ -172,42 +213,44 @@ private Q_SLOTS:
     void aModelOfAnotherMediumTakesTheOldOnesKeysAway() {
         const Scratch scratch;
         const ScriptedEngine engine(kPlanner);
-        JobDraft draft(scratch.path());
-        draft.chooseData(scratch / "data");
-        draft.enter("data.frames", "17");
-        draft.enter("data.width", "wide");
-        draft.enter("train.batch", "3");
-        draft.chooseModel(scratch / "voice");
+        DraftOnItsOwn alone(scratch.path());
+        JobDraft& draft = alone.draft;
+        draft.form().chooseData(scratch / "data");
+        draft.form().enter("data.frames", "17");
+        draft.form().enter("data.width", "wide");
+        draft.form().enter("train.batch", "3");
+        draft.form().chooseModel(scratch / "voice");
         QTRY_VERIFY_WITH_TIMEOUT(draft.canStart(), kPatience);
-        const JobFile job = JobFile::read(JobFolder(draft.write()).jobFile());
+        const JobFile job = JobFile::read(JobFolder(draft.form().write()).jobFile());
         QVERIFY(!job.has("data.frames") && job.at("train.batch") == 3 && job.at("goal") == "voice");
 
-        draft.enter("train.part", "flow");
-        draft.chooseGoal("text");
-        QVERIFY(!draft.fixes("model.path") && !draft.fixes("train.part"));
-        draft.load({{"model.path", (scratch / "voice").string()}, {"train.part", "flow"}});
-        QVERIFY(draft.medium() == Medium::Voice && draft.fixes("train.part"));
+        draft.form().enter("train.part", "flow");
+        draft.form().chooseGoal("text");
+        QVERIFY(!draft.form().fixes("model.path") && !draft.form().fixes("train.part"));
+        draft.form().load({{"model.path", (scratch / "voice").string()}, {"train.part", "flow"}});
+        QVERIFY(draft.form().medium() == Medium::Voice && draft.form().fixes("train.part"));
     }
 
     void typedValuesReachTheJobFile() {
         const Scratch scratch;
         const ScriptedEngine engine(kPlanner);
-        JobDraft draft(scratch.path());
-        draft.chooseModel("starter");
-        draft.chooseData("starter");
-        draft.enter("train.steps", " １２０ ");
-        draft.enter("train.learning_rate", "1e-4");
-        draft.enter("preview.prompts", "a \"cat\"\r\n\n一只猫 # 1\n");
-        draft.enter("parallel.devices", "0");
-        const JobFile job = JobFile::read(JobFolder(draft.write()).jobFile());
+        DraftOnItsOwn alone(scratch.path());
+        JobDraft& draft = alone.draft;
+        draft.form().chooseModel("starter");
+        draft.form().chooseData("starter");
+        draft.form().enter("train.steps", " １２０ ");
+        draft.form().enter("train.learning_rate", "1e-4");
+        draft.form().enter("preview.prompts", "a \"cat\"\r\n\n一只猫 # 1\n");
+        draft.form().enter("parallel.devices", "0");
+        const JobFile job = JobFile::read(JobFolder(draft.form().write()).jobFile());
         QVERIFY(job.at("train.steps") == 120);
         QVERIFY(job.at("train.learning_rate") == 1e-4);
         QVERIFY(job.at("preview.prompts") == Json::array({"a \"cat\"", "一只猫 # 1"}));
         QVERIFY(job.at("parallel.devices") == "0");
         QVERIFY(job.at("parallel.stage") == 3);
 
-        draft.chooseModel(scratch / "another");
-        QVERIFY(draft.entered("parallel.stage").isEmpty());
+        draft.form().chooseModel(scratch / "another");
+        QVERIFY(draft.form().entered("parallel.stage").isEmpty());
     }
 
     void aRefusedValueIsExplainedAndSurvivesAChangeOfLanguage() {
@@ -227,13 +270,14 @@ private Q_SLOTS:
     void anEarlierJobIsNeverOverwritten() {
         Scratch scratch;
         scratch.write("starter/job.toml", "");
-        JobDraft draft(scratch.path());
-        draft.chooseData("starter");
-        QCOMPARE(draft.path("output"), scratch / "starter-2");
-        draft.chooseOutput(scratch.path(), "starter");
-        QCOMPARE(draft.refusal("output").value().code, "output_taken");
-        draft.chooseOutput(scratch.path(), "a/b");
-        QCOMPARE(draft.refusal("output").value().code, "job_name_invalid");
+        DraftOnItsOwn alone(scratch.path());
+        JobDraft& draft = alone.draft;
+        draft.form().chooseData("starter");
+        QCOMPARE(draft.form().path("output"), scratch / "starter-2");
+        draft.form().chooseOutput(scratch.path(), "starter");
+        QCOMPARE(draft.form().refusal("output").value().code, "output_taken");
+        draft.form().chooseOutput(scratch.path(), "a/b");
+        QCOMPARE(draft.form().refusal("output").value().code, "job_name_invalid");
     }
 
     void anEngineThatCannotAnswerIsExplained() {

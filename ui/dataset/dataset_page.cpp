@@ -1,6 +1,5 @@
 #include "ui/dataset/dataset_page.h"
 
-#include "app/media.h"
 #include "app/preferences/language.h"
 #include "ui/dataset/cache_status.h"
 #include "ui/dataset/dataset_browser.h"
@@ -12,10 +11,7 @@ DatasetPage::DatasetPage(Workspace& workspace, Navigator& navigator) {
     DatasetModel& dataset = workspace.dataset;
     dataset.setTentativeJob(workspace.draft.dataset().job());
     QPushButton* train = primaryButton("train-on-dataset", Tr::tr("Train on this dataset"), [&workspace, &navigator] {
-        const Medium medium = workspace.dataset.medium();
-        if (workspace.draft.medium() != medium) workspace.draft.chooseGoal(usualGoal(medium));
-        workspace.draft.chooseData(workspace.dataset.path());
-        workspace.draft.dataset().adoptChoicesOf(workspace.dataset);
+        workspace.draft.adoptDataset(workspace.dataset);
         navigator.showWizard(WizardStep::Goal);
     });
     layOutPage(*this, {row({label(Tr::tr("Dataset"), TextRole::Title), grow(), new CacheStatus, train}),

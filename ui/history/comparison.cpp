@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 
-#include "app/draft/setting_text.h"
 #include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
 #include "ui/widgets/chart.h"
@@ -74,7 +73,8 @@ QWidget* Comparison::buildDifferences() const {
         const int line = grid->rowCount();
         grid->addWidget(label(say(setting.label()), TextRole::Muted), line, 0);
         for (int index = 0; index < m_names.size(); ++index) {
-            QLabel* value = elidedLabel(describeValue(setting, m_jobs.at(index)->setting(setting.key)));
+            const QString text = m_jobs.at(index)->setting(setting.key).described();
+            QLabel* value = elidedLabel(text.isEmpty() ? "–" : text);
             value->setObjectName(QString::fromStdString(setting.key));
             grid->addWidget(value, line, index + 1);
         }

@@ -6,6 +6,7 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 
+#include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "ui/widgets/banner.h"
@@ -130,7 +131,7 @@ JobTable::JobTable(Workspace& workspace, Navigator& navigator)
     });
     m_view->addAction(Tr::tr("Clone as a new job..."), this, [this, &workspace, &navigator] {
         if (!m_view->currentIndex().isValid()) return;
-        workspace.draft.load(workspace.history.open(folderAt(m_view->currentIndex()))->settings());
+        loadClone(workspace.draft.form(), *workspace.history.open(folderAt(m_view->currentIndex())));
         navigator.showWizard(WizardStep::Hardware);
     });
     QAction* forget = m_view->addAction(Tr::tr("Remove from the list (keeps the files)"), QKeySequence::Delete, this,

@@ -3,12 +3,12 @@
 #include <QFileDialog>
 #include <QLineEdit>
 
+#include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
-#include "protocol/results.h"
 #include "ui/job/job_charts.h"
-#include "ui/job/preview_views.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/layout.h"
 
@@ -58,8 +58,8 @@ CheckpointsTab::CheckpointsTab(Workspace& workspace, Navigator& navigator, const
         column({row({label(Tr::tr("Prompt"), TextRole::Strong), grow(m_prompt), m_generate, m_average}), m_notice,
                 m_result, grow(sides, 3)},
                space::kMedium);
-    if (job.medium() == Medium::Voice) {
-        m_reference = previewView(Medium::Voice, "reference");
+    if (const PreviewPresentation previews = presentationOf(job.medium()).previews; previews.hasReference) {
+        m_reference = previews.makeView("reference");
         m_reference->setTitle(Tr::tr("Reference"), TextRole::Muted);
         content->addWidget(m_reference, 2);
     }
@@ -85,7 +85,7 @@ QLayout* CheckpointsTab::buildSide(Side& side, const char* name, const char* pla
     side.steps->setObjectName(name);
     side.steps->setAccessibleName(Tr::tr("Checkpoint"));
     side.steps->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    side.player = previewView(m_job.medium(), player);
+    side.player = presentationOf(m_job.medium()).previews.makeView(player);
     buildActions(side);
     connect(side.steps, &QComboBox::currentIndexChanged, this, &CheckpointsTab::showClips);
     return column({row({grow(side.steps), side.send, side.more}), grow(side.player)});
@@ -108,7 +108,7 @@ void CheckpointsTab::buildActions(Side& side) {
     } else {
         side.send = button("export", Tr::tr("Export..."), [this, &side] { orderExport({.step = side.step()}); });
     }
-    if (m_job.medium() == Medium::Text && m_job.setting("train.method") != "full") {
+    if (presentationOf(m_job.medium()).results.offersMerging && m_job.setting("train.method") != "full") {
         entries.append({Tr::tr("Export as a merged model..."),
                         [this, &side] { orderExport({.step = side.step(), .merges = true}); }});
     }
@@ -118,7 +118,7 @@ void CheckpointsTab::buildActions(Side& side) {
 }
 
 bool CheckpointsTab::copiesAdapters() const {
-    return m_job.medium() == Medium::Video && m_job.setting("train.method") != "full";
+    return presentationOf(m_job.medium()).results.sendsAdaptersToComfy && m_job.setting("train.method") != "full";
 }
 
 QString CheckpointsTab::jobTitle() const {
@@ -134,7 +134,7 @@ void CheckpointsTab::listChoices() {
         const QString prompt = byStep.rbegin()->second.prompt.simplified();
         const QString typed = m_prompt->currentText();
         if (const fs::path& reference = byStep.rbegin()->second.reference; m_reference != nullptr && !reference.empty())
-            m_reference->play({m_job.folder().root() / reference});
+            m_reference->play({reference});
         if (m_prompt->findText(prompt) >= 0) continue;
         const QSignalBlocker quiet(m_prompt);
         m_prompt->addItem(prompt);
@@ -199,20 +199,14 @@ void CheckpointsTab::orderExport(const ExportOrder& order) {
     if (m_workspace.exports.latest().running) return;
     const QString folder = QFileDialog::getExistingDirectory(window(), Tr::tr("Choose where to put the export"));
     if (folder.isEmpty()) return;
-    const fs::path files = filesOf(order.step);
-    if (order.averageOf > 0 || order.merges || files.parent_path() == m_job.folder().checkpoints())
-        return m_workspace.exports.start(m_job, order, toPath(folder), jobTitle());
-    // A finished result that has outlived its checkpoint lies ready.
+    if (!liesReady(m_job, order)) return m_workspace.exports.start(m_job, order, toPath(folder), jobTitle());
     m_showExport->hide();
     m_result->attempt([&] {
-        const fs::path target = freeFolder(toPath(folder), asFileName(exportName(order.step)).toStdString());
-        copyWithDialog(window(), [&] { copyResult(m_job.folder(), {files}, target); });
+        const std::function<fs::path()> copy = copyingOfResult(m_job, order.step, toPath(folder), jobTitle());
+        fs::path target;
+        copyWithDialog(window(), [&] { target = copy(); });
         m_result->setMessage(Tone::Success, Tr::tr("Exported to %1.").arg(formatPath(target)));
     });
-}
-
-QString CheckpointsTab::exportName(int step) const {
-    return jobTitle() + (step > 0 ? "-step-" + QString::number(step) : "-average");
 }
 
 void CheckpointsTab::showExport() {
@@ -238,7 +232,7 @@ void CheckpointsTab::showExport() {
 void CheckpointsTab::copyAdapters(int step, const fs::path& folder) {
     m_showExport->hide();
     m_result->attempt([&] {
-        const QString name = exportName(step);
+        const QString name = exportName(jobTitle(), step);
         const fs::path checkpoint = filesOf(step);
         std::vector<fs::path> written;
         copyWithDialog(window(), [&] { written = exportAdapters(checkpoint, folder, name); });
@@ -258,26 +252,7 @@ void CheckpointsTab::sendToComfy(int step, bool askForFolder) {
 }
 
 void CheckpointsTab::branch(int step) {
-    const fs::path root = m_job.folder().root();
-    Json values = m_job.settings();
-    values["output"] = root.string() + "-from-" + (step > 0 ? std::to_string(step) : "average");
-    const fs::path files = filesOf(step);
-    const std::vector<fs::path> adapters = adaptersIn(files);
-    if (canResumeFrom(files)) {
-        m_workspace.draft.branch(values, files, step, step >= m_job.progress().totalSteps);
-    } else if (adapters.empty()) {
-        // Without the optimizer's state, the new job starts at step 0 from these weights.
-        for (const char* key : {"train.initial_lora", "model.components.transformer", "model.components.transformer_2"})
-            values.erase(key);
-        values["model.path"] = files.string();
-        m_workspace.draft.load(values);
-    } else {
-        values["train.initial_lora"] = (adapters.size() == 1 ? adapters.front() : files).string();
-        // The LoRAs of an average lie side by side.
-        if (const auto results = resultsByStep(m_job.folder()); step < 0 && results.contains(step))
-            values["train.lora_rank"] = values.value("train.lora_rank", 1) * std::ssize(results.at(step).steps);
-        m_workspace.draft.load(values);
-    }
+    loadBranch(m_workspace.draft.form(), m_job, step);
     m_navigator.showWizard(WizardStep::Hardware);
 }
 

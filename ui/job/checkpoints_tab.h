@@ -32,7 +32,6 @@ private:
     /// A video LoRA lies ready in each checkpoint. Anything else is put together by the engine.
     [[nodiscard]] bool copiesAdapters() const;
     [[nodiscard]] QString jobTitle() const;
-    [[nodiscard]] QString exportName(int step) const;
     [[nodiscard]] Trial trialOf(const Side& side) const { return {side.step(), m_prompt->currentText().simplified()}; }
     [[nodiscard]] fs::path filesOf(int step) const;
     void listChoices();

@@ -3,7 +3,6 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 
-#include "app/draft/setting_text.h"
 #include "app/format.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
@@ -68,9 +67,8 @@ QWidget* detailsTab(JobHistory& history, const JobMonitor& job) {
     followJob(job, settings, [settings, &job] {
         Facts::List facts;
         for (const Setting& setting : allSettings()) {
-            const Json value = job.setting(setting.key);
-            if (!value.empty() && setting.key != "version")
-                facts.append({say(setting.label()), describeValue(setting, value)});
+            const SettingValue value = job.setting(setting.key);
+            if (!value.isEmpty() && setting.key != "version") facts.append({value.label(), value.described()});
         }
         settings->setFacts(facts);
     });

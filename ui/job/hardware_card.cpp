@@ -2,7 +2,6 @@
 
 #include <QTimer>
 
-#include "app/background.h"
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "hardware/machine.h"
@@ -21,16 +20,14 @@ MemoryBars::Bar inUse(const QString& name, std::int64_t freeBytes, std::int64_t 
 
 class LiveBars : public MemoryBars {
 public:
-    LiveBars() : MemoryBars(1) {
+    explicit LiveBars(EngineHost& host) : MemoryBars(1), m_host(host) {
         setObjectName("hardware-now");
         read();
     }
 
 private:
     void read() {
-        m_background.start([this](const Background::Task& task) {
-            task.post([this, machine = detectMachine()] { present(machine); });
-        });
+        m_host.askMachine(this, [this](const Machine& machine) { present(machine); });
     }
 
     void present(const Machine& machine) {
@@ -46,13 +43,14 @@ private:
         QTimer::singleShot(std::chrono::seconds(2), this, [this] { read(); });
     }
 
-    Background m_background;
+    EngineHost& m_host;
 };
 
 }  // namespace
 
-QWidget* hardwareCard() {
-    return card(column({label(Tr::tr("This computer now"), TextRole::Heading), new LiveBars, grow()}), space::kMedium);
+QWidget* hardwareCard(EngineHost& host) {
+    return card(column({label(Tr::tr("This computer now"), TextRole::Heading), new LiveBars(host), grow()}),
+                space::kMedium);
 }
 
 }  // namespace danlu

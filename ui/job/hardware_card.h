@@ -2,9 +2,11 @@
 
 #include <QWidget>
 
+#include "app/host/engine_host.h"
+
 namespace danlu {
 
 /// Each GPU's memory, load and temperature, and the RAM, read again every few seconds.
-QWidget* hardwareCard();
+QWidget* hardwareCard(EngineHost& host);
 
 }  // namespace danlu

@@ -1,117 +1,111 @@
-// What the job page's buttons do.
+#include "ui/job/job_actions.h"
 
 #include <QFileDialog>
 #include <QInputDialog>
 
-#include "app/draft/setting_text.h"
+#include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/host/diagnostics.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
-#include "ui/job/job_page.h"
 #include "ui/job/reclaim_dialog.h"
+#include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
 
-void JobPage::resume(const Json& changes) {
-    m_failure->attempt([&] {
-        if (!changes.empty()) m_job->amend(changes);
-        m_workspace.queue.submit(root());
-    });
+void JobActions::resume() {
+    m_outcome.attempt([&] { m_workspace.queue.submit(m_job.folder().root()); });
 }
 
-void JobPage::request(const Command& command) {
-    m_failure->attempt([&] { m_job->send(command); });
+void JobActions::request(const Command& command) {
+    m_outcome.attempt([&] { m_job.send(command); });
 }
 
-void JobPage::trainMore() {
-    const int done = m_job->progress().step;
+void JobActions::trainMore() {
+    const int done = m_job.progress().step;
     const auto most = static_cast<int>(findSetting("train.steps").maximum);
     bool accepted = false;
     const int total = QInputDialog::getInt(window(), Tr::tr("Train more"),
                                            Tr::tr("The result of step %1 is kept. Go on until step:").arg(done),
                                            2 * done, done + 1, most, 100, &accepted);
-    if (accepted) resume({{"train.steps", total}});
+    if (!accepted) return;
+    m_outcome.attempt([&] {
+        m_job.extendTo(total);
+        m_workspace.queue.submit(m_job.folder().root());
+    });
 }
 
-void JobPage::trainFlowNext() {
-    // The result's own folder stays as it is when this job trains more, as export/ does not.
-    const std::vector<JobResult> results = Ledger::resultsOf(m_job->folder());
-    const bool isKept = !results.empty() && isTaken(results.back().folder);
-    Json values{{"goal", "voice"},
-                {"train.part", "flow"},
-                {"model.path", (isKept ? results.back().folder : m_job->folder().exported()).string()},
-                {"output", root().string() + "-flow"}};
-    // The rest were filled in for the language model.
-    for (const auto& [key, value] : m_job->settings().items()) {
-        const bool isAboutPreviews =
-            key == "preview.prompts" || key == "preview.speaker" || key.starts_with("preview.reference");
-        if (key.starts_with("data.") || key == "parallel.devices" || isAboutPreviews) values[key] = value;
-    }
-    m_workspace.draft.load(values);
+void JobActions::followUp() {
+    const std::optional<FollowUp> next = followUpOf(m_job);
+    if (!next) return;
+    m_workspace.draft.form().load(next->values);
     m_navigator.showWizard(WizardStep::Hardware);
 }
 
-void JobPage::changePrompts() {
-    const Setting& setting = findSetting("preview.prompts");
+void JobActions::changePrompts() {
+    const SettingValue prompts = m_job.setting("preview.prompts");
     bool accepted = false;
-    const QString text = QInputDialog::getMultiLineText(window(), say(setting.label()), Tr::tr("One on each line"),
-                                                        textOf(setting, m_job->setting(setting.key)), &accepted);
-    if (!accepted || text.trimmed().isEmpty()) return;
-    JobFile typed;
-    setFromText(typed, setting, text, {});
-    if (isActive(m_job->status())) return request({Command::Kind::Prompts, typed.at(setting.key)});
-    m_failure->attempt([&] { m_job->amend(typed.values()); });
+    const QString text = QInputDialog::getMultiLineText(window(), prompts.label(), Tr::tr("One on each line"),
+                                                        prompts.text(), &accepted);
+    if (accepted && !text.trimmed().isEmpty()) m_outcome.attempt([&] { m_job.changePrompts(text); });
 }
 
-void JobPage::apply(const Remedy& remedy) {
+void JobActions::apply(const Remedy& remedy) {
     switch (remedy.kind) {
         case Remedy::Kind::Resume:
-            return resume(remedy.settings);
+            m_outcome.attempt([&] {
+                m_job.amend(remedy.settings);
+                m_workspace.queue.submit(m_job.folder().root());
+            });
+            return;
         case Remedy::Kind::EditCopy:
-            m_workspace.draft.load(m_job->settings());
+            loadClone(m_workspace.draft.form(), m_job);
             return m_navigator.showWizard(WizardStep::Hardware);
         case Remedy::Kind::ShowDataset:
-            m_workspace.dataset.open(toPath(formatValue(m_job->setting("data.path"))));
+            m_workspace.dataset.open(m_job.setting("data.path").path());
             return m_navigator.showPage(Page::Dataset);
         case Remedy::Kind::ShowBest:
             m_workspace.jobTab = kCheckpointsTab;
             m_workspace.comparedStep = remedy.step;
             return m_navigator.showPage(Page::Job);
         case Remedy::Kind::FreeSpace:
-            break;
+            return freeSpace();
     }
+}
+
+void JobActions::freeSpace() {
     // A running job's own files cannot go, but the history shows which others are large.
-    if (isActive(m_job->status())) return m_navigator.showPage(Page::History);
+    if (isActive(m_job.status())) return m_navigator.showPage(Page::History);
     std::vector<fs::path> jobs;
     std::ranges::transform(m_workspace.history.records(), std::back_inserter(jobs), &JobRecord::folder);
-    QDialog* dialog = reclaimDialog(window(), m_job->folder(), m_workspace.queue.hasWork(), jobs);
-    connect(dialog, &QDialog::accepted, this, [this] { m_navigator.showPage(Page::Job); });
+    QDialog* dialog = reclaimDialog(window(), m_job.folder(), m_workspace.queue.hasWork(), jobs);
+    QObject::connect(dialog, &QDialog::accepted, &m_outcome, [this] { m_navigator.showPage(Page::Job); });
     dialog->open();
 }
 
-void JobPage::openLog() const {
-    const fs::path log = engineLog(m_job->folder());
-    openInDesktop(sizeOfFile(log) > 0 ? log : m_job->folder().events());
+void JobActions::openLog() const {
+    openInDesktop(logOf(m_job.folder()));
 }
 
-void JobPage::saveDiagnostics() {
+void JobActions::saveDiagnostics() {
     const QString file =
         QFileDialog::getSaveFileName(window(), Tr::tr("Save diagnostics"), "danlu-diagnostics.json", "*.json");
     if (file.isEmpty()) return;
-    m_failure->attempt([&] {
-        writeFileAtomically(toPath(file), toLine(diagnosticsOf(*m_job)));
-        m_failure->setMessage(Tone::Success,
-                              Tr::tr("Saved %1. It holds no captions, prompts, paths or access tokens.").arg(file));
+    m_job.host().askMachine(&m_outcome, [this, file](const Machine& machine) {
+        m_outcome.attempt([&] {
+            writeFileAtomically(toPath(file), diagnosticsOf(m_job, machine));
+            m_outcome.setMessage(Tone::Success,
+                                 Tr::tr("Saved %1. It holds no captions, prompts, paths or access tokens.").arg(file));
+        });
     });
 }
 
-void JobPage::listWarnings() {
+void JobActions::listWarnings(const QString& title) const {
     QDialog dialog(window());
-    dialog.setWindowTitle(m_allWarnings->text());
+    dialog.setWindowTitle(title);
     QBoxLayout* list = column({});
-    for (const Message& warning : m_job->progress().warnings) list->addWidget(paragraph(say(warning)));
+    for (const Message& warning : m_job.progress().warnings) list->addWidget(paragraph(say(warning)));
     list->addStretch(1);
     layOutPage(dialog, {grow(scrolling(list)),
                         row({grow(), button("close", Tr::tr("Close"), [&dialog] { dialog.accept(); })})});

@@ -7,6 +7,7 @@
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
 #include "ui/job/hardware_card.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/chart.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -44,9 +45,9 @@ QString formatShare(double share) {
     return std::isnan(share) ? formatMetric(share) : formatMetric(100 * share) + '%';
 }
 
-PlanSummary::Rank rankAt(const JobProgress& progress, int index) {
+RankMemory rankAt(const JobProgress& progress, int index) {
     if (progress.plan && index < std::ssize(progress.plan->ranks)) return progress.plan->ranks.at(index);
-    return {.name = Tr::tr("Device %1").arg(index)};
+    return {.name = Tr::tr("Device %1").arg(index).toStdString()};
 }
 
 QLabel* cornerNote(const char* name) {
@@ -62,15 +63,17 @@ void showMemory(const JobProgress& progress, Chart& chart, MemoryBars& devices) 
     double predicted = 0;
     for (int index = 0; index < std::ssize(progress.peakBytes); ++index) {
         const Curve& curve = progress.peakBytes.at(index);
-        const PlanSummary::Rank rank = rankAt(progress, index);
+        const RankMemory rank = rankAt(progress, index);
+        const QString name = QString::fromStdString(rank.name);
         const QColor color = theme().series.at(index % theme().series.size());
         // Equal cards draw the same line, so every other one is dashed to let the one below show through.
-        lines.append({rank.name, &curve, color, 2, index % 2 == 0 ? Qt::SolidLine : Qt::DashLine});
-        predicted = std::max(predicted, static_cast<double>(rank.peakBytes));
+        lines.append({name, &curve, color, 2, index % 2 == 0 ? Qt::SolidLine : Qt::DashLine});
+        if (progress.plan && index < std::ssize(progress.plan->chosen.peakBytes))
+            predicted = std::max(predicted, static_cast<double>(progress.plan->chosen.peakBytes.at(index)));
         // After a resume on fewer devices, the others' curves end earlier.
         if (curve.empty() || curve.points().back().step != progress.loss.points().back().step) continue;
         const double peak = curve.points().back().value;
-        MemoryBars::Bar bar{rank.name, formatSize(std::llround(peak)), 0, color};
+        MemoryBars::Bar bar{name, formatSize(std::llround(peak)), 0, color};
         if (rank.capacityBytes > 0) {
             bar.figure = Tr::tr("%1 of %2").arg(bar.figure, formatSize(rank.capacityBytes));
             bar.fraction = peak / static_cast<double>(rank.capacityBytes);
@@ -153,7 +156,7 @@ QWidget* lossCard(const JobMonitor& job) {
 }
 
 bool hasAccuracy(const JobMonitor& job) {
-    return job.medium() != Medium::Video && job.setting("train.part") != "flow";
+    return presentationOf(job.medium()).results.mayHaveAccuracy && job.mayPredictTokens();
 }
 
 QWidget* accuracyCard(const JobMonitor& job) {
@@ -179,7 +182,7 @@ QWidget* chartsTab(const JobMonitor& job) {
         curveCard(job, "rate-chart", Tr::tr("Learning rate"), progress.learningRate, formatMetric),
         curveCard(job, "norm-chart", Tr::tr("Gradient norm"), progress.gradientNorm, formatMetric),
         curveCard(job, "speed-chart", Tr::tr("Time per step"), progress.seconds, formatDuration, timeSplitBars(job)),
-        hardwareCard()};
+        hardwareCard(job.host())};
     if (hasAccuracy(job)) cards.insert(1, accuracyCard(job));
     auto* grid = new QGridLayout;
     grid->setContentsMargins({});

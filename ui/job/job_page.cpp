@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "base/installation.h"
@@ -10,6 +11,7 @@
 #include "ui/job/job_charts.h"
 #include "ui/job/preview_grid.h"
 #include "ui/job/preview_panel.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/layout.h"
 #include "ui/widgets/tabs.h"
 
@@ -17,10 +19,9 @@ namespace danlu {
 namespace {
 
 QString describeJob(const JobMonitor& job) {
-    const fs::path model = toPath(formatValue(job.setting("model.path")));
+    const fs::path model = job.setting("model.path").path();
     QStringList parts{model == kStarter ? Tr::tr("Starter (a miniature for learning the app)") : formatSource(model),
-                      formatChoice("train.part", job.setting("train.part")),
-                      formatChoice("train.method", job.setting("train.method"))};
+                      job.setting("train.part").described(), job.setting("train.method").described()};
     if (const auto& plan = job.progress().plan) {
         const std::size_t devices = plan->ranks.size();
         parts << (devices == 1 ? Tr::tr("1 device")
@@ -34,8 +35,8 @@ QString describePhase(const JobMonitor& job) {
     const JobProgress& progress = job.progress();
     if (job.status() == JobStatus::Stopping) return Tr::tr("Saving and pausing...");
     if (!isActive(job.status())) return statusName(job.status());
-    if (job.status() != JobStatus::Starting && !progress.phase.name.empty()) {
-        QString sentence = Tr::tr("%1...").arg(say({"phase." + progress.phase.name}));
+    if (job.status() != JobStatus::Starting && !progress.phase.phase.empty()) {
+        QString sentence = Tr::tr("%1...").arg(say({"phase." + progress.phase.phase}));
         if (progress.phase.total <= 1) return sentence;
         return QString("%1  %2 / %3")
             .arg(sentence, QString::number(progress.phase.done), QString::number(progress.phase.total));
@@ -69,17 +70,16 @@ JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<Job
     m_phase->setObjectName("job-phase");
     m_pace->setObjectName("job-pace");
     m_progress->setAccessibleName(Tr::tr("Steps"));
-    m_showLog = button("show-log", Tr::tr("Open the log"), [this] { openLog(); });
+    m_showLog = button("show-log", Tr::tr("Open the log"), [this] { m_actions.openLog(); });
     m_showExport =
         button("show-export", Tr::tr("Show the result"), [this] { openInDesktop(m_job->folder().exported()); });
-    m_flowNext = button("flow-next", Tr::tr("Train the timbre next..."), [this] { trainFlowNext(); });
-    m_flowNext->setToolTip(Tr::tr("Starts a second job from this result, which trains its flow model."));
-    m_allWarnings = button("all-warnings", {}, [this] { listWarnings(); });
+    m_followUp = button("follow-up", {}, [this] { m_actions.followUp(); });
+    m_allWarnings = button("all-warnings", {}, [this] { m_actions.listWarnings(m_allWarnings->text()); });
     // Copies, since applying a remedy refreshes the page.
-    m_mendFailure = primaryButton("mend-failure", {}, [this] { apply(Remedy(m_failureRemedy.value())); });
-    m_mendWarning = button("mend-warning", {}, [this] { apply(Remedy(m_warningRemedy.value())); });
+    m_mendFailure = primaryButton("mend-failure", {}, [this] { m_actions.apply(Remedy(m_failureRemedy.value())); });
+    m_mendWarning = button("mend-warning", {}, [this] { m_actions.apply(Remedy(m_warningRemedy.value())); });
     for (QPushButton* action : {m_mendWarning, m_allWarnings}) m_warning->addButton(action);
-    for (QPushButton* action : {m_mendFailure, m_showLog, m_flowNext, m_showExport}) m_outcome->addButton(action);
+    for (QPushButton* action : {m_mendFailure, m_showLog, m_followUp, m_showExport}) m_outcome->addButton(action);
 
     m_progressCard = card(column({row({grow(m_phase), m_pace}), m_progress}), space::kMedium);
     layOutPage(*this, {buildHeader(), m_failure, m_outcome, m_warning, m_progressCard, grow(buildTabs())});
@@ -94,19 +94,20 @@ JobPage::~JobPage() {
 }
 
 QLayout* JobPage::buildHeader() {
-    m_preview = button("preview-now", Tr::tr("Preview now"), [this] { request({Command::Kind::Preview}); });
-    m_save = button("save-now", Tr::tr("Save now"), [this] { request({Command::Kind::Save}); });
-    m_stop = button("stop", Tr::tr("Pause"), [this] { request({Command::Kind::Stop}); });
+    m_preview = button("preview-now", Tr::tr("Preview now"), [this] { m_actions.request({Command::Kind::Preview}); });
+    m_save = button("save-now", Tr::tr("Save now"), [this] { m_actions.request({Command::Kind::Save}); });
+    m_stop = button("stop", Tr::tr("Pause"), [this] { m_actions.request({Command::Kind::Stop}); });
     m_stop->setToolTip(Tr::tr("Saves a checkpoint and frees the devices. You can resume at any time."));
-    m_resume = primaryButton("resume", {}, [this] { resume(); });
+    m_resume = primaryButton("resume", {}, [this] { m_actions.resume(); });
     m_withdraw = button("withdraw", Tr::tr("Leave the queue"), [this] { m_workspace.queue.withdraw(root()); });
-    m_more = button("train-more", Tr::tr("Train more..."), [this] { trainMore(); });
-    QPushButton* others = menuButton("job-actions", Tr::tr("More"),
-                                     {{Tr::tr("Open folder"), [this] { openInDesktop(root()); }},
-                                      {Tr::tr("Open the log"), [this] { openLog(); }},
-                                      {Tr::tr("Clone as a new job..."), [this] { apply({Remedy::Kind::EditCopy}); }},
-                                      {Tr::tr("Free up space..."), [this] { apply({Remedy::Kind::FreeSpace}); }},
-                                      {Tr::tr("Save diagnostics..."), [this] { saveDiagnostics(); }}});
+    m_more = button("train-more", Tr::tr("Train more..."), [this] { m_actions.trainMore(); });
+    QPushButton* others =
+        menuButton("job-actions", Tr::tr("More"),
+                   {{Tr::tr("Open folder"), [this] { openInDesktop(root()); }},
+                    {Tr::tr("Open the log"), [this] { m_actions.openLog(); }},
+                    {Tr::tr("Clone as a new job..."), [this] { m_actions.apply({Remedy::Kind::EditCopy}); }},
+                    {Tr::tr("Free up space..."), [this] { m_actions.apply({Remedy::Kind::FreeSpace}); }},
+                    {Tr::tr("Save diagnostics..."), [this] { m_actions.saveDiagnostics(); }}});
     return row({grow(column({row({m_title, m_status, grow()}, space::kMedium), m_description}, 0)), m_preview, m_save,
                 m_stop, m_more, m_withdraw, m_resume, others});
 }
@@ -130,12 +131,9 @@ QWidget* JobPage::buildOverview() {
 }
 
 QWidget* JobPage::buildPreviews() {
-    QLabel* hint =
-        elidedLabel(m_medium == Medium::Video
-                        ? Tr::tr("All previews start from the same seed. Double-click one to open it in your player.")
-                        : Tr::tr("All previews start from the same seed. Choose one to bring it up below."),
-                    TextRole::Muted);
-    QPushButton* change = button("change-prompts", Tr::tr("Change the prompts..."), [this] { changePrompts(); });
+    QLabel* hint = elidedLabel(presentationOf(m_medium).previews.gridHint, TextRole::Muted);
+    QPushButton* change =
+        button("change-prompts", Tr::tr("Change the prompts..."), [this] { m_actions.changePrompts(); });
     // An engine that is starting or ending would drop them.
     followJob(*m_job, change, [this, change] {
         change->setEnabled(m_job->status() != JobStatus::Starting && m_job->status() != JobStatus::Stopping);
@@ -229,7 +227,12 @@ void JobPage::showOutcome(bool lostCheckpoints) {
     m_outcome->setMessage(toneOf(status), text);
     offer(*m_mendFailure, m_failureRemedy);
     m_showExport->setVisible(status == JobStatus::Finished);
-    m_flowNext->setVisible(status == JobStatus::Finished && m_job->setting("train.part") == "llm");
+    const std::optional<FollowUp> next = status == JobStatus::Finished ? followUpOf(*m_job) : std::nullopt;
+    m_followUp->setVisible(next.has_value());
+    if (next) {
+        m_followUp->setText(next->title);
+        m_followUp->setToolTip(next->explanation);
+    }
     m_showLog->setVisible(status == JobStatus::Failed || status == JobStatus::Interrupted);
 }
 

@@ -5,6 +5,7 @@
 
 #include "app/jobs/remedy.h"
 #include "app/workspace.h"
+#include "ui/job/job_actions.h"
 #include "ui/shell/navigator.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -21,9 +22,6 @@ public:
     JobPage& operator=(const JobPage&) = delete;
 
 private:
-    /// The tabs' positions that buttons lead to.
-    static constexpr int kCheckpointsTab = 2;
-
     QLayout* buildHeader();
     QWidget* buildTabs();
     QWidget* buildOverview();
@@ -31,22 +29,11 @@ private:
     [[nodiscard]] const fs::path& root() const { return m_job->folder().root(); }
     [[nodiscard]] JobStatus status() const;
 
-    void resume(const Json& changes = Json::object());
-    void trainMore();
-    /// Opens the wizard on a job that trains the flow model of this one's result.
-    void trainFlowNext();
-    void changePrompts();
-    void apply(const Remedy& remedy);
-    void openLog() const;
-    void saveDiagnostics();
-    void request(const Command& command);
-
     void refresh();
     void showButtons(bool lostCheckpoints);
     void showProgress();
     void showOutcome(bool lostCheckpoints);
     void showWarnings();
-    void listWarnings();
 
     Workspace& m_workspace;
     Navigator& m_navigator;
@@ -63,7 +50,7 @@ private:
     QPushButton* m_withdraw = nullptr;
     QPushButton* m_more = nullptr;
     QPushButton* m_showExport = nullptr;
-    QPushButton* m_flowNext = nullptr;
+    QPushButton* m_followUp = nullptr;
     QPushButton* m_showLog = nullptr;
     QPushButton* m_allWarnings = nullptr;
     QPushButton* m_mendFailure = nullptr;
@@ -74,6 +61,7 @@ private:
     Banner* m_outcome = new Banner("job-outcome");
     Banner* m_warning = new Banner("job-warning");
     Banner* m_failure = new Banner("job-failure");
+    JobActions m_actions{m_workspace, m_navigator, *m_job, *m_failure};
     QLabel* m_phase = elidedLabel({}, TextRole::Strong);
     QLabel* m_pace = label({}, TextRole::Muted);
     QProgressBar* m_progress = progressBar();

@@ -5,18 +5,14 @@
 #include <algorithm>
 
 #include "app/format.h"
-#include "app/media.h"
 #include "app/preferences/language.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
 namespace {
-
-QString fieldOf(const Json& object, const char* key) {
-    return QString::fromStdString(object.value(key, ""));
-}
 
 QWidget* separator() {
     auto* line = new QWidget;
@@ -79,31 +75,30 @@ QLayout* runningTransfer(ModelLibrary& library) {
     return column({bar, text}, space::kTiny);
 }
 
-QLayout* releaseEntry(ModelLibrary& library, const Json& release, const UseModel& use) {
-    const std::string name = release.value("name", "");
+QLayout* releaseEntry(ModelLibrary& library, const ReleaseInfo& release, const UseModel& use) {
+    const std::string& name = release.name;
     const auto& transfers = library.transfers();
     const auto transfer = std::ranges::find(transfers, name, &ModelLibrary::Transfer::name);
     QPushButton* action = nullptr;
     if (transfer != transfers.end()) {
         action = button(("pause:" + name).c_str(), Tr::tr("Pause"), [&library, name] { library.pause(name); });
-    } else if (release.value("downloaded", false)) {
+    } else if (release.downloaded) {
         action = primaryButton(("use:" + name).c_str(), Tr::tr("Finetune"), [use, name] { use(name, true); });
     } else {
         action = button(("download:" + name).c_str(), Tr::tr("Download"), [&library, name] { library.download(name); });
     }
-    QPushButton* licence =
-        button(("licence:" + name).c_str(), Tr::tr("Licence"),
-               [address = QUrl(fieldOf(release, "licence_address"))] { QDesktopServices::openUrl(address); });
-    licence->setToolTip(plainToolTip(fieldOf(release, "licence_address")));
-    QLabel* title = elidedLabel(fieldOf(release, "title"), TextRole::Strong);
-    title->setToolTip(plainToolTip(fieldOf(release, "name")));
-    const QString facts = QStringList{formatMedium(mediumNamed(release.value("medium", "")).value_or(Medium::Video)),
-                                      formatSize(release.value("bytes", std::int64_t{0})), fieldOf(release, "licence")}
-                              .join(" · ");
+    QPushButton* licence = button(
+        ("licence:" + name).c_str(), Tr::tr("Licence"),
+        [address = QUrl(QString::fromStdString(release.licenceAddress))] { QDesktopServices::openUrl(address); });
+    licence->setToolTip(plainToolTip(QString::fromStdString(release.licenceAddress)));
+    QLabel* title = elidedLabel(QString::fromStdString(release.title), TextRole::Strong);
+    title->setToolTip(plainToolTip(QString::fromStdString(release.name)));
+    QStringList facts{formatSize(release.bytes), QString::fromStdString(release.licence)};
+    if (release.medium) facts.prepend(presentationOf(*release.medium).name);
 
-    QBoxLayout* entry = column({row({grow(column({title, paragraph(facts, TextRole::Caption)}, 0)), licence, action})});
-    if (release.contains("licence_note"))
-        entry->addWidget(paragraph(say(release.at("licence_note").get<Message>()), TextRole::Caption));
+    QBoxLayout* entry =
+        column({row({grow(column({title, paragraph(facts.join(" · "), TextRole::Caption)}, 0)), licence, action})});
+    if (release.licenceNote) entry->addWidget(paragraph(say(*release.licenceNote), TextRole::Caption));
     if (const std::optional<Message> failure = library.failureOf(name))
         entry->addWidget(notice("failure:" + name, Tone::Danger, *failure));
     if (transfer == transfers.end()) return entry;
@@ -126,22 +121,21 @@ QLayout* folderEntry(ModelLibrary& library, const QString& folder) {
     return row({grow(column({name, label(state, TextRole::Caption)}, 0)), remove});
 }
 
-QLayout* partEntry(const Json& part, const UseModel& use) {
-    const fs::path path = part.value("path", "");
+QLayout* partEntry(const ComponentReport& part, const UseModel& use) {
+    const fs::path& path = part.path;
     const std::string file = path.filename().string();
-    const QString facts = QStringList{say(Message{"part.title." + part.value("component", "")}), fieldOf(part, "type"),
-                                      formatSize(part.value("bytes", std::int64_t{0}))}
+    const QString facts = QStringList{say(Message{"part.title." + part.component}), QString::fromStdString(part.type),
+                                      formatSize(part.bytes)}
                               .join(" · ");
     QLabel* place = elidedLabel(toQString(path.parent_path().filename() / file), TextRole::Caption);
     place->setToolTip(plainToolTip(toQString(path)));
-    QLabel* title = elidedLabel(fieldOf(part, "title"), TextRole::Strong);
+    QLabel* title = elidedLabel(QString::fromStdString(part.title), TextRole::Strong);
     title->setObjectName(QString::fromStdString("found:" + file));
     QBoxLayout* head = row({grow(column({title, elidedLabel(facts, TextRole::Caption), place}, 0))});
-    if (part.contains("problem"))
-        return column({head, notice("problem:" + file, Tone::Warning, part.at("problem").get<Message>())});
-    if (part.contains("model")) {
+    if (part.problem) return column({head, notice("problem:" + file, Tone::Warning, *part.problem)});
+    if (part.model) {
         head->addWidget(primaryButton(("use:" + file).c_str(), Tr::tr("Finetune"),
-                                      [use, model = part.value("model", "")] { use(model, false); }));
+                                      [use, model = *part.model] { use(model, false); }));
     }
     return head;
 }
@@ -152,12 +146,12 @@ QWidget* releaseList(ModelLibrary& library, const UseModel& use, Medium first) {
     return followingList(library, [&library, use, first] {
         QList<QLayout*> entries;
         qsizetype leading = 0;
-        for (const Json& release : library.listing().value.value("releases", Json::array())) {
-            const bool leads = release.value("medium", "") == nameOf(first);
+        for (const ReleaseInfo& release : library.listing().releases) {
+            const bool leads = release.medium == first;
             entries.insert(leads ? leading++ : entries.size(), releaseEntry(library, release, use));
         }
         if (entries.isEmpty()) return entries;
-        const QString cache = formatPath(library.listing().value.value("cache", ""));
+        const QString cache = formatPath(library.listing().cache);
         return entries << column(
                    {paragraph(Tr::tr("Downloads go to %1, where Hugging Face's own tools find them too.").arg(cache),
                               TextRole::Caption)});
@@ -166,12 +160,12 @@ QWidget* releaseList(ModelLibrary& library, const UseModel& use, Medium first) {
 
 QWidget* foundList(ModelLibrary& library, const UseModel& use) {
     return followingList(library, [&library, use] {
-        const auto parts = library.listing().value.value("found", std::vector<Json>());
+        const std::vector<ComponentReport>& parts = library.listing().found;
         QList<QLayout*> entries;
         // Base models come before their components.
         for (const bool isModel : {true, false}) {
-            for (const Json& part : parts) {
-                if (part.contains("model") == isModel) entries << partEntry(part, use);
+            for (const ComponentReport& part : parts) {
+                if (part.model.has_value() == isModel) entries << partEntry(part, use);
             }
         }
         if (library.isScanning()) {

@@ -40,7 +40,7 @@ QLayout* sourceRow(Preferences& preferences) {
 ModelsPage::ModelsPage(Workspace& workspace, Navigator& navigator) {
     ModelLibrary& library = workspace.models;
     const auto use = [&workspace, &navigator](const fs::path& model, bool isName) {
-        isName ? workspace.draft.chooseRelease(model.string()) : workspace.draft.chooseModel(model);
+        isName ? workspace.draft.form().chooseRelease(model.string()) : workspace.draft.form().chooseModel(model);
         navigator.showWizard(WizardStep::Model);
     };
     QPushButton* add = button("add-model-folder", Tr::tr("Add a folder..."), [this, &library] {
@@ -51,14 +51,14 @@ ModelsPage::ModelsPage(Workspace& workspace, Navigator& navigator) {
     QPushButton* rescan = button("rescan-models", Tr::tr("Scan again"), [&library] { library.refresh(); });
     auto* problem = new Banner("models-problem");
     connect(&library, &ModelLibrary::changed, this, [&library, problem, rescan] {
-        const std::optional<Message>& error = library.listing().error;
+        const std::optional<Message>& error = library.scanError();
         problem->setMessage(Tone::Danger, error ? say(*error) : QString());
         rescan->setEnabled(!library.isScanning());
     });
 
     QWidget* releases =
         card(column({label(Tr::tr("Download a model"), TextRole::Heading), sourceRow(workspace.preferences),
-                     grow(releaseList(library, use, workspace.draft.medium()))},
+                     grow(releaseList(library, use, workspace.draft.form().medium()))},
                     space::kMedium));
     QWidget* found = card(column({label(Tr::tr("On this computer"), TextRole::Heading), row({add, rescan, grow()}),
                                   grow(foundList(library, use))},

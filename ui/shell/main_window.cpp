@@ -45,12 +45,6 @@ MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
     setMinimumSize(1000, 620);
     resize(QSize(1280, 720).boundedTo(screen()->availableSize()));
     addAction({}, QKeySequence::Quit, this, &QWidget::close);
-    connect(&workspace.models, &ModelLibrary::downloaded, this, [&workspace] {
-        JobDraft& draft = workspace.draft;
-        for (DatasetModel* dataset : {&draft.dataset(), &workspace.dataset}) dataset->tokens().retry();
-        draft.askForReleases();
-        if (!draft.model().passed()) draft.checkModel();
-    });
 
     const std::vector<JobRecord>& jobs = workspace.history.records();
     if (const auto running = std::ranges::find_if(jobs, isActive, &JobRecord::status); running != jobs.end()) {
@@ -104,7 +98,7 @@ QWidget* MainWindow::buildPage() {
     switch (m_page) {
         case Page::Wizard:
             // The draft is emptied when its job starts.
-            if (m_wizardStep > WizardStep::Model && !m_workspace.draft.fixes("model.path"))
+            if (m_wizardStep > WizardStep::Model && !m_workspace.draft.form().fixes("model.path"))
                 m_wizardStep = WizardStep::Goal;
             return new WizardPage(m_workspace, *this, m_wizardStep);
         case Page::Dataset:
@@ -133,26 +127,25 @@ void MainWindow::replace(QWidget* old, QWidget* fresh) {
 }
 
 void MainWindow::openPath(const fs::path& path) {
-    const fs::path folder = path.filename() == "job.toml" ? path.parent_path() : path;
     // The wizard cannot show a dataset before it has a model.
-    const bool isAtStart = m_wizardStep == WizardStep::Goal && !m_workspace.draft.fixes("model.path");
-    if (holdsJob(folder)) {
-        showJob(folder);
+    const bool isAtStart = m_wizardStep == WizardStep::Goal && !m_workspace.draft.form().fixes("model.path");
+    if (const std::optional<fs::path> folder = jobFolderAt(path)) {
+        showJob(*folder);
     } else if (m_page == Page::Models) {
         m_workspace.models.addFolder(fs::is_directory(path) ? path : path.parent_path());
     } else if (m_page != Page::Wizard || (isAtStart && fs::is_directory(path))) {
         m_workspace.dataset.open(path);
         showPage(Page::Dataset);
     } else if (m_wizardStep == WizardStep::Goal && !fs::is_directory(path)) {
-        m_workspace.draft.importSetup(path);
+        m_workspace.draft.setupImport().start(path);
     } else if (m_wizardStep == WizardStep::Model) {
-        m_workspace.draft.chooseModel(path);
+        m_workspace.draft.form().chooseModel(path);
         showWizard(WizardStep::Model);
-    } else if (m_wizardStep == WizardStep::Hardware && m_workspace.draft.medium() == Medium::Voice &&
-               isRecording(path)) {
-        m_workspace.draft.enter("preview.reference", toQString(path));
+    } else if (m_wizardStep == WizardStep::Hardware &&
+               findSetting("preview.reference").appliesTo(m_workspace.draft.form().medium()) && isRecording(path)) {
+        m_workspace.draft.form().enter("preview.reference", toQString(path));
     } else {
-        m_workspace.draft.chooseData(path);
+        m_workspace.draft.form().chooseData(path);
         showWizard(WizardStep::Data);
     }
 }

@@ -21,8 +21,9 @@ QString claimOf(const std::string& kind) {
 
 }  // namespace
 
-CheckDialog::CheckDialog(QWidget* parent)
+CheckDialog::CheckDialog(EngineHost& host, QWidget* parent)
     : QDialog(parent),
+      m_check(host),
       m_verdict(new Banner("check-verdict")),
       m_findings(column({})),
       m_failures(paragraph({}, TextRole::Caption)),

@@ -15,7 +15,7 @@ class Banner;
 /// "Check this computer": runs the acceptance run, and says in plain words what it found.
 class CheckDialog : public QDialog {
 public:
-    explicit CheckDialog(QWidget* parent = nullptr);
+    explicit CheckDialog(EngineHost& host, QWidget* parent = nullptr);
 
 private:
     void start();

@@ -36,16 +36,16 @@ QList<MemoryBars::Bar> memoryOf(const Machine& machine) {
 
 }  // namespace
 
-StartPage::StartPage(Workspace& workspace, Navigator& navigator) {
+StartPage::StartPage(Workspace& workspace, Navigator& navigator) : m_host(workspace.host) {
     JobDraft& draft = workspace.draft;
     QWidget* starter = actionCard(
         Tr::tr("New here? Begin with the starter"),
         Tr::tr("The starter is a miniature model for learning the app: it draws only small coloured shapes. Teach it a "
                "new style in a few minutes, with no GPU and nothing to download."),
         primaryButton("try-starter", Tr::tr("Try the starter"), [&draft, &navigator] {
-            draft.clear();
-            draft.chooseModel(kStarter);
-            draft.chooseData(kStarter);
+            draft.form().clear();
+            draft.form().chooseModel(kStarter);
+            draft.form().chooseData(kStarter);
             navigator.showWizard(WizardStep::Model);
         }));
     QWidget* own = actionCard(
@@ -81,10 +81,7 @@ QWidget* StartPage::buildHardwareCard() {
         }
         if (!machine.gpus.empty()) offerCheck(*check, *offer, machine);
     };
-    // Waking the driver can take seconds.
-    m_background.start([present](const Background::Task& task) {
-        task.post([present, machine = detectMachine()] { present(machine); });
-    });
+    m_host.askMachine(this, present);
     return card(
         column({row({label(Tr::tr("This computer"), TextRole::Heading), grow(), summary, check}), bars, notice, offer},
                space::kMedium));
@@ -106,7 +103,7 @@ void StartPage::offerCheck(QPushButton& check, Banner& offer, const Machine& mac
     advise();
     check.show();
     connect(&check, &QPushButton::clicked, this, [this, advise] {
-        auto* dialog = new CheckDialog(window());
+        auto* dialog = new CheckDialog(m_host, window());
         dialog->setAttribute(Qt::WA_DeleteOnClose);
         connect(dialog, &QDialog::finished, this, advise);
         dialog->open();

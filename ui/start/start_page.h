@@ -19,7 +19,7 @@ private:
     QWidget* buildHardwareCard();
     void offerCheck(QPushButton& check, Banner& offer, const Machine& machine);
 
-    Background m_background;
+    EngineHost& m_host;
 };
 
 }  // namespace danlu

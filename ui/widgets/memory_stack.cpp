@@ -22,18 +22,17 @@ struct Part {
 };
 
 /// What other programs hold comes last, since it is drawn from the far end.
-QList<Part> partsOf(const PlanSummary::Rank& rank) {
+QList<Part> partsOf(const RankMemory& rank) {
     const QList<QColor>& series = theme().series;
-    const auto bytes = [&](const char* key) { return rank.parts.value(key, std::int64_t{0}); };
-    return {{Tr::tr("Weights"), bytes("weights"), series.at(0)},
-            {Tr::tr("Gradients"), bytes("gradients"), series.at(1)},
-            {Tr::tr("Optimizer"), bytes("optimizer"), series.at(3)},
-            {Tr::tr("Activations"), bytes("activations"), series.at(2)},
-            {Tr::tr("Reserve"), bytes("reserve"), theme().wash(theme().text, 0.4F)},
+    return {{Tr::tr("Weights"), rank.parts.weights, series.at(0)},
+            {Tr::tr("Gradients"), rank.parts.gradients, series.at(1)},
+            {Tr::tr("Optimizer"), rank.parts.optimizer, series.at(3)},
+            {Tr::tr("Activations"), rank.parts.activations, series.at(2)},
+            {Tr::tr("Reserve"), rank.parts.reserve, theme().wash(theme().text, 0.4F)},
             {Tr::tr("Other programs"), rank.capacityBytes - rank.budgetBytes, {theme().muted, Qt::BDiagPattern}}};
 }
 
-QString figureOf(const PlanSummary::Rank& rank) {
+QString figureOf(const RankMemory& rank) {
     return Tr::tr("needs %1 · %2 free").arg(formatSize(rank.neededBytes), formatSize(rank.budgetBytes));
 }
 
@@ -44,15 +43,16 @@ MemoryStack::MemoryStack() {
     setFont(fontFor(TextRole::Caption));
 }
 
-void MemoryStack::setRanks(std::vector<PlanSummary::Rank> ranks) {
+void MemoryStack::setRanks(std::vector<RankMemory> ranks) {
     m_ranks = std::move(ranks);
+    for (RankMemory& rank : m_ranks) rank.capacityBytes = std::max(rank.capacityBytes, rank.budgetBytes);
     setFixedHeight((static_cast<int>(m_ranks.size()) * rowHeight()) +
                    (kKeyRows * (fontMetrics().height() + space::kTiny)));
     QStringList spoken;
-    for (const PlanSummary::Rank& rank : m_ranks) {
+    for (const RankMemory& rank : m_ranks) {
         QStringList parts{figureOf(rank)};
         for (const Part& part : partsOf(rank)) parts << part.name + ' ' + formatSize(part.bytes);
-        spoken << Tr::tr("%1: %2").arg(rank.name, parts.join(Tr::tr(", ")));
+        spoken << Tr::tr("%1: %2").arg(QString::fromStdString(rank.name), parts.join(Tr::tr(", ")));
     }
     setAccessibleName(spoken.join('\n'));
     update();
@@ -62,19 +62,19 @@ int MemoryStack::rowHeight() const {
     return fontMetrics().height() + 2 + kStackHeight + space::kSmall;
 }
 
-void MemoryStack::drawRank(QPainter& painter, const PlanSummary::Rank& rank, int top) const {
+void MemoryStack::drawRank(QPainter& painter, const RankMemory& rank, int top) const {
     const QRect text(0, top, width(), fontMetrics().height());
     const bool fits = rank.neededBytes <= rank.budgetBytes;
     const int nameWidth = width() - fontMetrics().horizontalAdvance(figureOf(rank)) - space::kSmall;
     painter.setPen(theme().text);
-    painter.drawText(text, Qt::AlignLeft, fontMetrics().elidedText(rank.name, Qt::ElideMiddle, nameWidth));
+    painter.drawText(text, Qt::AlignLeft,
+                     fontMetrics().elidedText(QString::fromStdString(rank.name), Qt::ElideMiddle, nameWidth));
     painter.setPen(fits ? theme().muted : theme().danger);
     painter.drawText(text, Qt::AlignRight, figureOf(rank));
 
     // One scale for all, so that a smaller card has a shorter bar.
     std::int64_t longest = 1;
-    for (const PlanSummary::Rank& other : m_ranks)
-        longest = std::max({longest, other.capacityBytes, other.neededBytes});
+    for (const RankMemory& other : m_ranks) longest = std::max({longest, other.capacityBytes, other.neededBytes});
     const auto pixels = [&](std::int64_t bytes) {
         return (width() - 2) * static_cast<double>(bytes) / static_cast<double>(longest);
     };
@@ -102,9 +102,9 @@ void MemoryStack::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
     int top = 0;
-    for (const PlanSummary::Rank& rank : m_ranks) drawRank(painter, rank, std::exchange(top, top + rowHeight()));
+    for (const RankMemory& rank : m_ranks) drawRank(painter, rank, std::exchange(top, top + rowHeight()));
 
-    const auto spare = [](const PlanSummary::Rank& rank) { return rank.budgetBytes - rank.neededBytes; };
+    const auto spare = [](const RankMemory& rank) { return rank.budgetBytes - rank.neededBytes; };
     const QList<Part> parts = partsOf(*std::ranges::min_element(m_ranks, {}, spare));
     const QSize cell(width() / kKeyColumns, fontMetrics().height() + space::kTiny);
     painter.setPen(theme().muted);

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "app/jobs/plan_summary.h"
+#include "protocol/plan_report.h"
 
 namespace danlu {
 
@@ -11,16 +11,16 @@ class MemoryStack : public QWidget {
 public:
     MemoryStack();
 
-    void setRanks(std::vector<PlanSummary::Rank> ranks);
+    void setRanks(std::vector<RankMemory> ranks);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
     [[nodiscard]] int rowHeight() const;
-    void drawRank(QPainter& painter, const PlanSummary::Rank& rank, int top) const;
+    void drawRank(QPainter& painter, const RankMemory& rank, int top) const;
 
-    std::vector<PlanSummary::Rank> m_ranks;
+    std::vector<RankMemory> m_ranks;
 };
 
 }  // namespace danlu

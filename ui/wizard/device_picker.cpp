@@ -6,19 +6,15 @@
 
 namespace danlu {
 
-DevicePicker::DevicePicker(JobDraft& draft) : m_draft(draft) {
+DevicePicker::DevicePicker(JobForm& form, EngineHost& host) : m_form(form) {
     setObjectName("device-picker");
     setLayout(column({}, space::kTiny));
     hide();
-    // Waking the driver can take seconds.
-    m_background.start([this](const Background::Task& task) {
-        task.post([this, machine = detectMachine()] { setGpus(machine.gpus); });
-    });
-    connect(&draft, &JobDraft::changed, this, &DevicePicker::refresh);
+    host.askMachine(this, [this](const Machine& machine) { setGpus(machine.gpus); });
+    connect(&form, &JobForm::changed, this, &DevicePicker::refresh);
 }
 
 void DevicePicker::setGpus(const std::vector<Gpu>& gpus) {
-    m_background.cancel();
     qDeleteAll(std::exchange(m_boxes, {}));
     for (const Gpu& gpu : gpus) {
         const QString free = Tr::tr("%1 free of %2").arg(formatSize(gpu.freeBytes), formatSize(gpu.totalBytes));
@@ -40,11 +36,11 @@ void DevicePicker::choose() {
         if (m_boxes.at(index)->isChecked()) ticked << QString::number(index);
     }
     if (ticked.isEmpty()) return refresh();
-    m_draft.enter("parallel.devices", ticked.size() == m_boxes.size() ? QString() : ticked.join(','));
+    m_form.enter("parallel.devices", ticked.size() == m_boxes.size() ? QString() : ticked.join(','));
 }
 
 void DevicePicker::refresh() {
-    const QString chosen = m_draft.entered("parallel.devices").remove(' ');
+    const QString chosen = m_form.entered("parallel.devices").remove(' ');
     for (int index = 0; index < m_boxes.size(); ++index) {
         m_boxes.at(index)->setChecked(chosen.isEmpty() || chosen == "auto" ||
                                       chosen.split(',').contains(QString::number(index)));

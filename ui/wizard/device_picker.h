@@ -3,25 +3,23 @@
 #include <QCheckBox>
 #include <QWidget>
 
-#include "app/draft/job_draft.h"
-#include "hardware/machine.h"
+#include "app/draft/job_form.h"
+#include "app/host/engine_host.h"
 
 namespace danlu {
 
-/// A tick for each of this computer's GPUs. With fewer than two there is nothing to choose, and it stays hidden.
+/// A tick for each of the host's GPUs. With fewer than two there is nothing to choose, and it stays hidden.
 class DevicePicker : public QWidget {
 public:
-    explicit DevicePicker(JobDraft& draft);
-
-    void setGpus(const std::vector<Gpu>& gpus);
+    DevicePicker(JobForm& form, EngineHost& host);
 
 private:
+    void setGpus(const std::vector<Gpu>& gpus);
     void choose();
     void refresh();
 
-    JobDraft& m_draft;
+    JobForm& m_form;
     QList<QCheckBox*> m_boxes;
-    Background m_background;
 };
 
 }  // namespace danlu

@@ -30,7 +30,7 @@ QString aboutGoal(const std::string& goal) {
     return Tr::tr("No preset: the model's usual settings, or those that you import.");
 }
 
-QString describeImport(const JobDraft::Import& import) {
+QString describeImport(const SetupImport::State& import) {
     QStringList lines;
     for (const Message& note : import.notes) lines << "•  " + say(note);
     return lines.join('\n');
@@ -66,9 +66,9 @@ QLayout* GoalStep::buildGoals() {
         grid->addWidget(optionCard(choice, column({paragraph(aboutGoal(goal), TextRole::Muted), grow()})),
                         1 + (index / kGoalColumns * 2), index % kGoalColumns);
         grid->setColumnStretch(index % kGoalColumns, 1);
-        connect(choice, &QRadioButton::clicked, this, [this, goal] { m_draft.chooseGoal(goal); });
-        const auto follow = [this, choice, value] { choice->setChecked(m_draft.entered("goal") == value); };
-        connect(&m_draft, &JobDraft::changed, choice, follow);
+        connect(choice, &QRadioButton::clicked, this, [this, goal] { m_draft.form().chooseGoal(goal); });
+        const auto follow = [this, choice, value] { choice->setChecked(m_draft.form().entered("goal") == value); };
+        connect(&m_draft.form(), &JobForm::changed, choice, follow);
         follow();
     }
     return grid;
@@ -78,13 +78,13 @@ QWidget* GoalStep::buildImport() {
     QPushButton* choose = button("import-setup", Tr::tr("Import a setup..."), [this] {
         const QString file =
             QFileDialog::getOpenFileName(window(), Tr::tr("Choose a config or a saved training command"));
-        if (!file.isEmpty()) m_draft.importSetup(toPath(file));
+        if (!file.isEmpty()) m_draft.setupImport().start(toPath(file));
     });
     auto* verdict = new Banner("import-verdict");
     QLabel* report = paragraph({}, TextRole::Muted);
     report->setObjectName("import-report");
     const auto follow = [this, verdict, report] {
-        const JobDraft::Import& import = m_draft.imported();
+        const SetupImport::State& import = m_draft.setupImport().state();
         report->setText(describeImport(import));
         report->setHidden(import.notes.empty());
         if (import.waiting) {
@@ -102,7 +102,7 @@ QWidget* GoalStep::buildImport() {
                                        TextRole::Muted)},
                             0);
     QWidget* whole = card(column({row({grow(words), choose}), verdict, report}));
-    connect(&m_draft, &JobDraft::changed, this, follow);
+    connect(&m_draft.setupImport(), &SetupImport::changed, this, follow);
     follow();
     return whole;
 }

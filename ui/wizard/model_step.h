@@ -17,7 +17,7 @@ namespace danlu {
 /// The starter, a model of the catalogue or one on disk, and what the engine finds in it.
 class ModelStep : public QWidget {
 public:
-    ModelStep(JobDraft& draft, Navigator& navigator);
+    ModelStep(JobDraft& draft, ModelLibrary& library, Navigator& navigator);
 
 private:
     QWidget* buildOwn();
@@ -25,13 +25,14 @@ private:
     void listReleases();
     void chooseTypedPath();
     /// Null unless the chosen model is in the catalogue.
-    [[nodiscard]] Json chosenRelease() const;
+    [[nodiscard]] const ReleaseInfo* chosenRelease() const;
     void showCheck();
     void showVerdict();
     /// Fields for the components that the engine could not find, and the variant if it could not tell.
     void askForParts();
 
     JobDraft& m_draft;
+    const ModelLibrary& m_library;
     QButtonGroup* m_choices = new QButtonGroup(this);
     QWidget* m_starter = nullptr;
     QRadioButton* m_own = nullptr;

@@ -19,9 +19,9 @@ public:
 private:
     void refresh();
     void showVerdict();
-    void showPlan(const PlanSummary& plan);
-    void showAdvice(const PlanSummary& plan);
-    void showAlternatives(const PlanSummary& plan);
+    void showPlan(const PlanReport& plan);
+    void showAdvice(const PlanReport& plan);
+    void showAlternatives(const PlanReport& plan);
 
     JobDraft& m_draft;
     Banner* m_verdict = new Banner("plan-verdict");

@@ -6,7 +6,6 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 
-#include "app/draft/setting_text.h"
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
@@ -46,7 +45,7 @@ SettingField::SettingField(const Setting& setting, JobDraft& draft)
         editor->setFixedWidth(kEditorWidth);
         setLayout(row({grow(words), editor}, space::kLarge));
     }
-    connect(&draft, &JobDraft::changed, this, &SettingField::refresh);
+    draft.watch(this, [this] { refresh(); });
     refresh();
 }
 
@@ -65,7 +64,7 @@ QWidget* SettingField::buildEditor() {
 
 QWidget* SettingField::buildBrowser() {
     const auto take = [this](const QString& path) {
-        if (!path.isEmpty()) m_draft.enter(m_setting.key, path);
+        if (!path.isEmpty()) m_draft.form().enter(m_setting.key, path);
     };
     const QString title = say(m_setting.label());
     return menuButton("browse", Tr::tr("Browse..."),
@@ -76,23 +75,25 @@ QWidget* SettingField::buildBrowser() {
 QWidget* SettingField::buildLine() {
     auto* line = new QLineEdit;
     line->setAcceptDrops(m_setting.key != "preview.reference");  // The window takes a dropped recording.
-    connect(line, &QLineEdit::textEdited, this, [this](const QString& text) { m_draft.enter(m_setting.key, text); });
-    m_show = [this, line](const QString& entered, const Json& value) {
+    connect(line, &QLineEdit::textEdited, this,
+            [this](const QString& text) { m_draft.form().enter(m_setting.key, text); });
+    m_show = [line](const QString& entered, const SettingValue& value) {
         if (line->text() != entered) line->setText(entered);
-        line->setPlaceholderText(automatic(value == "auto" ? QString() : textOf(m_setting, value)));
+        line->setPlaceholderText(automatic(value == "auto" ? QString() : value.text()));
     };
     return line;
 }
 
 QWidget* SettingField::buildLines() {
-    auto* box = new QPlainTextEdit(m_draft.entered(m_setting.key));
+    auto* box = new QPlainTextEdit(m_draft.form().entered(m_setting.key));
     box->setTabChangesFocus(true);
     box->setFixedHeight((3 * fontMetrics().lineSpacing()) + space::kLarge + space::kTiny);
-    connect(box, &QPlainTextEdit::textChanged, this, [this, box] { m_draft.enter(m_setting.key, box->toPlainText()); });
-    m_show = [this, box](const QString& entered, const Json& values) {
+    connect(box, &QPlainTextEdit::textChanged, this,
+            [this, box] { m_draft.form().enter(m_setting.key, box->toPlainText()); });
+    m_show = [box](const QString& entered, const SettingValue& values) {
         const QSignalBlocker quiet(box);
         if (box->toPlainText() != entered) box->setPlainText(entered);
-        box->setPlaceholderText(values.empty() ? Tr::tr("One on each line") : textOf(m_setting, values));
+        box->setPlaceholderText(values.isEmpty() ? Tr::tr("One on each line") : values.text());
         box->viewport()->update();
     };
     return box;
@@ -105,15 +106,15 @@ QWidget* SettingField::buildChoice() {
         if (choice != "auto") box->addItem(formatChoice(m_setting.key, choice), QString::fromStdString(choice));
     }
     connect(box, &QComboBox::currentIndexChanged, this,
-            [this, box] { m_draft.enter(m_setting.key, box->currentData().toString()); });
-    m_show = [this, box](const QString& entered, const Json& value) {
+            [this, box] { m_draft.form().enter(m_setting.key, box->currentData().toString()); });
+    m_show = [this, box](const QString& entered, const SettingValue& value) {
         const QSignalBlocker quiet(box);
         // Such as blocks by mode, which only an alternative or an earlier job gives.
         if (!entered.isEmpty() && entered != "auto" && box->findData(entered) < 0) {
-            box->addItem(formatChoice(m_setting.key, m_draft.resolved(m_setting.key)), entered);
+            box->addItem(m_draft.resolved(m_setting.key).described(), entered);
         }
         box->setCurrentIndex(std::max(0, box->findData(entered)));
-        box->setItemText(0, automatic(value == "auto" ? QString() : formatChoice(m_setting.key, value)));
+        box->setItemText(0, automatic(value == "auto" ? QString() : value.described()));
     };
     return box;
 }
@@ -125,7 +126,7 @@ QWidget* SettingField::buildChoiceList() {
         for (const QCheckBox* box : boxes->findChildren<QCheckBox*>()) {
             if (box->isChecked()) ticked << box->objectName();
         }
-        m_draft.enter(m_setting.key, ticked.join('\n'));
+        m_draft.form().enter(m_setting.key, ticked.join('\n'));
     };
     for (const std::string& choice : m_setting.choices) {
         auto* box = new QCheckBox(formatChoice(m_setting.key, choice));
@@ -134,7 +135,7 @@ QWidget* SettingField::buildChoiceList() {
         boxes->layout()->addWidget(box);
     }
     boxes->layout()->setAlignment(Qt::AlignLeft);
-    m_show = [boxes](const QString& entered, const Json& /*automatic*/) {
+    m_show = [boxes](const QString& entered, const SettingValue& /*automatic*/) {
         for (QCheckBox* box : boxes->findChildren<QCheckBox*>())
             box->setChecked(entered.split('\n').contains(box->objectName()));
     };
@@ -142,11 +143,11 @@ QWidget* SettingField::buildChoiceList() {
 }
 
 void SettingField::refresh() {
-    const std::optional<Message> refusal = m_draft.refusal(m_setting.key);
+    const std::optional<Message> refusal = m_draft.form().refusal(m_setting.key);
     m_note->setText(say(refusal.value_or(m_setting.help())));
     setTextColor(*m_note, refusal ? theme().danger : theme().muted);
-    const QString entered = m_draft.entered(m_setting.key);
-    m_show(entered, entered.isEmpty() ? m_draft.resolved(m_setting.key) : Json());
+    const QString entered = m_draft.form().entered(m_setting.key);
+    m_show(entered, entered.isEmpty() ? m_draft.resolved(m_setting.key) : SettingValue(m_setting.key));
 }
 
 }  // namespace danlu

@@ -29,8 +29,8 @@ private:
     const Setting& m_setting;
     JobDraft& m_draft;
     QLabel* m_note;
-    /// Puts the draft's text in the editor, with the automatic value, which may be null, for when it is empty.
-    std::function<void(const QString& entered, const Json& automatic)> m_show;
+    /// Puts the draft's text in the editor, with the automatic value, which may be empty, for when it is empty.
+    std::function<void(const QString& entered, const SettingValue& automatic)> m_show;
 };
 
 }  // namespace danlu

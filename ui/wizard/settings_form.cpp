@@ -6,6 +6,7 @@
 #include <array>
 
 #include "app/preferences/language.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 #include "ui/wizard/device_picker.h"
@@ -14,22 +15,11 @@
 namespace danlu {
 namespace {
 
-std::vector<std::string_view> essentialKeys(Medium medium) {
-    if (medium == Medium::Voice) {
-        return {"parallel.devices", "train.part",      "train.method",      "train.epochs",
-                "data.speaker",     "preview.prompts", "preview.reference", "preview.reference_text"};
-    }
-    if (medium == Medium::Text)
-        return {"parallel.devices", "train.method", "train.epochs", "data.max_tokens", "preview.prompts"};
-    return {"parallel.devices", "data.width",  "data.height",    "data.frames",
-            "train.method",     "train.steps", "preview.prompts"};
-}
-
 /// The wizard's other steps set these.
 constexpr std::array<std::string_view, 5> kElsewhere{"version", "output", "goal", "model.path", "data.path"};
 
-bool isAdvanced(const std::string& key, Medium medium) {
-    return std::ranges::count(essentialKeys(medium), key) + std::ranges::count(kElsewhere, key) == 0;
+bool isAdvanced(const std::string& key, const std::vector<std::string_view>& essentialKeys) {
+    return std::ranges::count(essentialKeys, key) + std::ranges::count(kElsewhere, key) == 0;
 }
 
 QString sectionTitle(const QString& section) {
@@ -54,7 +44,7 @@ void filter(const QWidget& form, const QString& words) {
     for (QWidget* section : sections) section->setVisible(matched.contains(section));
 }
 
-QWidget* advancedForm(JobDraft& draft) {
+QWidget* advancedForm(JobDraft& draft, const std::vector<std::string_view>& essentialKeys) {
     auto* search = new QLineEdit;
     search->setObjectName("find-setting");
     search->setPlaceholderText(Tr::tr("Find a setting"));
@@ -62,7 +52,7 @@ QWidget* advancedForm(JobDraft& draft) {
     QBoxLayout* form = column({search}, space::kPage);
     QHash<QString, QBoxLayout*> sections;
     for (const Setting& setting : allSettings()) {
-        if (!setting.appliesTo(draft.medium()) || !isAdvanced(setting.key, draft.medium())) continue;
+        if (!setting.appliesTo(draft.form().medium()) || !isAdvanced(setting.key, essentialKeys)) continue;
         const QString title = sectionTitle(QString::fromStdString(setting.key).section('.', 0, 0));
         if (!sections.contains(title)) {
             sections[title] = column({label(title, TextRole::Heading)}, space::kMedium);
@@ -77,18 +67,18 @@ QWidget* advancedForm(JobDraft& draft) {
 
 }  // namespace
 
-QWidget* settingsForm(JobDraft& draft) {
+QWidget* settingsForm(JobDraft& draft, EngineHost& host) {
+    const std::vector<std::string_view> essentialKeys = presentationOf(draft.form().medium()).wizard.essentialKeys;
     QBoxLayout* form = column({column({label(Tr::tr("Recommended settings"), TextRole::Heading),
                                        paragraph(Tr::tr("Danlu chooses whatever you leave empty."), TextRole::Muted)},
                                       0),
-                               new DevicePicker(draft)},
+                               new DevicePicker(draft.form(), host)},
                               space::kMedium);
-    for (const std::string_view key : essentialKeys(draft.medium()))
-        form->addWidget(new SettingField(findSetting(key), draft));
+    for (const std::string_view key : essentialKeys) form->addWidget(new SettingField(findSetting(key), draft));
 
     auto* toggle = new QCheckBox(Tr::tr("Show advanced settings"));
     toggle->setObjectName("advanced");
-    QWidget* advanced = advancedForm(draft);
+    QWidget* advanced = advancedForm(draft, essentialKeys);
     advanced->hide();
     QObject::connect(toggle, &QCheckBox::toggled, advanced, &QWidget::setVisible);
     form->addWidget(toggle);
@@ -98,8 +88,8 @@ QWidget* settingsForm(JobDraft& draft) {
     QWidget* whole = card(column({scrolling(form)}), space::kTiny);
 
     // A refused value must not stay out of sight.
-    toggle->setChecked(std::ranges::any_of(draft.refusals(),
-                                           [&](const auto& entry) { return isAdvanced(entry.first, draft.medium()); }));
+    toggle->setChecked(std::ranges::any_of(draft.form().refusals(),
+                                           [&](const auto& entry) { return isAdvanced(entry.first, essentialKeys); }));
     return whole;
 }
 

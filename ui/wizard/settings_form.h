@@ -7,6 +7,6 @@
 namespace danlu {
 
 /// The few settings that most jobs change, and under "Advanced" every other one that the job file has.
-QWidget* settingsForm(JobDraft& draft);
+QWidget* settingsForm(JobDraft& draft, EngineHost& host);
 
 }  // namespace danlu

@@ -67,7 +67,7 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
     auto* failure = new Banner("start-failure");
     const auto start = [this, failure] { failure->attempt([this] { startJob(); }); };
     QPushButton* reset = button("start-over", Tr::tr("Start over"), [this] {
-        m_workspace.draft.startOver();
+        m_workspace.draft.form().startOver();
         m_navigator.showWizard(WizardStep::Goal);
     });
     QLabel* note = elidedLabel({}, TextRole::Muted);
@@ -80,18 +80,18 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
                        failure, row({reset, grow(note), back, next})});
     back->setVisible(index > 0);
 
-    const auto refresh = [this, index, isLast, next, note, medium = workspace.draft.medium()] {
-        const JobDraft& draft = m_workspace.draft;
+    const auto refresh = [this, index, isLast, next, note, medium = workspace.draft.form().medium()] {
+        JobDraft& draft = m_workspace.draft;
         // The form's fields are those of one medium, which the model's check may only now have told.
-        if (m_step == WizardStep::Hardware && draft.medium() != medium && !isHidden())
+        if (m_step == WizardStep::Hardware && draft.form().medium() != medium && !isHidden())
             return m_navigator.showWizard(m_step);
         next->setEnabled(isLast ? draft.canStart() : isReachable(index + 1));
         if (isLast)
-            next->setText(m_workspace.queue.wouldWait(draft.devices()) ? Tr::tr("Add to the queue")
-                                                                       : Tr::tr("Start training"));
+            next->setText(m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("Add to the queue")
+                                                                              : Tr::tr("Start training"));
         note->setText(remark());
     };
-    connect(&workspace.draft, &JobDraft::changed, this, refresh);
+    workspace.draft.watch(this, refresh);
     connect(&workspace.history, &JobHistory::dataChanged, this, refresh);
     refresh();
 }
@@ -101,7 +101,8 @@ QLayout* WizardPage::buildStepList() {
                             Tr::tr("Review")};
     QBoxLayout* list = row({}, space::kLarge);
     for (int index = 0; index < names.size(); ++index) {
-        const bool wasSkipped = index == static_cast<int>(WizardStep::Data) && !m_workspace.draft.fixes("data.path");
+        const bool wasSkipped =
+            index == static_cast<int>(WizardStep::Data) && !m_workspace.draft.form().fixes("data.path");
         const int current = static_cast<int>(m_step);
         auto* link = new StepLink(names.at(index), index, current, index < current && !wasSkipped);
         connect(link, &StepLink::clicked, this, [this, index] {
@@ -115,11 +116,11 @@ QLayout* WizardPage::buildStepList() {
 QWidget* WizardPage::buildStep() const {
     JobDraft& draft = m_workspace.draft;
     if (m_step == WizardStep::Goal) return new GoalStep(draft);
-    if (m_step == WizardStep::Model) return new ModelStep(draft, m_navigator);
+    if (m_step == WizardStep::Model) return new ModelStep(draft, m_workspace.models, m_navigator);
     if (m_step == WizardStep::Data) {
-        return new DatasetBrowser(draft.dataset(), [&draft](const fs::path& path) { draft.chooseData(path); });
+        return new DatasetBrowser(draft.dataset(), [&draft](const fs::path& path) { draft.form().chooseData(path); });
     }
-    QWidget* form = m_step == WizardStep::Hardware ? settingsForm(draft) : new ReviewStep(draft);
+    QWidget* form = m_step == WizardStep::Hardware ? settingsForm(draft, m_workspace.host) : new ReviewStep(draft);
     return group(row({grow(form, 8), grow(new PlanPanel(draft), 7)}, space::kMedium));
 }
 
@@ -128,27 +129,19 @@ bool WizardPage::isReachable(int index) const {
 }
 
 QString WizardPage::remark() const {
-    const JobDraft& draft = m_workspace.draft;
-    const bool lacksData = draft.path("data.path").empty();
+    JobDraft& draft = m_workspace.draft;
+    const bool lacksData = draft.form().path("data.path").empty();
     if (m_step == WizardStep::Data && lacksData) return Tr::tr("No dataset yet? Go on to see what would fit.");
     if (m_step < WizardStep::Hardware) return {};
-    if (!draft.model().waiting && !draft.model().passed()) return Tr::tr("To start, download the base model.");
+    if (!draft.model().isWaiting() && !draft.model().passed()) return Tr::tr("To start, download the base model.");
     if (lacksData) return Tr::tr("To start, choose a dataset.");
-    if (draft.isWhatIf()) return Tr::tr("To start, choose devices of this computer.");
-    return m_workspace.queue.wouldWait(draft.devices()) ? Tr::tr("The job will start when its devices are free.")
-                                                        : QString();
+    if (draft.form().isWhatIf()) return Tr::tr("To start, choose devices of this computer.");
+    return m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("The job will start when its devices are free.")
+                                                               : QString();
 }
 
 void WizardPage::startJob() {
-    JobDraft& draft = m_workspace.draft;
-    const fs::path folder = fs::canonical(draft.write(std::bind_front(copyWithDialog, window())));
-    // A job that was deleted from this place may still be listed.
-    m_workspace.history.forget(folder);
-    m_workspace.history.open(folder);
-    m_workspace.preferences.setJobsFolder(draft.jobsFolder());
-    m_workspace.queue.submit(folder);
-    m_navigator.showJob(folder);
-    draft.startOver();
+    m_navigator.showJob(m_workspace.submitDraft(std::bind_front(copyWithDialog, window())));
 }
 
 }  // namespace danlu

@@ -5,12 +5,15 @@
 #include "app/format.h"
 #include "helpers/fixtures.h"
 #include "support/errors.h"
+#include "support/source_folder.h"
 #include "support/suite.h"
 
 namespace danlu::test {
 
 class HistoryTests : public QObject {
     Q_OBJECT
+
+    LocalHost m_host;
 
     static QVariant query(const fs::path& file, const QString& statement) {
         QVariant first;
@@ -40,29 +43,50 @@ private Q_SLOTS:
         QCOMPARE(query(file, "PRAGMA user_version").toInt(), 2);
     }
 
-    void aDatabaseOfVersionOneKeepsItsJobs() {
+    void theReleasedHistoryOpensWhole() {
         const Scratch scratch;
         const fs::path file = scratch / "history.sqlite";
-        query(file,
-              "CREATE TABLE jobs (folder TEXT PRIMARY KEY, model TEXT NOT NULL, created INTEGER NOT NULL, status "
-              "INTEGER NOT NULL,"
-              " step INTEGER NOT NULL, total_steps INTEGER NOT NULL, event_bytes INTEGER NOT NULL)");
-        query(file, "INSERT INTO jobs VALUES ('/jobs/cat', 'starter', 5, 7, 200, 200, 9)");
-        query(file, "PRAGMA user_version = 1");
-        const JobRecord record = JobStore(file).news().value().at(0);
-        QCOMPARE(record.title(), "cat");
-        QCOMPARE(record.shownStatus(), JobStatus::Finished);
+        fs::copy(sourceFolder() / "tests/formats/history-2.sqlite", file);
+        fs::copy(sourceFolder() / "tests/formats/jobs-1", scratch.path(), fs::copy_options::recursive);
+        query(file, "UPDATE jobs SET folder = replace(folder, '/tmp/formats', '" + toQString(scratch.path()) + "')");
+
+        JobHistory history(m_host, file);
+        QVERIFY(!history.problem() && !history.isNew());
+        const std::vector<JobRecord> jobs = history.records();
+        QCOMPARE(jobs.size(), 3);
+        QCOMPARE(jobs[0].folder, scratch / "text");
+        QCOMPARE(jobs[0].shownStatus(), JobStatus::Queued);
+        QCOMPARE(jobs[1].title(), "小明的声音");
+        QCOMPARE(jobs[1].notes, "Rob's \"first\" try\nsecond line");
+        QCOMPARE(jobs[2].title(), "video");
+        QCOMPARE(jobs[2].model, "/tmp/formats/models/video");
+        QCOMPARE(jobs[2].created.toMSecsSinceEpoch(), 1798560045004);
+        QCOMPARE(jobs[2].shownStatus(), JobStatus::Finished);
+        const std::vector<JobRecord> line = JobQueue(history, scratch / "queue.lock").waiting();
+        QVERIFY(line.size() == 1 && line[0].folder == scratch / "text");
+
+        for (const JobRecord& record : jobs) {
+            QVERIFY(record.status == JobStatus::Finished && record.step == 2 && record.totalSteps == 2);
+            const std::shared_ptr<JobMonitor> job = history.open(record.folder);
+            QCOMPARE(job->status(), JobStatus::Finished);
+            QCOMPARE(record.folder.filename(), nameOf(job->medium()));
+            QCOMPARE(job->progress().loss.points().size(), 2);
+            QVERIFY(job->progress().plan.value().chosen.fits);
+            QVERIFY(fs::exists(job->progress().previews.at(0).at(2).file.path));
+            QCOMPARE(checkpointsOf(job->folder()).size(), 2);
+        }
+        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 2);
     }
 
     void changesWaitWhileTheDatabaseIsLocked() {
         const Scratch scratch;
         const fs::path file = scratch / "history.sqlite";
-        JobHistory(file).open(WrittenJob(scratch / "old", 10).folder().root());
+        JobHistory(m_host, file).open(WrittenJob(scratch / "old", 10).folder().root());
         {
             QSqlDatabase holder = QSqlDatabase::addDatabase("QSQLITE", "holder");
             holder.setDatabaseName(toQString(file));
             QVERIFY(holder.open() && QSqlQuery(holder).exec("BEGIN EXCLUSIVE"));
-            JobHistory history(file);
+            JobHistory history(m_host, file);
             history.open(WrittenJob(scratch / "new", 10).folder().root());
             QCOMPARE(history.problem().value().code, "history_unavailable");
             QCOMPARE(history.rowCount(), 1);
@@ -91,11 +115,11 @@ private Q_SLOTS:
     void aHistoryThatIsDeletedWhileInUseIsWrittenAgainWithItsQueue() {
         const Scratch scratch;
         const fs::path file = scratch / "history.sqlite";
-        JobHistory keeper(file);
+        JobHistory keeper(m_host, file);
         keeper.open(WrittenJob(scratch / "old", 10).folder().root());
         keeper.setTicket(scratch / "old", 3);
         fs::remove(file);
-        JobHistory window(file);
+        JobHistory window(m_host, file);
         window.open(WrittenJob(scratch / "new", 10).folder().root());
         keeper.sync();
         window.sync();
@@ -105,7 +129,7 @@ private Q_SLOTS:
 
     void aMovedJobTakesItsOldEntrysPlace() {
         Scratch scratch;
-        JobHistory history(scratch / "history.sqlite");
+        JobHistory history(m_host, scratch / "history.sqlite");
         history.open(scratch.write("job/job.toml", "output = '" + (scratch / "job").string() + "'").parent_path());
         history.setLabels(scratch / "job", "Cat", "");
         fs::copy(scratch / "job", scratch / "copy");
@@ -133,7 +157,7 @@ private Q_SLOTS:
         const std::string before = readFile(file);
         const WrittenJob job(scratch / "job", 10);
 
-        JobHistory history(file);
+        JobHistory history(m_host, file);
         history.open(job.folder().root());
         QCOMPARE(history.rowCount(), 1);
         QCOMPARE(history.problem().value().code, "format_too_new");
@@ -144,23 +168,23 @@ private Q_SLOTS:
         const Scratch scratch;
         const fs::path file = scratch / "history.sqlite";
         WrittenJob job(scratch / "job", 10);
-        JobHistory(file).open(job.folder().root());
-        QCOMPARE(JobHistory(file).records().at(0).status, JobStatus::NotStarted);
+        JobHistory(m_host, file).open(job.folder().root());
+        QCOMPARE(JobHistory(m_host, file).records().at(0).status, JobStatus::NotStarted);
 
         job.start(0);
         job.step(1, 0.5);
-        QCOMPARE(JobHistory(file).records().at(0).status, JobStatus::Running);
+        QCOMPARE(JobHistory(m_host, file).records().at(0).status, JobStatus::Running);
         job.die();
-        QCOMPARE(JobHistory(file).records().at(0).status, JobStatus::Interrupted);
+        QCOMPARE(JobHistory(m_host, file).records().at(0).status, JobStatus::Interrupted);
         fs::rename(scratch / "job", scratch / "moved");
-        QCOMPARE(JobHistory(file).records().at(0).status, JobStatus::Missing);
-        QCOMPARE(JobHistory(file).records().at(0).step, 1);
+        QCOMPARE(JobHistory(m_host, file).records().at(0).status, JobStatus::Missing);
+        QCOMPARE(JobHistory(m_host, file).records().at(0).step, 1);
     }
 
     void listsAJobOnceAndForgetsItWithoutTouchingItsFiles() {
         const Scratch scratch;
         const WrittenJob job(scratch / "job", 10);
-        JobHistory history(scratch / "history.sqlite");
+        JobHistory history(m_host, scratch / "history.sqlite");
         const QAbstractItemModelTester tester(&history);
         fs::create_directory_symlink(scratch / "job", scratch / "link");
         history.open(scratch / "link");
@@ -169,7 +193,7 @@ private Q_SLOTS:
         QCOMPARE(refusal([&] { history.open(scratch.path()); }).code, "not_a_job_folder");
 
         history.forget(history.records().at(0).folder);
-        QCOMPARE(JobHistory(scratch / "history.sqlite").rowCount(), 0);
+        QCOMPARE(JobHistory(m_host, scratch / "history.sqlite").rowCount(), 0);
         QVERIFY(fs::exists(job.folder().jobFile()));
     }
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "app/jobs/remedy.h"
 #include "base/error.h"
 #include "helpers/fixtures.h"
 #include "support/suite.h"
@@ -12,6 +13,8 @@ namespace danlu::test {
 
 class MonitorTests : public QObject {
     Q_OBJECT
+
+    LocalHost m_host;
 
 private Q_SLOTS:
     void aResumeTakesBackWhatCameAfterItsCheckpoint() {
@@ -23,7 +26,7 @@ private Q_SLOTS:
         job.preview(4, 0, 0);
         job.write("checkpoint", {{"step", 2}});
         job.die();
-        JobMonitor monitor(job.folder().root());
+        JobMonitor monitor(m_host, job.folder().root());
         QCOMPARE(monitor.status(), JobStatus::Interrupted);
         QCOMPARE(monitor.progress().savedStep, 2);
 
@@ -38,55 +41,83 @@ private Q_SLOTS:
 
     void aLossThatIsNotFiniteLeavesAGapButNoMarkOnTheSmoothedCurve() {
         JobProgress progress;
-        progress.apply({{"event", "step"}, {"step", 1}, {"loss", nullptr}});
-        progress.apply({{"event", "step"}, {"step", 2}, {"loss", 0.5}});
-        progress.apply({{"event", "step"}, {"step", 3}, {"loss", nullptr}});
+        int step = 0;
+        for (const double loss : {qQNaN(), 0.5, qQNaN()}) progress.apply({StepFinished{.step = ++step, .loss = loss}});
         QVERIFY(std::isnan(progress.loss.points().back().value));
         QCOMPARE(progress.smoothedLoss.points().back().value, 0.5);
     }
 
     void damagedAndUnknownEventsAreSkipped() {
-        JobProgress progress;
-        QTest::ignoreMessage(QtWarningMsg, QRegularExpression("damaged event"));
-        progress.apply({{"event", "step"}, {"step", "one"}});
-        progress.apply({{"event", "from_the_future"}, {"step", 5}});
-        progress.apply({{"event", "step"}, {"step", 1}, {"loss", 0.5}});
-        QCOMPARE(progress.loss.points().size(), 1);
-        QCOMPARE(progress.step, 1);
+        const Scratch scratch;
+        WrittenJob job(scratch / "job", 10);
+        job.write("step", {{"step", "one"}, {"loss", 0.5}});
+        job.write("from_the_future", {{"step", 5}});
+        job.step(1, 0.5);
+        const JobMonitor monitor(m_host, job.folder().root());
+        QCOMPARE(monitor.progress().loss.points().size(), 1);
+        QCOMPARE(monitor.progress().step, 1);
     }
 
     void warningsBelongToTheirRunEvenAroundItsStart() {
         JobProgress progress;
-        const auto warn = [&](const char* code) { progress.apply({{"event", "warning"}, {"code", code}}); };
-        warn("old");
-        progress.apply({{"event", "stopped"}});
-        warn("early");
-        progress.apply({{"event", "started"}});
-        warn("repeated");
-        progress.apply({{"event", "started"}});
-        warn("repeated");
+        const std::vector<JobEvent> events{Warned{{"old"}},      RunStopped(), Warned{{"early"}},   RunStarted(),
+                                           Warned{{"repeated"}}, RunStarted(), Warned{{"repeated"}}};
+        for (const JobEvent& event : events) progress.apply({event});
         QCOMPARE(progress.warnings, (std::vector<Message>{{"early"}, {"repeated"}}));
     }
 
     void timeLeftIgnoresThePauseBeforeAResume() {
         JobProgress progress;
-        progress.apply({{"event", "started"}, {"from_step", 0}, {"steps", 14}});
-        progress.apply({{"event", "step"}, {"step", 1}, {"time", 10}});
-        progress.apply({{"event", "started"}, {"from_step", 1}, {"steps", 14}});
+        progress.apply({RunStarted{0, 14}});
+        progress.apply({StepFinished{1}, 10});
+        progress.apply({RunStarted{1, 14}});
         QVERIFY(!progress.secondsLeft());
-        for (const int step : {2, 3, 4}) progress.apply({{"event", "step"}, {"step", step}, {"time", 5000 + 3 * step}});
+        for (const int step : {2, 3, 4}) progress.apply({StepFinished{step}, 5000.0 + 3 * step});
         QCOMPARE(progress.secondsLeft().value(), 30.0);
     }
 
     void theRehearsalGivesTheTimeLeftUntilStepsDo() {
         JobProgress progress;
-        progress.apply({{"event", "started"}, {"from_step", 4}, {"steps", 14}});
-        progress.apply({{"event", "rehearsal"}, {"predicted_step_seconds", 1}, {"step_seconds", 6}});
+        progress.apply({RunStarted{4, 14}});
+        progress.apply({Rehearsed{.predictedStepSeconds = 1, .stepSeconds = 6}});
         QCOMPARE(progress.secondsLeft().value(), 60.0);
-        progress.apply({{"event", "step"}, {"step", 5}, {"seconds", 2}});
+        progress.apply({StepFinished{.step = 5, .seconds = 2}});
         QCOMPARE(progress.secondsLeft().value(), 18.0);
-        progress.apply({{"event", "started"}, {"from_step", 5}, {"steps", 14}});
+        progress.apply({RunStarted{5, 14}});
         QVERIFY(!progress.secondsLeft());
+    }
+
+    void theEnginesWordOnTheMediumGoesBeforeAGuessFromTheSettings() {
+        const Scratch scratch;
+        WrittenJob job(scratch / "job", 10);
+        JobMonitor monitor(m_host, job.folder().root());
+        QCOMPARE(monitor.medium(), Medium::Video);
+        job.write("started", {{"medium", "voice"}});
+        monitor.poll();
+        QCOMPARE(monitor.medium(), Medium::Voice);
+    }
+
+    void aFailureIsOfferedTheRemedyOfItsCategory_data() {
+        using enum Remedy::Kind;
+        QTest::addColumn<Remedy::Kind>("kind");
+        for (const char* code : {"text_encoding_unknown", "held_out_takes_all", "no_bucket_keeps", "list_unknown",
+                                 "texts_too_large", "splits_damaged", "dataset_missing"})
+            QTest::newRow(code) << ShowDataset;
+        for (const char* code : {"disk_too_small", "write_failed"}) QTest::newRow(code) << FreeSpace;
+        for (const char* code : {"loss_stays_not_finite", "rank_stalled"}) QTest::newRow(code) << Resume;
+        for (const char* code : {"out_of_memory_at_leanest", "captions_expected", "from_the_future"})
+            QTest::newRow(code) << EditCopy;
+    }
+
+    void aFailureIsOfferedTheRemedyOfItsCategory() {
+        QFETCH(Remedy::Kind, kind);
+        Scratch scratch;
+        WrittenJob job(scratch / "job", 10);
+        scratch.write("job/job.toml", "train.learning_rate = 0.5");
+        const Json faster{{"settings", {{"parallel.stage", 0}}}, {"reason", Message{"plan.faster_without"}}};
+        job.write("plan", {{"fits", true}, {"advice", Json::array({faster})}});
+        QCOMPARE(remedyForFailure(JobMonitor(m_host, job.folder().root()), {QTest::currentDataTag()}).value().kind,
+                 kind);
     }
 
     void anEngineThatEndsBeforeItsRunIsAFailure_data() {
@@ -106,11 +137,11 @@ private Q_SLOTS:
         job.start(0);
         job.write("stopped", {{"step", 0}});
         job.die();
-        JobMonitor monitor(job.folder().root());
+        JobMonitor monitor(m_host, job.folder().root());
         monitor.launch();
         QTRY_COMPARE_WITH_TIMEOUT(monitor.status(), JobStatus::Failed, kPatience);
         QCOMPARE(monitor.progress().error.value().code, code.toStdString());
-        QCOMPARE(JobMonitor(job.folder().root()).progress().error.value().code, code.toStdString());
+        QCOMPARE(JobMonitor(m_host, job.folder().root()).progress().error.value().code, code.toStdString());
     }
 
     void aLongRunIsReadInSlicesAndAHalfWrittenLineWaitsForItsEnd() {
@@ -122,11 +153,11 @@ private Q_SLOTS:
         std::ofstream events(job.folder().events(), std::ios::app);
         // NOLINTNEXTLINE(modernize-raw-string-literal): moc misreads a raw string with an odd number of quotes.
         events << "{\"event\": \"step\", \"st" << std::flush;
-        JobMonitor monitor(job.folder().root());
+        JobMonitor monitor(m_host, job.folder().root());
         QCOMPARE(monitor.status(), JobStatus::Loading);
         QTRY_COMPARE_WITH_TIMEOUT(monitor.status(), JobStatus::Interrupted, kPatience);
         QCOMPARE(monitor.progress().step, 3000);
-        events << "ep\": 3001}\n" << std::flush;
+        events << "ep\": 3001, \"loss\": 1}\n" << std::flush;
         monitor.poll();
         QCOMPARE(monitor.progress().step, 3001);
     }
@@ -142,7 +173,7 @@ private Q_SLOTS:
         QCOMPARE(::mknod((scratch / "systemd/private").c_str(), S_IFSOCK | S_IRUSR, 0), 0);
         const ScopedVariable runtime("XDG_RUNTIME_DIR", scratch.path().c_str());
         const ScopedVariable path("PATH", (scratch.path().string() + ":/usr/bin:/bin").c_str());
-        JobMonitor(WrittenJob(scratch / "job", 10).folder().root()).launch();
+        JobMonitor(m_host, WrittenJob(scratch / "job", 10).folder().root()).launch();
         QTRY_VERIFY_WITH_TIMEOUT(fs::exists(engine.file("scope")), kPatience);
         QCOMPARE(readFile(engine.file("scope")), "own\n");
     }
@@ -151,7 +182,7 @@ private Q_SLOTS:
         const Scratch scratch;
         const ScopedVariable engine("DANLU_CLI", (scratch / "absent").c_str());
         const WrittenJob job(scratch / "job", 10);
-        JobMonitor monitor(job.folder().root());
+        JobMonitor monitor(m_host, job.folder().root());
         QVERIFY_THROWS_EXCEPTION(Error, monitor.launch());
         QCOMPARE(monitor.status(), JobStatus::NotStarted);
     }

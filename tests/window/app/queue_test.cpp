@@ -1,6 +1,7 @@
 #include <QDBusConnection>
 #include <QDBusMessage>
 #include <QDBusVirtualObject>
+#include <QProcess>
 #include <QScopeGuard>
 #include <QTest>
 #include <span>
@@ -64,7 +65,7 @@ private Q_SLOTS:
                     used << (rank.kind == RankDevice::Kind::Cpu ? "cpu" : rank.selector.c_str());
                 return used;
             };
-            const auto answer = hasGpus ? +[] { return true; } : +[] { return false; };
+            const auto answer = [hasGpus] { return hasGpus; };
             for (const std::string& first : std::span(choices).first(hasGpus ? choices.size() : 4)) {
                 for (const std::string& second : std::span(choices).first(hasGpus ? choices.size() : 4)) {
                     QVERIFY2(shareDevices(first, second, answer) == usedBy(first).intersects(usedBy(second)),
@@ -101,7 +102,7 @@ private Q_SLOTS:
         const ScriptedEngine engine("if [ $1 = sample ]; then exec sleep 600; fi" + kEngine);
         Session session;
         Workspace other;
-        const JobMonitor tried(scratch.write("tried/job.toml", "[parallel]\ndevices = '0'").parent_path());
+        const JobMonitor tried(other.host, scratch.write("tried/job.toml", "[parallel]\ndevices = '0'").parent_path());
         other.trials.make(tried, {0, "a cat"});
         const fs::path waiting = submit(session.workspace(), scratch, "waiting", "0");
         QVERIFY(isActive(status(session.workspace(), submit(session.workspace(), scratch, "beside", "1"))));

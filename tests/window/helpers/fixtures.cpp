@@ -10,6 +10,7 @@
 #include <QMimeData>
 #include <QPlainTextEdit>
 #include <QTest>
+#include <fstream>
 
 #include "app/format.h"
 #include "dataset/media/video_writer.h"
@@ -36,7 +37,11 @@ void answerNext(const std::function<void(Dialog&)>& fill) {
 WrittenJob::WrittenJob(const fs::path& root, int totalSteps) : m_folder(root), m_totalSteps(totalSteps) {
     makeFolder(m_folder.previews());
     writeFileAtomically(m_folder.jobFile(), "[model]\npath = 'starter'\n[train]\nmethod = 'lora'\n");
-    m_log.emplace(m_folder.events(), nullptr);
+}
+
+void WrittenJob::write(const std::string& event, Json fields) {
+    fields.update({{"event", event}, {"time", eventTime()}});
+    std::ofstream(m_folder.events(), std::ios::app) << toLine(fields) << '\n';
 }
 
 void WrittenJob::start(int fromStep) {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include "app/jobs/job_files.h"
 #include "job/job_folder.h"
-#include "protocol/event_log.h"
 #include "support/environment.h"
 #include "support/scratch.h"
 #include "ui/shell/main_window.h"
@@ -25,7 +25,8 @@ public:
     void step(int step, const Json& loss);
     /// A clip of one grey `level`.
     void preview(int step, int promptIndex, std::uint8_t level);
-    void write(const std::string& event, const Json& fields) { m_log->write(event, fields); }
+    /// Takes the line as it is in the file, so that the window's reading of it is tested too.
+    void write(const std::string& event, Json fields);
     void die() { m_lock.reset(); }
 
     [[nodiscard]] const JobFolder& folder() const { return m_folder; }
@@ -34,7 +35,6 @@ private:
     JobFolder m_folder;
     int m_totalSteps;
     std::optional<JobLock> m_lock;
-    std::optional<EventLog> m_log;
 };
 
 /// Puts a shell script in the place of danlu-cli, for answers that the real one cannot be made to give on cue.

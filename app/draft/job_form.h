@@ -1,0 +1,107 @@
+#pragma once
+
+#include <QObject>
+#include <QTemporaryDir>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "job/job_file.h"
+#include "job/medium.h"
+
+namespace danlu {
+
+/// What the user has chosen and typed for a new job. It checks each value by itself, and never asks the engine.
+class JobForm : public QObject {
+    Q_OBJECT
+
+public:
+    /// Where a branch goes on from.
+    struct Origin {
+        fs::path checkpoint;
+        int step = 0;
+        fs::path model;
+    };
+    /// Is handed work that may take long, and returns when that is done.
+    using Runner = std::function<void(const std::function<void()>& work)>;
+
+    explicit JobForm(fs::path jobsFolder);
+
+    void clear();
+    /// As clear, and with the commonest goal.
+    void startOver();
+    /// Starts from a job's values by dotted key. A folder that is taken gets a number.
+    void load(Json values);
+    /// The same, and training will go on from that job's checkpoint. From the job's last step, it trains as long again.
+    void branch(Json values, const fs::path& checkpoint, int step, bool isLast);
+    /// As load, but the model and the dataset stay unless the values name others.
+    void loadImported(Json values);
+
+    /// Sets several keys, as advice or an alternative gives them.
+    void apply(const Json& values);
+    /// The same, for keys that hold only for the dataset that is chosen now.
+    void applyToDataset(const Json& values);
+    /// Takes a goal, or an empty one for none. A model of another medium is dropped.
+    void chooseGoal(const std::string& goal);
+    /// Takes a name from the catalogue, downloaded or not.
+    void chooseRelease(const std::string& name);
+    /// These take a path, or "starter"; an empty one takes the choice back.
+    void chooseModel(const fs::path& path);
+    void chooseData(const fs::path& path);
+    /// The job's folder will be `name` inside `jobsFolder`. Without a name, it is named after the dataset.
+    void chooseOutput(const fs::path& jobsFolder, const QString& name);
+    /// Sets a key from text as typed: a list has one entry a line, and empty text leaves the key to Danlu.
+    void enter(const std::string& key, const QString& text);
+    /// Drops the keys that mean nothing to that medium, and makes the goal suit it.
+    void adopt(Medium medium);
+
+    [[nodiscard]] const JobFile& job() const { return m_job; }
+    [[nodiscard]] QString entered(const std::string& key) const;
+    [[nodiscard]] bool fixes(const std::string& key) const { return m_job.has(key); }
+    /// Why the text entered for `key` was refused.
+    [[nodiscard]] std::optional<Message> refusal(const std::string& key) const;
+    [[nodiscard]] const std::map<std::string, Message>& refusals() const { return m_refusals; }
+    [[nodiscard]] fs::path path(const std::string& key) const;
+    [[nodiscard]] const fs::path& jobsFolder() const { return m_jobsFolder; }
+    [[nodiscard]] const QString& typedName() const { return m_name; }
+    /// The model's, once that is known, and until then the goal's. The job holds no key of another.
+    [[nodiscard]] Medium medium() const { return m_medium; }
+    /// Nothing while another model is chosen than the checkpoint's.
+    [[nodiscard]] std::optional<Origin> origin() const;
+    [[nodiscard]] std::string devices() const;
+    /// Whether the devices are only described, as in "2x48GiB": good for a plan, but not for training.
+    [[nodiscard]] bool isWhatIf() const;
+
+    /// Makes the job folder with its job.toml, and returns it. Copying a branch's checkpoint to another disk takes
+    /// long, so `run`, if given, is handed that work. Throws Error.
+    [[nodiscard]] fs::path write(const Runner& run = {}) const;
+
+Q_SIGNALS:
+    void changed();
+    /// A key of [model] was set, even if to the same value. It comes before `changed`.
+    void modelChosen();
+    /// The same for `data.path`. It comes after `changed`.
+    void dataChosen();
+    /// Everything was taken back.
+    void cleared();
+
+private:
+    void setPath(const std::string& key, const fs::path& path);
+    void forget(const std::string& key);
+    void placeOutput();
+    void announceModel();
+
+    JobFile m_job;
+    Medium m_medium{};
+    std::map<std::string, QString> m_entered;
+    std::map<std::string, Message> m_refusals;
+    std::set<std::string> m_datasetKeys;
+    fs::path m_jobsFolder;
+    QString m_name;
+    std::optional<Origin> m_origin;
+    /// Relative paths start here, where no folder named "starter" can hide the built-in dataset.
+    QTemporaryDir m_emptyFolder;
+};
+
+}  // namespace danlu

@@ -1,0 +1,59 @@
+#include "app/draft/next_jobs.h"
+
+#include "app/jobs/job_files.h"
+#include "app/media.h"
+#include "app/preferences/language.h"
+
+namespace danlu {
+namespace {
+
+/// The result's own folder stays as it is when the job trains more, as export/ does not.
+fs::path newestResultOf(const JobFolder& folder) {
+    const std::vector<JobResult> results = Ledger::resultsOf(folder);
+    return !results.empty() && isTaken(results.back().folder) ? results.back().folder : folder.exported();
+}
+
+}  // namespace
+
+void loadClone(JobForm& form, const JobMonitor& job) {
+    form.load(job.settings());
+}
+
+void loadBranch(JobForm& form, const JobMonitor& job, int step) {
+    Json values = job.settings();
+    values["output"] = job.folder().root().string() + "-from-" + (step > 0 ? std::to_string(step) : "average");
+    const fs::path weights = weightsAt(job.folder(), step, job.progress().exportedSteps);
+    if (canResumeFrom(weights)) return form.branch(values, weights, step, step >= job.progress().totalSteps);
+
+    if (const std::vector<fs::path> adapters = CheckpointFolder(weights).adapters(); adapters.empty()) {
+        // A whole model brings its own transformers.
+        for (const char* key : {"train.initial_lora", "model.components.transformer", "model.components.transformer_2"})
+            values.erase(key);
+        values["model.path"] = weights.string();
+    } else {
+        values["train.initial_lora"] = (adapters.size() == 1 ? adapters.front() : weights).string();
+        // The LoRAs of an average lie side by side.
+        if (const auto results = resultsByStep(job.folder()); step < 0 && results.contains(step))
+            values["train.lora_rank"] = values.value("train.lora_rank", 1) * std::ssize(results.at(step).steps);
+    }
+    form.load(values);
+}
+
+std::optional<FollowUp> followUpOf(const JobMonitor& job) {
+    // A speech model's language model learns how someone speaks, and then its flow model learns how they sound.
+    if (job.status() != JobStatus::Finished || job.setting("train.part") != "llm") return std::nullopt;
+    Json values{{"goal", usualGoal(job.medium())},
+                {"train.part", "flow"},
+                {"model.path", newestResultOf(job.folder()).string()},
+                {"output", job.folder().root().string() + "-flow"}};
+    // The other settings were filled in for the language model.
+    for (const auto& [key, value] : job.settings().items()) {
+        const bool isAboutPreviews =
+            key == "preview.prompts" || key == "preview.speaker" || key.starts_with("preview.reference");
+        if (key.starts_with("data.") || key == "parallel.devices" || isAboutPreviews) values[key] = value;
+    }
+    return FollowUp{Tr::tr("Train the timbre next..."),
+                    Tr::tr("Starts a second job from this result, which trains its flow model."), values};
+}
+
+}  // namespace danlu

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <QMap>
+#include <QStringList>
+#include <functional>
+#include <optional>
+
+#include "job/job_file.h"
+
+namespace danlu {
+
+/// A command of danlu-cli. The host adds --json.
+struct EngineCall {
+    QString command;
+    QStringList arguments;
+    /// A job that has no file yet. The host stores it where the engine can read it, and names it before the arguments.
+    std::optional<JobFile> job;
+    /// Added to the host's own environment.
+    QMap<QString, QString> environment;
+    /// For a command that holds a lock or scratch files. It is asked to stop and waited for, where others are killed.
+    bool needsTimeToStop = false;
+};
+
+/// How a command ended. A plan that does not fit has both a report and an error.
+template <class Report>
+struct EngineAnswer {
+    std::optional<Report> report;
+    std::optional<Message> error;
+};
+
+/// Either function may destroy the process.
+struct EngineListener {
+    /// Takes each JSON object as it is printed. It may be left empty.
+    std::function<void(const Json& object)> printed;
+    /// Takes the last object that was no event, with its "error" taken out. If there was none, the error says why.
+    std::function<void(const EngineAnswer<Json>& answer)> ended;
+};
+
+/// A command that is running. Destroying this ends the command, and nothing more is heard of it.
+class EngineProcess {
+public:
+    EngineProcess() = default;
+    virtual ~EngineProcess() = default;
+    EngineProcess(const EngineProcess&) = delete;
+    EngineProcess& operator=(const EngineProcess&) = delete;
+
+    /// Sends one line to its standard input.
+    virtual void write(const Json& line) = 0;
+};
+
+}  // namespace danlu
