@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "models/catalogue.h"
-#include "protocol/event_log.h"
+#include "protocol/events.h"
 
 namespace danlu::cli {
 namespace {
@@ -67,9 +67,7 @@ public:
         m_console->transfer(m_console->text({"phase.download"}), progress.doneBytes, m_total,
                             formatBytes(std::llround(m_speed)) + "/s");
         if (!m_printsEvents) return;
-        m_console->object(stampEvent(
-            "progress",
-            {{"phase", "download"}, {"done", progress.doneBytes}, {"total", m_total}, {"bytes_per_second", m_speed}}));
+        m_console->object(TimedEvent{PhaseProgress{"download", progress.doneBytes, m_total, m_speed}, eventTime()});
     }
 
 private:

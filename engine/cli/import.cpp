@@ -7,17 +7,22 @@
 #include "base/text_files.h"
 #include "cli/commands.h"
 #include "hardware/machine.h"
+#include "protocol/command_reports.h"
 
 namespace danlu::cli {
 namespace {
 
-std::vector<Message> remarksOn(const ImportedSetup& setup) {
-    std::vector<Message> remarks{Message{"import.read", {{"format", setup.format}}}};
-    std::ranges::copy(setup.notes, std::back_inserter(remarks));
-    if (!setup.missing.empty()) remarks.push_back(Message{"import.missing", {{"keys", setup.missing}}});
-    for (const auto& [names, reason] : setup.omitted) {
-        remarks.push_back(Message{"import.omitted", {{"names", names}, {"reason", reason}}});
-    }
+ImportReport importReportOf(const ImportedSetup& setup) {
+    ImportReport report{setup.format, setup.job.values(), setup.notes, setup.missing};
+    for (const auto& [names, reason] : setup.omitted) report.omitted.push_back({names, reason});
+    return report;
+}
+
+std::vector<Message> remarksOn(const ImportReport& report) {
+    std::vector<Message> remarks{Message{"import.read", {{"format", report.format}}}};
+    std::ranges::copy(report.notes, std::back_inserter(remarks));
+    if (!report.missing.empty()) remarks.push_back(Message{"import.missing", {{"keys", report.missing}}});
+    for (const OmittedOptions& omitted : report.omitted) remarks.push_back(omitted.asNote());
     return remarks;
 }
 
@@ -35,29 +40,23 @@ int importCommand(Console& console, const ImportArguments& arguments) {
     };
     const ImportedSetup setup = importSetup(
         {arguments.file, [](const fs::path& file) { return readText(file, kLargestSetupFile); }, countGpus});
+    ImportReport report = importReportOf(setup);
     std::string comments;
-    for (const Message& remark : remarksOn(setup)) comments += asComment(console.text(remark));
+    for (const Message& remark : remarksOn(report)) comments += asComment(console.text(remark));
     const std::string text = comments + "\n" + setup.job.toToml();
 
-    Json report{{"format", setup.format},
-                {"job", setup.job.values()},
-                {"notes", setup.notes},
-                {"missing", setup.missing},
-                {"omitted", Json::array()}};
-    for (const auto& [names, reason] : setup.omitted)
-        report["omitted"].push_back({{"names", names}, {"reason", reason}});
     if (arguments.output.empty()) {
         std::istringstream lines(text);
         for (std::string line; std::getline(lines, line);) console.line(line);
     } else {
         const fs::path output = fs::absolute(arguments.output);
-        report["path"] = output.string();
+        report.path = output;
         if (std::error_code ignored; fs::exists(output, ignored)) {
             throw InputError("import_output_exists", {{"path", output.string()}});
         }
         makeFolder(output.parent_path());
         writeFileAtomically(output, text);
-        for (const Message& remark : remarksOn(setup)) console.say(remark);
+        for (const Message& remark : remarksOn(report)) console.say(remark);
         console.say(Message{"import.written", {{"path", output.string()}}});
     }
     console.object(report);

@@ -9,12 +9,6 @@
 
 namespace danlu {
 
-Json stampEvent(const std::string& name, Json fields) {
-    fields["event"] = name;
-    fields["time"] = eventTime();
-    return fields;
-}
-
 EventLog::EventLog(const fs::path& file, Listener listener)
     : m_listener(std::move(listener)),
       m_descriptor(::open(file.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
@@ -29,20 +23,12 @@ EventLog::~EventLog() {
     ::close(m_descriptor);
 }
 
-void EventLog::write(const std::string& name, Json fields) {
-    const std::scoped_lock lock(m_mutex);
-    append(stampEvent(name, std::move(fields)));
-}
-
 void EventLog::write(JobEvent event) {
     const std::scoped_lock lock(m_mutex);
-    append(TimedEvent{std::move(event), eventTime()});
-}
-
-void EventLog::append(const Json& event) {
-    const std::string line = (m_insideLine ? "\n" : "") + toLine(event) + "\n";
+    const Json written = TimedEvent{std::move(event), eventTime()};
+    const std::string line = (m_insideLine ? "\n" : "") + toLine(written) + "\n";
     m_insideLine = ::write(m_descriptor, line.data(), line.size()) != std::ssize(line);
-    if (m_listener) m_listener(event);
+    if (m_listener) m_listener(written);
 }
 
 std::vector<Json> EventReader::readNew(std::int64_t mostBytes) {

@@ -12,9 +12,6 @@
 
 namespace danlu {
 
-/// Adds "event" and "time" (seconds since 1970) to the object `fields`.
-Json stampEvent(const std::string& name, Json fields);
-
 /// Appends to events.jsonl. Safe to call from any thread.
 class EventLog {
 public:
@@ -28,11 +25,8 @@ public:
 
     /// A full disk loses the line, not the run.
     void write(JobEvent event);
-    void write(const std::string& name, Json fields);
 
 private:
-    void append(const Json& event);
-
     std::mutex m_mutex;
     Listener m_listener;
     int m_descriptor = -1;

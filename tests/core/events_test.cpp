@@ -28,20 +28,22 @@ private Q_SLOTS:
         std::vector<Json> heard;
         EventLog log(folder / "events.jsonl", [&](const Json& event) { heard.push_back(event); });
         const qint64 before = QDateTime::currentSecsSinceEpoch();
-        log.write("started", {{"from_step", 0}});
+        log.write(RunStarted());
         QVERIFY(reader.readNew() == heard);
         QVERIFY(heard.at(0).value("time", qint64{0}) >= before);
-        log.write("step", {{"step", 1}});
+        log.write(StepFinished{1});
         QCOMPARE(namesOf(reader.readNew()), "step;");
         QVERIFY(reader.readNew().empty());
     }
 
     void oddValuesStillMakeOneLineOfJson() {
         const Scratch folder;
-        EventLog(folder / "events.jsonl", {}).write("step", {{"loss", qQNaN()}, {"path", "a\nb\xFF"}});
-        const Json event = EventReader(folder / "events.jsonl").readNew().at(0);
-        QVERIFY(event.at("loss").is_null());
-        QCOMPARE(event.value("path", ""), "a\nb\uFFFD");
+        EventLog log(folder / "events.jsonl", {});
+        log.write(StepFinished{.loss = qQNaN()});
+        log.write(CheckpointSaved{.path = "a\nb\xFF"});
+        const std::vector<Json> events = EventReader(folder / "events.jsonl").readNew();
+        QVERIFY(events.at(0).at("loss").is_null());
+        QCOMPARE(events.at(1).value("path", ""), "a\nb\uFFFD");
     }
 
     void halfALineWaitsForItsEnd() {
@@ -56,7 +58,7 @@ private Q_SLOTS:
     void aKilledRunsHalfLineDoesNotSwallowTheNextEvent() {
         Scratch folder;
         const fs::path file = folder.write("events.jsonl", "{\"event\":\"step\"}\n{\"event\":\"st");
-        EventLog(file, {}).write("started", Json::object());
+        EventLog(file, {}).write(RunStarted());
         QCOMPARE(namesOf(EventReader(file).readNew()), "step;started;");
     }
 
@@ -74,7 +76,7 @@ private Q_SLOTS:
         std::vector<std::jthread> ranks(4);
         for (std::jthread& rank : ranks) {
             rank = std::jthread([&] {
-                for (int step = 0; step < 100; ++step) log.write("step", {{"step", step}});
+                for (int step = 0; step < 100; ++step) log.write(StepFinished{step});
             });
         }
         ranks.clear();
@@ -83,7 +85,7 @@ private Q_SLOTS:
 
     void aFullDiskLosesTheLineButNotTheRun() {
         int heard = 0;
-        EventLog("/dev/full", [&](const Json&) { ++heard; }).write("step", Json::object());
+        EventLog("/dev/full", [&](const Json&) { ++heard; }).write(StepFinished());
         QCOMPARE(heard, 1);
     }
 
