@@ -82,6 +82,8 @@ public:
     [[nodiscard]] int usableCount() const { return m_summary.usable; }
     /// Whether the items are as the files and the job now make them.
     [[nodiscard]] bool isSettled() const { return m_isCurrent && !m_scan.running && !m_tokens.isBusy(); }
+    /// Whether a scan is still at work, even one whose result is no longer wanted.
+    [[nodiscard]] bool isReadingFiles() const { return m_scanner.isBusy(); }
     /// A file whose encoding is not certain, or an empty path.
     [[nodiscard]] fs::path firstUndecodedFile() const;
     /// An item's path from the dataset's folder, and its place in that file.

@@ -18,6 +18,8 @@ public:
 
     void start(std::function<void(const Background::Task&)> work);
     void cancel();
+    /// Cancelled work counts until it has noticed.
+    [[nodiscard]] bool isBusy() const { return m_pool.activeThreadCount() > 0; }
 
 private:
     std::stop_source m_stop;

@@ -155,7 +155,9 @@ private Q_SLOTS:
         QCOMPARE(session.text("bucket-chart"), "96 × 48 × 33: 1\n96 × 48 × 5: 1");
         QVERIFY(session.text("duration-chart").contains("Under 1 s: 1\n1 to 2 s: 0\n2 to 3 s: 1"));
         QWidget& chart = session.find("bucket-chart");
-        QTest::qWait(50);
+        // The bars have their places once the chart has been laid out and drawn.
+        QCoreApplication::processEvents();
+        QVERIFY(!chart.grab().isNull());
         QTest::mouseClick(&chart, Qt::LeftButton, {}, {chart.width() / 2, chart.height() / 4});
         QCOMPARE(listed(session), "a");
     }
@@ -350,7 +352,8 @@ private Q_SLOTS:
         Session session;
         session.drop(folder.path());
         open(session, folder / "absent");
-        QTest::qWait(300);
+        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().dataset.isReadingFiles(), kPatience);
+        QCoreApplication::processEvents();
         QVERIFY(session.text("dataset-error").contains("absent"));
         QVERIFY(session.workspace().dataset.items().empty());
     }
