@@ -14,7 +14,8 @@ Medium mediumOfGoal(const std::string& goal);
 std::string usualGoal(Medium medium);
 /// The format, with its dot, in which the window asks the engine for a trial. It is one that the window can show.
 const char* trialExtensionOf(Medium medium);
-/// From a job's values by dotted key. The engine fills in some keys that only its medium has.
+/// Infers it from a job's values by dotted key, some of which only one medium has. This is for a job that has not
+/// started yet, or whose `started` event is from the first release, which did not name the medium.
 Medium mediumOfJob(const Json& values);
 
 }  // namespace danlu

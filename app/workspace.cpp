@@ -2,7 +2,7 @@
 
 namespace danlu {
 
-Workspace::Workspace() {
+Workspace::Workspace(SoundDevice::Opener openSound) : sound(std::move(openSound)) {
     // A download may have brought the tokenizer that a dataset's captions wait for.
     for (DatasetModel* each : {&draft.dataset(), &dataset})
         QObject::connect(&models, &ModelLibrary::downloaded, &each->tokens(), &TokenCounter::retry);

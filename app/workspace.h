@@ -7,18 +7,20 @@
 #include "app/jobs/exports.h"
 #include "app/jobs/trials.h"
 #include "app/model_library.h"
+#include "app/playback/sound_device.h"
 #include "app/preferences/preferences.h"
 
 namespace danlu {
 
 /// All of the window's state. Pages only show it, so they can be dropped and built again in another language.
 struct Workspace {
-    Workspace();
+    explicit Workspace(SoundDevice::Opener openSound = openDefaultOutput);
 
     /// Makes the draft's job folder, starts or queues the job, and empties the draft. Returns the folder. Throws Error.
     fs::path submitDraft(const JobForm::Runner& run);
 
     LocalHost host;
+    SoundDevice sound;
     Preferences preferences;
     JobHistory history{host, historyFile()};
     JobQueue queue{history, queueLockFile()};

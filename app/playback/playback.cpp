@@ -1,7 +1,5 @@
 #include "app/playback/playback.h"
 
-#include <QPointer>
-
 #include "base/error.h"
 
 namespace danlu {
@@ -10,14 +8,9 @@ namespace {
 /// Hours of sound play in little memory, at the price of a short gap this often.
 constexpr double kPieceSeconds = 60;
 
-QPointer<Playback>& latestPlayback() {
-    static QPointer<Playback> latest;
-    return latest;
-}
-
 }  // namespace
 
-Playback::Playback() {
+Playback::Playback(SoundDevice& device) : m_device(device) {
     m_timer.setInterval(30);
     connect(&m_timer, &QTimer::timeout, this, &Playback::follow);
 }
@@ -30,7 +23,7 @@ void Playback::setRange(SoundRange range) {
 
 void Playback::play() {
     if (m_isPlaying || m_range.file.empty()) return;
-    if (Playback* other = std::exchange(latestPlayback(), this)) other->pause();
+    m_device.handTo(*this);
     m_isPlaying = true;
     m_problem.reset();
     fetch();
@@ -61,7 +54,7 @@ void Playback::fetch() {
             const auto sound = std::make_shared<Sound>(decodeSound(range.file, range.startSeconds + from, wanted));
             task.post([this, sound] {
                 m_pieceSeconds = sound->seconds();
-                m_output = SoundOutput::open(std::move(*sound));
+                m_output = m_device.open(std::move(*sound));
                 m_output ? m_timer.start() : stop(Message{"sound_device_missing"});
             });
         } catch (const std::exception& error) {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "app/background.h"
-#include "app/playback/sound_output.h"
+#include "app/playback/sound_device.h"
 #include "dataset/sound/sound_picture.h"
 
 namespace danlu {
@@ -14,7 +14,8 @@ class Playback : public QObject {
     Q_OBJECT
 
 public:
-    Playback();
+    /// The device must outlive it.
+    explicit Playback(SoundDevice& device);
 
     /// Stops, and goes to the start.
     void setRange(SoundRange range);
@@ -36,6 +37,7 @@ private:
     void follow();
     void stop(std::optional<Message> problem);
 
+    SoundDevice& m_device;
     SoundRange m_range;
     bool m_isPlaying = false;
     double m_position = 0;

@@ -10,11 +10,6 @@
 namespace danlu {
 namespace {
 
-SoundOutput::Opener& standInOpener() {
-    static SoundOutput::Opener opener;
-    return opener;
-}
-
 class DeviceOutput : public SoundOutput {
 public:
     DeviceOutput(const QAudioDevice& device, const QAudioFormat& format, const Sound& sound)
@@ -56,8 +51,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<SoundOutput> SoundOutput::open(Sound sound) {
-    if (standInOpener()) return standInOpener()(std::move(sound));
+std::unique_ptr<SoundOutput> openDefaultOutput(Sound sound) {
     const QAudioDevice device = QMediaDevices::defaultAudioOutput();
     if (device.isNull()) return nullptr;
     QAudioFormat format;
@@ -71,10 +65,6 @@ std::unique_ptr<SoundOutput> SoundOutput::open(Sound sound) {
     if (!format.isValid()) return nullptr;
     auto output = std::make_unique<DeviceOutput>(device, format, atRate(std::move(sound), format.sampleRate()));
     return output->hasFailed() ? nullptr : std::move(output);
-}
-
-void SoundOutput::setOpener(Opener opener) {
-    standInOpener() = std::move(opener);
 }
 
 }  // namespace danlu

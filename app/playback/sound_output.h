@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "dataset/sound/sound.h"
@@ -10,14 +9,6 @@ namespace danlu {
 /// One sound on its way to the loudspeakers, until this is destroyed.
 class SoundOutput {
 public:
-    using Opener = std::function<std::unique_ptr<SoundOutput>(Sound sound)>;
-
-    /// Starts to play on the desktop's default device. Null if there is none that works. This is the window's only use
-    /// of Qt Multimedia, which connects to the sound server then and no earlier.
-    static std::unique_ptr<SoundOutput> open(Sound sound);
-    /// Lets a test stand in for the device. An empty one brings the real device back.
-    static void setOpener(Opener opener);
-
     SoundOutput() = default;
     virtual ~SoundOutput() = default;
     SoundOutput(const SoundOutput&) = delete;
@@ -29,5 +20,9 @@ public:
     /// As when the device is unplugged.
     [[nodiscard]] virtual bool hasFailed() const = 0;
 };
+
+/// Starts to play on the desktop's default device. Null if there is none that works. This is the window's only use of
+/// Qt Multimedia, which connects to the sound server then and no earlier.
+std::unique_ptr<SoundOutput> openDefaultOutput(Sound sound);
 
 }  // namespace danlu

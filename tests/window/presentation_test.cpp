@@ -42,8 +42,10 @@ private Q_SLOTS:
     void itsPanelShowsAnItemWithoutTracks() {
         QFETCH_GLOBAL(Medium, medium);
         const DatasetPresentation presentation = presentationOf(medium).dataset;
-        DatasetModel dataset;
-        const std::unique_ptr<ItemView> panel(presentation.makePanel(dataset));
+        LocalHost host;
+        DatasetModel dataset(host);
+        SoundDevice sound([](const Sound&) { return nullptr; });
+        const std::unique_ptr<ItemView> panel(presentation.makePanel(dataset, sound));
         panel->setItem({.path = "unreadable", .examined = true});
         QCOMPARE(panel->findChild<QLabel*>("item-name")->text(), "unreadable");
         QCOMPARE(panel->editor() != nullptr, presentation.captions.has_value());
@@ -55,4 +57,6 @@ const Suite<PresentationTests> kPresentationSuite;
 }  // namespace danlu::test
 
 #include <QFile>
+#include "app/host/local_host.h"
+#include "app/playback/sound_device.h"
 #include "presentation_test.moc"

@@ -72,19 +72,18 @@ class RecordingBrowserTests : public QObject {
         QTest::keyClick(QApplication::focusWidget(), key, modifiers);
     }
 
-    Loudspeaker m_loudspeaker;
-
-private Q_SLOTS:
-    void init() {
-        m_loudspeaker = {};
-        SoundOutput::setOpener([this](Sound sound) {
+    SoundDevice::Opener loudspeaker() {
+        return [this](Sound sound) {
             m_loudspeaker.played.push_back(std::move(sound));
             m_loudspeaker.seconds = 0;
             return std::make_unique<Output>(m_loudspeaker);
-        });
+        };
     }
 
-    void cleanup() { SoundOutput::setOpener({}); }
+    Loudspeaker m_loudspeaker;
+
+private Q_SLOTS:
+    void init() { m_loudspeaker = {}; }
 
     void recordingsAreTotalledAndFilteredAndNothingOfVideoShows() {
         Scratch folder;
@@ -112,7 +111,7 @@ private Q_SLOTS:
     void aLongRecordingIsSplitCheckedAndRestored() {
         Scratch folder;
         addVoices(folder);
-        Session session;
+        Session session(loudspeaker());
         open(session, folder.path());
         session.clickRow("items", 2);
         QVERIFY(session.text("split-offer").contains("over 30 seconds: 1") && session.visible("split-item"));
@@ -183,7 +182,6 @@ private Q_SLOTS:
     }
 
     void withoutASoundDeviceItSaysSoAndGoesOn() {
-        SoundOutput::setOpener([](const Sound&) { return nullptr; });
         Scratch folder;
         addVoices(folder);
         Session session;
@@ -203,8 +201,9 @@ private Q_SLOTS:
     void playersSeekTakeTurnsAndPlayLongSoundsInPieces() {
         const Scratch folder;
         Speech(4000).say(100).write(folder / "a.wav");
-        SoundPlayer first("first");
-        SoundPlayer second("second", SoundPlayer::View::Spectrogram);
+        SoundDevice device(loudspeaker());
+        SoundPlayer first("first", device);
+        SoundPlayer second("second", device, SoundPlayer::View::Spectrogram);
         for (SoundPlayer* player : {&first, &second}) {
             player->setSound(folder / "a.wav");
             player->resize(440, 80);

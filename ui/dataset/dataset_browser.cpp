@@ -40,8 +40,8 @@ Invitation invitationFor(std::optional<Medium> medium) {
 
 }  // namespace
 
-DatasetBrowser::DatasetBrowser(DatasetModel& dataset, std::function<void(const fs::path&)> choose)
-    : m_dataset(dataset), m_choose(std::move(choose)), m_list(new ItemList(dataset)) {
+DatasetBrowser::DatasetBrowser(DatasetModel& dataset, SoundDevice& sound, std::function<void(const fs::path&)> choose)
+    : m_dataset(dataset), m_sound(sound), m_choose(std::move(choose)), m_list(new ItemList(dataset)) {
     m_summary->setObjectName("dataset-summary");
     m_target->setObjectName("dataset-target");
     m_toolbar =
@@ -126,7 +126,7 @@ void DatasetBrowser::fitPanel() {
     if (std::exchange(m_panelMedium, medium) == medium) return;
     delete std::exchange(m_panel, nullptr);
     const DatasetPresentation presentation = presentationOf(medium).dataset;
-    m_panel = presentation.makePanel(m_dataset);
+    m_panel = presentation.makePanel(m_dataset, m_sound);
     m_panel->setMinimumWidth(kNarrowestPanel);
     m_panes->addWidget(m_panel);
     m_panes->setSizes({kPanelWidth, kPanelWidth});

@@ -12,12 +12,13 @@ namespace danlu {
 
 class ItemList;
 class ItemView;
+class SoundDevice;
 
 /// Everything for looking through a dataset and mending it.
 class DatasetBrowser : public QWidget {
 public:
     /// `choose` gets each dataset that the user picks.
-    DatasetBrowser(DatasetModel& dataset, std::function<void(const fs::path&)> choose);
+    DatasetBrowser(DatasetModel& dataset, SoundDevice& sound, std::function<void(const fs::path&)> choose);
 
 private:
     QLayout* buildChoosers(bool prominent);
@@ -30,6 +31,7 @@ private:
     void showItem();
 
     DatasetModel& m_dataset;
+    SoundDevice& m_sound;
     std::function<void(const fs::path&)> m_choose;
     QLabel* m_path = elidedLabel({}, TextRole::Strong);
     QLabel* m_summary = elidedLabel({}, TextRole::Muted);

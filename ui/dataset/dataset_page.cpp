@@ -14,8 +14,10 @@ DatasetPage::DatasetPage(Workspace& workspace, Navigator& navigator) {
         workspace.draft.adoptDataset(workspace.dataset);
         navigator.showWizard(WizardStep::Goal);
     });
-    layOutPage(*this, {row({label(Tr::tr("Dataset"), TextRole::Title), grow(), new CacheStatus, train}),
-                       grow(new DatasetBrowser(dataset, [&dataset](const fs::path& path) { dataset.open(path); }))});
+    layOutPage(
+        *this,
+        {row({label(Tr::tr("Dataset"), TextRole::Title), grow(), new CacheStatus, train}),
+         grow(new DatasetBrowser(dataset, workspace.sound, [&dataset](const fs::path& path) { dataset.open(path); }))});
 
     const auto offerTraining = [&dataset, train] { train->setVisible(dataset.usableCount() > 0); };
     connect(&dataset, &DatasetModel::scanChanged, this, offerTraining);

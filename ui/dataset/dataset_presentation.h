@@ -15,6 +15,7 @@ class QPainter;
 namespace danlu {
 
 class ItemView;
+class SoundDevice;
 
 /// What the browser says while it has no dataset.
 struct Invitation {
@@ -83,7 +84,7 @@ struct DatasetPresentation {
     Invitation invitation;
     /// The line below the dataset's name.
     std::function<QString(const DatasetSummary& summary, const DataSource& source)> describe;
-    std::function<ItemView*(DatasetModel& dataset)> makePanel;
+    std::function<ItemView*(DatasetModel& dataset, SoundDevice& sound)> makePanel;
     QString searchHint;
     TableStyle table;
     /// A medium without these has only the table.

@@ -59,7 +59,7 @@ CheckpointsTab::CheckpointsTab(Workspace& workspace, Navigator& navigator, const
                 m_result, grow(sides, 3)},
                space::kMedium);
     if (const PreviewPresentation previews = presentationOf(job.medium()).previews; previews.hasReference) {
-        m_reference = previews.makeView("reference");
+        m_reference = previews.makeView("reference", m_workspace.sound);
         m_reference->setTitle(Tr::tr("Reference"), TextRole::Muted);
         content->addWidget(m_reference, 2);
     }
@@ -85,7 +85,7 @@ QLayout* CheckpointsTab::buildSide(Side& side, const char* name, const char* pla
     side.steps->setObjectName(name);
     side.steps->setAccessibleName(Tr::tr("Checkpoint"));
     side.steps->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    side.player = presentationOf(m_job.medium()).previews.makeView(player);
+    side.player = presentationOf(m_job.medium()).previews.makeView(player, m_workspace.sound);
     buildActions(side);
     connect(side.steps, &QComboBox::currentIndexChanged, this, &CheckpointsTab::showClips);
     return column({row({grow(side.steps), side.send, side.more}), grow(side.player)});

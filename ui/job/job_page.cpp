@@ -125,9 +125,9 @@ QWidget* JobPage::buildTabs() {
 
 QWidget* JobPage::buildOverview() {
     QWidget* second = hasAccuracy(*m_job) ? accuracyCard(*m_job) : memoryCard(*m_job);
-    return group(row(
-        {grow(new PreviewPanel(*m_job), 6), grow(column({grow(lossCard(*m_job)), grow(second)}, space::kMedium), 5)},
-        space::kMedium));
+    return group(row({grow(new PreviewPanel(*m_job, m_workspace.sound), 6),
+                      grow(column({grow(lossCard(*m_job)), grow(second)}, space::kMedium), 5)},
+                     space::kMedium));
 }
 
 QWidget* JobPage::buildPreviews() {
@@ -138,7 +138,7 @@ QWidget* JobPage::buildPreviews() {
     followJob(*m_job, change, [this, change] {
         change->setEnabled(m_job->status() != JobStatus::Starting && m_job->status() != JobStatus::Stopping);
     });
-    return card(column({row({grow(hint), change}), grow(previewBoard(*m_job))}), space::kMedium);
+    return card(column({row({grow(hint), change}), grow(previewBoard(*m_job, m_workspace.sound))}), space::kMedium);
 }
 
 JobStatus JobPage::status() const {

@@ -100,13 +100,9 @@ void PreviewGrid::refresh() {
         titles << formatStep(step);
     }
     std::map<Cell, JobProgress::Preview> previews;
-    const fs::path& root = m_job.folder().root();
     for (const auto& [index, byStep] : m_job.progress().previews) {
-        for (const auto& [step, preview] : byStep) {
-            auto& placed = previews[{static_cast<int>(prompts.indexOf(preview.prompt)), columns.at(step)}] = preview;
-            placed.file.path = root / preview.file.path;
-            if (!preview.reference.empty()) placed.reference = root / preview.reference;
-        }
+        for (const auto& [step, preview] : byStep)
+            previews[{static_cast<int>(prompts.indexOf(preview.prompt)), columns.at(step)}] = preview;
     }
     if (previews == m_previews && m_runs == m_job.progress().runs) return;
     m_runs = m_job.progress().runs;
@@ -157,12 +153,12 @@ QImage PreviewGrid::frameAt(const QModelIndex& index) const {
     return clip.frames.at(static_cast<qsizetype>(m_now * clip.fps) % clip.frames.size());
 }
 
-QWidget* previewBoard(const JobMonitor& job) {
+QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound) {
     auto* grid = new PreviewGrid(job);
     const PreviewPresentation presentation = presentationOf(job.medium()).previews;
     if (presentation.isPictorial) return grid;
-    PreviewView* reference = presentation.hasReference ? presentation.makeView("reference") : nullptr;
-    PreviewView* chosen = presentation.makeView("chosen-preview");
+    PreviewView* reference = presentation.hasReference ? presentation.makeView("reference", sound) : nullptr;
+    PreviewView* chosen = presentation.makeView("chosen-preview", sound);
     QBoxLayout* views = row({grow(chosen)}, space::kLarge);
     if (reference != nullptr) {
         reference->setTitle(Tr::tr("Reference"), TextRole::Muted);

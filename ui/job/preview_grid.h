@@ -16,7 +16,7 @@ public:
     /// Null until the cell's clip is decoded.
     [[nodiscard]] QImage frameAt(const QModelIndex& index) const;
     [[nodiscard]] QString textAt(const QModelIndex& index) const;
-    /// With whole paths; empty where the cell has none.
+    /// It is empty where the cell has none.
     [[nodiscard]] JobProgress::Preview previewAt(int row, int column) const;
 
 private:
@@ -36,6 +36,6 @@ private:
 };
 
 /// The grid; and below it, unless previews play in their cells, the chosen one in full.
-QWidget* previewBoard(const JobMonitor& job);
+QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound);
 
 }  // namespace danlu

@@ -53,11 +53,11 @@ private:
 
 }  // namespace
 
-PreviewPanel::PreviewPanel(const JobMonitor& job)
+PreviewPanel::PreviewPanel(const JobMonitor& job, SoundDevice& sound)
     : m_job(job),
       m_presentation(presentationOf(job.medium()).previews),
-      m_first(m_presentation.makeView("first-preview")),
-      m_chosen(m_presentation.makeView("chosen-preview")) {
+      m_first(m_presentation.makeView("first-preview", sound)),
+      m_chosen(m_presentation.makeView("chosen-preview", sound)) {
     const QSize tile = m_presentation.isPictorial ? kPictureTile : kNumberTile;
     m_prompts->setObjectName("prompts");
     m_prompts->setAccessibleName(Tr::tr("Prompt"));
@@ -72,7 +72,7 @@ PreviewPanel::PreviewPanel(const JobMonitor& job)
     m_strip->setFixedHeight(tile.height() + style()->pixelMetric(QStyle::PM_ScrollBarExtent));
     QBoxLayout* views = row({grow(m_first), grow(m_chosen)}, space::kMedium);
     if (m_presentation.hasReference) {
-        m_reference = m_presentation.makeView("reference");
+        m_reference = m_presentation.makeView("reference", sound);
         m_reference->setTitle(Tr::tr("Reference"), TextRole::Muted);
         views->setDirection(QBoxLayout::TopToBottom);
         views->setSpacing(space::kSmall);
@@ -119,12 +119,6 @@ const PreviewPanel::ByStep* PreviewPanel::chosenPreviews() const {
     return found == m_job.progress().previews.end() ? nullptr : &found->second;
 }
 
-ClipFile PreviewPanel::locate(const JobProgress::Preview& preview) const {
-    ClipFile file = preview.file;
-    file.path = m_job.folder().root() / file.path;
-    return file;
-}
-
 void PreviewPanel::listPrompts() {
     const QSignalBlocker quiet(m_prompts);
     for (const auto& [index, byStep] : m_job.progress().previews) {
@@ -149,7 +143,7 @@ void PreviewPanel::listSteps(bool afresh) {
         auto* tile = new QListWidgetItem(QString::number(entry->first), m_strip);
         tile->setData(kStepRole, entry->first);
         if (!m_presentation.isPictorial) continue;
-        loadClip(m_thumbnails, locate(entry->second), kThumbnailSide, 1,
+        loadClip(m_thumbnails, entry->second.file, kThumbnailSide, 1,
                  [tile](const Clip& clip) { tile->setData(kThumbnailRole, clip.frames.value(0)); });
     }
     // The latest stays chosen as new ones come, until the user picks an earlier one.
@@ -167,15 +161,15 @@ void PreviewPanel::showPair() {
     if (m_reference != nullptr) {
         const fs::path& reference = previews->at(step).reference;
         m_reference->setHidden(reference.empty());
-        if (!reference.empty()) m_reference->play({m_job.folder().root() / reference});
+        if (!reference.empty()) m_reference->play({reference});
     }
-    m_first->play(locate(first));
+    m_first->play(first.file);
     m_first->setTitle(formatStep(firstStep), TextRole::Muted);
     if (previews->size() == 1) {
         m_chosen->play({.size = first.file.size});
         m_chosen->setTitle(Tr::tr("The next preview appears here"), TextRole::Muted);
     } else {
-        m_chosen->play(locate(previews->at(step)));
+        m_chosen->play(previews->at(step).file);
         m_chosen->setTitle(formatStep(step), TextRole::Strong);
     }
 }

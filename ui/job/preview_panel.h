@@ -14,13 +14,12 @@ namespace danlu {
 class PreviewPanel : public QWidget {
 public:
     /// The job must outlive the panel.
-    explicit PreviewPanel(const JobMonitor& job);
+    PreviewPanel(const JobMonitor& job, SoundDevice& sound);
 
 private:
     using ByStep = std::map<int, JobProgress::Preview>;
 
     [[nodiscard]] const ByStep* chosenPreviews() const;
-    [[nodiscard]] ClipFile locate(const JobProgress::Preview& preview) const;
     void refresh();
     void listPrompts();
     void listSteps(bool afresh);

@@ -47,7 +47,7 @@ struct PreviewPresentation {
     /// The icon of the page that has no previews yet.
     QString icon;
     /// Makes the view that shows one preview in full.
-    std::function<PreviewView*(const char* name)> makeView;
+    std::function<PreviewView*(const char* name, SoundDevice& sound)> makeView;
     /// Reads a preview for a cell of `size` pixels. `receive` is called at once or later, on the window's thread.
     std::function<void(Background& background, const ClipFile& file, QSize size,
                        std::function<void(const PreviewCell&)> receive)>

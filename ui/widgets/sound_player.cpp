@@ -30,8 +30,8 @@ void drawPlate(QPainter& painter, const QRect& area, int alignment, const QStrin
 
 }  // namespace
 
-SoundPlayer::SoundPlayer(const char* name, View view)
-    : m_view(view), m_button(button("", {}, [this] { togglePlaying(); })) {
+SoundPlayer::SoundPlayer(const char* name, SoundDevice& device, View view)
+    : m_view(view), m_button(button("", {}, [this] { togglePlaying(); })), m_playback(device) {
     setObjectName(name);
     setAccessibleName(Tr::tr("Sound player"));
     setFocusPolicy(Qt::StrongFocus);

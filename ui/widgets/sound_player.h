@@ -14,7 +14,7 @@ class SoundPlayer : public QWidget {
 public:
     enum class View : std::uint8_t { Waveform, Spectrogram };
 
-    explicit SoundPlayer(const char* name, View view = View::Waveform);
+    SoundPlayer(const char* name, SoundDevice& device, View view = View::Waveform);
 
     /// `seconds` of 0 reaches to the file's end. An empty path leaves an empty frame. Nothing happens if it is the
     /// sound that is shown already.

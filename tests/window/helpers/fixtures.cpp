@@ -79,8 +79,9 @@ ScriptedEngine::ScriptedEngine(const std::string& script) : m_variable("DANLU_CL
     fs::permissions(file("engine"), fs::perms::owner_all);
 }
 
-Session::Session()
-    : m_data("XDG_DATA_HOME", (m_home / "data").c_str()),
+Session::Session(SoundDevice::Opener openSound)
+    : m_openSound(std::move(openSound)),
+      m_data("XDG_DATA_HOME", (m_home / "data").c_str()),
       m_config("XDG_CONFIG_HOME", (m_home / "config").c_str()),
       m_runtime("XDG_RUNTIME_DIR", m_home.path().c_str()) {
     Preferences().setLanguage(Language::English);
@@ -94,7 +95,7 @@ void Session::close() {
 
 void Session::reopen() {
     close();
-    m_workspace = std::make_unique<Workspace>();
+    m_workspace = std::make_unique<Workspace>(m_openSound);
     m_window = std::make_unique<MainWindow>(*m_workspace);
     m_window->show();
     if (!QTest::qWaitForWindowExposed(m_window.get())) throw std::runtime_error("The window did not open");

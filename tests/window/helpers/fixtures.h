@@ -53,7 +53,8 @@ private:
 /// The window with a history and preferences of its own, driven as a user would.
 class Session {
 public:
-    Session();
+    /// Without an opener, the window finds no sound device.
+    explicit Session(SoundDevice::Opener openSound = [](const Sound&) { return nullptr; });
 
     void close();
     /// Closes the window and opens it again, as after a restart.
@@ -90,6 +91,7 @@ public:
     void drop(const fs::path& path);
 
 private:
+    SoundDevice::Opener m_openSound;
     Scratch m_home;
     ScopedVariable m_data;
     ScopedVariable m_config;

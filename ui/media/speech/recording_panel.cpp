@@ -23,8 +23,9 @@ QString describeRecording(const DatasetItem& item) {
 
 }  // namespace
 
-RecordingPanel::RecordingPanel(DatasetModel& dataset)
+RecordingPanel::RecordingPanel(DatasetModel& dataset, SoundDevice& sound)
     : m_dataset(dataset),
+      m_player(new SoundPlayer("item-sound", sound)),
       m_views(new SwitchButtons({{"show-waveform", Tr::tr("Waveform")}, {"show-spectrogram", Tr::tr("Spectrogram")}},
                                 [this](int view) { m_player->setView(static_cast<SoundPlayer::View>(view)); })),
       m_editor(new CaptionEditor(

@@ -9,7 +9,7 @@ namespace danlu {
 /// One recording: its sound, its problems and their remedies, and its transcript.
 class RecordingPanel : public ItemView {
 public:
-    explicit RecordingPanel(DatasetModel& dataset);
+    RecordingPanel(DatasetModel& dataset, SoundDevice& sound);
 
     void setItem(const DatasetItem& item) override;
     CaptionEditor* editor() override { return m_editor; }
@@ -21,7 +21,7 @@ private:
 
     DatasetModel& m_dataset;
     DatasetItem m_item;
-    SoundPlayer* m_player = new SoundPlayer("item-sound");
+    SoundPlayer* m_player;
     QWidget* m_views;
     QLabel* m_name = elidedLabel({}, TextRole::Strong);
     QLabel* m_facts = elidedLabel({}, TextRole::Caption);

@@ -14,8 +14,7 @@ namespace {
 
 class SoundView : public FramedView {
 public:
-    explicit SoundView(const char* name, SoundPlayer* player = new SoundPlayer("sound", SoundPlayer::View::Spectrogram))
-        : FramedView(name, player), m_player(player) {}
+    SoundView(const char* name, SoundPlayer* player) : FramedView(name, player), m_player(player) {}
 
 protected:
     void load(const fs::path& file) override { m_player->setSound(file); }
@@ -23,6 +22,10 @@ protected:
 private:
     SoundPlayer* m_player;
 };
+
+PreviewView* makeSoundView(const char* name, SoundDevice& sound) {
+    return new SoundView(name, new SoundPlayer("sound", sound, SoundPlayer::View::Spectrogram));
+}
 
 std::vector<ChartStyle::Bar> speakerBars(const DatasetSummary& summary) {
     std::vector<std::pair<std::string, SpeakerTotal>> speakers(summary.speakers.begin(), summary.speakers.end());
@@ -64,7 +67,7 @@ DatasetPresentation recordingsInBrowser() {
                        .hint = Tr::tr("Give each one its transcript in a .txt file of the same name, or use a Kaldi, "
                                       "LJSpeech or GPT-SoVITS list. Your recordings are never changed.")},
         .describe = describeSpeakers,
-        .makePanel = [](DatasetModel& dataset) { return new RecordingPanel(dataset); },
+        .makePanel = [](DatasetModel& dataset, SoundDevice& sound) { return new RecordingPanel(dataset, sound); },
         .searchHint = Tr::tr("Search names and transcripts"),
         .table = {.columns = {{Name, 132}, {Status, 144}, {Caption, 200}, {Duration, 80}, {Speaker, 88}, {Rate, 104}},
                   .captionTitle = Tr::tr("Transcript"),
@@ -103,7 +106,7 @@ MediumPresentation speechPresentation() {
                    .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),
                    .itemsName = Tr::tr("Recordings")},
         .previews = {.icon = "sound",
-                     .makeView = [](const char* name) { return new SoundView(name); },
+                     .makeView = makeSoundView,
                      .loadCell = loadSpectrogramCell,
                      .hasReference = true,
                      .gridHint = Tr::tr("All previews start from the same seed. Choose one to bring it up below.")},

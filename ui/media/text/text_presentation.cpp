@@ -44,7 +44,7 @@ DatasetPresentation textsInBrowser() {
                            .hint = Tr::tr("Use a chat or Alpaca file in JSON or JSONL, or a folder of .txt files. Your "
                                           "texts are never changed.")},
             .describe = describeTexts,
-            .makePanel = [](DatasetModel& dataset) { return new ConversationPanel(dataset); },
+            .makePanel = [](DatasetModel& dataset, SoundDevice&) { return new ConversationPanel(dataset); },
             .searchHint = Tr::tr("Search the texts"),
             .table = {.columns = {{Name, 132}, {Status, 124}, {Caption, 200}, {Messages, 92}, {Characters, 100}},
                       .captionTitle = Tr::tr("Beginning"),
@@ -68,7 +68,7 @@ MediumPresentation textPresentation() {
                        .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),
                        .itemsName = Tr::tr("Conversations and documents")},
             .previews = {.icon = "clock",
-                         .makeView = [](const char* name) { return new TextView(name); },
+                         .makeView = [](const char* name, SoundDevice&) { return new TextView(name); },
                          .loadCell = loadTextCell,
                          .gridHint = Tr::tr("All previews start from the same seed. Choose one to bring it up below.")},
             .results = {.offersMerging = true, .mayHaveAccuracy = true}};

@@ -40,7 +40,7 @@ DatasetPresentation clipsInBrowser() {
                                       "another trainer. Your clips are never changed."),
                        .offersStarter = true},
         .describe = describeTarget,
-        .makePanel = [](DatasetModel& dataset) { return new ClipPanel(dataset); },
+        .makePanel = [](DatasetModel& dataset, SoundDevice&) { return new ClipPanel(dataset); },
         .searchHint = Tr::tr("Search names and captions"),
         .table = {.columns = {{Name, 132},
                               {Status, 124},
@@ -108,7 +108,7 @@ MediumPresentation videoPresentation() {
                        .describeModel = describeUsualClip,
                        .describeSamples = describeTrainedClips},
             .previews = {.icon = "film",
-                         .makeView = [](const char* name) { return new ClipPlayer(name); },
+                         .makeView = [](const char* name, SoundDevice&) { return new ClipPlayer(name); },
                          .loadCell = loadClipCell,
                          .isPictorial = true,
                          .gridHint = Tr::tr(

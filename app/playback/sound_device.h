@@ -1,0 +1,30 @@
+#pragma once
+
+#include <QPointer>
+#include <functional>
+#include <memory>
+
+#include "app/playback/sound_output.h"
+
+namespace danlu {
+
+class Playback;
+
+/// The loudspeakers, which all of the window's players share.
+class SoundDevice {
+public:
+    /// Starts to play a sound. It gives null if there is no device that works.
+    using Opener = std::function<std::unique_ptr<SoundOutput>(Sound sound)>;
+
+    explicit SoundDevice(Opener opener) : m_opener(std::move(opener)) {}
+
+    [[nodiscard]] std::unique_ptr<SoundOutput> open(Sound sound) const { return m_opener(std::move(sound)); }
+    /// Pauses the playback that had the device before.
+    void handTo(Playback& playback);
+
+private:
+    Opener m_opener;
+    QPointer<QObject> m_holder;
+};
+
+}  // namespace danlu
