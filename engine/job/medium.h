@@ -12,7 +12,15 @@ inline constexpr std::array kAllMedia{Medium::Video, Medium::Voice, Medium::Text
 
 /// "video", "voice" or "text".
 constexpr const char* nameOf(Medium medium) {
-    return medium == Medium::Video ? "video" : medium == Medium::Voice ? "voice" : "text";
+    switch (medium) {
+        case Medium::Video:
+            return "video";
+        case Medium::Voice:
+            return "voice";
+        case Medium::Text:
+            return "text";
+    }
+    return "";
 }
 
 }  // namespace danlu
