@@ -1,6 +1,7 @@
 #include "runner/training/job_channel.h"
 
 #include "job/safekeeping.h"
+#include "parallel/communication/rendezvous.h"
 #include "protocol/ledger.h"
 #include "protocol/tensorboard.h"
 

@@ -87,7 +87,8 @@ private:
 
     void takeStep() {
         const Batch batch = m_prepared.batchOf(m_schedule.batch(m_step + 1));
-        const std::future<void> readingAhead = readAhead(m_step + 2);
+        // Its destructor waits, so the reading ends with the step.
+        [[maybe_unused]] const std::future<void> readingAhead = readAhead(m_step + 2);
         const double learningRate = learningRateAt(job().rate, m_step + 1, m_prepared.steps);
         StepResult result;
         const double seconds = m_prepared.deployment.timeStep(
