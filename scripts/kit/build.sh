@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: build.sh [PYTHON]
-# Builds the kit for that Python's PyTorch wheel, or else for a pinned one. docs/kit.md says what it holds.
+# Builds the kit for that Python's PyTorch wheel, or else for a pinned one. docs/remote-gpu.md says how to use it.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"

@@ -128,7 +128,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--cpu", action="store_true", help="even if there are GPUs")
     parser.add_argument("--programs", type=Path, default=FOLDER.parents[1] / "build" / "bin", help="Danlu's")
     parser.add_argument("--results", type=Path, default=FOLDER.parents[1] / "build" / "bench.jsonl", help="added to")
-    parser.add_argument("--into", type=Path, help="a page whose tables to replace, such as docs/performance.md")
+    parser.add_argument("--into", type=Path, nargs="+", default=[], help="pages whose tables to replace")
     options = parser.parse_args()
     if options.parts and not (options.programs / "bench-step").is_file():
         parser.error(f"there is no bench-step in {options.programs}; ./run test builds it")
@@ -166,9 +166,9 @@ def main() -> None:
         except SideError as error:
             sys.exit(str(error))
     made = tables(records)
-    print(*made.values(), sep="\n\n")
-    if options.into:
-        options.into.write_text(insert_tables(options.into.read_text(), made))
+    print(*(table for name, table in made.items() if not name.endswith("-zh")), sep="\n\n")
+    for page in options.into:
+        page.write_text(insert_tables(page.read_text(encoding="utf-8"), made), encoding="utf-8")
 
 
 if __name__ == "__main__":

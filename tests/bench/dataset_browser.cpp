@@ -1,4 +1,4 @@
-// Opens folders of 1,000 and 10,000 clips in the real window. docs/performance.md has the method and the figures.
+// Opens folders of 1,000 and 10,000 clips in the real window. results.md has the method and the figures.
 
 #include <sys/resource.h>
 #include <unistd.h>

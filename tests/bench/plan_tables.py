@@ -1,4 +1,4 @@
-"""Writes the tables of docs/planning.md from `danlu-cli plan`, and times the planner."""
+"""Writes the planner's tables in docs/ from `danlu-cli plan`, and times the planner."""
 
 import argparse
 import json
@@ -30,6 +30,20 @@ MODELS = [
     ("HunyuanVideo", HUNYUAN, (848, 480, 125)),
     ("Open-Sora 1.1", OPEN_SORA, (848, 480, 48)),
 ]
+# For the Chinese manual. They are replaced in this order.
+CHINESE_WORDS = {
+    "Predicted": "预测",
+    "Clips": "视频尺寸",
+    "no: RAM": "内存不足",
+    "| no ": "| 放不下 ",
+    " RAM": " 内存",
+    "stage": "分片",
+    "split": "序列并行",
+    "offload": "转存",
+    "8-bit": "8 位",
+    "full": "全量微调",
+    ", ": "\N{FULLWIDTH COMMA}",
+}
 
 
 def job_of(model: str, size: Size, devices: str, ram: int = 512, **more: Any) -> Json:
@@ -148,13 +162,25 @@ def beside_published(cli: Path) -> str:
     return table(["Work", "Published, GB a card", "Predicted for Danlu"], rows)
 
 
+def in_chinese(text: str) -> str:
+    for english, chinese in CHINESE_WORDS.items():
+        text = text.replace(english, chinese)
+    return text
+
+
+def insert_table(page: str, name: str, text: str) -> None:
+    file = CHECKOUT / "docs" / page
+    block = f"<!-- {name} -->\n{text}<!-- /{name} -->"
+    old = file.read_text(encoding="utf-8")
+    new = re.sub(f"<!-- {name} -->.*<!-- /{name} -->", lambda _: block, old, flags=re.DOTALL)
+    file.write_text(new, encoding="utf-8")
+
+
 def write_tables(cli: Path) -> None:
-    file = CHECKOUT / "docs/planning.md"
-    page = file.read_text()
-    for name, make in (("fits", what_fits), ("published", beside_published)):
-        block = f"<!-- {name} -->\n{make(cli)}<!-- /{name} -->"
-        page = re.sub(f"<!-- {name} -->.*<!-- /{name} -->", lambda _, block=block: block, page, flags=re.DOTALL)
-    file.write_text(page)
+    fits = what_fits(cli)
+    insert_table("planning.md", "fits", fits)
+    insert_table("zh-CN/planning.md", "fits", in_chinese(fits))
+    insert_table("contributing/planner.md", "published", beside_published(cli))
 
 
 def time_planner(cli: Path) -> None:

@@ -1,12 +1,12 @@
-"""Turn the records of compare.py into the tables of docs/performance.md."""
+"""Turn the records of compare.py into the tables of results.md, and the summary in the manual."""
 
+import itertools
 import re
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from cases import CASES, useful_flops
-from sides import PEERS
 from tally import KINDS
 
 Record = dict[str, Any]
@@ -14,7 +14,7 @@ MIB = 2**20
 NAMES = {
     "danlu": "Danlu",
     "lean": "Danlu, leanest",
-    "diffusers": "As users run it",
+    "diffusers": "Usual stack",
     "tuned": "Tuned",
     "compiled": "Compiled",
     "zero2": "ZeRO-2",
@@ -22,6 +22,16 @@ NAMES = {
 }
 # What is not measured is NaN, which spreads through every ratio and is shown as a blank.
 MISSING = float("nan")
+# A single step varies by about 10%, so the manual shows no figure that rests on fewer.
+FEWEST_SUMMARY_STEPS = 6
+# By the name of its place in the manual: a summary's columns, and its word for a full finetune.
+SUMMARIES = {
+    "summary": (
+        ["Method", "Ranks", "Steps timed", "Speed", "Peak memory of tensors", "Peak RAM of all processes"],
+        "Full finetune",
+    ),
+    "summary-zh": (["微调方法", "设备数", "计时步数", "速度", "张量内存峰值", "全部进程的内存峰值"], "全量微调"),
+}
 
 
 def markdown(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -29,11 +39,6 @@ def markdown(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     header = list(header)
     lines = ["| " + " | ".join("" if "nan" in cell.lower() else cell for cell in row) + " |" for row in rows]
     return "\n".join(["| " + " | ".join(header) + " |", "|" + "---|" * len(header), *lines]) if lines else ""
-
-
-def least(values: Iterable[float]) -> float:
-    """Find the least of those that were measured."""
-    return min((value for value in values if value == value), default=MISSING)
 
 
 class Results:
@@ -87,54 +92,21 @@ def hardware(results: Results) -> str:
     return f"**{kind}:** {names[-1]}. A rank's matmul rate is {' and '.join(rates)} running."
 
 
-def targets(results: Results) -> str:
-    """Set the Wan case beside its targets."""
-
-    def speedup(peers: Iterable[str], **keys: Any) -> float:
-        return least(results.seconds(peer, **keys) for peer in peers) / results.seconds("danlu", **keys)
-
-    def of_peer(field: str, **keys: Any) -> float:
-        return results.median(field, side="danlu", **keys) / results.median(field, side="diffusers", **keys)
-
-    def row(
-        title: str, target: str, figure: Callable[..., float], style: str = ".2f", method: str = "lora"
-    ) -> list[str]:
-        return [title, target, *(format(figure(case="wan", method=method, ranks=ranks), style) for ranks in (1, 2))]
-
-    def lean_memory(**keys: Any) -> float:
-        return results.activations("lean", **keys) / results.activations("diffusers", **keys)
-
-    def lean_speedup(**keys: Any) -> float:
-        return results.seconds("diffusers", **keys) / results.seconds("lean", **keys)
-
-    def efficiency(ranks: int, **keys: Any) -> float:
-        return (
-            results.seconds("danlu", ranks=1, **keys) / results.seconds("danlu", ranks=2, **keys)
-            if ranks > 1
-            else MISSING
-        )
-
-    rows = [
-        row("Times as fast as users run it", "1.8", lambda **keys: speedup(["diffusers"], **keys)),
-        row(
-            "Peak tensor memory in that run, against theirs", "1 or less", lambda **keys: of_peer("peak_bytes", **keys)
-        ),
-        row("Times as fast as the fastest peer", "1.5", lambda **keys: speedup(PEERS, **keys)),
-        row("Activations on the leanest plan, against theirs", "0.5 or less", lean_memory),
-        row("Times as fast on that plan", "1", lean_speedup),
-        row("Useful FLOPs, of the matmul rate", "65%", lambda **keys: results.share("danlu", **keys), ".0%"),
-        row("Resident memory, against theirs", "0.5 or less on 2", lambda **keys: of_peer("resident_bytes", **keys)),
-        row("Efficiency of two ranks", "90%", efficiency, ".0%"),
-        row(
-            "Full finetuning: times as fast as users run it",
-            "1.5",
-            lambda **keys: speedup(["diffusers"], **keys),
-            method="full",
-        ),
-    ]
-    return markdown(
-        ["Wan LoRA with checkpointing", "Target", "1 rank", "2 ranks"], rows if results.where(case="wan") else []
-    )
+def summary(results: Results, header: list[str], full: str) -> str:
+    """Divide Danlu's figures for the Wan case by the usual stack's, where enough steps were timed."""
+    rows = []
+    for (method, title), ranks in itertools.product((("lora", "LoRA"), ("full", full)), (1, 2)):
+        keys = {"case": "wan", "method": method, "ranks": ranks}
+        timed = min(len(results.pooled("step_seconds", side=side, **keys)) for side in ("danlu", "diffusers"))
+        if timed < FEWEST_SUMMARY_STEPS:
+            continue
+        ratios = [results.seconds("diffusers", **keys) / results.seconds("danlu", **keys)]
+        ratios += [
+            results.median(field, side="danlu", **keys) / results.median(field, side="diffusers", **keys)
+            for field in ("peak_bytes", "resident_bytes")
+        ]
+        rows.append([title, str(ranks), str(timed), *(f"{ratio:.2f}" for ratio in ratios)])
+    return markdown(header, rows)
 
 
 def steps(results: Results) -> str:
@@ -161,14 +133,11 @@ def steps(results: Results) -> str:
 def start(results: Results) -> str:
     """Compare launch and caching."""
     rows = []
-    for what, title, target in (("launch", "Launch", "0.33 or less"), ("caching", "Caching the clips", "1 or less")):
-        ours, theirs = (results.median("seconds", what=what, side=side) for side in ("danlu", "diffusers"))
-        rows += (
-            [[title, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", target]]
-            if results.where(what=what)
-            else []
-        )
-    return markdown(["", "Danlu, s", "Peer, s", "Ratio", "Target"], rows)
+    for what, title in (("launch", "Launch"), ("caching", "Caching the clips")):
+        if results.where(what=what):
+            ours, theirs = (results.median("seconds", what=what, side=side) for side in ("danlu", "diffusers"))
+            rows.append([title, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"])
+    return markdown(["", "Danlu, s", "Peer, s", "Ratio"], rows)
 
 
 def profile(results: Results) -> str:
@@ -205,7 +174,9 @@ def count(results: Results) -> str:
 
 def tables(records: list[Record]) -> dict[str, str]:
     """Make each table for which there are results."""
-    made = {make.__name__: make(Results(records)) for make in (hardware, targets, steps, start, profile, count)}
+    results = Results(records)
+    made = {make.__name__: make(results) for make in (hardware, steps, start, profile, count)}
+    made |= {name: summary(results, header, full) for name, (header, full) in SUMMARIES.items()}
     return {name: text for name, text in made.items() if text}
 
 
@@ -215,4 +186,4 @@ def insert_tables(page: str, made: dict[str, str]) -> str:
     def replace(found: re.Match[str]) -> str:
         return f"<!-- {found[1]} -->\n\n{made[found[1]]}\n\n<!-- /{found[1]} -->" if found[1] in made else found[0]
 
-    return re.sub(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", replace, page, flags=re.DOTALL)
+    return re.sub(r"<!-- ([\w-]+) -->\n.*?<!-- /\1 -->", replace, page, flags=re.DOTALL)

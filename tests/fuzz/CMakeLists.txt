@@ -1,4 +1,4 @@
-# libFuzzer comes with clang, so these link only in the preset "quick". See docs/development.md.
+# libFuzzer comes with clang, so these link only in the preset "quick". See docs/contributing/development.md.
 
 set(weights "${PROJECT_SOURCE_DIR}/engine/weights")
 add_library(danlu_fuzzed_readers OBJECT EXCLUDE_FROM_ALL
