@@ -13,7 +13,7 @@ enum class Language : std::uint8_t { English, Chinese };
 /// The language that LANGUAGE, LC_ALL, LC_MESSAGES or LANG asks for.
 Language systemLanguage();
 
-/// What a message is about. Each entry in translations/messages names one, as in `category = "job_folder"`. Code that
+/// What a message is about. Each entry of the catalogues names one, as in `category = "job_folder"`. Code that
 /// treats a group of messages alike asks for this, so that a code may be spelt in any way.
 enum class MessageCategory : std::uint8_t {
     Unknown,       ///< The code comes from a newer release.
@@ -42,8 +42,9 @@ enum class MessageCategory : std::uint8_t {
 
 /// A sentence for the user, kept as a code and arguments so that each reader can show it in its own language.
 ///
-/// The sentences are in translations/messages. There `{name}` stands for an argument, and `{name:bytes}` shows it as
-/// a size. A list is joined with commas, and an argument may itself be a Message.
+/// The sentences are in translations/messages, and a model family's own in messages.toml in its folder. There `{name}`
+/// stands for an argument, and `{name:bytes}` shows it as a size. A list is joined with commas, and an argument may
+/// itself be a Message.
 struct Message {
     std::string code;
     Json arguments = Json::object();

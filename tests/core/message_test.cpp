@@ -45,6 +45,21 @@ private Q_SLOTS:
         QVERIFY(checked > 5);
     }
 
+    /// The catalogues are joined into one, where a family's entry could silently replace another.
+    void everyCodeIsEmbeddedFromOneCatalogue() {
+        QSet<QString> defined;
+        for (const char* folder : {"translations/messages", "engine/models/families"}) {
+            for (const auto& entry : fs::recursive_directory_iterator(sourceFolder() / folder)) {
+                if (entry.path().extension() != ".toml") continue;
+                for (const QString& code : captures(R"re((?m)^\["?([^"\]]+)"?\]$)re", readFile(entry.path()))) {
+                    QVERIFY2(!defined.contains(code), qPrintable(code));
+                    defined.insert(code);
+                }
+            }
+        }
+        QCOMPARE(defined.size(), std::ssize(messageCodes()));
+    }
+
     void everyMessageHasACategory() {
         for (const std::string& code : messageCodes())
             QVERIFY2(Message{code}.category() != MessageCategory::Unknown, code.c_str());
