@@ -1,8 +1,8 @@
 #include "models/families/causal_lm/files.h"
 
 #include "base/error.h"
-#include "models/families/causal_lm/causal_lm.h"
 #include "models/families/causal_lm/specimens.h"
+#include "models/text/causal_lm.h"
 
 namespace danlu::language {
 namespace {

@@ -1,7 +1,7 @@
 #include "models/families/causal_lm/specimens.h"
 
-#include "models/families/causal_lm/causal_lm.h"
 #include "models/specimens/random_weights.h"
+#include "models/text/causal_lm.h"
 
 namespace danlu::language {
 namespace {

@@ -2,7 +2,7 @@
 #include "helpers/plan_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
-#include "models/families/causal_lm/chat_template.h"
+#include "models/text/chat_template.h"
 #include "runner/exporting.h"
 #include "runner/sampling.h"
 #include "support/errors.h"

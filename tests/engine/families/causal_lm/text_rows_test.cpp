@@ -5,7 +5,7 @@
 #include "helpers/small_job.h"
 #include "helpers/typed_model.h"
 #include "models/catalogue.h"
-#include "models/families/causal_lm/chat_template.h"
+#include "models/text/chat_template.h"
 #include "nn/token_scores.h"
 #include "support/errors.h"
 #include "support/suite.h"

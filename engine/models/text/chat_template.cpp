@@ -1,4 +1,4 @@
-#include "models/families/causal_lm/chat_template.h"
+#include "models/text/chat_template.h"
 
 #include <set>
 

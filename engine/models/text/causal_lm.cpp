@@ -1,7 +1,7 @@
-#include "models/families/causal_lm/causal_lm.h"
+#include "models/text/causal_lm.h"
 
 #include "base/error.h"
-#include "models/families/causal_lm/chat_template.h"
+#include "models/text/chat_template.h"
 #include "nn/shape_kernels.h"
 #include "nn/token_scores.h"
 #include "tokenizers/token_spelling.h"
