@@ -29,14 +29,12 @@ StepSubject hunyuanSubject(const Json& settings, const Shape& latents, std::int6
 }
 
 StepSubject textSubject(const Json& settings, std::int64_t tokens) {
-    const auto config = LlamaConfig::parse(settings);
-    Network network = llamaDecoder(config);
-    network.push_back(llamaOutput(config));
+    const auto config = LlamaConfig::parse(settings, kQwen2);
     const auto sample = [=](const Random& random, const Placement& placement) -> TensorMap {
         const Tensor ids = random.uniform({1, tokens}, static_cast<double>(config.vocabulary - 1)).abs().to(at::kLong);
         return {{"ids", upload(ids, placement.device)}, {"targets", upload(ids.roll(-1), placement.device)}};
     };
-    return {std::move(network), tokenLoss(), sample};
+    return {llamaWithOutput(config), tokenLoss(), sample};
 }
 
 }  // namespace

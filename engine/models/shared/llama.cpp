@@ -1,7 +1,6 @@
 #include "models/shared/llama.h"
 
 #include <algorithm>
-#include <array>
 #include <numbers>
 
 #include "models/discovery/config_reader.h"
@@ -11,11 +10,6 @@
 
 namespace danlu {
 namespace {
-
-constexpr std::array kLlamaArchitectures{
-    LlamaArchitecture{},
-    LlamaArchitecture{.modelType = "qwen2", .title = "Qwen2", .hasQkvBias = true},
-};
 
 constexpr std::int64_t kMostLayers = 256;
 constexpr const char* kEmbedding = "model.embed_tokens";
@@ -124,6 +118,20 @@ Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
     return unit;
 }
 
+Unit llamaOutput(const LlamaConfig& config) {
+    const std::string module = config.prefix + (config.tied ? kEmbedding : "lm_head");
+    const auto run = [module](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
+        const Linear head(weights.in(module), pass);
+        if (inputs.contains("targets")) return scoreTokens(inputs.at("hidden"), head, inputs.at("targets"));
+        return {{"logits", head(inputs.at("hidden").slice(1, inputs.contains("cache") ? -1 : 0))}};
+    };
+    return {.name = config.prefix + "lm_head",
+            .weights = {{module + ".weight", {config.vocabulary, config.width}}},
+            .reads = {"hidden"},
+            .run = run,
+            .mayRead = {"targets", "cache"}};
+}
+
 std::optional<LlamaConfig::RotaryStretch> parseStretch(const Json& scaling, const ConfigReader& whole) {
     const Json kind = scaling.is_object() ? scaling.value("rope_type", Json()) : Json();
     if (kind == "default") return std::nullopt;
@@ -142,20 +150,13 @@ std::optional<LlamaConfig::RotaryStretch> parseStretch(const Json& scaling, cons
 
 }  // namespace
 
-const LlamaArchitecture* LlamaArchitecture::find(const Json& modelType) {
-    const auto* found = std::ranges::find_if(
-        kLlamaArchitectures, [&](const LlamaArchitecture& each) { return modelType == each.modelType; });
-    return found == kLlamaArchitectures.end() ? nullptr : found;
-}
-
-LlamaConfig LlamaConfig::parse(const Json& config) {
+LlamaConfig LlamaConfig::parse(const Json& config, const LlamaArchitecture& architecture) {
     const ConfigReader reader(config, "Llama");
     // From version 5 on, transformers keeps all of RoPE's settings together.
     const Json rotary = config.value("rope_parameters", config.value("rope_scaling", Json()));
     const double base = reader.positive("rope_theta", 10000);
     const std::int64_t width = reader.size("hidden_size", 4096);
     const std::int64_t heads = reader.size("num_attention_heads", 32);
-    const LlamaArchitecture* architecture = LlamaArchitecture::find(config.value("model_type", Json()));
     const LlamaConfig parsed{
         .vocabulary = reader.size("vocab_size", 32000),
         .width = width,
@@ -167,9 +168,9 @@ LlamaConfig LlamaConfig::parse(const Json& config) {
         .epsilon = reader.positive("rms_norm_eps", 1e-6),
         .rotaryBase = rotary.is_object() ? ConfigReader(rotary, "Llama").positive("rope_theta", base) : base,
         .rotaryStretch = parseStretch(rotary, reader),
-        .architecture = architecture != nullptr ? *architecture : LlamaArchitecture(),
+        .architecture = architecture,
         .tied = config.value("tie_word_embeddings", Json()) == true};
-    if (architecture == nullptr) reader.expect("model_type", "llama");
+    reader.expect("model_type", architecture.modelType);
     reader.expect("hidden_act", "silu");
     for (const char* key : {"attention_bias", "mlp_bias", "use_sliding_window"}) reader.expect(key, false);
     reader.check("num_key_value_heads", parsed.heads % parsed.keyHeads == 0);
@@ -212,18 +213,10 @@ Tensor llamaRopeTable(const LlamaConfig& config, const TensorMap& inputs, std::i
     return ropeTableFrom(config, offsetIn(inputs), length, device);
 }
 
-Unit llamaOutput(const LlamaConfig& config) {
-    const std::string module = config.prefix + (config.tied ? kEmbedding : "lm_head");
-    const auto run = [module](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
-        const Linear head(weights.in(module), pass);
-        if (inputs.contains("targets")) return scoreTokens(inputs.at("hidden"), head, inputs.at("targets"));
-        return {{"logits", head(inputs.at("hidden").slice(1, inputs.contains("cache") ? -1 : 0))}};
-    };
-    return {.name = config.prefix + "lm_head",
-            .weights = {{module + ".weight", {config.vocabulary, config.width}}},
-            .reads = {"hidden"},
-            .run = run,
-            .mayRead = {"targets", "cache"}};
+Network llamaWithOutput(const LlamaConfig& config) {
+    Network network = llamaDecoder(config);
+    network.push_back(llamaOutput(config));
+    return network;
 }
 
 Tensor llamaCache(const LlamaConfig& config, std::int64_t length, const Placement& placement) {

@@ -12,15 +12,15 @@ namespace danlu {
 
 /// What sets one `model_type` of transformers apart from Llama.
 struct LlamaArchitecture {
-    /// Null for a type that this decoder cannot run.
-    static const LlamaArchitecture* find(const Json& modelType);
-
     const char* modelType = "llama";
     /// For people.
     const char* title = "Llama";
     /// The projections of queries, keys and values have biases.
     bool hasQkvBias = false;
 };
+
+inline constexpr LlamaArchitecture kLlama;
+inline constexpr LlamaArchitecture kQwen2{.modelType = "qwen2", .title = "Qwen2", .hasQkvBias = true};
 
 struct LlamaConfig {
     /// Llama 3.1 turns the slow channels of RoPE more slowly still.
@@ -33,8 +33,8 @@ struct LlamaConfig {
         double originalContext = 0;
     };
 
-    /// Takes transformers' config.json. Throws InputError.
-    static LlamaConfig parse(const Json& config);
+    /// Takes transformers' config.json. Throws InputError, also if it is of another architecture.
+    static LlamaConfig parse(const Json& config, const LlamaArchitecture& architecture = kLlama);
 
     std::int64_t vocabulary = 0;
     std::int64_t width = 0;
@@ -73,9 +73,9 @@ Network llamaBody(const LlamaConfig& config);
 /// 0.
 Tensor llamaRopeTable(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device);
 
-/// Follows llamaDecoder. Given "targets" [B, L] it returns what scoreTokens does, and otherwise "logits"
+/// llamaDecoder and the output layer. Given "targets" [B, L] it returns what scoreTokens does, and otherwise "logits"
 /// [B, L, vocabulary]; with a cache, only the last position's.
-Unit llamaOutput(const LlamaConfig& config);
+Network llamaWithOutput(const LlamaConfig& config);
 
 /// To generate, give the network this as "cache" in every pass, and as "offset" the number of positions that it holds,
 /// in a scalar on the host. The first pass takes any number of positions, and each later pass one.

@@ -6,7 +6,7 @@
 #include "nn/token_scores.h"
 #include "tokenizers/token_spelling.h"
 
-namespace danlu::language {
+namespace danlu {
 namespace {
 
 /// Between English's four and Chinese's two or three.
@@ -79,24 +79,15 @@ std::int64_t chooseToken(const Tensor& logits, double temperature, const Random&
     return std::min((sums < random.uniform()).sum().item<std::int64_t>(), sums.numel() - 1);
 }
 
-class Writer final : public TextModel {
+class CausalLmModel final : public TextModel {
 public:
-    Writer(const LlamaConfig& config, const ModelFiles& files)
-        : m_config(config), m_files(files), m_decoder{writerNetwork(config)} {
-        if (!files.has(kTransformer)) return;
-        m_decoder.weights = files.weights(kTransformer);
-        m_vocabulary.emplace(files);
+    explicit CausalLmModel(CausalLm model) : m_model(std::move(model)), m_decoder{std::move(m_model.network)} {
+        if (!m_model.files.has(kTransformer)) return;
+        m_decoder.weights = m_model.files.weights(kTransformer);
+        m_vocabulary.emplace(m_model.files);
     }
 
-    [[nodiscard]] Json defaults(bool fullFinetune) const override {
-        return {{"data.max_tokens", 1024},    {"train.lora_rank", 16},
-                {"train.epochs", 3},          {"train.batch", 8},
-                {"train.schedule", "cosine"}, {"train.learning_rate", fullFinetune ? 2e-5 : 2e-4},
-                {"train.save_every", 500},    {"validation.share", 0.05},
-                {"validation.every", 0},      {"validation.epochs", 1},
-                {"preview.every", 500},       {"preview.max_tokens", 128},
-                {"preview.temperature", 0.0}, {"export.best", 3}};
-    }
+    [[nodiscard]] Json defaults(bool fullFinetune) const override { return m_model.defaults(fullFinetune); }
 
     [[nodiscard]] Geometry geometry() const override { return {.sideMultiple = 1, .frameStride = 1}; }
     [[nodiscard]] std::optional<CaptionLength> measureCaption(const std::string& /*caption*/) const override {
@@ -145,14 +136,7 @@ public:
         return {.media = {{"ids", standIn(bucket.frames, at::kLong)}, {"targets", standIn(bucket.frames, at::kLong)}}};
     }
 
-    [[nodiscard]] Workload workload(const Bucket& bucket) const override {
-        const LlamaConfig& c = m_config;
-        const std::int64_t layer = c.width * (2 * (c.heads + c.keyHeads) * c.headWidth + 3 * c.feedForwardWidth);
-        const double tokens = bucket.frames;
-        // Causal attention does half the work.
-        return {2 * tokens * static_cast<double>(c.layers * layer + c.width * c.vocabulary),
-                2 * tokens * tokens * static_cast<double>(c.layers * c.heads * c.headWidth)};
-    }
+    [[nodiscard]] Workload workload(const Bucket& bucket) const override { return m_model.workload(bucket.frames); }
 
     [[nodiscard]] Unit result() const override { return {.name = "result", .reads = {"logits"}, .run = passOn}; }
 
@@ -163,7 +147,7 @@ public:
         }
         prompt += kTemplateTokens;
         return {{{"ids", at::empty({1, prompt}, at::dtype(at::kLong).device(placement.device))},
-                 {"cache", llamaCache(m_config, prompt + settings.maxTokens, placement)}},
+                 {"cache", m_model.makeCache(prompt + settings.maxTokens, placement)}},
                 settings.maxTokens};
     }
 
@@ -176,7 +160,7 @@ public:
     }
 
     void writeEndings(const fs::path& folder) const override {
-        Json config = m_files.json(kGenerationConfig);
+        Json config = m_model.files.json(kGenerationConfig);
         if (!config.is_object()) config = Json::object();
         const Json stored = config.value("eos_token_id", Json::array());
         Json ids = stored.is_array() ? stored : stored.is_null() ? Json::array() : Json::array({stored});
@@ -195,7 +179,7 @@ public:
                                     const Placement& placement) const override {
         const Passage passage = opening(std::array{prompt}, true);
         if (!m_vocabulary || passage.ids.empty()) throw InputError("text.prompt_empty");
-        const Tensor cache = llamaCache(m_config, passage.length() + settings.maxTokens, placement);
+        const Tensor cache = m_model.makeCache(passage.length() + settings.maxTokens, placement);
         std::vector<std::int64_t> next(passage.ids.begin(), passage.ids.end());
         std::vector<std::int64_t> written;
         for (std::int64_t offset = 0; std::ssize(written) < settings.maxTokens;) {
@@ -214,16 +198,14 @@ public:
     }
     /// PEFT's file is adapter_model.safetensors.
     [[nodiscard]] std::vector<Expert> experts() const override { return {{.name = "model"}}; }
-    [[nodiscard]] std::vector<std::string> repeatedTensors() const override {
-        return m_config.tied ? std::vector<std::string>{"lm_head.weight"} : std::vector<std::string>{};
-    }
-    [[nodiscard]] const ModelFiles& files() const override { return m_files; }
+    [[nodiscard]] std::vector<std::string> repeatedTensors() const override { return m_model.repeatedTensors; }
+    [[nodiscard]] const ModelFiles& files() const override { return m_model.files; }
 
 private:
     void append(Passage& passage, const std::vector<std::int64_t>& ids, bool learnt) const {
         for (const std::int64_t id : ids) {
-            if (id < 0 || id >= m_config.vocabulary) {
-                throw InputError("text.tokenizer_misfit", {{"id", id}, {"count", m_config.vocabulary}});
+            if (id < 0 || id >= m_model.vocabulary) {
+                throw InputError("text.tokenizer_misfit", {{"id", id}, {"count", m_model.vocabulary}});
             }
             passage.ids.push_back(static_cast<std::int32_t>(id));
         }
@@ -247,22 +229,26 @@ private:
         return passage;
     }
 
-    LlamaConfig m_config;
-    ModelFiles m_files;
+    /// Its network has moved to m_decoder.
+    CausalLm m_model;
     Component m_decoder;
     std::optional<Vocabulary> m_vocabulary;
 };
 
 }  // namespace
 
-Network writerNetwork(const LlamaConfig& config) {
-    Network network = llamaDecoder(config);
-    network.push_back(llamaOutput(config));
-    return network;
+Json causalLmDefaults(bool fullFinetune) {
+    return {{"data.max_tokens", 1024},    {"train.lora_rank", 16},
+            {"train.epochs", 3},          {"train.batch", 8},
+            {"train.schedule", "cosine"}, {"train.learning_rate", fullFinetune ? 2e-5 : 2e-4},
+            {"train.save_every", 500},    {"validation.share", 0.05},
+            {"validation.every", 0},      {"validation.epochs", 1},
+            {"preview.every", 500},       {"preview.max_tokens", 128},
+            {"preview.temperature", 0.0}, {"export.best", 3}};
 }
 
-std::unique_ptr<Model> openWriter(const LlamaConfig& config, const ModelFiles& files) {
-    return std::make_unique<Writer>(config, files);
+std::unique_ptr<TextModel> makeTextModel(CausalLm model) {
+    return std::make_unique<CausalLmModel>(std::move(model));
 }
 
-}  // namespace danlu::language
+}  // namespace danlu

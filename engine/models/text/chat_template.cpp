@@ -7,7 +7,7 @@
 #include "tokenizers/unicode.h"
 #include "weights/checksum.h"
 
-namespace danlu::language {
+namespace danlu {
 namespace {
 
 constexpr std::string_view kChatMlEnd = "<|im_end|>";
@@ -169,4 +169,4 @@ std::vector<ChatTemplate::Piece> ChatTemplate::render(std::span<const Turn> turn
     return pieces;
 }
 
-}  // namespace danlu::language
+}  // namespace danlu

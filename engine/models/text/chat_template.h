@@ -6,7 +6,7 @@
 #include "base/message.h"
 #include "dataset/turn.h"
 
-namespace danlu::language {
+namespace danlu {
 
 /// How a model expects a conversation to be written. Its Jinja source is never run: it must be one of the forms that
 /// have been compared with Jinja, and only its default system prompt is taken from it.
@@ -40,4 +40,4 @@ private:
     std::string m_dates;
 };
 
-}  // namespace danlu::language
+}  // namespace danlu

@@ -17,21 +17,16 @@ class LlamaTests : public QObject {
 
     const Json m_configs = readJsonFile(goldenFile("llama/configs.json"));
 
-    static Network withOutput(const LlamaConfig& config) {
-        Network network = llamaDecoder(config);
-        network.push_back(llamaOutput(config));
-        return network;
-    }
-
     static double relativeError(const Tensor& actual, const Tensor& expected) {
         return largestError(actual, expected) / expected.abs().max().item<double>();
     }
 
 private Q_SLOTS:
     void logitsLossAndGradientsEqualTransformers() {
-        for (const char* kind : {"llama", "qwen2"}) {
+        for (const LlamaArchitecture& architecture : {kLlama, kQwen2}) {
+            const char* kind = architecture.modelType;
             const TensorMap golden = loadSafetensors(goldenFile(c10::str("llama/", kind, ".safetensors")));
-            const Network network = withOutput(LlamaConfig::parse(m_configs.at(kind)));
+            const Network network = llamaWithOutput(LlamaConfig::parse(m_configs.at(kind), architecture));
             const Json declared = declaredShapes(network);
             QCOMPARE(2 * declared.size() + 3, golden.size());
             TensorMap weights;
@@ -61,19 +56,19 @@ private Q_SLOTS:
 
     void aCacheGivesTheSameLogitsOneTokenAtATime() {
         const TensorMap golden = loadSafetensors(goldenFile("llama/qwen2.safetensors"));
-        const LlamaConfig config = LlamaConfig::parse(m_configs.at("qwen2"));
+        const LlamaConfig config = LlamaConfig::parse(m_configs.at("qwen2"), kQwen2);
         const Tensor ids = golden.at("ids").narrow(0, 0, 1);
         const Tensor cache = llamaCache(config, ids.size(1), {});
         for (std::int64_t first = 0, end = 4; end <= ids.size(1); first = end++) {
             const TensorMap inputs{{"ids", ids.slice(1, first, end)}, {"cache", cache}, {"offset", at::tensor(first)}};
-            const Tensor logits = runUnits(withOutput(config), golden, inputs).at("logits");
+            const Tensor logits = runUnits(llamaWithOutput(config), golden, inputs).at("logits");
             VERIFY_AT_MOST(relativeError(logits[0][0], golden.at("logits")[0][end - 1]), kParityTolerance);
         }
     }
 
     void runsOnADeviceWithoutWaitingForIt() {
         const TensorMap golden = loadSafetensors(goldenFile("llama/llama.safetensors"));
-        const auto [outputs, waits] = runOnSimulatedDevice(withOutput(LlamaConfig::parse(m_configs.at("llama"))),
+        const auto [outputs, waits] = runOnSimulatedDevice(llamaWithOutput(LlamaConfig::parse(m_configs.at("llama"))),
                                                            golden, {{"ids", golden.at("ids")}});
         VERIFY_AT_MOST(relativeError(outputs.at("logits"), golden.at("logits")), kParityTolerance);
         QCOMPARE(waits, 0);
@@ -89,11 +84,11 @@ private Q_SLOTS:
 
         const LlamaConfig config = LlamaConfig::parse(readJsonFile(folder / "config.json"));
         const TensorMap weights = loadSafetensors(folder / "model.safetensors");
-        QCOMPARE(declaredShapes(withOutput(config)).size(), weights.size());
+        QCOMPARE(declaredShapes(llamaWithOutput(config)).size(), weights.size());
         const TensorMap inputs{
             {"ids", at::tensor(tokenizer->encode(texts.at("text").get<std::string>(), 512)).unsqueeze(0)}};
         const Tensor hidden = runUnits(llamaLayers(config, config.layers - 2), weights, inputs).at("hidden");
-        const Tensor logits = runUnits(withOutput(config), weights, inputs).at("logits");
+        const Tensor logits = runUnits(llamaWithOutput(config), weights, inputs).at("logits");
         const TensorMap golden = loadSafetensors(goldenFile("llama/smollm2.safetensors"));
         // By token, since the first one's state is a hundred times as large as the others'.
         const Tensor& expected = golden.at("third_last");
@@ -106,7 +101,7 @@ private Q_SLOTS:
         const auto codeWith = [&](const char* key, const Json& value) {
             Json config = m_configs.at("qwen2");
             config[key] = value;
-            const Message message = refusal([&] { return LlamaConfig::parse(config); });
+            const Message message = refusal([&] { return LlamaConfig::parse(config, kQwen2); });
             return message.arguments.value("key", "") == key ? message.code : "another key";
         };
         QCOMPARE(codeWith("model_type", "gemma"), "config.unsupported");

@@ -2,24 +2,28 @@
 
 #include "base/error.h"
 #include "models/families/causal_lm/specimens.h"
-#include "models/text/causal_lm.h"
+#include "models/text/llama_causal_lm.h"
 
 namespace danlu::language {
 namespace {
 
-constexpr std::int64_t kWidestMiniature = 256;
+constexpr std::array kArchitectures{kLlama, kQwen2};
 
-std::optional<PartIdentity> identifyWriter(const StoredShapes& shapes, const Json& config) {
-    if (!shapes.has("model.embed_tokens.weight") || !namesCausalModel(config)) return std::nullopt;
+const LlamaArchitecture& architectureOf(const Json& config) {
     const Json type = config.value("model_type", Json());
-    if (LlamaArchitecture::find(type) == nullptr) throw InputError("text.architecture_unsupported", {{"name", type}});
-    if (config.contains("quantization_config")) throw InputError("text.quantised");
-    const LlamaConfig parsed = LlamaConfig::parse(config);
-    return PartIdentity{.variant = parsed.architecture.title,
-                        .config = config,
-                        .network = writerNetwork(parsed),
-                        .spare = {"lm_head.weight", "*.rotary_emb.inv_freq"},
-                        .miniature = parsed.width <= kWidestMiniature};
+    for (const LlamaArchitecture& architecture : kArchitectures) {
+        if (type == architecture.modelType) return architecture;
+    }
+    throw InputError("text.architecture_unsupported", {{"name", type}});
+}
+
+std::optional<PartIdentity> identifyCausalLm(const StoredShapes& shapes, const Json& config) {
+    if (!shapes.has("model.embed_tokens.weight") || !namesCausalModel(config)) return std::nullopt;
+    return llamaIdentity(config, architectureOf(config));
+}
+
+std::unique_ptr<Model> openCausalLm(const Json& config, const ModelFiles& files) {
+    return makeTextModel(llamaCausalLm(LlamaConfig::parse(config, architectureOf(config)), files));
 }
 
 struct Released {
@@ -48,7 +52,7 @@ std::unique_ptr<Model> outlineOf(const Release& release, const ModelSource& /*so
                       {"num_key_value_heads", keyHeads},
                       {"intermediate_size", feedForwardWidth},
                       {"tie_word_embeddings", width <= kWidestTied}};
-    return openWriter(LlamaConfig::parse(config), {});
+    return openCausalLm(config, {});
 }
 
 std::vector<Release> allReleases() {
@@ -74,14 +78,12 @@ Family family() {
     const auto variants = [](const ModelFiles& files) -> std::vector<Variant> {
         return {{files.parts.at(kTransformer).variant, {{kTokenizer}}}};
     };
-    const auto open = [](const ModelFiles& files) {
-        return openWriter(LlamaConfig::parse(files.config(kTransformer)), files);
-    };
+    const auto open = [](const ModelFiles& files) { return openCausalLm(files.config(kTransformer), files); };
     return {.name = "text",
             .parts = {{.key = kTransformer,
                        .role = PartRole::Backbone,
                        .layouts = {Renaming("transformers")},
-                       .identify = identifyWriter,
+                       .identify = identifyCausalLm,
                        .tokenizer = kTokenizer,
                        // One that lies in a subfolder is some other model's text encoder.
                        .maySitInSubfolder = false}},

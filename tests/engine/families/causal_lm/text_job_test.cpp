@@ -227,7 +227,7 @@ private Q_SLOTS:
                 turns.push_back({role == "system" ? System : role == "user" ? User : Assistant, turn.at("content")});
             }
             std::string text;
-            const language::ChatTemplate chat(expected.at("source").get<std::string>());
+            const ChatTemplate chat(expected.at("source").get<std::string>());
             for (const auto& piece : chat.render(turns, turns.back().role == User)) text += piece.text;
             QCOMPARE(Json(text), expected.at("text"));
         }

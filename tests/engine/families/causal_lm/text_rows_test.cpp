@@ -42,7 +42,7 @@ class TextRowsTests : public QObject {
     }
 
     static Message refusalOfTemplate(const std::string& source) {
-        return refusal([&] { return language::ChatTemplate(source).render(std::array{Turn{User, "q"}}, true); });
+        return refusal([&] { return ChatTemplate(source).render(std::array{Turn{User, "q"}}, true); });
     }
 
 private Q_SLOTS:
@@ -174,7 +174,7 @@ private Q_SLOTS:
             }
             std::string text;
             const Message refused = refusal([&] {
-                const language::ChatTemplate chat(expected.at("source").get<std::string>());
+                const ChatTemplate chat(expected.at("source").get<std::string>());
                 for (const auto& piece : chat.render(turns, turns.back().role == User)) text += piece.text;
             });
             if (Json(text) != expected.at("text"))

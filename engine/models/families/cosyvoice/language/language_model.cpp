@@ -96,7 +96,7 @@ LanguageConfig LanguageConfig::parse(const Json& config, const Json& qwenConfig)
                           .speechRun = runs[1],
                           .sampling = parseTokenSampling(config.value("sampling", Json::object()))};
     if (isQwen) {
-        parsed.qwen = LlamaConfig::parse(qwenConfig);
+        parsed.qwen = LlamaConfig::parse(qwenConfig, kQwen2);
         parsed.qwen->prefix = "llm.model.";
         parsed.textVocabulary = parsed.qwen->vocabulary;
         reader.check("llm_input_size", parsed.width == parsed.qwen->width);
