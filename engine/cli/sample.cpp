@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "job/job_folder.h"
 #include "job/safekeeping.h"
+#include "models/catalogue.h"
 #include "protocol/results.h"
 #include "runner/sampling.h"
 #include "weights/checksum.h"
@@ -12,9 +13,12 @@ namespace {
 
 Json settingsFor(const JobFile& job, const Json& model) {
     Json values = job.values();
-    // Another model, such as the job's own export, brings its own transformer.
-    if (values.value("model.path", Json()) != model) {
-        for (const char* key : {"model.components.transformer", "model.components.transformer_2"}) values.erase(key);
+    if (values.value("model.path", Json()) == model) return values;
+    // Another model, such as the job's own export, brings its own backbones.
+    const std::string components = "model.components.";
+    values.erase(components + kTransformer);
+    for (const Family& family : allFamilies()) {
+        if (family.experts) values.erase(components + family.experts->secondKey);
     }
     return values;
 }

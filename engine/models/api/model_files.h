@@ -11,7 +11,6 @@ class StoredWeights;
 
 // The keys that diffusers gives to components. A family may have others. Its first backbone is always kTransformer.
 inline constexpr const char* kTransformer = "transformer";
-inline constexpr const char* kTransformer2 = "transformer_2";
 inline constexpr const char* kTextEncoder = "text_encoder";
 inline constexpr const char* kTextEncoder2 = "text_encoder_2";
 inline constexpr const char* kTokenizer = "tokenizer";

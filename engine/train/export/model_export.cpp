@@ -177,9 +177,11 @@ private:
         if (m_isPipeline) return m_folder / key;
         if (!isTrained) return std::nullopt;
         // Two experts that came from folders of their own have files of the same name.
-        const bool clashes = m_files->has(kTransformer2) &&
-                             m_files->path(kTransformer).filename() == m_files->path(kTransformer2).filename();
-        return clashes ? m_folder / key : m_folder;
+        const auto isNamedAlike = [&](const auto& entry) {
+            const Part& other = entry.second;
+            return other.role == PartRole::Backbone && other.path.filename() == m_files->path(key).filename();
+        };
+        return std::ranges::count_if(m_files->parts, isNamedAlike) > 1 ? m_folder / key : m_folder;
     }
 
     [[nodiscard]] std::string nameOf(const std::string& key, const StoredWeights::File& file, bool isTrained) const {

@@ -55,7 +55,7 @@ private Q_SLOTS:
         QVERIFY(found.files.path("letters") == comfy / "models/letters");
 
         // A family without experts has no use for a second backbone.
-        source.components[kTransformer2] = source.path;
+        source.components["transformer_2"] = source.path;
         QCOMPARE(assemble(source, families, "").problem.value_or(Message()).code, "model_part_unused");
     }
 };

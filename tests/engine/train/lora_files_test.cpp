@@ -153,7 +153,7 @@ private Q_SLOTS:
                                  bool checks = true) {
             ModelSource source{.path = first, .variant = variant, .checksExpertNames = checks};
             for (const char* key : {kVae, kTextEncoder, kTokenizer}) source.components[key] = experts() / key;
-            if (!second.empty()) source.components[kTransformer2] = second;
+            if (!second.empty()) source.components["transformer_2"] = second;
             return refusal([&] { return openModel(source); }).code;
         };
         QCOMPARE(outcome(high, low, ""), "no error");
@@ -165,11 +165,11 @@ private Q_SLOTS:
 
         const Json components = askCommandLine({"inspect", experts()}).at("components");
         QCOMPARE(components.at(kTransformer).at("role"), Json("high_noise"));
-        QCOMPARE(components.at(kTransformer2).at("role"), Json("low_noise"));
+        QCOMPARE(components.at("transformer_2").at("role"), Json("low_noise"));
     }
 
     static void eitherExpertOfAWholeFolderOrReleaseTrainsAlone() {
-        for (const auto& [half, folder] : {std::pair("high", kTransformer), {"low", kTransformer2}}) {
+        for (const auto& [half, folder] : {std::pair("high", kTransformer), {"low", "transformer_2"}}) {
             const std::unique_ptr<Model> model =
                 openModel({experts(), {}, c10::str("2.2-T2V-miniature-", half, "-noise")});
             QCOMPARE(model->files().path(kTransformer).parent_path(), experts() / folder);

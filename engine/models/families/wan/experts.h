@@ -7,6 +7,9 @@
 
 namespace danlu::wan {
 
+/// The component key that diffusers gives to the low-noise expert.
+inline constexpr const char* kTransformer2 = "transformer_2";
+
 std::vector<Expert> expertsOf(Experts experts);
 
 ExpertRules expertRules();

@@ -73,7 +73,7 @@ private Q_SLOTS:
         ModelSource source =
             Comfy::source(comfy.add("diffusion_models/x", list.toStdString()), findRelease(name)->variant);
         if (name.ends_with("A14B"))
-            source.components[kTransformer2] = comfy.add("diffusion_models/y", list.toStdString());
+            source.components["transformer_2"] = comfy.add("diffusion_models/y", list.toStdString());
         const std::unique_ptr<Model> model = openModel(source);
         const std::unique_ptr<Model> outline = openOrOutlineModel({name});
         QVERIFY(declaredShapes(model->trainable().network) == declaredShapes(outline->trainable().network));
@@ -99,9 +99,9 @@ private Q_SLOTS:
         ModelSource source = Comfy::source(first, "2.2-T2V-A14B");
         const auto code = [&] { return refusal([&] { openModel(source); }).code; };
         QCOMPARE(code(), "model_part_missing");
-        source.components[kTransformer2] = first;
+        source.components["transformer_2"] = first;
         QCOMPARE(code(), "wan.same_expert_twice");
-        source.components[kTransformer2] = comfy.add("diffusion_models/y", "wan2.2-i2v-a14b");
+        source.components["transformer_2"] = comfy.add("diffusion_models/y", "wan2.2-i2v-a14b");
         QCOMPARE(code(), "model_parts_differ");
     }
 
