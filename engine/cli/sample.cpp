@@ -73,7 +73,8 @@ int sample(Console& console, const SampleArguments& arguments) {
         jobFolder = settings.values().value("output", "");
     } else if (!jobFolder.empty()) {
         // A voice's LoRA belongs to one of its networks.
-        settings.set("train.part", JobFile::read(JobFolder(jobFolder).jobFile()).at("train.part"));
+        const JobFile job = JobFile::read(JobFolder(jobFolder).jobFile());
+        if (job.has("train.part")) settings.set("train.part", job.at("train.part"));
     }
     settings.set("preview.prompts", arguments.prompt);
     if (arguments.hasNegative) settings.set("preview.negative", arguments.negative);
