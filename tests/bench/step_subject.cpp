@@ -1,6 +1,7 @@
 #include "step_subject.h"
 
 #include "models/families/hunyuan/objective.h"
+#include "models/families/hunyuan/text_encoders.h"
 #include "models/families/wan/objective.h"
 #include "models/shared/llama.h"
 #include "nn/token_scores.h"
@@ -22,8 +23,9 @@ StepSubject hunyuanSubject(const Json& settings, const Shape& latents, std::int6
     const auto sample = [=](const Random& random, const Placement& placement) {
         const hunyuan::Caption caption{random.at(2).normal({textRows, config.textWidth}),
                                        random.at(3).normal({config.pooledWidth})};
-        return hunyuan::flowInputs(config, random.at(0).normal(latents), random.at(1).normal(latents),
-                                   at::full({1}, 0.5), {&caption, 1}, placement);
+        return flowTrainingInputs(hunyuan::flowLayout(config), random.at(0).normal(latents),
+                                  random.at(1).normal(latents), at::full({1}, 0.5),
+                                  {.texts = {hunyuan::asEncoded(caption)}}, placement);
     };
     return {hunyuan::dit(config), flowLoss(), sample};
 }

@@ -15,11 +15,4 @@ FlowLayout flowLayout(const DitConfig& config) {
     return {inputs, std::bind_front(toPatches, config), std::bind_front(fromPatches, config)};
 }
 
-TensorMap flowInputs(const DitConfig& config, const Tensor& latents_BCTHW, const Tensor& noise_BCTHW,
-                     const Tensor& sigmas_B, std::span<const Caption> captions, const Placement& placement) {
-    FlowConditions conditions;
-    for (const Caption& caption : captions) conditions.texts.push_back(asEncoded(caption));
-    return flowTrainingInputs(flowLayout(config), latents_BCTHW, noise_BCTHW, sigmas_B, conditions, placement);
-}
-
 }  // namespace danlu::hunyuan

@@ -3,6 +3,7 @@
 #include "helpers/training_checks.h"
 #include "models/catalogue.h"
 #include "models/families/hunyuan/objective.h"
+#include "models/families/hunyuan/text_encoders.h"
 #include "plan/strategies.h"
 #include "support/suite.h"
 
@@ -23,13 +24,14 @@ class HunyuanTrainingTests : public QObject {
         const auto load = [=, this](std::span<const int> own, const Rank& rank) {
             const Tensor chosen = at::tensor(std::vector(own.begin(), own.end()));
             const auto pick = [&](const char* name) { return m_golden.at(name).index_select(0, chosen); };
-            std::vector<hunyuan::Caption> captions;
+            FlowConditions conditions;
             for (const int slot : own) {
                 const auto length = m_golden.at("lengths")[slot].item<std::int64_t>();
-                captions.push_back({m_golden.at("text")[slot].narrow(0, 0, length), m_golden.at("pooled")[slot]});
+                conditions.texts.push_back(
+                    hunyuan::asEncoded({m_golden.at("text")[slot].narrow(0, 0, length), m_golden.at("pooled")[slot]}));
             }
-            return hunyuan::flowInputs(m_config, pick("latents"), pick("noise"), pick("sigma"), captions,
-                                       {rank.device});
+            return flowTrainingInputs(hunyuan::flowLayout(m_config), pick("latents"), pick("noise"), pick("sigma"),
+                                      conditions, {rank.device});
         };
         return {std::vector<Bucket>(3), std::vector<int>(3), std::vector<std::string>(3), load};
     }
