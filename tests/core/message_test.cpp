@@ -51,7 +51,8 @@ private Q_SLOTS:
         for (const char* folder : {"translations/messages", "engine/models/families"}) {
             for (const auto& entry : fs::recursive_directory_iterator(sourceFolder() / folder)) {
                 if (entry.path().extension() != ".toml") continue;
-                for (const QString& code : captures(R"re((?m)^\["?([^"\]]+)"?\]$)re", readFile(entry.path()))) {
+                for (const QString& code :
+                     captures(R"re((?m)^\[\x22?([^\x22\]]+)\x22?\]$)re", readFile(entry.path()))) {
                     QVERIFY2(!defined.contains(code), qPrintable(code));
                     defined.insert(code);
                 }
