@@ -20,7 +20,7 @@ fs::path releasedModel(const std::string& name, const std::vector<std::string>& 
     const ScopedVariable cache("HF_HUB_CACHE", kReleasedModelsFolder.c_str());
     // An interrupted download also leaves a snapshot, so a whole one is noted.
     const fs::path whole = repositoryFolder(name) / "whole.json";
-    if (fs::exists(whole) && readJsonFile(whole) == Json(patterns)) return findInHubCache(name).at(0);
+    if (fs::exists(whole) && readFile(whole) == Json(patterns).dump()) return findInHubCache(name).at(0);
     std::optional<Download> download;
     try {
         download.emplace(Hub::huggingFace(), std::vector<HubFiles>{{name, patterns}});

@@ -36,7 +36,7 @@ private Q_SLOTS:
                                       "--model llm --checkpoint m/llm.pt --train_data a --model_dir o "
                                       "--deepspeed_config ds.json"
                                    << "FunAudioLLM/CosyVoice2-0.5B";
-        QTest::newRow("DeepSpeed") << "{\"train_batch_size\": 2, \"zero_optimization\": {\"stage\": 3}}"
+        QTest::newRow("DeepSpeed") << R"({"train_batch_size": 2, "zero_optimization": {"stage": 3}})"
                                    << "Qwen/Qwen2.5-0.5B-Instruct";
     }
 
@@ -45,7 +45,7 @@ private Q_SLOTS:
         QFETCH(const QString, model);
         Scratch scratch;
         scratch.write("stage3.py", "bucket_config = {'240p': {16: (1.0, 2)}}\nmodel = dict(type='STDiT2-XL/2')\n");
-        scratch.write("ds.json", "{\"train_micro_batch_size_per_gpu\": 1, \"zero_optimization\": {\"stage\": 3}}");
+        scratch.write("ds.json", R"({"train_micro_batch_size_per_gpu": 1, "zero_optimization": {"stage": 3}})");
         JobFile file = importSetup({scratch.write("setup", command.toStdString()),
                                     [](const fs::path& path) { return readFile(path); }, [] { return 2; }})
                            .job;

@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "helpers/training_checks.h"
 #include "support/suite.h"
 
@@ -49,7 +51,7 @@ private Q_SLOTS:
         const UnitParameters parameters{{{"a", {kWidth}, at::kFloat, true}}, {{"b", {kWidth}, at::kFloat, true}}};
         const ValueSource source = [](const std::string& name) { return Random(1).at(name).normal({kWidth}); };
         const Tensor x = Random(2).normal({kWidth});
-        const Tensor change = -3 * x / (x.norm() * std::sqrt(2.0));
+        const Tensor change = -3 * x / (x.norm() * std::numbers::sqrt2);
 
         for (const Strategy& strategy : {Strategy{.stage = 0}, Strategy{.stage = 2}, Strategy{.stage = 3},
                                          Strategy{.stage = 0, .offloadOptimizer = true},
