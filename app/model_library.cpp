@@ -16,11 +16,27 @@ void ModelLibrary::refresh() {
     m_scan.ask<ModelListing>(m_host, {"models", arguments}, [this](const EngineAnswer<ModelListing>& answer) {
         m_scanning = false;
         m_scanError = answer.error;
-        if (answer.report && std::exchange(m_listing, *answer.report).releases != answer.report->releases)
-            Q_EMIT releasesChanged();
+        if (answer.report) {
+            m_listing.found = answer.report->found;
+            adoptReleases(*answer.report);
+        }
         Q_EMIT changed();
     });
+    m_releaseQuery.cancel();
+    // The user's folders may be slow or unreadable, and the releases do not depend on them.
+    if (!arguments.isEmpty()) {
+        m_releaseQuery.ask<ModelListing>(m_host, {"models"}, [this](const EngineAnswer<ModelListing>& answer) {
+            if (!answer.report) return;
+            adoptReleases(*answer.report);
+            Q_EMIT changed();
+        });
+    }
     Q_EMIT changed();
+}
+
+void ModelLibrary::adoptReleases(const ModelListing& listing) {
+    m_listing.cache = listing.cache;
+    if (std::exchange(m_listing.releases, listing.releases) != listing.releases) Q_EMIT releasesChanged();
 }
 
 const ReleaseInfo* ModelLibrary::findRelease(const fs::path& model) const {

@@ -30,7 +30,7 @@ public:
     [[nodiscard]] QStringList folders() const { return m_preferences.modelFolders(); }
 
     [[nodiscard]] bool isScanning() const { return m_scanning; }
-    /// What the last scan that succeeded found; empty until one has.
+    /// Empty until the engine has answered. The releases may come before the scan ends, and even if it fails.
     [[nodiscard]] const ModelListing& listing() const { return m_listing; }
     /// Why the last scan failed.
     [[nodiscard]] const std::optional<Message>& scanError() const { return m_scanError; }
@@ -53,6 +53,7 @@ Q_SIGNALS:
     void downloaded();
 
 private:
+    void adoptReleases(const ModelListing& listing);
     void startNext();
     void noteProgress(const Json& line);
     void finish(const std::optional<Message>& failure);
@@ -60,6 +61,7 @@ private:
     EngineHost& m_host;
     Preferences& m_preferences;
     EngineQuery m_scan;
+    EngineQuery m_releaseQuery;
     bool m_scanning = false;
     ModelListing m_listing;
     std::optional<Message> m_scanError;

@@ -1,6 +1,7 @@
 #include <QComboBox>
 #include <QTest>
 
+#include "app/format.h"
 #include "base/installation.h"
 #include "helpers/fixtures.h"
 #include "support/suite.h"
@@ -45,6 +46,25 @@ private Q_SLOTS:
         session.click("nav-models");
         session.click("remove-model-folder");
         QVERIFY(session.workspace().preferences.modelFolders().isEmpty());
+    }
+
+    static void theWizardListsReleasesWhateverBecomesOfTheScan_data() {
+        QTest::addColumn<QString>("scan");
+        QTest::newRow("slow") << "exec sleep 600";
+        QTest::newRow("failed") << "exit 1";
+    }
+
+    static void theWizardListsReleasesWhateverBecomesOfTheScan() {
+        QFETCH(QString, scan);
+        const Scratch scratch;
+        const ScriptedEngine engine(R"(case "$*" in models*/*) )" + scan.toStdString() + R"(;; esac
+            echo '{"releases": [{"name": "a/one", "medium": "text"}]}')");
+        Session session;
+        session.workspace().preferences.setModelFolders({toQString(scratch.path())});
+        for (const char* button : {"new-job", "goal-text", "next"}) session.click(button);
+        QTRY_VERIFY_WITH_TIMEOUT(session.visible("a/one"), kPatience);
+        const ModelLibrary& library = session.workspace().models;
+        QVERIFY(library.isScanning() || library.scanError());
     }
 
     static void downloadsQueuePauseFailAndFinishWhileOtherPagesAreShown() {
