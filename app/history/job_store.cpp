@@ -10,6 +10,7 @@
 
 #include "app/format.h"
 #include "base/error.h"
+#include "job/safekeeping.h"
 
 namespace danlu {
 namespace {
@@ -116,8 +117,12 @@ void JobStore::createSchema() {
     if (version == 0) {
         execute(m_connection, kSchema);
         execute(m_connection, "PRAGMA user_version = " + QString::number(kSchemaVersion));
-    } else if (version != kSchemaVersion) {
+    } else if (version > kSchemaVersion) {
         throw Error("format_too_new", {{"path", m_file.string()}, {"version", version}});
+    } else if (version < kSchemaVersion) {
+        // No update would ever read it, and the job folders hold what is needed to list the jobs again.
+        throw Damaged("history_unavailable",
+                      {{"path", m_file.string()}, {"detail", "user_version = " + std::to_string(version)}});
     }
     execute(m_connection, "COMMIT");
     m_isNew = version == 0;
@@ -130,7 +135,7 @@ bool JobStore::flush() {
             if (!m_isOpen) open();
         } catch (const Damaged&) {
             database.close();
-            const fs::path aside = m_file.string() + ".damaged";
+            const fs::path aside = unusedName(m_file.string() + ".damaged");
             renameDurably(m_file, aside);
             m_problem = Message{"history_damaged", {{"path", aside.string()}}};
             open();

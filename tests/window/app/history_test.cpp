@@ -150,6 +150,24 @@ private Q_SLOTS:
         QCOMPARE(store.news().value().size(), 1);
     }
 
+    void anOlderDatabaseIsKeptAndTheListIsRebuilt() {
+        Session session;
+        const fs::path folder = session.workspace().preferences.jobsFolder() / "cat";
+        WrittenJob(folder, 10).start(0);
+        session.close();
+        const fs::path file = historyFile();
+        query(file, "PRAGMA user_version = 1");
+        const std::string before = readFile(file);
+        writeFileAtomically(file.string() + ".damaged", "earlier");
+
+        session.reopen();
+        QTRY_VERIFY_WITH_TIMEOUT(session.workspace().history.lists(folder), kPatience);
+        QCOMPARE(session.workspace().history.problem().value().code, "history_damaged");
+        QCOMPARE(readFile(file.string() + ".damaged"), "earlier");
+        QVERIFY(readFile(file.string() + ".damaged-2") == before);
+        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 2);
+    }
+
     void aNewerDatabaseIsLeftUntouched() {
         const Scratch scratch;
         const fs::path file = scratch / "history.sqlite";
