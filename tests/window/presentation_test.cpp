@@ -1,8 +1,11 @@
 #include "ui/media/presentation.h"
 
+#include <QFile>
 #include <QTest>
 #include <memory>
 
+#include "app/host/local_host.h"
+#include "app/playback/sound_device.h"
 #include "job/settings.h"
 #include "support/suite.h"
 #include "ui/dataset/item_view.h"
@@ -39,6 +42,15 @@ private Q_SLOTS:
             QVERIFY2(QFile::exists(":/icons/" + icon + ".svg"), qPrintable(icon));
     }
 
+    void itsPreviewsCanBeTakenInOnTheGridsTab() {
+        QFETCH_GLOBAL(Medium, medium);
+        const PreviewPresentation previews = presentationOf(medium).previews;
+        QVERIFY(previews.playsInCells || previews.hasPlayerBelowGrid);
+        // The reference stands beside the player, and only the selection says which preview that has.
+        QVERIFY(previews.hasPlayerBelowGrid || !previews.hasReference);
+        QVERIFY(!previews.hasPlayerBelowGrid || previews.gridSelection == QAbstractItemView::SingleSelection);
+    }
+
     void itsPanelShowsAnItemWithoutTracks() {
         QFETCH_GLOBAL(Medium, medium);
         const DatasetPresentation presentation = presentationOf(medium).dataset;
@@ -56,7 +68,4 @@ const Suite<PresentationTests> kPresentationSuite;
 
 }  // namespace danlu::test
 
-#include <QFile>
-#include "app/host/local_host.h"
-#include "app/playback/sound_device.h"
 #include "presentation_test.moc"

@@ -71,7 +71,7 @@ PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job), m_presentation(pre
     setCornerButtonEnabled(false);
     setTabKeyNavigation(false);
     setEditTriggers(NoEditTriggers);
-    setSelectionMode(m_presentation.isPictorial ? NoSelection : SingleSelection);
+    setSelectionMode(m_presentation.gridSelection);
     setHorizontalScrollMode(ScrollPerPixel);
     setVerticalScrollMode(ScrollPerPixel);
     horizontalHeader()->setDefaultSectionSize(kCellWidth);
@@ -115,8 +115,8 @@ void PreviewGrid::refresh() {
     setHorizontalHeaderLabels(titles);
     if (m_previews.empty()) return;
     const QSize shape = m_previews.begin()->second.file.size.scaled(kCellWidth, kCellWidth, Qt::KeepAspectRatio);
-    verticalHeader()->setDefaultSectionSize(m_presentation.isPictorial ? std::max(shape.height(), kLowestRow)
-                                                                       : kLowestRow);
+    verticalHeader()->setDefaultSectionSize(m_presentation.playsInCells ? std::max(shape.height(), kLowestRow)
+                                                                        : kLowestRow);
 }
 
 void PreviewGrid::tick() {
@@ -133,7 +133,7 @@ void PreviewGrid::tick() {
                                     });
         }
     }
-    if (m_presentation.isPictorial) viewport()->update();
+    if (m_presentation.playsInCells) viewport()->update();
 }
 
 QString PreviewGrid::textAt(const QModelIndex& index) const {
@@ -156,7 +156,7 @@ QImage PreviewGrid::frameAt(const QModelIndex& index) const {
 QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound) {
     auto* grid = new PreviewGrid(job);
     const PreviewPresentation presentation = presentationOf(job.medium()).previews;
-    if (presentation.isPictorial) return grid;
+    if (!presentation.hasPlayerBelowGrid) return grid;
     PreviewView* reference = presentation.hasReference ? presentation.makeView("reference", sound) : nullptr;
     PreviewView* chosen = presentation.makeView("chosen-preview", sound);
     QBoxLayout* views = row({grow(chosen)}, space::kLarge);

@@ -58,7 +58,7 @@ PreviewPanel::PreviewPanel(const JobMonitor& job, SoundDevice& sound)
       m_presentation(presentationOf(job.medium()).previews),
       m_first(m_presentation.makeView("first-preview", sound)),
       m_chosen(m_presentation.makeView("chosen-preview", sound)) {
-    const QSize tile = m_presentation.isPictorial ? kPictureTile : kNumberTile;
+    const QSize tile = m_presentation.hasThumbnails ? kPictureTile : kNumberTile;
     m_prompts->setObjectName("prompts");
     m_prompts->setAccessibleName(Tr::tr("Prompt"));
     m_prompts->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -142,7 +142,7 @@ void PreviewPanel::listSteps(bool afresh) {
     for (auto entry = std::next(previews->begin(), m_strip->count()); entry != previews->end(); ++entry) {
         auto* tile = new QListWidgetItem(QString::number(entry->first), m_strip);
         tile->setData(kStepRole, entry->first);
-        if (!m_presentation.isPictorial) continue;
+        if (!m_presentation.hasThumbnails) continue;
         loadClip(m_thumbnails, entry->second.file, kThumbnailSide, 1,
                  [tile](const Clip& clip) { tile->setData(kThumbnailRole, clip.frames.value(0)); });
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QAbstractItemView>
 #include <QString>
 #include <functional>
 #include <string_view>
@@ -52,8 +53,13 @@ struct PreviewPresentation {
     std::function<void(Background& background, const ClipFile& file, QSize size,
                        std::function<void(const PreviewCell&)> receive)>
         loadCell;
-    /// Whether previews are pictures. They then play in the grid itself, and have thumbnails in the strip of steps.
-    bool isPictorial = false;
+    /// Whether the strip of steps shows each preview's first frame, and not its number alone.
+    bool hasThumbnails = false;
+    /// Whether the grid's cells play their frames. Its rows then take the previews' shape.
+    bool playsInCells = false;
+    /// Whether a view below the grid shows the current cell's preview in full.
+    bool hasPlayerBelowGrid = true;
+    QAbstractItemView::SelectionMode gridSelection = QAbstractItemView::SingleSelection;
     /// Whether a preview is judged against a file that it should resemble.
     bool hasReference = false;
     /// The line above the grid.

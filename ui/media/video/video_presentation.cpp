@@ -110,7 +110,10 @@ MediumPresentation videoPresentation() {
             .previews = {.icon = "film",
                          .makeView = [](const char* name, SoundDevice&) { return new ClipPlayer(name); },
                          .loadCell = loadClipCell,
-                         .isPictorial = true,
+                         .hasThumbnails = true,
+                         .playsInCells = true,
+                         .hasPlayerBelowGrid = false,
+                         .gridSelection = QAbstractItemView::NoSelection,
                          .gridHint = Tr::tr(
                              "All previews start from the same seed. Double-click one to open it in your player.")},
             .results = {.sendsAdaptersToComfy = true}};
