@@ -25,6 +25,10 @@ QString exportName(const QString& title, int step) {
     return title + (step > 0 ? "-step-" + QString::number(step) : "-average");
 }
 
+bool canMerge(const JobMonitor& job, int step) {
+    return checkpointsOf(job.folder()).contains(step);
+}
+
 bool liesReady(const JobMonitor& job, const ExportOrder& order) {
     return order.averageOf == 0 && !order.merges && !checkpointsOf(job.folder()).contains(order.step);
 }

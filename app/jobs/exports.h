@@ -19,6 +19,10 @@ int checkpointsToAverage(const JobMonitor& job);
 /// The name of an export of that step. A step below 1 stands for an average, as in resultsByStep.
 QString exportName(const QString& title, int step);
 
+/// Whether the engine can merge that step into its model. It merges only from a checkpoint, so it cannot for an
+/// average, nor for a result that has outlived its checkpoint.
+bool canMerge(const JobMonitor& job, int step);
+
 /// Whether the order asks for a finished result that has outlived its checkpoint. That needs no engine, only a copy.
 bool liesReady(const JobMonitor& job, const ExportOrder& order);
 /// Returns the work of copying such a result into a new folder inside `parent`, which may run on any thread. The work

@@ -1,4 +1,5 @@
 #include <QAbstractItemView>
+#include <QAction>
 #include <QComboBox>
 #include <QDialog>
 #include <QPointer>
@@ -52,6 +53,31 @@ private Q_SLOTS:
         QVERIFY(readFile(scratch / "loss.csv").ends_with("\n3,0.5,0.5,0.4\n4,0.5,0.5,0.5\n"));
         chart.save(scratch / "loss.png");
         QCOMPARE(QImage((scratch / "loss.png").c_str()).size(), QSize(1600, 800));
+    }
+
+    void theAxisOfAnAccuracyStaysBetweenNoneAndAll_data() {
+        QTest::addColumn<double>("first");
+        QTest::addColumn<double>("second");
+        QTest::newRow("none") << 0.0 << 0.0;
+        QTest::newRow("rising") << 0.0 << 1.0;
+        QTest::newRow("all") << 1.0 << 1.0;
+    }
+
+    void theAxisOfAnAccuracyStaysBetweenNoneAndAll() {
+        QFETCH(double, first);
+        QFETCH(double, second);
+        Scratch scratch;
+        WrittenJob job(scratch / "job", 4);
+        scratch.write("job/job.toml", "goal = 'text'");
+        job.start(0);
+        job.write("step", {{"step", 1}, {"loss", 1}, {"accuracy", first}});
+        job.write("step", {{"step", 2}, {"loss", 1}, {"accuracy", second}});
+        Session session;
+        session.drop(job.folder().root());
+        QTRY_VERIFY(session.visible("accuracy-chart"));
+        const auto [lower, upper] = session.find<Chart>("accuracy-chart").valueRange();
+        QVERIFY(lower >= 0 && lower <= first && lower < upper);
+        QCOMPARE(upper, 1.0);
     }
 
     void aFailureOffersItsRemedy() {
@@ -224,6 +250,34 @@ private Q_SLOTS:
         QCOMPARE(offered, std::vector{job.folder().results() / "average-at-step-20/adapter.safetensors"});
     }
 
+    void mergingIsOfferedOnlyForAStepThatHasItsCheckpoint() {
+        Scratch scratch;
+        const WrittenJob job(scratch / "job", 30);
+        scratch.write("job/job.toml", "goal = 'text'");
+        for (const std::vector<int>& steps : {std::vector{10}, {10, 20}, {30}}) {
+            publishResult(job.folder(), steps.back(), steps, [&](const fs::path& folder) {
+                writeFileAtomically(folder / "adapter_model.safetensors", toLine(steps));
+            });
+        }
+        for (const int step : {20, 30}) saveCheckpoint(scratch, step);
+        Session session;
+        session.drop(job.folder().root());
+        session.click("tab-checkpoints");
+        QTRY_VERIFY(session.visible("left-step"));
+        auto& steps = session.find<QComboBox>("left-step");
+        const auto offersMerging = [&](const char* title) {
+            steps.setCurrentIndex(steps.findText(title, Qt::MatchStartsWith));
+            if (steps.currentIndex() < 0) throw std::runtime_error(std::string("The list has no ") + title);
+            return std::ranges::any_of(
+                session.find("checkpoint-actions").findChildren<QAction*>(),
+                [](const QAction* action) { return action->isVisible() && action->text().contains("merged"); });
+        };
+        QVERIFY(offersMerging("Step 20"));
+        QVERIFY(!offersMerging("Average of steps"));
+        QVERIFY(offersMerging("Step 30 (finished"));
+        QVERIFY(!offersMerging("Step 10 (finished"));
+    }
+
     void aJobWithoutItsCheckpointsIsNotStartedOverItsResult() {
         Scratch scratch;
         WrittenJob job(scratch / "job", 30);
@@ -277,6 +331,24 @@ private Q_SLOTS:
         QVERIFY2(report.find("private") == std::string::npos, report.c_str());
         for (const char* useful : {"CUDA error", "step_not_finite", "77"})
             QVERIFY2(report.find(useful) != std::string::npos, useful);
+    }
+
+    void diagnosticsAreSavedThoughTheUserLeavesThePage() {
+        const Scratch scratch;
+        const fs::path file = scratch / "report.json";
+        Session session;
+        session.drop(WrittenJob(scratch / "job", 30).folder().root());
+        const QPointer<QWidget> onOldPage = session.visible("job-status");
+        Session::willSaveAs(file);
+        session.choose("job-actions", "Save diagnostics...");
+        QVERIFY(readJsonFile(file).contains("settings"));
+
+        fs::remove(file);
+        session.window().showPage(Page::History);
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+        QVERIFY(!onOldPage);
+        QTRY_VERIFY_WITH_TIMEOUT(fs::exists(file), kPatience);
+        QVERIFY(readJsonFile(file).at("ram_bytes") > 0);
     }
 
     void jobsAreRenamedFoundByTheirNotesAndCompared() {

@@ -2,6 +2,7 @@
 
 #include <QFileDialog>
 #include <QLineEdit>
+#include <QMenu>
 
 #include "app/draft/next_jobs.h"
 #include "app/format.h"
@@ -108,13 +109,16 @@ void CheckpointsTab::buildActions(Side& side) {
     } else {
         side.send = button("export", Tr::tr("Export..."), [this, &side] { orderExport({.step = side.step()}); });
     }
+    std::optional<qsizetype> mergeEntry;
     if (presentationOf(m_job.medium()).results.offersMerging && m_job.setting("train.method") != "full") {
+        mergeEntry = entries.size();
         entries.append({Tr::tr("Export as a merged model..."),
                         [this, &side] { orderExport({.step = side.step(), .merges = true}); }});
     }
     entries.append({Tr::tr("Branch a new job from here..."), [this, &side] { branch(side.step()); }});
     entries.append({Tr::tr("Open folder"), [this, &side] { openInDesktop(filesOf(side.step())); }});
     side.more = menuButton("checkpoint-actions", Tr::tr("More"), entries);
+    if (mergeEntry) side.merge = side.more->findChild<QMenu*>()->actions().at(*mergeEntry);
 }
 
 bool CheckpointsTab::copiesAdapters() const {
@@ -170,6 +174,7 @@ void CheckpointsTab::showClips() {
         const fs::path files = filesOf(side.step());
         side.send->setVisible(!files.empty());
         side.more->setVisible(!files.empty());
+        if (side.merge != nullptr) side.merge->setVisible(canMerge(m_job, side.step()));
         wanted = wanted || (!clip && canMake && !trialOf(side).prompt.isEmpty());
     }
     // Generating would take memory that a running job has planned on.

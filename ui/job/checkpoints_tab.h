@@ -23,6 +23,8 @@ private:
         PreviewView* player = nullptr;
         QPushButton* send = nullptr;
         QPushButton* more = nullptr;
+        /// An entry of `more`, or null if the job has nothing to merge.
+        QAction* merge = nullptr;
 
         [[nodiscard]] int step() const { return steps->currentData().toInt(); }
     };

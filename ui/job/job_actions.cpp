@@ -2,12 +2,14 @@
 
 #include <QFileDialog>
 #include <QInputDialog>
+#include <QPointer>
 
 #include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/host/diagnostics.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
+#include "base/error.h"
 #include "ui/job/reclaim_dialog.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -92,12 +94,22 @@ void JobActions::saveDiagnostics() {
     const QString file =
         QFileDialog::getSaveFileName(window(), Tr::tr("Save diagnostics"), "danlu-diagnostics.json", "*.json");
     if (file.isEmpty()) return;
-    m_job.host().askMachine(&m_outcome, [this, file](const Machine& machine) {
-        m_outcome.attempt([&] {
-            writeFileAtomically(toPath(file), diagnosticsOf(m_job, machine));
-            m_outcome.setMessage(Tone::Success,
-                                 Tr::tr("Saved %1. It holds no captions, prompts, paths or access tokens.").arg(file));
-        });
+    m_outcome.attempt([&] {
+        const std::shared_ptr<JobMonitor> job = m_workspace.history.open(m_job.folder().root());
+        // Looking at the hardware may outlast the page or the window, so what is known already is saved first.
+        writeFileAtomically(toPath(file), diagnosticsOf(*job, job->host().knownMachine().value_or(Machine())));
+        const auto complete = [job, file, outcome = QPointer<Banner>(&m_outcome)](const Machine& machine) {
+            try {
+                writeFileAtomically(toPath(file), diagnosticsOf(*job, machine));
+                if (outcome.isNull()) return;
+                outcome->setMessage(
+                    Tone::Success,
+                    Tr::tr("Saved %1. It holds no captions, prompts, paths or access tokens.").arg(file));
+            } catch (const std::exception& error) {
+                if (!outcome.isNull()) outcome->setMessage(Tone::Danger, say(describe(error)));
+            }
+        };
+        job->host().askMachine(&m_workspace.history, complete);
     });
 }
 

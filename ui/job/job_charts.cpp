@@ -32,6 +32,7 @@ struct Score {
     const Curve* smoothed;
     const Curve* validation;
     Chart::Format format;
+    std::optional<double> ceiling;
 };
 
 QString latestOf(const Score& score) {
@@ -88,6 +89,7 @@ void showMemory(const JobProgress& progress, Chart& chart, MemoryBars& devices) 
 
 QWidget* scoreCard(const JobMonitor& job, const Score& score) {
     auto* chart = new Chart(score.name, score.format);
+    chart->setCeiling(score.ceiling);
     QLabel* latest = cornerNote(score.noteName);
     followJob(job, chart, [=, &job] {
         QList<Chart::Line> lines{{score.title, score.raw, theme().wash(theme().accent, 0.4F), kThinLine},
@@ -152,7 +154,7 @@ void followJob(const JobMonitor& job, QWidget* owner, const std::function<void()
 QWidget* lossCard(const JobMonitor& job) {
     const JobProgress& progress = job.progress();
     return scoreCard(job, {"loss-chart", "latest-loss", Tr::tr("Loss"), &progress.loss, &progress.smoothedLoss,
-                           &progress.validationLoss, formatMetric});
+                           &progress.validationLoss, formatMetric, std::nullopt});
 }
 
 bool hasAccuracy(const JobMonitor& job) {
@@ -162,7 +164,7 @@ bool hasAccuracy(const JobMonitor& job) {
 QWidget* accuracyCard(const JobMonitor& job) {
     const JobProgress& progress = job.progress();
     return scoreCard(job, {"accuracy-chart", "latest-accuracy", Tr::tr("Accuracy"), &progress.accuracy,
-                           &progress.smoothedAccuracy, &progress.validationAccuracy, formatShare});
+                           &progress.smoothedAccuracy, &progress.validationAccuracy, formatShare, 1.0});
 }
 
 QWidget* memoryCard(const JobMonitor& job) {

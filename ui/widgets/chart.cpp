@@ -133,8 +133,16 @@ void Chart::redraw() {
     const auto [lowest, highest] = std::ranges::minmax(values.empty() ? std::vector{0.0, 1.0} : values);
     const double margin = 0.08 * (highest > lowest ? highest - lowest : highest);
     const double lower = m_includesZero ? 0 : std::max(0.0, lowest - margin);
-    m_plot->yAxis->setRange(lower, m_includesZero ? highest * 1.4 : highest + margin);
+    double upper = m_includesZero ? highest * 1.4 : highest + margin;
+    // QCustomPlot ignores an empty range, which is what values that are all 0 give.
+    if (upper == lower) upper = lower + 1;
+    m_plot->yAxis->setRange(lower, std::min(upper, m_ceiling.value_or(upper)));
     m_plot->replot(QCustomPlot::rpQueuedReplot);
+}
+
+std::pair<double, double> Chart::valueRange() const {
+    const QCPRange range = m_plot->yAxis->range();
+    return {range.lower, range.upper};
 }
 
 void Chart::drawMark(const Mark& mark) {

@@ -2,6 +2,8 @@
 
 #include <QWidget>
 #include <functional>
+#include <optional>
+#include <utility>
 
 #include "app/charts/curve.h"
 #include "base/files.h"
@@ -37,6 +39,10 @@ public:
     void setContent(QList<Line> lines, int lastStep, QList<Mark> marks = {});
     /// Makes the value axis start at zero.
     void includeZero() { m_includesZero = true; }
+    /// From the next setContent on, the value axis ends there at the highest.
+    void setCeiling(std::optional<double> ceiling) { m_ceiling = ceiling; }
+    /// The lower and the upper end of the value axis.
+    [[nodiscard]] std::pair<double, double> valueRange() const;
     [[nodiscard]] const QList<Mark>& marks() const { return m_marks; }
 
     /// A .csv file gets every value, any other a PNG of what is shown. Throws Error.
@@ -55,6 +61,7 @@ private:
     QList<Line> m_lines;
     QList<Mark> m_marks;
     int m_lastStep = 1;
+    std::optional<double> m_ceiling;
     bool m_includesZero = false;
     bool m_zoomed = false;
 };

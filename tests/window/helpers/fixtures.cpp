@@ -7,6 +7,7 @@
 #include <QFileDialog>
 #include <QInputDialog>
 #include <QLabel>
+#include <QLineEdit>
 #include <QMimeData>
 #include <QPlainTextEdit>
 #include <QTest>
@@ -147,6 +148,11 @@ void Session::choose(const char* menu, const QString& entry) const {
 
 void Session::willPick(const fs::path& folder) {
     answerNext<QFileDialog>([folder](QFileDialog& dialog) { dialog.setDirectory(toQString(folder)); });
+}
+
+void Session::willSaveAs(const fs::path& file) {
+    answerNext<QFileDialog>(
+        [file](QFileDialog& dialog) { dialog.findChild<QLineEdit*>("fileNameEdit")->setText(toQString(file)); });
 }
 
 void Session::willType(const QString& text) {

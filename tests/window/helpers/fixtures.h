@@ -85,6 +85,7 @@ public:
     void choose(const char* menu, const QString& entry) const;
     /// Answers the dialog that the next click opens.
     static void willPick(const fs::path& folder);
+    static void willSaveAs(const fs::path& file);
     static void willType(const QString& text);
     void clickRow(const char* view, int row) const;
     void type(const char* name, const QString& text) const;
