@@ -98,8 +98,6 @@ Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry) 
 }
 
 Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometry, const Dataset* scanned) {
-    // A family without a size or a rate has nothing to cap, so its files need not be opened.
-    if (!defaults.contains("data.width") && !defaults.contains("data.fps")) return defaults;
     std::vector<PictureTrack> forSize;
     std::vector<PictureTrack> forRate;
     const std::vector<DataSource> sources = readSources(job);

@@ -2,8 +2,8 @@
 
 #include "dataset/dataset.h"
 
-// What becomes of a family's size, length and rate where the job leaves them out. Training, the command line and the
-// browser all go through these. They take and return a family's defaults.
+// What becomes of a video family's size, length and rate where the job leaves them out. Training, the command line and
+// the browser all go through these. They take and return a family's defaults.
 
 namespace danlu {
 

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "dataset/data_defaults.h"
 #include "dataset/types/dataset_type.h"
 #include "job/job_file.h"
 
@@ -25,9 +24,9 @@ void noteFolderRepeats(Dataset& dataset) {
 
 Target Target::from(JobFile job, const Json& familyDefaults, const ModelInput& input, const Dataset* scanned) {
     const auto& [medium, geometry] = input;
-    Json defaults = familyDefaults.empty() ? datasetTypeOf(medium).fitter->defaultsWithoutModel() : familyDefaults;
-    defaults = shapedForGoal(std::move(defaults), job, geometry);
-    if (scanned != nullptr) defaults = cappedByDatasets(std::move(defaults), job, geometry, scanned);
+    const ItemFitter& fitter = *datasetTypeOf(medium).fitter;
+    const Json defaults = fitter.fitDefaults(familyDefaults.empty() ? fitter.defaultsWithoutModel() : familyDefaults,
+                                             job, geometry, scanned);
     job.erase("data.sources");
     job.fill({{"data.path", "/"}});
     fillDataDefaults(job, defaults, medium);

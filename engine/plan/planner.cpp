@@ -106,8 +106,8 @@ private:
     }
 
     [[nodiscard]] Budget budgetOn(const std::vector<RankDevice>& devices) const {
-        // Each rank holds a decoded clip while it encodes, or a preview and two copies made in writing it.
-        std::int64_t bytes = 3 * pixelsIn(m_demand.training.front().bucket);
+        // Each rank holds a decoded sample while it encodes, or a preview and two copies made in writing it.
+        std::int64_t bytes = m_encoding.decodedBytes ? m_encoding.decodedBytes(m_demand.training.front().bucket) : 0;
         if (m_demand.preview) {
             const std::int64_t floats = 3 * pixelsIn(m_demand.preview->size);
             bytes = std::max<std::int64_t>(bytes, 3 * floats * std::int64_t{sizeof(float)});

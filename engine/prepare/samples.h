@@ -59,6 +59,9 @@ struct Sample {
     Bucket bucket;
     /// Set for a sample that is padded to its bucket: its own length, in the bucket's units.
     std::optional<int> length;
+    /// What it costs whatever its size, in the units of Bucket::cost. If it is set, several small samples may take the
+    /// place of one of the largest in a micro-batch.
+    std::optional<std::int64_t> overhead;
     int repeats = 1;
     /// Set under `data.bucket_config`, where an item has one sample for each bucket that it may fall into.
     std::optional<BucketChance> chance;

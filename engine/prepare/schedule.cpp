@@ -118,12 +118,8 @@ std::int64_t SampleSchedule::epochsAfter(std::int64_t step) {
 }
 
 int SampleSchedule::packingOf(const Sample& sample) const {
-    // Allows for what a sample costs whatever its size, which is mostly its caption.
-    constexpr std::int64_t kOverheadPixels = std::int64_t{256} * 256;
-    constexpr int kOverheadLength = 32;
-    if (sample.length) return std::max(1, m_largest.frames / (sample.bucket.frames + kOverheadLength));
-    if (!sample.chance) return 1;
-    return static_cast<int>(std::max<std::int64_t>(1, m_largest.cost() / (sample.bucket.cost() + kOverheadPixels)));
+    if (!sample.overhead) return 1;
+    return static_cast<int>(std::max<std::int64_t>(1, m_largest.cost() / (sample.bucket.cost() + *sample.overhead)));
 }
 
 double SampleSchedule::sigmaAt(double quantile) const {

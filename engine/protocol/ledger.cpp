@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/overloaded.h"
 #include "job/ledger_file.h"
+#include "job/medium.h"
 #include "job/safekeeping.h"
-#include "job/settings.h"
 #include "protocol/event_log.h"
 
 namespace danlu {
@@ -26,7 +26,8 @@ Ledger::Ledger(JobFolder folder) : m_folder(std::move(folder)), m_record(readLed
 
 void Ledger::adoptFromEvents() {
     const auto adoptVoices = [&](const PlanReport& plan) {
-        if (plan.medium && findSetting("data.speaker").appliesTo(*plan.medium)) add(m_folder.voices());
+        // Release 0.1 wrote that file for a voice, and for nothing else.
+        if (plan.medium == Medium::Voice) add(m_folder.voices());
     };
     const auto adoptPreview = [&](const PreviewSaved& preview) {
         for (const fs::path& file : {preview.file.path, preview.reference.value_or("")}) {

@@ -33,18 +33,19 @@ GeneratedFile sampleToFile(SampleRequest request, const Progress& progress) {
     task.generator->acceptFiles(request.output, request.noise, settings);
     fillDefaults(settings, model->defaults(false), model->medium());
     requireOutputApart(request);
+    GenerationRequest wanted{.settings = &settings,
+                             .prompts = {settings.at("preview.prompts").front().get<std::string>()},
+                             .jobFolder = request.jobFolder,
+                             .noise = request.noise};
+    // Loading the networks may take minutes, so bad input is found first.
+    task.generator->check(wanted);
+    const fs::path output = fs::absolute(request.output);
+    makeFolder(output.parent_path());
 
     InferenceSession session(*model, {settings.at("parallel.devices"), settings.at("train.precision"), request.lora,
                                       request.strength, request.warn});
-    const Generation generation =
-        task.generator->prepare({.settings = &settings,
-                                 .prompts = {settings.at("preview.prompts").front().get<std::string>()},
-                                 .computeType = session.computeType(),
-                                 .jobFolder = request.jobFolder,
-                                 .noise = request.noise},
-                                session.pool());
-    const fs::path output = fs::absolute(request.output);
-    makeFolder(output.parent_path());
+    wanted.computeType = session.computeType();
+    const Generation generation = task.generator->prepare(wanted, session.pool());
     session.run([&](Rank& rank, Executor& executor) {
         generation.run(rank, executor, [&](int /*prompt*/) { return request.output; }, progress);
     });

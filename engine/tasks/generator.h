@@ -75,6 +75,8 @@ public:
     /// Before `sample` fills in its defaults: checks the files that it was given, which may settle some of the
     /// settings. By default the output must have the extension above, and no noise is taken. Throws InputError.
     virtual void acceptFiles(const fs::path& output, const fs::path& noise, JobFile& settings) const;
+    /// Throws the InputError that `prepare` would, where that takes neither a device nor a network.
+    virtual void check(const GenerationRequest& /*request*/) const {}
 
     /// The captions that `prepare` will look for in the cache.
     [[nodiscard]] virtual std::vector<std::string> captionsOf(const GenerationRequest& /*request*/) const { return {}; }

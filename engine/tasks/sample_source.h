@@ -18,6 +18,14 @@ struct EncodingContext {
     std::function<void(const Message&)> warn;
 };
 
+/// How a job reads its samples once they are encoded.
+struct ExampleReader {
+    LoadExample load;
+    /// Has the system bring the files that `load` will read into RAM. It runs beside a step, so it does nothing else.
+    /// Null if there are no such files.
+    std::function<void(const Draw& draw)> prefetch;
+};
+
 /// Encoders that run on the training devices. The planner calls them on tensors without data.
 struct DeviceEncoders {
     std::function<void(std::span<const std::string> captions, const Placement& placement)> captions;
@@ -29,6 +37,8 @@ struct EncodingNeeds {
     /// Absent if all encoding is done on the host.
     std::optional<DeviceEncoders> onDevice;
     bool fillsCache = true;
+    /// The RAM that a decoded sample takes while a rank encodes it. Null if that is too little to count.
+    std::function<std::int64_t(const Bucket& bucket)> decodedBytes;
 };
 
 /// A job that fits its devices under no plan.
@@ -62,7 +72,7 @@ public:
     [[nodiscard]] virtual std::string contentMark(const Sample& sample) const;
 
     /// Encodes what the cache lacks, and leaves out the samples that cannot be read. Throws InputError.
-    virtual LoadExample encode(SampleSet& set, const EncodingContext& context) const = 0;
+    virtual ExampleReader encode(SampleSet& set, const EncodingContext& context) const = 0;
 
     // Planning.
     /// The largest samples that the job's settings allow. They stand for a dataset that is not chosen yet.
@@ -73,6 +83,9 @@ public:
 };
 
 // What the sources share.
+
+/// The Sample::overhead of a recording or a text.
+inline constexpr std::int64_t kSequenceOverhead = 32;
 
 /// Encodes the media of all samples, and warns of those that it leaves out. Throws InputError if none is left to train.
 void encodeMedia(SampleSet& set, const MediaEncoding& encoding, const EncodingContext& context);

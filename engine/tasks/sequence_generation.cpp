@@ -3,10 +3,11 @@
 namespace danlu {
 namespace {
 
-bool anyRankWantsAPass(Rank& rank, bool wantsOne) {
-    const Tensor votes = at::full({rank.world.size()}, wantsOne ? 1 : 0, at::dtype(at::kFloat).device(rank.device));
+/// Adds up the prompts that each rank has still to finish.
+int unfinishedOnAllRanks(Rank& rank, int own) {
+    const Tensor votes = at::full({rank.world.size()}, own, at::dtype(at::kFloat).device(rank.device));
     rank.side.run([&] { rank.world.allGather("unfinished previews", {votes}); }).wait(rank.device);
-    return votes.sum().item<int>() > 0;
+    return votes.sum().item<int>();
 }
 
 }  // namespace
@@ -14,26 +15,33 @@ bool anyRankWantsAPass(Rank& rank, bool wantsOne) {
 Generation generateSequences(const SequenceModel& model, const GenerationRequest& request, const LoadOfPreview& load,
                              GenerateSequence generate) {
     const auto run = [&model, prompts = request.prompts, type = request.computeType,
-                      usualPasses = load({at::kMeta}).passes, generate = std::move(generate)](
-                         Rank& rank, Executor& executor, const FileOfPrompt& fileOf, const Progress& progress) {
+                      countsPrompts = request.samples != nullptr, usualPasses = load({at::kMeta}).passes,
+                      generate = std::move(generate)](Rank& rank, Executor& executor, const FileOfPrompt& fileOf,
+                                                      const Progress& progress) {
         const Unit result = model.result();
         const int ranks = rank.world.size();
-        const std::int64_t expected = (std::ssize(prompts) + ranks - 1) / ranks * usualPasses;
+        const auto count = static_cast<int>(prompts.size());
+        const std::int64_t expected = std::int64_t{(count + ranks - 1) / ranks} * usualPasses;
         std::int64_t passes = 0;
-        const auto infer = [&](Round round) {
-            // The number of passes is only an estimate, so progress stays short of its end until all are done.
-            if (rank.index() == 0) progress(std::min(passes++, expected - 1), expected);
-            return executor.infer(std::move(round), result);
+        const auto anyRankWantsAPass = [&](int ownUnfinished) {
+            const int unfinished = unfinishedOnAllRanks(rank, ownUnfinished);
+            if (rank.index() == 0 && countsPrompts) {
+                progress(count - unfinished, count);
+            } else if (rank.index() == 0) {
+                // The number of passes is only an estimate, so progress stays short of its end until all are done.
+                progress(unfinished > 0 ? std::min(passes++, expected - 1) : expected, expected);
+            }
+            return unfinished > 0;
         };
-        const RunNetwork runNetwork = [&](TensorMap inputs) {
-            rank.setActivity("preview");
-            anyRankWantsAPass(rank, true);
-            return infer({std::move(inputs)});
-        };
-        for (int prompt = rank.index(); prompt < std::ssize(prompts); prompt += ranks)
+        for (int prompt = rank.index(); prompt < count; prompt += ranks) {
+            const RunNetwork runNetwork = [&](TensorMap inputs) {
+                rank.setActivity("preview");
+                anyRankWantsAPass((count - prompt + ranks - 1) / ranks);
+                return executor.infer({std::move(inputs)}, result);
+            };
             generate(prompts[prompt], runNetwork, {rank.device, type}, fileOf ? fileOf(prompt) : fs::path());
-        while (anyRankWantsAPass(rank, false)) infer({});
-        if (rank.index() == 0) progress(expected, expected);
+        }
+        while (anyRankWantsAPass(0)) executor.infer({}, result);
     };
     return {.run = run};
 }

@@ -20,6 +20,9 @@ using LoadOfPreview = std::function<PreviewLoad(const Placement& placement)>;
 ///
 /// Sharded weights need every rank in every pass, but a rank's number of passes depends on what it generates. So before
 /// each pass the ranks tell each other whether they want one, and those that are done join in without inputs.
+///
+/// A job's previews count their progress in prompts, which is what its events promise. `sample` has only one prompt, so
+/// it counts passes.
 Generation generateSequences(const SequenceModel& model, const GenerationRequest& request, const LoadOfPreview& load,
                              GenerateSequence generate);
 

@@ -29,8 +29,9 @@ public:
         RankPool ranks(m_pool);
         const Progress ignored = [](std::int64_t /*done*/, std::int64_t /*total*/) {};
         const EncodingCache cache(cacheFolder() / "encoded", at::kFloat);
-        m_load = m_setup.task.source->encode(
-            m_samples, {&m_setup.job, &ranks, cache, {}, ignored, ignored, [](const Message&) {}});
+        m_load = m_setup.task.source
+                     ->encode(m_samples, {&m_setup.job, &ranks, cache, {}, ignored, ignored, [](const Message&) {}})
+                     .load;
     }
 
     void report() {

@@ -54,6 +54,11 @@ public:
 
     /// Stands for a family's defaults while no model is chosen. It is empty if the items train alike for all models.
     [[nodiscard]] virtual Json defaultsWithoutModel() const { return Json::object(); }
+    /// The defaults, fitted to the job's goal and, if it has been scanned, to its dataset.
+    [[nodiscard]] virtual Json fitDefaults(Json defaults, const JobFile& /*job*/, const Geometry& /*geometry*/,
+                                           const Dataset* /*scanned*/) const {
+        return defaults;
+    }
     /// Fills in the item's usage, and adds the problems that only a job can show.
     virtual void fit(DatasetItem& item, const Target& target, const MeasureCaption& measure) const = 0;
 };

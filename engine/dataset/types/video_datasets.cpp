@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dataset/buckets/cutting.h"
+#include "dataset/data_defaults.h"
 #include "dataset/manifest/conventions.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/media/probe.h"
@@ -55,6 +56,13 @@ public:
     /// Five seconds at 480p are a common size among video models.
     [[nodiscard]] Json defaultsWithoutModel() const override {
         return {{"data.width", 832}, {"data.height", 480}, {"data.frames", 81}, {"data.fps", 16}};
+    }
+
+    [[nodiscard]] Json fitDefaults(Json defaults, const JobFile& job, const Geometry& geometry,
+                                   const Dataset* scanned) const override {
+        defaults = shapedForGoal(std::move(defaults), job, geometry);
+        if (scanned == nullptr) return defaults;
+        return cappedByDatasets(std::move(defaults), job, geometry, scanned);
     }
 
     void fit(DatasetItem& item, const Target& target, const MeasureCaption& measure) const override {

@@ -48,11 +48,11 @@ Trainee loadTrainee(const JobSetup& setup, const Plan& plan, JobChannel& channel
     return trainee;
 }
 
-LoadExample encodeSamples(const JobSetup& setup, SampleSet& samples, const EncodingCache& cache, RankPool& pool,
-                          JobChannel& channel) {
+ExampleReader encodeSamples(const JobSetup& setup, SampleSet& samples, const EncodingCache& cache, RankPool& pool,
+                            JobChannel& channel) {
     const Previews previews(setup, samples, cache, channel);
     const bool hasPreviews = setup.job.previewEvery > 0;
-    LoadExample load = setup.task.source->encode(
+    ExampleReader examples = setup.task.source->encode(
         samples, {.job = &setup.job,
                   .pool = &pool,
                   .cache = cache,
@@ -61,7 +61,7 @@ LoadExample encodeSamples(const JobSetup& setup, SampleSet& samples, const Encod
                   .mediaProgress = channel.progressOf("encode_media"),
                   .warn = std::bind_front(&JobChannel::warn, &channel)});
     if (hasPreviews) previews.prepare(pool);
-    return load;
+    return examples;
 }
 
 int stepsToTrain(const Job& job, const SampleSet& samples) {
@@ -99,11 +99,11 @@ WriteExport prepareExport(const JobSetup& setup, const SampleSet& samples, const
 }  // namespace
 
 Batch PreparedJob::batchOf(std::vector<Draw> draws) const {
-    return danlu::batchOf(std::move(draws), *setup.model, loadExample, cache.type());
+    return danlu::batchOf(std::move(draws), *setup.model, examples.load, cache.type());
 }
 
 void PreparedJob::encodeAgain(JobChannel& channel) {
-    loadExample = encodeSamples(setup, samples, cache, deployment.session().pool(), channel);
+    examples = encodeSamples(setup, samples, cache, deployment.session().pool(), channel);
 }
 
 StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Processes& processes,
@@ -150,7 +150,7 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
 
     EncodingCache cache(encodedFolder(), plan.precision.compute);
     Deployment deployment(std::move(pool), plan, job, channel);
-    LoadExample loadExample = encodeSamples(setup, samples, cache, deployment.session().pool(), channel);
+    ExampleReader examples = encodeSamples(setup, samples, cache, deployment.session().pool(), channel);
     const int steps = stepsToTrain(job, samples);
     if (resumed && earlier) {
         requireResumable(*resumed, steps, provenance.changesSince(*earlier), samples, channel);
@@ -165,7 +165,7 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
             .provenance = std::move(provenance),
             .room = std::move(room),
             .cache = std::move(cache),
-            .loadExample = std::move(loadExample),
+            .examples = std::move(examples),
             .steps = steps,
             .writeExport = std::move(writeExport),
             .deployment = std::move(deployment)};

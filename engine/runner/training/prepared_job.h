@@ -19,7 +19,7 @@ struct PreparedJob {
     Provenance provenance;
     DiskRoom room;
     EncodingCache cache;
-    LoadExample loadExample;
+    ExampleReader examples;
     /// The step at which it ends.
     int steps = 0;
     /// Null except in the leading process, which alone exports.

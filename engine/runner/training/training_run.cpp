@@ -109,9 +109,9 @@ private:
 
     /// Has the system bring a later step's files into RAM. A failure is left for that step to meet.
     std::future<void> readAhead(int step) {
-        if (step > m_prepared.steps || !m_prepared.setup.task.source->encodingNeeds().fillsCache) return {};
+        if (step > m_prepared.steps || !m_prepared.examples.prefetch) return {};
         return std::async(std::launch::async, [this, draws = m_schedule.batch(step)] {
-            for (const Draw& draw : draws) m_prepared.loadExample(draw);
+            for (const Draw& draw : draws) m_prepared.examples.prefetch(draw);
         });
     }
 

@@ -31,6 +31,7 @@ public:
                 const bool isPart = window.seconds > 0;
                 const double seconds = isPart ? window.seconds : item.seconds() - window.startSeconds;
                 sample.length = static_cast<int>(std::ceil(seconds * kVoiceFramesPerSecond));
+                sample.overhead = kSequenceOverhead;
                 sample.sound = {window.seconds, source.speaker.empty() ? item.speaker : source.speaker};
                 // Each part of a file counts as an item and goes by its words, since one book may be all there is.
                 if (isPart) sample.item = {sample.caption, item.path, item.captionPlace.row};
@@ -44,25 +45,28 @@ public:
         set.validatesAtEveryLevel = false;
     }
 
-    LoadExample encode(SampleSet& set, const EncodingContext& context) const override {
+    ExampleReader encode(SampleSet& set, const EncodingContext& context) const override {
         encodeMedia(
             set, {m_model->recordingIdentity(), cutOfRecording, std::bind_front(decodeRecording, std::cref(*m_model))},
             context);
         averageSpeakerVectors(set);
-        return [model = m_model](const Draw& draw) {
+        const auto load = [model = m_model](const Draw& draw) {
             const Sample& sample = *draw.sample;
             TensorMap media = EncodingCache::media(sample);
             media[kSpeakerVector] = sample.sound.value().speakerVector;
             return exampleOf(draw, std::move(media), model->encodeTranscript(sample.caption));
         };
+        return {.load = load, .prefetch = [](const Draw& draw) { std::ignore = EncodingCache::media(*draw.sample); }};
     }
 
     [[nodiscard]] SampleSet nominal(const Job& job) const override {
         // About this much is said in the longest recording.
         constexpr int kTranscriptWords = 128;
         constexpr int kLength = static_cast<int>(kLongestRecordingSeconds) * kVoiceFramesPerSecond;
-        const Sample longest{
-            .caption = nominalCaption(kTranscriptWords), .bucket = Bucket::sequence(kLength), .length = kLength};
+        const Sample longest{.caption = nominalCaption(kTranscriptWords),
+                             .bucket = Bucket::sequence(kLength),
+                             .length = kLength,
+                             .overhead = kSequenceOverhead};
         return {.training = {longest},
                 .validation = std::vector(job.validationSamples, longest),
                 .validatesAtEveryLevel = false};

@@ -22,6 +22,11 @@ std::string speakerOf(const GenerationRequest& request) {
     return named.empty() && request.samples != nullptr ? mainSpeaker(*request.samples) : named;
 }
 
+VoiceChoice voiceChoiceOf(const GenerationRequest& request) {
+    const Json& values = request.settings->values();
+    return {values.value("preview.reference", ""), values.value("preview.reference_text", ""), speakerOf(request)};
+}
+
 Voices trainedVoices(const GenerationRequest& request) {
     if (request.samples != nullptr) return voicesOf(*request.samples);
     const fs::path file = JobFolder(request.jobFolder).voices();
@@ -46,15 +51,19 @@ public:
         return unseenSample(samples).caption;
     }
 
+    void check(const GenerationRequest& request) const override {
+        // A reference recording has to be encoded, which is not worth doing twice.
+        if (!request.settings->has("preview.reference"))
+            std::ignore = chooseVoice(voiceChoiceOf(request), *m_model, trainedVoices(request));
+    }
+
     Generation prepare(const GenerationRequest& request, RankPool& /*pool*/) const override {
         SpeechSampling settings = speechSamplingOf(*request.settings, request.prompts);
         if (request.isBrief) {
             settings.steps = 1;
             settings.maxTokens = kBriefTokens;
         }
-        const std::string speaker = speakerOf(request);
-        const VoiceChoice choice{settings.reference, request.settings->values().value("preview.reference_text", ""),
-                                 speaker};
+        const VoiceChoice choice = voiceChoiceOf(request);
         const auto speak = [model = m_model, settings, voice = chooseVoice(choice, *m_model, trainedVoices(request))](
                                const std::string& prompt, const RunNetwork& run, const Placement& placement,
                                const fs::path& file) {
@@ -68,7 +77,7 @@ public:
         };
         if (request.samples == nullptr) return generation;
         const auto writeReference = [reference = settings.reference, samples = request.samples,
-                                     speaker](const fs::path& file) {
+                                     speaker = speakerOf(request)](const fs::path& file) {
             writeWav(file, soundToCompareWith(reference, *samples, speaker));
         };
         generation.reference = SideFile{JobFolder(request.jobFolder).previewReference(), writeReference};

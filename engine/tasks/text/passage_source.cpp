@@ -23,15 +23,16 @@ public:
     /// One file holds many passages, so each goes by the checksum of its tokens.
     [[nodiscard]] std::string contentMark(const Sample& sample) const override { return sample.content; }
 
-    LoadExample encode(SampleSet& /*set*/, const EncodingContext& /*context*/) const override {
-        return [model = m_model](const Draw& draw) {
+    ExampleReader encode(SampleSet& /*set*/, const EncodingContext& /*context*/) const override {
+        const auto load = [model = m_model](const Draw& draw) {
             return exampleOf(draw, model->encodePassage(draw.sample->text.value().passage), {});
         };
+        return {.load = load};
     }
 
     [[nodiscard]] SampleSet nominal(const Job& job) const override {
         const int tokens = job.data.front().maxTokens;
-        const Sample longest{.bucket = Bucket::sequence(tokens), .length = tokens};
+        const Sample longest{.bucket = Bucket::sequence(tokens), .length = tokens, .overhead = kSequenceOverhead};
         return {.training = {longest},
                 .validation = std::vector(job.validationSamples, longest),
                 .validatesAtEveryLevel = false};

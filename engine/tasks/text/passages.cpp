@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "tasks/sample_source.h"
 #include "tokenizers/unicode.h"
 #include "weights/checksum.h"
 
@@ -80,6 +81,7 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
                  .caption = prompt.text,
                  .bucket = bucketOfLength(passage.length()),
                  .length = passage.length(),
+                 .overhead = kSequenceOverhead,
                  .repeats = source.repeats,
                  .text = SampleText{std::move(passage), prompt.role == Turn::Role::User},
                  .content = content});

@@ -8,6 +8,9 @@
 namespace danlu {
 namespace {
 
+/// The Sample::overhead of a clip, in pixels, which is mostly its caption. Only clips under a bucket table are packed.
+constexpr std::int64_t kClipOverhead = std::int64_t{256} * 256;
+
 bool windowsOverlap(const Sample& one, const Sample& other) {
     const auto endOf = [](const Sample& clip) {
         return clip.startSeconds + clip.bucket.frames / clip.picture.value().fps;
@@ -42,7 +45,9 @@ public:
             for (const Window& window : item.usage.windows) {
                 Sample& sample = set.training.emplace_back(sampleOfWindow(item, window, source));
                 sample.picture = {item.usage.fps, source.frameInterval};
-                if (sample.chance) sample.chance->item = first;
+                if (!sample.chance) continue;
+                sample.chance->item = first;
+                sample.overhead = kClipOverhead;
             }
         }
     }
@@ -54,14 +59,14 @@ public:
             set.warnings.push_back({"start_of_still", {{"count", stills}}});
     }
 
-    LoadExample encode(SampleSet& set, const EncodingContext& context) const override {
+    ExampleReader encode(SampleSet& set, const EncodingContext& context) const override {
         const VideoEncodings& encodings = m_encodings.get();
         std::vector<std::string> captions = set.captions();
         if (context.job->draws.captionDropout > 0) captions.emplace_back();
         std::ranges::copy(context.previewCaptions, std::back_inserter(captions));
         context.cache.addCaptions(*context.pool, encodings.captions, std::move(captions), context.captionProgress);
         encodeMedia(set, encodings.clips, context);
-        return [model = m_model, cache = context.cache, encoding = encodings.captions](const Draw& draw) {
+        const auto load = [model = m_model, cache = context.cache, encoding = encodings.captions](const Draw& draw) {
             const Sample& sample = *draw.sample;
             const bool isBlank = draw.dropsCaption && !model->hasNullCaption();
             Example example =
@@ -71,6 +76,8 @@ public:
             example.dropsCaption = draw.dropsCaption && !isBlank;
             return example;
         };
+        // Loading a clip is nothing but reading the cache.
+        return {.load = load, .prefetch = load};
     }
 
     [[nodiscard]] SampleSet nominal(const Job& job) const override {
@@ -83,6 +90,7 @@ public:
             if (rule.keep == 0) continue;
             set.training.push_back({.caption = caption,
                                     .bucket = largestBucketOf(rule, geometry),
+                                    .overhead = kClipOverhead,
                                     .chance = BucketChance{.batch = rule.batch}});
         }
         if (set.training.empty()) {
@@ -104,7 +112,8 @@ public:
             const Frames withoutPixels{bucket.frames, bucket.height, bucket.width, 1};
             std::ignore = model->encodeMedia(withoutPixels, placement);
         };
-        return {.onDevice = DeviceEncoders{captions, media}};
+        return {.onDevice = DeviceEncoders{captions, media},
+                .decodedBytes = [](const Bucket& bucket) { return 3 * pixelsIn(bucket); }};
     }
 
     [[nodiscard]] std::vector<PlanAdvice> adviseSmaller(const Shortfall& shortfall) const override {

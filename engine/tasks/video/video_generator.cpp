@@ -55,6 +55,11 @@ public:
         return captions;
     }
 
+    void check(const GenerationRequest& request) const override {
+        std::ignore = readStartImage(request);
+        if (!request.noise.empty()) std::ignore = noiseFor(request, samplingOf(*request.settings));
+    }
+
     Generation prepare(const GenerationRequest& request, RankPool& pool) const override {
         VideoSampling settings = samplingOf(*request.settings);
         if (request.isBrief) settings.steps = 1;

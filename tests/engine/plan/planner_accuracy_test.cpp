@@ -46,7 +46,7 @@ private Q_SLOTS:
                           ignored);
         VERIFY_AT_MOST(errorIn("encode_text"), kWorstError);
         const LoadExample load =
-            setup.task.source->encode(samples, {&setup.job, &session.pool(), cache, {}, ignored, ignored});
+            setup.task.source->encode(samples, {&setup.job, &session.pool(), cache, {}, ignored, ignored}).load;
         VERIFY_AT_MOST(errorIn("encode_media"), kWorstError);
 
         const Trainee trainee = traineeFor(setup.job, *setup.model, plan.precision);
