@@ -73,6 +73,9 @@ QString formatChoice(const std::string& key, const Json& choice) {
         return parts.isEmpty() ? Tr::tr("None") : parts.join(Tr::tr(", "));
     }
     const QString name = formatValue(choice);
+    // A family words its own choices.
+    if (const Message own{"choice." + key + "." + name.toStdString()}; own.category() == MessageCategory::Label)
+        return say(own);
     if (name == "full") return key == "train.method" ? Tr::tr("Full finetuning") : Tr::tr("Full");
     const QHash<QString, QString> names{
         {"auto", Tr::tr("Automatic")},
@@ -81,8 +84,6 @@ QString formatChoice(const std::string& key, const Json& choice) {
         {"motion", Tr::tr("A motion")},
         {"voice", Tr::tr("A voice")},
         {"text", Tr::tr("A way of writing")},
-        {"llm", Tr::tr("Language model")},
-        {"flow", Tr::tr("Flow model")},
         {"last", Tr::tr("The last")},
         {"best", Tr::tr("The best")},
         {"average", Tr::tr("Average of the best")},

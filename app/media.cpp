@@ -38,7 +38,8 @@ const char* trialExtensionOf(Medium medium) {
 
 Medium mediumOfJob(const Json& values) {
     for (const Setting& setting : allSettings()) {
-        if (setting.media.size() == 1 && values.contains(setting.key)) return setting.media.front();
+        if (setting.media.size() == 1 && !setting.namesComponent() && values.contains(setting.key))
+            return setting.media.front();
     }
     return mediumOfGoal(values.value("goal", ""));
 }

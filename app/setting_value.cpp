@@ -25,7 +25,7 @@ QString SettingValue::text() const {
 QString SettingValue::described() const {
     using enum SettingKind;
     const SettingKind kind = m_setting->kind;
-    const bool isChoice = kind == Choice || kind == ChoiceList || kind == ChoiceOrCounts;
+    const bool isChoice = kind == Choice || kind == ModelChoice || kind == ChoiceList || kind == ChoiceOrCounts;
     return isChoice ? formatChoice(m_setting->key, m_value) : text().replace('\n', " · ");
 }
 

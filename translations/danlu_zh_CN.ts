@@ -1272,14 +1272,6 @@
         <translation>文风与回答</translation>
     </message>
     <message>
-        <source>Language model</source>
-        <translation>语言模型</translation>
-    </message>
-    <message>
-        <source>Flow model</source>
-        <translation>流模型</translation>
-    </message>
-    <message>
         <source>The last</source>
         <translation>最后一个</translation>
     </message>
@@ -1366,14 +1358,6 @@
     <message>
         <source>Show the result</source>
         <translation>查看结果</translation>
-    </message>
-    <message>
-        <source>Train the timbre next...</source>
-        <translation>接着训练音色…</translation>
-    </message>
-    <message>
-        <source>Starts a second job from this result, which trains its flow model.</source>
-        <translation>以此结果为底模新建任务，训练它的流模型。</translation>
     </message>
     <message>
         <source>All previews start from the same seed. Choose one to bring it up below.</source>

@@ -55,6 +55,7 @@ void JobDraft::watch(const QObject* receiver, const std::function<void()>& refre
     // Every change of the form reaches the plan, which then signals too.
     connect(&m_plan, &LivePlan::changed, receiver, refresh);
     connect(&m_model, &ModelInspection::changed, receiver, refresh);
+    connect(&m_library, &ModelLibrary::releasesChanged, receiver, refresh);
 }
 
 SettingValue JobDraft::resolved(const std::string& key) const {
@@ -63,6 +64,31 @@ SettingValue JobDraft::resolved(const std::string& key) const {
     if (!plan) return m_model.defaultOf(key);
     if (std::ranges::count(plannedKeys(), key) > 0) return choiceOf(plan->chosen, key);
     return plan->job ? SettingValue::among(*plan->job, key) : SettingValue(key);
+}
+
+std::vector<std::string> JobDraft::choicesOf(const Setting& setting) const {
+    if (setting.kind != SettingKind::ModelChoice) return setting.choices;
+    std::vector<TrainablePart> parts;
+    // The catalogue knows the parts of a release that has not been downloaded.
+    if (const ReleaseInfo* release = m_library.findRelease(m_form.path("model.path"))) parts = release->trainableParts;
+    if (const std::optional<ModelReport>& report = m_model.report()) parts = report->trainableParts;
+    std::vector<std::string> names;
+    std::ranges::transform(parts, std::back_inserter(names), &TrainablePart::name);
+    return names;
+}
+
+std::vector<std::string> JobDraft::modelKeysToShow() const {
+    Json mentioned = m_form.job().values();
+    if (const std::optional<ModelReport>& report = m_model.report()) {
+        for (const auto& need : report->needs) mentioned[std::string(kComponentPrefix) + need.first] = nullptr;
+    }
+    std::vector<std::string> keys;
+    for (const Setting& setting : settingsWith(mentioned)) {
+        const std::string& key = setting.key;
+        if (key.starts_with("model.") && key != "model.path" && (m_model.needs(key) || m_form.fixes(key)))
+            keys.push_back(key);
+    }
+    return keys;
 }
 
 std::optional<JobDraft::Estimate> JobDraft::estimate() const {

@@ -37,6 +37,10 @@ public:
     void watch(const QObject* receiver, const std::function<void()>& refresh) const;
     /// The value that the job will run with, as far as it is known yet.
     [[nodiscard]] SettingValue resolved(const std::string& key) const;
+    /// The values that a setting offers. Those of `train.part` are the model's, and there are none without a model.
+    [[nodiscard]] std::vector<std::string> choicesOf(const Setting& setting) const;
+    /// The keys of [model], other than its path, that the user has given or has to give.
+    [[nodiscard]] std::vector<std::string> modelKeysToShow() const;
     /// Nothing until there is a plan and the number of steps is known.
     [[nodiscard]] std::optional<Estimate> estimate() const;
     /// Whether there is a model, or at least the name of one.

@@ -102,7 +102,7 @@ void JobForm::chooseModel(const fs::path& path) {
         enter("parallel.stage", {});
     }
     // The components and the variant belong to the model that they were chosen for.
-    for (const Setting& setting : allSettings()) {
+    for (const Setting& setting : settingsWith(m_job.values())) {
         if (setting.key.starts_with("model.")) forget(setting.key);
     }
     if (path == kStarter) adopt(mediumOfGoal(kCommonestGoal));
@@ -164,7 +164,7 @@ void JobForm::adopt(Medium medium) {
     const Json before = m_job.values();
     const bool hadRefusals = !m_refusals.empty();
     for (const Setting& setting : allSettings()) {
-        if (!setting.appliesTo(medium)) forget(setting.key);
+        if (!setting.appliesTo(medium) && !setting.namesComponent()) forget(setting.key);
     }
     if (m_job.has("goal") && mediumOfGoal(m_job.at("goal")) != medium) {
         m_job.set("goal", usualGoal(medium));

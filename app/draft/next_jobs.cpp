@@ -3,6 +3,7 @@
 #include "app/jobs/job_files.h"
 #include "app/media.h"
 #include "app/preferences/language.h"
+#include "job/settings.h"
 
 namespace danlu {
 namespace {
@@ -26,9 +27,10 @@ void loadBranch(JobForm& form, const JobMonitor& job, int step) {
     if (canResumeFrom(weights)) return form.branch(values, weights, step, step >= job.progress().totalSteps);
 
     if (const std::vector<fs::path> adapters = CheckpointFolder(weights).adapters(); adapters.empty()) {
-        // A whole model brings its own transformers.
+        // A whole model brings the networks that were trained.
         for (const char* key : {"train.initial_lora", "model.components.transformer", "model.components.transformer_2"})
             values.erase(key);
+        values.erase(std::string(kComponentPrefix) + values.value("train.part", ""));
         values["model.path"] = weights.string();
     } else {
         values["train.initial_lora"] = (adapters.size() == 1 ? adapters.front() : weights).string();
@@ -40,20 +42,19 @@ void loadBranch(JobForm& form, const JobMonitor& job, int step) {
 }
 
 std::optional<FollowUp> followUpOf(const JobMonitor& job) {
-    // A speech model's language model learns how someone speaks, and then its flow model learns how they sound.
-    if (job.status() != JobStatus::Finished || job.setting("train.part") != "llm") return std::nullopt;
+    const std::string next = job.trainedPart().value_or(TrainablePart()).next;
+    if (job.status() != JobStatus::Finished || next.empty()) return std::nullopt;
     Json values{{"goal", usualGoal(job.medium())},
-                {"train.part", "flow"},
+                {"train.part", next},
                 {"model.path", newestResultOf(job.folder()).string()},
-                {"output", job.folder().root().string() + "-flow"}};
-    // The other settings were filled in for the language model.
+                {"output", job.folder().root().string() + "-" + next}};
+    // The other settings were filled in for the part that this job trained.
     for (const auto& [key, value] : job.settings().items()) {
         const bool isAboutPreviews =
             key == "preview.prompts" || key == "preview.speaker" || key.starts_with("preview.reference");
         if (key.starts_with("data.") || key == "parallel.devices" || isAboutPreviews) values[key] = value;
     }
-    return FollowUp{Tr::tr("Train the timbre next..."),
-                    Tr::tr("Starts a second job from this result, which trains its flow model."), values};
+    return FollowUp{say({"follow_up." + next + ".label"}), say({"follow_up." + next + ".help"}), values};
 }
 
 }  // namespace danlu

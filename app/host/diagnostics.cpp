@@ -59,8 +59,9 @@ std::string diagnosticsOf(const JobMonitor& job, const Machine& machine) {
     if (machine.gpuProblem) report["gpu_problem"] = machine.gpuProblem->code;
     if (job.progress().error) report["error"] = withoutText(*job.progress().error);
     for (const auto& [key, value] : job.settings().items()) {
-        report["settings"][key] =
-            findSetting(key).choices.empty() ? withoutText(value, key.substr(key.rfind('.') + 1)) : value;
+        const Setting& setting = findSetting(key);
+        const bool isChoice = !setting.choices.empty() || setting.kind == SettingKind::ModelChoice;
+        report["settings"][key] = isChoice ? value : withoutText(value, key.substr(key.rfind('.') + 1));
     }
     if (const std::string model = job.settings().value("model.path", ""); !model.empty())
         report["model"] = fs::path(model).filename().string();

@@ -16,6 +16,16 @@ JobMonitor::JobMonitor(EngineHost& host, const fs::path& folder)
     poll();
 }
 
+std::optional<TrainablePart> JobMonitor::trainedPart() const {
+    if (m_progress.part || m_progress.runs == 0) return m_progress.part;
+    return partOfReleasedRun(m_settings.value("train.part", ""));
+}
+
+bool JobMonitor::mayPredictTokens() const {
+    const std::optional<TrainablePart> part = trainedPart();
+    return !part || part->predictsTokens;
+}
+
 Medium JobMonitor::medium() const {
     return m_progress.medium ? *m_progress.medium : mediumOfJob(m_settings);
 }

@@ -29,8 +29,10 @@ public:
     [[nodiscard]] std::string devices() const { return m_settings.value("parallel.devices", "auto"); }
     /// As the engine gave it. Until the job has run, it is told from the settings.
     [[nodiscard]] Medium medium() const;
+    /// As the engine gave it. Empty until the job has run, and for a model with only one network to train.
+    [[nodiscard]] std::optional<TrainablePart> trainedPart() const;
     /// False for a network that is trained on something other than tokens, though its medium's models have tokens.
-    [[nodiscard]] bool mayPredictTokens() const { return setting("train.part") != "flow"; }
+    [[nodiscard]] bool mayPredictTokens() const;
 
     /// Whether a request from this window still waits for the engine to pick it up.
     [[nodiscard]] bool awaits(Command::Kind command) const { return m_waiting.contains(command); }

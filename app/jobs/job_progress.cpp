@@ -15,6 +15,7 @@ void addEvent(JobProgress& job, const RunStarted& event) {
     const int from = event.fromStep;
     job.totalSteps = event.steps;
     job.medium = event.medium;
+    job.part = event.part;
     if (job.outcome != JobProgress::Outcome::None) job.beginRun();
     job.phase = {};
     ++job.runs;

@@ -37,6 +37,7 @@ struct JobProgress {
     /// The job's folder. The previews' paths begin with it.
     fs::path root;
     std::optional<Medium> medium;
+    std::optional<TrainablePart> part;
     int runs = 0;  ///< How often the engine has started the job.
     int resumedAt = 0;
     int step = 0;

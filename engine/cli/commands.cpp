@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "job/safekeeping.h"
+#include "job/settings.h"
 #include "protocol/results.h"
 
 namespace danlu::cli {
@@ -15,7 +16,7 @@ void requireOwnPlace(const JobFile& job) {
         throw InputError("output_inside_input", {{"path", output.string()}, {"input", input.string()}});
     };
     for (const auto& [key, value] : job.values().items()) {
-        if (key != "model.path" && !key.starts_with("model.components.")) continue;
+        if (key != "model.path" && !key.starts_with(kComponentPrefix)) continue;
         if (const fs::path part = value.get<std::string>(); part.is_absolute() && liesInside(output, part))
             refuse(part);
     }

@@ -18,6 +18,7 @@ ModelReport reportOf(const Assembly& found, const ModelSource& source) {
                        .variants = found.variants,
                        .needs = found.needs,
                        .problem = found.problem};
+    if (found.family != nullptr) report.trainableParts = found.family->trainableParts;
     for (const auto& [key, part] : files.parts) {
         ComponentReport& component = report.components[key] = partReport(part);
         const std::optional<ExpertRules>& experts = found.family->experts;

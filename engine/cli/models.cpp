@@ -21,7 +21,8 @@ ReleaseInfo releaseReport(const Family& family, const Release& release) {
             .licence = release.licence,
             .licenceAddress = release.licenceAddress,
             .licenceNote = release.licenceNote.empty() ? std::nullopt : std::optional(Message{release.licenceNote}),
-            .downloaded = isDownloaded(release)};
+            .downloaded = isDownloaded(release),
+            .trainableParts = family.trainableParts};
 }
 
 }  // namespace

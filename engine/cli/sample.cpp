@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "job/job_folder.h"
 #include "job/safekeeping.h"
+#include "job/settings.h"
 #include "models/catalogue.h"
 #include "protocol/results.h"
 #include "runner/sampling.h"
@@ -14,9 +15,10 @@ namespace {
 Json settingsFor(const JobFile& job, const Json& model) {
     Json values = job.values();
     if (values.value("model.path", Json()) == model) return values;
-    // Another model, such as the job's own export, brings its own backbones.
-    const std::string components = "model.components.";
+    // Another model, such as the job's own export, brings its own backbones, and the part that was trained.
+    const std::string components(kComponentPrefix);
     values.erase(components + kTransformer);
+    values.erase(components + values.value("train.part", ""));
     for (const Family& family : allFamilies()) {
         if (family.experts) values.erase(components + family.experts->secondKey);
     }

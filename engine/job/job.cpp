@@ -92,11 +92,11 @@ ModelSource ModelSource::from(const JobFile& file) {
     ModelSource source{path == kStarter ? starterModelFolder() : fs::path(path),
                        {},
                        file.values().value("model.variant", ""),
-                       file.values().value("train.part", "llm"),
+                       optionalAt<std::string>(file, "train.part"),
                        file.values().value("model.expert_names", "check") == "check"};
-    constexpr std::string_view kPrefix = "model.components.";
     for (const auto& [key, value] : file.values().items()) {
-        if (key.starts_with(kPrefix)) source.components[key.substr(kPrefix.size())] = value.get<std::string>();
+        if (key.starts_with(kComponentPrefix))
+            source.components[key.substr(kComponentPrefix.size())] = value.get<std::string>();
     }
     return source;
 }
@@ -148,10 +148,12 @@ Job Job::from(const JobFile& file) {
 
 void fillDefaults(JobFile& file, Json familyDefaults, Medium medium) {
     for (const Setting& setting : allSettings()) {
-        if (setting.appliesTo(medium) || !file.has(setting.key)) continue;
+        // The family has already said which components it takes.
+        if (setting.appliesTo(medium) || setting.namesComponent() || !file.has(setting.key)) continue;
         throw InputError("setting_other_medium",
                          {{"key", setting.key}, {"medium", Message{std::string("medium.") + nameOf(medium)}}});
     }
+    if (file.has("train.part") && !familyDefaults.contains("train.part")) throw InputError("parts_unsupported");
     if (file.has("train.epochs")) familyDefaults.erase("train.steps");
     fillDataDefaults(file, familyDefaults, medium);
     file.fill(familyDefaults);

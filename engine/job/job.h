@@ -19,8 +19,8 @@ struct ModelSource {
     std::map<std::string, fs::path> components;
     /// Empty to tell it from the files.
     std::string variant;
-    /// Of a voice model, the network to train: "llm" or "flow".
-    std::string part = "llm";
+    /// The name of a TrainablePart. Without one, the family's first is trained.
+    std::optional<std::string> part;
     /// Whether a file whose name says "high" or "low" is refused as the other expert.
     bool checksExpertNames = true;
 

@@ -53,7 +53,7 @@ std::string toTomlValue(const Json& value) {
 }
 
 bool isTextual(SettingKind kind) {
-    return kind == SettingKind::Text || kind == SettingKind::Path;
+    return kind == SettingKind::Text || kind == SettingKind::Path || kind == SettingKind::ModelChoice;
 }
 
 /// A table as typed into a field, with or without its braces. Other text is returned as it is.
@@ -134,7 +134,7 @@ JobFile JobFile::read(const fs::path& file) {
     if (!namesItsOldPlace(job, folder)) return job;
     const fs::path from = job.at("output").get<std::string>();
     const auto moved = [&](const Json& path) { return afterMove(path.get<std::string>(), from, folder.root()); };
-    for (const Setting& setting : allSettings()) {
+    for (const Setting& setting : settingsWith(job.values())) {
         if (!job.has(setting.key)) continue;
         Json value = job.at(setting.key);
         if (setting.kind == SettingKind::Path) job.set(setting.key, moved(value));
@@ -249,7 +249,7 @@ const Json& JobFile::at(const std::string& key) const {
 std::string JobFile::toToml() const {
     std::string text;
     std::string section;
-    for (const Setting& setting : allSettings()) {
+    for (const Setting& setting : settingsWith(m_values)) {
         if (!has(setting.key)) continue;
         if (const std::string line = toLine(at(setting.key)); Json::parse(line) != at(setting.key))
             throw InputError("setting_not_utf8", {{"key", setting.key}, {"value", line}});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <mutex>
 #include <numeric>
 
 #include "base/error.h"
@@ -83,7 +85,7 @@ std::vector<Setting> declareSettings() {
         {"data.sources", Sources},
 
         choice("train.method", {"lora", "full"}, "lora"),
-        voice(choice("train.part", {"llm", "flow"}, "llm")),
+        voice({"train.part", ModelChoice}),
         integer("train.lora_rank", 1, 1024),
         number("train.lora_alpha", 0.001, 4096),
         {"train.lora_targets", TextList},
@@ -210,7 +212,31 @@ Json limit(double value) {
     return value == std::floor(value) ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
+/// The name must be one that TOML can write without quotes.
+bool isComponentKey(std::string_view key) {
+    return key.starts_with(kComponentPrefix) && key.size() > kComponentPrefix.size() &&
+           key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_", kComponentPrefix.size()) ==
+               std::string_view::npos;
+}
+
+/// Callers keep references to settings, so these too last as long as the program.
+const Setting& unlistedComponent(const std::string& key) {
+    static std::mutex mutex;
+    static std::map<std::string, Setting> made;
+    const std::scoped_lock lock(mutex);
+    return made.try_emplace(key, Setting{.key = key, .kind = Path, .isListed = false}).first->second;
+}
+
 }  // namespace
+
+Message Setting::label() const {
+    if (isListed) return {"setting." + key + ".label"};
+    return {"setting.other_component.label", {{"part", key.substr(kComponentPrefix.size())}}};
+}
+
+Message Setting::help() const {
+    return {isListed ? "setting." + key + ".help" : "setting.other_component.help"};
+}
 
 bool Setting::appliesTo(Medium medium) const {
     return media.empty() || std::ranges::count(media, medium) > 0;
@@ -249,6 +275,7 @@ void Setting::check(const Json& value) const {
         case Number:
             return require(value.is_number() && inRange(), {"expected.number", range()});
         case Text:
+        case ModelChoice:
             return require(value.is_string(), {"expected.text"});
         case Path:
             return require(value.is_string() && !value.get<std::string>().empty(), {"expected.path"});
@@ -277,12 +304,31 @@ const std::vector<Setting>& allSettings() {
     return settings;
 }
 
+std::vector<std::reference_wrapper<const Setting>> settingsWith(const Json& values) {
+    std::vector<std::reference_wrapper<const Setting>> settings(allSettings().begin(), allSettings().end());
+    for (const auto& entry : values.items()) {
+        if (!isComponentKey(entry.key())) continue;
+        const Setting& component = findSetting(entry.key());
+        if (component.isListed) continue;
+        const auto last = std::find_if(settings.rbegin(), settings.rend(), std::mem_fn(&Setting::namesComponent));
+        settings.insert(last.base(), std::cref(component));
+    }
+    return settings;
+}
+
 const Setting& findSetting(std::string_view key) {
     const std::vector<Setting>& settings = allSettings();
     if (const auto found = std::ranges::find(settings, key, &Setting::key); found != settings.end()) return *found;
+    if (isComponentKey(key)) return unlistedComponent(std::string(key));
+    std::vector<std::string> known;
+    std::ranges::transform(settings, std::back_inserter(known), &Setting::key);
+    throw InputError(unknownSetting(key, known));
+}
+
+Message unknownSetting(std::string_view key, std::span<const std::string> known) {
     const auto nearest =
-        std::ranges::min_element(settings, {}, [&](const Setting& setting) { return unlikeness(key, setting.key); });
-    throw InputError("setting_unknown", {{"key", key}, {"nearest", nearest->key}});
+        std::ranges::min_element(known, {}, [&](const std::string& each) { return unlikeness(key, each); });
+    return {"setting_unknown", {{"key", key}, {"nearest", *nearest}}};
 }
 
 }  // namespace danlu

@@ -95,7 +95,14 @@ std::unique_ptr<Model> openModel(const ModelSource& source) {
 std::unique_ptr<Model> openOrOutlineModel(const ModelSource& source) {
     const auto [family, release] = lookUp(source.path.string());
     if (release == nullptr || isDownloaded(*release)) return openModel(source);
-    return family->outline(*release, source);
+    family->requireKnownComponents(source);
+    for (const auto& [key, path] : source.components) {
+        if (std::ranges::count(family->componentKeys(), key) == 0)
+            throw InputError("model_part_unused", {{"part", key}, {"variant", release->variant}});
+    }
+    ModelSource settled = source;
+    if (const auto part = family->partToTrain(source)) settled.part = part->name;
+    return family->outline(*release, settled);
 }
 
 bool isDownloaded(const Release& release) {

@@ -25,6 +25,7 @@ void mapFields(Wire& wire, RunStarted& event) {
     wire.field("medium", event.medium);
     wire.field("danlu", event.release);
     wire.field("version", event.version);
+    wire.field("part", event.part);
 }
 
 void mapFields(Wire& wire, PhaseProgress& event) {

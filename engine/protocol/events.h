@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "protocol/command_reports.h"
+#include "protocol/part_report.h"
 #include "protocol/plan_report.h"
 
 // What a run reports, one line of events.jsonl each. Paths are relative to the job folder.
@@ -27,6 +28,8 @@ struct RunStarted {
     /// The version of Danlu.
     std::string release;
     int version = kJobFolderVersion;
+    /// The network that trains, if the model has several to choose from.
+    std::optional<TrainablePart> part;
 };
 
 /// Of any work but the training steps. The message "phase.NAME" says what the phase is.

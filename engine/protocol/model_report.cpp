@@ -47,6 +47,7 @@ void mapFields(Wire& wire, ModelReport& report) {
     wire.field("miniature", report.miniature);
     mapComponents(wire, report);
     wire.field("variants", report.variants);
+    wire.field("trainable_parts", report.trainableParts);
     wire.field("needs", report.needs);
     wire.field("defaults", report.defaults);
     wire.field("geometry", report.geometry);
@@ -64,6 +65,7 @@ void mapFields(Wire& wire, ReleaseInfo& release) {
     wire.field("licence_address", release.licenceAddress);
     wire.field("licence_note", release.licenceNote);
     wire.field("downloaded", release.downloaded);
+    wire.field("trainable_parts", release.trainableParts);
 }
 
 void mapFields(Wire& wire, ModelListing& listing) {

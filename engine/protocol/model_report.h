@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "dataset/usage.h"
+#include "protocol/part_report.h"
 #include "protocol/wire.h"
 
 namespace danlu {
@@ -50,6 +51,8 @@ struct ModelReport {
     std::map<std::string, fs::path> tokenizers;
     /// Those that the files could be.
     std::vector<std::string> variants;
+    /// The choices of `train.part`, with the default first.
+    std::vector<TrainablePart> trainableParts;
     /// The components that have to be named, each with the files that would do.
     std::map<std::string, std::vector<fs::path>> needs;
     /// A model that could be opened has these two. The defaults are by dotted key.
@@ -70,6 +73,8 @@ struct ReleaseInfo {
     std::string licenceAddress;
     std::optional<Message> licenceNote;
     bool downloaded = false;
+    /// As in ModelReport.
+    std::vector<TrainablePart> trainableParts;
 
     bool operator==(const ReleaseInfo&) const = default;
 };

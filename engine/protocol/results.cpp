@@ -171,7 +171,7 @@ void copyResult(const JobFolder& folder, const JobResult& result, const fs::path
 
 void pinBaseModel(JobFile& job) {
     const JobFolder own(job.values().value("output", ""));
-    for (const Setting& setting : allSettings()) {
+    for (const Setting& setting : settingsWith(job.values())) {
         if (setting.kind != SettingKind::Path || !setting.key.starts_with("model.") || !job.has(setting.key)) continue;
         const fs::path path = job.at(setting.key).get<std::string>();
         if (!exporterOf(path)) continue;

@@ -2,6 +2,7 @@
 
 #include <QTest>
 
+#include "job/settings.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -92,6 +93,17 @@ private Q_SLOTS:
         const Message message = refusalOf(QTest::currentDataTag());
         QCOMPARE(message.code, "setting_unknown");
         QTEST(QString::fromStdString(message.arguments.value("nearest", "")), "nearest");
+    }
+
+    /// Only the model's family can tell whether it has them.
+    void componentsOfAnyNameAreKept() {
+        const JobFile job = parse("data.path = '/d'\n[model.components]\nvae = '/v'\naudio_vae = 'a'");
+        QCOMPARE(job.toToml(), "\n[model]\ncomponents.vae = \"/v\"\ncomponents.audio_vae = \"" + inFolder("a") +
+                                   "\"\n\n[data]\npath = \"/d\"\n");
+        QCOMPARE(findSetting("model.components.audio_vae").label().text(Language::English), "Component audio_vae");
+        QCOMPARE(refusalOf("model.components.audio_vae = true").code, "setting_invalid");
+        QCOMPARE(refusalOf("model.components.'text encoder' = 'a'").arguments.value("nearest", ""),
+                 "model.components.text_encoder");
     }
 
     void unsuitableValues() {

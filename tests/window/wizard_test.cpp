@@ -36,7 +36,8 @@ class WizardTests : public QObject {
     /// "release" appears.
     static constexpr const char* kPlanner = R"(
         if [ "$1" = inspect ]; then
-            echo '{"complete": true, "defaults": {"train.steps": 200}, "geometry": {"medium": "'${2##*/}'",' \
+            echo '{"complete": true, "trainable_parts": [{"name": "flow"}, {"name": "pitch"}],' \
+                '"defaults": {"train.steps": 200}, "geometry": {"medium": "'${2##*/}'",' \
                 '"side_multiple": 16, "frame_stride": 4, "trims_sides": false}}'
             exit
         fi
@@ -208,6 +209,26 @@ private Q_SLOTS:
             }
         }
         QCOMPARE(session.find<QLineEdit>("train.steps").placeholderText(), "Automatic (200)");
+    }
+
+    void theModelGivesThePartsAndComponentsToChooseFrom() {
+        const ScriptedEngine engine(kPlanner);
+        const Scratch scratch;
+        Session session;
+        goToSettings(session);
+        JobDraft& draft = session.workspace().draft;
+        draft.form().chooseModel(scratch / "voice");
+        QTRY_VERIFY_WITH_TIMEOUT(!draft.model().isWaiting() && !draft.plan().isWaiting(), kPatience);
+        auto& parts = session.find<QComboBox>("train.part");
+        QCOMPARE(parts.count(), 3);
+        QCOMPARE(parts.itemText(1), "Flow model");
+        parts.setCurrentIndex(2);
+        QVERIFY(draft.resolved("train.part") == "pitch");
+
+        draft.form().enter("model.components.pitch", "/pitch.pt");
+        QVERIFY(draft.modelKeysToShow() == std::vector<std::string>{"model.components.pitch"});
+        draft.form().chooseModel(scratch / "voice");
+        QVERIFY(draft.modelKeysToShow().empty());
     }
 
     void aModelOfAnotherMediumTakesTheOldOnesKeysAway() {

@@ -65,7 +65,9 @@ QWidget* Comparison::buildDifferences() const {
         grid->addWidget(name, 0, index + 1);
         grid->setColumnStretch(index + 1, 1);
     }
-    for (const Setting& setting : allSettings()) {
+    auto given = m_jobs.front()->settings();
+    for (const auto& job : m_jobs) given.update(job->settings());
+    for (const Setting& setting : settingsWith(given)) {
         const auto isAsFirst = [&](const auto& job) {
             return job->setting(setting.key) == m_jobs.front()->setting(setting.key);
         };

@@ -66,7 +66,7 @@ QWidget* detailsTab(JobHistory& history, const JobMonitor& job) {
     auto* settings = new Facts("job-settings");
     followJob(job, settings, [settings, &job] {
         Facts::List facts;
-        for (const Setting& setting : allSettings()) {
+        for (const Setting& setting : settingsWith(job.settings())) {
             const SettingValue value = job.setting(setting.key);
             if (!value.isEmpty() && setting.key != "version") facts.append({value.label(), value.described()});
         }

@@ -147,8 +147,10 @@ JobStatus JobPage::status() const {
 }
 
 void JobPage::refresh() {
-    // A job that names only its model shows its medium once the engine has filled in the rest.
-    if (m_job->medium() != m_medium && !isHidden()) return m_navigator.showPage(Page::Job);
+    // A job that names only its model shows its medium once the engine has filled in the rest. Only the engine knows
+    // whether the part that trains has an accuracy.
+    const bool isOutdated = m_job->medium() != m_medium || m_job->mayPredictTokens() != m_mayPredictTokens;
+    if (isOutdated && !isHidden()) return m_navigator.showPage(Page::Job);
     m_title->setText(m_workspace.history.recordOf(root()).title());
     m_status->setStatus(toneOf(status()), statusName(status()));
     m_description->setText(describeJob(*m_job));

@@ -40,6 +40,7 @@ private:
     std::shared_ptr<JobMonitor> m_job;
     /// What the tabs were built for.
     Medium m_medium = m_job->medium();
+    bool m_mayPredictTokens = m_job->mayPredictTokens();
     QLabel* m_title = elidedLabel({}, TextRole::Title);
     Badge* m_status = new Badge;
     QLabel* m_description = elidedLabel({}, TextRole::Muted);

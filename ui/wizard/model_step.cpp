@@ -158,12 +158,11 @@ void ModelStep::askForParts() {
         clearLayout(*m_parts);
         m_askedFor.clear();
     }
-    for (const Setting& setting : allSettings()) {
-        const QString key = QString::fromStdString(setting.key);
-        if (!key.startsWith("model.") || key == "model.path" || m_askedFor.contains(key)) continue;
-        if (!m_draft.model().needs(setting.key) && !m_draft.form().fixes(setting.key)) continue;
+    for (const std::string& name : m_draft.modelKeysToShow()) {
+        const QString key = QString::fromStdString(name);
+        if (m_askedFor.contains(key)) continue;
         m_askedFor << key;
-        m_parts->addWidget(new SettingField(setting, m_draft));
+        m_parts->addWidget(new SettingField(findSetting(name), m_draft));
     }
 }
 

@@ -5,6 +5,7 @@
 #include <QFileDialog>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <utility>
 
 #include "app/format.h"
 #include "app/preferences/language.h"
@@ -23,7 +24,8 @@ QString automatic(const QString& value) {
 bool needsFullWidth(const Setting& setting) {
     using enum SettingKind;
     const SettingKind kind = setting.kind;
-    return kind != Integer && kind != Number && kind != Text && kind != Choice && kind != ChoiceOrCounts;
+    return kind != Integer && kind != Number && kind != Text && kind != Choice && kind != ModelChoice &&
+           kind != ChoiceOrCounts;
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ bool SettingField::mentions(const QString& words) const {
 QWidget* SettingField::buildEditor() {
     using enum SettingKind;
     const SettingKind kind = m_setting.kind;
-    if (kind == Choice || kind == ChoiceOrCounts) return buildChoice();
+    if (kind == Choice || kind == ModelChoice || kind == ChoiceOrCounts) return buildChoice();
     if (kind == ChoiceList) return buildChoiceList();
     return kind == TextList || kind == Sources ? buildLines() : buildLine();
 }
@@ -102,13 +104,11 @@ QWidget* SettingField::buildLines() {
 QWidget* SettingField::buildChoice() {
     auto* box = new QComboBox;
     box->addItem(automatic({}), QString());
-    for (const std::string& choice : m_setting.choices) {
-        if (choice != "auto") box->addItem(formatChoice(m_setting.key, choice), QString::fromStdString(choice));
-    }
     connect(box, &QComboBox::currentIndexChanged, this,
             [this, box] { m_draft.form().enter(m_setting.key, box->currentData().toString()); });
     m_show = [this, box](const QString& entered, const SettingValue& value) {
         const QSignalBlocker quiet(box);
+        offerChoices(*box);
         // Such as blocks by mode, which only an alternative or an earlier job gives.
         if (!entered.isEmpty() && entered != "auto" && box->findData(entered) < 0) {
             box->addItem(m_draft.resolved(m_setting.key).described(), entered);
@@ -117,6 +117,15 @@ QWidget* SettingField::buildChoice() {
         box->setItemText(0, automatic(value == "auto" ? QString() : value.described()));
     };
     return box;
+}
+
+void SettingField::offerChoices(QComboBox& box) {
+    const std::vector<std::string> choices = m_draft.choicesOf(m_setting);
+    if (std::exchange(m_offered, choices) == choices) return;
+    while (box.count() > 1) box.removeItem(1);
+    for (const std::string& choice : choices) {
+        if (choice != "auto") box.addItem(formatChoice(m_setting.key, choice), QString::fromStdString(choice));
+    }
 }
 
 QWidget* SettingField::buildChoiceList() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QComboBox>
 #include <QLabel>
 #include <QWidget>
 #include <functional>
@@ -23,12 +24,15 @@ private:
     QWidget* buildLine();
     QWidget* buildLines();
     QWidget* buildChoice();
+    /// The choices may change with the model.
+    void offerChoices(QComboBox& box);
     QWidget* buildChoiceList();
     void refresh();
 
     const Setting& m_setting;
     JobDraft& m_draft;
     QLabel* m_note;
+    std::vector<std::string> m_offered;
     /// Puts the draft's text in the editor, with the automatic value, which may be empty, for when it is empty.
     std::function<void(const QString& entered, const SettingValue& automatic)> m_show;
 };

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "job/settings.h"
+
 namespace danlu {
 
 const PartKind* Family::kindServing(const std::string& key) const {
@@ -13,6 +16,36 @@ const PartKind* Family::kindServing(const std::string& key) const {
 const PartKind* Family::readerOf(const std::string& tokenizer) const {
     const auto kind = std::ranges::find(parts, tokenizer, &PartKind::tokenizer);
     return kind == parts.end() ? nullptr : &*kind;
+}
+
+std::vector<std::string> Family::componentKeys() const {
+    std::vector<std::string> keys;
+    for (const PartKind& kind : parts) {
+        keys.push_back(kind.key);
+        if (!kind.tokenizer.empty()) keys.push_back(kind.tokenizer);
+    }
+    if (experts) keys.push_back(experts->secondKey);
+    return keys;
+}
+
+void Family::requireKnownComponents(const ModelSource& source) const {
+    std::vector<std::string> known = componentKeys();
+    for (std::string& key : known) key.insert(0, kComponentPrefix);
+    for (const auto& component : source.components) {
+        const std::string key = std::string(kComponentPrefix) + component.first;
+        // A listed key is spelt rightly, even if it is of no use to this family.
+        if (std::ranges::count(known, key) == 0 && !findSetting(key).isListed)
+            throw InputError(unknownSetting(key, known));
+    }
+}
+
+std::optional<TrainablePart> Family::partToTrain(const ModelSource& source) const {
+    if (trainableParts.empty()) return std::nullopt;
+    if (!source.part) return trainableParts.front();
+    Setting setting{.key = "train.part", .kind = SettingKind::Choice};
+    std::ranges::transform(trainableParts, std::back_inserter(setting.choices), &TrainablePart::name);
+    setting.check(*source.part);
+    return *std::ranges::find(trainableParts, *source.part, &TrainablePart::name);
 }
 
 }  // namespace danlu

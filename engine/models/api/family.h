@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/trainable_part.h"
 #include "models/api/model.h"
 #include "models/api/model_files.h"
 #include "models/specimens/specimen.h"
@@ -119,6 +120,9 @@ struct Family {
     /// As `inspect` prints it: "wan".
     std::string name;
     std::vector<PartKind> parts;
+    /// The choices of `train.part`, with the default first; empty if there is nothing to choose. The chosen one comes
+    /// as ModelFiles::trainedPart, and Model::defaults gives it back as `train.part`, so that the job records it.
+    std::vector<TrainablePart> trainableParts;
     std::optional<ExpertRules> experts;
     /// Subfolders beside its backbone whose networks belong to the model, and are no models of their own.
     std::vector<std::string> privateFolders;
@@ -142,6 +146,12 @@ struct Family {
     [[nodiscard]] const PartKind* kindServing(const std::string& key) const;
     /// The kind of network that reads the ids of this tokenizer; null if the key names no tokenizer.
     [[nodiscard]] const PartKind* readerOf(const std::string& tokenizer) const;
+    /// The keys of all its networks and tokenizers.
+    [[nodiscard]] std::vector<std::string> componentKeys() const;
+    /// Throws InputError, with the nearest of those keys, if the source names a component by a key that looks misspelt.
+    void requireKnownComponents(const ModelSource& source) const;
+    /// The part that the source chooses, or else the first. Empty if the family has none. Throws InputError.
+    [[nodiscard]] std::optional<TrainablePart> partToTrain(const ModelSource& source) const;
 };
 
 }  // namespace danlu

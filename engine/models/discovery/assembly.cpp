@@ -125,7 +125,6 @@ public:
           m_likelyVariant(std::move(likelyVariant)),
           m_own(Place::at(m_source.path, kDeepest, families)) {
         m_result.files.root = m_source.path;
-        m_result.files.trainedPart = m_source.part;
         m_result.files.checksExpertNames = m_source.checksExpertNames;
         m_result.complete = m_own.complete;
     }
@@ -137,6 +136,8 @@ public:
         }
         ModelFiles& files = m_result.files;
         setFamily(files.parts.at(kTransformer).family);
+        m_result.family->requireKnownComponents(m_source);
+        if (const auto part = m_result.family->partToTrain(m_source)) files.trainedPart = part->name;
         // From here on, only this family's view of a file counts.
         if (std::ranges::any_of(m_own.parts, [&](const Part& part) { return part.family != files.family; })) {
             m_own = Place::at(m_source.path, kDeepest, searched());

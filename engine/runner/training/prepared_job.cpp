@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "dataset/cache_folders.h"
+#include "models/catalogue.h"
 #include "plan/report.h"
 #include "protocol/stored_job.h"
 #include "runner/training/resume.h"
@@ -119,8 +120,13 @@ StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Pr
     if (!processes.leads()) findLatest();
     if (start.checkpoint)
         requireSameIdentity(start.checkpoint->notes().at("identity"), start.identity, setup.job.output);
-    channel.send(RunStarted{
-        .fromStep = start.step(), .steps = steps, .medium = setup.model->medium(), .release = programVersion()});
+    const Family* family = findFamily(setup.model->files().family);
+    channel.send(
+        RunStarted{.fromStep = start.step(),
+                   .steps = steps,
+                   .medium = setup.model->medium(),
+                   .release = programVersion(),
+                   .part = family != nullptr ? family->partToTrain(ModelSource::from(setup.file)) : std::nullopt});
     if (setup.machine.gpuProblem) warnings.push_back(*setup.machine.gpuProblem);
     for (const Message& warning : warnings) channel.warn(warning);
     return start;

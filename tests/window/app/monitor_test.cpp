@@ -4,9 +4,11 @@
 #include <cmath>
 #include <fstream>
 
+#include "app/draft/next_jobs.h"
 #include "app/jobs/remedy.h"
 #include "base/error.h"
 #include "helpers/fixtures.h"
+#include "support/source_folder.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -17,6 +19,27 @@ class MonitorTests : public QObject {
     LocalHost m_host;
 
 private Q_SLOTS:
+    void theEngineSaysWhichPartFollows() {
+        Scratch scratch;
+        WrittenJob job(scratch / "job", 10);
+        job.write("started", RunStarted{.part = TrainablePart{.name = "rhythm", .next = "pitch"}});
+        job.write("finished", Json::object());
+        job.die();
+        const JobMonitor monitor(m_host, job.folder().root());
+        QVERIFY(!monitor.mayPredictTokens());
+        QVERIFY(followUpOf(monitor).value().values.at("train.part") == "pitch");
+    }
+
+    void aVoiceOfTheFirstReleaseIsStillFollowedByItsTimbre() {
+        const Scratch scratch;
+        fs::copy(sourceFolder() / "tests/formats/jobs-1", scratch.path(), fs::copy_options::recursive);
+        const JobMonitor monitor(m_host, scratch / "voice");
+        QVERIFY(monitor.mayPredictTokens());
+        const FollowUp next = followUpOf(monitor).value();
+        QCOMPARE(next.title, "Train the timbre next...");
+        QVERIFY(next.values.at("train.part") == "flow");
+    }
+
     void aResumeTakesBackWhatCameAfterItsCheckpoint() {
         const Scratch scratch;
         WrittenJob job(scratch / "job", 10);

@@ -8,6 +8,8 @@
 namespace danlu::cosyvoice {
 namespace {
 
+constexpr const char* kLanguagePart = "llm";
+
 std::string variantOf(int version) {
     return version == 1 ? "300M" : "2-0.5B";
 }
@@ -60,7 +62,7 @@ Release releaseNamed(const std::string& title, int version, std::int64_t bytes) 
 }
 
 std::unique_ptr<Model> outlineOf(const Release& release, const ModelSource& source) {
-    return outline(release.variant == variantOf(1) ? 1 : 2, source.part);
+    return outline(release.variant == variantOf(1) ? 1 : 2, source.part.value_or(kLanguagePart));
 }
 
 }  // namespace
@@ -79,6 +81,8 @@ Family family() {
                                [](const ModelConfig& config) { return flow(config.flow); }),
                       partKind(kVocoder, vocoderLayouts(), {"m_source.l_linear.weight"},
                                [](const ModelConfig& config) { return vocoder(config.vocoder); })},
+            // The language model learns how someone speaks, and then the flow model learns how they sound.
+            .trainableParts = {{.name = kLanguagePart, .predictsTokens = true, .next = kFlow}, {.name = kFlow}},
             .privateFolders = {kQwenFolder},
             .configFiles = {"cosyvoice3.yaml", "cosyvoice2.yaml", "cosyvoice.yaml"},
             .readConfig = ModelConfig::read,

@@ -37,7 +37,9 @@ public:
           m_recordings(folder / config.speechTokenizerFile(), folder / kSpeakerEncoderFile, config.flow) {}
 
     [[nodiscard]] Json defaults(bool fullFinetune) const override {
-        return config().jobDefaults(m_chain.trainsFlow, fullFinetune);
+        Json values = config().jobDefaults(m_chain.trainsFlow, fullFinetune);
+        values["train.part"] = m_files.trainedPart;
+        return values;
     }
     [[nodiscard]] Geometry geometry() const override { return {.sideMultiple = 1, .frameStride = 1}; }
 
@@ -126,6 +128,11 @@ private:
 }  // namespace
 
 std::unique_ptr<Model> open(const ModelFiles& files) {
+    // All networks are built from the language model's config, so one that the job takes from elsewhere must match it.
+    for (const auto& [key, section] : {std::pair<const char*, const char*>(kFlow, "flow"), {kVocoder, "hift"}}) {
+        if (files.replaced.contains(key))
+            files.requireFit(files.config(key).at(section) == files.config(kTransformer).at(section), key);
+    }
     return std::make_unique<VoicePipeline>(files, ModelConfig::parse(files.config(kTransformer)), files.configFolder());
 }
 

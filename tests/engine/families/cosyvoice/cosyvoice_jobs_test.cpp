@@ -6,6 +6,7 @@
 #include "importers/import.h"
 #include "models/api/voice_model.h"
 #include "models/catalogue.h"
+#include "runner/sampling.h"
 #include "support/environment.h"
 #include "support/errors.h"
 #include "support/suite.h"
@@ -162,6 +163,54 @@ private Q_SLOTS:
         QCOMPARE(plan.at("optimizer"), "adamw");
         VERIFY_AT_MOST(plan.at("whole_step_bytes"), plan.at("peak_bytes")[0].get<double>() * 1.05);
         for (const Json& phase : plan.at("phases")) VERIFY_AT_MOST(phase[0].get<double>(), 11LL << 30);
+    }
+
+    static void theFamilySaysWhichPartsAndComponentsAJobMayName() {
+        SmallJob job;
+        writeVoiceJob(job.scratch(), 2, 0.5);
+        // The second is not downloaded, and so only outlined.
+        for (const std::string& model : Settings{goldenFile("cosyvoice/v2"), "FunAudioLLM/CosyVoice2-0.5B"}) {
+            const auto open = [&](const std::string& assignment) {
+                return openOrOutlineModel(ModelSource::from(job.settings({"model.path=" + model, assignment})));
+            };
+            QVERIFY(open("seed=1")->defaults(false).at("train.part") == "llm");
+            QCOMPARE(refusal([&] { open("train.part=flwo"); }).text(Language::English),
+                     R"("train.part" cannot be "flwo"; give one of llm, flow.)");
+            QCOMPARE(refusal([&] { open("model.components.vocodr=a"); }).text(Language::English),
+                     R"(There is no setting "model.components.vocodr"; did you mean "model.components.vocoder"?)");
+            QCOMPARE(refusal([&] { open("model.components.vae=a"); }).code, "model_part_unused");
+        }
+        const fs::path flow = job.scratch().write("other/flow.pt", readFile(goldenFile("cosyvoice/v2/flow.pt")));
+        const JobFile named = job.settings({"model.components.flow=" + flow.string()});
+        QVERIFY(openModel(ModelSource::from(named))->files().path("flow") == flow);
+    }
+
+    static void eventsNameThePartAndCountPreviewsInPrompts() {
+        SmallJob job;
+        writeVoiceJob(job.scratch(), 2, 0.5);
+        job.train({"train.steps=1", "preview.every=1", "preview.prompts=['a', 'fox', 'the fox']"});
+        QVERIFY(job.column("started", "part") ==
+                Json::parse(R"([{"name": "llm", "predicts_tokens": true, "next": "flow"}])"));
+        QVERIFY(JobFile::read(job.output() / "job.toml").at("train.part") == "llm");
+        std::vector<Json> progress = job.events("progress");
+        std::erase_if(progress, [](const Json& event) { return event.at("phase") != "preview"; });
+        QVERIFY(!progress.empty() && progress.back().at("done") == 3);
+        for (const Json& event : progress) QVERIFY(event.at("total") == 3);
+    }
+
+    /// The LoRA is missing too, and would be read along with the network.
+    static void sampleFindsBadInputBeforeItLoadsTheNetwork() {
+        SmallJob job;
+        writeVoiceJob(job.scratch(), 2, 0.5);
+        const auto codeOf = [&](const fs::path& output, const std::string& assignment) {
+            const JobFile settings = job.settings({"preview.prompts=fox", assignment});
+            return refusal([&] {
+                       sampleToFile({.settings = settings, .lora = job.scratch() / "absent", .output = output}, {});
+                   })
+                .code;
+        };
+        QCOMPARE(codeOf(job.scratch() / "a.wav", "preview.reference_text=fox"), "reference_text_alone");
+        QCOMPARE(codeOf(job.file() / "below/a.wav", "preview.reference=voices/1.wav"), "folder_unwritable");
     }
 
     static void whatCannotWorkIsRefused() {
