@@ -124,12 +124,11 @@ private Q_SLOTS:
         using enum Remedy::Kind;
         QTest::addColumn<Remedy::Kind>("kind");
         for (const char* code : {"text_encoding_unknown", "held_out_takes_all", "no_bucket_keeps", "list_unknown",
-                                 "texts_too_large", "splits_damaged", "dataset_missing"})
+                                 "texts_too_large", "splits_damaged", "dataset_missing", "captions_expected"})
             QTest::newRow(code) << ShowDataset;
         for (const char* code : {"disk_too_small", "write_failed"}) QTest::newRow(code) << FreeSpace;
         for (const char* code : {"loss_stays_not_finite", "rank_stalled"}) QTest::newRow(code) << Resume;
-        for (const char* code : {"out_of_memory_at_leanest", "captions_expected", "from_the_future"})
-            QTest::newRow(code) << EditCopy;
+        for (const char* code : {"out_of_memory_at_leanest", "from_the_future"}) QTest::newRow(code) << EditCopy;
     }
 
     void aFailureIsOfferedTheRemedyOfItsCategory() {
