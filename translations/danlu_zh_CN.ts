@@ -1424,12 +1424,12 @@
         <translation>生成内容</translation>
     </message>
     <message>
-        <source>A CosyVoice folder, or the export of an earlier job.</source>
-        <translation>CosyVoice 的模型文件夹，或之前任务导出的模型。</translation>
+        <source>A voice model&apos;s folder, or the export of an earlier job.</source>
+        <translation>语音模型的文件夹，或之前任务导出的模型。</translation>
     </message>
     <message>
-        <source>A Hugging Face folder of a Llama or Qwen2 model.</source>
-        <translation>Hugging Face 格式的 Llama 或 Qwen2 模型文件夹。</translation>
+        <source>A language model&apos;s folder in Hugging Face&apos;s format.</source>
+        <translation>Hugging Face 格式的语言模型文件夹。</translation>
     </message>
     <message>
         <source>Choose the model&apos;s file</source>

@@ -100,7 +100,7 @@ MediumPresentation speechPresentation() {
     return {
         .name = Tr::tr("Speech"),
         .dataset = recordingsInBrowser(),
-        .wizard = {.aboutOwnModel = Tr::tr("A CosyVoice folder, or the export of an earlier job."),
+        .wizard = {.aboutOwnModel = Tr::tr("A voice model's folder, or the export of an earlier job."),
                    .essentialKeys = {"parallel.devices", "train.part", "train.method", "train.epochs", "data.speaker",
                                      "preview.prompts", "preview.reference", "preview.reference_text"},
                    .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),

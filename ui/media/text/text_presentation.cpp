@@ -62,7 +62,7 @@ void loadTextCell(Background& /*background*/, const ClipFile& file, QSize /*size
 MediumPresentation textPresentation() {
     return {.name = Tr::tr("Text"),
             .dataset = textsInBrowser(),
-            .wizard = {.aboutOwnModel = Tr::tr("A Hugging Face folder of a Llama or Qwen2 model."),
+            .wizard = {.aboutOwnModel = Tr::tr("A language model's folder in Hugging Face's format."),
                        .essentialKeys = {"parallel.devices", "train.method", "train.epochs", "data.max_tokens",
                                          "preview.prompts"},
                        .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),
