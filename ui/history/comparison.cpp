@@ -38,12 +38,14 @@ QWidget* Comparison::buildCurves() {
                       Tr::tr("Gradient norm"), Tr::tr("Time per step")});
     auto* chart = new Chart("comparison-chart", formatMetric);
     const auto draw = [this, metric, chart] {
+        const auto curve = kCurves.at(metric->currentIndex());
+        chart->setCeiling(curve == &JobProgress::smoothedAccuracy ? std::optional(1.0) : std::nullopt);
         QList<Chart::Line> lines;
         int lastStep = 0;
         for (std::size_t index = 0; index < m_jobs.size(); ++index) {
             const JobProgress& progress = m_jobs[index]->progress();
             // A clone draws the same curve, so every other one is dashed to let the one below show through.
-            lines.append({m_names.at(lines.size()), &(progress.*kCurves.at(metric->currentIndex())), colorAt(index), 2,
+            lines.append({m_names.at(lines.size()), &(progress.*curve), colorAt(index), 2,
                           index % 2 == 0 ? Qt::SolidLine : Qt::DashLine});
             lastStep = std::max(lastStep, progress.step);
         }
