@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "models/catalogue.h"
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 
 namespace danlu {
 namespace {

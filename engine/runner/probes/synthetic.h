@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 #include "models/specimens/random_weights.h"
 #include "prepare/batch.h"
 #include "runner/training/session.h"

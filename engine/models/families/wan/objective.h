@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/diffusion/flow_objective.h"
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 #include "models/shared/flow_matching.h"
 
 namespace danlu::wan {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 #include "models/families/wan/vae.h"
 #include "models/shared/clip_vision.h"
 #include "models/shared/umt5.h"

@@ -1,6 +1,6 @@
 #include "conformance/miniature.h"
 #include "helpers/encoder_checks.h"
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 
 namespace danlu::test {
 namespace {

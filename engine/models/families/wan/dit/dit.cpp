@@ -1,6 +1,6 @@
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 
-#include "models/families/wan/modulation.h"
+#include "models/families/wan/dit/modulation.h"
 #include "nn/attention/attention.h"
 #include "nn/norms.h"
 #include "nn/positions.h"

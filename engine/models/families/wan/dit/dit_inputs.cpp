@@ -1,4 +1,4 @@
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 #include "nn/attention/kernels.h"
 #include "nn/positions.h"
 

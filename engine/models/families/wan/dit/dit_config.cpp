@@ -1,5 +1,5 @@
 #include "models/discovery/config_reader.h"
-#include "models/families/wan/dit.h"
+#include "models/families/wan/dit/dit.h"
 
 namespace danlu::wan {
 

@@ -1,4 +1,4 @@
-#include "models/families/wan/modulation.h"
+#include "models/families/wan/dit/modulation.h"
 
 #include "nn/residual.h"
 
