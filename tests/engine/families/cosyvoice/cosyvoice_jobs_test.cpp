@@ -205,7 +205,7 @@ private Q_SLOTS:
         const auto codeOf = [&](const fs::path& output, const std::string& assignment) {
             const JobFile settings = job.settings({"preview.prompts=fox", assignment});
             return refusal([&] {
-                       sampleToFile({.settings = settings, .lora = job.scratch() / "absent", .output = output}, {});
+                       sampleToFile({.settings = settings, .output = output, .lora = job.scratch() / "absent"}, {});
                    })
                 .code;
         };
