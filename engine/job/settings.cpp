@@ -310,7 +310,7 @@ std::vector<std::reference_wrapper<const Setting>> settingsWith(const Json& valu
         if (!isComponentKey(entry.key())) continue;
         const Setting& component = findSetting(entry.key());
         if (component.isListed) continue;
-        const auto last = std::find_if(settings.rbegin(), settings.rend(), std::mem_fn(&Setting::namesComponent));
+        const auto last = std::ranges::find_if(settings.rbegin(), settings.rend(), &Setting::namesComponent);
         settings.insert(last.base(), std::cref(component));
     }
     return settings;

@@ -8,6 +8,7 @@
 #include <QElapsedTimer>
 #include <QLineEdit>
 #include <QListView>
+#include <QProcess>
 #include <QScrollBar>
 #include <QTemporaryDir>
 

@@ -26,7 +26,7 @@ class ComputerCheckTests : public QObject {
 private Q_SLOTS:
     void theResultIsToldInWordsAndRemembered() {
         Session session;
-        const ScriptedEngine engine("while [ ! -e \"$here/report\" ]; do sleep 0.05; done; cp \"$here/report\" \"$4\"");
+        const ScriptedEngine engine(R"(while [ ! -e "$here/report" ]; do sleep 0.05; done; cp "$here/report" "$4")");
         const Machine machine{.gpus = {{.name = "RTX 4090"}}};
         QVERIFY(!CheckReport::read().covers(machine));
         CheckDialog dialog(session.workspace().host);
