@@ -70,7 +70,12 @@ public:
         inputs.prompts.pop_back();
         if (picture) inputs.start = encodeStart(*picture, settings.frames, request, pool);
 
-        const auto run = [model = m_model, settings, inputs, type = request.computeType](
+        // The noise has the rounded size. A network that is told the size gets the wanted one, as from its makers'
+        // code.
+        VideoSampling told = settings;
+        told.width = request.settings->at("preview.width");
+        told.height = request.settings->at("preview.height");
+        const auto run = [model = m_model, settings = told, inputs, type = request.computeType](
                              Rank& rank, Executor& executor, const FileOfPrompt& fileOf, const Progress& progress) {
             denoiseAll(*model, settings, inputs, type, rank, executor, progress, [&](int prompt, const Tensor& video) {
                 if (!fileOf) return;
