@@ -39,16 +39,17 @@ class ConformancePlansTests : public QObject {
             }
         }
 
-        /// Fails the test where the outcome is further from the reference than the tolerance.
-        void compare(const PoolOptions& ranks, Recipe recipe, double tolerance) {
+        /// Fails the test where the outcome is further than the tolerance from one fp32 rank on that base.
+        void compare(const PoolOptions& ranks, Recipe recipe, double tolerance, BaseFormat base = BaseFormat::Dense) {
             if (!m_specimen.splitsSequence) recipe.strategy.sequence = 1;
             recipe.samples = kSamples;
             recipe.steps = std::max(recipe.steps, 2);
             recipe.learningRate = kRate;
-            const std::pair key(recipe.loraRank, recipe.steps);
+            const std::tuple key(recipe.loraRank, recipe.steps, base);
             if (!m_references.contains(key)) {
                 m_references[key] =
-                    tryRecipe(m_specimen, cpuRanks(1), Recipe{{}, {}, recipe.loraRank, kSamples, recipe.steps, kRate});
+                    tryRecipe(m_specimen, cpuRanks(1),
+                              Recipe{{}, {at::kFloat, base}, recipe.loraRank, kSamples, recipe.steps, kRate});
             }
             Json distances = distancesBetween(tryRecipe(m_specimen, ranks, recipe), m_references.at(key));
             const std::string subject =
@@ -63,7 +64,7 @@ class ConformancePlansTests : public QObject {
 
     private:
         Specimen m_specimen;
-        std::map<std::pair<int, int>, acceptance::Outcome> m_references;
+        std::map<std::tuple<int, int, BaseFormat>, acceptance::Outcome> m_references;
     };
 
     /// Each stage meets each way of checkpointing in the first 12, and again with the other method in the next 12.
@@ -131,8 +132,11 @@ private Q_SLOTS:
             for (const SelfTestPlan& plan : selfTestPlans(2, type)) {
                 if (plan.precision.compute == at::kFloat) continue;
                 const Recipe recipe{plan.strategy, plan.precision, plan.loraRank > 0 ? kLoraRank : 0};
-                // The reference keeps the weights that a quantised base rounds.
-                subject.compare(simulatedRanks(2), recipe, plan.precision.base == BaseFormat::Dense ? 0.03 : 0.05);
+                subject.compare(simulatedRanks(2), recipe, 0.03, plan.precision.base);
+                // How much the rounding of the weights itself changes depends on the miniature's widths, not on the
+                // engine.
+                if (plan.precision.base != BaseFormat::Dense && currentMiniature().isThorough)
+                    subject.compare(simulatedRanks(2), recipe, 0.05);
             }
         }
     }
