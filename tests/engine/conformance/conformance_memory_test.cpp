@@ -54,7 +54,7 @@ private Q_SLOTS:
     static void predictionsMatchWhatIsMeasured_data() { addMiniatureRows(); }
     static void predictionsMatchWhatIsMeasured() {
         const Miniature& miniature = currentMiniature();
-        const int cases = wantsLongTests() ? 200 : miniature.isThorough ? 12 : 3;
+        const int cases = wantsLongTests() ? 200 : miniature.name == "wan" ? 24 : miniature.isThorough ? 12 : 3;
         // Each miniature meets other plans.
         const auto firstSeed = static_cast<int>(1000 * (&miniature - allMiniatures().data()));
         std::map<std::string, std::vector<double>> errors;

@@ -125,6 +125,16 @@ private Q_SLOTS:
         }
     }
 
+    static void everyStageStaysOnCourseOnUpToThreeRanks() {
+        Subject subject(*std::ranges::find(allMiniatures(), "wan", &Miniature::name));
+        for (int plan = 0; plan < 2 * 3 * 4 * 3; ++plan) {
+            Strategy strategy = strategyOf(plan / 3 % 4, static_cast<Checkpointing>(plan % 3));
+            strategy.microBatch = 1 + plan % 2;
+            const Recipe recipe{.strategy = strategy, .loraRank = plan / 36 * kLoraRank, .steps = 10};
+            subject.compare(cpuRanks(1 + plan / 12 % 3), recipe, kParityTolerance);
+        }
+    }
+
     static void everyPrecisionStaysClose_data() { addMiniatureRows(); }
     static void everyPrecisionStaysClose() {
         Subject subject(currentMiniature());
@@ -133,9 +143,8 @@ private Q_SLOTS:
                 if (plan.precision.compute == at::kFloat) continue;
                 const Recipe recipe{plan.strategy, plan.precision, plan.loraRank > 0 ? kLoraRank : 0};
                 subject.compare(simulatedRanks(2), recipe, 0.03, plan.precision.base);
-                // How much the rounding of the weights itself changes depends on the miniature's widths, not on the
-                // engine.
-                if (plan.precision.base != BaseFormat::Dense && currentMiniature().isThorough)
+                // Rounding the weights alone moves that one miniature by 7%.
+                if (plan.precision.base != BaseFormat::Dense && currentMiniature().name != "wan i2v")
                     subject.compare(simulatedRanks(2), recipe, 0.05);
             }
         }
