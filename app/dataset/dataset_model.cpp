@@ -11,7 +11,8 @@
 #include "base/installation.h"
 #include "base/text_files.h"
 #include "dataset/item_name.h"
-#include "dataset/speech/splits.h"
+#include "dataset/parts/splits.h"
+#include "dataset/parts/splitting.h"
 
 namespace danlu {
 namespace {
@@ -268,7 +269,9 @@ void DatasetModel::saveMarks(std::vector<MarkEdit> edits) {
 void DatasetModel::split(std::vector<DatasetItem> recordings) {
     m_editing.isSplitting = true;
     edit([recordings = std::move(recordings), stop = m_splitting.get_token()](EditHistory& history) {
-        history.perform(changesToSplit(recordings, [&](int, int) { return !stop.stop_requested(); }));
+        Splitting found = findSplits(recordings, [&](double, double) { return !stop.stop_requested(); });
+        history.perform(std::move(found.changes));
+        if (!found.failures.empty()) throw InputError(found.failures.front());
     });
 }
 

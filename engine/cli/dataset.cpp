@@ -7,8 +7,9 @@
 #include "cli/commands.h"
 #include "dataset/cache_folders.h"
 #include "dataset/item_name.h"
+#include "dataset/parts/splits.h"
+#include "dataset/parts/splitting.h"
 #include "dataset/report.h"
-#include "dataset/speech/splits.h"
 #include "dataset/types/dataset_type.h"
 #include "models/catalogue.h"
 #include "protocol/model_report.h"
@@ -66,11 +67,11 @@ void printSummary(Console& console, const Dataset& dataset, const Target& target
 }
 
 /// Does what --split or --join asks, and says so if there was anything to do.
-std::optional<Message> editSplits(const Dataset& dataset, bool splits, const ScanProgress& progress) {
+std::optional<Message> editSplits(const Dataset& dataset, bool splits, const ScanProgress& /*progress*/) {
     std::vector<DatasetItem> chosen;
     std::ranges::copy_if(dataset.items, std::back_inserter(chosen), splits ? needsSplitting : isPartOfSplit);
     if (chosen.empty()) return std::nullopt;
-    EditHistory().perform(splits ? changesToSplit(chosen, progress) : changesToJoin(chosen));
+    EditHistory().perform(splits ? findSplits(chosen).changes : changesToJoin(chosen));
     const Json count{{"count", chosen.size()}};
     return splits ? Message{"cli.dataset.split", count} : Message{"cli.dataset.joined", count};
 }

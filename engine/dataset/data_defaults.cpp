@@ -5,6 +5,7 @@
 
 #include <functional>
 #include "base/error.h"
+#include "dataset/buckets/cutting.h"
 #include "dataset/report.h"
 #include "job/job_file.h"
 #include "job/settings.h"
@@ -48,23 +49,39 @@ const PictureTrack& medianBy(std::vector<PictureTrack>& pictures, Measure measur
     return pictures[pictures.size() / 2];
 }
 
-void capSize(Json& defaults, std::vector<PictureTrack> pictures, int multiple) {
-    if (pictures.empty()) return;
-    // Stills and clips each have their own, so that small ones of one kind do not shrink the other.
-    std::vector<PictureTrack> stills;
-    std::ranges::copy_if(pictures, std::back_inserter(stills), &PictureTrack::isStill);
-    std::erase_if(pictures, std::mem_fn(&PictureTrack::isStill));
-    std::vector<PictureTrack> medians;
-    for (std::vector<PictureTrack>* kind : {&stills, &pictures}) {
-        if (!kind->empty()) medians.push_back(medianBy(*kind, areaOf));
-    }
-    const PictureTrack& median = *std::ranges::max_element(medians, {}, areaOf);
-    if (areaOf(median) >= defaults.value("data.width", std::int64_t{0}) * defaults.value("data.height", 0)) return;
+/// The keys of a size with the picture's shape, and no more than `area` pixels.
+void setSize(Json& defaults, const std::string& prefix, const PictureTrack& picture, double area, int multiple) {
+    const double scale = std::min(1.0, std::sqrt(area / static_cast<double>(areaOf(picture))));
     const Setting& range = findSetting("data.width");
-    for (const auto& [key, side] : {std::pair("data.width", median.width), std::pair("data.height", median.height)}) {
-        const auto allowed = static_cast<int>(std::min<double>(side, range.maximum));
-        defaults[key] = std::max({allowed / multiple * multiple, multiple, static_cast<int>(range.minimum)});
+    for (const auto& [key, side] : {std::pair("width", picture.width), std::pair("height", picture.height)}) {
+        const auto allowed = static_cast<int>(std::min(side * scale, range.maximum));
+        defaults[prefix + key] = std::max({allowed / multiple * multiple, multiple, static_cast<int>(range.minimum)});
     }
+}
+
+/// A still is one frame, so it can be larger than a clip and still need less memory.
+double mostAreaOfStills(double clipArea, int frames, const Geometry& geometry) {
+    constexpr double kMostPixelsOfStill = 1024 * 1024;
+    constexpr int kMostTimesOfClip = 4;
+    const int latentFrames = (frames - 1) / geometry.frameStride + 1;
+    return std::max(clipArea, std::min(kMostPixelsOfStill, clipArea * std::min(latentFrames, kMostTimesOfClip)));
+}
+
+void capSize(Json& defaults, std::vector<PictureTrack> clips, int frames, const Geometry& geometry) {
+    const double area = defaults.value("data.width", 0.0) * defaults.value("data.height", 0.0);
+    if (clips.empty() || area == 0) return;
+    std::vector<PictureTrack> stills;
+    std::ranges::copy_if(clips, std::back_inserter(stills), &PictureTrack::isStill);
+    std::erase_if(clips, std::mem_fn(&PictureTrack::isStill));
+    const PictureTrack main = medianBy(clips.empty() ? stills : clips, areaOf);
+    if (static_cast<double>(areaOf(main)) < area) setSize(defaults, "data.", main, area, geometry.sideMultiple);
+    if (stills.empty()) return;
+    const PictureTrack still = medianBy(stills, areaOf);
+    const double most = mostAreaOfStills(area, frames, geometry);
+    // Where the stills would get the same area anyway, one size is enough.
+    const double wanted = std::min(most, static_cast<double>(areaOf(still)));
+    if (wanted != std::min(area, static_cast<double>(areaOf(main))))
+        setSize(defaults, "data.still_", still, most, geometry.sideMultiple);
 }
 
 void capRate(Json& defaults, std::vector<PictureTrack> pictures) {
@@ -108,11 +125,20 @@ Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometr
         if (!leavesSize && !leavesRate) continue;
         const bool isScanned = scanned != nullptr && &source == &sources.front();
         for (const DatasetItem& item : isScanned ? someItemsOf(*scanned) : examineSome(source)) {
-            if (item.picture && leavesSize) forSize.push_back(*item.picture);
-            if (item.picture && leavesRate) forRate.push_back(*item.picture);
+            if (!item.picture) continue;
+            PictureTrack picture = *item.picture;
+            if (const auto region = regionOf(item, source.cropsBars); region && region->width > 0 && region->height > 0)
+                std::tie(picture.width, picture.height) = std::pair(region->width, region->height);
+            if (leavesSize) forSize.push_back(picture);
+            if (leavesRate) forRate.push_back(picture);
         }
     }
-    capSize(defaults, std::move(forSize), geometry.sideMultiple);
+    capSize(defaults, std::move(forSize), job.values().value("data.frames", defaults.value("data.frames", 1)),
+            geometry);
+    // Half of the user's size and half of ours would be nobody's.
+    if (job.has("data.still_width") || job.has("data.still_height")) {
+        for (const char* key : {"data.still_width", "data.still_height"}) defaults.erase(key);
+    }
     capRate(defaults, std::move(forRate));
     return defaults;
 }

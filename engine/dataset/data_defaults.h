@@ -10,8 +10,9 @@ namespace danlu {
 /// With the size and length that the job's `goal` asks for, if it has one.
 Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry);
 
-/// With a size and a rate no higher than those of the job's median clip, since more would teach blur and judder. It
-/// examines a few dozen items of each dataset. `scanned`, if given, stands for `data.path`.
+/// With a size and a rate no higher than those of the job's median clip, since more would teach blur and judder, and
+/// with a size of their own for stills. It examines a few dozen items of each dataset. `scanned`, if given, stands for
+/// `data.path`.
 Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometry, const Dataset* scanned = nullptr);
 
 /// Whether frames taken at `fps` from this clip repeat often enough to be seen.

@@ -7,6 +7,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "dataset/edit/drafts.h"
 #include "dataset/file_memo.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/listing.h"
@@ -51,16 +52,19 @@ void adopt(DatasetItem& item, const Finding& finding) {
     if (found) std::ranges::copy(found->remarks, std::back_inserter(item.problems));
 }
 
-/// Another trim or size of a clip is no copy.
+/// Another scene, trim, crop or size of a clip is no copy.
 void flagCopies(Dataset& dataset) {
-    using Content = std::tuple<std::size_t, int, int, double, double, double, ManifestSettings>;
+    using Content =
+        std::tuple<std::size_t, int, int, double, double, double, ManifestSettings, double, std::optional<Crop>>;
     std::map<Content, const DatasetItem*> byContent;
     std::map<std::pair<Content, std::string_view>, const DatasetItem*> byBoth;
     for (DatasetItem& item : dataset.items) {
         if (!item.usable) continue;
         const PictureTrack picture = item.picture.value_or(PictureTrack());
-        const Content content{item.contentHash,       picture.width,        picture.height, item.seconds(),
-                              item.marks.fromSeconds, item.marks.toSeconds, item.settings};
+        const Content content{
+            item.contentHash,       picture.width,        picture.height, item.seconds(),
+            item.marks.fromSeconds, item.marks.toSeconds, item.settings,  item.picture ? rangeOf(item).startSeconds : 0,
+            item.marks.crop};
         const auto [twin, isNewPair] = byBoth.try_emplace({content, item.trainedCaption()}, &item);
         const auto [first, isNew] = byContent.try_emplace(content, &item);
         if (isNew) continue;
@@ -80,6 +84,7 @@ Dataset openDataset(const fs::path& path, const Reading& reading, const FirstIte
     Dataset dataset = listDataset(path, onFirstItems ? withMarks : nullptr, reading);
     dataset.path = path;
     dataset.type->scanner->finishListing(dataset, reading);
+    readDrafts(dataset);
     readMarks(dataset);
     return dataset;
 }

@@ -43,8 +43,8 @@ using ScanProgress = std::function<bool(int done, int total)>;
 /// Gets the first items of a large folder while the rest is still being listed.
 using FirstItemsCallback = std::function<void(Dataset first)>;
 
-/// Lists a folder or a manifest, in a stable order. A bad file becomes an item's problem; InputError is thrown only
-/// when the path or the manifest itself cannot be used.
+/// Lists a folder, a manifest or a single file, in a stable order. A bad file becomes an item's problem; InputError is
+/// thrown only when the path or the manifest itself cannot be used.
 Dataset scanDataset(const fs::path& path, const ScanProgress& progress = {}, const Reading& reading = {});
 /// Its two halves. The first is quick and opens no clip. During the second, `progress` may read the dataset, whose
 /// first `done` items are examined. Files that are unchanged since an earlier scan are not opened again.
@@ -55,7 +55,8 @@ void examineDataset(Dataset& dataset, const ScanProgress& progress = {});
 Bucket chooseBucket(const PictureTrack& picture, const DataSource& source, const Geometry& geometry);
 
 /// Exactly what the model sees of a file from `startSeconds` on: resampled by timestamp to `fps`, scaled to cover the
-/// bucket and cropped at the centre. Throws InputError.
-Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds = 0);
+/// bucket and cropped at the centre, of `region` if there is one. Throws InputError.
+Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds = 0,
+                    const std::optional<Crop>& region = {});
 
 }  // namespace danlu

@@ -23,11 +23,29 @@ struct CaptionPlace {
 struct Marks {
     bool excluded = false;
     bool heldOut = false;
+    /// The trim counts from the item's start, which for a scene is not its file's.
     double fromSeconds = 0;
     double toSeconds = 0;  ///< 0 for the clip's end.
+    /// The part of the picture that trains, in its pixels as a player shows them.
+    std::optional<Crop> crop;
 
     [[nodiscard]] bool isTrimmed() const { return fromSeconds > 0 || toSeconds > 0; }
     bool operator==(const Marks&) const = default;
+};
+
+/// Says that a model wrote an item's text, and that nobody has edited or confirmed it since.
+struct Draft {
+    std::string model;
+    /// Equal for drafts that one model made with the same options.
+    std::string recipe;
+    /// From 0 to 1, if the model tells.
+    std::optional<double> confidence;
+    /// The model heard only silence or music, so there is no text.
+    bool foundNoSpeech = false;
+    /// The text that stood there before the first draft.
+    std::string replaced;
+
+    bool operator==(const Draft&) const = default;
 };
 
 /// What musubi-tuner's TOML sets for one of its datasets. Zero or empty where it sets nothing.
@@ -75,12 +93,16 @@ struct Usage {
     int usableFrames = 0;  ///< At that rate, within the trim.
     int repeats = 1;
     std::optional<CaptionLength> caption;
+    /// The part of the picture that the windows are taken from: the user's crop, or what lies between black bars.
+    std::optional<Crop> region;
 };
 
-/// The stretch of its file that an item stands for, such as one of Kaldi's segments or a part of a split recording.
+/// The stretch of its file that an item stands for, such as one of Kaldi's segments, a part of a recording or a scene.
 struct TimeRange {
     double startSeconds = 0;
     double seconds = 0;  ///< 0 reaches to the file's end.
+
+    bool operator==(const TimeRange&) const = default;
 };
 
 /// One clip, image, recording, conversation or document.
@@ -107,10 +129,13 @@ struct DatasetItem {
     std::optional<TimeRange> segment;
     /// Whose voice it is, as its list or its folder says.
     std::string speaker;
-    /// `data.caption`, where the item has no caption of its own.
+    /// What trains where the item has no caption of its own: for a scene its video's, and else `data.caption`.
     std::optional<std::string> defaultCaption;
     /// The number before its folder's name, as in kohya's "20_dog"; 0 for none.
     int folderRepeats = 0;
+    std::optional<Draft> draft;
+    /// For a scene with black bars that its video lacks elsewhere, what lies between them.
+    std::optional<Crop> sceneWithinBars;
 
     // A track is absent until it has been read, and stays so if it cannot be. A usable item has those of its medium.
     std::optional<PictureTrack> picture;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "dataset/speech/splits.h"
+#include "dataset/parts/splits.h"
 
 namespace danlu {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 #include <unordered_map>
@@ -13,7 +14,8 @@
 namespace danlu {
 namespace {
 
-constexpr int kMarksVersion = 1;
+/// Version 1 has no crops. It is still written where there are none, so that scripts which read it go on working.
+constexpr int kMarksVersion = 2;
 
 struct MarkEntry {
     Marks marks;
@@ -51,15 +53,17 @@ MarksByName parseMarks(const std::optional<std::string>& bytes, const fs::path& 
     if (!bytes) return all;
     try {
         const Json document = Json::parse(*bytes);
-        if (document.at("version") != kMarksVersion) throw InputError("marks_newer", {{"path", file.string()}});
+        if (const Json& version = document.at("version"); version != 1 && version != kMarksVersion)
+            throw InputError("marks_newer", {{"path", file.string()}});
         for (const auto& [name, entry] : document.at("items").get_ref<const Json::object_t&>()) {
             // A misspelt key would let an excluded clip train.
             const std::size_t known = entry.count("exclude") + entry.count("hold_out") + entry.count("trim_start") +
-                                      entry.count("trim_end") + entry.count("file");
+                                      entry.count("trim_end") + entry.count("file") + entry.count("crop");
             if (known != entry.size()) throw InputError("marks_damaged", {{"path", file.string()}});
             all[name] = {{entry.value("exclude", false), entry.value("hold_out", false), entry.value("trim_start", 0.0),
                           entry.value("trim_end", 0.0)},
                          entry.value("file", "")};
+            if (entry.contains("crop")) all[name].marks.crop = cropIn(entry.at("crop"));
         }
     } catch (const Json::exception&) {
         throw InputError("marks_damaged", {{"path", file.string()}});
@@ -70,6 +74,7 @@ MarksByName parseMarks(const std::optional<std::string>& bytes, const fs::path& 
 /// Nothing if no marks are left.
 std::optional<std::string> writtenMarks(const MarksByName& all) {
     Json items = Json::object();
+    int version = 1;
     for (const auto& [name, entry] : all) {
         const Marks& marks = entry.marks;
         if (marks != Marks() && !entry.fingerprint.empty()) items[name]["file"] = entry.fingerprint;
@@ -77,9 +82,13 @@ std::optional<std::string> writtenMarks(const MarksByName& all) {
         if (marks.heldOut) items[name]["hold_out"] = true;
         if (marks.fromSeconds > 0) items[name]["trim_start"] = marks.fromSeconds;
         if (marks.toSeconds > 0) items[name]["trim_end"] = marks.toSeconds;
+        if (marks.crop) {
+            items[name]["crop"] = jsonOf(*marks.crop);
+            version = kMarksVersion;
+        }
     }
     if (items.empty()) return std::nullopt;
-    return Json{{"version", kMarksVersion}, {"items", items}}.dump(1) + "\n";
+    return Json{{"version", version}, {"items", items}}.dump(1) + "\n";
 }
 
 /// Moves the marks of each file that was renamed to its new name. Returns the names of those that are gone and may
@@ -138,6 +147,17 @@ MarkEdit MarkEdit::of(const DatasetItem& item) {
 
 std::string markKey(const fs::path& file, const std::string& part) {
     return keyOf(file) + part;
+}
+
+Json jsonOf(const Crop& crop) {
+    return {{"left", crop.left}, {"top", crop.top}, {"width", crop.width}, {"height", crop.height}};
+}
+
+Crop cropIn(const Json& json) {
+    const auto pixels = [&](const char* key) {
+        return static_cast<int>(std::clamp(json.at(key).get<double>(), -1e8, 1e8));
+    };
+    return {pixels("left"), pixels("top"), pixels("width"), pixels("height")};
 }
 
 void readMarks(Dataset& dataset) {

@@ -26,6 +26,10 @@ struct MarkEdit {
 /// What an item is called in the files that Danlu keeps in its folder.
 std::string markKey(const fs::path& file, const std::string& part);
 
+/// A crop as Danlu's files and reports hold it. Reading throws Json::exception.
+Json jsonOf(const Crop& crop);
+Crop cropIn(const Json& json);
+
 /// What must be written to give these files these marks. Throws InputError.
 std::vector<FileChange> changesFor(std::span<const MarkEdit> edits);
 

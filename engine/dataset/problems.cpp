@@ -28,13 +28,13 @@ const std::vector<KindEntry>& problemKinds() {
         {NoCaption,
          "no_caption",
          {"caption_file_missing", "caption_file_empty", "row_caption_missing", "caption_unread",
-          "caption_is_blank_value"}},
+          "caption_is_blank_value", "scene_caption_missing"}},
         {LongCaption, "long_caption", {"caption_past_limit", "row_caption_too_long"}},
         {Duplicate,
          "duplicate",
          {"media_duplicate", "media_repeated", "recording_duplicate", "recording_repeated", "text_repeated"}},
         {Hdr, "hdr", {"media_hdr"}},
-        {Trim, "trim", {"trim_leaves_nothing"}},
+        {Trim, "trim", {"trim_leaves_nothing", "crop_leaves_nothing", "scene_past_end"}},
         {NoBucket,
          "no_bucket",
          {"no_bucket_for_pictures", "no_bucket_for_clips", "no_bucket_so_small", "no_bucket_so_short",
@@ -63,7 +63,12 @@ const std::vector<KindEntry>& problemKinds() {
         {Stutter, "stutter", {"media_stutters"}},
         {Bars, "bars", {"media_has_bars"}},
         {Interlaced, "interlaced", {"media_interlaced"}},
-        {Profile, "profile", {"media_profile_lost"}}};
+        {Profile, "profile", {"media_profile_lost"}},
+        {NoSpeech, "no_speech", {"draft_no_speech"}},
+        {Blurred, "blurred", {"media_blurred"}},
+        {Frozen, "frozen", {"media_frozen"}},
+        {Dark, "dark", {"media_dark"}},
+        {NearDuplicate, "near_duplicate", {"media_nearly_repeated"}}};
     return entries;
 }
 

@@ -36,7 +36,12 @@ enum class ProblemKind : std::uint8_t {
     Stutter,
     Bars,
     Interlaced,
-    Profile
+    Profile,
+    NoSpeech,
+    Blurred,
+    Frozen,
+    Dark,
+    NearDuplicate
 };
 
 ProblemKind kindOf(const Message& problem);

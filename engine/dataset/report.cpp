@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "dataset/marks.h"
 #include "dataset/types/dataset_type.h"
 
 namespace danlu {
@@ -12,19 +13,26 @@ Json sizeOf(const Bucket& bucket) {
     return {{"width", bucket.width}, {"height", bucket.height}, {"frames", bucket.frames}};
 }
 
+Json reportOf(const Draft& draft) {
+    return {{"model", draft.model},
+            {"confidence", draft.confidence ? Json(*draft.confidence) : Json()},
+            {"no_speech", draft.foundNoSpeech},
+            {"replaced", draft.replaced}};
+}
+
 Json reportOf(const DatasetItem& item) {
     const Usage& usage = item.usage;
     const PictureTrack picture = item.picture.value_or(PictureTrack());
     Json windows = Json::array();
     for (const Window& window : usage.windows) {
         if (!item.picture) break;
-        const Crop crop = centreCrop(picture.width, picture.height, window.bucket);
         Json& entry = windows.emplace_back(sizeOf(window.bucket));
         entry["start_seconds"] = window.startSeconds;
-        entry["crop"] = {{"left", crop.left}, {"top", crop.top}, {"width", crop.width}, {"height", crop.height}};
+        entry["crop"] = jsonOf(centreCrop(picture.width, picture.height, window.bucket, usage.region));
     }
     return {{"path", item.path.string()},
             {"caption", item.trainedCaption()},
+            {"draft", item.draft ? reportOf(*item.draft) : Json()},
             {"usable", item.usable},
             {"problems", item.problems},
             {"width", picture.width},
@@ -64,6 +72,7 @@ DatasetSummary DatasetSummary::of(const Dataset& dataset) {
     for (const DatasetItem& item : dataset.items) {
         countProblems(summary, item);
         if (item.marks.isTrimmed()) ++summary.trimmed;
+        if (item.draft && !item.caption.empty()) ++summary.drafts;
         if (item.usable) ++summary.usable;
         if (item.usable && item.marks.heldOut) ++summary.heldOut;
         dataset.type->reporter->count(summary, item);
@@ -99,6 +108,7 @@ Json datasetReport(const Dataset& dataset) {
     const ItemReporter& reporter = *dataset.type->reporter;
     for (const DatasetItem& item : dataset.items)
         report["items"].emplace_back(reportOf(item)).update(reporter.keysOf(item));
+    report["drafts"] = summary.drafts;
     report["medium"] = nameOf(dataset.medium());
     report.update(reporter.totalsOf(summary));
     return report;

@@ -27,6 +27,8 @@ struct DatasetSummary {
     /// Those that do not train, by their first problem.
     std::map<ProblemKind, int> leftOut;
     int trimmed = 0;
+    /// Those whose text a model wrote, and nobody has confirmed.
+    int drafts = 0;
     int needingAttention = 0;
     std::map<ProblemKind, int> problems;
     /// The windows of the usable items.

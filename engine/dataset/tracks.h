@@ -19,6 +19,8 @@ struct PictureTrack {
     double seconds = 0;
     /// What lies between its black bars, if it has any.
     std::optional<Crop> withinBars;
+    /// The length of the whole file. `frames` and `seconds` are the item's, which for a scene is less.
+    double fileSeconds = 0;
 
     [[nodiscard]] bool isStill() const { return frames == 1; }
     /// Its own frames a second. A still has no rate.

@@ -20,17 +20,29 @@ void noteFolderRepeats(Dataset& dataset) {
     if (!names.empty()) dataset.notes.push_back(Message{"folder_repeats_followed", {{"names", names}}});
 }
 
-}  // namespace
-
-Target Target::from(JobFile job, const Json& familyDefaults, const ModelInput& input, const Dataset* scanned) {
+std::vector<Target> targetsOf(JobFile job, const Json& familyDefaults, const ModelInput& input, const Dataset* scanned,
+                              bool withSources) {
     const auto& [medium, geometry] = input;
     const ItemFitter& fitter = *datasetTypeOf(medium).fitter;
     const Json defaults = fitter.fitDefaults(familyDefaults.empty() ? fitter.defaultsWithoutModel() : familyDefaults,
                                              job, geometry, scanned);
-    job.erase("data.sources");
+    if (!withSources) job.erase("data.sources");
     job.fill({{"data.path", "/"}});
     fillDataDefaults(job, defaults, medium);
-    return {readSources(job).front(), medium, geometry};
+    std::vector<Target> targets;
+    for (DataSource& source : readSources(job)) targets.push_back({std::move(source), medium, geometry});
+    return targets;
+}
+
+}  // namespace
+
+Target Target::from(JobFile job, const Json& familyDefaults, const ModelInput& input, const Dataset* scanned) {
+    return targetsOf(std::move(job), familyDefaults, input, scanned, false).front();
+}
+
+std::vector<Target> Target::ofSources(JobFile job, const Json& familyDefaults, const ModelInput& input,
+                                      const Dataset* scanned) {
+    return targetsOf(std::move(job), familyDefaults, input, scanned, true);
 }
 
 void to_json(Json& json, const ModelInput& input) {

@@ -23,6 +23,10 @@ struct Target {
     /// They are fitted to the job's goal, and to the dataset if it is given. Throws InputError.
     static Target from(JobFile job, const Json& familyDefaults, const ModelInput& input,
                        const Dataset* scanned = nullptr);
+    /// The same for [data] and then each of its further sources, as training sees them. It may examine a few dozen
+    /// items of each.
+    static std::vector<Target> ofSources(JobFile job, const Json& familyDefaults, const ModelInput& input,
+                                         const Dataset* scanned = nullptr);
 };
 
 /// Fills in the usage of each examined item, and adds the problems that only a job can show. Training, the command line

@@ -1,6 +1,7 @@
 #include "job/data_source.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/installation.h"
@@ -15,7 +16,8 @@ Json withoutWhatIsSet(const Json& topics, const Json& values, const std::string&
     const auto isSet = [&](const char* key) { return values.contains(prefix + key); };
     Json left = Json::array();
     for (const Json& topic : topics) {
-        if (topic == "size" && (isSet("width") || isSet("height"))) continue;
+        if (topic == "size" && (isSet("width") || isSet("height") || isSet("still_width") || isSet("still_height")))
+            continue;
         if (topic == "length" && (isSet("frames") || isSet("windows"))) continue;
         if ((topic == "repeats" || topic == "folder_repeats") && isSet("repeats")) continue;
         left.push_back(topic);
@@ -31,6 +33,18 @@ std::vector<BucketRule> readBucketRules(const Json& config) {
         }
     }
     return rules;
+}
+
+/// A source that sets its own size or repeats means them for its stills too. One side alone stands for a square.
+StillSettings readStills(const JobFile& file, const Json& overrides) {
+    const auto value = [&](const std::string& key, bool isOwn) {
+        return overrides.value("still_" + key, isOwn ? 0 : file.values().value("data.still_" + key, 0));
+    };
+    const bool hasSize = std::ranges::any_of(std::array{"width", "height", "still_width", "still_height"},
+                                             [&](const char* key) { return overrides.contains(key); });
+    const int width = value("width", hasSize);
+    const int height = value("height", hasSize);
+    return {width > 0 ? width : height, height > 0 ? height : width, value("repeats", overrides.contains("repeats"))};
 }
 
 DataSource readSource(const JobFile& file, const Json& overrides) {
@@ -62,7 +76,9 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
             valueOr("speaker", ""),
             value("max_tokens"),
             valueOr("encoding", ""),
-            caption.is_null() ? std::nullopt : std::optional(caption.get<std::string>())};
+            caption.is_null() ? std::nullopt : std::optional(caption.get<std::string>()),
+            readStills(file, overrides),
+            valueOr("black_bars", "crop") == "crop"};
 }
 
 }  // namespace
@@ -82,9 +98,13 @@ void inheritDataChoices(JobFile& file, const JobFile& earlier) {
     if (earlier.has("data.from_manifest")) {
         file.fill({{"data.from_manifest", withoutWhatIsSet(earlier.at("data.from_manifest"), file.values(), "data.")}});
     }
-    for (const char* key : {"data.width", "data.height", "data.frames", "data.fps", "data.windows"}) {
+    for (const char* key : {"data.width", "data.height", "data.frames", "data.fps", "data.windows", "data.still_width",
+                            "data.still_height"}) {
         if (earlier.has(key)) file.fill({{key, earlier.at(key)}});
     }
+    // A video job of release 0.1 lacks this key, and trained with the bars.
+    if (earlier.has("data.windows") || earlier.has("data.fps"))
+        file.fill({{"data.black_bars", earlier.values().value("data.black_bars", "keep")}});
 }
 
 std::vector<DataSource> readSources(const JobFile& file) {

@@ -34,6 +34,13 @@ struct ManifestOverrides {
     bool folderRepeats = false;
 };
 
+/// What a source sets for its stills alone. Where a value is 0, the source's own applies.
+struct StillSettings {
+    int width = 0;
+    int height = 0;
+    int repeats = 0;
+};
+
 /// [data], or one entry of [[data.sources]].
 struct DataSource {
     fs::path path;  ///< A folder or a manifest.
@@ -56,6 +63,8 @@ struct DataSource {
     std::string encoding;
     /// For items that have none. It may be empty, which trains them without a caption.
     std::optional<std::string> caption;
+    StillSettings stills;
+    bool cropsBars = true;
 };
 
 /// The part of fillDefaults that concerns [data].

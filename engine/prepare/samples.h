@@ -19,6 +19,8 @@ struct SamplePicture {
     double fps = 0;
     /// The value of `data.frame_interval`, or 0.
     int frameInterval = 0;
+    /// As for decodeFrames.
+    std::optional<Crop> region;
 };
 
 struct SampleSound {

@@ -8,7 +8,7 @@
 
 #include "app/format.h"
 #include "app/host/launch.h"
-#include "dataset/speech/splits.h"
+#include "dataset/parts/splits.h"
 #include "helpers/fixtures.h"
 #include "support/source_folder.h"
 #include "support/speech.h"

@@ -5,7 +5,7 @@
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "base/installation.h"
-#include "dataset/speech/splits.h"
+#include "dataset/parts/splits.h"
 #include "ui/dataset/edit_bar.h"
 #include "ui/dataset/filter_bar.h"
 #include "ui/dataset/item_view.h"

@@ -64,7 +64,11 @@ Bucket bucketOfLength(int length) {
     return Bucket::sequence(std::max(1, (length + step - 1) / step) * step);
 }
 
-Crop centreCrop(int width, int height, const Bucket& bucket) {
+Crop centreCrop(int width, int height, const Bucket& bucket, const std::optional<Crop>& region) {
+    if (region) {
+        const Crop inner = centreCrop(region->width, region->height, bucket);
+        return {region->left + inner.left, region->top + inner.top, inner.width, inner.height};
+    }
     const double ratio = static_cast<double>(bucket.width) / bucket.height;
     const auto keptWidth = static_cast<int>(std::clamp<long>(std::lround(height * ratio), 1, width));
     const auto keptHeight = static_cast<int>(std::clamp<long>(std::lround(width / ratio), 1, height));

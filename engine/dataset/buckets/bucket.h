@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace danlu {
@@ -53,11 +54,11 @@ struct Crop {
     int width = 0;
     int height = 0;
 
-    bool operator==(const Crop&) const = default;
+    auto operator<=>(const Crop&) const = default;
 };
 
-/// The part of a picture that fills the bucket.
-Crop centreCrop(int width, int height, const Bucket& bucket);
+/// The part of a picture that fills the bucket: its middle, or that of `region`.
+Crop centreCrop(int width, int height, const Bucket& bucket, const std::optional<Crop>& region = {});
 
 /// How many frames at `fps` fall within `seconds`; at least one.
 int framesWithin(double seconds, double fps);

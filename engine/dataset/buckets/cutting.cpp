@@ -6,6 +6,7 @@
 #include "dataset/buckets/bucket_rules.h"
 #include "dataset/buckets/windows.h"
 #include "dataset/data_defaults.h"
+#include "dataset/item_name.h"
 
 namespace danlu {
 namespace {
@@ -51,7 +52,7 @@ void flagLosses(DatasetItem& item, const PictureTrack& picture, double seconds) 
     constexpr double kMostEnlargement = 1.25;
     constexpr double kLeastSecondsMissed = 3;
     const auto flag = [&](Message problem) {
-        problem.arguments["path"] = item.path.string();
+        problem.arguments["path"] = labelOf(item);
         item.problems.push_back(std::move(problem));
     };
     const auto rounded = [](double value) { return std::round(value * 10) / 10; };
@@ -68,14 +69,44 @@ void flagLosses(DatasetItem& item, const PictureTrack& picture, double seconds) 
     }
     if (bucket.frames > 1 && stuttersAt(picture, usage.fps))
         flag(Message{"media_stutters", {{"own", rounded(picture.fps())}, {"fps", rounded(usage.fps)}}});
-    if (const auto& lit = picture.withinBars; lit && (lit->left > crop.left || lit->top > crop.top))
+    if (const auto& lit = picture.withinBars; lit && !usage.region && (lit->left > crop.left || lit->top > crop.top))
         flag(Message{"media_has_bars", {{"width", lit->width}, {"height", lit->height}}});
+}
+
+/// A frame is taken up to half a frame early, so the last one must lie that far before the cut that ends a scene.
+double endBeforeCut(const PictureTrack& scene, double fps) {
+    constexpr double kLead = 0.48;
+    const double frames = std::max(1.0, std::ceil(scene.seconds * fps - kLead));
+    return std::min(scene.seconds, frames / fps);
 }
 
 }  // namespace
 
-void cutIntoWindows(DatasetItem& item, const PictureTrack& picture, const Target& target) {
+std::optional<Crop> regionOf(const DatasetItem& item, bool cropsBars) {
+    if (!item.picture) return std::nullopt;
+    const PictureTrack& picture = *item.picture;
+    if (!item.marks.crop) return cropsBars ? picture.withinBars : std::nullopt;
+    const Crop& crop = *item.marks.crop;
+    const int left = std::clamp(crop.left, 0, picture.width);
+    const int top = std::clamp(crop.top, 0, picture.height);
+    return Crop{left, top, std::clamp(crop.left + crop.width, left, picture.width) - left,
+                std::clamp(crop.top + crop.height, top, picture.height) - top};
+}
+
+void cutIntoWindows(DatasetItem& item, const PictureTrack& whole, const Target& target) {
     DataSource source = target.source;
+    PictureTrack picture = whole;
+    if (const std::optional<Crop> region = regionOf(item, source.cropsBars)) {
+        if (region->width == 0 || region->height == 0)
+            return item.leaveOut(Message{"crop_leaves_nothing", {{"path", labelOf(item)}}});
+        item.usage.region = region;
+        picture.width = region->width;
+        picture.height = region->height;
+    }
+    if (picture.isStill() && source.stills.width > 0) {
+        source.width = source.stills.width;
+        source.height = source.stills.height;
+    }
     const ManifestSettings& own = item.settings;
     if (source.fromManifest.size && own.width > 0) {
         source.width = own.width;
@@ -87,10 +118,15 @@ void cutIntoWindows(DatasetItem& item, const PictureTrack& picture, const Target
     Usage& usage = item.usage;
     usage.repeats = source.fromManifest.repeats && own.repeats > 0 ? own.repeats : source.repeats;
     if (source.fromManifest.folderRepeats && item.folderRepeats > 0) usage.repeats = item.folderRepeats;
+    if (picture.isStill() && source.stills.repeats > 0) usage.repeats = source.stills.repeats;
     usage.fps = source.fps = samplingRate(picture, source);
+    if (item.segment) {
+        const double end = endBeforeCut(picture, source.fps);
+        selection.toSeconds = selection.toSeconds > 0 ? std::min(selection.toSeconds, end) : end;
+    }
     const double seconds = secondsWithin(picture, selection);
     if (!picture.isStill() && seconds <= 0) {
-        item.leaveOut(Message{"trim_leaves_nothing", {{"path", item.path.string()}, {"start", selection.fromSeconds}}});
+        item.leaveOut(Message{"trim_leaves_nothing", {{"path", labelOf(item)}, {"start", selection.fromSeconds}}});
         return;
     }
     usage.usableFrames = framesWithin(seconds, source.fps);
@@ -101,6 +137,7 @@ void cutIntoWindows(DatasetItem& item, const PictureTrack& picture, const Target
     } else {
         usage.windows = chooseWindows(picture, source, target.geometry, selection);
     }
+    for (Window& window : usage.windows) window.startSeconds += rangeOf(item).startSeconds;
     if (item.usable && !usage.windows.empty()) flagLosses(item, picture, seconds);
 }
 

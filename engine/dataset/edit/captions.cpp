@@ -9,7 +9,7 @@
 #include "dataset/limits.h"
 #include "dataset/manifest/formats/paired_lists.h"
 #include "dataset/manifest/rows.h"
-#include "dataset/speech/splits.h"
+#include "dataset/parts/splits.h"
 
 namespace danlu {
 namespace {
@@ -88,7 +88,7 @@ std::string editedFile(const fs::path& file, const FileBytes& bytes, const Edits
     std::vector<const CaptionEdit*> all;
     for (const auto& [row, edit] : edits) all.push_back(edit);
     if (all.front()->place.row < 0) return editedSidecar(file, bytes, *all.front(), encoding);
-    if (file.filename() == kSplitsFileName) return editedSplits(file, bytes, all);
+    if (file.filename() == kSplitsFileName) return editedSplits(file, bytes, all, encoding);
     if (file.filename() == "text") return editedKaldiText(file, bytes, all, encoding);
     if (extensionOf(file) == ".txt" && PairedLists::at(file)) return editedLines(file, bytes, edits, encoding);
     return editedManifest(file, bytes, edits, encoding);

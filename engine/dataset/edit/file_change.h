@@ -22,6 +22,7 @@ public:
     /// Atomically, through links and keeping the permissions. Throws Error, as when the file is no longer as it was.
     void apply() const;
     [[nodiscard]] FileChange reversed() const;
+    [[nodiscard]] const fs::path& file() const { return m_file; }
 
 private:
     struct State {

@@ -12,6 +12,7 @@
 #include "base/text_files.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/folder.h"
+#include "dataset/parts/subtitles.h"
 #include "dataset/report.h"
 
 namespace danlu {
@@ -105,13 +106,16 @@ bool isWorkbook(const fs::path& file) {
 void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files) {
     const auto lacksOne = [](const DatasetItem& item) { return std::ranges::any_of(item.problems, lacksCaption); };
     if (!dataset.items.empty() && std::ranges::none_of(dataset.items, lacksOne)) return;
+    const SubtitleFinder subtitles(files);
+    std::set<fs::path> paired;
+    for (const DatasetItem& item : dataset.items) paired.insert(subtitles.of(item.path).value_or(""));
     std::vector<fs::path> unread;
     std::ranges::copy_if(files, std::back_inserter(unread), [&](const fs::path& file) {
         const auto isAbout = [&](const Message& note) { return note.arguments.value("path", "") == file.native(); };
         const bool mayHoldThem =
             isAmong(extensionOf(file), {".csv", ".tsv", ".json", ".jsonl", ".list", ".srt", ".vtt", ".lrc", ".ass",
                                         ".textgrid", ".tags", ".cap", ".rtf", ".doc", ".docx", ".pkl"});
-        return (isWorkbook(file) || (mayHoldThem && !dataset.items.empty())) &&
+        return !paired.contains(file) && (isWorkbook(file) || (mayHoldThem && !dataset.items.empty())) &&
                std::ranges::none_of(dataset.notes, isAbout);
     });
     noteFiles(dataset.notes, Message{"lists_unread"}, unread);

@@ -55,8 +55,26 @@ bool beginsWithMedia(const fs::path& file, const std::string& encoding) {
     return mediaKind(trimmed(trimmed(text).substr(0, trimmed(text).find_first_of(",;|\t\n")))) != MediaKind::None;
 }
 
+/// One recording, clip or image, with the text that lies beside it.
+Dataset listOneMedium(const fs::path& file, const std::string& encoding) {
+    std::vector<fs::path> files{file};
+    const std::string stem = lowerCase(file.stem().native()) + ".";
+    std::error_code error;
+    for (fs::directory_iterator entry(file.parent_path(), error), end; !error && entry != end; entry.increment(error)) {
+        const fs::path& other = entry->path();
+        if (mediaKind(other) == MediaKind::None && lowerCase(other.filename().native()).starts_with(stem))
+            files.push_back(other);
+    }
+    Dataset dataset =
+        isRecording(file) ? pairTranscripts(files, file.parent_path(), encoding) : pairSidecars(files, encoding);
+    // The folder's other files are not meant.
+    dataset.notes.clear();
+    return dataset;
+}
+
 /// What names no clip or recording may itself be the text to train on.
 Dataset listFile(const fs::path& file, const std::string& encoding) {
+    if (mediaKind(file) != MediaKind::None) return listOneMedium(file, encoding);
     const bool isMerge = lowerCase(file.filename().string()) == "merge.txt";
     try {
         Dataset listed = listManifest(file, encoding);
@@ -198,6 +216,8 @@ Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, c
     if (countCaptions(clips) > 0) {
         if (countCaptions(recordings) > countCaptions(clips)) {
             clips.notes.push_back(Message{"recordings_among_clips", {{"count", countCaptions(recordings)}}});
+        } else {
+            noteFiles(clips.notes, Message{"sounds_among_clips"}, filesWhere(files, isRecording));
         }
         return clips;
     }
@@ -213,6 +233,8 @@ Dataset listFolder(const fs::path& folder, const std::vector<fs::path>& files, c
     std::vector<Message> nearMisses;
     if (std::optional<Dataset> listed = listOnlyManifest(folder, files, isCandidate, encoding, nearMisses))
         return std::move(*listed);
+    // Without texts, the kind of which there is more decides, and a note names the others.
+    noteFiles(clips.notes, Message{"sounds_among_clips"}, filesWhere(files, isRecording));
     Dataset& media = recordings.items.size() > clips.items.size() ? recordings : clips;
     return listUncaptioned(folder, files, std::move(media), nearMisses, reading);
 }

@@ -32,11 +32,11 @@ std::int64_t checkedBytes(const fs::path& file, const Bucket& bucket) {
 
 /// One way through the file, from its start.
 struct FrameReader::Pass {
-    Pass(const fs::path& file, const Bucket& bucket)
+    Pass(const fs::path& file, const Bucket& bucket, const std::optional<Crop>& region)
         : source(PictureSource::open(file)),
           shown(firstPicture(*source, file)),
           origin(shown.seconds),
-          converter(source->appearance(*shown.picture), bucket) {}
+          converter(source->appearance(*shown.picture), bucket, region) {}
 
     std::unique_ptr<PictureSource> source;
     TimedPicture shown;
@@ -47,13 +47,14 @@ struct FrameReader::Pass {
     double lastSeconds = 0;  ///< From the origin.
 };
 
-FrameReader::FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds)
-    : m_file(std::move(file)), m_bucket(bucket), m_fps(fps), m_startSeconds(startSeconds) {}
+FrameReader::FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds,
+                         const std::optional<Crop>& region)
+    : m_file(std::move(file)), m_bucket(bucket), m_fps(fps), m_startSeconds(startSeconds), m_region(region) {}
 
 FrameReader::~FrameReader() = default;
 
 void FrameReader::append(int index, std::vector<std::uint8_t>& rgb_THWC) {
-    if (!m_pass || index < m_pass->lastIndex) m_pass = std::make_unique<Pass>(m_file, m_bucket);
+    if (!m_pass || index < m_pass->lastIndex) m_pass = std::make_unique<Pass>(m_file, m_bucket, m_region);
     Pass& pass = *m_pass;
     if (m_bucket.frames > 1 || m_startSeconds > 0) {
         // Seeking goes by decoding order, so it aims early enough for any reordering.
@@ -76,8 +77,9 @@ bool FrameReader::fellShort() const {
     return m_bucket.frames > framesWithin(m_pass->source->extent().seconds - m_startSeconds, m_fps) + 1;
 }
 
-bool FrameReader::moveTo(const fs::path& file, const Bucket& bucket, double fps, double startSeconds) {
-    const bool isSame = m_pass && file == m_file && bucket == m_bucket && fps == m_fps;
+bool FrameReader::moveTo(const fs::path& file, const Bucket& bucket, double fps, double startSeconds,
+                         const std::optional<Crop>& region) {
+    const bool isSame = m_pass && file == m_file && bucket == m_bucket && fps == m_fps && region == m_region;
     if (!isSame || startSeconds <= m_pass->lastSeconds) return false;
     m_startSeconds = startSeconds;
     m_pass->lastIndex = -1;
@@ -99,15 +101,19 @@ bool FrameReader::canSeek() const {
     return m_pass && m_pass->source->canSeek();
 }
 
-Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds) {
-    return FrameReader(file, bucket, fps, startSeconds).readAll();
+Frames decodeFrames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds,
+                    const std::optional<Crop>& region) {
+    return FrameReader(file, bucket, fps, startSeconds, region).readAll();
 }
 
-Frames decodeThumbnail(const fs::path& file, int longestSide) {
+Frames decodeThumbnail(const fs::path& file, int longestSide, double seconds) {
     const std::unique_ptr<PictureSource> source = PictureSource::open(file);
     const TimedPicture first = firstPicture(*source, file);
     const Appearance look = source->appearance(*first.picture);
     const Bucket size = shrunkTo(look.width, look.height, longestSide);
+    // At so high a rate, a picture is never taken early.
+    constexpr double kExactRate = 250;
+    if (seconds > 0) return FrameReader(file, size, kExactRate, seconds).readAll();
     Frames frames{.count = 1, .height = size.height, .width = size.width};
     PictureConverter(look, size).append(*first.picture, frames.rgb_THWC);
     return frames;

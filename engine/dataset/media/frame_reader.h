@@ -11,7 +11,8 @@ namespace danlu {
 /// The frames of decodeFrames one at a time, so that a player holds no more than it shows. Failures throw InputError.
 class FrameReader {
 public:
-    FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds);
+    FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds,
+                const std::optional<Crop>& region = {});
     ~FrameReader();
     FrameReader(const FrameReader&) = delete;
     FrameReader& operator=(const FrameReader&) = delete;
@@ -22,7 +23,8 @@ public:
     Frames readAll();
 
     /// Goes on to a later window of the same clip and bucket, or returns false.
-    bool moveTo(const fs::path& file, const Bucket& bucket, double fps, double startSeconds);
+    bool moveTo(const fs::path& file, const Bucket& bucket, double fps, double startSeconds,
+                const std::optional<Crop>& region = {});
     [[nodiscard]] bool canSeek() const;
 
 private:
@@ -34,11 +36,12 @@ private:
     Bucket m_bucket;
     double m_fps;
     double m_startSeconds;
+    std::optional<Crop> m_region;
     std::unique_ptr<Pass> m_pass;
 };
 
-/// The whole first picture, with no side above `longestSide`. It needs no scan of the file. Throws InputError.
-Frames decodeThumbnail(const fs::path& file, int longestSide);
+/// The whole picture at that time, with no side above `longestSide`. It needs no scan of the file. Throws InputError.
+Frames decodeThumbnail(const fs::path& file, int longestSide, double seconds = 0);
 
 /// A picture's own shape, with no side above `longestSide`.
 Bucket shrunkTo(int width, int height, int longestSide);

@@ -57,17 +57,29 @@ std::string colourFilters(const AVFrame& picture, bool hdr) {
 }
 
 /// The crop in stored pixels, which may be neither upright nor square.
-std::string cropFilter(const AVFrame& picture, const Appearance& look, const Bucket& bucket) {
-    const Crop shown = centreCrop(look.width, look.height, bucket);
+std::string cropFilter(const AVFrame& picture, const Appearance& look, const Bucket& bucket,
+                       const std::optional<Crop>& region) {
+    const Crop shown = centreCrop(look.width, look.height, bucket, region);
     double across = static_cast<double>(shown.width) / look.width;
     double down = static_cast<double>(shown.height) / look.height;
     if (look.transposed) std::swap(across, down);
     const long width = std::max(1L, std::lround(across * picture.width));
     const long height = std::max(1L, std::lround(down * picture.height));
+    long left = (picture.width - width) / 2;
+    long top = (picture.height - height) / 2;
+    if (region) {
+        double x =
+            static_cast<double>(look.flippedAcross ? look.width - shown.left - shown.width : shown.left) / look.width;
+        double y =
+            static_cast<double>(look.flippedDown ? look.height - shown.top - shown.height : shown.top) / look.height;
+        if (look.transposed) std::swap(x, y);
+        left = std::clamp(std::lround(x * picture.width), 0L, std::max(0L, picture.width - width));
+        top = std::clamp(std::lround(y * picture.height), 0L, std::max(0L, picture.height - height));
+    }
     // An offset between two colour samples would shift colour against brightness.
     const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(picture.format));
-    const long left = (picture.width - width) / 2 >> format.log2_chroma_w << format.log2_chroma_w;
-    const long top = (picture.height - height) / 2 >> format.log2_chroma_h << format.log2_chroma_h;
+    left = left >> format.log2_chroma_w << format.log2_chroma_w;
+    top = top >> format.log2_chroma_h << format.log2_chroma_h;
     return "crop=exact=1:w=" + to_string(width) + ":h=" + to_string(height) + ":x=" + to_string(left) +
            ":y=" + to_string(top);
 }
@@ -111,7 +123,7 @@ std::string PictureConverter::filtersFor(const AVFrame& picture) const {
     const int height = m_look.transposed ? m_bucket.width : m_bucket.height;
     const std::string resize = resizeFilters(picture, width, height);
     const std::string fromYuv = ":in_color_matrix=" + matrixOf(picture);
-    std::string filters = cropFilter(picture, m_look, m_bucket);
+    std::string filters = cropFilter(picture, m_look, m_bucket, m_region);
     if (hasAlpha(picture)) {
         // Premultiplied before scaling, or hidden colour would bleed into its neighbours.
         filters += kScale + fromYuv + ",format=gbrap,premultiply=inplace=1" + resize + ",format=rgba";

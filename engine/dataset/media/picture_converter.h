@@ -9,11 +9,14 @@
 
 namespace danlu {
 
-/// Makes stored pictures upright, opaque 8-bit sRGB at a bucket's size.
+/// Makes stored pictures upright, opaque 8-bit sRGB at a bucket's size. `region` is as for centreCrop.
 class PictureConverter {
 public:
-    PictureConverter(const Appearance& look, const Bucket& bucket)
-        : m_look(look), m_bucket(bucket), m_profile(look.hdr ? std::nullopt : ColourProfile::from(look.profile)) {}
+    PictureConverter(const Appearance& look, const Bucket& bucket, const std::optional<Crop>& region = {})
+        : m_look(look),
+          m_bucket(bucket),
+          m_region(region),
+          m_profile(look.hdr ? std::nullopt : ColourProfile::from(look.profile)) {}
 
     void append(AVFrame& picture, std::vector<std::uint8_t>& rgb_THWC);
 
@@ -22,6 +25,7 @@ private:
 
     Appearance m_look;
     Bucket m_bucket;
+    std::optional<Crop> m_region;
     std::optional<ColourProfile> m_profile;
     std::string m_chainKey;
     std::optional<ffmpeg::FilterChain> m_chain;

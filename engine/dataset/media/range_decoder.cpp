@@ -26,11 +26,12 @@ void RangeDecoder::use(Readers<Reader>& open, const std::function<void(Reader&)>
     if (open.size() > kMostOpen) open.pop_back();
 }
 
-Frames RangeDecoder::frames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds) {
-    if (bucket.frames == 1 && startSeconds == 0) return FrameReader(file, bucket, fps, 0).readAll();
+Frames RangeDecoder::frames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds,
+                            const std::optional<Crop>& region) {
+    if (bucket.frames == 1 && startSeconds == 0) return FrameReader(file, bucket, fps, 0, region).readAll();
     Frames decoded;
     use<FrameReader>(
-        m_clips, [&](FrameReader& reader) { decoded = reader.readAll(); }, file, bucket, fps, startSeconds);
+        m_clips, [&](FrameReader& reader) { decoded = reader.readAll(); }, file, bucket, fps, startSeconds, region);
     return decoded;
 }
 

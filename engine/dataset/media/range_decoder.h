@@ -18,7 +18,8 @@ class SoundReader;
 /// where its last range ended, or each range would decode all that lies before it. Threads may share one.
 class RangeDecoder {
 public:
-    Frames frames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds);
+    Frames frames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds,
+                  const std::optional<Crop>& region = {});
     Sound sound(const fs::path& file, double startSeconds, double seconds);
     /// Hands `read` a reader of the range.
     void listen(const fs::path& file, double startSeconds, double seconds,

@@ -196,9 +196,9 @@ std::vector<Anchor> chooseCuts(const std::vector<Anchor>& anchors) {
 
 }  // namespace
 
-std::vector<RecordingPart> divideAtPauses(const Loudness& loudness, std::string_view transcript) {
+std::vector<FilePart> divideAtPauses(const Loudness& loudness, std::string_view transcript) {
     const std::vector<Anchor> cuts = chooseCuts(Aligner(loudness, transcript).align());
-    std::vector<RecordingPart> parts;
+    std::vector<FilePart> parts;
     for (std::size_t index = 1; index < cuts.size(); ++index) {
         const auto& [from, start] = cuts[index - 1];
         const auto& [to, end] = cuts[index];

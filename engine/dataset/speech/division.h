@@ -2,20 +2,13 @@
 
 #include <string>
 
+#include "dataset/parts/part.h"
 #include "dataset/speech/loudness.h"
 
 namespace danlu {
 
-struct RecordingPart {
-    double fromSeconds = 0;
-    double toSeconds = 0;
-    std::string transcript;
-    /// Whether the user has corrected or confirmed the transcript.
-    bool isChecked = false;
-};
-
 /// Cuts at pauses into parts that are short enough to train, and that together are all of the sound and all of the
 /// text. Nothing recognises the words: pauses are matched with sentence ends by how long the text takes to say.
-std::vector<RecordingPart> divideAtPauses(const Loudness& loudness, std::string_view transcript);
+std::vector<FilePart> divideAtPauses(const Loudness& loudness, std::string_view transcript);
 
 }  // namespace danlu

@@ -7,9 +7,9 @@
 #include "dataset/manifest/conventions.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/marks.h"
+#include "dataset/parts/splits.h"
 #include "dataset/sound/sound.h"
 #include "dataset/speech/recording.h"
-#include "dataset/speech/splits.h"
 #include "dataset/types/dataset_type.h"
 
 namespace danlu {
@@ -41,7 +41,7 @@ public:
         checkCaptions(dataset);
         // Archives from Windows unpack to folders whose names are not UTF-8.
         for (DatasetItem& item : dataset.items) item.speaker = nameAsText(item.speaker, reading.encoding);
-        applySplits(dataset);
+        applySplits(dataset, reading);
     }
 
     std::optional<Examination> examine(const DatasetItem& item, FileMemo& memo, RangeDecoder& decoder) const override {

@@ -1,21 +1,42 @@
+#include <algorithm>
+#include <cmath>
 #include <sstream>
 
 #include "base/error.h"
 #include "dataset/buckets/cutting.h"
 #include "dataset/data_defaults.h"
+#include "dataset/item_name.h"
 #include "dataset/manifest/conventions.h"
 #include "dataset/manifest/folder.h"
+#include "dataset/marks.h"
 #include "dataset/media/probe.h"
+#include "dataset/parts/splits.h"
 #include "dataset/types/dataset_type.h"
 
 namespace danlu {
 namespace {
+
+/// Narrows what was found in a file to one of its scenes.
+void narrowToScene(Examination& found, const DatasetItem& scene) {
+    PictureTrack& picture = *found.picture;
+    const TimeRange range = rangeOf(scene);
+    const double seconds = std::min(range.seconds, picture.seconds - range.startSeconds);
+    if (seconds <= 0) {
+        found.picture.reset();
+        return found.problems.push_back(Message{"scene_past_end", {{"path", labelOf(scene)}}});
+    }
+    // Even a scene of one frame is no still, which would be read from the start of its file.
+    picture.frames = std::max(2, static_cast<int>(std::lround(seconds * picture.fps())));
+    picture.seconds = seconds;
+    if (scene.sceneWithinBars) picture.withinBars = scene.sceneWithinBars;
+}
 
 class ClipScanner final : public ItemScanner {
 public:
     void noteUnlisted(Dataset& dataset, const fs::path& manifest, std::span<const fs::path> unlisted) const override {
         noteFiles(dataset.notes, Message{"media_unlisted", {{"path", manifest.string()}}},
                   filesWhere(unlisted, isVisual));
+        noteFiles(dataset.notes, Message{"sounds_among_clips"}, filesWhere(unlisted, isRecording));
     }
 
     void readFolderNames(Dataset& dataset, const fs::path& folder) const override {
@@ -24,6 +45,7 @@ public:
 
     void finishListing(Dataset& dataset, const Reading& reading) const override {
         noteFiles(dataset.notes, Message{"captions_with_lines"}, checkCaptions(dataset));
+        applySplits(dataset, reading);
         if (reading.caption) giveDefaultCaption(dataset, *reading.caption);
     }
 
@@ -34,13 +56,14 @@ public:
         if (mediaKind(file) == MediaKind::Unsupported)
             throw InputError("media_unsupported", {{"path", file.string()}, {"kind", file.extension().string()}});
         const MediaFacts facts = memo.recall(file, [&] { return Json(probeMedia(file)); });
-        Examination found{
-            .picture = PictureTrack{facts.width, facts.height, facts.frames, facts.seconds, facts.withinBars},
-            .contentHash = facts.contentHash};
+        Examination found{.picture = PictureTrack{facts.width, facts.height, facts.frames, facts.seconds,
+                                                  facts.withinBars, facts.seconds},
+                          .contentHash = facts.contentHash};
         const Json where{{"path", file.string()}};
         if (facts.hdr) found.remarks.push_back(Message{"media_hdr", where});
         if (facts.interlaced) found.remarks.push_back(Message{"media_interlaced", where});
         if (facts.losesProfile) found.remarks.push_back(Message{"media_profile_lost", where});
+        if (isPartOfSplit(item)) narrowToScene(found, item);
         return found;
     }
 
@@ -70,7 +93,7 @@ public:
         if (!measure || item.trainedCaption().empty()) return;
         const std::optional<CaptionLength> length = item.usage.caption = measure(item.trainedCaption());
         if (!length) return;
-        const std::string path = item.path.string();
+        const std::string path = labelOf(item);
         // A single token is the end token, so the model reads none of the words.
         if (length->tokens == 1) item.problems.push_back(Message{"caption_unread", {{"path", path}}});
         if (length->tokens <= length->limit) return;
@@ -85,6 +108,12 @@ public:
         if (!item.usable) return;
         ++summary.durations.at(durationRangeOf(item));
         for (const Window& window : item.usage.windows) ++summary.buckets[window.bucket];
+    }
+
+    [[nodiscard]] Json keysOf(const DatasetItem& item) const override {
+        return {{"mark_key", markKey(item.path, partOf(item))},
+                {"start_seconds", rangeOf(item).startSeconds},
+                {"crop", item.usage.region ? jsonOf(*item.usage.region) : Json()}};
     }
 
     [[nodiscard]] std::optional<SummaryTable> tabulate(const DatasetSummary& summary,

@@ -2,6 +2,7 @@
 
 #include "dataset/buckets/resolutions.h"
 #include "dataset/data_defaults.h"
+#include "dataset/item_name.h"
 #include "tasks/video/clip_advice.h"
 #include "tasks/video/video_goals.h"
 
@@ -12,8 +13,9 @@ namespace {
 constexpr std::int64_t kClipOverhead = std::int64_t{256} * 256;
 
 bool windowsOverlap(const Sample& one, const Sample& other) {
+    // A window ends just under half a frame after its last one, so a scene that merely follows it does not count.
     const auto endOf = [](const Sample& clip) {
-        return clip.startSeconds + clip.bucket.frames / clip.picture.value().fps;
+        return clip.startSeconds + (clip.bucket.frames - 0.52) / clip.picture.value().fps;
     };
     return one.startSeconds < endOf(other) && other.startSeconds < endOf(one);
 }
@@ -44,7 +46,12 @@ public:
             const std::size_t first = set.training.size();
             for (const Window& window : item.usage.windows) {
                 Sample& sample = set.training.emplace_back(sampleOfWindow(item, window, source));
-                sample.picture = {item.usage.fps, source.frameInterval};
+                sample.picture = {item.usage.fps, source.frameInterval, item.usage.region};
+                if (item.segment) {
+                    // Each scene is held out by itself, since one video may be all there is.
+                    sample.item = {sample.item.name + partOf(item), item.path, item.captionPlace.row};
+                    sample.label += placeInFile(item);
+                }
                 if (!sample.chance) continue;
                 sample.chance->item = first;
                 sample.overhead = kClipOverhead;

@@ -194,7 +194,7 @@ private Q_SLOTS:
              {std::pair("{", "marks_damaged"),
               std::pair(R"({"version": 1, "items": {"a.mp4": {"excluded": true}}})", "marks_damaged"),
               std::pair(R"({"version": 1, "items": ["a.mp4"]})", "marks_damaged"),
-              std::pair(R"({"version": 2})", "marks_newer")}) {
+              std::pair(R"({"version": 3})", "marks_newer")}) {
             folder.write(kMarksFileName, text);
             QCOMPARE(codesOf(openDataset(folder.path()).notes), code);
             folder.write("a.txt", "x");

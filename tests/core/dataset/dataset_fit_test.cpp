@@ -139,12 +139,13 @@ private Q_SLOTS:
         QCOMPARE(flagsOf(card, "a.mp4", {"data.fps=24"}), "media_stutters");
         QCOMPARE(flagsOf("testsrc2=s=160x96:r=24000/1001:d=1", "a.mp4", {"data.fps=24"}), "");
         QCOMPARE(flagsOf(card + ",setfield=tff -flags +ilme+ildct -c:v libx264", "a.mts"), "media_interlaced");
-        QCOMPARE(flagsOf(card + ",pad=160:128:0:16", "a.mp4"), "media_has_bars");
-        QCOMPARE(flagsOf(card + ",pad=256:96:48:0,fade=in:0:6", "a.mp4"), "media_has_bars");
-        QCOMPARE(flagsOf(card + ",pad=256:96:48:0 -frames:v 1", "a.png"), "media_has_bars");
+        const Settings keep{"data.black_bars=keep"};
+        QCOMPARE(flagsOf(card + ",pad=160:128:0:16", "a.mp4", keep), "media_has_bars");
+        QCOMPARE(flagsOf(card + ",pad=256:96:48:0,fade=in:0:6", "a.mp4", keep), "media_has_bars");
+        QCOMPARE(flagsOf(card + ",pad=256:96:48:0 -frames:v 1", "a.png", keep), "media_has_bars");
         // A fade, a night sky and an object on a black ground are no bars.
         for (const char* filter : {",fade=in:0:6", ",pad=160:128:0:32", ",pad=256:160:48:32"})
-            QCOMPARE(flagsOf(card + filter, "a.mp4"), "");
+            QCOMPARE(flagsOf(card + filter, "a.mp4", keep), "");
     }
 
     void digitsInATranscriptAreFlagged() {
@@ -185,6 +186,7 @@ private Q_SLOTS:
         QVERIFY(file.values() == (Json{{"data.width", 832},
                                        {"data.fps", 8},
                                        {"data.windows", 1},
+                                       {"data.black_bars", "keep"},
                                        {"data.repeats", 2},
                                        {"data.from_manifest", {"size"}}}));
     }

@@ -199,16 +199,16 @@ private Q_SLOTS:
         QCOMPARE(codesOf(dataset.items.at(3).problems), "row_recording_missing");
     }
 
-    void musicAmongClipsChangesNothing() {
+    void musicAmongClipsIsListedAndChangesNothing() {
         Scratch folder;
         makeNumberedClip(folder / "a.mp4", 2, 8);
         Speech().say(1).write(folder / "song.wav");
-        QCOMPARE(digest(scanDataset(folder.path())), "sidecar: a.mp4   caption_file_missing;");
+        QCOMPARE(digest(scanDataset(folder.path())), "sidecar: a.mp4   caption_file_missing; sounds_among_clips");
         folder.write("clips.csv", "video,prompt\na.mp4,A cat.");
         folder.write("song.txt", "La la.");
-        QCOMPARE(digest(scanDataset(folder.path())), "diffsynth: a.mp4  A cat.;");
+        QCOMPARE(digest(scanDataset(folder.path())), "diffsynth: a.mp4  A cat.; sounds_among_clips");
         folder.write("a.txt", "A dog.");
-        QCOMPARE(digest(scanDataset(folder.path())), "sidecar: a.mp4  A dog.; captions_unused");
+        QCOMPARE(digest(scanDataset(folder.path())), "sidecar: a.mp4  A dog.; captions_unused sounds_among_clips");
         Speech().say(1).write(folder / "a.wav");
         QCOMPARE(digest(scanDataset(folder.path())), "sidecar: a.mp4  A dog.; captions_unused recordings_among_clips");
     }

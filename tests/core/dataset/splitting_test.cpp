@@ -3,9 +3,10 @@
 
 #include "dataset/item_name.h"
 #include "dataset/marks.h"
+#include "dataset/parts/splits.h"
+#include "dataset/parts/splitting.h"
 #include "dataset/report.h"
 #include "dataset/speech/breaks.h"
-#include "dataset/speech/splits.h"
 #include "helpers/clips.h"
 #include "support/errors.h"
 #include "support/scratch.h"
@@ -47,9 +48,7 @@ class SplittingTests : public QObject {
     }
 
     static void splitAll(EditHistory& history, const fs::path& path) {
-        std::vector<DatasetItem> items = scanDataset(path).items;
-        std::erase_if(items, std::not_fn(needsSplitting));
-        history.perform(changesToSplit(items));
+        history.perform(findSplits(scanDataset(path).items).changes);
     }
 
     /// The parts' samples, one after the other, must be the file's.
@@ -194,7 +193,8 @@ private Q_SLOTS:
         QVERIFY(state().starts_with("split_outdated bo One two. One two. ; [0:00–0:18] cy"));
         folder.write(kSplitsFileName, R"({"version": 1, "items": {"b.wav": 3}})");
         QVERIFY(state().starts_with("splits_damaged"));
-        QCOMPARE(refusal([&] { splitAll(history, folder / "v.list"); }).code, "splits_damaged");
+        const Splitting refused = findSplits(scanDataset(folder / "v.list").items);
+        QVERIFY(refused.changes.empty() && refused.failures.at(0).arguments["reason"]["code"] == "splits_damaged");
     }
 };
 

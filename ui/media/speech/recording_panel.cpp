@@ -4,7 +4,7 @@
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "dataset/item_name.h"
-#include "dataset/speech/splits.h"
+#include "dataset/parts/splits.h"
 #include "ui/dataset/switch_buttons.h"
 #include "ui/widgets/layout.h"
 
