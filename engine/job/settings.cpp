@@ -149,7 +149,7 @@ std::vector<Setting> declareSettings() {
         voice({"preview.reference_text", Text}),
         only({Medium::Voice, Medium::Text}, integer("preview.max_tokens", 1, 32'768)),
         text(number("preview.temperature", 0, 10)),
-        text(choice("preview.form", {"reply", "continuation"})),
+        text(choice("preview.form", {"reply", "reasoning", "continuation"})),
 
         choice("export.from", {"last", "best", "average"}, "last"),
         integer("export.best", 1, 100, 1),

@@ -16,7 +16,7 @@ std::span<const Family> allFamilies() {
         hunyuan::family(),    // HunyuanVideo
         opensora::family(),   // Open-Sora 1.1
         cosyvoice::family(),  // CosyVoice 1 and 2
-        language::family(),   // Llama and Qwen2
+        language::family(),   // Llama, Qwen2 and Qwen3
     };
     return families;
 }

@@ -4,6 +4,7 @@ Usage: chat_templates.py CASES.json [TEMPLATE.jinja...]. It always takes the rel
 """
 
 import importlib.util
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 RELEASED = ["smollm2", "qwen2", "qwen2_base", "qwen2_5", "qwen2_5_v2", "qwen2_5_base"]
+RELEASED += ["qwen3", "qwen3_v2", "qwen3_instruct_2507", "qwen3_thinking_2507"]
 RELEASED += ["llama3", "llama3_1", "llama3_1_v2", "llama3_2"]
 # What transformers and TRL give a model that has no template.
 PLAIN_CHATML = (
@@ -27,6 +29,9 @@ CONVERSATIONS = [
     ],
     [("system", " so "), ("user", " spaced\n"), ("assistant", "\nout "), ("user", "next")],
     [("assistant", "Welcome."), ("user", "Hi"), ("system", "Be brief."), ("user", "Well?"), ("assistant", "Yes.")],
+    [("user", "Why?"), ("assistant", "<think>\n\nA\n\nB\n\n</think>\nC")],
+    [("user", "Go"), ("assistant", "x<think>A</think>B"), ("assistant", "\nC"), ("assistant", "D</think>E</think>F")],
+    [("user", "Go"), ("assistant", "<think>\n\n</think>\n\nA")],
 ]
 
 
@@ -41,14 +46,16 @@ def main() -> None:
     jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
     cases = []
     for name, source in {**sources, "chatml": PLAIN_CHATML}.items():
-        for conversation in CONVERSATIONS:
+        for conversation, thinks in itertools.product(CONVERSATIONS, (True, False)):
             turns = [{"role": role, "content": content} for role, content in conversation]
             awaits = turns[-1]["role"] == "user"
-            text = jinja.from_string(source).render(messages=turns, add_generation_prompt=awaits, bos_token="")
+            text = jinja.from_string(source).render(
+                messages=turns, add_generation_prompt=awaits, bos_token="", enable_thinking=thinks
+            )
             if not awaits:
                 # The first Llama 3 templates always open another reply. Nothing of that would be learnt.
                 text = text.removesuffix("<|start_header_id|>assistant<|end_header_id|>\n\n")
-            cases.append({"name": name, "source": source, "turns": turns, "text": text})
+            cases.append({"name": name, "source": source, "turns": turns, "thinks": thinks, "text": text})
     Path(sys.argv[1]).write_text(json.dumps(cases), encoding="utf-8")
 
 

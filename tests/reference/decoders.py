@@ -1,4 +1,4 @@
-"""Llama's and Qwen2's logits, loss and gradients from transformers."""
+"""Llama's, Qwen2's and Qwen3's logits, loss and gradients from transformers."""
 
 import torch
 from common import GOLDEN, generator, randomise, save_json, save_tensors
@@ -21,6 +21,7 @@ STRETCH = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "orig
 CONFIGS = {
     "llama": SIZES | {"model_type": "llama", "rope_scaling": STRETCH | {"rope_type": "llama3"}},
     "qwen2": SIZES | {"model_type": "qwen2", "tie_word_embeddings": True},
+    "qwen3": SIZES | {"model_type": "qwen3"},
 }
 RELEASED = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

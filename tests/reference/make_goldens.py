@@ -7,6 +7,7 @@ import decoders
 import hunyuan_model
 import hunyuan_results
 import opensora_encoders
+import qwen3
 import shapes
 import text_model
 import torch
@@ -45,6 +46,7 @@ PARTS = {
     "decoders": decoders.write_decoders,
     "smollm2": decoders.write_released,
     "text_model": text_model.write_text_model,
+    "qwen3": qwen3.write_qwen3,
     "hunyuan_model": hunyuan_model.write_model,
     "hunyuan_gradients": hunyuan_results.write_gradients,
     "hunyuan_encodings": hunyuan_results.write_encodings,

@@ -12,6 +12,8 @@ struct TextSampling {
     std::uint64_t seed = 0;
     int maxTokens = 0;
     double temperature = 0;
+    /// For a model that can reply with or without reasoning first.
+    bool reasons = false;
 };
 
 /// Tokens, and for each whether the model is to learn to predict it.
@@ -34,6 +36,9 @@ public:
     [[nodiscard]] Medium medium() const final { return Medium::Text; }
     [[nodiscard]] TypedModel typed() const final { return this; }
 
+    /// The conversations through which this one is learnt. A model that is shown its earlier replies in another form
+    /// than it wrote them needs one for each reply.
+    [[nodiscard]] virtual std::vector<std::vector<Turn>> lessonsOf(const std::vector<Turn>& turns) const = 0;
     /// All of a document is learnt, and of a conversation the replies. An outline only estimates the lengths. Throws
     /// InputError for a conversation if the model has no chat template that is known here.
     [[nodiscard]] virtual Passage tokenize(std::span<const Turn> turns) const = 0;
@@ -41,6 +46,8 @@ public:
     [[nodiscard]] virtual TensorMap encodePassage(const Passage& passage) const = 0;
 
     [[nodiscard]] virtual bool chats() const = 0;
+    /// Whether the model can reply with or without reasoning, and this passage teaches it to reason.
+    [[nodiscard]] virtual bool teachesReasoning(const Passage& passage) const = 0;
     /// What a job on conversations should be told about how their replies end.
     [[nodiscard]] virtual std::optional<Message> noteOnEndings() const { return std::nullopt; }
     /// The reply to a user's turn, or how a document goes on.

@@ -12,33 +12,13 @@ namespace danlu {
 namespace {
 
 constexpr std::int64_t kMostLayers = 256;
-constexpr const char* kEmbedding = "model.embed_tokens";
 
 std::int64_t offsetIn(const TensorMap& inputs) {
     return inputs.contains("offset") ? inputs.at("offset").item<std::int64_t>() : 0;
 }
 
-/// Cosines and sines, [2, L, 1, headWidth / 2].
-Tensor ropeTableFrom(const LlamaConfig& config, std::int64_t first, std::int64_t length, at::Device device) {
-    const at::TensorOptions options = at::dtype(at::kDouble).device(device);
-    const double decay = -2 * std::log(config.rotaryBase) / static_cast<double>(config.headWidth);
-    Tensor rates = at::arange(config.headWidth / 2, options).mul_(decay).exp_();
-    if (const auto& stretch = config.rotaryStretch) {
-        const Tensor turns = rates * (stretch->originalContext / (2 * std::numbers::pi));
-        const Tensor kept = ((turns - stretch->fewestTurns) / (stretch->mostTurns - stretch->fewestTurns)).clamp(0, 1);
-        rates = at::lerp(rates / stretch->factor, rates, kept);
-    }
-    const Tensor angles = at::arange(first, first + length, options).view({-1, 1, 1}) * rates;
-    return at::stack({angles.cos(), angles.sin()}).to(at::kFloat);
-}
-
-/// Pairs each channel of the first half with its like in the second.
-Tensor rotateHalves(const Tensor& x_BLHD, const Tensor& table) {
-    const std::vector<Tensor> halves = x_BLHD.chunk(2, -1);
-    const Tensor cosine = table[0];
-    const Tensor sine = table[1];
-    return at::cat({halves[0] * cosine - halves[1] * sine, halves[1] * cosine + halves[0] * sine}, -1)
-        .to(x_BLHD.scalar_type());
+std::string embeddingOf(const LlamaConfig& config) {
+    return config.prefix + config.trunk + "embed_tokens";
 }
 
 /// The heads that share a key head stand in for so many queries, so the cache is not copied for each of them.
@@ -56,8 +36,14 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
     const auto forEachHead = [&](const Tensor& shared) {
         return shared.unsqueeze(3).expand({-1, -1, -1, config.heads / config.keyHeads, -1}).contiguous().flatten(2, 3);
     };
-    const Tensor query = rotateHalves(heads(0), inputs.at(kRopeTable));
-    const Tensor key = rotateHalves(heads(1), inputs.at(kRopeTable));
+    const auto turned = [&](int part, const char* norm) {
+        const Tensor x_BLHD = config.architecture.hasQkNorm
+                                  ? rmsNormOfHeads(heads(part), weights.in(norm)["weight"], config.epsilon)
+                                  : heads(part);
+        return rotateHalves(x_BLHD, inputs.at(kRopeTable));
+    };
+    const Tensor query = turned(0, "q_norm");
+    const Tensor key = turned(1, "k_norm");
     const Tensor value = heads(2);
     const Linear output = linear("o_proj");
     if (inputs.contains("cache")) {
@@ -78,18 +64,18 @@ Tensor closeWithSwiGlu(const Weights& weights, const Tensor& residual, const Ten
 Unit embeddingUnit(const LlamaConfig& config) {
     const auto run = [config](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
         const Tensor& ids = inputs.at("ids");
-        return {{"hidden", at::embedding(weights.in(config.prefix + kEmbedding)["weight"], ids)},
+        return {{"hidden", at::embedding(weights.in(embeddingOf(config))["weight"], ids)},
                 {kRopeTable, llamaRopeTable(config, inputs, ids.size(1), ids.device())}};
     };
-    return {.name = config.prefix + kEmbedding,
-            .weights = {{config.prefix + kEmbedding + ".weight", {config.vocabulary, config.width}}},
+    return {.name = embeddingOf(config),
+            .weights = {{embeddingOf(config) + ".weight", {config.vocabulary, config.width}}},
             .reads = {"ids"},
             .run = run,
             .mayRead = {"offset"}};
 }
 
 Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
-    Unit unit{.name = config.prefix + "model.layers." + std::to_string(index),
+    Unit unit{.name = config.prefix + config.trunk + "layers." + std::to_string(index),
               .reads = {"hidden", kRopeTable},
               .isBlock = true,
               .mayRead = {"cache", "offset"}};
@@ -107,6 +93,10 @@ Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
     for (const char* name : {".input_layernorm.weight", ".post_attention_layernorm.weight"}) {
         unit.weights.push_back({.name = unit.name + name, .shape = {config.width}, .fullPrecision = true});
     }
+    if (config.architecture.hasQkNorm) {
+        for (const char* name : {".self_attn.q_norm.weight", ".self_attn.k_norm.weight"})
+            unit.weights.push_back({.name = unit.name + name, .shape = {config.headWidth}, .fullPrecision = true});
+    }
     unit.run = [config, index, module = unit.name](const Weights& all, const TensorMap& inputs,
                                                    Pass& pass) -> TensorMap {
         const Weights weights = all.in(module);
@@ -119,7 +109,7 @@ Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
 }
 
 Unit llamaOutput(const LlamaConfig& config) {
-    const std::string module = config.prefix + (config.tied ? kEmbedding : "lm_head");
+    const std::string module = config.tied ? embeddingOf(config) : config.prefix + "lm_head";
     const auto run = [module](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const Linear head(weights.in(module), pass);
         if (inputs.contains("targets")) return scoreTokens(inputs.at("hidden"), head, inputs.at("targets"));
@@ -157,13 +147,14 @@ LlamaConfig LlamaConfig::parse(const Json& config, const LlamaArchitecture& arch
     const double base = reader.positive("rope_theta", 10000);
     const std::int64_t width = reader.size("hidden_size", 4096);
     const std::int64_t heads = reader.size("num_attention_heads", 32);
+    const std::int64_t headWidth = architecture.defaultHeadWidth > 0 ? architecture.defaultHeadWidth : width / heads;
     const LlamaConfig parsed{
         .vocabulary = reader.size("vocab_size", 32000),
         .width = width,
         .layers = reader.size("num_hidden_layers", 32, kMostLayers),
         .heads = heads,
         .keyHeads = reader.size("num_key_value_heads", heads),
-        .headWidth = reader.size("head_dim", width / heads),
+        .headWidth = reader.size("head_dim", headWidth),
         .feedForwardWidth = reader.size("intermediate_size", 11008),
         .epsilon = reader.positive("rms_norm_eps", 1e-6),
         .rotaryBase = rotary.is_object() ? ConfigReader(rotary, "Llama").positive("rope_theta", base) : base,
@@ -190,13 +181,38 @@ Network llamaLayers(const LlamaConfig& config, std::int64_t layers) {
     return network;
 }
 
+Network llamaHiddenStates(const LlamaConfig& config, const std::vector<std::int64_t>& states) {
+    TORCH_CHECK(!states.empty() && std::ranges::min(states) >= 0 && std::ranges::max(states) <= config.layers,
+                "The decoder has no such hidden states");
+    Network network = llamaLayers(config, std::ranges::max(states));
+    Unit stack{.name = config.prefix + "hidden_states"};
+    for (const std::int64_t state : states) {
+        stack.reads.push_back("hidden." + std::to_string(state));
+        network[state].run = [run = network[state].run, name = stack.reads.back()](
+                                 const Weights& weights, const TensorMap& inputs, Pass& pass) {
+            TensorMap outputs = run(weights, inputs, pass);
+            outputs[name] = outputs.at("hidden");
+            return outputs;
+        };
+    }
+    stack.run = [names = stack.reads](const Weights& /*weights*/, const TensorMap& inputs,
+                                      Pass& /*pass*/) -> TensorMap {
+        std::vector<Tensor> chosen;
+        chosen.reserve(names.size());
+        for (const std::string& name : names) chosen.push_back(inputs.at(name));
+        return {{"hidden", at::stack(chosen, 2)}};
+    };
+    network.push_back(std::move(stack));
+    return network;
+}
+
 Network llamaDecoder(const LlamaConfig& config) {
-    const std::string gain = config.prefix + "model.norm.weight";
+    const std::string gain = config.prefix + config.trunk + "norm.weight";
     const auto run = [=](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
         return {{"hidden", rmsNorm(inputs.at("hidden"), weights[gain], config.epsilon)}};
     };
     Network network = llamaLayers(config, config.layers);
-    network.push_back({.name = config.prefix + "model.norm",
+    network.push_back({.name = config.prefix + config.trunk + "norm",
                        .weights = {{.name = gain, .shape = {config.width}, .fullPrecision = true}},
                        .reads = {"hidden"},
                        .run = run});
@@ -210,7 +226,29 @@ Network llamaBody(const LlamaConfig& config) {
 }
 
 Tensor llamaRopeTable(const LlamaConfig& config, const TensorMap& inputs, std::int64_t length, at::Device device) {
-    return ropeTableFrom(config, offsetIn(inputs), length, device);
+    const std::int64_t first = offsetIn(inputs);
+    return llamaRopeTableAt(config,
+                            at::arange(first, first + length, at::dtype(at::kDouble).device(device)).unsqueeze(1));
+}
+
+Tensor llamaRopeTableAt(const LlamaConfig& config, const Tensor& positions) {
+    const double decay = -2 * std::log(config.rotaryBase) / static_cast<double>(config.headWidth);
+    Tensor rates = at::arange(config.headWidth / 2, positions.options()).mul_(decay).exp_();
+    if (const auto& stretch = config.rotaryStretch) {
+        const Tensor turns = rates * (stretch->originalContext / (2 * std::numbers::pi));
+        const Tensor kept = ((turns - stretch->fewestTurns) / (stretch->mostTurns - stretch->fewestTurns)).clamp(0, 1);
+        rates = at::lerp(rates / stretch->factor, rates, kept);
+    }
+    const Tensor angles = positions.unsqueeze(1) * rates;
+    return at::stack({angles.cos(), angles.sin()}).to(at::kFloat);
+}
+
+Tensor rotateHalves(const Tensor& x_BLHD, const Tensor& table) {
+    const std::vector<Tensor> halves = x_BLHD.chunk(2, -1);
+    const Tensor cosine = table[0];
+    const Tensor sine = table[1];
+    return at::cat({halves[0] * cosine - halves[1] * sine, halves[1] * cosine + halves[0] * sine}, -1)
+        .to(x_BLHD.scalar_type());
 }
 
 Network llamaWithOutput(const LlamaConfig& config) {

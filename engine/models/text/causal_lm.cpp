@@ -94,8 +94,13 @@ public:
         return std::nullopt;
     }
 
+    [[nodiscard]] std::vector<std::vector<Turn>> lessonsOf(const std::vector<Turn>& turns) const override {
+        if (!m_vocabulary || turns.front().role == Turn::Role::Document) return {turns};
+        return m_vocabulary->chat.lessonsOf(turns);
+    }
+
     [[nodiscard]] Passage tokenize(std::span<const Turn> turns) const override {
-        Passage passage = opening(turns, false);
+        Passage passage = opening(turns, ChatTemplate::Next::Nothing);
         if (m_vocabulary && turns.front().role == Turn::Role::Document && !m_vocabulary->endings.empty()) {
             append(passage, {m_vocabulary->endings.front()}, true);
         }
@@ -153,6 +158,13 @@ public:
 
     [[nodiscard]] bool chats() const override { return m_vocabulary && m_vocabulary->chat.isSupported(); }
 
+    [[nodiscard]] bool teachesReasoning(const Passage& passage) const override {
+        if (!m_vocabulary || !m_vocabulary->chat.hasReasoningSwitch()) return false;
+        const std::vector<std::int64_t> start = m_vocabulary->idsOf(ChatTemplate::kReasoningStart);
+        const auto first = passage.ids.begin() + (std::ranges::find(passage.learnt, true) - passage.learnt.begin());
+        return std::mismatch(start.begin(), start.end(), first, passage.ids.end()).first == start.end();
+    }
+
     [[nodiscard]] std::optional<Message> noteOnEndings() const override {
         if (!m_vocabulary || !m_vocabulary->unknownTurnEnd) return std::nullopt;
         return Message{"text.ends_with_own_token",
@@ -177,7 +189,8 @@ public:
 
     [[nodiscard]] std::string write(const RunNetwork& run, const Turn& prompt, const TextSampling& settings,
                                     const Placement& placement) const override {
-        const Passage passage = opening(std::array{prompt}, true);
+        using enum ChatTemplate::Next;
+        const Passage passage = opening(std::array{prompt}, settings.reasons ? Reply : DirectReply);
         if (!m_vocabulary || passage.ids.empty()) throw InputError("text.prompt_empty");
         const Tensor cache = m_model.makeCache(passage.length() + settings.maxTokens, placement);
         std::vector<std::int64_t> next(passage.ids.begin(), passage.ids.end());
@@ -213,7 +226,7 @@ private:
     }
 
     /// A document is left without its end.
-    [[nodiscard]] Passage opening(std::span<const Turn> turns, bool awaitsReply) const {
+    [[nodiscard]] Passage opening(std::span<const Turn> turns, ChatTemplate::Next next) const {
         Passage passage;
         if (!m_vocabulary) {
             for (const Turn& turn : turns)
@@ -223,7 +236,7 @@ private:
         append(passage, m_vocabulary->beginning, false);
         const bool isDocument = turns.front().role == Turn::Role::Document;
         for (const auto& [text, learnt] : isDocument ? std::vector<ChatTemplate::Piece>{{turns.front().text, true}}
-                                                     : m_vocabulary->chat.render(turns, awaitsReply)) {
+                                                     : m_vocabulary->chat.render(turns, next)) {
             append(passage, m_vocabulary->idsOf(text), learnt);
         }
         return passage;

@@ -1,5 +1,6 @@
 #include "models/text/chat_template.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
@@ -85,11 +86,16 @@ bool isCompared(const std::string& checksum) {
         "62bd2cccaf6b0ce0f2d59df085fbd368",  // Llama 3.1 as first released
         "4c459f0eb02b3f589bdc680fbed3f35c",  // Llama 3.1 and 3.3
         "0733dfa6257235e14fdbcf79d24bd772",  // Llama 3.2
-        // The forms in tests/reference/text_model.py.
+        "f08fbb9e8dc20e7326330ab94b379a06",  // Qwen3 as first released, and its base models
+        "d27218a06d5752bc69992aed15d0eb5e",  // Qwen3
+        "3eea7cdb36ac709c87349191eb3e7210",  // Qwen3 Instruct-2507
+        "30abf4001d6f13f065e520ff8844843c",  // Qwen3 Thinking-2507
+        // The forms in tests/reference/text_model.py and qwen3.py.
         "554550e03f36521002258aff86028d32",
         "61f1c105688c05818de2fc003ef3d7eb",
         "05691b816f6b996c66e1beecc77ffda8",
         "83dfe854ee411e28d81b13880443cc32",
+        "60415b84ee56d3df34643116499a2518",
     };
     return kCompared.contains(checksum);
 }
@@ -115,6 +121,22 @@ std::string withoutOuterSpace(const std::string& text) {
     return unicode::encode(unicode::withoutTrailingSpace(unicode::withoutLeadingSpace(unicode::decode(text))));
 }
 
+std::string withoutLeadingBreaks(const std::string& text) {
+    return text.substr(std::min(text.find_first_not_of('\n'), text.size()));
+}
+
+/// The reasoning and the answer, as Qwen3's template tells them apart.
+std::pair<std::string, std::string> splitReasoning(const std::string& reply) {
+    constexpr std::string_view kStart = ChatTemplate::kReasoningStart;
+    constexpr std::string_view kEnd = "</think>";
+    if (reply.find(kEnd) == std::string::npos) return {"", reply};
+    std::string reasoning = reply.substr(0, reply.find(kEnd));
+    if (const std::size_t start = reasoning.rfind(kStart); start != std::string::npos)
+        reasoning.erase(0, start + kStart.size());
+    reasoning.erase(reasoning.find_last_not_of('\n') + 1);
+    return {withoutLeadingBreaks(reasoning), withoutLeadingBreaks(reply.substr(reply.rfind(kEnd) + kEnd.size()))};
+}
+
 }  // namespace
 
 ChatTemplate::ChatTemplate(const std::string& source) : m_refusal(refusalOf(source)) {
@@ -122,6 +144,7 @@ ChatTemplate::ChatTemplate(const std::string& source) : m_refusal(refusalOf(sour
     if (has("<|im_start|>") && has(kChatMlEnd) && !has("<|im_sep|>")) {
         m_kind = Kind::ChatMl;
         m_defaultSystem = defaultSystemIn(source);
+        if (has("</think>")) m_reasoning = has("enable_thinking") ? Reasoning::Optional : Reasoning::Always;
     } else if (has("<|start_header_id|>") && has("<|eot_id|>")) {
         m_kind = Kind::Llama3;
         // The date that the templates fall back on. Today's would make a resumed job train on other tokens.
@@ -134,6 +157,7 @@ ChatTemplate::ChatTemplate(const std::string& source) : m_refusal(refusalOf(sour
     m_refusal = {"text.template_unchecked",
                  {{"name", m_kind == Kind::ChatMl ? "ChatML" : "Llama 3"}, {"checksum", checksum}}};
     m_kind = Kind::Other;
+    m_reasoning = Reasoning::None;
 }
 
 std::string ChatTemplate::endOfTurn() const {
@@ -148,25 +172,61 @@ std::string ChatTemplate::opening(Turn::Role role) const {
                                   : "<|start_header_id|>" + name + "<|end_header_id|>\n\n";
 }
 
-std::vector<ChatTemplate::Piece> ChatTemplate::render(std::span<const Turn> turns, bool awaitsReply) const {
+std::string ChatTemplate::givenBefore(bool reasons) const {
+    if (m_reasoning == Reasoning::Always) return "<think>\n";
+    return m_reasoning == Reasoning::Optional && !reasons ? "<think>\n\n</think>\n\n" : "";
+}
+
+ChatTemplate::ReplyText ChatTemplate::replyText(const std::string& text, std::span<const Turn> later) const {
+    if (m_reasoning == Reasoning::None) return {.written = text};
+    const auto [reasoning, answer] = splitReasoning(text);
+    const bool isEarlier = std::ranges::count(later, Turn::Role::User, &Turn::role) > 0;
+    if (isEarlier || (!later.empty() && reasoning.empty())) return {.written = answer};
+    const std::string whole = "<think>\n" + reasoning + "\n</think>\n\n" + withoutLeadingBreaks(answer);
+    const std::string given = givenBefore(!reasoning.empty());
+    return {given, whole.substr(given.size())};
+}
+
+std::vector<ChatTemplate::Piece> ChatTemplate::render(std::span<const Turn> turns, Next next) const {
     if (!isSupported()) throw InputError(m_refusal);
     std::vector<Piece> pieces(1);
-    const auto add = [&](const Turn& turn, const std::string& before) {
+    const auto add = [&](const Turn& turn, const std::string& before, std::span<const Turn> later) {
         const std::string body = before + (m_kind == Kind::Llama3 ? withoutOuterSpace(turn.text) : turn.text);
         pieces.back().text += opening(turn.role);
-        // A reply is a piece of its own, since that is how the model will have to write it.
-        if (turn.role == Turn::Role::Assistant) pieces.push_back({.learnt = !turn.masked});
-        pieces.back().text += body + endOfTurn();
-        if (turn.role == Turn::Role::Assistant) pieces.emplace_back();
+        if (turn.role == Turn::Role::Assistant) {
+            // A reply is a piece of its own, since that is how the model will have to write it.
+            const ReplyText reply = replyText(body, later);
+            pieces.back().text += reply.given;
+            pieces.push_back({reply.written + endOfTurn(), !turn.masked});
+            pieces.emplace_back();
+        } else {
+            pieces.back().text += body + endOfTurn();
+        }
         if (m_kind == Kind::ChatMl) pieces.back().text += "\n";
     };
     const bool hasSystem = !turns.empty() && turns.front().role == Turn::Role::System;
     if (hasSystem || !m_defaultSystem.empty() || !m_dates.empty()) {
-        add(hasSystem ? turns.front() : Turn{Turn::Role::System, m_defaultSystem}, m_dates);
+        add(hasSystem ? turns.front() : Turn{Turn::Role::System, m_defaultSystem}, m_dates, {});
     }
-    for (const Turn& turn : turns.subspan(hasSystem ? 1 : 0)) add(turn, "");
-    if (awaitsReply) pieces.back().text += opening(Turn::Role::Assistant);
+    for (std::size_t index = hasSystem ? 1 : 0; index < turns.size(); ++index)
+        add(turns[index], "", turns.subspan(index + 1));
+    if (next != Next::Nothing) pieces.back().text += opening(Turn::Role::Assistant) + givenBefore(next == Next::Reply);
     return pieces;
+}
+
+std::vector<std::vector<Turn>> ChatTemplate::lessonsOf(const std::vector<Turn>& turns) const {
+    if (m_reasoning == Reasoning::None) return {turns};
+    std::vector<std::vector<Turn>> lessons;
+    std::vector<Turn> history;
+    bool isAsked = false;
+    for (const Turn& turn : turns) {
+        history.push_back(turn);
+        isAsked = isAsked || turn.role == Turn::Role::User;
+        // The template has no form in which the model would write a greeting before any question.
+        if (turn.isLearnt() && isAsked) lessons.push_back(history);
+        history.back().masked = turn.role == Turn::Role::Assistant;
+    }
+    return lessons;
 }
 
 }  // namespace danlu

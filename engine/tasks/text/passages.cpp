@@ -56,6 +56,31 @@ std::vector<Exchange> exchangesOf(const Sample& sample) {
     return exchanges;
 }
 
+struct Cutting {
+    std::vector<Passage> passages;
+    bool losesTokens = false;
+};
+
+Cutting cutIntoPassages(const TextTrack& text, const TextModel& model, int maxTokens) {
+    Cutting cutting;
+    if (text.isDocument()) {
+        const Passage whole = model.tokenize(text.turns);
+        // Neighbours share a token, so that every one is predicted once.
+        for (int first = 0; first + 1 < whole.length(); first += maxTokens - 1)
+            cutting.passages.push_back(whole.part(first, maxTokens));
+        return cutting;
+    }
+    for (const std::vector<Turn>& lesson : model.lessonsOf(text.turns)) {
+        const Passage whole = model.tokenize(lesson);
+        cutting.losesTokens = cutting.losesTokens || whole.length() > maxTokens;
+        Passage start = whole.part(0, maxTokens);
+        // Later replies begin later still.
+        if (!start.teaches()) break;
+        cutting.passages.push_back(std::move(start));
+    }
+    return cutting;
+}
+
 }  // namespace
 
 void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& source, const TextModel& model,
@@ -67,36 +92,26 @@ void addPassages(SampleSet& set, const Dataset& dataset, const DataSource& sourc
         const DatasetItem& item = dataset.items[row];
         if (progress) progress(row, std::ssize(dataset.items));
         if (!item.usable || !item.text) continue;
-        const Passage whole = model.tokenize(item.text->turns);
+        const Cutting cutting = cutIntoPassages(*item.text, model, source.maxTokens);
         const Turn prompt = promptOf(item.text->turns);
-        const auto add = [&](Passage passage) {
-            const std::string content = checksumOf(toLine({passage.ids, passage.learnt}));
+        const auto checksum = [](const Passage& passage) { return checksumOf(toLine({passage.ids, passage.learnt})); };
+        for (const Passage& passage : cutting.passages) {
             set.training.push_back(
                 {.path = item.path,
                  .label = c10::str(item.path.filename().string(), " #", row + 1),
                  .dataset = source.path,
-                 // Each passage is an item and goes by its tokens, since one book may be all there is.
-                 .item = {content},
+                 // Each passage of a document is an item and goes by its tokens, since one book may be all there is.
+                 .item = {checksum(item.text->isDocument() ? passage : cutting.passages.back())},
                  .heldOut = item.marks.heldOut,
                  .caption = prompt.text,
                  .bucket = bucketOfLength(passage.length()),
                  .length = passage.length(),
                  .overhead = kSequenceOverhead,
                  .repeats = source.repeats,
-                 .text = SampleText{std::move(passage), prompt.role == Turn::Role::User},
-                 .content = content});
-        };
-        if (item.text->isDocument()) {
-            // Neighbours share a token, so that every one is predicted once.
-            for (int first = 0; first + 1 < whole.length(); first += source.maxTokens - 1) {
-                add(whole.part(first, source.maxTokens));
-            }
-        } else if (Passage start = whole.part(0, source.maxTokens); start.teaches()) {
-            shortened += start.length() < whole.length() ? 1 : 0;
-            add(std::move(start));
-        } else {
-            ++unanswered;
+                 .text = SampleText{passage, prompt.role == Turn::Role::User},
+                 .content = checksum(passage)});
         }
+        if (cutting.losesTokens) ++(cutting.passages.empty() ? unanswered : shortened);
     }
     const auto about = [&](int count) {
         return Json{{"path", source.path.string()}, {"count", count}, {"limit", source.maxTokens}};

@@ -8,7 +8,8 @@ TextSampling textSamplingOf(const JobFile& file, const std::vector<std::string>&
     return {.prompts = prompts,
             .seed = file.at("preview.seed"),
             .maxTokens = file.values().value("preview.max_tokens", 0),
-            .temperature = file.values().value("preview.temperature", 0.0)};
+            .temperature = file.values().value("preview.temperature", 0.0),
+            .reasons = file.values().value("preview.form", "") == "reasoning"};
 }
 
 class TextGenerator final : public Generator {
@@ -17,7 +18,9 @@ public:
 
     std::string completeSettings(JobFile& settings, const SampleSet& samples) const override {
         const Sample& example = unseenSample(samples);
-        settings.fill({{"preview.form", example.text.value().isConversation ? "reply" : "continuation"}});
+        const SampleText& text = example.text.value();
+        const char* reply = m_model->teachesReasoning(text.passage) ? "reasoning" : "reply";
+        settings.fill({{"preview.form", text.isConversation ? reply : "continuation"}});
         return example.caption;
     }
 
@@ -25,7 +28,7 @@ public:
         const JobFile& file = *request.settings;
         TextSampling settings = textSamplingOf(file, request.prompts);
         if (request.isBrief) settings.maxTokens = kBriefTokens;
-        const bool replies = file.has("preview.form") ? file.at("preview.form") == "reply" : m_model->chats();
+        const bool replies = file.has("preview.form") ? file.at("preview.form") != "continuation" : m_model->chats();
         const auto write = [model = m_model, settings, role = replies ? Turn::Role::User : Turn::Role::Document](
                                const std::string& prompt, const RunNetwork& run, const Placement& placement,
                                const fs::path& output) {

@@ -11,7 +11,7 @@
 
 namespace danlu::test {
 
-/// Llama and Qwen2 against transformers.
+/// Llama, Qwen2 and Qwen3 against transformers.
 class LlamaTests : public QObject {
     Q_OBJECT
 
@@ -23,7 +23,7 @@ class LlamaTests : public QObject {
 
 private Q_SLOTS:
     void logitsLossAndGradientsEqualTransformers() {
-        for (const LlamaArchitecture& architecture : {kLlama, kQwen2}) {
+        for (const LlamaArchitecture& architecture : {kLlama, kQwen2, kQwen3}) {
             const char* kind = architecture.modelType;
             const TensorMap golden = loadSafetensors(goldenFile(c10::str("llama/", kind, ".safetensors")));
             const Network network = llamaWithOutput(LlamaConfig::parse(m_configs.at(kind), architecture));

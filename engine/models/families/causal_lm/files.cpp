@@ -7,7 +7,7 @@
 namespace danlu::language {
 namespace {
 
-constexpr std::array kArchitectures{kLlama, kQwen2};
+constexpr std::array kArchitectures{kLlama, kQwen2, kQwen3};
 
 const LlamaArchitecture& architectureOf(const Json& config) {
     const Json type = config.value("model_type", Json());
@@ -22,8 +22,18 @@ std::optional<PartIdentity> identifyCausalLm(const StoredShapes& shapes, const J
     return llamaIdentity(config, architectureOf(config));
 }
 
+/// The length and a LoRA's rate are those of LLaMA-Factory's example. A preview has room for some reasoning.
+Json qwen3Defaults(bool fullFinetune) {
+    Json defaults = causalLmDefaults(fullFinetune);
+    defaults.update(
+        {{"data.max_tokens", 2048}, {"train.learning_rate", fullFinetune ? 1e-5 : 1e-4}, {"preview.max_tokens", 512}});
+    return defaults;
+}
+
 std::unique_ptr<Model> openCausalLm(const Json& config, const ModelFiles& files) {
-    return makeTextModel(llamaCausalLm(LlamaConfig::parse(config, architectureOf(config)), files));
+    CausalLm model = llamaCausalLm(LlamaConfig::parse(config, architectureOf(config)), files);
+    if (config.at("model_type") == kQwen3.modelType) model.defaults = qwen3Defaults;
+    return makeTextModel(std::move(model));
 }
 
 struct Released {
@@ -33,17 +43,24 @@ struct Released {
     std::array<int, 6> sizes;
 };
 
-/// Vocabulary, width, layers, heads, key heads and the feed-forward's width, from each one's config.json.
+/// Vocabulary, width, layers, heads, key heads and the feed-forward's width, from each one's config.json. ModelScope
+/// has Qwen's under the same names.
 constexpr std::array kReleased{
     Released{"HuggingFaceTB/SmolLM2-135M-Instruct", "llama", 272'000'000, {49152, 576, 30, 9, 3, 1536}},
     Released{"Qwen/Qwen2.5-0.5B-Instruct", "qwen2", 1'000'000'000, {151936, 896, 24, 14, 2, 4864}},
     Released{"Qwen/Qwen2.5-1.5B-Instruct", "qwen2", 3'100'000'000, {151936, 1536, 28, 12, 2, 8960}},
-    Released{"Qwen/Qwen2.5-7B-Instruct", "qwen2", 15'250'000'000, {152064, 3584, 28, 28, 4, 18944}}};
+    Released{"Qwen/Qwen2.5-7B-Instruct", "qwen2", 15'250'000'000, {152064, 3584, 28, 28, 4, 18944}},
+    Released{"Qwen/Qwen3-0.6B", "qwen3", 1'520'000'000, {151936, 1024, 28, 16, 8, 3072}},
+    Released{"Qwen/Qwen3-1.7B", "qwen3", 4'080'000'000, {151936, 2048, 28, 16, 8, 6144}},
+    Released{"Qwen/Qwen3-4B", "qwen3", 8'060'000'000, {151936, 2560, 36, 32, 8, 9728}},
+    Released{"Qwen/Qwen3-4B-Instruct-2507", "qwen3", 8'060'000'000, {151936, 2560, 36, 32, 8, 9728}},
+    Released{"Qwen/Qwen3-8B", "qwen3", 16'400'000'000, {151936, 4096, 36, 32, 8, 12288}},
+    Released{"Qwen/Qwen3-14B", "qwen3", 29'550'000'000, {151936, 5120, 40, 40, 8, 17408}}};
 
 std::unique_ptr<Model> outlineOf(const Release& release, const ModelSource& /*source*/) {
     const Released& released = *std::ranges::find(kReleased, release.name, &Released::name);
     const auto [vocabulary, width, layers, heads, keyHeads, feedForwardWidth] = released.sizes;
-    constexpr int kWidestTied = 2048;
+    constexpr int kWidestTied = 2560;
     const Json config{{"model_type", released.type},
                       {"vocab_size", vocabulary},
                       {"hidden_size", width},

@@ -4,7 +4,7 @@
 
 namespace danlu::language {
 
-/// Llama and Qwen2 in Hugging Face's folders.
+/// Llama, Qwen2 and Qwen3 in Hugging Face's folders.
 Family family();
 
 }  // namespace danlu::language

@@ -7,10 +7,12 @@ namespace danlu::language {
 
 Specimens specimens(const SpecimenScale& scale) {
     Specimens all;
-    // SmolLM2 and the smallest Qwen2.5 have heads of 64, and the larger models of 128.
-    for (const auto& [architecture, headWidth] : {std::pair(kLlama, 64), std::pair(kQwen2, 128)}) {
+    // SmolLM2 and the smallest Qwen2.5 have heads of 64, and the larger models of 128. Qwen3's are wider
+    // together than the model.
+    for (const auto& [architecture, headWidth] :
+         {std::pair(kLlama, 64), std::pair(kQwen2, 128), std::pair(kQwen3, 128)}) {
         const Json sizes{{"vocab_size", 1001},
-                         {"hidden_size", 4 * headWidth},
+                         {"hidden_size", (architecture.hasQkNorm ? 2 : 4) * headWidth},
                          {"num_hidden_layers", 2},
                          {"num_attention_heads", 4},
                          {"num_key_value_heads", 2},

@@ -21,7 +21,11 @@ Assignments describeCausalLm(Scratch& scratch) {
     return {};
 }
 
-const Miniatures kCausalLmMiniatures({{"text", describeCausalLm, {}, true}});
+Assignments describeQwen3(Scratch& scratch) {
+    return describeCausalLm(scratch) + Assignments{"model.path=" + goldenFile("qwen3/model").string()};
+}
+
+const Miniatures kCausalLmMiniatures({{"text", describeCausalLm, {}, true}, {"qwen3", describeQwen3}});
 
 }  // namespace
 }  // namespace danlu::test

@@ -228,7 +228,8 @@ private Q_SLOTS:
             }
             std::string text;
             const ChatTemplate chat(expected.at("source").get<std::string>());
-            for (const auto& piece : chat.render(turns, turns.back().role == User)) text += piece.text;
+            const auto next = turns.back().role == User ? ChatTemplate::Next::Reply : ChatTemplate::Next::Nothing;
+            for (const auto& piece : chat.render(turns, next)) text += piece.text;
             QCOMPARE(Json(text), expected.at("text"));
         }
     }

@@ -42,7 +42,8 @@ class TextRowsTests : public QObject {
     }
 
     static Message refusalOfTemplate(const std::string& source) {
-        return refusal([&] { return ChatTemplate(source).render(std::array{Turn{User, "q"}}, true); });
+        return refusal(
+            [&] { return ChatTemplate(source).render(std::array{Turn{User, "q"}}, ChatTemplate::Next::Reply); });
     }
 
 private Q_SLOTS:
@@ -175,7 +176,10 @@ private Q_SLOTS:
             std::string text;
             const Message refused = refusal([&] {
                 const ChatTemplate chat(expected.at("source").get<std::string>());
-                for (const auto& piece : chat.render(turns, turns.back().role == User)) text += piece.text;
+                using enum ChatTemplate::Next;
+                const auto reply = expected.at("thinks") == true ? Reply : DirectReply;
+                for (const auto& piece : chat.render(turns, turns.back().role == User ? reply : Nothing))
+                    text += piece.text;
             });
             if (Json(text) != expected.at("text"))
                 faults.insert(toLine({expected.at("name"), refused.arguments.value("checksum", text)}));
