@@ -25,7 +25,19 @@ Assignments describeQwen3(Scratch& scratch) {
     return describeCausalLm(scratch) + Assignments{"model.path=" + goldenFile("qwen3/model").string()};
 }
 
-const Miniatures kCausalLmMiniatures({{"text", describeCausalLm, {}, true}, {"qwen3", describeQwen3}});
+/// Conversations that are long enough for a card's rounding of each tensor to 512 bytes not to count.
+Assignments varyQwen3(Scratch& scratch, Dice& dice) {
+    std::string rows;
+    for (const char letter : std::string("QWXYZ")) {
+        const std::string reasoning = "<think>\n" + std::string(dice.between(60, 120), letter) + "\n</think>\n\n";
+        rows +=
+            toLine({{"instruction", "Go."}, {"output", reasoning + std::string(dice.between(20, 60), letter)}}) + "\n";
+    }
+    scratch.write("long.jsonl", rows);
+    return {"data.path=long.jsonl"};
+}
+
+const Miniatures kCausalLmMiniatures({{"text", describeCausalLm, {}, true}, {"qwen3", describeQwen3, varyQwen3}});
 
 }  // namespace
 }  // namespace danlu::test
