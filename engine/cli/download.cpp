@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "drafting/catalogue.h"
 #include "models/catalogue.h"
 #include "protocol/events.h"
 
@@ -84,7 +85,8 @@ private:
 int download(Console& console, const DownloadArguments& arguments) {
     // A file size limit should be a failed write.
     std::ignore = std::signal(SIGXFSZ, SIG_IGN);
-    const Release* release = findRelease(arguments.name);
+    const Release* trainable = findRelease(arguments.name);
+    const Release* release = trainable != nullptr ? trainable : drafting::findDraftingRelease(arguments.name);
     const Download download(arguments.source == "modelscope" ? Hub::modelScope() : Hub::huggingFace(),
                             wantedFiles(arguments, release));
     Json report = reportOf(download, arguments.name, release);
@@ -95,7 +97,7 @@ int download(Console& console, const DownloadArguments& arguments) {
             console.say(note);
             report["notes"].push_back(note);
         }
-        console.say({release != nullptr ? "cli.downloaded_release" : "cli.downloaded", report});
+        console.say({trainable != nullptr ? "cli.downloaded_release" : "cli.downloaded", report});
     }
     console.object(report);
     return kDone;

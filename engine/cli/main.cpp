@@ -10,6 +10,7 @@
 #include "base/installation.h"
 #include "base/terminal_text.h"
 #include "cli/commands.h"
+#include "cli/drafting/drafting_command.h"
 #include "job/settings.h"
 
 namespace danlu::cli {
@@ -47,6 +48,7 @@ public:
         addExportOptions(command("export", [this] { return exportCommand(*m_console, m_export); }));
         addImportOptions(command("import", [this] { return importCommand(*m_console, m_import); }));
         addDatasetCommands();
+        addDraftingCommands();
         CLI::App& inspection = command("inspect", [this] { return inspect(*m_console, m_path, m_job.assignments); });
         inspection.add_option("MODEL", m_path, settingHelp("model.path"))->required();
         addSetOption(inspection, m_job.assignments);
@@ -111,6 +113,28 @@ private:
             app->add_option("--set", m_dataset.assignments, help("set"))->allow_extra_args(false);
         }
         command("cache", [this] { return cache(*m_console, m_clear); }).add_flag("--clear", m_clear, help("clear"));
+    }
+
+    void addDraftingCommands() {
+        CLI::App& transcription =
+            command("transcribe", [this] { return transcribe(*m_console, m_drafting, m_keepsDigits); });
+        addDraftingOptions(transcription);
+        transcription.add_flag("--digits", m_keepsDigits, help("transcribe.digits"));
+    }
+
+    void addDraftingOptions(CLI::App& app) {
+        app.add_option("PATH", m_drafting.path, help("drafting.path"));
+        app.add_option("--model", m_drafting.model, help("drafting.model"));
+        app.add_option("--language", m_drafting.language, help(app.get_name() + ".language"));
+        app.add_option("--item", m_drafting.items, help("drafting.item"))->allow_extra_args(false);
+        app.add_flag("--replace", m_drafting.replaces, help("drafting.replace"))
+            ->excludes(app.add_flag("--undo", m_drafting.undoes, help("drafting.undo")));
+        app.add_option("--devices", m_drafting.devices, help("drafting.devices"));
+        app.add_option("--precision", m_drafting.precision, help("drafting.precision"))
+            ->check(CLI::IsMember({"auto", "fp32", "fp16", "bf16"}));
+        app.add_flag("--list-models", m_drafting.listsModels, help("drafting.list_models"));
+        app.add_flag("--events", m_drafting.events, help("download_events"));
+        addSetOption(app, m_drafting.assignments);
     }
 
     void addDownloadOptions(CLI::App& app) {
@@ -185,6 +209,8 @@ private:
     ImportArguments m_import;
     DatasetArguments m_dataset;
     bool m_clear = false;
+    DraftingArguments m_drafting;
+    bool m_keepsDigits = false;
     DownloadArguments m_download;
     SelfTestArguments m_selfTest;
     std::string m_path;

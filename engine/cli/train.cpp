@@ -1,35 +1,15 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
-#include <csignal>
 
 #include "base/error.h"
 #include "base/overloaded.h"
 #include "cli/commands.h"
+#include "cli/signals/stop_signals.h"
 #include "runner/training/train_job.h"
 
 namespace danlu::cli {
 namespace {
-
-/// When the first stop signal came, in nanoseconds of the steady clock; 0 before that.
-std::atomic<std::int64_t> stopSignalledAt = 0;
-
-void onStopSignal(int /*signal*/) {
-    // timeout, Slurm and torchrun signal a process and then its group, which is one request.
-    constexpr std::chrono::nanoseconds kSameRequest = std::chrono::seconds(1);
-    const std::int64_t now = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-    std::int64_t first = 0;
-    // Checkpoints appear atomically, so a second request can end the process wherever it is.
-    if (!stopSignalledAt.compare_exchange_strong(first, now) && now - first > kSameRequest.count()) ::_exit(kDone);
-}
-
-void handleSignals() {
-    for (const int signal : {SIGINT, SIGTERM}) std::ignore = std::signal(signal, onStopSignal);
-    // A closed terminal or pipe must not end the night's work, and a file size limit should be a failed write.
-    for (const int signal : {SIGHUP, SIGPIPE, SIGXFSZ}) std::ignore = std::signal(signal, SIG_IGN);
-}
 
 void printStep(Console& console, const StepFinished& event) {
     const std::int64_t left = std::llround(event.seconds * (event.steps - event.step));
@@ -80,7 +60,7 @@ void printEvent(Console& console, JobEvent any, const fs::path& folder) {
 }  // namespace
 
 int train(Console& console, const JobArguments& arguments, bool profiles) {
-    handleSignals();
+    handleStopSignals();
     bool failureReported = false;
     fs::path folder;
     const auto show = [&](Json line) {
@@ -95,7 +75,7 @@ int train(Console& console, const JobArguments& arguments, bool profiles) {
     try {
         JobFile file = arguments.read();
         folder = file.at("output").get<std::string>();
-        trainJob(std::move(file), show, [] { return stopSignalledAt != 0; }, profiles);
+        trainJob(std::move(file), show, wasStopSignalled, profiles);
         return kDone;
     } catch (const std::exception& error) {
         if (!failureReported) show(TimedEvent{RunFailed{describe(error)}, eventTime()});

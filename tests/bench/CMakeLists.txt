@@ -12,6 +12,7 @@ target_sources(bench-step PRIVATE step_subject.cpp operation_log.cpp)
 danlu_bench_program(bench-plans plans.cpp danlu_runner)
 danlu_bench_program(bench-adamw adamw.cpp danlu_train)
 danlu_bench_program(bench-wan-forward wan_forward.cpp danlu_models)
+danlu_bench_program(bench-whisper whisper.cpp danlu_drafting)
 danlu_bench_program(stress-ranks stress_ranks.cpp danlu_parallel)
 add_test(NAME engine.stress_ranks COMMAND stress-ranks)
 

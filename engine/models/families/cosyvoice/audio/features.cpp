@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "models/discovery/config_reader.h"
+#include "models/shared/mel.h"
 
 namespace danlu::cosyvoice {
 namespace {
@@ -49,31 +50,6 @@ private:
     std::vector<float> m_weights;
 };
 
-/// [bins, positions]: filter i rises from edge i to edge i + 1, and falls to edge i + 2.
-Tensor triangularFilters(const Tensor& edges, const Tensor& positions) {
-    const auto edge = [&](std::int64_t first) { return edges.narrow(0, first, edges.size(0) - 2).unsqueeze(1); };
-    return at::minimum((positions - edge(0)) / (edge(1) - edge(0)), (edge(2) - positions) / (edge(2) - edge(1)))
-        .clamp_min(0);
-}
-
-Tensor fftFrequencies(int rate, std::int64_t fftSize) {
-    return at::fft_rfftfreq(fftSize, 1.0 / rate, at::kDouble);
-}
-
-/// librosa's default: filters of equal area, evenly spaced up to 1 kHz and by equal ratios above.
-Tensor slaneyFilters(int rate, std::int64_t fftSize, std::int64_t bins, double highest) {
-    constexpr double kKneeHertz = 1000;
-    constexpr double kKneeMel = 15;
-    const double logStep = std::log(6.4) / 27;
-    const double top =
-        highest < kKneeHertz ? highest * kKneeMel / kKneeHertz : kKneeMel + std::log(highest / kKneeHertz) / logStep;
-    const Tensor mels = at::linspace(0, top, bins + 2, at::kDouble);
-    const Tensor edges =
-        at::where(mels < kKneeMel, mels * (kKneeHertz / kKneeMel), kKneeHertz * ((mels - kKneeMel) * logStep).exp());
-    const Tensor widths = edges.narrow(0, 2, bins) - edges.narrow(0, 0, bins);
-    return (triangularFilters(edges, fftFrequencies(rate, fftSize)) * 2 / widths.unsqueeze(1)).to(at::kFloat);
-}
-
 /// In fp32, as in torchaudio.
 Tensor kaldiFilters(std::int64_t fftSize) {
     constexpr double kLowestHertz = 20;
@@ -84,15 +60,6 @@ Tensor kaldiFilters(std::int64_t fftSize) {
     const Tensor edges = lowest + at::arange(kFbankBins + 2, at::kFloat) * ((highest - lowest) / (kFbankBins + 1));
     const Tensor hertz = fftFrequencies(kListeningRate, fftSize).to(at::kFloat);
     return triangularFilters(edges, kScale * (1 + hertz / kBendHertz).log());
-}
-
-/// [frequencies, T], under a Hann window, with `mirrored` samples added at each end.
-Tensor powerSpectrum(const Tensor& samples, std::int64_t mirrored, std::int64_t fftSize, std::int64_t window,
-                     std::int64_t hop) {
-    const Tensor padded = at::reflection_pad1d(samples.unsqueeze(0), {mirrored, mirrored})[0];
-    const Tensor spectrum = at::stft(padded, fftSize, hop, window, at::hann_window(window), /*normalized=*/false,
-                                     /*onesided=*/true, /*return_complex=*/true);
-    return at::view_as_real(spectrum).square().sum(-1);
 }
 
 }  // namespace
@@ -141,14 +108,6 @@ Tensor kaldiFbank(const Tensor& samples) {
     const Tensor power = at::fft_rfft(frames * povey, kFftSize).abs().square();
     const Tensor energies = power.mm(kaldiFilters(kFftSize).t()).clamp_min(std::numeric_limits<float>::epsilon()).log();
     return energies - energies.mean(0, /*keepdim=*/true);
-}
-
-Tensor whisperLogMel(const Tensor& samples) {
-    constexpr std::int64_t kFftSize = 400;
-    const Tensor power = powerSpectrum(samples, kFftSize / 2, kFftSize, kFftSize, 160).slice(1, 0, -1);
-    const Tensor filters = slaneyFilters(kListeningRate, kFftSize, kWhisperBins, kListeningRate / 2.0);
-    const Tensor level = filters.mm(power).clamp_min(1e-10).log10();
-    return (at::maximum(level, level.max() - 8) + 4) / 4;
 }
 
 Tensor melSpectrogram(const Tensor& samples, const MelConfig& config) {

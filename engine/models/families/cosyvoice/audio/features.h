@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "dataset/sound/sound.h"
-#include "nn/unit.h"
+#include "models/shared/mel.h"
 
 // What CosyVoice's networks hear of a recording. Everything here is fp32 and on the host.
 
@@ -33,9 +33,6 @@ Tensor resample(const Sound& sound, int rate);
 
 /// [T, kFbankBins]: Kaldi's log energies without dither, less their mean over time. From kListeningRate.
 Tensor kaldiFbank(const Tensor& samples);
-
-/// [kWhisperBins, T], not padded to 30 seconds. From kListeningRate.
-Tensor whisperLogMel(const Tensor& samples);
 
 /// [T, bins], from the config's rate.
 Tensor melSpectrogram(const Tensor& samples, const MelConfig& config);

@@ -34,7 +34,7 @@ std::string RecordingEncoder::identity() const {
 }
 
 Tensor RecordingEncoder::speechTokens(const Tensor& samples) const {
-    const Tensor features = whisperLogMel(samples);
+    const Tensor features = whisperLogMel(samples, kWhisperBins);
     const Tensor tokens = m_speechTokenizer.run({features.unsqueeze(0), at::full({1}, features.size(1), at::kInt)});
     // The versions' tokenizers take the same inputs, and differ in their rates and their codes.
     const double expected = static_cast<double>(samples.numel() * m_flow.tokenRate) / kListeningRate;

@@ -1,0 +1,200 @@
+#include "drafting/transcripts/long_recording.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "base/text_files.h"
+#include "dataset/speech/breaks.h"
+
+namespace danlu::drafting {
+namespace {
+
+// These are steps of the loudness.
+constexpr int kOneSecond = Loudness::kStepsPerSecond;
+constexpr int kShortestPause = 8;
+/// The silence that a part keeps at either end.
+constexpr int kMargin = 30;
+constexpr int kLongestWindow = 28 * kOneSecond;
+constexpr int kLongestPart = 29 * kOneSecond;
+/// The scan flags a recording with a pause of more than 2 seconds.
+constexpr int kLongestInnerPause = 19 * kOneSecond / 10;
+
+double inSeconds(int steps) {
+    return static_cast<double>(steps) / kOneSecond;
+}
+
+/// What lies between the margins of two neighbours, which is nothing in a short pause.
+Stretch leftOutOf(const Stretch& pause) {
+    const int middle = (pause.from + pause.to) / 2;
+    return {std::min(pause.from + kMargin, middle), std::max(pause.to - kMargin, middle)};
+}
+
+}  // namespace
+
+/// One part ends where `gap` begins, and the next begins where it ends.
+struct LongRecording::Cut {
+    Stretch gap;
+    double cost = 0;
+    std::size_t offset = 0;
+};
+
+LongRecording::LongRecording(Loudness loudness, double startSeconds)
+    : m_loudness(std::move(loudness)), m_startSeconds(startSeconds), m_pauses(m_loudness.pauses(kShortestPause)) {}
+
+int LongRecording::stepAt(double seconds) const {
+    const auto step = static_cast<int>(std::lround((seconds - m_startSeconds) * kOneSecond));
+    return std::clamp(step, 0, static_cast<int>(m_loudness.levels.size()));
+}
+
+double LongRecording::secondsAt(int step) const {
+    return m_startSeconds + inSeconds(step);
+}
+
+/// The middle of the quietest tenth of a second, for speech over music, which has no pauses.
+int LongRecording::quietestStep(int from, int to) const {
+    constexpr int kReach = 5;
+    const std::vector<float>& levels = m_loudness.levels;
+    std::pair best{HUGE_VAL, from};
+    for (int step = std::max(from, kReach); step <= to && step + kReach <= std::ssize(levels); ++step) {
+        const auto middle = levels.begin() + step;
+        best = std::min(best, {std::accumulate(middle - kReach, middle + kReach, 0.0), step});
+    }
+    return best.second;
+}
+
+std::span<const Stretch> LongRecording::pausesTouching(int from, int to) const {
+    const auto first = std::ranges::lower_bound(m_pauses, from, {}, &Stretch::to);
+    return {first, std::ranges::upper_bound(first, m_pauses.end(), to, {}, &Stretch::from)};
+}
+
+int LongRecording::windowEnd(int from, int to) const {
+    constexpr int kShortestWindow = 12 * kOneSecond;
+    // The model would make little of a last word on its own.
+    constexpr int kShortestRest = 3 * kOneSecond;
+    if (to - from <= kLongestWindow) return to;
+    const int latest = std::min(from + kLongestWindow, to - kShortestRest);
+    std::pair best{0.0, 0};
+    for (const Stretch& pause : pausesTouching(from + kShortestWindow, latest)) {
+        const int middle = (pause.from + pause.to) / 2;
+        // A window costs the same however full it is, so a later pause may be a little shorter.
+        if (middle <= latest) best = std::max(best, {pause.length() * std::sqrt(middle - from), middle});
+    }
+    return best.first > 0 ? best.second : quietestStep(from + kShortestWindow, latest);
+}
+
+std::vector<TimeRange> LongRecording::windows() const {
+    constexpr int kLongSilence = 3 * kOneSecond;
+    const auto steps = static_cast<int>(m_loudness.levels.size());
+    std::vector<TimeRange> found;
+    int from = 0;
+    const auto coverUpTo = [&](int to) {
+        while (from < to) {
+            const int end = windowEnd(from, to);
+            found.push_back({secondsAt(from), inSeconds(end - from)});
+            from = end;
+        }
+    };
+    for (const Stretch& pause : m_pauses) {
+        const bool isAtEnd = pause.from == 0 || pause.to == steps;
+        if (pause.length() < (isAtEnd ? 2 * kMargin : kLongSilence)) continue;
+        if (pause.from > 0) coverUpTo(pause.from + kMargin);
+        from = pause.to == steps ? steps : pause.to - kMargin;
+    }
+    coverUpTo(steps);
+    return found;
+}
+
+/// The timestamps are good to some tenths of a second, so the cut moves into a pause that is as near.
+LongRecording::Cut LongRecording::cutBetween(const TimedLetter& before, const TimedLetter& after) const {
+    constexpr int kReach = 35;
+    constexpr double kCostWithoutPause = 14;
+    const int from = stepAt(before.toSeconds);
+    const int to = std::max(from, stepAt(after.fromSeconds));
+    const int quietest = quietestStep(from - kShortestPause, to + kShortestPause);
+    Cut best{{quietest, quietest}, kCostWithoutPause};
+    for (const Stretch& pause : pausesTouching(from - kReach, to + kReach)) {
+        const double distance = inSeconds(std::max({0, pause.from - to, from - pause.to}));
+        const double cost = 2 * std::log(1 / std::min(inSeconds(pause.length()), 2.0)) + 10 * distance + 1.5;
+        if (cost < best.cost) best = {leftOutOf(pause), cost};
+    }
+    return best;
+}
+
+std::vector<LongRecording::Cut> LongRecording::possibleCuts(const TimedText& text, const Stretch& stretch) const {
+    // The stretch may begin or end in the middle of a long pause.
+    Stretch sounding = stretch;
+    for (const Stretch& pause : pausesTouching(stretch.from, stretch.to)) {
+        if (pause.from <= stretch.from && pause.to < stretch.to) sounding.from = std::max(stretch.from, pause.to - kMargin);
+        if (pause.from > stretch.from && pause.to >= stretch.to) sounding.to = std::min(stretch.to, pause.from + kMargin);
+    }
+    std::vector<Cut> cuts{{{sounding.from, sounding.from}}};
+    for (const TextBreak& textBreak : breaksIn(text.text)) {
+        const auto after = std::ranges::lower_bound(text.letters, textBreak.offset, {}, &TimedLetter::offset);
+        if (after == text.letters.begin() || after == text.letters.end()) continue;
+        Cut cut = cutBetween(*(after - 1), *after);
+        cut.offset = textBreak.offset;
+        cut.cost += std::array{-4.0, 1.5, 7.0}.at(static_cast<std::size_t>(textBreak.after));
+        // Beside a word that the model did not hear, the time is a guess.
+        if (after->confidence == 0 && (after - 1)->confidence == 0) cut.cost += 4;
+        if (cut.gap.from > sounding.from && cut.gap.to < sounding.to) cuts.push_back(cut);
+    }
+    cuts.push_back({{sounding.to, sounding.to}, 0, text.text.size()});
+    return cuts;
+}
+
+/// Parts of 4 to 15 seconds are best.
+double LongRecording::costOfPart(int from, int to) const {
+    if (to <= from) return HUGE_VAL;
+    const double seconds = inSeconds(to - from);
+    double cost = std::max({0.0, 3 * (4 - seconds), 40 * (1.5 - seconds), (seconds - 15) / 2});
+    if (to - from > kLongestPart) cost += 1000;
+    for (const Stretch& pause : pausesTouching(from, to)) {
+        if (std::min(pause.to, to) - std::max(pause.from, from) > kLongestInnerPause) cost += 25;
+    }
+    return cost;
+}
+
+Span LongRecording::partBetween(const TimedText& text, const Cut& first, const Cut& last) const {
+    // Slow speech has 3 syllables in a second of voice. Fewer mean that words are missing.
+    constexpr double kLeastSyllablesPerSecond = 2.5;
+    const int from = first.gap.to;
+    const int to = last.gap.from;
+    const std::string words(trimmed(std::string_view(text.text).substr(first.offset, last.offset - first.offset)));
+    int voiced = to - from;
+    for (const Stretch& pause : pausesTouching(from, to)) voiced -= std::min(pause.to, to) - std::max(pause.from, from);
+    const double pace = breaksIn(words).back().syllables / inSeconds(std::max(voiced, 1));
+    return {words, secondsAt(from), secondsAt(to),
+            confidenceOf(text.lettersIn(first.offset, last.offset)) * std::min(1.0, pace / kLeastSyllablesPerSecond)};
+}
+
+std::vector<Span> LongRecording::cut(const TimedText& text, const TimeRange& stretch) const {
+    const std::vector<Cut> cuts =
+        possibleCuts(text, {stepAt(stretch.startSeconds), stepAt(stretch.startSeconds + stretch.seconds)});
+    // For each cut, the least cost of the parts before it, and the cut at which the last of them begins.
+    std::vector<std::pair<double, std::size_t>> best(cuts.size(), {HUGE_VAL, 0});
+    best.front().first = 0;
+    for (std::size_t last = 1; last < cuts.size(); ++last) {
+        for (std::size_t first = last; first-- > 0;) {
+            const double cost = best[first].first + costOfPart(cuts[first].gap.to, cuts[last].gap.from);
+            best[last] = std::min(best[last], {cost + cuts[last].cost, first});
+            if (cuts[last].gap.from - cuts[first].gap.to > kLongestPart && best[last].first < HUGE_VAL) break;
+        }
+    }
+    std::vector<Span> parts;
+    for (std::size_t last = cuts.size() - 1; last > 0; last = best[last].second)
+        parts.push_back(partBetween(text, cuts[best[last].second], cuts[last]));
+    std::ranges::reverse(parts);
+    return parts;
+}
+
+double confidenceOf(std::span<const TimedLetter> letters) {
+    constexpr double kLeast = 0.05;
+    if (letters.empty()) return 0;
+    double sum = 0;
+    for (const TimedLetter& letter : letters) sum += std::log(std::max(letter.confidence, kLeast));
+    return std::exp(sum / static_cast<double>(letters.size()));
+}
+
+}  // namespace danlu::drafting
