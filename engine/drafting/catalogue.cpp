@@ -31,7 +31,8 @@ bool holdsAllOf(const fs::path& folder, const HubFiles& files) try {
         if (entry.is_regular_file()) names.push_back(entry.path().lexically_relative(folder));
     }
     const auto isMatched = [&](const std::string& pattern) {
-        return std::ranges::any_of(names, [&](const auto& name) { return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0; });
+        return std::ranges::any_of(names,
+                                   [&](const auto& name) { return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0; });
     };
     return std::ranges::all_of(files.patterns, isMatched) && !StoredWeights(weightSetAt(folder)).shortfall();
 } catch (const std::runtime_error&) {
@@ -114,7 +115,8 @@ ModelFolder findDraftingModel(DraftKind kind, const std::string& nameOrFolder, c
     const auto entry = std::ranges::find(draftingReleases(), release, [](const auto& each) { return &each.release; });
     if (entry->kind != kind) throw InputError("drafting.model_of_other_kind", {{"name", release->name}});
     if (const std::optional<fs::path> folder = downloadedFolder(*release)) return {release->name, *folder};
-    throw InputError("drafting.model_not_downloaded", {{"name", release->name}, {"bytes", release->files.front().bytes}});
+    throw InputError("drafting.model_not_downloaded",
+                     {{"name", release->name}, {"bytes", release->files.front().bytes}});
 }
 
 }  // namespace danlu::drafting

@@ -38,7 +38,8 @@ std::vector<RankDevice> freeDevices(const std::string& description, const std::s
     const auto neededOn = [&](const RankDevice& device) {
         constexpr std::int64_t kContextBytes = std::int64_t{600} << 20;
         const auto width = static_cast<std::int64_t>(c10::elementSize(draftingType(device, precision, needs)));
-        return needs.parameters * width + needs.workingBytes + (device.kind == RankDevice::Kind::Gpu ? kContextBytes : 0);
+        return needs.parameters * width + needs.workingBytes +
+               (device.kind == RankDevice::Kind::Gpu ? kContextBytes : 0);
     };
     const auto isTooSmall = [&](const RankDevice& device) { return device.budgetBytes < neededOn(device); };
     const RankDevice blamed = isAutomatic ? std::ranges::max(devices, {}, &RankDevice::budgetBytes)

@@ -46,14 +46,17 @@ std::map<std::size_t, PieceText> PieceJournal::read() const {
 void PieceJournal::add(std::size_t index, const PieceText& text) const {
     Json spans = Json::array();
     for (const Span& span : text.spans)
-        spans.push_back({span.text, span.fromSeconds, span.toSeconds, span.confidence ? Json(*span.confidence) : Json()});
+        spans.push_back(
+            {span.text, span.fromSeconds, span.toSeconds, span.confidence ? Json(*span.confidence) : Json()});
     try {
         makePrivateFolder(m_file.parent_path());
     } catch (const Error&) {
         return;
     }
     // The line break comes first, so that a line that was cut short spoils no other.
-    std::ofstream(m_file, std::ios::app) << "\n" + toLine({{"index", index}, {"language", text.language}, {"spans", spans}});
+    std::ofstream(m_file, std::ios::app) << "\n" +
+                                                toLine(
+                                                    {{"index", index}, {"language", text.language}, {"spans", spans}});
 }
 
 void PieceJournal::remove() const {

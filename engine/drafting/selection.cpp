@@ -43,7 +43,8 @@ std::vector<const DatasetItem*> itemsNamed(const ItemsByFile& byFile, const fs::
     if (const auto read = std::from_chars(&name[mark + 1], end, seconds); read.ec != std::errc() || read.ptr != end)
         return {};
     items = itemsOfFile(byFile, folder, name.substr(0, mark));
-    std::erase_if(items, [&](const DatasetItem* item) { return !(std::abs(rangeOf(*item).startSeconds - seconds) < 0.01); });
+    std::erase_if(items,
+                  [&](const DatasetItem* item) { return !(std::abs(rangeOf(*item).startSeconds - seconds) < 0.01); });
     return items;
 }
 
@@ -53,8 +54,10 @@ std::vector<const DatasetItem*> namedItems(const Dataset& dataset, DraftKind kin
                                            const std::vector<std::string>& names) {
     const Json where{{"path", dataset.path.string()}};
     if (dataset.items.empty()) throw InputError("dataset_holds_nothing", where);
-    if (kind == DraftKind::Transcript && dataset.medium() != Medium::Voice) throw InputError("transcribe.no_recordings", where);
-    if (kind == DraftKind::Caption && dataset.medium() != Medium::Video) throw InputError("drafting.no_pictures", where);
+    if (kind == DraftKind::Transcript && dataset.medium() != Medium::Voice)
+        throw InputError("transcribe.no_recordings", where);
+    if (kind == DraftKind::Caption && dataset.medium() != Medium::Video)
+        throw InputError("drafting.no_pictures", where);
 
     std::vector<const DatasetItem*> all;
     for (const DatasetItem& item : dataset.items) all.push_back(&item);

@@ -145,8 +145,12 @@ void WorkList::write(const DatasetItem& item, const ItemDraft& draft) {
     if (draft.cuts) {
         std::vector<FilePart> parts;
         for (const Span& span : spans)
-            parts.push_back({.fromSeconds = span.fromSeconds, .toSeconds = span.toSeconds, .text = span.text, .draft = recordOf(span)});
-        EditHistory().perform(changesToSetParts(item, std::move(parts), m_request->replaces, m_request->reading.encoding));
+            parts.push_back({.fromSeconds = span.fromSeconds,
+                             .toSeconds = span.toSeconds,
+                             .text = span.text,
+                             .draft = recordOf(span)});
+        EditHistory().perform(
+            changesToSetParts(item, std::move(parts), m_request->replaces, m_request->reading.encoding));
         event.parts = static_cast<int>(spans.size());
         ++m_report.cut;
     } else {
@@ -167,7 +171,8 @@ void WorkList::showProgress() const {
     DraftingProgress progress{m_request->kind == DraftKind::Transcript ? "transcribe" : "caption", m_done, m_total};
     if (m_done > m_doneBefore) {
         const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - m_startedAt).count();
-        progress.secondsLeft = seconds * static_cast<double>(m_total - m_done) / static_cast<double>(m_done - m_doneBefore);
+        progress.secondsLeft =
+            seconds * static_cast<double>(m_total - m_done) / static_cast<double>(m_done - m_doneBefore);
     }
     m_request->listener(progress);
 }

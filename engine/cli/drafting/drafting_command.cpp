@@ -25,7 +25,8 @@ void printDraftingEvent(Console& console, const DraftingEvent& any) {
     const Overloaded print{
         [&](const DraftingProgress& event) {
             const std::string left =
-                event.secondsLeft ? console.text({"drafting.left", {{"time", asClock(std::ceil(*event.secondsLeft))}}}) : "";
+                event.secondsLeft ? console.text({"drafting.left", {{"time", asClock(std::ceil(*event.secondsLeft))}}})
+                                  : "";
             console.progress(console.text({"phase." + event.phase}), event.done, event.total, left);
         },
         [&](const ItemDrafted& event) {
@@ -41,7 +42,8 @@ void printDraftingEvent(Console& console, const DraftingEvent& any) {
 
 void printDraftingReport(Console& console, const DraftingReport& report) {
     const bool didNothing = report.drafted + report.withoutSpeech == 0 && report.skipped.empty() && !report.stopped;
-    if (didNothing) return console.say({report.model.empty() ? "drafting.nothing_to_do" : "drafting.already_done", report});
+    if (didNothing)
+        return console.say({report.model.empty() ? "drafting.nothing_to_do" : "drafting.already_done", report});
     if (report.drafted > 0) console.say({"drafting.done", report});
     if (report.withoutSpeech > 0) console.say({"drafting.without_speech", report});
     if (!report.skipped.empty()) console.say({"drafting.skipped", {{"count", report.skipped.size()}}});

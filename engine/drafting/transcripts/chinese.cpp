@@ -1,57 +1,12 @@
 #include "drafting/transcripts/chinese.h"
 
-#include <unicode/translit.h>
-#include <unicode/uscript.h>
-
-#include <mutex>
-
+#include "base/scripts.h"
 #include "tokenizers/unicode.h"
 
 namespace danlu::drafting {
-namespace {
-
-class ScriptConverter {
-public:
-    explicit ScriptConverter(const char* name) {
-        UErrorCode status = U_ZERO_ERROR;
-        m_rules.reset(icu::Transliterator::createInstance(name, UTRANS_FORWARD, status));
-        if (!m_rules) throw std::runtime_error(std::string("ICU lacks ") + name + ": " + u_errorName(status));
-    }
-
-    std::string operator()(const std::string& text) {
-        icu::UnicodeString letters = icu::UnicodeString::fromUTF8(text);
-        const std::scoped_lock lock(m_mutex);
-        m_rules->transliterate(letters);
-        std::string converted;
-        return letters.toUTF8String(converted);
-    }
-
-private:
-    std::mutex m_mutex;
-    std::unique_ptr<icu::Transliterator> m_rules;
-};
-
-}  // namespace
 
 bool isChinese(std::string_view language) {
     return language == "zh" || language == "yue";
-}
-
-bool isSyllabic(char32_t character) {
-    UErrorCode status = U_ZERO_ERROR;
-    const UScriptCode script = uscript_getScript(static_cast<UChar32>(character), &status);
-    return script == USCRIPT_HAN || script == USCRIPT_HIRAGANA || script == USCRIPT_KATAKANA ||
-           script == USCRIPT_HANGUL;
-}
-
-std::string inSimplified(const std::string& text) {
-    static ScriptConverter convert("Traditional-Simplified");
-    return convert(text);
-}
-
-std::string inTraditional(const std::string& text) {
-    static ScriptConverter convert("Simplified-Traditional");
-    return convert(text);
 }
 
 void punctuateAsChinese(std::vector<Span>& tokens) {

@@ -126,8 +126,10 @@ std::vector<LongRecording::Cut> LongRecording::possibleCuts(const TimedText& tex
     // The stretch may begin or end in the middle of a long pause.
     Stretch sounding = stretch;
     for (const Stretch& pause : pausesTouching(stretch.from, stretch.to)) {
-        if (pause.from <= stretch.from && pause.to < stretch.to) sounding.from = std::max(stretch.from, pause.to - kMargin);
-        if (pause.from > stretch.from && pause.to >= stretch.to) sounding.to = std::min(stretch.to, pause.from + kMargin);
+        if (pause.from <= stretch.from && pause.to < stretch.to)
+            sounding.from = std::max(stretch.from, pause.to - kMargin);
+        if (pause.from > stretch.from && pause.to >= stretch.to)
+            sounding.to = std::min(stretch.to, pause.from + kMargin);
     }
     std::vector<Cut> cuts{{{sounding.from, sounding.from}}};
     for (const TextBreak& textBreak : breaksIn(text.text)) {

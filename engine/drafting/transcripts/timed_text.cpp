@@ -1,10 +1,8 @@
 #include "drafting/transcripts/timed_text.h"
 
-#include <unicode/uchar.h>
-
 #include <algorithm>
 
-#include "drafting/transcripts/chinese.h"
+#include "base/scripts.h"
 #include "drafting/transcripts/edit_alignment.h"
 #include "tokenizers/unicode.h"
 
@@ -26,8 +24,7 @@ TimedText TimedText::of(std::span<const Span> tokens) {
     for (const Span& token : tokens) {
         const std::size_t first = timed.letters.size();
         for (const char32_t character : unicode::decode(token.text)) {
-            if (const auto code = static_cast<UChar32>(character); u_isalnum(code) != 0)
-                timed.letters.push_back({timed.text.size(), static_cast<char32_t>(u_tolower(code))});
+            if (const auto folded = foldedLetter(character)) timed.letters.push_back({timed.text.size(), *folded});
             timed.text += unicode::encode({&character, 1});
         }
         const auto added = std::span(timed.letters).subspan(first);

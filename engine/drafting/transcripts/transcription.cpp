@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/scripts.h"
 #include "base/text_files.h"
 #include "dataset/item_name.h"
 #include "dataset/parts/splits.h"
@@ -44,9 +45,9 @@ std::vector<Passage> passagesOf(const std::vector<TimeRange>& windows, std::span
     std::vector<Passage> passages;
     for (std::size_t index = 0; index < windows.size(); ++index) {
         const std::vector<Span>& tokens = texts[index].spans;
-        const bool goesOn = !passages.empty() && !passages.back().tokens.empty() && !tokens.empty() &&
-                            windows[index].startSeconds <
-                                passages.back().range.startSeconds + passages.back().range.seconds + 1e-3;
+        const bool goesOn =
+            !passages.empty() && !passages.back().tokens.empty() && !tokens.empty() &&
+            windows[index].startSeconds < passages.back().range.startSeconds + passages.back().range.seconds + 1e-3;
         if (!goesOn) passages.push_back({{windows[index].startSeconds}});
         passages.back().range.seconds += windows[index].seconds;
         std::ranges::copy(tokens, std::back_inserter(passages.back().tokens));
@@ -160,8 +161,8 @@ ItemDraft Transcription::assemble(const DatasetItem& item, std::span<const Piece
     if (keepsWords) return draft;
     for (Span& part : draft.spans) {
         // A recording may change its language, and Japanese must keep its own characters.
-        const auto window = std::ranges::upper_bound(windows, (part.fromSeconds + part.toSeconds) / 2, {},
-                                                     &TimeRange::startSeconds);
+        const auto window =
+            std::ranges::upper_bound(windows, (part.fromSeconds + part.toSeconds) / 2, {}, &TimeRange::startSeconds);
         part.text = inWantedScript(part.text, texts[window - windows.begin() - 1].language);
     }
     return draft;

@@ -120,7 +120,8 @@ std::vector<DecodedText> decodeText(const Network& network, DecoderState state, 
         const Tensor onHost = picked.cpu();
         std::vector<std::int64_t> going;
         for (std::int64_t row = 0; row < state.rows(); ++row) {
-            if (open[row] && extend(*open[row], onHost[row].const_data_ptr<float>(), checkpoint.vocabulary.control().end)) {
+            if (open[row] &&
+                extend(*open[row], onHost[row].const_data_ptr<float>(), checkpoint.vocabulary.control().end)) {
                 going.push_back(row);
             } else {
                 open[row] = nullptr;

@@ -123,7 +123,8 @@ Tensor Network::runDecoder(const Tensor& tokens_BN, DecoderState& state, std::ve
         const Tensor& written = state.written[index];
         const Tensor qkv = inHeads(layer.selfQkv.project(layer.selfNorm.normalise(x)), 3, heads);
         written.narrow(3, state.length, count).copy_(qkv.narrow(1, 1, 2));
-        x.add_(layer.selfOut.project(attendTo(qkv.select(1, 0), written.narrow(3, 0, state.length + count), count > 1)));
+        x.add_(
+            layer.selfOut.project(attendTo(qkv.select(1, 0), written.narrow(3, 0, state.length + count), count > 1)));
         queries.push_back(inHeads(layer.crossQuery.project(layer.crossNorm.normalise(x)), 1, heads).select(1, 0));
         x.add_(layer.crossOut.project(attendTo(queries.back(), state.heard[index])));
         x.add_(layer.feedForward(x));

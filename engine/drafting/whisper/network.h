@@ -44,7 +44,9 @@ private:
         Tensor bias;
 
         [[nodiscard]] Tensor project(const Tensor& x) const { return at::linear(x, weight, bias); }
-        [[nodiscard]] Tensor normalise(const Tensor& x) const { return at::layer_norm(x, weight.sizes(), weight, bias); }
+        [[nodiscard]] Tensor normalise(const Tensor& x) const {
+            return at::layer_norm(x, weight.sizes(), weight, bias);
+        }
     };
 
     struct Layer {

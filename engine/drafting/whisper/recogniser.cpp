@@ -7,8 +7,8 @@
 #include "dataset/parts/splits.h"
 #include "dataset/sound/sound_rate.h"
 #include "drafting/transcripts/chinese.h"
-#include "drafting/whisper/voice_activity.h"
 #include "drafting/whisper/token_times.h"
+#include "drafting/whisper/voice_activity.h"
 #include "models/shared/mel.h"
 
 namespace danlu::whisper {
@@ -64,7 +64,7 @@ const std::map<std::string, double>& Recogniser::usualLanguages() {
     for (const DatasetItem& item : m_dataset->items) {
         if (item.sound && !item.marks.excluded) longest.push_back(&item);
     }
-    std::ranges::stable_sort(longest, std::greater(), &DatasetItem::seconds);
+    std::ranges::sort(longest, {}, [](const DatasetItem* item) { return std::pair(-item->seconds(), item); });
     longest.resize(std::min(longest.size(), kMostSamples));
     std::map<std::string, double> usual;
     for (const DatasetItem* item : longest) {
@@ -91,7 +91,8 @@ std::string Recogniser::languageOf(FirstImpression impression) {
 
 void Recogniser::decodeWithFallback(std::vector<Row>& rows, std::vector<std::int64_t> chosen, const DecoderState& state,
                                     const std::string& language, const drafting::StopCheck& checkStop) const {
-    const Tokens prefix = m_network.checkpoint().vocabulary.prefix(language, promptFor(language, m_options.isTraditional));
+    const Tokens prefix =
+        m_network.checkpoint().vocabulary.prefix(language, promptFor(language, m_options.isTraditional));
     for (const double temperature : {0.0, 0.2, 0.4, 0.6, 0.8}) {
         std::vector<DecodedText> texts =
             decodeText(m_network, state.only(chosen), {prefix, temperature, !m_options.keepsDigits}, checkStop);
@@ -120,14 +121,16 @@ std::vector<Span> Recogniser::spansOf(const DecodedText& text, const Piece& piec
         if (spelt.ends_with(kBroken)) continue;
         for (std::size_t at = 0; (at = spelt.find(kBroken)) != std::string::npos;) spelt.erase(at, kBroken.size());
         const double confidence = std::ranges::min(std::span(text.probabilities).subspan(first, end - first));
-        spans.push_back({spelt, piece.range.startSeconds + times[first], piece.range.startSeconds + times[end], confidence});
+        spans.push_back(
+            {spelt, piece.range.startSeconds + times[first], piece.range.startSeconds + times[end], confidence});
         first = end;
     }
     if (drafting::isChinese(language)) drafting::punctuateAsChinese(spans);
     return spans;
 }
 
-std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces, const drafting::StopCheck& checkStop) {
+std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces,
+                                                   const drafting::StopCheck& checkStop) {
     std::vector<drafting::PieceText> results(pieces.size());
     std::vector<Row> rows;
     std::vector<Tensor> mels;
@@ -152,8 +155,8 @@ std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces
         for (const std::int64_t row : chosen) {
             const auto& [piece, impression, text] = rows[row];
             const std::string words = m_network.checkpoint().vocabulary.spell(text.tokens);
-            if (getenv("WDEBUG")) printf("%s ns %.2f lang %s %.2f tag %.2f lp %.2f fin %d speech %d: %s\n", pieces[piece].item->path.filename().c_str(), impression.noSpeech, impression.likeliestLanguage().c_str(), impression.languages.at(impression.likeliestLanguage()), text.soundTag, text.meanLogProbability, text.isFinished, isSpeech(impression, text), words.substr(0,90).c_str()); // WDEBUG
-            if (!isSpeech(impression, text) || echoesPrompt(words, promptFor(language, m_options.isTraditional))) continue;
+            if (!isSpeech(impression, text) || echoesPrompt(words, promptFor(language, m_options.isTraditional)))
+                continue;
             results[piece] = {spansOf(text, pieces[piece], state.only({row}), language), language};
         }
     }

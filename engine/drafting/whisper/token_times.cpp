@@ -22,7 +22,9 @@ std::vector<std::int64_t> entryColumns(const Tensor& gains) {
     const std::int64_t columns = gains.size(1);
     const auto* gain = gains.const_data_ptr<float>();
     std::vector<float> sums((rows + 1) * (columns + 1), -std::numeric_limits<float>::infinity());
-    const auto best = [&](std::int64_t row, std::int64_t column) -> float& { return sums[row * (columns + 1) + column]; };
+    const auto best = [&](std::int64_t row, std::int64_t column) -> float& {
+        return sums[row * (columns + 1) + column];
+    };
     best(0, 0) = 0;
     for (std::int64_t row = 0; row < rows; ++row) {
         for (std::int64_t column = 0; column < columns; ++column) {

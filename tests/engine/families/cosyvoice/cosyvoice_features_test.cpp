@@ -40,7 +40,8 @@ class CosyVoiceFeatureTests : public QObject {
         const Tensor& heard = golden.at("heard");
         VERIFY_AT_MOST(largestError(cosyvoice::resample(sound, cosyvoice::kListeningRate), heard), 1e-6);
         VERIFY_AT_MOST(largestError(cosyvoice::kaldiFbank(heard), golden.at("fbank")), kParityTolerance);
-        VERIFY_AT_MOST(largestError(whisperLogMel(heard, cosyvoice::kWhisperBins), golden.at("whisper")), kParityTolerance);
+        VERIFY_AT_MOST(largestError(whisperLogMel(heard, cosyvoice::kWhisperBins), golden.at("whisper")),
+                       kParityTolerance);
         for (const int version : {1, 2}) {
             const TensorMap expected = under(golden, c10::str("v", version, "."));
             const TensorMap encoded = cosyvoice::RecordingEncoder(tokenizerOf(version), speakerEncoderOf(version),
