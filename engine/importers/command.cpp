@@ -5,6 +5,7 @@
 
 #include "importers/formats.h"
 #include "importers/python_literals.h"
+#include "importers/recipe.h"
 
 namespace danlu::setup {
 namespace {
@@ -61,10 +62,8 @@ void offerAccelerateConfig(Conversion& conversion, const Json& config) {
     }
 }
 
-void convertAccelerate(Conversion& conversion) {
-    if (const auto path = conversion.takeText("--config_file")) {
-        offerAccelerateConfig(conversion, conversion.readYamlBeside("--config_file", *path));
-    }
+void convertAccelerate(Conversion& conversion, const std::optional<std::string>& configFile) {
+    if (configFile) offerAccelerateConfig(conversion, conversion.readYamlBeside("--config_file", *configFile));
     conversion.carry({{"--zero_stage", "parallel.stage"}, {"--gradient_clipping", "train.max_grad_norm"}});
     if (conversion.takeText("--offload_optimizer_device").value_or("none") != "none") conversion.offload("optimizer");
     if (conversion.takeText("--offload_param_device").value_or("none") != "none") conversion.offload("weights");
@@ -121,7 +120,7 @@ Invocation invocationOf(const ShellCommand& command) {
 
 bool onlyEncodes(const Invocation& invocation) {
     return mentions(toLine(invocation.options.value("--task", Json())), "data_process") ||
-           mentions(invocation.script, "preprocess");
+           mentions(invocation.script, "preprocess") || mentions(fs::path(invocation.script).filename(), "cache_");
 }
 
 std::string trainerOf(const ShellCommand& command) {
@@ -140,6 +139,9 @@ std::string trainerOf(const ShellCommand& command) {
         return "FastVideo";
     }
     if (hasAny({"--train_data"}) && hasAny({"--model_dir"}) && hasAny({"--model"})) return "CosyVoice";
+    if (mentions(fs::path(script).filename(), "_train") && hasAny({"--dit", "--config_file"})) return "musubi-tuner";
+    if (hasAny({"--deepspeed"}) && mentions(toLine(invocation.options.value("--config", Json())), ".toml"))
+        return "diffusion-pipe";
     return fs::path(script).filename() == "train.py" && invocation.argument.ends_with(".py") ? "Open-Sora" : "";
 }
 
@@ -147,11 +149,12 @@ void offerCommand(Conversion& conversion, const ShellCommand& command) {
     const WordSpan words(command.words);
     const auto script = scriptIn(words);
     conversion.offerAll(readOptions({words.begin(), script}));
+    // A trainer may have an option of this name too.
+    const std::optional<std::string> launcherConfig = conversion.takeText("--config_file");
     conversion.offerAll(readOptions({script + 1, words.end()}));
-    convertAccelerate(conversion);
+    convertAccelerate(conversion, launcherConfig);
     convertDevices(conversion, command);
-    conversion.carryChoice("--mixed_precision", "train.precision",
-                           {{"bf16", "bf16"}, {"fp16", "fp16"}, {"no", "auto"}});
+    carryPrecision(conversion, "--mixed_precision");
 }
 
 }  // namespace danlu::setup

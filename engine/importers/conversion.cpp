@@ -14,16 +14,10 @@
 namespace danlu::setup {
 namespace {
 
-/// A command line has only text.
-std::optional<double> numberIn(const Json& value) {
-    if (value.is_number()) return value.get<double>();
-    if (!value.is_string()) return std::nullopt;
-    std::string text = value;
-    std::erase(text, '_');
-    double number = 0;
-    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || stop != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
-    return number;
+constexpr std::size_t kMostEntries = 64;
+
+bool startsWithAny(const std::string& name, Conversion::Names starts) {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
 }
 
 /// "owner/name", unless the owner is what trainers call their folder of models.
@@ -35,6 +29,24 @@ bool looksLikeHubName(const std::string& written) {
 }
 
 }  // namespace
+
+std::optional<double> numberIn(const Json& value) {
+    if (value.is_number()) return value.get<double>();
+    if (!value.is_string()) return std::nullopt;
+    std::string text = value;
+    std::erase(text, '_');
+    double number = 0;
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || stop != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
+    return number;
+}
+
+Json withKeysRenamed(const Json& table, const Json& names) {
+    if (!table.is_object()) return table;
+    Json renamed = Json::object();
+    for (const auto& [key, value] : table.items()) renamed[names.value(key, key)] = value;
+    return renamed;
+}
 
 bool isPresent(const fs::path& path) {
     std::error_code ignored;
@@ -56,6 +68,21 @@ void Conversion::offerAll(const Json& table, Names whole, const std::string& pre
             offer(prefix + name, value);
         }
     }
+}
+
+std::vector<std::string> Conversion::offerEach(const std::string& name) {
+    const Json list = m_options.value(name, Json());
+    m_options.erase(name);
+    if (list.size() > kMostEntries) throw InputError("import_too_complex");
+    std::vector<std::string> prefixes;
+    for (const Json& entry : list) {
+        if (!entry.is_object()) {
+            omit(name, Message{"import.value_unknown"});
+            continue;
+        }
+        offerAll(entry, {}, prefixes.emplace_back(name + "[" + std::to_string(prefixes.size()) + "]."));
+    }
+    return prefixes;
 }
 
 void Conversion::rename(const std::string& spelling, const std::string& name) {
@@ -181,6 +208,17 @@ void Conversion::setBatch(const std::string& name, double perGpu, int accumulati
     note(gpusPerSample > 1 ? Message{"import.batch_shared", sum} : Message{"import.batch", sum});
 }
 
+void Conversion::setWarmup(const std::string& name, int batchesPerStep) {
+    const double warmup = takeNumber(name).value_or(0);
+    if (warmup >= 1) {
+        set(name, "train.warmup_steps", std::floor(warmup / batchesPerStep));
+    } else if (warmup > 0 && job().has("train.steps")) {
+        set(name, "train.warmup_steps", std::floor(warmup * job().at("train.steps").get<double>()));
+    } else if (warmup != 0) {
+        omit(name, Message{"import.warmup_share"});
+    }
+}
+
 int Conversion::gpus() {
     if (!m_gpus) {
         m_gpus = m_request->countGpus();
@@ -219,6 +257,11 @@ Json Conversion::readYamlBeside(const std::string& name, const std::string& writ
     return text ? parseSetupYaml(*text, locate(written)) : Json();
 }
 
+Json Conversion::readTomlBeside(const std::string& name, const std::string& written) {
+    const std::optional<std::string> text = readBeside(name, written);
+    return text ? parseSetupToml(*text, locate(written)) : Json();
+}
+
 void Conversion::refuse(const Message& kind) const {
     throw InputError("import_unsupported", {{"path", m_request->file.string()}, {"kind", kind}});
 }
@@ -236,10 +279,26 @@ void Conversion::omit(const std::string& option, Message reason) {
 
 void Conversion::omitAll(Names starts, const Message& reason) {
     for (const std::string& name : offered()) {
-        if (std::ranges::none_of(starts, [&](std::string_view start) { return name.starts_with(start); })) continue;
+        if (!startsWithAny(name, starts)) continue;
         m_options.erase(name);
         omit(name, reason);
     }
+}
+
+void Conversion::dropAll(Names starts) {
+    for (const std::string& name : offered()) {
+        if (startsWithAny(name, starts)) m_options.erase(name);
+    }
+}
+
+void Conversion::dropValues(const Json& values) {
+    for (const std::string& name : offered()) {
+        if (std::ranges::find(values, m_options.at(name)) != values.end()) m_options.erase(name);
+    }
+}
+
+void Conversion::dropSwitchedOff() {
+    dropValues({false, "false", "False", 0, "0", "", "NONE", "NEVER", Json::array()});
 }
 
 ImportedSetup Conversion::finish() {

@@ -11,6 +11,10 @@ namespace danlu::setup {
 /// Small enough that products of counts cannot overflow.
 inline constexpr int kLargestCount = 1'000'000'000;
 
+/// Also from text, which is all that a command line has.
+std::optional<double> numberIn(const Json& value);
+/// `names` gives the new name for some of the table's keys.
+Json withKeysRenamed(const Json& table, const Json& names);
 bool isPresent(const fs::path& path);
 
 /// Moves another trainer's options into a job. Each is taken once, and whatever nobody takes is reported, so none can
@@ -24,6 +28,8 @@ public:
     void offer(const std::string& name, Json value) { m_options[name] = std::move(value); }
     /// Offers each entry of the table; those of inner tables get dotted names, unless the table is one of `whole`.
     void offerAll(const Json& table, Names whole = {}, const std::string& prefix = {});
+    /// Offers the tables that this option lists, and gives the prefix of each one's options: "datasets[0].".
+    std::vector<std::string> offerEach(const std::string& name);
     /// The trainer's own defaults, by option, for those that the setup leaves out.
     void assume(const Json& defaults);
 
@@ -50,6 +56,8 @@ public:
     void offload(const std::string& what);
     /// Sets `train.batch` to `perGpu` times the GPUs, over the GPUs that share a sample.
     void setBatch(const std::string& name, double perGpu, int accumulation, int gpusPerSample = 1);
+    /// Takes a number of batches or, below 1, a share of the job's steps.
+    void setWarmup(const std::string& name, int batchesPerStep = 1);
 
     /// These are the GPUs that the setup was for.
     void setGpus(int count) { m_gpus = count; }
@@ -69,6 +77,7 @@ public:
     std::optional<std::string> readBeside(const std::string& name, const std::string& written);
     /// Null if it cannot be read. One that is damaged throws InputError.
     Json readYamlBeside(const std::string& name, const std::string& written);
+    Json readTomlBeside(const std::string& name, const std::string& written);
 
     /// For a kind of training that no job would mean the same as. Throws InputError.
     [[noreturn]] void refuse(const Message& kind) const;
@@ -77,6 +86,10 @@ public:
     void omit(const std::string& option, Message reason);
     /// Reports the options that are still on offer and begin with one of `starts`.
     void omitAll(Names starts, const Message& reason);
+    // These forget options that have no effect in the setup either, where a report would bury those that have.
+    void dropAll(Names starts);
+    void dropValues(const Json& values);
+    void dropSwitchedOff();
 
     [[nodiscard]] JobFile& job() { return m_result.job; }
     ImportedSetup finish();

@@ -1,8 +1,10 @@
 #include "importers/documents.h"
 
+#include <toml++/toml.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/error.h"
 #include "importers/python_literals.h"
@@ -46,6 +48,15 @@ Json parseSetupYaml(const std::string& text, const fs::path& origin) try {
     return jsonOf(YAML::Load(text), 0, nodesLeft);
 } catch (const YAML::Exception& error) {
     throw InputError("import_yaml_damaged", {{"path", origin.string()}, {"line", error.mark.line + 1}});
+}
+
+Json parseSetupToml(const std::string& text, const fs::path& origin) try {
+    const toml::table table = toml::parse(text);
+    std::ostringstream json;
+    json << toml::json_formatter(table);
+    return parseSetupJson(json.str(), origin);
+} catch (const toml::parse_error& error) {
+    throw InputError("import_toml_damaged", {{"path", origin.string()}, {"line", error.source().begin.line}});
 }
 
 }  // namespace danlu::setup

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 
-// The JSON and YAML files among setups.
+// The JSON, YAML and TOML files among setups.
 
 namespace danlu::setup {
 
@@ -11,5 +11,8 @@ Json parseSetupJson(const std::string& text, const fs::path& origin);
 
 /// Scalars stay text, and those with a tag such as `!ref` count as computed. Throws InputError likewise.
 Json parseSetupYaml(const std::string& text, const fs::path& origin);
+
+/// Throws InputError likewise.
+Json parseSetupToml(const std::string& text, const fs::path& origin);
 
 }  // namespace danlu::setup

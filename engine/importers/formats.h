@@ -46,6 +46,20 @@ void convertOpenSoraCommand(Conversion& conversion, const Invocation& invocation
 
 void convertCosyVoice(Conversion& conversion);
 
+bool isMusubiConfig(const Json& config);
+/// Offers what the command has not given.
+void offerMusubiConfig(Conversion& conversion, const Json& config);
+void convertMusubi(Conversion& conversion, const Invocation& invocation);
+
+bool isDiffusionPipeConfig(const Json& config);
+void convertDiffusionPipe(Conversion& conversion, const Json& config);
+
+bool isAiToolkitConfig(const Json& config);
+void convertAiToolkit(Conversion& conversion, const Json& config);
+
+bool isOneTrainerConfig(const Json& config);
+void convertOneTrainer(Conversion& conversion, const Json& config);
+
 /// "a, b" as {"a", "b"}.
 std::vector<std::string> splitAtCommas(const std::string& text);
 /// In any case. `word` is in lower case.

@@ -1,8 +1,10 @@
 #include "importers/import.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
+#include "base/text_files.h"
 #include "importers/documents.h"
 #include "importers/formats.h"
 #include "importers/python_literals.h"
@@ -37,11 +39,58 @@ std::optional<ImportedSetup> importScript(const ImportRequest& request, const st
     if (trainer == "FastVideo") convertFastVideo(conversion, invocation);
     if (trainer == "Open-Sora") convertOpenSoraCommand(conversion, invocation);
     if (trainer == "CosyVoice") convertCosyVoice(conversion);
+    if (trainer == "musubi-tuner") convertMusubi(conversion, invocation);
+    if (trainer == "diffusion-pipe") {
+        const std::string config = conversion.takeText("--config").value_or("");
+        convertDiffusionPipe(conversion, parseSetupToml(conversion.readRequired(config), conversion.locate(config)));
+    }
+    return conversion.finish();
+}
+
+/// Configs whose trainer can be told from their keys, in whichever language they were written.
+std::optional<ImportedSetup> importConfig(const ImportRequest& request, const Json& config) {
+    struct Trainer {
+        const char* name;
+        bool (*wrote)(const Json&);
+        void (*convert)(Conversion&, const Json&);
+    };
+    constexpr std::array kTrainers{
+        Trainer{"ai-toolkit", isAiToolkitConfig, convertAiToolkit},
+        Trainer{"OneTrainer", isOneTrainerConfig, convertOneTrainer},
+        Trainer{"diffusion-pipe", isDiffusionPipeConfig, convertDiffusionPipe},
+        Trainer{"musubi-tuner", isMusubiConfig,
+                [](Conversion& conversion, const Json& options) {
+                    offerMusubiConfig(conversion, options);
+                    convertMusubi(conversion, {});
+                }},
+        Trainer{"FastVideo", isFastVideoConfig, [](Conversion& conversion, const Json& tree) {
+                    offerFastVideoConfig(conversion, tree);
+                    convertFastVideo(conversion, {});
+                }}};
+    for (const Trainer& trainer : kTrainers) {
+        if (!trainer.wrote(config)) continue;
+        Conversion conversion(request, trainer.name);
+        trainer.convert(conversion, config);
+        return conversion.finish();
+    }
+    return std::nullopt;
+}
+
+ImportedSetup importToml(const ImportRequest& request, const std::string& text) {
+    const Json config = parseSetupToml(text, request.file);
+    if (std::optional<ImportedSetup> setup = importConfig(request, config)) return std::move(*setup);
+    if (config.contains("datasets") || config.contains("directory"))
+        throw InputError("import_dataset_config", {{"path", request.file.string()}});
+    if (!config.contains(Json::json_pointer("/model/path")) && !config.contains("train"))
+        throw InputError("import_unknown", {{"path", request.file.string()}});
+    Conversion conversion(request, "Danlu");
+    conversion.job() = JobFile::read(request.file);
     return conversion.finish();
 }
 
 ImportedSetup importJson(const ImportRequest& request, const std::string& text) {
     const Json config = parseSetupJson(text, request.file);
+    if (std::optional<ImportedSetup> setup = importConfig(request, config)) return std::move(*setup);
     if (!isDeepSpeedConfig(config)) throw InputError("import_unknown", {{"path", request.file.string()}});
     Conversion conversion(request, "DeepSpeed");
     conversion.offerAll(config);
@@ -59,13 +108,11 @@ ImportedSetup importSetup(const ImportRequest& request) {
     if (start != std::string::npos && (text[start] == '{' || text[start] == '/') && request.file.extension() != ".sh") {
         return importJson(request, text);
     }
-    if (const std::string lines = "\n" + text; lines.find("\nmodels:") != std::string::npos) {
-        if (const Json config = parseSetupYaml(text, request.file); isFastVideoConfig(config)) {
-            Conversion conversion(request, "FastVideo");
-            offerFastVideoConfig(conversion, config);
-            convertFastVideo(conversion, {});
-            return conversion.finish();
-        }
+    if (extensionOf(request.file) == ".toml") return importToml(request, text);
+    if (const std::string lines = "\n" + text;
+        lines.find("\nmodels:") != std::string::npos || lines.find("\njob:") != std::string::npos) {
+        if (std::optional<ImportedSetup> setup = importConfig(request, parseSetupYaml(text, request.file)))
+            return std::move(*setup);
     }
     if (std::optional<ImportedSetup> script = importScript(request, text)) return std::move(*script);
     if (isOpenSoraConfig(readPythonAssignments(text).values)) {

@@ -27,7 +27,7 @@ struct ImportedSetup {
         Message reason;
     };
 
-    std::string format;  ///< "DeepSpeed", "DiffSynth", "FastVideo", "Open-Sora" or "CosyVoice".
+    std::string format;  ///< The trainer's name, such as "musubi-tuner".
     JobFile job;
     /// What was converted or assumed on the way.
     std::vector<Message> notes;

@@ -3,6 +3,7 @@
 
 #include "importers/documents.h"
 #include "importers/formats.h"
+#include "importers/recipe.h"
 
 namespace danlu::setup {
 namespace {
@@ -33,11 +34,9 @@ void noteTransformer(Conversion& conversion, const std::string& file) {
         if (mentions(file, relative))
             conversion.refuse({"import.kind.model", {{"name", file.substr(0, file.find(':'))}}});
     }
-    for (const std::string level : {"high", "low"}) {
-        if (!mentions(file, level + "_noise")) continue;
-        const char* task = mentions(file, "i2v") || conversion.has("--extra_inputs") ? "2.2-I2V" : "2.2-T2V";
-        conversion.job().set("model.variant", task + ("-A14B-" + level) + "-noise");
-    }
+    if (mentions(file, "high_noise") || mentions(file, "low_noise"))
+        keepToExpert(conversion, mentions(file, "i2v") || conversion.has("--extra_inputs"),
+                     mentions(file, "high_noise"));
 }
 
 void setModelFiles(Conversion& conversion, const std::string& name, const std::vector<std::string>& files) {

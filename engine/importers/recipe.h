@@ -1,0 +1,52 @@
+#pragma once
+
+#include "importers/conversion.h"
+
+// What the trainers of video and image LoRAs have in common, whatever they call it.
+
+namespace danlu::setup {
+
+/// Takes the optimizer, and the learning rate unless that means something else to it than to AdamW.
+void carryOptimizer(Conversion& conversion, const std::string& optimizer, const std::string& rate);
+
+/// Takes a number type under any trainer's name for it.
+void carryPrecision(Conversion& conversion, const std::string& name);
+
+/// Takes an interval of checkpoints in steps, and one in epochs.
+void carrySaving(Conversion& conversion, const std::string& inSteps, const std::string& inEpochs);
+
+/// Takes the least and the most noise that trains, as shares of 1.
+void carryNoiseRange(Conversion& conversion, const std::string& least, const std::string& most);
+
+/// Frozen weights are stored in fp8, if there are any.
+void storeBaseInFp8(Conversion& conversion);
+
+/// Only this expert of a Wan 2.2 A14B model trains.
+void keepToExpert(Conversion& conversion, bool startsFromImage, bool isHighNoise);
+
+/// Gathers a setup's folders of clips and pictures, to become [data] and its further sources.
+class Folders {
+public:
+    using Size = std::pair<int, int>;
+
+    explicit Folders(Conversion& conversion) : m_conversion(&conversion) {}
+
+    /// A number, "640x480", "512,768", or a list of numbers and pairs. The option is reported if it is none of these.
+    std::vector<Size> takeSizes(const std::string& name);
+    /// The folder that the option `name` gives trains once at each size. `settings` has further keys of [data].
+    void add(const std::string& name, const std::vector<Size>& sizes, Json settings);
+    void finish();
+
+private:
+    Conversion* m_conversion;
+    std::vector<std::pair<std::string, Json>> m_sources;
+};
+
+/// Splits "a cat --w 512 --n blurry" into `prompt` and the keys of [preview] that `flags` gives for those letters.
+/// Other flags keep their own names.
+Json readPromptLine(const std::string& line, const Json& flags);
+
+/// Each entry has a `prompt` and keys of [preview]. Those of the first serve all, since previews share their settings.
+void setPreviews(Conversion& conversion, const std::string& name, const std::vector<Json>& entries);
+
+}  // namespace danlu::setup
