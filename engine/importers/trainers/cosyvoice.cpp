@@ -53,8 +53,6 @@ void convertVoiceModel(Conversion& conversion) {
 void convertTrainConf(Conversion& conversion, bool usesDeepSpeed) {
     const std::string path = conversion.takeText("--config").value_or("");
     const Json config = path.empty() ? Json() : conversion.readYamlBeside("--config", path);
-    if (fs::path(path).stem() == "cosyvoice3")
-        conversion.refuse(Message{"import.kind.model", {{"name", "CosyVoice 3"}}});
     if (!config.contains("train_conf")) return;
     conversion.offerAll({{"train_conf", config.at("train_conf")}});
     conversion.carry({{"train_conf.max_epoch", "train.epochs"}});

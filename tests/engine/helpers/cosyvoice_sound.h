@@ -12,8 +12,8 @@ namespace danlu::test {
 struct MiniatureSound {
     explicit MiniatureSound(int version)
         : folder(goldenFile(c10::str("cosyvoice/v", version))),
-          config(cosyvoice::parseHyperYaml(readFile(folder / (version == 1 ? "cosyvoice.yaml" : "cosyvoice2.yaml")),
-                                           folder)),
+          config(cosyvoice::parseHyperYaml(
+              readFile(folder / (version == 1 ? "cosyvoice.yaml" : c10::str("cosyvoice", version, ".yaml"))), folder)),
           flow(cosyvoice::FlowConfig::parse(config.at("flow"),
                                             cosyvoice::MelConfig::parse(config.at("feat_extractor")))),
           golden(loadSafetensors(goldenFile(c10::str("cosyvoice/flow_v", version, ".safetensors")))) {}

@@ -11,7 +11,7 @@ namespace {
 constexpr const char* kLanguagePart = "llm";
 
 std::string variantOf(int version) {
-    return version == 1 ? "300M" : "2-0.5B";
+    return version == 1 ? "300M" : std::to_string(version) + "-0.5B";
 }
 
 /// The shapes leave heads, strides and rates open, so each network is declared from the config.
@@ -53,7 +53,7 @@ Release releaseNamed(const std::string& title, int version, std::int64_t bytes) 
                                {"cosyvoice*.yaml", "llm.pt", "flow.pt", "hift.pt", "spk2info.pt", kSpeakerEncoderFile,
                                 "speech_tokenizer_v?.onnx", std::string(kQwenFolder) + "/*"},
                                bytes,
-                               "iic/" + title}},
+                               version == 3 ? name : "iic/" + title}},
                     .licence = "Apache-2.0",
                     .licenceAddress = "https://github.com/FunAudioLLM/CosyVoice/blob/main/LICENSE"};
     if (version == 1)
@@ -62,7 +62,8 @@ Release releaseNamed(const std::string& title, int version, std::int64_t bytes) 
 }
 
 std::unique_ptr<Model> outlineOf(const Release& release, const ModelSource& source) {
-    return outline(release.variant == variantOf(1) ? 1 : 2, source.part.value_or(kLanguagePart));
+    const int version = release.variant == variantOf(1) ? 1 : (release.variant == variantOf(2) ? 2 : 3);
+    return outline(version, source.part.value_or(kLanguagePart));
 }
 
 }  // namespace
@@ -86,7 +87,8 @@ Family family() {
             .privateFolders = {kQwenFolder},
             .configFiles = {"cosyvoice3.yaml", "cosyvoice2.yaml", "cosyvoice.yaml"},
             .readConfig = ModelConfig::read,
-            .releases = {releaseNamed("CosyVoice2-0.5B", 2, 4'080'000'000),
+            .releases = {releaseNamed("Fun-CosyVoice3-0.5B-2512", 3, 5'420'000'000),
+                         releaseNamed("CosyVoice2-0.5B", 2, 4'080'000'000),
                          releaseNamed("CosyVoice-300M", 1, 2'300'000'000),
                          releaseNamed("CosyVoice-300M-SFT", 1, 2'300'000'000),
                          releaseNamed("CosyVoice-300M-Instruct", 1, 2'300'000'000)},

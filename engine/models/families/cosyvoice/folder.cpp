@@ -140,8 +140,8 @@ void writeNetworks(const fs::path& folder, const ModelFiles& files, const ModelC
         copyFile(source / name, folder / name);
     // The makers' code tells the versions by this name.
     const Part& language = files.parts.at(kTransformer);
-    writeFileAtomically(folder / (qwen && !language.config.contains(kEarlyForm) ? "cosyvoice2.yaml" : "cosyvoice.yaml"),
-                        withoutLocalPaths(readFile(language.configFile)));
+    const std::string number = qwen && !language.config.contains(kEarlyForm) ? std::to_string(config.version()) : "";
+    writeFileAtomically(folder / ("cosyvoice" + number + ".yaml"), withoutLocalPaths(readFile(language.configFile)));
     if (!qwen) {
         const fs::path vocabulary = whisperVocabularyAt(files.path(kTokenizer));
         return copyFile(vocabulary,

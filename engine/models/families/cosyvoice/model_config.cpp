@@ -29,14 +29,10 @@ Json ModelConfig::read(const fs::path& file) {
         config[key] = whole.value(key, Json());
         if (!config[key].is_object()) throw InputError("config.yaml_lacks", {{"path", file.string()}, {"key", key}});
     }
-    const auto refuse = [&](const char* version) {
-        throw InputError("config.cosyvoice_unsupported", {{"path", file.string()}, {"version", version}});
-    };
-    const Json kind = config["llm"].value("_class", Json());
-    if (kind == "cosyvoice.llm.llm.CosyVoice3LM") refuse("CosyVoice 3");
-    if (config["get_tokenizer"].value("_class", Json()) == "cosyvoice.tokenizer.tokenizer.get_tokenizer")
-        refuse("CosyVoice-300M-25Hz");
-    if (kind == kQwenClass) {
+    if (config["get_tokenizer"].value("_class", Json()) == "cosyvoice.tokenizer.tokenizer.get_tokenizer") {
+        throw InputError("config.cosyvoice_unsupported", {{"path", file.string()}, {"version", "CosyVoice-300M-25Hz"}});
+    }
+    if (const Json kind = config["llm"].value("_class", Json()); kind == kQwenClass || kind == kThirdClass) {
         const fs::path qwen = file.parent_path() / kQwenFolder / "config.json";
         std::error_code absent;
         if (!fs::exists(qwen, absent)) throw InputError("config.cosyvoice_incomplete", {{"path", qwen.string()}});

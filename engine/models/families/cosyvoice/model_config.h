@@ -32,8 +32,8 @@ struct ModelConfig {
     /// Those for which Whisper's tokenizer has a tag.
     std::int64_t languages = 0;
 
-    /// 1 for CosyVoice-300M and 2 for CosyVoice2-0.5B.
-    [[nodiscard]] int version() const { return language.qwen ? 2 : 1; }
+    /// 1 for CosyVoice-300M, 2 for CosyVoice2-0.5B and 3 for Fun-CosyVoice3-0.5B.
+    [[nodiscard]] int version() const { return language.version; }
     [[nodiscard]] std::string speechTokenizerFile() const { return c10::str("speech_tokenizer_v", version(), ".onnx"); }
     [[nodiscard]] bool isMiniature() const { return language.width <= 256; }
 

@@ -10,7 +10,7 @@
 namespace danlu::cosyvoice {
 namespace {
 
-/// In an encoded transcript that begins with an instruction.
+/// In an encoded transcript that begins with an instruction: a 1 for each of that instruction's tokens.
 constexpr const char* kInstructed = "instructed";
 
 SpeechChain chainOf(const ModelFiles& files, const ModelConfig& config) {
@@ -24,7 +24,7 @@ SpeechChain chainOf(const ModelFiles& files, const ModelConfig& config) {
         const fs::path& path = files.path(kTokenizer);
         const std::int64_t vocabulary = config.language.textVocabulary;
         chain.tokenizer = config.version() == 1 ? whisperTokenizer(path, config.languages, vocabulary)
-                                                : qwenTokenizer(path, vocabulary);
+                                                : qwenTokenizer(path, config.version(), vocabulary);
     }
     return chain;
 }
@@ -45,14 +45,17 @@ public:
 
     [[nodiscard]] std::optional<CaptionLength> measureCaption(const std::string& caption) const override {
         if (!m_chain.tokenizer) return std::nullopt;
-        return CaptionLength::of(m_chain.tokenizer->encode(caption, CaptionLength::kUncut), kMostTextTokens);
+        return CaptionLength::of(m_chain.tokenizer->encode(m_chain.instructed(caption), CaptionLength::kUncut),
+                                 kMostTextTokens);
     }
 
     [[nodiscard]] std::string recordingIdentity() const override { return m_recordings.identity(); }
     [[nodiscard]] TensorMap encodeRecording(const Sound& sound) const override { return m_recordings.encode(sound); }
     [[nodiscard]] TensorMap encodeTranscript(const std::string& transcript) const override {
-        TensorMap encoded{{kTextTokens, m_chain.tokenize(transcript)}};
-        if (!instructionAndWords(transcript).first.empty()) encoded[kInstructed] = at::ones({1});
+        const std::string text = m_chain.instructed(transcript);
+        TensorMap encoded{{kTextTokens, m_chain.tokenize(text)}};
+        if (const std::string instruction = instructionAndWords(text).first; !instruction.empty())
+            encoded[kInstructed] = at::ones({m_chain.tokenize(instruction).numel()});
         return encoded;
     }
 
@@ -69,12 +72,16 @@ public:
             // As in the makers' inference, an instruction takes the place of the speaker.
             sequences.push_back({example.text.at(kTextTokens), example.media.at(kSpeechTokens),
                                  example.text.contains(kInstructed) ? Tensor() : example.media.at(kSpeakerVector)});
+            if (config().version() == 3 && example.text.contains(kInstructed))
+                sequences.back().instructionLength = example.text.at(kInstructed).numel();
         }
         return languageTrainingInputs(config().language, std::move(sequences), examples, placement.device);
     }
 
     [[nodiscard]] Example placeholder(const Bucket& bucket, std::span<const std::string> captions) const override {
-        const std::int64_t longest = m_chain.longestOf(captions);
+        std::vector<std::string> texts;
+        for (const std::string& caption : captions) texts.push_back(m_chain.instructed(caption));
+        const std::int64_t longest = m_chain.longestOf(texts);
         return {placeholderRecording(config().flow, bucket),
                 {{kTextTokens, standIn({longest > 0 ? longest : usualTextTokens(bucket)}, at::kLong)}}};
     }

@@ -6,7 +6,7 @@ namespace danlu::cosyvoice {
 
 std::unique_ptr<Model> open(const ModelFiles& files);
 
-/// `version` is 1 for CosyVoice-300M and 2 for CosyVoice2-0.5B, and `part` is the value of `train.part`.
+/// `version` is as ModelConfig::version gives it, and `part` is the value of `train.part`.
 std::unique_ptr<Model> outline(int version, const std::string& part);
 
 }  // namespace danlu::cosyvoice

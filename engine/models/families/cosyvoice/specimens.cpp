@@ -28,6 +28,7 @@ ModelConfig shallowCosyVoice(int version, bool isShort) {
         language.qwen->feedForwardWidth = 512;
     }
     config.flow.unet.middleStages = config.flow.unet.blocksPerStage = 1;
+    if (config.flow.dit) config.flow.dit->blocks = 2;
     if (isShort) config.vocoder.width = config.vocoder.pitchWidth = 32;
     return config;
 }
@@ -99,7 +100,7 @@ Coder vocoderCoder(const VocoderConfig& config, std::int64_t frames) {
 Specimens specimens(const SpecimenScale& scale) {
     Specimens all;
     const int tokens = specimenTokens(scale);
-    for (const int version : {1, 2}) {
+    for (const int version : {1, 2, 3}) {
         const ModelConfig config = shallowCosyVoice(version, scale.isShort);
         all.trained.emplace_back(c10::str("llm-", version), [=] { return speechLanguageSpecimen(config, tokens); });
         all.trained.emplace_back(c10::str("flow-", version), [=] { return flowSpecimen(config.flow, tokens); });

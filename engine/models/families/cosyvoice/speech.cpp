@@ -61,7 +61,7 @@ SpeechSequence openingFor(const SpeechChain& chain, const std::string& instructi
                           const TensorMap& reference) {
     const Tensor nothing = at::empty({0}, at::kLong);
     if (!instruction.empty()) return {chain.tokenize(instruction), nothing};
-    if (!reference.contains(kTextTokens)) return {nothing, nothing, speaker};
+    if (!reference.contains(kTextTokens)) return {chain.tokenize(chain.usualInstruction()), nothing, speaker};
     return {reference.at(kTextTokens), alignedRecording(chain.config.flow, reference).first, speaker};
 }
 
@@ -77,6 +77,7 @@ std::vector<Tensor> speechTokensFor(const SpeechChain& chain, const RunNetwork& 
                                         {at::cat({opening.text, text}), opening.speech, opening.speaker}, length,
                                         Random(settings.seed).at("tokens").at(index), placement));
         room -= spoken.back().numel();
+        if (chain.config.version() == 3) spoken.back() = withShortSilences(spoken.back());
     }
     return spoken;
 }
@@ -95,6 +96,14 @@ Tensor SpeechChain::tokenize(const std::string& text) const {
     return at::tensor(tokenizer->encode(text, kMostTextTokens), at::kLong);
 }
 
+std::string SpeechChain::usualInstruction() const {
+    return config.version() == 3 ? "You are a helpful assistant.<|endofprompt|>" : "";
+}
+
+std::string SpeechChain::instructed(const std::string& text) const {
+    return instructionAndWords(text).first.empty() ? usualInstruction() + text : text;
+}
+
 std::int64_t SpeechChain::longestOf(std::span<const std::string> texts) const {
     std::int64_t longest = 0;
     for (const std::string& text : texts) {
@@ -109,7 +118,7 @@ std::int64_t SpeechChain::longestOf(std::span<const std::string> texts) const {
 TensorMap SpeechChain::referenceOf(const Voice& voice) const {
     TensorMap reference = voice.reference;
     const std::string transcript = normaliseForSpeech(voice.transcript);
-    if (!reference.empty() && !transcript.empty()) reference[kTextTokens] = tokenize(transcript);
+    if (!reference.empty() && !transcript.empty()) reference[kTextTokens] = tokenize(instructed(transcript));
     return reference;
 }
 
@@ -167,7 +176,8 @@ PreviewLoad SpeechChain::previewLoad(const SpeechSampling& settings, const Place
     const std::int64_t given = seconds * config.flow.tokenRate;
     if (trainsFlow) return flowPreviewLoad(config.flow, given + most, settings.steps, placement);
 
-    const SpeechSequence prompt{standIn({passage + seconds * kUsualTextTokensPerSecond}, at::kLong),
+    const std::int64_t instruction = longestOf(std::array{usualInstruction()});
+    const SpeechSequence prompt{standIn({instruction + passage + seconds * kUsualTextTokensPerSecond}, at::kLong),
                                 standIn({given}, at::kLong), standIn({config.flow.speakerWidth}, at::kFloat)};
     TensorMap inputs = promptInputs(config.language, prompt, most, placement);
     // CosyVoice-300M's cache grows as it is used, so it is measured full. It holds one distance more than keys.

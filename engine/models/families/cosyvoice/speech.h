@@ -18,6 +18,10 @@ struct SpeechChain {
     bool trainsFlow = false;
 
     [[nodiscard]] Tensor tokenize(const std::string& text) const;
+    /// What comes before a text that has no instruction: nothing, but for CosyVoice 3, which always reads one.
+    [[nodiscard]] std::string usualInstruction() const;
+    /// The text, with the usual instruction unless it has its own.
+    [[nodiscard]] std::string instructed(const std::string& text) const;
     /// The most tokens that any of the texts has. Without a tokenizer, a generous guess.
     [[nodiscard]] std::int64_t longestOf(std::span<const std::string> texts) const;
     /// The voice's reference, with its transcript under kTextTokens if it has one.

@@ -48,8 +48,8 @@ class CosyVoiceFilesTests : public QObject {
     }
 
 private Q_SLOTS:
-    static void bothVersionsAreRecognised() {
-        for (const auto& [folder, variant] : {std::pair("v1", "300M"), {"v2", "2-0.5B"}}) {
+    static void eachVersionIsRecognised() {
+        for (const auto& [folder, variant] : {std::pair("v1", "300M"), {"v2", "2-0.5B"}, {"v3", "3-0.5B"}}) {
             for (const fs::path& path :
                  {goldenFile("cosyvoice") / folder, goldenFile("cosyvoice") / folder / "llm.pt"}) {
                 const Json report = askCommandLine({"inspect", path});
@@ -81,14 +81,11 @@ private Q_SLOTS:
         }
     }
 
-    static void otherVersionsAreRefusedByName() {
-        for (const auto& [version, file, from, to, name] :
-             {std::tuple("v2", "cosyvoice2.yaml", "Qwen2LM", "CosyVoice3LM", "CosyVoice 3"),
-              {"v1", "cosyvoice.yaml", "whisper.tokenizer", "cosyvoice.tokenizer.tokenizer", "CosyVoice-300M-25Hz"}}) {
-            const Scratch scratch;
-            replaceIn(copyOf(version, scratch) / file, from, to);
-            QCOMPARE(refusal([&] { return openModel({scratch / "model"}); }).arguments.value("version", ""), name);
-        }
+    static void anotherVersionIsRefusedByName() {
+        const Scratch scratch;
+        replaceIn(copyOf("v1", scratch) / "cosyvoice.yaml", "whisper.tokenizer", "cosyvoice.tokenizer.tokenizer");
+        QCOMPARE(refusal([&] { return openModel({scratch / "model"}); }).arguments.value("version", ""),
+                 "CosyVoice-300M-25Hz");
     }
 
     static void loadingIsStrict() {
@@ -109,7 +106,7 @@ private Q_SLOTS:
     }
 
     static void anExportHasTheSourcesTensorsAndOnlyOneNetworkChanged() {
-        for (const char* version : {"v1", "v2"}) {
+        for (const char* version : {"v1", "v2", "v3"}) {
             for (const std::string part : {"llm", "flow"}) {
                 Scratch scratch;
                 const fs::path source = copyOf(version, scratch);
@@ -198,7 +195,7 @@ private Q_SLOTS:
         replaceIn(config, "static_chunk_size: !ref <chunk_size> * <token_mel_ratio>", "causal: True");
         replaceIn(config, "static_chunk_size: !ref <chunk_size>", "");
         const cosyvoice::FlowConfig flow = cosyvoice::ModelConfig::parse(cosyvoice::ModelConfig::read(config)).flow;
-        QVERIFY(flow.causal && flow.encoder.chunk == 25 && flow.unet.chunk == 50);
+        QVERIFY(flow.causal && flow.encoder.chunk == 25 && flow.chunk == 50);
         exportChanged(*openModel({scratch / "model"}), scratch / "export", {});
         QCOMPARE(readFile(scratch / "export/cosyvoice.yaml"), readFile(config));
     }
@@ -214,6 +211,21 @@ private Q_SLOTS:
         // The start, the speaker, the task and the speech.
         QCOMPARE(placesBesideText("Hello."), 12);
         QCOMPARE(placesBesideText("Slowly.<endofprompt>Hello."), 11);
+    }
+
+    /// Its makers' code refuses a prompt without one, also that of a registered speaker.
+    static void cosyVoice3AlwaysReadsAnInstruction() {
+        const Scratch scratch;
+        const std::unique_ptr<Model> model = openModel({goldenFile("cosyvoice/v3")});
+        const auto tokensOf = [&](const std::string& text) {
+            return voiceModel(*model).encodeTranscript(text).at(cosyvoice::kTextTokens);
+        };
+        const Tensor usual = tokensOf("You are a helpful assistant.<|endofprompt|>Hello.");
+        QVERIFY(tokensOf("Hello.").equal(usual));
+        QVERIFY(tokensOf("Slowly.<|endofprompt|>Hello.").numel() < usual.numel());
+        const TensorMap reference{{cosyvoice::kSpeechTokens, at::arange(9)}, {cosyvoice::kMel, at::zeros({18, 80})}};
+        exportChanged(*model, scratch / "export", {{"Lu", {at::ones({24}), reference, "Hello.", true}}});
+        QVERIFY(tensorsIn(scratch / "export/spk2info.pt").at("Lu.prompt_text")[0].to(at::kLong).equal(usual));
     }
 
     static void aLastShortSegmentIsPooledByItsOwnLength() {

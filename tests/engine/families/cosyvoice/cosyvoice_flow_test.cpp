@@ -62,7 +62,7 @@ class CosyVoiceFlowTests : public QObject {
 
     static void addVersions() {
         QTest::addColumn<int>("version");
-        for (const int version : {1, 2}) QTest::addRow("version %d", version) << version;
+        for (const int version : {1, 2, 3}) QTest::addRow("version %d", version) << version;
     }
 
 private Q_SLOTS:
@@ -142,19 +142,19 @@ private Q_SLOTS:
         VERIFY_AT_MOST(relativeError(mel, model.golden.at("plain.mel")), kParityTolerance);
         for (const std::int64_t tokens : {0, 1}) {
             request.tokens = at::zeros({tokens}, at::kLong);
-            QCOMPARE(cosyvoice::sampleMel(model.flow, frozen, request, {}).size(0), tokens * version);
+            QCOMPARE(cosyvoice::sampleMel(model.flow, frozen, request, {}).size(0), tokens * std::min(version, 2));
         }
     }
 
     static void soundsEqualTheMakers_data() { addVersions(); }
 
-    /// Each version's file has one of the two spellings of a normalised weight.
+    /// The files have both spellings of a normalised weight.
     static void soundsEqualTheMakers() {
         QFETCH(const int, version);
         const MiniatureSound model(version);
         const auto config = cosyvoice::VocoderConfig::parse(model.config.at("hift"), model.flow.mel);
         const Component hift =
-            model.open(cosyvoice::vocoder(config), "hift.pt", cosyvoice::vocoderLayouts()[version - 1]);
+            model.open(cosyvoice::vocoder(config), "hift.pt", cosyvoice::vocoderLayouts()[version == 1 ? 0 : 1]);
         const Tensor& mel = model.golden.at("2.mel");
         simulator::reset();
         const Sound sound = cosyvoice::vocode(hift, config, mel, Random(5), simulator::device(0));
@@ -177,7 +177,8 @@ private Q_SLOTS:
         TensorMap weights;
         std::vector<Tensor> leaves;
         for (const auto& [name, shape] : declaredShapes(network).get<std::map<std::string, Shape>>()) {
-            leaves.push_back(weights[name] = at::empty(shape, at::kMeta).requires_grad_());
+            weights[name] = at::empty(shape, at::kMeta);
+            if (!name.ends_with(".inv_freq")) leaves.push_back(weights[name].requires_grad_());
         }
         network.push_back(cosyvoice::melLoss());
         const std::vector examples(2, Example{.media = cosyvoice::placeholderRecording(config, {1500, 1, 1})});
@@ -196,7 +197,7 @@ private Q_SLOTS:
     static void configsThatCannotWorkAreRefused() {
         const MiniatureSound model(2);
         for (const auto& [pointer, value, code] : std::vector<std::tuple<std::string, Json, std::string>>{
-                 {"/flow/_class", "cosyvoice.flow.flow.CausalMaskedDiffWithDiT", "config.unsupported"},
+                 {"/flow/_class", "cosyvoice.flow.flow.Other", "config.unsupported"},
                  {"/flow/decoder/estimator/act_fn", "snakebeta", "config.unsupported"},
                  {"/flow/decoder/estimator/num_mid_blocks", 1'000'000, "config.invalid"},
                  {"/flow/decoder", 3, "config.invalid"},

@@ -20,8 +20,9 @@ struct MiniatureLanguageModel {
             weights[name] = files.weights(kTransformer)->tensor(name).clone();
         for (const char* sample : {"0.", "1.", "2.", "3."}) {
             const TensorMap own = under(golden, sample);
-            sequences.push_back(
-                {own.at("text"), own.at("speech"), own.at("speaker"), own.at("interleaved").item<bool>()});
+            sequences.push_back({own.at("text"), own.at("speech"), own.at("speaker"),
+                                 own.at("interleaved").item<bool>(),
+                                 version == 3 ? own.at("instruction").item<std::int64_t>() : 0});
         }
     }
 
@@ -51,7 +52,7 @@ struct MiniatureLanguageModel {
 
 }  // namespace
 
-/// CosyVoice's two language models against the makers' code.
+/// CosyVoice's language models against the makers' code.
 class CosyVoiceLanguageTests : public QObject {
     Q_OBJECT
 
@@ -74,7 +75,7 @@ private Q_SLOTS:
 
     /// The makers' code took one sample at a time, and these are padded into one batch.
     static void lossesAndGradientsEqualTheMakers() {
-        for (const int version : {1, 2}) {
+        for (const int version : {1, 2, 3}) {
             MiniatureLanguageModel model(version);
             std::vector<Tensor> leaves;
             for (auto& [name, weight] : model.weights) leaves.push_back(weight.requires_grad_());
@@ -97,7 +98,7 @@ private Q_SLOTS:
     }
 
     static void generationThroughTheCacheEqualsTheMakers() {
-        for (const int version : {1, 2}) {
+        for (const int version : {1, 2, 3}) {
             MiniatureLanguageModel model(version);
             model.network.push_back(languageResult(model.config));
             model.config.sampling = {.topShare = 1, .topCount = 1, .window = 1, .repeatedShare = 2};
@@ -127,6 +128,11 @@ private Q_SLOTS:
         QCOMPARE(generateSpeech(model.config, wantsToEnd, model.sequences[1], {6, 50}, Random(1), {}).numel(), 6);
     }
 
+    static void runsOfSilenceAreCutToFive() {
+        const Tensor drawn = at::tensor(Shape{7, 1, 2, 28, 2323, 1, 55, 248, 9, 2});
+        QVERIFY(cosyvoice::withShortSilences(drawn).equal(at::tensor(Shape{7, 1, 2, 28, 2323, 1, 9, 2})));
+    }
+
     static void tokensAreDrawnAsOftenAsByTheMakers() {
         constexpr int kDraws = 2000;
         const Json golden = readJsonFile(goldenFile("cosyvoice/language.json"));
@@ -146,7 +152,7 @@ private Q_SLOTS:
     }
 
     static void dropoutAndInterleavingAreOnlyForTrainingAndIgnoreNeighbours() {
-        for (const int version : {1, 2}) {
+        for (const int version : {1, 2, 3}) {
             MiniatureLanguageModel model(version);
             for (cosyvoice::SpeechSequence& sequence : model.sequences) sequence.interleaved = false;
             const Tensor plain =

@@ -25,8 +25,10 @@ class CosyVoiceTextTests : public QObject {
 private Q_SLOTS:
     void tokensEqualTheMakers() {
         QCOMPARE(mistokenized(*smallWhisper(), m_golden.at("tokens.v1")), Json::array());
-        const auto qwen = cosyvoice::qwenTokenizer(goldenFile("cosyvoice/v2/CosyVoice-BlankEN"), 1000);
+        const auto qwen = cosyvoice::qwenTokenizer(goldenFile("cosyvoice/v2/CosyVoice-BlankEN"), 2, 1000);
         QCOMPARE(mistokenized(*qwen, m_golden.at("tokens.v2")), Json::array());
+        const auto third = cosyvoice::qwenTokenizer(goldenFile("cosyvoice/v3/CosyVoice-BlankEN"), 3, 1000);
+        QCOMPARE(mistokenized(*third, m_golden.at("tokens.v3")), Json::array());
     }
 
     void whispersVocabularyOnTheHubEqualsItsTiktokenFile() {
@@ -43,7 +45,7 @@ private Q_SLOTS:
         };
         QCOMPARE(asWhispers(qwen), "cosyvoice_vocabulary_wrong");
         QCOMPARE(asWhispers(qwen / "merges.txt"), "tokenizer.unusable");
-        QCOMPARE(refusal([&] { return cosyvoice::qwenTokenizer(qwen, 300); }).code, "tokenizer.unusable");
+        QCOMPARE(refusal([&] { return cosyvoice::qwenTokenizer(qwen, 2, 300); }).code, "tokenizer.unusable");
     }
 
     void passagesEqualTheMakers() {

@@ -18,7 +18,8 @@ Miniature cosyVoiceMiniature(int version, const std::string& part) {
 }
 
 const Miniatures kCosyVoiceMiniatures({cosyVoiceMiniature(1, "llm"), cosyVoiceMiniature(1, "flow"),
-                                       cosyVoiceMiniature(2, "llm"), cosyVoiceMiniature(2, "flow")});
+                                       cosyVoiceMiniature(2, "llm"), cosyVoiceMiniature(2, "flow"),
+                                       cosyVoiceMiniature(3, "llm"), cosyVoiceMiniature(3, "flow")});
 
 }  // namespace
 }  // namespace danlu::test

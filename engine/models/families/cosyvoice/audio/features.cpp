@@ -83,7 +83,8 @@ MelConfig MelConfig::parse(const Json& config) {
 }
 
 MelConfig MelConfig::released(int version) {
-    return version == 1 ? MelConfig{22050, 1024, 1024, 256, 80, 8000} : MelConfig{24000, 1920, 1920, 480, 80, 8000};
+    if (version == 1) return {22050, 1024, 1024, 256, 80, 8000};
+    return {24000, 1920, 1920, 480, 80, version == 2 ? 8000.0 : 12000.0};
 }
 
 Tensor resample(const Sound& sound, int rate) {

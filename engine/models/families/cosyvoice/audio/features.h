@@ -17,7 +17,7 @@ inline constexpr std::int64_t kWhisperBins = 128;
 struct MelConfig {
     /// Takes the config's `feat_extractor`. Throws InputError.
     static MelConfig parse(const Json& config);
-    /// `version` is 1 for CosyVoice-300M and 2 for CosyVoice2-0.5B.
+    /// `version` is as ModelConfig::version gives it.
     static MelConfig released(int version);
 
     int rate = 0;

@@ -8,7 +8,9 @@ namespace danlu::cosyvoice {
 
 RecordingEncoder::RecordingEncoder(const fs::path& speechTokenizer, const fs::path& speakerEncoder, FlowConfig flow)
     : m_flow(std::move(flow)),
-      m_speechTokenizer(speechTokenizer, m_flow.causal ? "speech_tokenizer_v2.onnx" : "speech_tokenizer_v1.onnx",
+      m_speechTokenizer(speechTokenizer,
+                        m_flow.dit ? "speech_tokenizer_v3.onnx"
+                                   : (m_flow.causal ? "speech_tokenizer_v2.onnx" : "speech_tokenizer_v1.onnx"),
                         {{at::kFloat, {1, kWhisperBins, -1}}, {at::kInt, {1}}}),
       m_speakerEncoder(speakerEncoder, "campplus.onnx", {{at::kFloat, {1, -1, kFbankBins}}}) {}
 

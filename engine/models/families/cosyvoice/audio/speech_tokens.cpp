@@ -66,4 +66,16 @@ Tensor generateSpeech(const LanguageConfig& config, const RunNetwork& run, const
     return at::tensor(tokens, at::kLong);
 }
 
+Tensor withShortSilences(const Tensor& tokens) {
+    constexpr std::array kSilent{1, 2, 28, 29, 55, 248, 494, 2241, 2242, 2322, 2323};
+    constexpr int kLongestSilence = 5;
+    std::vector<std::int64_t> kept;
+    int silence = 0;
+    for (const std::int64_t token : std::span(tokens.const_data_ptr<std::int64_t>(), tokens.numel())) {
+        silence = std::ranges::count(kSilent, token) > 0 ? silence + 1 : 0;
+        if (silence <= kLongestSilence) kept.push_back(token);
+    }
+    return at::tensor(kept, at::kLong);
+}
+
 }  // namespace danlu::cosyvoice

@@ -27,4 +27,7 @@ struct SpeechLength {
 Tensor generateSpeech(const LanguageConfig& config, const RunNetwork& run, const SpeechSequence& prompt,
                       SpeechLength length, const Random& random, const Placement& placement);
 
+/// CosyVoice 3 may draw silence or breath for ever, so its makers keep only five such tokens in a row.
+Tensor withShortSilences(const Tensor& tokens);
+
 }  // namespace danlu::cosyvoice

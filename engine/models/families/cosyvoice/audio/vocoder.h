@@ -11,7 +11,7 @@ namespace danlu::cosyvoice {
 struct VocoderConfig {
     /// Takes the config's `hift`. `mel` must be what it reads. Throws InputError.
     static VocoderConfig parse(const Json& config, const MelConfig& mel);
-    /// `version` is 1 for CosyVoice-300M and 2 for CosyVoice2-0.5B.
+    /// `version` is as ModelConfig::version gives it.
     static VocoderConfig released(int version);
 
     struct Residual {
@@ -24,6 +24,10 @@ struct VocoderConfig {
         Residual source;
     };
 
+    /// CosyVoice 3's form, whose convolutions look only backwards, but for the first ones.
+    bool causal = false;
+    /// The frames that the causal form's first layer sees ahead.
+    std::int64_t lookahead = 0;
     int rate = 0;
     std::int64_t bins = 0;
     std::int64_t width = 0;

@@ -5,6 +5,7 @@ namespace danlu::cosyvoice {
 namespace {
 
 constexpr const char* kVocoderPart = "hift";
+constexpr const char* kCausalVocoder = "cosyvoice.hifigan.generator.CausalHiFTGenerator";
 
 /// From the keys <name>_kernel_sizes and <name>_dilation_sizes.
 std::vector<VocoderConfig::Residual> parseResiduals(const Json& config, const std::string& name, const Shape& usual) {
@@ -29,8 +30,10 @@ std::vector<VocoderConfig::Residual> parseResiduals(const Json& config, const st
 VocoderConfig VocoderConfig::parse(const Json& config, const MelConfig& mel) {
     const ConfigReader reader(config, kVocoderPart);
     reader.check("_class", config.is_object());
-    reader.expect("_class", "cosyvoice.hifigan.generator.HiFTGenerator");
     VocoderConfig parsed;
+    parsed.causal = config.value("_class", Json()) == kCausalVocoder;
+    if (!parsed.causal) reader.expect("_class", "cosyvoice.hifigan.generator.HiFTGenerator");
+    parsed.lookahead = reader.size("conv_pre_look_right", 4, 64);
     parsed.rate = static_cast<int>(reader.size("sampling_rate", 22050));
     parsed.bins = reader.size("in_channels", 80);
     parsed.width = reader.size("base_channels", 512);
@@ -52,7 +55,8 @@ VocoderConfig VocoderConfig::parse(const Json& config, const MelConfig& mel) {
     reader.check("source_resblock_kernel_sizes", sources.size() == strides.size());
     std::int64_t samples = parsed.hop;
     for (std::size_t i = 0; i < strides.size(); ++i) {
-        reader.check("upsample_kernel_sizes", kernels[i] >= strides[i] && (kernels[i] - strides[i]) % 2 == 0);
+        reader.check("upsample_kernel_sizes",
+                     parsed.causal || (kernels[i] >= strides[i] && (kernels[i] - strides[i]) % 2 == 0));
         samples *= strides[i];
         reader.check("upsample_rates", strides[i] > 1 && samples <= mel.hop);
         parsed.stages.push_back({strides[i], kernels[i], sources[i]});
@@ -66,11 +70,12 @@ VocoderConfig VocoderConfig::parse(const Json& config, const MelConfig& mel) {
 }
 
 VocoderConfig VocoderConfig::released(int version) {
-    const Json second{{"sampling_rate", 24000},
-                      {"upsample_rates", {8, 5, 3}},
-                      {"upsample_kernel_sizes", {16, 11, 7}},
-                      {"source_resblock_kernel_sizes", {7, 7, 11}}};
-    return parse(version == 1 ? Json::object() : second, MelConfig::released(version));
+    Json later{{"sampling_rate", 24000},
+               {"upsample_rates", {8, 5, 3}},
+               {"upsample_kernel_sizes", {16, 11, 7}},
+               {"source_resblock_kernel_sizes", {7, 7, 11}}};
+    if (version == 3) later["_class"] = kCausalVocoder;
+    return parse(version == 1 ? Json::object() : later, MelConfig::released(version));
 }
 
 std::int64_t VocoderConfig::strideFrom(std::size_t first) const {

@@ -22,17 +22,26 @@ struct UnetConfig {
     std::int64_t blocksPerStage = 0;
     std::int64_t heads = 0;
     std::int64_t headWidth = 0;
-    /// The frames that a streaming model makes at once.
-    std::int64_t chunk = 0;
+};
+
+struct FlowDitConfig {
+    /// Of the tokens' look-ahead convolution, which is all the encoder that this form has.
+    std::int64_t lookaheadWidth = 0;
+    std::int64_t width = 0;
+    std::int64_t blocks = 0;
+    std::int64_t heads = 0;
+    std::int64_t headWidth = 0;
+    std::int64_t feedForwardWidth = 0;
+    double dropout = 0;
 };
 
 struct FlowConfig {
     /// Takes the config's `flow`. Throws InputError.
     static FlowConfig parse(const Json& config, const MelConfig& mel);
-    /// `version` is 1 for CosyVoice-300M and 2 for CosyVoice2-0.5B.
+    /// `version` is as ModelConfig::version gives it.
     static FlowConfig released(int version);
 
-    /// CosyVoice 2's form: it upsamples the tokens rather than stretching them, and can stream.
+    /// From CosyVoice2 on, it upsamples the tokens rather than stretching them, and can stream.
     bool causal = false;
     MelConfig mel;
     std::int64_t vocabulary = 0;
@@ -43,6 +52,10 @@ struct FlowConfig {
     /// Of the length regulator, which only the first form has.
     std::int64_t regulatorStages = 0;
     UnetConfig unet;
+    /// CosyVoice 3 has this in place of the encoder and the U-Net.
+    std::optional<FlowDitConfig> dit;
+    /// The frames that a streaming model makes at once.
+    std::int64_t chunk = 0;
     /// The share of noise that is left at the end of the flow.
     double leastNoise = 0;
     double conditionDropout = 0;

@@ -4,42 +4,63 @@
 namespace danlu::cosyvoice {
 namespace {
 
-constexpr std::int64_t kMostUnetLayers = 256;
+constexpr std::int64_t kMostEstimatorLayers = 256;
 
 UnetConfig parseUnet(const ConfigReader& reader, const FlowConfig& flow) {
     constexpr std::size_t kMostLevels = 6;
     reader.expect("_class", flow.causal ? "cosyvoice.flow.decoder.CausalConditionalDecoder"
                                         : "cosyvoice.flow.decoder.ConditionalDecoder");
-    reader.expect("in_channels", kUnetInputs * flow.mel.bins);
+    reader.expect("in_channels", kEstimatorInputs * flow.mel.bins);
     reader.expect("out_channels", flow.mel.bins);
     reader.expect("act_fn", "gelu");
     reader.expect("dropout", 0);
     UnetConfig unet{.widths = reader.sizes("channels", {256, 256}),
-                    .middleStages = reader.size("num_mid_blocks", 2, kMostUnetLayers),
-                    .blocksPerStage = reader.size("n_blocks", 1, kMostUnetLayers),
+                    .middleStages = reader.size("num_mid_blocks", 2, kMostEstimatorLayers),
+                    .blocksPerStage = reader.size("n_blocks", 1, kMostEstimatorLayers),
                     .heads = reader.size("num_heads", 4),
-                    .headWidth = reader.size("attention_head_dim", 64),
-                    .chunk = reader.size("static_chunk_size", 50)};
+                    .headWidth = reader.size("attention_head_dim", 64)};
     reader.check("channels", unet.widths.size() <= kMostLevels);
     for (const std::int64_t width : unet.widths) reader.check("channels", flow.causal || width % kUnetGroups == 0);
     return unet;
+}
+
+FlowDitConfig parseDit(const ConfigReader& flow, const ConfigReader& reader, std::int64_t bins) {
+    reader.expect("_class", "cosyvoice.flow.DiT.dit.DiT");
+    for (const char* key : {"mel_dim", "mu_dim", "spk_dim"}) reader.expect(key, bins);
+    reader.expect("long_skip_connection", false);
+    const ConfigReader lookahead = flow.section("pre_lookahead_layer");
+    lookahead.expect("in_channels", bins);
+    lookahead.expect("pre_lookahead_len", kLookahead);
+    const std::int64_t width = reader.size("dim", 1024);
+    const FlowDitConfig dit{.lookaheadWidth = lookahead.size("channels", 1024),
+                            .width = width,
+                            .blocks = reader.size("depth", 8, kMostEstimatorLayers),
+                            .heads = reader.size("heads", 8),
+                            .headWidth = reader.size("dim_head", 64),
+                            .feedForwardWidth = width * reader.size("ff_mult", 4, 64),
+                            .dropout = reader.between("dropout", 0.1, 0, 0.99)};
+    reader.check("dim", width % kPositionGroups == 0);
+    reader.check("dim_head", dit.headWidth % 2 == 0);
+    return dit;
 }
 
 }  // namespace
 
 FlowConfig FlowConfig::parse(const Json& config, const MelConfig& mel) {
     const ConfigReader reader(config, "flow");
-    reader.check("encoder", config.is_object() && config.contains("encoder"));
+    const bool hasDit =
+        config.is_object() && config.value("_class", Json()) == "cosyvoice.flow.flow.CausalMaskedDiffWithDiT";
+    reader.check("encoder", hasDit || (config.is_object() && config.contains("encoder")));
     FlowConfig flow;
-    flow.causal = config.value("_class", Json()) == "cosyvoice.flow.flow.CausalMaskedDiffWithXvec";
+    flow.causal = hasDit || config.value("_class", Json()) == "cosyvoice.flow.flow.CausalMaskedDiffWithXvec";
     if (!flow.causal) reader.expect("_class", "cosyvoice.flow.flow.MaskedDiffWithXvec");
     flow.mel = mel;
     flow.vocabulary = reader.size("vocab_size", 4096);
     flow.tokenRate = reader.size("input_frame_rate", 50, mel.rate / mel.hop);
     flow.speakerWidth = reader.size("spk_embed_dim", 192);
-    flow.encoder = EncoderConfig::parse(config["encoder"]);
+    if (!hasDit) flow.encoder = EncoderConfig::parse(config["encoder"]);
     reader.check("output_size", reader.size("output_size", 80) == mel.bins);
-    reader.check("input_size", reader.size("input_size", 512) == flow.encoder.inputWidth);
+    reader.check("input_size", reader.size("input_size", 512) == (hasDit ? mel.bins : flow.encoder.inputWidth));
     if (flow.causal) {
         reader.expect("token_mel_ratio", kFramesPerToken);
         reader.expect("pre_lookahead_len", kLookahead);
@@ -53,7 +74,13 @@ FlowConfig FlowConfig::parse(const Json& config, const MelConfig& mel) {
     }
 
     const ConfigReader decoder = reader.section("decoder");
-    flow.unet = parseUnet(decoder.section("estimator"), flow);
+    const ConfigReader estimator = decoder.section("estimator");
+    if (hasDit) {
+        flow.dit = parseDit(reader, estimator, mel.bins);
+    } else {
+        flow.unet = parseUnet(estimator, flow);
+    }
+    flow.chunk = estimator.size("static_chunk_size", 50);
     const ConfigReader matching = decoder.section("cfm_params").section("content");
     matching.expect("solver", "euler");
     matching.expect("t_scheduler", "cosine");
@@ -71,6 +98,11 @@ FlowConfig FlowConfig::released(int version) {
         config.merge_patch(Json::parse(R"({
             "_class": "cosyvoice.flow.flow.CausalMaskedDiffWithXvec", "vocab_size": 6561, "input_frame_rate": 25,
             "encoder": {"static_chunk_size": 25}, "decoder": {"estimator": {"channels": [256]}}})"));
+    }
+    if (version == 3) {
+        config = Json::parse(R"({
+            "_class": "cosyvoice.flow.flow.CausalMaskedDiffWithDiT", "vocab_size": 6561, "input_frame_rate": 25,
+            "input_size": 80, "decoder": {"estimator": {"depth": 22, "heads": 16, "ff_mult": 2}}})");
     }
     return parse(config, MelConfig::released(version));
 }

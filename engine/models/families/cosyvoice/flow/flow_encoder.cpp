@@ -10,14 +10,14 @@ Unit speechTokenEmbedding(const FlowConfig& config) {
     const auto run = [](const Weights& weights, const TensorMap& inputs, Pass&) -> TensorMap {
         return {{kTokenStream, at::embedding(weights["input_embedding.weight"], inputs.at("tokens"))}};
     };
+    const std::int64_t width = config.dit ? config.mel.bins : config.encoder.inputWidth;
     return {.name = "input_embedding",
-            .weights = {{"input_embedding.weight", {config.vocabulary, config.encoder.inputWidth}}},
+            .weights = {{"input_embedding.weight", {config.vocabulary, width}}},
             .reads = {"tokens"},
             .run = run};
 }
 
-Unit lookaheadLayer(std::int64_t width) {
-    const std::string name = "encoder.pre_lookahead_layer";
+Unit lookaheadLayer(const std::string& name, std::int64_t width, std::int64_t innerWidth) {
     const auto run = [name](const Weights& all, const TensorMap& inputs, Pass&) -> TensorMap {
         const Weights weights = all.in(name);
         const Tensor& x = inputs.at(kTokenStream);
@@ -25,16 +25,29 @@ Unit lookaheadLayer(std::int64_t width) {
         return {{kTokenStream, x + convolveFrames(weights.in("conv2"), at::leaky_relu(ahead), 2, 0)}};
     };
     Unit unit{.name = name, .reads = {kTokenStream, "token_mask"}, .run = run};
-    declareLinear(unit.weights, {name + ".conv1", {width, width, kLookahead + 1}});
-    declareLinear(unit.weights, {name + ".conv2", {width, width, 3}});
+    declareLinear(unit.weights, {name + ".conv1", {innerWidth, width, kLookahead + 1}});
+    declareLinear(unit.weights, {name + ".conv2", {width, innerWidth, 3}});
+    return unit;
+}
+
+Tensor repeatedForEachFrame(const Tensor& tokens_BLD) {
+    return tokens_BLD.unsqueeze(2).expand({-1, -1, kFramesPerToken, -1}).flatten(1, 2);
+}
+
+/// All that CosyVoice 3 has of an encoder.
+Unit repeatingLookahead(const FlowConfig& config) {
+    Unit unit = lookaheadLayer("pre_lookahead_layer", config.mel.bins, config.dit->lookaheadWidth);
+    unit.run = [run = unit.run](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
+        return {{kEncodedTokens, repeatedForEachFrame(run(weights, inputs, pass).at(kTokenStream))}};
+    };
     return unit;
 }
 
 Unit tokenUpsampler(std::int64_t width) {
     const std::string name = "encoder.up_layer.conv";
     const auto run = [name](const Weights& weights, const TensorMap& inputs, Pass&) -> TensorMap {
-        const Tensor repeated = inputs.at(kTokenStream).unsqueeze(2).expand({-1, -1, kFramesPerToken, -1});
-        return {{kTokenStream, convolveFrames(weights.in(name), repeated.flatten(1, 2), 2 * kFramesPerToken, 0)}};
+        const Tensor repeated = repeatedForEachFrame(inputs.at(kTokenStream));
+        return {{kTokenStream, convolveFrames(weights.in(name), repeated, 2 * kFramesPerToken, 0)}};
     };
     Unit unit{.name = name, .reads = {kTokenStream}, .run = run};
     declareLinear(unit.weights, {name, {width, width, 2 * kFramesPerToken + 1}});
@@ -42,7 +55,8 @@ Unit tokenUpsampler(std::int64_t width) {
 }
 
 Network upsamplingEncoder(const EncoderConfig& config) {
-    Network network{encoderEmbedding(config, "encoder.embed", kTokenStream), lookaheadLayer(config.width)};
+    Network network{encoderEmbedding(config, "encoder.embed", kTokenStream),
+                    lookaheadLayer("encoder.pre_lookahead_layer", config.width, config.width)};
     std::ranges::move(encoderBlocks(config, "encoder.encoders", config.layers, kTokenStream, "token_reach"),
                       std::back_inserter(network));
     network.push_back(tokenUpsampler(config.width));
@@ -101,10 +115,13 @@ Unit unlessEncoded(Unit unit) {
 }  // namespace
 
 Network flowEncoder(const FlowConfig& config) {
-    Network network = config.causal ? upsamplingEncoder(config.encoder)
-                                    : encoder(config.encoder, "encoder", kTokenStream, "token_reach");
+    Network network;
+    if (!config.dit) {
+        network = config.causal ? upsamplingEncoder(config.encoder)
+                                : encoder(config.encoder, "encoder", kTokenStream, "token_reach");
+    }
     network.insert(network.begin(), speechTokenEmbedding(config));
-    network.push_back(melProjection(config));
+    network.push_back(config.dit ? repeatingLookahead(config) : melProjection(config));
     if (!config.causal) network.push_back(lengthRegulator(config));
     for (Unit& unit : network) unit = unlessEncoded(std::move(unit));
     return network;

@@ -113,7 +113,7 @@ TensorMap flowConditions(const FlowConfig& config, std::span<const Utterance> ut
         stretches.push_back(config.causal || device.is_meta() ? Tensor() : stretchMatrix(utterance.stretches));
         conditioned.push_back(utterance.conditioned ? 1 : 0);
     }
-    const std::size_t levels = config.unet.widths.size();
+    const std::size_t levels = config.dit ? 1 : config.unet.widths.size();
     const std::int64_t multiple = kAttentionBiasAlignment << (levels - 1);
     frames.padded = (std::ranges::max(frames.real) + multiple - 1) / multiple * multiple;
     tokens.padded = config.causal ? frames.padded / kFramesPerToken : std::ranges::max(tokens.real);
@@ -121,25 +121,25 @@ TensorMap flowConditions(const FlowConfig& config, std::span<const Utterance> ut
     const Tensor speaker = paddedRows(speakers, {config.speakerWidth}, at::kFloat, device).unsqueeze(1);
     const Tensor speakerLength = at::linalg_vector_norm(speaker, 2, 2, /*keepdim=*/true).clamp_min(1e-12);
     TensorMap inputs{{"tokens", paddedRows(ids, {tokens.padded}, at::kLong, device)},
-                     {"token_reach", tokens.reach(config.encoder.chunk)},
                      {"speaker", (speaker / speakerLength).to(placement.type)},
                      {"known", paddedRows(known, {frames.padded, config.mel.bins}, placement.type, device)},
                      {"conditioned", upload(at::tensor(conditioned).view({-1, 1, 1}), device).to(placement.type)}};
+    if (!config.dit) inputs["token_reach"] = tokens.reach(config.encoder.chunk);
     if (config.causal) {
         inputs["token_mask"] = tokens.mask();
-        inputs["frame_reach"] = frames.reach(config.encoder.chunk * kFramesPerToken);
+        if (!config.dit) inputs["frame_reach"] = frames.reach(config.encoder.chunk * kFramesPerToken);
     } else {
         inputs["stretch"] = paddedRows(stretches, {frames.padded, tokens.padded}, at::kFloat, device);
     }
     for (std::size_t level = 0; level < levels; ++level, frames.halve()) {
         inputs[maskName(level)] = frames.mask();
-        inputs[attentionBiasName(level)] = frames.attentionBias(config.unet.chunk);
+        inputs[attentionBiasName(level)] = frames.attentionBias(config.chunk);
     }
     return inputs;
 }
 
 Tensor timeWaves(const FlowConfig& config, const std::vector<float>& times, at::Device device) {
-    const std::int64_t half = kUnetInputs * config.mel.bins / 2;
+    const std::int64_t half = (config.dit ? kDitTimeWaves : kEstimatorInputs * config.mel.bins) / 2;
     const Tensor rates = (at::arange(half, at::kFloat) * (-std::log(10000.0) / static_cast<double>(half - 1))).exp();
     const Tensor angles = 1000 * at::tensor(times).view({-1, 1, 1}) * rates;
     return upload(at::cat({angles.sin(), angles.cos()}, 2), device);
@@ -169,7 +169,8 @@ TensorMap flowTrainingInputs(const FlowConfig& config, std::span<const Example> 
     inputs["target"] = target;
     inputs["time_waves"] = timeWaves(config, times, device);
     const std::int64_t extent =
-        std::max({shape[0], inputs.at("tokens").size(1), config.encoder.width, config.encoder.feedForwardWidth});
+        std::max({shape[0], inputs.at("tokens").size(1), config.encoder.width, config.encoder.feedForwardWidth,
+                  config.dit ? config.dit->feedForwardWidth : 0});
     if (examples.front().training) inputs[kDropoutKeys] = upload(dropoutKeys(sources, extent), device);
     return inputs;
 }

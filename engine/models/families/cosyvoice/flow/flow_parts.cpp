@@ -4,7 +4,7 @@ namespace danlu::cosyvoice {
 
 Network flow(const FlowConfig& config) {
     Network network = flowEncoder(config);
-    std::ranges::move(flowUnet(config), std::back_inserter(network));
+    std::ranges::move(config.dit ? flowDit(config) : flowUnet(config), std::back_inserter(network));
     return network;
 }
 
@@ -28,7 +28,7 @@ Tensor convolveFrames(const Weights& module, const Tensor& x, std::int64_t befor
     const bool even = before == after;
     // Otherwise the kernel would make this copy for itself, in forward and again in backward.
     return at::conv1d(even ? x_BCT.contiguous() : at::constant_pad_nd(x_BCT, {before, after}), module["weight"],
-                      module["bias"], stride, even ? before : 0)
+                      module["bias"], stride, even ? before : 0, /*dilation=*/1, x.size(2) / module["weight"].size(1))
         .transpose(1, 2)
         .contiguous();
 }

@@ -6,7 +6,6 @@
 namespace danlu::cosyvoice {
 namespace {
 
-constexpr const char* kEstimator = "decoder.estimator.";
 constexpr std::int64_t kUnetWidening = 4;
 
 Tensor frameNorm(const Weights& module, const Tensor& x) {
@@ -127,7 +126,7 @@ std::vector<UnetStage> unetStages(const FlowConfig& config) {
     const auto name = [](const char* list, std::size_t index) { return c10::str(kEstimator, list, ".", index); };
     std::vector<UnetStage> stages;
     for (std::size_t level = 0; level <= last; ++level) {
-        const std::int64_t inputWidth = level == 0 ? kUnetInputs * config.mel.bins : widths[level - 1];
+        const std::int64_t inputWidth = level == 0 ? kEstimatorInputs * config.mel.bins : widths[level - 1];
         stages.push_back({config, Down, name("down_blocks", level), level, inputWidth, widths[level]});
     }
     for (std::int64_t i = 0; i < config.unet.middleStages; ++i) {
@@ -157,9 +156,9 @@ Unit unetEntry(const FlowConfig& config) {
               .run = run};
     const std::int64_t timeWidth = kUnetWidening * config.unet.widths.front();
     declareLinear(unit.weights, {"spk_embed_affine_layer", {config.mel.bins, config.speakerWidth}});
-    declareLinear(
-        unit.weights,
-        {.name = timeMlp + ".linear_1", .shape = {timeWidth, kUnetInputs * config.mel.bins}, .fullPrecision = true});
+    declareLinear(unit.weights, {.name = timeMlp + ".linear_1",
+                                 .shape = {timeWidth, kEstimatorInputs * config.mel.bins},
+                                 .fullPrecision = true});
     declareLinear(unit.weights,
                   {.name = timeMlp + ".linear_2", .shape = {timeWidth, timeWidth}, .fullPrecision = true});
     return unit;
@@ -203,6 +202,7 @@ Workload flowWorkload(const FlowConfig& config, const Bucket& bucket) {
     const TensorMap recording = placeholderRecording(config, bucket);
     const auto tokens = static_cast<double>(recording.at(kSpeechTokens).size(0));
     const auto frames = static_cast<double>(recording.at(kMel).size(0));
+    if (config.dit) return ditWorkload(*config.dit, frames);
     Workload work;
     for (const Unit& unit : flowEncoder(config)) {
         if (!unit.isBlock) continue;

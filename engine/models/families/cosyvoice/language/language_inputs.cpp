@@ -61,16 +61,16 @@ SequenceLayout layOutSequence(const LanguageConfig& config, const SpeechSequence
 
     layout.add(firstRow + kStartRow);
     if (!config.qwen && sequence.speaker.defined()) layout.add(firstRow + kSpeakerRow);
-    const bool interleaves =
-        config.qwen && sequence.interleaved && std::ssize(speech) * config.textRun > textLength * config.speechRun;
+    addText(sequence.instructionLength);
+    const bool interleaves = config.qwen && sequence.interleaved &&
+                             std::ssize(speech) * config.textRun > (textLength - read) * config.speechRun;
     while (interleaves && read + config.textRun <= textLength) {
-        const std::int64_t asksForText = config.speechVocabulary + 2;
         addText(read + config.textRun);
-        addSpeech(spoken + config.speechRun, asksForText);
+        addSpeech(spoken + config.speechRun, config.fillToken());
     }
     addText(textLength);
     layout.add(firstRow + kTaskRow);
-    addSpeech(std::ssize(speech), config.speechVocabulary);
+    addSpeech(std::ssize(speech), config.endToken());
     return layout;
 }
 

@@ -32,7 +32,10 @@ Unit textEmbeddingUnit(const LanguageConfig& config) {
 /// Each sample's start and task tokens, speaker, text and speech, in the rows that "order" counts.
 Tensor sequencePieces(const LanguageConfig& config, const Weights& weights, const TensorMap& inputs,
                       const Tensor& speech_BLD, const Pass& pass) {
-    const Tensor marks = weights["llm_embedding.weight"].expand({speech_BLD.size(0), -1, -1});
+    const Tensor startAndTask = config.version == 3 ? weights["speech_embedding.weight"].slice(
+                                                          0, config.speechVocabulary, config.speechVocabulary + 3, 2)
+                                                    : weights["llm_embedding.weight"];
+    const Tensor marks = startAndTask.expand({speech_BLD.size(0), -1, -1});
     if (config.qwen) return at::cat({marks, inputs.at(kEncodedText), speech_BLD}, 1);
     const Tensor& speaker = inputs.at("speaker");
     const Tensor direction = speaker / at::linalg_vector_norm(speaker, 2, 1, /*keepdim=*/true).clamp_min(1e-12);
@@ -43,11 +46,11 @@ Tensor sequencePieces(const LanguageConfig& config, const Weights& weights, cons
 
 Unit sequenceUnit(const LanguageConfig& config) {
     const std::int64_t rows = config.qwen ? config.outputs() : config.speechVocabulary;
-    Unit unit{
-        .name = "speech_embedding",
-        .weights = {{"llm_embedding.weight", {2, config.width}}, {"speech_embedding.weight", {rows, config.width}}},
-        .reads = {"speech"},
-        .mayRead = {"order", "speaker", kEncodedText, "offset"}};
+    Unit unit{.name = "speech_embedding",
+              .weights = {{"speech_embedding.weight", {rows, config.width}}},
+              .reads = {"speech"},
+              .mayRead = {"order", "speaker", kEncodedText, "offset"}};
+    if (config.version < 3) unit.weights.insert(unit.weights.begin(), {"llm_embedding.weight", {2, config.width}});
     if (!config.qwen) {
         declareLinear(unit.weights, {"text_encoder_affine_layer", {config.width, config.textEncoder.width}});
         declareLinear(unit.weights, {"spk_embed_affine_layer", {config.width, config.speakerWidth}});
@@ -66,7 +69,8 @@ Unit sequenceUnit(const LanguageConfig& config) {
 
 Unit speechHeadUnit(const LanguageConfig& config) {
     Unit unit{.name = "llm_decoder", .reads = {"hidden"}, .mayRead = {"targets"}};
-    declareLinear(unit.weights, {unit.name, {config.outputs(), config.qwen ? config.width : config.body.width}});
+    unit.weights.push_back({"llm_decoder.weight", {config.outputs(), config.qwen ? config.width : config.body.width}});
+    if (config.version < 3) unit.weights.push_back({"llm_decoder.bias", {config.outputs()}});
     unit.run = [](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const Linear head(weights.in("llm_decoder"), pass);
         if (inputs.contains("targets")) return scoreTokens(inputs.at("hidden"), head, inputs.at("targets"));
@@ -85,11 +89,13 @@ TokenSampling parseTokenSampling(const Json& config) {
 
 LanguageConfig LanguageConfig::parse(const Json& config, const Json& qwenConfig) {
     const ConfigReader reader(config, "CosyVoice");
-    const bool isQwen = config.value("_class", Json()) == kQwenClass;
+    const Json kind = config.value("_class", Json());
+    const bool isQwen = kind == kQwenClass || kind == kThirdClass;
     const Shape runs = reader.sizes("mix_ratio", {5, 15});
     reader.check("mix_ratio", runs.size() == 2);
     reader.expect("lsm_weight", 0);
-    LanguageConfig parsed{.width = reader.size("llm_input_size", isQwen ? 896 : 1024),
+    LanguageConfig parsed{.version = kind == kThirdClass ? 3 : (isQwen ? 2 : 1),
+                          .width = reader.size("llm_input_size", isQwen ? 896 : 1024),
                           .speechVocabulary = reader.size("speech_token_size", isQwen ? 6561 : 4096),
                           .speakerWidth = reader.size("spk_embed_dim", 192),
                           .textRun = runs[0],
@@ -127,15 +133,15 @@ LanguageConfig LanguageConfig::released(int version) {
                       {"llm", stack("TransformerEncoder", 1024, 14, "linear_legacy")}},
                      {});
     }
-    return parse({{"_class", kQwenClass}}, {{"model_type", "qwen2"},
-                                            {"vocab_size", 151936},
-                                            {"hidden_size", 896},
-                                            {"intermediate_size", 4864},
-                                            {"num_hidden_layers", 24},
-                                            {"num_attention_heads", 14},
-                                            {"num_key_value_heads", 2},
-                                            {"rope_theta", 1e6},
-                                            {"tie_word_embeddings", true}});
+    return parse({{"_class", version == 3 ? kThirdClass : kQwenClass}}, {{"model_type", "qwen2"},
+                                                                         {"vocab_size", 151936},
+                                                                         {"hidden_size", 896},
+                                                                         {"intermediate_size", 4864},
+                                                                         {"num_hidden_layers", 24},
+                                                                         {"num_attention_heads", 14},
+                                                                         {"num_key_value_heads", 2},
+                                                                         {"rope_theta", 1e6},
+                                                                         {"tie_word_embeddings", true}});
 }
 
 Network languageModel(const LanguageConfig& config) {

@@ -4,7 +4,8 @@
 #include "models/families/cosyvoice/encoder.h"
 #include "models/shared/llama.h"
 
-// The network that turns text into speech tokens: CosyVoice-300M's TransformerLM and CosyVoice2's Qwen2LM.
+// The network that turns text into speech tokens: CosyVoice-300M's TransformerLM, CosyVoice2's Qwen2LM and
+// CosyVoice3LM.
 
 namespace danlu::cosyvoice {
 
@@ -20,16 +21,17 @@ struct TokenSampling {
 struct LanguageConfig {
     /// Takes the config's `llm`, and for a Qwen2LM the config.json of its Qwen2. Throws InputError.
     static LanguageConfig parse(const Json& config, const Json& qwenConfig);
-    /// `version` is 1 for CosyVoice-300M and 2 for CosyVoice2-0.5B.
+    /// `version` is as ModelConfig::version gives it.
     static LanguageConfig released(int version);
 
-    /// Only CosyVoice2 has it, and only CosyVoice-300M has the two encoders.
+    int version = 1;
+    /// CosyVoice-300M has the two encoders in its place.
     std::optional<LlamaConfig> qwen;
     EncoderConfig textEncoder;
     EncoderConfig body;
     std::int64_t width = 0;
     std::int64_t textVocabulary = 0;
-    /// The token after these ends the speech.
+    /// Any token after these ends the speech.
     std::int64_t speechVocabulary = 0;
     std::int64_t speakerWidth = 0;
     /// An interleaved sequence takes so many tokens of text and of speech in turn.
@@ -37,20 +39,27 @@ struct LanguageConfig {
     std::int64_t speechRun = 0;
     TokenSampling sampling;
 
-    [[nodiscard]] std::int64_t outputs() const { return speechVocabulary + (qwen ? 3 : 1); }
+    /// CosyVoice 3 keeps the start, end, task and fill tokens after the speech tokens, among 200 spare ones.
+    [[nodiscard]] std::int64_t outputs() const { return speechVocabulary + (version == 3 ? 200 : (qwen ? 3 : 1)); }
+    [[nodiscard]] std::int64_t endToken() const { return speechVocabulary + (version == 3 ? 1 : 0); }
+    /// In an interleaved sequence, it asks for more text.
+    [[nodiscard]] std::int64_t fillToken() const { return endToken() + 2; }
 };
 
 /// One sequence. Its tensors are on the host, or stand-ins.
 struct SpeechSequence {
     Tensor text;
     Tensor speech;
-    /// CosyVoice2 does not read it. Undefined, it takes no place in the sequence.
+    /// Only CosyVoice-300M reads it. Undefined, it takes no place in the sequence.
     Tensor speaker;
     /// As CosyVoice2 reads a text that arrives while it speaks. It applies only where the speech is long enough.
     bool interleaved = false;
+    /// So many of the text's first tokens are an instruction, which comes before any speech.
+    std::int64_t instructionLength = 0;
 };
 
 inline constexpr const char* kQwenClass = "cosyvoice.llm.llm.Qwen2LM";
+inline constexpr const char* kThirdClass = "cosyvoice.llm.llm.CosyVoice3LM";
 inline constexpr const char* kQwenEmbedding = "llm.model.model.embed_tokens.weight";
 inline constexpr const char* kQwenOutput = "llm.model.lm_head.weight";
 

@@ -14,8 +14,9 @@ std::unique_ptr<Tokenizer> whisperTokenizer(const fs::path& path, std::int64_t l
 std::vector<fs::path> whisperVocabularyNames();
 fs::path whisperVocabularyAt(const fs::path& path);
 
-/// CosyVoice2's: the vocab.json and pruned merges.txt in or beside `path`, and the tokens that its makers' code adds.
-std::unique_ptr<Tokenizer> qwenTokenizer(const fs::path& path, std::int64_t vocabulary);
+/// The later versions': the vocab.json and pruned merges.txt in or beside `path`, and the tokens that the makers' code
+/// adds.
+std::unique_ptr<Tokenizer> qwenTokenizer(const fs::path& path, int version, std::int64_t vocabulary);
 
 /// The folder that qwenTokenizer reads for a path.
 fs::path qwenVocabularyAt(const fs::path& path);
