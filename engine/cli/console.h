@@ -14,6 +14,7 @@ public:
     Console(Language language, bool json);
 
     [[nodiscard]] bool isJson() const { return m_json; }
+    [[nodiscard]] Language language() const { return m_language; }
     [[nodiscard]] std::string text(const Message& message) const { return message.text(m_language); }
 
     /// These print only for people.

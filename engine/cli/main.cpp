@@ -10,6 +10,7 @@
 #include "base/installation.h"
 #include "base/terminal_text.h"
 #include "cli/commands.h"
+#include "cli/drafting/caption.h"
 #include "cli/drafting/drafting_command.h"
 #include "job/settings.h"
 
@@ -120,6 +121,14 @@ private:
             command("transcribe", [this] { return transcribe(*m_console, m_drafting, m_keepsDigits); });
         addDraftingOptions(transcription);
         transcription.add_flag("--digits", m_keepsDigits, help("transcribe.digits"));
+        CLI::App& captioning = command("caption", [this] { return caption(*m_console, m_drafting, m_caption); });
+        addDraftingOptions(captioning);
+        captioning.add_option("--goal", m_caption.goal, help("caption.goal"))
+            ->check(CLI::IsMember({"style", "subject", "motion"}));
+        captioning.add_option("--trigger", m_caption.trigger, help("caption.trigger"));
+        captioning.add_option("--instruction", m_caption.instruction, help("caption.instruction"));
+        captioning.add_option("--address", m_caption.address, help("caption.address"));
+        captioning.add_flag("--dry-run", m_caption.dryRun, help("caption.dry_run"));
     }
 
     void addDraftingOptions(CLI::App& app) {
@@ -211,6 +220,7 @@ private:
     bool m_clear = false;
     DraftingArguments m_drafting;
     bool m_keepsDigits = false;
+    CaptionArguments m_caption;
     DownloadArguments m_download;
     SelfTestArguments m_selfTest;
     std::string m_path;

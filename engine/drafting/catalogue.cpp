@@ -25,6 +25,16 @@ Release whisperRelease(const std::string& size, std::int64_t bytes, const std::s
             .licenceAddress = "https://huggingface.co/" + name};
 }
 
+/// ModelScope has these under the same names.
+Release captionerRelease(const std::string& name, std::int64_t bytes) {
+    return {
+        .name = name,
+        .title = name.substr(name.find('/') + 1),
+        .files = {{name, {"config.json", "generation_config.json", "tokenizer.json", "model*.safetensors*"}, bytes}},
+        .licence = "Apache-2.0",
+        .licenceAddress = "https://huggingface.co/" + name};
+}
+
 bool holdsAllOf(const fs::path& folder, const HubFiles& files) try {
     std::vector<std::string> names;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
@@ -70,6 +80,15 @@ std::span<const DraftingRelease> draftingReleases() {
         {.kind = Transcript, .release = whisperRelease("small", 970'000'000), .isCpuDefault = true},
         {.kind = Transcript, .release = whisperRelease("base", 294'000'000)},
         {.kind = Transcript, .release = whisperRelease("tiny", 154'000'000)},
+        {.kind = Caption,
+         .release = captionerRelease("Qwen/Qwen3-VL-4B-Instruct", 8'890'000'000),
+         .isGpuDefault = true},
+        {.kind = Caption, .release = captionerRelease("Qwen/Qwen3-VL-2B-Instruct", 4'270'000'000)},
+        {.kind = Caption, .release = captionerRelease("Qwen/Qwen3-VL-8B-Instruct", 17'550'000'000)},
+        {.kind = Caption,
+         .release = captionerRelease("HuggingFaceTB/SmolVLM2-500M-Video-Instruct", 2'035'000'000),
+         .isCpuDefault = true},
+        {.kind = Caption, .release = captionerRelease("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", 1'030'000'000)},
     };
     return releases;
 }

@@ -66,6 +66,11 @@ void mapFields(Wire& wire, DraftingModelInfo& model) {
     wire.field("default", model.isDefault);
 }
 
+void mapFields(Wire& wire, CaptionNotes& report) {
+    wire.field("model", report.model);
+    wire.field("notes", report.notes);
+}
+
 void mapFields(Wire& wire, DraftingModelListing& listing) {
     wire.field("models", listing.models);
 }

@@ -85,6 +85,14 @@ struct DraftingModelListing {
     std::vector<DraftingModelInfo> models;
 };
 
+/// What `caption --dry-run --json` prints.
+struct CaptionNotes {
+    std::string model;
+    /// What the user must be told first, such as what will be sent to an address.
+    std::vector<Message> notes;
+};
+
+void mapFields(Wire& wire, CaptionNotes& report);
 void mapFields(Wire& wire, DraftingProgress& event);
 void mapFields(Wire& wire, ItemDrafted& event);
 void mapFields(Wire& wire, ItemSkipped& event);

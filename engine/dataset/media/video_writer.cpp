@@ -158,4 +158,17 @@ void writeVideo(const fs::path& file, const Frames& frames) {
     writeFileAtomically(file, encoder->finish());
 }
 
+std::string jpegOf(const Frames& frames, int index) {
+    constexpr AVRational kTimeBase{1, 1};
+    ffmpeg::silence();
+    const ffmpeg::Picture source = pictureAt(frames, index);
+    ffmpeg::FilterChain chain(*source, kTimeBase, kToJpeg);
+    chain.push(source.get());
+    const ffmpeg::Picture picture = chain.pull();
+    if (!picture) throw std::logic_error("The filters gave no picture");
+    Encoder encoder(recipeFor("frame.jpg"), *picture, kTimeBase);
+    encoder.add(picture.get());
+    return std::string(encoder.finish());
+}
+
 }  // namespace danlu

@@ -11,4 +11,7 @@ void checkVideoExtension(const fs::path& file);
 /// Writes .mp4, .mkv, .mov, .webm or .gif, or the first frame as .png or .jpg. The file appears whole or not at all.
 void writeVideo(const fs::path& file, const Frames& frames);
 
+/// One frame as the bytes of a JPEG file.
+std::string jpegOf(const Frames& frames, int index);
+
 }  // namespace danlu

@@ -9,6 +9,13 @@ namespace {
 
 constexpr std::int64_t kMostClipLayers = 256;
 
+using Gelu = ClipLayerConfig::Gelu;
+
+Tensor geluOf(const Tensor& x, Gelu kind) {
+    if (kind == Gelu::Quick) return x * at::sigmoid(1.702 * x);
+    return at::gelu(x, kind == Gelu::Tanh ? "tanh" : "none");
+}
+
 Tensor runLayer(const ClipLayerConfig& config, const Weights& weights, Tensor x_BLD, bool causal, Pass& pass) {
     const auto normalised = [&](const char* name) {
         return layerNorm(x_BLD, weights.in(name)["weight"], weights.in(name)["bias"], config.epsilon);
@@ -25,7 +32,7 @@ Tensor runLayer(const ClipLayerConfig& config, const Weights& weights, Tensor x_
     x_BLD = x_BLD + project("self_attn.out_proj", mixed.flatten(2));
 
     const Tensor hidden = project("mlp.fc1", normalised("layer_norm2"));
-    return x_BLD + project("mlp.fc2", config.quickGelu ? hidden * at::sigmoid(1.702 * hidden) : at::gelu(hidden));
+    return x_BLD + project("mlp.fc2", geluOf(hidden, config.gelu));
 }
 
 }  // namespace
@@ -36,9 +43,9 @@ ClipLayerConfig ClipLayerConfig::parse(const Json& config, std::int64_t defaultW
                                  .layers = reader.size("num_hidden_layers", 12, kMostClipLayers),
                                  .heads = reader.size("num_attention_heads", defaultHeads),
                                  .feedForwardWidth = reader.size("intermediate_size", 4 * defaultWidth),
-                                 .quickGelu = config.value("hidden_act", Json()) != "gelu",
+                                 .gelu = config.value("hidden_act", Json()) == "gelu" ? Gelu::Exact : Gelu::Quick,
                                  .epsilon = reader.positive("layer_norm_eps", 1e-5)};
-    if (parsed.quickGelu) reader.expect("hidden_act", "quick_gelu");
+    if (parsed.gelu == Gelu::Quick) reader.expect("hidden_act", "quick_gelu");
     reader.check("num_attention_heads", parsed.width % parsed.heads == 0);
     return parsed;
 }

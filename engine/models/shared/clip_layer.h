@@ -8,8 +8,10 @@ namespace danlu {
 /// For WeightSpec::fullPrecision.
 inline constexpr bool kFullPrecision = true;
 
-/// What CLIP's text and vision towers have in common.
+/// What CLIP's text and vision towers have in common, and SigLIP's too.
 struct ClipLayerConfig {
+    enum class Gelu : std::uint8_t { Quick, Exact, Tanh };
+
     /// Takes transformers' config.json of one tower, and the sizes that it has by default. Throws InputError.
     static ClipLayerConfig parse(const Json& config, std::int64_t defaultWidth, std::int64_t defaultHeads);
 
@@ -17,7 +19,7 @@ struct ClipLayerConfig {
     std::int64_t layers = 0;
     std::int64_t heads = 0;
     std::int64_t feedForwardWidth = 0;
-    bool quickGelu = true;
+    Gelu gelu = Gelu::Quick;
     double epsilon = 0;
 };
 

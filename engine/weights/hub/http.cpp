@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
@@ -18,6 +19,8 @@ namespace {
 struct Transfer {
     CURL* handle = nullptr;
     const std::function<void(int, std::string_view)>* receive = nullptr;
+    /// Null for a download.
+    const HttpPost* post = nullptr;
     std::exception_ptr thrown;
 
     [[nodiscard]] int status() const {
@@ -30,11 +33,23 @@ struct Transfer {
 std::size_t onBody(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
     auto* transfer = static_cast<Transfer*>(context);
     try {
-        if (transfer->status() / 100 == 2) (*transfer->receive)(transfer->status(), {data, size});
+        if (transfer->post != nullptr || transfer->status() / 100 == 2)
+            (*transfer->receive)(transfer->status(), {data, size});
         return size;
     } catch (...) {
         transfer->thrown = std::current_exception();
         return 0;
+    }
+}
+
+int onProgress(void* context, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+    auto* transfer = static_cast<Transfer*>(context);
+    try {
+        if (transfer->post->checkStop) transfer->post->checkStop();
+        return 0;
+    } catch (...) {
+        transfer->thrown = std::current_exception();
+        return 1;
     }
 }
 
@@ -60,15 +75,14 @@ std::chrono::seconds requestedWait(CURL* handle) {
     return std::chrono::seconds(std::max<curl_off_t>(seconds, 0));
 }
 
-}  // namespace
-
-HttpAnswer httpGet(const HttpRequest& request, const std::function<void(int, std::string_view)>& receive) {
+HttpAnswer performRequest(const HttpRequest& request, const HttpPost* post,
+                          const std::function<void(int, std::string_view)>& receive) {
     const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
     if (!handle) throw std::bad_alloc();
     std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
     for (const std::string& header : request.headers)
         headers.reset(curl_slist_append(headers.release(), header.c_str()));
-    Transfer transfer{handle.get(), &receive};
+    Transfer transfer{handle.get(), &receive, post};
     std::array<char, CURL_ERROR_SIZE> detail{};
 
     const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
@@ -76,12 +90,22 @@ HttpAnswer httpGet(const HttpRequest& request, const std::function<void(int, std
     set(CURLOPT_HTTPHEADER, headers.get());
     set(CURLOPT_USERAGENT, ("danlu/" + programVersion()).c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
-    set(CURLOPT_FOLLOWLOCATION, 1L);
-    set(CURLOPT_MAXREDIRS, 10L);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, patienceInSeconds());
-    set(CURLOPT_LOW_SPEED_TIME, patienceInSeconds());
-    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    if (post == nullptr) {
+        set(CURLOPT_FOLLOWLOCATION, 1L);
+        set(CURLOPT_MAXREDIRS, 10L);
+        set(CURLOPT_LOW_SPEED_TIME, patienceInSeconds());
+        set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    } else {
+        set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(post->body.size()));
+        set(CURLOPT_POSTFIELDS, post->body.data());
+        set(CURLOPT_TIMEOUT_MS, static_cast<long>(post->patience.count()));
+        set(CURLOPT_NOPROGRESS, 0L);
+        set(CURLOPT_XFERINFOFUNCTION, onProgress);
+        set(CURLOPT_XFERINFODATA, &transfer);
+        if (post->avoidsProxy) set(CURLOPT_PROXY, "");
+    }
     set(CURLOPT_BUFFERSIZE, 1L << 19);
     set(CURLOPT_ERRORBUFFER, detail.data());
     set(CURLOPT_WRITEFUNCTION, onBody);
@@ -94,10 +118,52 @@ HttpAnswer httpGet(const HttpRequest& request, const std::function<void(int, std
 
     const CURLcode result = curl_easy_perform(handle.get());
     if (transfer.thrown) std::rethrow_exception(transfer.thrown);
-    HttpAnswer answer{.status = transfer.status(), .linkHeader = headerOf(handle.get(), "Link")};
+    HttpAnswer answer{.status = transfer.status(),
+                      .timedOut = result == CURLE_OPERATION_TIMEDOUT,
+                      .linkHeader = headerOf(handle.get(), "Link")};
     if (answer.status >= 400) answer.retryAfter = requestedWait(handle.get());
     if (result != CURLE_OK) answer.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
     return answer;
+}
+
+}  // namespace
+
+HttpAnswer httpGet(const HttpRequest& request, const std::function<void(int, std::string_view)>& receive) {
+    return performRequest(request, nullptr, receive);
+}
+
+HttpAnswer httpPost(const HttpPost& post, const std::function<void(int, std::string_view)>& receive) {
+    return performRequest({post.address, post.headers}, &post, receive);
+}
+
+std::optional<HttpAddress> parseHttpAddress(const std::string& address) {
+    const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
+    if (curl_url_set(parsed.get(), CURLUPART_URL, address.c_str(), 0) != CURLUE_OK) return std::nullopt;
+    const auto part = [&](CURLUPart which) {
+        char* text = nullptr;
+        curl_url_get(parsed.get(), which, &text, 0);
+        const std::unique_ptr<char, void (*)(void*)> owned(text, curl_free);
+        return std::string(owned ? text : "");
+    };
+    const std::string scheme = part(CURLUPART_SCHEME);
+    if (scheme != "http" && scheme != "https") return std::nullopt;
+    const std::string port = part(CURLUPART_PORT);
+    const std::string extras =
+        part(CURLUPART_USER) + part(CURLUPART_PASSWORD) + part(CURLUPART_QUERY) + part(CURLUPART_FRAGMENT);
+    return HttpAddress{.isEncrypted = scheme == "https",
+                       .host = part(CURLUPART_HOST),
+                       .origin = scheme + "://" + part(CURLUPART_HOST) + (port.empty() ? "" : ":" + port),
+                       .path = part(CURLUPART_PATH),
+                       .hasExtras = !extras.empty()};
+}
+
+std::string dataAddress(std::string_view mediaType, std::string_view bytes) {
+    // With room for a closing zero.
+    std::string letters((bytes.size() + 2) / 3 * 4 + 1, '\0');
+    letters.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(letters.data()),
+                                   reinterpret_cast<const unsigned char*>(bytes.data()),
+                                   static_cast<int>(bytes.size())));
+    return fmt::format("data:{};base64,{}", mediaType, letters);
 }
 
 std::string percentEncoded(std::string_view path) {

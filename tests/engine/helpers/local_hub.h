@@ -4,10 +4,10 @@
 #include <map>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "base/json.h"
+#include "helpers/local_server.h"
 
 namespace danlu::test {
 
@@ -25,11 +25,7 @@ public:
         OutOfQuota
     };
 
-    struct Request {
-        std::string target;
-        /// By their names in lower case.
-        std::map<std::string, std::string> headers;
-    };
+    using Request = HttpMessage;
 
     struct State {
         std::map<std::string, std::string> files;
@@ -49,25 +45,19 @@ public:
     static constexpr const char* kRevision = "0123456789abcdef0123456789abcdef01234567";
 
     explicit LocalHub(State state);
-    ~LocalHub();
-    LocalHub(const LocalHub&) = delete;
-    LocalHub& operator=(const LocalHub&) = delete;
 
-    [[nodiscard]] std::string address() const { return "http://127.0.0.1:" + std::to_string(m_port); }
+    [[nodiscard]] std::string address() const { return m_server.address(); }
     /// Those for files, since the last call.
     std::vector<Request> takeFileRequests();
 
 private:
-    void serve(int connection);
     std::string answer(const Request& request);
     std::string fileAnswer(const Request& request, const std::string& path);
     [[nodiscard]] Json listing(bool forModelScope) const;
 
     std::mutex m_mutex;
     State m_state;
-    int m_socket;
-    int m_port = 0;
-    std::thread m_thread;
+    LocalServer m_server;
 };
 
 }  // namespace danlu::test
