@@ -1,11 +1,11 @@
 #include "app/draft/job_draft.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "app/jobs/plan_view.h"
 #include "app/media.h"
 #include "base/installation.h"
+#include "job/course/first_part.h"
 
 namespace danlu {
 
@@ -74,6 +74,7 @@ std::vector<std::string> JobDraft::choicesOf(const Setting& setting) const {
     if (const std::optional<ModelReport>& report = m_model.report()) parts = report->trainableParts;
     std::vector<std::string> names;
     std::ranges::transform(parts, std::back_inserter(names), &TrainablePart::name);
+    if (!parts.empty() && !parts.front().next.empty()) names.emplace_back(kBothParts);
     return names;
 }
 
@@ -93,19 +94,10 @@ std::vector<std::string> JobDraft::modelKeysToShow() const {
 
 std::optional<JobDraft::Estimate> JobDraft::estimate() const {
     const std::optional<PlanReport>& plan = m_plan.report();
-    if (!plan) return std::nullopt;
-    const auto number = [this](const char* key) { return resolved(key).number().value_or(0); };
-    const auto total = static_cast<int>(plan->steps.value_or(std::llround(number("train.steps"))));
-    if (total == 0) return std::nullopt;
+    if (!plan || !plan->forecast || !plan->steps) return std::nullopt;
+    const auto total = static_cast<int>(*plan->steps);
     const int steps = std::max(0, total - m_form.origin().value_or(JobForm::Origin()).step);
-
-    double previews = 0;
-    if (number("preview.every") > 0) {
-        const double byEpochs =
-            number("validation.epochs") > 0 ? number("train.epochs") / number("validation.epochs") : 0;
-        previews = 1 + std::floor(steps / number("preview.every")) + std::floor(byEpochs);
-    }
-    return Estimate{steps, (plan->chosen.stepSeconds * steps) + (previews * plan->previewSeconds)};
+    return Estimate{steps, plan->forecast->time.total() * steps / total};
 }
 
 bool JobDraft::canPlan() const {

@@ -3,6 +3,8 @@
 #include "app/jobs/job_files.h"
 #include "app/media.h"
 #include "app/preferences/language.h"
+#include "job/course/automatic.h"
+#include "job/course/first_part.h"
 #include "job/settings.h"
 
 namespace danlu {
@@ -17,11 +19,16 @@ fs::path newestResultOf(const JobFolder& folder) {
 }  // namespace
 
 void loadClone(JobForm& form, const JobMonitor& job) {
-    form.load(job.settings());
+    form.load(askedValues(job.folder(), job.settings()));
 }
 
 void loadBranch(JobForm& form, const JobMonitor& job, int step) {
-    Json values = job.settings();
+    JobFile settings;
+    settings.fill(job.settings());
+    // A branch trains on with the one network that the step belongs to.
+    chooseNetworkOfStep(settings, job.folder(), step > 0 ? step : job.progress().step);
+    Json values = settings.values();
+    values.erase("train.finish_by");
     values["output"] = job.folder().root().string() + "-from-" + (step > 0 ? std::to_string(step) : "average");
     const fs::path weights = weightsAt(job.folder(), step, job.progress().exportedSteps);
     if (canResumeFrom(weights)) return form.branch(values, weights, step, step >= job.progress().totalSteps);

@@ -5,6 +5,7 @@
 
 #include "app/jobs/job_files.h"
 #include "base/error.h"
+#include "job/course/automatic.h"
 #include "protocol/stored_job.h"
 
 namespace danlu {
@@ -63,9 +64,7 @@ void LocalJobLink::send(const Command& command) {
 }
 
 void LocalJobLink::amend(const Json& values) {
-    JobFile job = JobFile::read(m_folder.jobFile());
-    for (const auto& [key, value] : values.items()) job.set(key, value);
-    storeJob(m_folder, job);
+    storeJob(m_folder, changedJob(m_folder, values));
     m_owesSettings = true;
     refresh();
 }

@@ -48,7 +48,9 @@ public:
     void send(const Command& command);
     /// Changes keys of job.toml for the next run.
     void amend(const Json& values);
-    void extendTo(int steps) { amend({{"train.steps", steps}}); }
+    void extendTo(int steps) {
+        amend({{"train.steps", steps}, {"train.hours", nullptr}, {"train.finish_by", nullptr}});
+    }
     /// Takes one prompt on each line. A running job makes their previews at once.
     void changePrompts(const QString& lines);
 

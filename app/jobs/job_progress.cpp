@@ -23,6 +23,7 @@ void addEvent(JobProgress& job, const RunStarted& event) {
     // The run repeats whatever came after its checkpoint.
     job.firstOfRun.reset();
     job.rehearsedSeconds.reset();
+    job.heldSeconds.reset();
     job.timeSplit = {};
     for (Curve* curve : {&job.loss, &job.smoothedLoss, &job.validationLoss, &job.accuracy, &job.smoothedAccuracy,
                          &job.validationAccuracy, &job.learningRate, &job.gradientNorm, &job.seconds}) {
@@ -63,6 +64,7 @@ void addEvent(JobProgress& job, const StepFinished& event) {
         job.peakBytes[device].append(step, static_cast<double>(event.peakBytes[device]));
     if (!job.firstOfRun) job.firstOfRun = job.latest;
     if (event.steps > 0) job.totalSteps = event.steps;
+    job.heldSeconds = event.secondsLeft;
     job.step = step;
     job.phase = {};
 }
@@ -153,6 +155,7 @@ std::optional<double> JobProgress::stepSeconds() const {
 }
 
 std::optional<double> JobProgress::secondsLeft() const {
+    if (heldSeconds && step < totalSteps) return heldSeconds;
     const int steps = firstOfRun ? latest.step - firstOfRun->step : 0;
     const std::optional<double> pace = steps > 0 ? (latest.time - firstOfRun->time) / steps : stepSeconds();
     if (!pace || step >= totalSteps) return std::nullopt;

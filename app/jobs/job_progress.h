@@ -62,6 +62,8 @@ struct JobProgress {
     std::deque<Curve> peakBytes;  ///< By device. A deque, so that charts can point to them.
     /// Of a step, as this run's rehearsal measured it.
     std::optional<double> rehearsedSeconds;
+    /// What the engine says is left of a job that it holds to a time.
+    std::optional<double> heldSeconds;
     std::optional<Moment> firstOfRun;
     Moment latest;
     /// By the prompt's index, then by step.

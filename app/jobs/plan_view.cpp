@@ -7,9 +7,9 @@ namespace danlu {
 PlanReport withDistinctDeviceNames(PlanReport plan) {
     std::map<std::string, int> counts;
     for (const RankMemory& rank : plan.ranks) ++counts[rank.name];
-    std::map<std::string, int> seen;
-    for (RankMemory& rank : plan.ranks) {
-        if (counts[rank.name] > 1) rank.name += " #" + std::to_string(++seen[rank.name]);
+    for (int index = 0; RankMemory& rank : plan.ranks) {
+        if (counts[rank.name] > 1) rank.name += " #" + std::to_string(rank.number.value_or(index));
+        ++index;
     }
     return plan;
 }

@@ -5,6 +5,7 @@
 #include "app/jobs/job_files.h"
 #include "base/error.h"
 #include "dataset/cache_folders.h"
+#include "job/course/stars.h"
 #include "job/safekeeping.h"
 #include "protocol/results.h"
 
@@ -83,6 +84,7 @@ std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vecto
     };
     const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
     for (const auto& [step, checkpoint] : checkpoints) {
+        if (isStarred(CheckpointFolder(checkpoint))) continue;
         const Json checksums = CheckpointFolder(checkpoint).checksums();
         for (const fs::path& name : visibleFilesIn(checkpoint)) {
             const Reclaimable::Kind state = step == checkpoints.rbegin()->first ? LastCheckpoint : EarlierCheckpoints;

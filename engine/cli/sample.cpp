@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/installation.h"
 #include "cli/commands.h"
+#include "job/course/first_part.h"
 #include "job/job_folder.h"
 #include "job/safekeeping.h"
 #include "job/settings.h"
@@ -34,6 +35,15 @@ fs::path jobFolderAbove(const fs::path& lora) {
         if (fs::exists(JobFolder(above).voices()) && fs::exists(JobFolder(above).jobFile())) return above;
     }
     return {};
+}
+
+/// A checkpoint of a job that trains both networks belongs to one of them, and the second's lies on the first's result.
+void chooseNetworkOfLora(JobFile& settings, const JobFolder& job, const fs::path& lora) {
+    for (fs::path above = lora.empty() ? lora : fs::absolute(lora); above.has_relative_path();
+         above = above.parent_path()) {
+        if (const std::optional<int> step = JobFolder::stepOfCheckpoint(above))
+            return chooseNetworkOfStep(settings, job, *step);
+    }
 }
 
 /// Holds the checksum of the sample that was last written to that path.
@@ -78,6 +88,7 @@ int sample(Console& console, const SampleArguments& arguments) {
         const JobFile job = JobFile::read(JobFolder(jobFolder).jobFile());
         if (job.has("train.part")) settings.set("train.part", job.at("train.part"));
     }
+    if (!jobFolder.empty()) chooseNetworkOfLora(settings, JobFolder(jobFolder), arguments.lora);
     settings.set("preview.prompts", arguments.prompt);
     if (arguments.hasNegative) settings.set("preview.negative", arguments.negative);
     if (!arguments.image.empty()) settings.set("preview.image", arguments.image);

@@ -12,7 +12,7 @@ namespace danlu::cli {
 namespace {
 
 void printStep(Console& console, const StepFinished& event) {
-    const std::int64_t left = std::llround(event.seconds * (event.steps - event.step));
+    const std::int64_t left = std::llround(event.secondsLeft.value_or(event.seconds * (event.steps - event.step)));
     const Message detail{event.accuracy ? "cli.step_with_accuracy" : "cli.step",
                          {{"accuracy", fmt::format("{:.1f}", 100 * event.accuracy.value_or(0))},
                           {"loss", fmt::format("{:.4f}", event.loss)},
@@ -22,38 +22,42 @@ void printStep(Console& console, const StepFinished& event) {
 
 /// The paths in events start at the job's folder, and are shown in full.
 void printEvent(Console& console, JobEvent any, const fs::path& folder) {
-    const Overloaded print{[&](const RunStarted& event) {
-                               if (event.fromStep > 0) console.say({"cli.event.started", event});
-                           },
-                           [&](const PhaseProgress& event) {
-                               console.progress(console.text({"phase." + event.phase}), event.done, event.total);
-                           },
-                           [&](const PlanReport& event) { printPlan(console, event); },
-                           [&](const Rehearsed& event) {
-                               Json arguments = event;
-                               arguments["peak"] = std::ranges::max(event.peakBytes);
-                               arguments["seconds"] = fmt::format("{:.2f}", event.stepSeconds);
-                               console.say({"cli.event.rehearsal", arguments});
-                           },
-                           [&](const StepFinished& event) { printStep(console, event); },
-                           [&](const Validated& event) { console.say({"cli.event.validation", event}); },
-                           [&](PreviewSaved& event) {
-                               event.file.path = folder / event.file.path;
-                               console.say({event.file.text ? "cli.text_preview" : "cli.event.preview", event});
-                           },
-                           [&](CheckpointSaved& event) {
-                               event.path = folder / event.path;
-                               console.say({"cli.event.checkpoint", event});
-                           },
-                           [&](const Warned& event) { console.say({"cli.warning", {{"warning", event.message}}}); },
-                           [&](const RunFailed& event) { console.fail(event.message); },
-                           [&](const RunStopped& event) { console.say({"cli.event.stopped", event}); },
-                           [&](RunFinished& event) {
-                               event.path = folder / event.path;
-                               if (event.fromSteps != std::vector{event.step})
-                                   console.say({"cli.exported_from", event});
-                               console.say({"cli.event.finished", event});
-                           }};
+    const Overloaded print{
+        [&](const RunStarted& event) {
+            if (event.fromStep > event.partFromStep.value_or(0)) console.say({"cli.event.started", event});
+            if (event.part && event.partFromStep)
+                console.say({"cli.event.part", {{"part", Message{"choice.train.part." + event.part->name}}}});
+        },
+        [&](const PhaseProgress& event) {
+            console.progress(console.text({"phase." + event.phase}), event.done, event.total);
+        },
+        [&](const PlanReport& event) { printPlan(console, event); },
+        [&](const Rehearsed& event) {
+            Json arguments = event;
+            arguments["peak"] = std::ranges::max(event.peakBytes);
+            arguments["seconds"] = fmt::format("{:.2f}", event.stepSeconds);
+            console.say({"cli.event.rehearsal", arguments});
+        },
+        [&](const StepFinished& event) { printStep(console, event); },
+        [&](const Validated& event) { console.say({"cli.event.validation", event}); },
+        [&](PreviewSaved& event) {
+            event.file.path = folder / event.file.path;
+            console.say({event.file.text ? "cli.text_preview" : "cli.event.preview", event});
+        },
+        [&](CheckpointSaved& event) {
+            event.path = folder / event.path;
+            console.say({"cli.event.checkpoint", event});
+        },
+        [&](const Warned& event) { console.say({"cli.warning", {{"warning", event.message}}}); },
+        [&](const RunFailed& event) { console.fail(event.message); },
+        [&](const RunStopped& event) { console.say({"cli.event.stopped", event}); },
+        [&](RunFinished& event) {
+            event.path = folder / event.path;
+            if (event.fromSteps != std::vector{event.step}) console.say({"cli.exported_from", event});
+            console.say({"cli.event.finished", event});
+            for (const fs::path& file : event.named)
+                console.say({"cli.event.named", {{"path", (folder / file).string()}}});
+        }};
     std::visit(print, any);
 }
 

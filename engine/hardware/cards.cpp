@@ -161,6 +161,20 @@ std::optional<CardModel> findCardModel(std::string_view name) {
     return model;
 }
 
+std::vector<CardModel> knownCards() {
+    std::vector<CardModel> cards;
+    cards.reserve(kCards.size());
+    for (const Row& row : kCards) cards.push_back(findCardModel(row.name).value());
+    return cards;
+}
+
+std::string describedDevices(const CardModel& card, int count) {
+    std::string name = card.name;
+    // Words stay apart, as in "4070-Ti-Super".
+    std::ranges::replace(name, ' ', '-');
+    return std::to_string(count) + "x" + name;
+}
+
 double cardFlopsPerSecond(std::string_view driverName, int computeCapability) {
     return rowOf(driverName, computeCapability).teraflops * 1e12;
 }

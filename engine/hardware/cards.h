@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "hardware/rates.h"
 
@@ -19,6 +20,11 @@ struct CardModel {
 
 /// A card as people name it: "GTX1080Ti", "rtx 4090", "4090". A size at the end sets its memory: "A100-40GB".
 std::optional<CardModel> findCardModel(std::string_view name);
+
+/// The cards that can be planned for by name, the older architectures first.
+std::vector<CardModel> knownCards();
+/// The value of `parallel.devices` for so many of that card: "2xRTX-4090".
+std::string describedDevices(const CardModel& card, int count);
 
 /// For a card as the driver names it, such as "NVIDIA A100-SXM4-80GB"; a low guess for one that is not in the table.
 double cardFlopsPerSecond(std::string_view driverName, int computeCapability);

@@ -62,7 +62,8 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
     const Json topics = overrides.value(
         "from_manifest", withoutWhatIsSet(file.values().value("data.from_manifest", Json::array()), overrides, ""));
     const auto leaves = [&](const char* topic) { return std::ranges::count(topics, Json(topic)) > 0; };
-    const Json caption = valueOr("caption", nullptr);
+    const std::string trigger = file.values().value("train.trigger_word", "");
+    const Json caption = valueOr("caption", trigger.empty() ? Json() : Json(trigger));
     return {path == kStarter ? starterDatasetFolder() : fs::path(path),
             value("width"),
             value("height"),

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/installation.h"
+#include "job/course/time_limit.h"
 #include "job/settings.h"
 
 namespace danlu {
@@ -154,7 +155,8 @@ void fillDefaults(JobFile& file, Json familyDefaults, Medium medium) {
                          {{"key", setting.key}, {"medium", Message{std::string("medium.") + nameOf(medium)}}});
     }
     if (file.has("train.part") && !familyDefaults.contains("train.part")) throw InputError("parts_unsupported");
-    if (file.has("train.epochs")) familyDefaults.erase("train.steps");
+    if (file.has("train.epochs") || fillsItsHours(file)) familyDefaults.erase("train.steps");
+    if (fillsItsHours(file)) familyDefaults.erase("train.epochs");
     fillDataDefaults(file, familyDefaults, medium);
     file.fill(familyDefaults);
     for (const Setting& setting : allSettings()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/installation.h"
@@ -32,7 +33,8 @@ Json toJson(const toml::node& node) {
     if (const auto* integer = node.as_integer()) return integer->get();
     if (const auto* number = node.as_floating_point()) return number->get();
     if (const auto* flag = node.as_boolean()) return flag->get();
-    return nullptr;  // A date or a time, which no setting takes.
+    if (const auto* moment = node.as_date_time()) return (std::ostringstream() << moment->get()).str();
+    return nullptr;  // A date or a time alone, which no setting takes.
 }
 
 /// Written here because toml++ would print 0.001 with 17 digits, and sort the keys.

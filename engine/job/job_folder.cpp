@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "job/course/first_part.h"
 
 namespace danlu {
 namespace {
@@ -110,9 +111,10 @@ bool JobFolder::hasRun() const {
 
 bool JobFolder::isOwnEntry(const fs::path& entry) {
     static const JobFolder bare("");
-    static const std::array names{bare.checkpoints(), bare.commands(), bare.engineLog(), bare.events(), bare.exported(),
-                                  bare.jobFile(),     bare.labels(),   bare.previews(),  bare.trace(),  bare.results(),
-                                  bare.tensorBoard(), bare.trials(),   bare.voices()};
+    static const std::array names{bare.checkpoints(), bare.commands(),          bare.engineLog(),   bare.events(),
+                                  bare.exported(),    bare.jobFile(),           bare.labels(),      bare.previews(),
+                                  bare.trace(),       bare.results(),           bare.tensorBoard(), bare.trials(),
+                                  bare.voices(),      FirstPart::folderIn(bare)};
     const fs::path name = entry.filename();
     return std::ranges::count(names, name) > 0 || name.native().starts_with(bare.originalJobStem().native());
 }

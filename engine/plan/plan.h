@@ -74,6 +74,17 @@ struct Plan {
     CodecPeaks codecs;
     /// For one preview of every prompt.
     double previewSeconds = 0;
+    /// For measuring all held-out samples once.
+    double validationSeconds = 0;
+    /// For filling an empty cache.
+    double encodingSeconds = 0;
+    /// For reading the trained network's files.
+    double loadingSeconds = 0;
+    /// For which a save holds training up.
+    double savingSeconds = 0;
+    double exportSeconds = 0;
+    /// Whether the devices' rates were measured rather than guessed.
+    bool ratesMeasured = false;
     /// For one pass of the largest bucket on all ranks, as the rehearsal makes it.
     double roundSeconds = 0;
     /// For the checkpoints that are kept, the export, and at most the cache.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "models/api/model_files.h"
 #include "nn/device.h"
+#include "nn/shape_kernels.h"
 #include "plan/advice.h"
 #include "plan/codecs.h"
 #include "plan/search.h"
@@ -21,6 +22,19 @@ constexpr int kFirstWithBf16 = 80;
 constexpr std::int64_t kRamPerGpu = std::int64_t{1} << 30;
 /// Leaving a card out is advised if a step then takes no more than this share of the time.
 constexpr double kClearlyFaster = 0.95;
+// Assumptions about the work that no device's rate covers.
+constexpr double kDiskBytesPerSecond = 500e6;
+/// A text encoder is read from the disk, and is taken to be this large beside the trained network.
+constexpr double kTextEncoderShare = 0.4;
+/// For decoding an item and, where the CPU encodes it, for that too.
+constexpr double kHostSecondsPerSample = 1;
+constexpr double kDecodedPixelsPerSecond = 50e6;
+
+struct EncoderCosts {
+    std::int64_t textBytes = 0;
+    std::int64_t mediaBytes = 0;
+    double flopsPerPixel = 0;
+};
 
 std::int64_t bytesIn(const TensorMap& tensors) {
     std::int64_t bytes = 0;
@@ -58,8 +72,7 @@ public:
 
     Plan run() {
         // They do not depend on the plan, so another core can measure them meanwhile.
-        std::future<std::pair<std::int64_t, std::int64_t>> encoders =
-            std::async(std::launch::async, [this] { return measureEncoders(); });
+        std::future<EncoderCosts> encoders = std::async(std::launch::async, [this] { return measureEncoders(); });
 
         Plan plan{.medium = m_model->medium(),
                   .budget = budgetOn(m_request->devices),
@@ -77,7 +90,7 @@ public:
         plan.parts = search->dryRun().parts(strategy);
         std::future<double> decodingFlops = std::async(std::launch::async, [&] { return measureDecoding(plan); });
 
-        plan.alternatives = search->neighboursOf(strategy, m_demand);
+        if (plan.chosen.fits) plan.alternatives = search->neighboursOf(strategy, m_demand);
         if (m_request->peakLimitBytes == MemoryAccount::kUnlimited) plan.advice = advise(plan, *search);
         plan.diskBytes = diskBytes(search->dryRun().trainee());
         const StepTime time = search->timeOf(m_demand);
@@ -85,7 +98,8 @@ public:
         const double flops = decodingFlops.get();
         if (m_demand.preview) plan.previewSeconds = time.previews(strategy, *m_demand.preview, flops);
 
-        const auto [text, media] = encoders.get();
+        const auto [text, media, flopsPerPixel] = encoders.get();
+        estimateOtherWork(plan, time, search->dryRun().trainee(), flopsPerPixel);
         plan.codecs.encodes = m_encoding.onDevice.has_value();
         for (int rank = 0; rank < std::ssize(plan.budget.devices); ++rank) {
             plan.codecs.text.push_back(text <= plan.budget.roomForTensors(rank) ? text : 0);
@@ -125,7 +139,7 @@ private:
                  static_cast<int>(devices.size()), oldestOf(devices).computeCapability}};
     }
 
-    [[nodiscard]] std::pair<std::int64_t, std::int64_t> measureEncoders() const {
+    [[nodiscard]] EncoderCosts measureEncoders() const {
         if (!m_encoding.onDevice) return {};
         const ImaginedGpu card(oldestOf(m_request->devices).computeCapability);
         const std::int64_t ranks = std::ssize(m_request->devices);
@@ -141,10 +155,45 @@ private:
                                   return load.bucket.height * load.bucket.width;
                               }).bucket;
         std::int64_t media = 0;
+        const double flopsBefore = imaginedConvolutionFlops();
+        std::int64_t pixels = 0;
         for (const Bucket& bucket : std::set{largest, widest}) {
+            pixels += pixelsIn(bucket);
             media = std::max(media, mediaEncodingBytes(*m_encoding.onDevice, bucket, m_type));
         }
-        return {textEncodingBytes(*m_encoding.onDevice, longest, perPass, m_type), media};
+        const double flopsPerPixel = (imaginedConvolutionFlops() - flopsBefore) / static_cast<double>(pixels);
+        return {textEncodingBytes(*m_encoding.onDevice, longest, perPass, m_type), media, flopsPerPixel};
+    }
+
+    void estimateOtherWork(Plan& plan, const StepTime& time, const Trainee& trainee, double flopsPerPixel) const {
+        if (const std::optional<Load>& held = m_demand.validation)
+            plan.validationSeconds = time.inference(plan.chosen.strategy, m_model->workload(held->bucket), held->batch);
+        double all = 0;
+        double trained = 0;
+        for (const auto& unit : trainee.parameters) {
+            for (const Parameter& parameter : unit) {
+                const auto elements = static_cast<double>(parameter.elements());
+                all += elements * sizeof(at::BFloat16);
+                if (parameter.trainable) trained += elements * sizeof(float);
+            }
+        }
+        plan.loadingSeconds = all / kDiskBytesPerSecond;
+        plan.savingSeconds = trained * stateCopies(m_job->optimizer) / kDiskBytesPerSecond;
+        // An export is written, read for its checksum, and copied into export/.
+        const double exported = m_request->task->exporter->staysAnAdapter(*m_job) ? trained : 2 * all;
+        plan.exportSeconds = 3 * exported / kDiskBytesPerSecond;
+        if (!m_encoding.fillsCache) return;
+        double seconds = 0;
+        for (const auto* samples : {&m_request->samples->training, &m_request->samples->validation}) {
+            for (const Sample& sample : *samples) {
+                const auto pixels = static_cast<double>(pixelsIn(sample.bucket));
+                seconds += m_encoding.onDevice
+                               ? time.convolutions(pixels * flopsPerPixel) + pixels / kDecodedPixelsPerSecond
+                               : kHostSecondsPerSample;
+            }
+        }
+        plan.encodingSeconds = seconds / static_cast<double>(m_request->devices.size()) +
+                               (m_encoding.onDevice ? kTextEncoderShare * plan.loadingSeconds : 0);
     }
 
     /// Fills in the decoder's peaks, and returns its operations.

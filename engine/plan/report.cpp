@@ -2,16 +2,30 @@
 
 #include <algorithm>
 
+#include "base/installation.h"
+#include "base/words.h"
+#include "hardware/cards.h"
 #include "plan/strategies.h"
 
 namespace danlu {
 namespace {
+
+bool isOnCpu(const Plan& plan) {
+    return plan.budget.devices.front().kind == RankDevice::Kind::Cpu;
+}
+
+/// The starter asks for stage 3 by itself, so that is no choice of the user's.
+bool showsSharding(const Job& job) {
+    return job.parallel.stage == 3 && !job.data.empty() && job.data.front().path == starterDatasetFolder();
+}
 
 PlanOption describeCandidate(const Plan& plan, const Candidate& candidate) {
     PlanOption option = optionOf(candidate.strategy, plan.blocks);
     option.fits = candidate.fits;
     for (const Footprint& footprint : candidate.footprints) option.peakBytes.push_back(footprint.stepPeak());
     option.hostBytes = plan.budget.neededHostBytes(candidate);
+    option.lacksRam =
+        !candidate.fits && plan.budget.tightest(candidate).second >= 0 && option.hostBytes > plan.budget.hostBytes;
     option.pinnedBytes = Budget::pinnedBytes(candidate);
     option.stepSeconds = candidate.stepSeconds;
     return option;
@@ -47,7 +61,8 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
         if (applies) reasons.push_back(reason);
     };
     explainRejections(plan, reasons);
-    addIf(job.parallel.stage.has_value(), {"plan.stage_as_set", {{"stage", strategy.stage}}});
+    addIf(job.parallel.stage && !showsSharding(job) && plan.budget.devices.size() > 1,
+          {"plan.stage_as_set", {{"stage", strategy.stage}}});
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
     const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);
     addIf(pinned > 0, {"plan.offload", {{"bytes", pinned}}});
@@ -55,13 +70,65 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     addIf(plan.precision.compute == at::kHalf, {"plan.fp16"});
     addIf(plan.optimizer.stateFormat == StateFormat::Int8, {"plan.eight_bit"});
 
-    const bool onCpu = plan.budget.devices.front().kind == RankDevice::Kind::Cpu;
+    const bool onCpu = isOnCpu(plan);
     addIf(onCpu, {"plan.cpu"});
     const CodecPeaks& codecs = plan.codecs;
     addIf(!onCpu && codecs.encodes && std::ranges::count(codecs.text, 0) + std::ranges::count(codecs.media, 0) > 0,
           {"plan.encodes_on_cpu"});
     addIf(!onCpu && codecs.decodes && codecs.decoding.front() == 0, {"plan.decodes_on_cpu"});
     return reasons;
+}
+
+Message summarise(const Plan& plan) {
+    const Strategy& strategy = plan.chosen.strategy;
+    const std::size_t count = plan.budget.devices.size();
+    if (isOnCpu(plan)) return {count == 1 ? "plan.summary.cpu" : "plan.summary.cpu_workers", {{"count", count}}};
+    const char* cards = count == 1 ? "plan.cards.one" : (count == 2 ? "plan.cards.both" : "plan.cards.all");
+    const char* place = count == 1 ? "plan.place.whole" : "plan.place.copied";
+    if (count > 1 && strategy.stage == 3) place = "plan.place.split";
+    if (strategy.offloadWeights) place = "plan.place.ram";
+    return {plan.precision.base == BaseFormat::Fp8Rows ? "plan.summary.fp8" : "plan.summary",
+            {{"place", Message{place, {{"cards", Message{cards, {{"count", count}}}}}}}}};
+}
+
+Message explainStage(const Plan& plan, const Job& job) {
+    const int stage = plan.chosen.strategy.stage;
+    if (plan.budget.devices.size() == 1) return {"plan.sharding.single"};
+    const bool othersTooLarge = std::ranges::any_of(
+        plan.alternatives, [&](const Candidate& other) { return other.strategy.stage < stage && !other.fits; });
+    const char* why = othersTooLarge ? "plan.because.memory" : "plan.because.fastest";
+    if (job.parallel.stage) why = showsSharding(job) ? "plan.because.starter" : "plan.because.set";
+    const bool weightsInRam = plan.chosen.strategy.offloadWeights;
+    return {
+        "plan.sharding",
+        {{"stage", stage},
+         {"what", Message{weightsInRam && stage == 0 ? "plan.sharding.ram" : "plan.sharding." + std::to_string(stage)}},
+         {"why", Message{why}}}};
+}
+
+Message explainCheckpointing(const Plan& plan, const Job& job) {
+    const Strategy& strategy = plan.chosen.strategy;
+    const int plain = std::min(strategy.plainBlocks, plan.blocks);
+    const int partly = std::min(strategy.selectiveBlocks, plan.blocks - plain);
+    const int fully = plan.blocks - plain - partly;
+    const char* why = plain == plan.blocks ? "plan.because.room" : "plan.because.memory";
+    const char* code =
+        partly == 0 ? "plan.recompute.full" : (fully == 0 ? "plan.recompute.selective" : "plan.recompute.mixed");
+    return {plain == plan.blocks ? "plan.recompute.none" : code,
+            {{"blocks", plan.blocks},
+             {"full", fully},
+             {"selective", partly},
+             {"why", Message{job.parallel.checkpointing.is_null() ? why : "plan.because.set"}}}};
+}
+
+SpeedBasis describeSpeed(const Plan& plan) {
+    const RankDevice& slowest = *std::ranges::min_element(plan.budget.devices, {}, &RankDevice::flopsPerSecond);
+    const bool isBySize = slowest.kind == RankDevice::Kind::Described && !findCardModel(slowest.name);
+    const std::string card = isBySize ? typicalCard(slowest.capacityBytes).name : slowest.name;
+    const char* code = plan.ratesMeasured ? "plan.speed.measured" : "plan.speed.guessed";
+    if (isBySize) code = "plan.speed.by_size";
+    if (isOnCpu(plan) && !plan.ratesMeasured) code = "plan.speed.cpu";
+    return {card, plan.ratesMeasured, {code, {{"card", card}}}};
 }
 
 RankMemory describeRank(const Plan& plan, int rank) {
@@ -76,7 +143,9 @@ RankMemory describeRank(const Plan& plan, int rank) {
                       .gradients = plan.parts.gradients,
                       .optimizer = plan.parts.optimizer,
                       .activations = footprint.highestPeak() - footprint.peakWith({}),
-                      .reserve = needed - footprint.highestPeak()}};
+                      .reserve = needed - footprint.highestPeak()},
+            .number = static_cast<int>(
+                device.kind == RankDevice::Kind::Gpu ? words::integer(device.selector).value_or(rank) : rank)};
 }
 
 }  // namespace
@@ -106,7 +175,13 @@ PlanReport planReport(const Plan& plan, const Job& job) {
                       .phases = plan.phases(),
                       .previewSeconds = plan.previewSeconds,
                       .reasons = plan.chosen.fits ? explainChoice(plan, job) : std::vector{explainRefusal(plan)},
-                      .advice = plan.advice};
+                      .advice = plan.advice,
+                      .summary = plan.chosen.fits ? summarise(plan) : explainRefusal(plan),
+                      .speed = describeSpeed(plan)};
+    if (plan.chosen.fits) {
+        report.stageReason = explainStage(plan, job);
+        report.checkpointingReason = explainCheckpointing(plan, job);
+    }
     for (int rank = 0; rank < std::ssize(plan.budget.devices); ++rank) report.ranks.push_back(describeRank(plan, rank));
     for (const PlanAdvice& advice : plan.advice) report.reasons.push_back(advice.reason);
     for (const Candidate& other : plan.alternatives) report.alternatives.push_back(describeCandidate(plan, other));

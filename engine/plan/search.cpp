@@ -219,7 +219,9 @@ std::vector<Candidate> Search::neighboursOf(const Strategy& chosen, const Demand
     std::erase_if(all, [&](const Candidate& candidate) {
         Strategy sameStage = candidate.strategy;
         sameStage.stage = uniform.stage;
-        return candidate.strategy == chosen ||
+        // One device has nobody to share with.
+        const bool isIdle = m_terms.budget.devices.size() == 1 && candidate.strategy.stage != uniform.stage;
+        return candidate.strategy == chosen || isIdle ||
                (sameStage != uniform && withCheckpointingOf(uniform, candidate.strategy) != uniform);
     });
     for (Candidate& candidate : all) judge(candidate, demand, Effort::Estimate);

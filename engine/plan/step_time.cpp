@@ -209,13 +209,23 @@ double StepTime::round(const Strategy& strategy) const {
     return passes(strategy, workload, samples, 1);
 }
 
+double StepTime::forward(const Strategy& strategy, const Workload& workload) const {
+    const double compute = linearSeconds(strategy, workload) + attentionSeconds(strategy, workload) +
+                           elementwiseSeconds(strategy, workload) + exchangeSeconds(strategy, workload) +
+                           m_wideningSeconds;
+    return withTransfers(withLaunches(compute, 1.0 / 3), gatherSeconds(strategy));
+}
+
+double StepTime::inference(const Strategy& strategy, const Workload& workload, int samples) const {
+    return forward(strategy, workload) * ceilingOf(samples, m_ranks / strategy.sequence);
+}
+
+double StepTime::convolutions(double flops) const {
+    return flops / std::max(m_rates.fp32.products, m_onCpu ? 0 : m_rates.half.products / kDecodingSlowdown);
+}
+
 double StepTime::previews(const Strategy& strategy, const GenerationOutline& preview, double decodingFlops) const {
-    const Workload& pass = preview.pass;
-    const double compute = linearSeconds(strategy, pass) + attentionSeconds(strategy, pass) +
-                           elementwiseSeconds(strategy, pass) + exchangeSeconds(strategy, pass) + m_wideningSeconds;
-    const double onePrompt =
-        withTransfers(withLaunches(compute, 1.0 / 3), gatherSeconds(strategy)) * preview.passes +
-        decodingFlops / std::max(m_rates.fp32.products, m_onCpu ? 0 : m_rates.half.products / kDecodingSlowdown);
+    const double onePrompt = forward(strategy, preview.pass) * preview.passes + convolutions(decodingFlops);
     return onePrompt * ceilingOf(preview.prompts, m_ranks / strategy.sequence);
 }
 

@@ -20,8 +20,14 @@ public:
     /// One video for each of `prompts`, where decoding one takes `decodingFlops`.
     [[nodiscard]] double previews(const Strategy& strategy, const GenerationOutline& preview,
                                   double decodingFlops) const;
+    /// Forward passes alone, for so many samples over all ranks.
+    [[nodiscard]] double inference(const Strategy& strategy, const Workload& workload, int samples) const;
+    /// For an encoder's or a decoder's work on one rank.
+    [[nodiscard]] double convolutions(double flops) const;
 
 private:
+    /// One sample on each team.
+    [[nodiscard]] double forward(const Strategy& strategy, const Workload& workload) const;
     /// Forward and backward, for `samples` on each team, in `rounds` passes.
     [[nodiscard]] double passes(const Strategy& strategy, const Workload& workload, int samples, int rounds) const;
     [[nodiscard]] double update(const Strategy& strategy) const;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/words.h"
 #include "dataset/item_name.h"
 #include "dataset/report.h"
 
@@ -42,7 +43,40 @@ int countToHoldOut(const Job& job, std::int64_t items) {
         std::clamp<std::int64_t>(std::llround(job.validationShare * static_cast<double>(items)), 1, kMostByShare));
 }
 
+/// "cat" is not in "catalogue". Scripts without spaces have no such bounds.
+bool mentionsWord(const std::string& caption, const std::string& word) {
+    const std::string text = words::lowerCase(caption);
+    const std::string wanted = words::lowerCase(word);
+    const auto isLatin = [](char letter) {
+        return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
+    };
+    for (std::size_t at = 0; (at = text.find(wanted, at)) != std::string::npos; ++at) {
+        const std::size_t end = at + wanted.size();
+        const bool runsIn = at > 0 && isLatin(text[at - 1]) && isLatin(wanted.front());
+        const bool runsOn = end < text.size() && isLatin(text[end]) && isLatin(wanted.back());
+        if (!runsIn && !runsOn) return true;
+    }
+    return false;
+}
+
 }  // namespace
+
+int countItems(const std::vector<Sample>& samples) {
+    std::set<std::tuple<std::string, fs::path, int>> items;
+    for (const Sample& sample : samples) items.emplace(sample.item.name, sample.item.file, sample.item.row);
+    return static_cast<int>(items.size());
+}
+
+void addTriggerWord(SampleSet& set, const std::string& word) {
+    const std::string trigger(words::trimmed(word));
+    if (trigger.empty()) return;
+    for (std::vector<Sample>* samples : {&set.training, &set.validation}) {
+        for (Sample& sample : *samples) {
+            if (!mentionsWord(sample.caption, trigger))
+                sample.caption.insert(0, sample.caption.empty() ? trigger : trigger + ", ");
+        }
+    }
+}
 
 std::vector<std::string> SampleSet::captions() const {
     std::vector<std::string> all;

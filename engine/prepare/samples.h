@@ -87,6 +87,8 @@ struct SampleSet {
     /// A few validation samples are each scored at every noise level. Where there are many, they take the levels in
     /// turn.
     bool validatesAtEveryLevel = true;
+    /// The datasets' items that are excluded or cannot be used.
+    int itemsLeftOut = 0;
 
     [[nodiscard]] std::vector<std::string> captions() const;
     /// Of the largest bucket, the longest, and then the one with the longest caption.
@@ -94,6 +96,11 @@ struct SampleSet {
     /// The samples in one epoch.
     [[nodiscard]] std::int64_t epochLength() const;
 };
+
+/// The items that these samples come from.
+int countItems(const std::vector<Sample>& samples);
+/// Puts the word in front of each caption that lacks it.
+void addTriggerWord(SampleSet& set, const std::string& word);
 
 /// Scans the target's source, and settles how each item is used. Throws InputError if none can be.
 Dataset scanForTraining(const Target& target, const Progress& progress, const MeasureCaption& measure);

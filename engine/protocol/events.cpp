@@ -26,6 +26,7 @@ void mapFields(Wire& wire, RunStarted& event) {
     wire.field("danlu", event.release);
     wire.field("version", event.version);
     wire.field("part", event.part);
+    wire.field("part_from_step", event.partFromStep);
 }
 
 void mapFields(Wire& wire, PhaseProgress& event) {
@@ -64,6 +65,7 @@ void mapFields(Wire& wire, StepFinished& event) {
     wire.field("communication_seconds", event.communicationSeconds);
     wire.field("data_seconds", event.dataSeconds);
     wire.field("peak_bytes", event.peakBytes);
+    wire.field("seconds_left", event.secondsLeft);
 }
 
 void mapFields(Wire& wire, Validated& event) {
@@ -104,6 +106,7 @@ void mapFields(Wire& wire, RunFinished& event) {
     wire.field("path", event.path);
     wire.field("from_steps", event.fromSteps);
     wire.field("result", event.result);
+    if (wire.isReading() || !event.named.empty()) wire.field("named", event.named);
 }
 
 double eventTime() {

@@ -21,7 +21,7 @@ inline constexpr int kJobFolderVersion = 1;
 struct RunStarted {
     static constexpr const char* kEventName = "started";
     int fromStep = 0;
-    /// 0 for a job that counts in epochs, whose steps are not known yet.
+    /// 0 for a job that counts in epochs or hours, whose steps are not known yet.
     int steps = 0;
     /// Release 0.1 did not give it.
     std::optional<Medium> medium;
@@ -30,6 +30,8 @@ struct RunStarted {
     int version = kJobFolderVersion;
     /// The network that trains, if the model has several to choose from.
     std::optional<TrainablePart> part;
+    /// In a job that trains both networks, the step after which this one began. Their losses do not compare.
+    std::optional<int> partFromStep;
 };
 
 /// Of any work but the training steps. The message "phase.NAME" says what the phase is.
@@ -81,6 +83,8 @@ struct StepFinished {
     double dataSeconds = 0;
     /// By rank.
     std::vector<std::int64_t> peakBytes;
+    /// Until the export is done, from measured times. Only a job with a time limit has it, and its `steps` may change.
+    std::optional<double> secondsLeft;
 };
 
 struct Validated {
@@ -135,6 +139,8 @@ struct RunFinished {
     std::vector<int> fromSteps;
     /// Its folder in results/. Release 0.1 kept none.
     std::optional<fs::path> result;
+    /// The LoRA's files under the job's name, in export/.
+    std::vector<fs::path> named;
 };
 
 using JobEvent = std::variant<RunStarted, PhaseProgress, PlanReport, Rehearsed, StepFinished, Validated, PreviewSaved,

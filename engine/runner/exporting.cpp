@@ -1,7 +1,9 @@
 #include "runner/exporting.h"
 
+#include "job/course/first_part.h"
 #include "models/catalogue.h"
 #include "protocol/results.h"
+#include "runner/course/result_files.h"
 #include "runner/training/model_watch.h"
 #include "runner/training/resume.h"
 
@@ -64,8 +66,9 @@ std::vector<Checkpoint> checkpointsToExport(const ExportSettings& settings, cons
     return chosen.empty() ? std::vector{last} : chosen;
 }
 
-Finetune finetuneOf(const Job& job, const Model& model, const Trainee& trainee,
-                    std::span<const Checkpoint> checkpoints) {
+Finetune finetuneOf(const JobSetup& setup, const Trainee& trainee, std::span<const Checkpoint> checkpoints) {
+    const Job& job = setup.job;
+    const Model& model = *setup.model;
     std::vector<ValueSource> weights;
     for (const Checkpoint& checkpoint : checkpoints) {
         // An adapter's own file stands in for a state that was pruned or is damaged.
@@ -73,7 +76,7 @@ Finetune finetuneOf(const Job& job, const Model& model, const Trainee& trainee,
                               ? finalWeights(checkpoint.folder())
                               : readTrainedAdapters(checkpoint.folder(), model, job.adapter->scale()).values);
     }
-    return {model, trainee, weights};
+    return {model, trainee, weights, adapterMetadata(setup, stepsOf(checkpoints))};
 }
 
 std::vector<int> stepsOf(std::span<const Checkpoint> checkpoints) {
@@ -104,9 +107,12 @@ std::vector<int> exportJob(const ExportRequest& request) {
     // It only gave the first values, and may be gone.
     setup.file.erase("train.initial_lora");
     for (const std::string& assignment : request.assignments) setup.file.assign(assignment);
+    const std::vector<int> saved = CheckpointStore(folder).steps();
+    chooseNetworkOfStep(setup.file, folder, request.step.value_or(saved.empty() ? 0 : saved.front()));
     setup.model = openModel(ModelSource::from(setup.file));
     const Model& model = *setup.model;
     setup.task = taskFor(model);
+    if (trainsBothParts(setup.file)) setup.file.set("train.part", model.files().trainedPart);
     const ModelWatch watch(model.files());
     fillDefaults(setup.file, model.defaults(setup.file.values().value("train.method", "") == "full"), model.medium());
     const Job& job = setup.job = Job::from(setup.file);
@@ -118,7 +124,8 @@ std::vector<int> exportJob(const ExportRequest& request) {
     requireApartFromInputs(request.output, job, setup.task);
     makePlaceFor(request.output);
     PartialFolder partial(request.output);
-    write(finetuneOf(job, model, trainee, checkpoints), partial.path());
+    write(finetuneOf(setup, trainee, checkpoints), partial.path());
+    addNamedCopies(setup, partial.path());
     watch.requireUnchanged();
     partial.commit();
     return stepsOf(checkpoints);

@@ -9,8 +9,7 @@ namespace danlu {
 /// The checkpoints that the settings ask for, the best first. Without validation losses, that is `last`.
 std::vector<Checkpoint> checkpointsToExport(const ExportSettings& settings, const CheckpointStore& store,
                                             const Checkpoint& last);
-Finetune finetuneOf(const Job& job, const Model& model, const Trainee& trainee,
-                    std::span<const Checkpoint> checkpoints);
+Finetune finetuneOf(const JobSetup& setup, const Trainee& trainee, std::span<const Checkpoint> checkpoints);
 std::vector<int> stepsOf(std::span<const Checkpoint> checkpoints);
 
 struct ExportRequest {

@@ -1,14 +1,19 @@
 #include "runner/job_setup.h"
 
 #include <bit>
+#include <set>
 
 #include "base/installation.h"
+#include "job/course/first_part.h"
+#include "job/course/time_limit.h"
 #include "job/job_folder.h"
 #include "models/catalogue.h"
 #include "plan/report.h"
 #include "prepare/schedule.h"
+#include "runner/course/recipe.h"
 #include "runner/goal.h"
 #include "runner/probes/card_rates.h"
+#include "runner/training/resume.h"
 #include "train/checkpoints/checkpoint_store.h"
 
 namespace danlu {
@@ -16,17 +21,74 @@ namespace {
 
 using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
 
-/// A job that resumes on other hardware keeps what was chosen for it when it began, since that decides the result.
-void inheritChoices(JobFile& file) {
-    const JobFolder folder(file.at("output").get<std::string>());
-    if (CheckpointStore(folder).isEmpty() || !fs::exists(folder.jobFile())) return;
-    const JobFile earlier = JobFile::read(folder.jobFile());
-    inheritDataChoices(file, earlier);
-    std::vector<std::string> keys{"train.precision", "train.base_precision", "train.optimizer"};
-    if (file.has("goal")) keys.emplace_back("train.batch");
-    for (const std::string& key : keys) {
-        if (file.values().value(key, Json("auto")) == "auto" && earlier.has(key)) file.set(key, earlier.at(key));
+/// A job of two networks gives the first at least this share of its time, unless it is to fill all of that.
+constexpr double kLeastTimeForFirstPart = 0.5;
+
+bool isFullFinetune(const JobFile& file) {
+    return file.values().value("train.method", "") == "full";
+}
+
+/// The built-in dataset comes with prompts that none of its clips show, and with settings for a LoRA of its own model.
+void addStarterRecipe(Json& defaults, const JobFile& file) {
+    if (file.values().value("data.path", "") != kStarter) return;
+    const JobFile starter = JobFile::read(resourceFolder() / "starter/job.toml");
+    const bool isItsJob = file.at("model.path") == kStarter && !isFullFinetune(file);
+    for (const auto& [key, value] : starter.values().items()) {
+        if (key == "preview.prompts" || (isItsJob && (key.starts_with("train.") || key.starts_with("preview."))))
+            defaults[key] = value;
     }
+}
+
+std::unique_ptr<Model> openOtherPart(const JobFile& file, const std::string& part) {
+    ModelSource source = ModelSource::from(file);
+    source.part = part;
+    return openOrOutlineModel(source);
+}
+
+/// For a job that trains both networks, or should: makes the defaults' epochs those of both together.
+std::optional<PartTurn> planTurns(JobFile& file, Json& defaults) {
+    if (!defaults.contains("train.part")) return std::nullopt;
+    const std::string first = defaults.at("train.part");
+    // These name the layers of one network.
+    const char* narrowing = file.has("train.lora_targets") ? "train.lora_targets" : "train.initial_lora";
+    if (file.has("goal") && !file.has(narrowing)) file.fill({{"train.part", kBothParts}});
+    if (!trainsBothParts(file)) return std::nullopt;
+    if (file.has(narrowing)) throw InputError("setting_needs_one_part", {{"key", narrowing}});
+    std::string next;
+    for (const Family& family : allFamilies()) {
+        if (!family.trainableParts.empty() && family.trainableParts.front().name == first)
+            next = family.trainableParts.front().next;
+    }
+    const int own = defaults.at("train.epochs");
+    const int others = openOtherPart(file, next)->defaults(isFullFinetune(file)).at("train.epochs");
+    defaults["train.epochs"] = own + others;
+    return PartTurn{.name = first, .next = next, .firstShare = static_cast<double>(own) / (own + others)};
+}
+
+JobSetup withModel(const JobSetup& setup, std::unique_ptr<Model> model, PartTurn part) {
+    Task task = taskFor(*model);
+    return {.file = setup.file,
+            .job = setup.job,
+            .model = std::move(model),
+            .task = std::move(task),
+            .machine = setup.machine,
+            .devices = setup.devices,
+            .given = setup.given,
+            .spacesPreviews = setup.spacesPreviews,
+            .preset = setup.preset,
+            .part = std::move(part),
+            .startTime = setup.startTime,
+            .isLaunched = setup.isLaunched};
+}
+
+/// Whether the family's length is a number of passes over the dataset's items.
+bool followsRecipe(const JobSetup& setup) {
+    return setup.task.traits.countsItems && setup.preset.contains("train.epochs");
+}
+
+int stepsInEpochs(int epochs, const Job& job, const SampleSet& samples) {
+    const std::int64_t steps = SampleSchedule(samples, job.draws, job.seed).stepsIn(epochs);
+    return static_cast<int>(std::min<std::int64_t>(steps, kEndlessSteps));
 }
 
 /// A model's defaults name every mode that it can train with.
@@ -44,22 +106,22 @@ void requireKnownMasks(const JobFile& file, const Json& defaults) {
 JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     for (const char* required : {"output", "model.path"}) std::ignore = file.at(required);
     if (purpose == Purpose::Training) std::ignore = file.at("data.path");
+    std::ignore = TimeLimit::from(file);
+    inheritChoices(file);
     const ModelSource source = ModelSource::from(file);
     std::unique_ptr<Model> model = purpose == Purpose::Training ? openModel(source) : openOrOutlineModel(source);
-    // The built-in dataset comes with prompts that none of its clips show.
-    if (file.values().value("data.path", "") == kStarter) {
-        file.fill({{"preview.prompts", JobFile::read(resourceFolder() / "starter/job.toml").at("preview.prompts")}});
-    }
-    const Json defaults = model->defaults(file.values().value("train.method", "") == "full");
+    Json given = file.values();
+    Json defaults = model->defaults(isFullFinetune(file));
+    addStarterRecipe(defaults, file);
+    std::optional<PartTurn> part = planTurns(file, defaults);
     requireKnownMasks(file, defaults);
     Machine machine = purpose == Purpose::PlanningQueued ? detectMachine().afterOwnJobs() : detectMachine();
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
     Task task = taskFor(*model);
     const bool spacesPreviews = !file.has("preview.every") && (file.has("goal") || task.traits.spacesPreviews);
-    inheritChoices(file);
-    Json given = file.values();
-    const bool keepsWhatFits = file.values().value("train.method", "") == "full" && !file.has("train.keep_checkpoints");
-    fillDefaults(file, presetFor(file, defaults, task, static_cast<int>(devices.size())), model->medium());
+    const bool keepsWhatFits = isFullFinetune(file) && !file.has("train.keep_checkpoints");
+    Json preset = presetFor(file, defaults, task, static_cast<int>(devices.size()));
+    fillDefaults(file, withQuality(preset, file.values().value("train.quality", "")), model->medium());
     Job job = Job::from(file);
     // Left open, a full finetune keeps as many checkpoints as the disk holds.
     if (keepsWhatFits) {
@@ -72,14 +134,121 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
         if (job.parallel.sequence.value_or(1) > 1) throw InputError("sequence_split_unsupported");
         job.parallel.sequence = 1;
     }
-    return {.file = std::move(file),
-            .job = std::move(job),
-            .model = std::move(model),
-            .task = std::move(task),
-            .machine = std::move(machine),
-            .devices = std::move(devices),
-            .given = std::move(given),
-            .spacesPreviews = spacesPreviews};
+    JobSetup setup{.file = std::move(file),
+                   .job = std::move(job),
+                   .model = std::move(model),
+                   .task = std::move(task),
+                   .machine = std::move(machine),
+                   .devices = std::move(devices),
+                   .given = std::move(given),
+                   .spacesPreviews = spacesPreviews,
+                   .preset = std::move(preset),
+                   .part = std::move(part)};
+    const std::optional<FirstPart> done = FirstPart::of(JobFolder(setup.job.output));
+    if (purpose != Purpose::Training || !done) return setup;
+    if (!setup.part) {
+        throw InputError("resume_setting_changed", {{"path", setup.job.output.string()},
+                                                    {"key", "train.part"},
+                                                    {"was", toLine(kBothParts)},
+                                                    {"now", toLine(setup.file.values().value("train.part", ""))}});
+    }
+    requireSameIdentity(done->identity, jobIdentity(setup), setup.job.output);
+    return setup.forNextPart();
+}
+
+JobSetup JobSetup::forNextPart() const {
+    const JobFolder folder(job.output);
+    const FirstPart done = FirstPart::of(folder).value();
+    JobFile next = file;
+    chooseNetworkOfStep(next, folder, done.step + 1);
+    return withModel(*this, openModel(ModelSource::from(next)),
+                     {.name = done.next, .stepsBefore = done.step, .secondsBefore = done.seconds});
+}
+
+JobSetup JobSetup::outlineOfNextPart() const {
+    return withModel(*this, openOtherPart(file, part.value().next), {.name = part.value().next});
+}
+
+int JobSetup::lastStepOfPart(int steps) const {
+    if (!hasNextPart() || steps == kEndlessSteps) return part ? std::max(steps, firstStep() + 1) : steps;
+    return std::max(1, static_cast<int>(std::lround(steps * part.value().firstShare)));
+}
+
+double JobSetup::shareOfTime() const {
+    if (!hasNextPart()) return 1;
+    return std::max(part.value().firstShare, fillsItsHours(file) ? 0 : kLeastTimeForFirstPart);
+}
+
+std::optional<double> JobSetup::secondsAllowed() const {
+    TimeLimit limit = TimeLimit::from(file);
+    if (limit.deadline <= startTime) limit.deadline.reset();
+    return limit.left(0, startTime);
+}
+
+SampleSet JobSetup::scan(const Progress& progress, const MeasureCaption& measure) {
+    const bool hasData = file.has("data.path");
+    SampleSet samples = hasData ? collectSamples(job, *model, progress, measure) : task.source->nominal(job);
+    // A bucket table's nominal samples stand for its entries.
+    if (!hasData && !samples.training.front().chance) {
+        samples.training.resize(kUsualItems, samples.training.front());
+        for (int row = 0; Sample& sample : samples.training) sample.item.row = row++;
+    }
+    const bool leavesValidation = !given.contains("validation.samples") && !given.contains("validation.share");
+    const int spared = itemsToSpare(countItems(samples.training));
+    if (followsRecipe(*this) && leavesValidation && samples.validation.empty() && spared > 0) {
+        file.set("validation.samples", job.validationSamples = spared);
+        holdOut(samples, job);
+        if (hasData) task.source->finish(samples);
+        std::set<std::string> said;
+        std::erase_if(samples.warnings, [&](const Message& warning) { return !said.insert(toLine(warning)).second; });
+    }
+    addTriggerWord(samples, file.values().value("train.trigger_word", ""));
+    return samples;
+}
+
+int JobSetup::stepsToTrain(const SampleSet& samples) const {
+    if (fillsItsHours(file)) return kEndlessSteps;
+    // Each of two networks takes at least a step.
+    return std::max(job.steps ? *job.steps : stepsInEpochs(job.epochs, job, samples), part ? 2 : 1);
+}
+
+int JobSetup::stepsAt(const std::string& quality, const SampleSet& samples) const {
+    if (followsRecipe(*this)) {
+        const int items = countItems(samples.training) + countItems(samples.validation);
+        return stepsForItems(preset.at("train.epochs"), items, job, samples, quality);
+    }
+    const Json length = withQuality(preset, quality);
+    if (length.contains("train.steps")) return length.at("train.steps");
+    return stepsInEpochs(length.at("train.epochs"), job, samples);
+}
+
+Job JobSetup::spacedFor(std::int64_t steps, const Plan& plan) const {
+    constexpr int kMostSaves = 10;
+    constexpr int kFewestSaves = 4;
+    constexpr int kShortestInterval = 10;
+    Job spaced = job;
+    const auto partOfRun = [&](int parts) { return static_cast<int>((steps + parts - 1) / parts); };
+    const bool fitsSaves = task.traits.spacesPreviews && !given.contains("train.save_every");
+    const bool fitsPreviews = spacesPreviews && job.previewEvery > 0;
+    const int usualSaves = preset.value("train.save_every", 0);
+    const int often = std::max(kShortestInterval, partOfRun(kMostSaves));
+    if (fitsSaves && followsRecipe(*this)) spaced.saveEvery = std::min(often, usualSaves);
+    if (!fitsPreviews) return spaced;
+    const int wanted = followsRecipe(*this) ? often : preset.value("preview.every", job.previewEvery);
+    spaced.previewEvery = previewInterval(wanted, steps, plan.chosen.stepSeconds, plan.previewSeconds);
+    if (!fitsSaves) {
+        // Each preview is then of a LoRA that is saved.
+        if (followsRecipe(*this) && job.saveEvery > 0)
+            spaced.previewEvery = (spaced.previewEvery + job.saveEvery - 1) / job.saveEvery * job.saveEvery;
+        return spaced;
+    }
+    // A LoRA is judged by its preview, so saves and previews go together, and there are always a few to choose from.
+    spaced.previewEvery = std::min(spaced.previewEvery, std::max(wanted, partOfRun(kFewestSaves)));
+    // A crash should not cost much more than an hour.
+    const double inAnHour = std::max<double>(kShortestInterval, 3600 / plan.chosen.stepSeconds);
+    spaced.previewEvery = static_cast<int>(std::min<double>(spaced.previewEvery, inAnHour));
+    spaced.saveEvery = followsRecipe(*this) || usualSaves % spaced.previewEvery != 0 ? spaced.previewEvery : usualSaves;
+    return spaced;
 }
 
 PoolOptions JobSetup::join(const Processes& processes) {
@@ -94,6 +263,7 @@ PoolOptions JobSetup::join(const Processes& processes) {
     PoolOptions pool = PoolOptions::forDevices({own}, std::max(1, machine.cores / count));
     pool.processes = processes;
     isLaunched = true;
+    startTime = processes.exchange("start time", startTime).front();
     // All must come to the same plan, so all plan from the same figures.
     const Rates rates = withRememberedRates(std::exchange(devices, {}))[processes.localIndex() % count].rates;
     const Json figures{{"name", own.name},
@@ -135,13 +305,20 @@ Plan JobSetup::plan(const SampleSet& samples) {
     for (const auto& [key, value] : fitting.items()) {
         if (!given.contains(key)) file.set(key, value);
     }
-    Plan plan = makePlan(planRequest(samples));
-    if (spacesPreviews && job.previewEvery > 0) {
-        const std::int64_t steps =
-            job.steps ? *job.steps : SampleSchedule(samples, job.draws, job.seed).stepsIn(job.epochs);
-        job.previewEvery = previewInterval(job.previewEvery, steps, plan.chosen.stepSeconds, plan.previewSeconds);
-        file.set("preview.every", job.previewEvery);
+    if (followsRecipe(*this) && !given.contains("train.steps") && !given.contains("train.epochs") &&
+        !fillsItsHours(file)) {
+        job.steps = stepsAt(file.values().value("train.quality", ""), samples);
+        file.set("train.steps", *job.steps);
+        file.erase("train.epochs");
     }
+    Plan plan = makePlan(planRequest(samples));
+    plan.ratesMeasured = std::ranges::all_of(devices, hasRememberedRates);
+    double steps = lastStepOfPart(stepsToTrain(samples)) - firstStep();
+    if (const std::optional<double> seconds = secondsAllowed())
+        steps = std::clamp(*seconds / plan.chosen.stepSeconds, 1.0, steps);
+    job = spacedFor(std::llround(steps), plan);
+    file.set("preview.every", job.previewEvery);
+    file.set("train.save_every", job.saveEvery);
     return plan;
 }
 

@@ -17,6 +17,7 @@ SampleSet collectSamples(const Job& job, const Model& model, const Progress& pro
     for (const DataSource& source : job.data) {
         const Dataset dataset = scanForTraining({source, model.medium(), model.geometry()}, progress, measure);
         std::ranges::copy(warningsAbout(dataset), std::back_inserter(set.warnings));
+        set.itemsLeftOut += static_cast<int>(std::ranges::count(dataset.items, false, &DatasetItem::usable));
         task.source->addSamples(set, dataset, source, progress);
     }
     holdOut(set, job);

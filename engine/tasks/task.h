@@ -12,6 +12,9 @@ struct TaskTraits {
     bool spacesPreviews = false;
     /// The default batch is large, so it shrinks to a dataset that is smaller.
     bool shrinksBatch = false;
+    /// A family's default `train.epochs` counts passes over the items, however many samples each gives, and is turned
+    /// into steps once the dataset is known.
+    bool countsItems = false;
 };
 
 /// All that depends on what a model makes: how its samples are read, how it generates, and how it is exported. The

@@ -5,7 +5,6 @@ Needs NumPy and the ffmpeg program.
 
 import argparse
 import itertools
-import random
 import subprocess
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 Scene = tuple[str, str, str]  # colour, shape, direction
 
-FRAMES, SIZE, FPS = 9, 64, 16
+FRAMES, SIZE, FPS, RADIUS = 9, 64, 16, 14
 PAPER = (0.90, 0.90, 0.86)
 COLOURS = {
     "red": (0.9, 0.15, 0.15),
@@ -38,7 +37,7 @@ CHINESE = {
     "down": "向下",
 }
 # The previews ask for these, to show the style carrying over to prompts that were never trained.
-UNSEEN: set[Scene] = {("red", "circle", "left"), ("blue", "triangle", "up")}
+UNSEEN: set[Scene] = {("red", "square", "right"), ("blue", "triangle", "up")}
 
 
 def choose_scenes() -> list[tuple[Scene, bool]]:
@@ -60,18 +59,21 @@ def caption(scene: Scene, *, chinese: bool) -> str:
     return "a {} {} moving {} in paper style".format(*scene)
 
 
-def draw(scene: Scene, chance: random.Random) -> NDArray[np.uint8]:
-    """Return one antialiased clip as (frames, height, width, 3), with the geometry that the model was trained on."""
+def draw(scene: Scene) -> NDArray[np.uint8]:
+    """Return one antialiased clip as (frames, height, width, 3).
+
+    Every shape has one size and passes through the centre. From so few clips, a short finetune could not learn sharp
+    outlines at every place.
+    """
     colour, shape, direction = scene
     dx, dy = DIRECTIONS[direction]
-    along = 3.0 * (np.arange(FRAMES).reshape(-1, 1, 1) - FRAMES // 2) + chance.uniform(-4, 4)
-    across, radius = chance.uniform(-10, 10), chance.uniform(12, 14)
+    along = 3.0 * (np.arange(FRAMES).reshape(-1, 1, 1) - FRAMES // 2)
     axis = np.arange(SIZE) - (SIZE - 1) / 2
-    x, y = axis - dx * along - dy * across, axis[:, None] - dy * along - dx * across
+    x, y = axis - dx * along, axis[:, None] - dy * along
     distance = {
-        "circle": np.hypot(x, y) - radius,
-        "square": np.maximum(np.abs(x), np.abs(y)) - 0.9 * radius,
-        "triangle": np.maximum(0.87 * np.abs(x) - 0.5 * (y + 1.1 * radius), y - 0.9 * radius),
+        "circle": np.hypot(x, y) - RADIUS,
+        "square": np.maximum(np.abs(x), np.abs(y)) - 0.9 * RADIUS,
+        "triangle": np.maximum(0.87 * np.abs(x) - 0.5 * (y + 1.1 * RADIUS), y - 0.9 * RADIUS),
     }[shape]
     cover = np.clip(0.5 - distance, 0, 1)[..., None]
     picture = (1 - cover) * np.array(PAPER) + cover * np.array(COLOURS[colour])
@@ -92,10 +94,9 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     folder: Path = parser.parse_args().output
     folder.mkdir(parents=True, exist_ok=True)
-    chance = random.Random(0)
     for scene, chinese in choose_scenes():
         stem = folder / "_".join(scene)
-        save(stem.with_suffix(".mp4"), draw(scene, chance))
+        save(stem.with_suffix(".mp4"), draw(scene))
         stem.with_suffix(".txt").write_text(caption(scene, chinese=chinese) + "\n", encoding="utf-8")
 
 

@@ -108,14 +108,11 @@ private Q_SLOTS:
         session.click("export-average");
         QCOMPARE(awaitExport(session), "");
         QCOMPARE(session.workspace().exports.latest().steps.size(), 2);
-        QVERIFY(readFile(session.workspace().exports.latest().folder / "llm.pt") != readFile(result / "llm.pt"));
-
-        session.click("follow-up");
-        QTRY_VERIFY_WITH_TIMEOUT(
-            !session.workspace().draft.plan().isWaiting() && !session.workspace().draft.model().isWaiting(), kPatience);
-        QVERIFY2(session.workspace().draft.canStart(), qPrintable(session.text("plan-verdict")));
-        QCOMPARE(session.find<QComboBox>("train.part").currentText(), "Flow model");
-        QCOMPARE(session.workspace().draft.form().path("model.path").parent_path(), onlyFolder(session).results());
+        // Both networks have trained, so the average is of the second, on top of the first.
+        const fs::path averaged = session.workspace().exports.latest().folder;
+        QVERIFY(readFile(averaged / "flow.pt") != readFile(result / "flow.pt"));
+        QVERIFY(readFile(averaged / "llm.pt") == readFile(result / "llm.pt"));
+        QVERIFY(!session.visible("follow-up"));
     }
 
     void conversationsBecomeAnAdapterOrAModel_data() {

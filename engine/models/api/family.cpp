@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "job/course/first_part.h"
 #include "job/settings.h"
 
 namespace danlu {
@@ -44,7 +45,9 @@ std::optional<TrainablePart> Family::partToTrain(const ModelSource& source) cons
     if (!source.part) return trainableParts.front();
     Setting setting{.key = "train.part", .kind = SettingKind::Choice};
     std::ranges::transform(trainableParts, std::back_inserter(setting.choices), &TrainablePart::name);
+    if (!trainableParts.front().next.empty()) setting.choices.emplace_back(kBothParts);
     setting.check(*source.part);
+    if (*source.part == kBothParts) return trainableParts.front();
     return *std::ranges::find(trainableParts, *source.part, &TrainablePart::name);
 }
 

@@ -1,6 +1,9 @@
 #include "runner/training/checkpointer.h"
 
+#include "job/course/first_part.h"
 #include "protocol/results.h"
+#include "runner/course/recipe.h"
+#include "runner/course/result_files.h"
 #include "runner/exporting.h"
 #include "runner/training/resume.h"
 
@@ -20,8 +23,9 @@ void Checkpointer::restore() const {
 
 void Checkpointer::fallBack() {
     const PreparedJob& prepared = *m_prepared;
-    m_latest = startRun(prepared.setup, prepared.identity, prepared.steps, prepared.deployment.processes(), *m_channel)
-                   .checkpoint;
+    const int steps = prepared.steps == kEndlessSteps ? 0 : prepared.steps;
+    m_latest =
+        startRun(prepared.setup, prepared.identity, steps, prepared.deployment.processes(), *m_channel).checkpoint;
 }
 
 void Checkpointer::beginSaving(int step, Json notes) {
@@ -47,9 +51,10 @@ void Checkpointer::beginSaving(int step, Json notes) {
 
     // The job's file is read here, since a command may change it while the other thread runs.
     const auto commit = [this, folder, state, step, prunes = m_prepared->setup.file.has("train.keep_checkpoints"),
+                         metadata = adapterMetadata(m_prepared->setup, {step}),
                          record = checkpointRecord(step, session.firstTrainer(), notes)] {
         state->commit();
-        return seal(step, *folder, record, prunes);
+        return seal(step, *folder, record, metadata, prunes);
     };
     if (processes.count() == 1) {
         m_saving = std::async(std::launch::async, commit);
@@ -60,12 +65,14 @@ void Checkpointer::beginSaving(int step, Json notes) {
     m_latest = Checkpoint(m_store.folderOf(step));
 }
 
-Checkpoint Checkpointer::seal(int step, PartialFolder& folder, const Json& record, bool prunes) const {
+Checkpoint Checkpointer::seal(int step, PartialFolder& folder, const Json& record, FileMetadata metadata,
+                              bool prunes) const {
     const Job& job = m_prepared->job();
     const Task& task = m_prepared->setup.task;
     const fs::path path = folder.path();
     if (job.adapter)
-        task.exporter->writeAdapters({*task.model, m_prepared->trainee, {finalWeights(path)}}, path, false);
+        task.exporter->writeAdapters({*task.model, m_prepared->trainee, {finalWeights(path)}, std::move(metadata)},
+                                     path, false);
     sealCheckpoint(path, record);
     folder.commit();
     if (prunes) m_store.prune(job.keepCheckpoints, job.exporting.best);
@@ -86,25 +93,45 @@ void Checkpointer::reportPruned(const std::vector<int>& steps) const {
     m_channel->warn({m_prepared->job().adapter ? "states_gave_way" : "checkpoints_gave_way", {{"steps", steps}}});
 }
 
+std::vector<Checkpoint> Checkpointer::chooseForExport() const {
+    m_channel->report("export", 0, 1);
+    reportPruned(m_prepared->room.makeForResult());
+    return checkpointsToExport(m_prepared->job().exporting, m_store, m_latest.value());
+}
+
+void Checkpointer::handOver(const std::function<double()>& secondsSpent) const {
+    const JobSetup& setup = m_prepared->setup;
+    const std::vector<Checkpoint> chosen = chooseForExport();
+    PartialFolder folder(FirstPart::folderIn(m_channel->folder()));
+    m_prepared->writeExport(finetuneOf(setup, m_prepared->trainee, chosen), folder.path());
+    m_prepared->modelWatch.requireUnchanged();
+    const PartTurn& part = setup.part.value();
+    FirstPart{savedStep(), part.name, part.next, m_prepared->identity, secondsSpent()}.writeInto(folder.path());
+    folder.commit();
+    m_channel->report("export", 1, 1);
+}
+
 void Checkpointer::publish() const {
     const Job& job = m_prepared->job();
     const Task& task = m_prepared->setup.task;
-    m_channel->report("export", 0, 1);
-    reportPruned(m_prepared->room.makeForResult());
-    const std::vector<Checkpoint> chosen = checkpointsToExport(job.exporting, m_store, m_latest.value());
-    const Finetune finetune = finetuneOf(job, *task.model, m_prepared->trainee, chosen);
+    const std::vector<Checkpoint> chosen = chooseForExport();
+    const Finetune finetune = finetuneOf(m_prepared->setup, m_prepared->trainee, chosen);
+    std::vector<fs::path> named;
     const Publication published =
         publishResult(m_channel->folder(), savedStep(), stepsOf(chosen), [&](const fs::path& folder) {
             m_prepared->writeExport(finetune, folder);
+            named = addNamedCopies(m_prepared->setup, folder);
             if (!task.exporter->staysAnAdapter(job)) m_prepared->modelWatch.requireUnchanged();
         });
+    for (fs::path& name : named) name = m_channel->relative(m_channel->folder().exported() / name);
     for (const fs::path& file : published.setAside) m_channel->warn({"file_set_aside", {{"path", file.string()}}});
     m_channel->report("export", 1, 1);
     m_channel->send(
         RunFinished{.step = savedStep(),
                     .path = m_channel->relative(task.exporter->resultIn(m_channel->folder().exported(), job)),
                     .fromSteps = stepsOf(chosen),
-                    .result = m_channel->relative(published.result.folder)});
+                    .result = m_channel->relative(published.result.folder),
+                    .named = named});
 }
 
 }  // namespace danlu

@@ -14,7 +14,7 @@ public:
 
     /// One that is still being written does not count.
     [[nodiscard]] const std::optional<Checkpoint>& latest() const { return m_latest; }
-    [[nodiscard]] int savedStep() const { return m_latest ? m_latest->step() : 0; }
+    [[nodiscard]] int savedStep() const { return m_latest ? m_latest->step() : m_prepared->setup.firstStep(); }
 
     /// Gives the ranks their trainers, with the latest checkpoint's state if there is one.
     void restore() const;
@@ -31,10 +31,14 @@ public:
 
     /// Exports the checkpoints that the job asks for, and sends the `finished` event. The last step must be saved.
     void publish() const;
+    /// In the place of that, for the first of two networks: writes the model that the second starts from.
+    void handOver(const std::function<double()>& secondsSpent) const;
 
 private:
     /// Completes a folder whose state has been written.
-    [[nodiscard]] Checkpoint seal(int step, PartialFolder& folder, const Json& record, bool prunes) const;
+    [[nodiscard]] Checkpoint seal(int step, PartialFolder& folder, const Json& record, FileMetadata metadata,
+                                  bool prunes) const;
+    [[nodiscard]] std::vector<Checkpoint> chooseForExport() const;
     void reportPruned(const std::vector<int>& steps) const;
 
     const PreparedJob* m_prepared;

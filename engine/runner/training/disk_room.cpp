@@ -1,5 +1,6 @@
 #include "runner/training/disk_room.h"
 
+#include "job/course/stars.h"
 #include "models/api/model_files.h"
 #include "weights/stored_weights.h"
 
@@ -32,7 +33,8 @@ void DiskRoom::requireEnough() const {
     const std::int64_t needed = m_checkpointBytes * (1 + m_bestNeeded) + std::max(m_checkpointBytes, m_resultBytes);
     std::int64_t available = m_freeBytes();
     for (const int step : m_store.steps()) {
-        if (nameIsTaken(CheckpointFolder(m_store.folderOf(step)).state())) available += m_checkpointBytes;
+        const CheckpointFolder checkpoint(m_store.folderOf(step));
+        if (nameIsTaken(checkpoint.state()) && !isStarred(checkpoint)) available += m_checkpointBytes;
     }
     if (available >= needed) return;
     throw InputError("disk_too_small", {{"checkpoint", m_checkpointBytes}, {"missing", needed - available}});

@@ -2,6 +2,7 @@
 
 #include "base/installation.h"
 #include "dataset/cache_folders.h"
+#include "job/course/automatic.h"
 #include "models/catalogue.h"
 #include "plan/report.h"
 #include "protocol/stored_job.h"
@@ -16,7 +17,7 @@ SampleSet scanSamples(JobSetup& setup, const Processes& processes, JobChannel& c
     Job& job = setup.job;
     // Outside the rank pool, one process cannot stop without the others.
     const Progress progress = processes.count() == 1 ? channel.progressOf("scan") : Progress();
-    SampleSet samples = collectSamples(job, model, progress, std::bind_front(&Model::measureCaption, &model));
+    SampleSet samples = setup.scan(progress, std::bind_front(&Model::measureCaption, &model));
     for (const Message& warning : samples.warnings) channel.warn(warning);
 
     // A family may export the best checkpoint by default, and then a dataset too small to validate on is no fault.
@@ -65,12 +66,6 @@ ExampleReader encodeSamples(const JobSetup& setup, SampleSet& samples, const Enc
     return examples;
 }
 
-int stepsToTrain(const Job& job, const SampleSet& samples) {
-    if (job.steps) return *job.steps;
-    const std::int64_t steps = SampleSchedule(samples, job.draws, job.seed).stepsIn(job.epochs);
-    return static_cast<int>(std::min<std::int64_t>(steps, std::numeric_limits<int>::max()));
-}
-
 /// Throws InputError if the checkpoint is already at or past the end, but is not what the job now asks for.
 void requireResumable(const Checkpoint& checkpoint, int steps, std::vector<std::string> changedKeys,
                       const SampleSet& samples, JobChannel& channel) {
@@ -109,11 +104,15 @@ void PreparedJob::encodeAgain(JobChannel& channel) {
 
 StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Processes& processes,
                        JobChannel& channel) {
-    StartingPoint start{.identity = std::move(identity), .modelWatch = ModelWatch(setup.model->files())};
+    StartingPoint start{.identity = std::move(identity),
+                        .modelWatch = ModelWatch(setup.model->files()),
+                        .firstStep = setup.firstStep()};
     std::vector<Message> warnings;
     const auto findLatest = [&] {
         start.checkpoint =
             CheckpointStore(channel.folder()).latest([&](const Message& warning) { warnings.push_back(warning); });
+        // That one is the first network's.
+        if (start.step() <= start.firstStep) start.checkpoint.reset();
     };
     // The leader goes first, since it sets damaged checkpoints aside.
     processes.onLeader("resume", findLatest);
@@ -121,15 +120,23 @@ StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Pr
     if (start.checkpoint)
         requireSameIdentity(start.checkpoint->notes().at("identity"), start.identity, setup.job.output);
     const Family* family = findFamily(setup.model->files().family);
-    channel.send(
-        RunStarted{.fromStep = start.step(),
-                   .steps = steps,
-                   .medium = setup.model->medium(),
-                   .release = programVersion(),
-                   .part = family != nullptr ? family->partToTrain(ModelSource::from(setup.file)) : std::nullopt});
+    ModelSource source = ModelSource::from(setup.file);
+    if (setup.part) source.part = setup.part->name;
+    channel.send(RunStarted{.fromStep = start.step(),
+                            .steps = steps,
+                            .medium = setup.model->medium(),
+                            .release = programVersion(),
+                            .part = family != nullptr ? family->partToTrain(source) : std::nullopt,
+                            .partFromStep = setup.part ? std::optional(setup.firstStep()) : std::nullopt});
     if (setup.machine.gpuProblem) warnings.push_back(*setup.machine.gpuProblem);
     for (const Message& warning : warnings) channel.warn(warning);
     return start;
+}
+
+void storeSetup(const JobFolder& folder, const JobSetup& setup) {
+    // First, so that a kill in between never leaves automatic values passing for the user's.
+    recordAutomatic(folder, setup.file.values(), setup.given);
+    storeJob(folder, setup.file);
 }
 
 PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions pool, JobChannel& channel,
@@ -152,15 +159,17 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
     if (const std::int64_t free = freeBytes(); !resumed && free < plan.diskBytes)
         channel.warn(Message{"disk_tight", {{"needed", plan.diskBytes}, {"free", free}}});
     // The record of a job that has trained changes only once it is certain that the new settings will be used.
-    if (!resumed && processes.leads()) storeJob(channel.folder(), setup.file);
+    if (!resumed && processes.leads()) storeSetup(channel.folder(), setup);
 
     EncodingCache cache(encodedFolder(), plan.precision.compute);
     Deployment deployment(std::move(pool), plan, job, channel);
     ExampleReader examples = encodeSamples(setup, samples, cache, deployment.session().pool(), channel);
-    const int steps = stepsToTrain(job, samples);
+    const int steps = setup.stepsToTrain(samples);
+    // The first of two networks ends where it is if the job has been shortened.
+    const int lastStep = std::max(setup.lastStepOfPart(steps), setup.hasNextPart() ? start.step() : 0);
     if (resumed && earlier) {
         requireResumable(*resumed, steps, provenance.changesSince(*earlier), samples, channel);
-        if (processes.leads()) storeJob(channel.folder(), setup.file);
+        if (processes.leads()) storeSetup(channel.folder(), setup);
     }
     WriteExport writeExport = prepareExport(setup, samples, processes, channel);
     return {.setup = std::move(setup),
@@ -173,6 +182,7 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
             .cache = std::move(cache),
             .examples = std::move(examples),
             .steps = steps,
+            .lastStep = lastStep,
             .writeExport = std::move(writeExport),
             .deployment = std::move(deployment)};
 }

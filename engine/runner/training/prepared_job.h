@@ -20,8 +20,9 @@ struct PreparedJob {
     DiskRoom room;
     EncodingCache cache;
     ExampleReader examples;
-    /// The step at which it ends.
+    /// The steps with which the job ends, and the network that it now trains, unless its time runs out before.
     int steps = 0;
+    int lastStep = 0;
     /// Null except in the leading process, which alone exports.
     WriteExport writeExport;
     /// It comes last, so that the ranks end before the model that they read.
@@ -41,14 +42,19 @@ struct StartingPoint {
     /// The model's files as they were when that was taken.
     ModelWatch modelWatch;
     std::optional<Checkpoint> checkpoint;
+    /// The step after which the network begins.
+    int firstStep = 0;
 
-    [[nodiscard]] int step() const { return checkpoint ? checkpoint->step() : 0; }
+    [[nodiscard]] int step() const { return checkpoint ? checkpoint->step() : firstStep; }
 };
 
 /// Finds the newest intact checkpoint, and sends the `started` event, in which the job has so many `steps`. Throws
 /// InputError if the checkpoint is of another model or method.
 StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Processes& processes,
                        JobChannel& channel);
+
+/// Writes the folder's job.toml, and the record of what in it is automatic.
+void storeSetup(const JobFolder& folder, const JobSetup& setup);
 
 /// Throws InputError for a job that cannot run, and Stopped if the user asks for that meanwhile.
 PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions pool, JobChannel& channel,

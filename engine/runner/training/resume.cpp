@@ -23,7 +23,8 @@ Json meaningOf(const Json& config) {
 Json jobIdentity(const JobSetup& setup) {
     Json identity{{"model.path", fingerprint(*setup.model->trainable().weights)},
                   {"train.method", setup.file.at("train.method")}};
-    if (setup.file.has("train.part")) identity["train.part"] = setup.file.at("train.part");
+    if (setup.file.has("train.part"))
+        identity["train.part"] = setup.part ? Json(setup.part->name) : setup.file.at("train.part");
     if (setup.file.has("model.variant")) identity["model.variant"] = setup.file.at("model.variant");
     const ModelFiles& files = setup.model->files();
     if (files.has(kTransformer)) identity["model.config"] = meaningOf(files.config(kTransformer));

@@ -8,6 +8,8 @@
 namespace danlu {
 
 void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> stopSignal, bool traces) {
+    // Its clock runs from here, so that the start counts towards `train.hours`.
+    RunOptions options{.traces = traces};
     const std::optional<Launch> launch = detectLaunch();
     const Processes processes = launch ? Processes(*launch) : Processes();
     std::optional<JobChannel> channel;
@@ -20,7 +22,7 @@ void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> s
         pool.onWarning = [&](const Message& warning) { channel->warn(warning); };
         chooseTransport(pool, setup.job.parallel, pool.onWarning);
         probeHardware(setup, pool);
-        runTraining(std::move(setup), std::move(pool), *channel, {.traces = traces});
+        runTraining(std::move(setup), std::move(pool), *channel, std::move(options));
     } catch (const std::exception& error) {
         processes.fail(std::current_exception());
         if (channel) channel->send(RunFailed{describe(error)});

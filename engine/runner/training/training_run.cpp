@@ -1,13 +1,13 @@
 #include "runner/training/training_run.h"
 
-#include "protocol/stored_job.h"
+#include "runner/course/recipe.h"
+#include "runner/course/time_keeper.h"
 #include "runner/training/checkpointer.h"
 #include "runner/training/recovery.h"
 #include "runner/training/rehearsal.h"
 #include "runner/training/resume.h"
 #include "runner/training/step_profile.h"
 #include "runner/training/validator.h"
-#include "train/optimizers/learning_rate.h"
 
 namespace danlu {
 namespace {
@@ -15,33 +15,42 @@ namespace {
 /// Takes a prepared job from its checkpoint to its last step.
 class TrainingLoop {
 public:
-    TrainingLoop(PreparedJob prepared, std::optional<Checkpoint> checkpoint, JobChannel& channel, bool traces)
+    TrainingLoop(PreparedJob prepared, std::optional<Checkpoint> checkpoint, JobChannel& channel,
+                 const RunOptions& options)
         : m_prepared(std::move(prepared)),
           m_channel(&channel),
           m_schedule(m_prepared.samples, job().draws, job().seed),
           m_validator(m_prepared, channel),
           m_divergence(m_prepared.cache.type()),
-          m_profile(traces ? channel.folder().trace() : fs::path()),
+          m_profile(options.traces ? channel.folder().trace() : fs::path()),
+          m_keeper(m_prepared, channel, options.clock, checkpoint),
           m_checkpointer(m_prepared, channel, std::move(checkpoint)),
           m_step(m_checkpointer.savedStep()) {}
     TrainingLoop(const TrainingLoop&) = delete;
     TrainingLoop& operator=(const TrainingLoop&) = delete;
 
-    void run() {
+    /// Returns the setup of the next network, if there is one to go on with.
+    std::optional<JobSetup> run() {
         try {
-            while (m_step < m_prepared.steps) trainOrRecover();
+            while (m_step < m_keeper.end()) trainOrRecover();
             if (m_divergence.suspectsWeights()) m_divergence.giveUp();
             save();
         } catch (const Stopped&) {
             save();
-            return m_channel->send(RunStopped{m_step});
+            m_channel->send(RunStopped{m_step});
+            return std::nullopt;
         } catch (const Error&) {
             // Other processes may not know of this failure yet, and would not join in.
             if (processes().count() == 1) saveIfPossible();
             throw;
         }
         m_prepared.deployment.shutDown();
+        if (m_prepared.setup.hasNextPart()) {
+            processes().onLeader("hand over", [&] { m_checkpointer.handOver([&] { return m_keeper.spent(); }); });
+            return m_prepared.setup.forNextPart();
+        }
         if (processes().leads()) m_checkpointer.publish();
+        return std::nullopt;
     }
 
 private:
@@ -52,8 +61,9 @@ private:
         m_step = m_checkpointer.savedStep();
         if (!rehearse()) return;
         if (m_step == 0) doPeriodicWork();
-        while (m_step < m_prepared.steps) {
+        while (m_step < m_keeper.end()) {
             if (processes().any("stop", m_channel->stopRequested())) throw Stopped();
+            m_keeper.decide(m_step);
             takeStep();
             doPeriodicWork();
         }
@@ -75,6 +85,7 @@ private:
     bool rehearse() {
         const Rehearsal rehearsal(m_prepared, *m_channel);
         m_channel->send(rehearsal.report());
+        m_keeper.expect(rehearsal.report().stepSeconds);
         // The step did run, so one more try is enough, and the plan stays if there is no leaner one.
         const std::optional<std::int64_t> lowerPeak = rehearsal.lowerPeak();
         if (!lowerPeak || std::exchange(m_replannedAfterRehearsal, true)) return true;
@@ -86,21 +97,22 @@ private:
     }
 
     void takeStep() {
-        const Batch batch = m_prepared.batchOf(m_schedule.batch(m_step + 1));
+        const Batch batch = m_prepared.batchOf(m_schedule.batch(ownStep() + 1));
         // Its destructor waits, so the reading ends with the step.
         [[maybe_unused]] const std::future<void> readingAhead = readAhead(m_step + 2);
-        const double learningRate = learningRateAt(job().rate, m_step + 1, m_prepared.steps);
+        const double learningRate = m_keeper.learningRate(m_step + 1);
         StepResult result;
         const double seconds = m_prepared.deployment.timeStep(
             batch.buckets, [&] { result = m_profile.step(session(), batch, learningRate); });
         StepFinished event{.step = ++m_step,
-                           .steps = m_prepared.steps,
+                           .steps = stepsOfJob(),
                            .loss = result.loss(),
                            .accuracy = result.accuracy,
                            .gradNorm = result.gradNorm,
                            .learningRate = learningRate,
                            .seconds = seconds,
-                           .peakBytes = session().peakBytes()};
+                           .peakBytes = session().peakBytes(),
+                           .secondsLeft = m_keeper.secondsLeft(m_step)};
         m_profile.addWaits(event);
         m_profile.extendTrace(session(), *m_channel);
         m_channel->send(std::move(event));
@@ -109,8 +121,8 @@ private:
 
     /// Has the system bring a later step's files into RAM. A failure is left for that step to meet.
     std::future<void> readAhead(int step) {
-        if (step > m_prepared.steps || !m_prepared.examples.prefetch) return {};
-        return std::async(std::launch::async, [this, draws = m_schedule.batch(step)] {
+        if (step > m_keeper.end() || !m_prepared.examples.prefetch) return {};
+        return std::async(std::launch::async, [this, draws = m_schedule.batch(step - m_prepared.setup.firstStep())] {
             for (const Draw& draw : draws) m_prepared.examples.prefetch(draw);
         });
     }
@@ -124,24 +136,37 @@ private:
             (command.kind == Command::Kind::Save ? wantsSave : wantsPreview) = true;
             if (!command.prompts.empty()) changePrompts(command.prompts);
         }
-        if (isDue(job().validateEvery) || wantsSave)
-            m_validator.validate(m_step, m_schedule.validation(), wantsSave || m_step == m_prepared.steps);
+        if (isDue(job().validateEvery) || wantsSave) {
+            m_keeper.measure(&Durations::validation, [&] {
+                m_validator.validate(m_step, m_schedule.validation(), wantsSave || m_step == m_keeper.end());
+            });
+        }
         m_checkpointer.finishSavingIfReady();
-        if (wantsSave) beginSaving();
-        if (wantsPreview) m_prepared.previews(*m_channel).make(m_step, session());
+        if (wantsSave && m_step > 0) m_keeper.measure(&Durations::save, [&] { beginSaving(); });
+        if (wantsPreview)
+            m_keeper.measure(&Durations::preview, [&] { m_prepared.previews(*m_channel).make(m_step, session()); });
     }
 
-    [[nodiscard]] bool isDue(int every) const {
-        return every > 0 && (m_step % every == 0 || m_step == m_prepared.steps);
+    /// The steps that the open network has taken.
+    [[nodiscard]] int ownStep() const { return m_step - m_prepared.setup.firstStep(); }
+
+    /// With those of a network that is still to come, as far as they can be foreseen.
+    [[nodiscard]] int stepsOfJob() const {
+        const int end = m_keeper.end();
+        if (!m_prepared.setup.hasNextPart()) return end;
+        if (m_prepared.steps < kEndlessSteps) return m_prepared.steps;
+        return static_cast<int>(std::min<double>(end / m_prepared.setup.shareOfTime(), kEndlessSteps));
     }
+
+    [[nodiscard]] bool isDue(int every) const { return every > 0 && (m_step % every == 0 || m_step == m_keeper.end()); }
 
     /// Whether `validation.epochs` asks for the periodic work at this step.
     bool endsEpochs() {
         const int every = job().validateEveryEpochs;
         if (every == 0) return false;
-        if (m_step == 0 || m_step == m_prepared.steps) return true;
-        const std::int64_t before = m_schedule.epochsAfter(m_step - 1);
-        return m_schedule.epochsAfter(m_step) / every > before / every;
+        if (m_step == 0 || m_step == m_keeper.end()) return true;
+        const std::int64_t before = m_schedule.epochsAfter(ownStep() - 1);
+        return m_schedule.epochsAfter(ownStep()) / every > before / every;
     }
 
     /// Only the leading process reads the commands, and it passes them on to the others.
@@ -158,11 +183,15 @@ private:
     void changePrompts(const std::vector<std::string>& prompts) {
         m_prepared.setup.job.previewPrompts = prompts;
         m_prepared.setup.file.set("preview.prompts", prompts);
-        if (processes().leads()) storeJob(m_channel->folder(), m_prepared.setup.file);
+        m_prepared.setup.given["preview.prompts"] = prompts;
+        if (processes().leads()) storeSetup(m_channel->folder(), m_prepared.setup);
     }
 
     void beginSaving() {
-        if (!m_divergence.suspectsWeights()) m_checkpointer.beginSaving(m_step, m_validator.notesAt(m_step));
+        if (m_divergence.suspectsWeights()) return;
+        Json notes = m_validator.notesAt(m_step);
+        m_keeper.addNotes(notes, m_step);
+        m_checkpointer.beginSaving(m_step, std::move(notes));
     }
 
     void save() {
@@ -188,27 +217,41 @@ private:
     Validator m_validator;
     DivergenceWatch m_divergence;
     StepProfile m_profile;
+    TimeKeeper m_keeper;
     Checkpointer m_checkpointer;
     int m_step;
     std::optional<int> m_encodedAgainAt;
     bool m_replannedAfterRehearsal = false;
 };
 
+/// Trains one network, and returns the setup of the next if there is one.
+std::optional<JobSetup> trainNetwork(JobSetup setup, const PoolOptions& pool, JobChannel& channel,
+                                     const RunOptions& options) {
+    const StartingPoint start =
+        startRun(setup, jobIdentity(setup), setup.job.steps.value_or(0), pool.processes, channel);
+    try {
+        return TrainingLoop(prepareJob(std::move(setup), start, pool, channel, options.freeBytes), start.checkpoint,
+                            channel, options)
+            .run();
+    } catch (const Stopped&) {
+        // The loop answers a stop by itself, so this one came while the job was being prepared.
+        channel.send(RunStopped{start.step()});
+        return std::nullopt;
+    }
+}
+
 }  // namespace
 
 void runTraining(JobSetup setup, PoolOptions pool, JobChannel& channel, RunOptions options) {
     if (!options.freeBytes)
         options.freeBytes = [folder = channel.folder().checkpoints()] { return freeDiskBytes(folder); };
-    const StartingPoint start =
-        startRun(setup, jobIdentity(setup), setup.job.steps.value_or(0), pool.processes, channel);
-    try {
-        TrainingLoop(prepareJob(std::move(setup), start, std::move(pool), channel, options.freeBytes), start.checkpoint,
-                     channel, options.traces)
-            .run();
-    } catch (const Stopped&) {
-        // The loop answers a stop by itself, so this one came while the job was being prepared.
-        channel.send(RunStopped{start.step()});
-    }
+    std::optional<JobSetup> next = trainNetwork(std::move(setup), pool, channel, options);
+    if (!next) return;
+    // The time so far is in the first network's record.
+    options.clock.running = [since = options.clock.running, begin = options.clock.running()] {
+        return since() - begin;
+    };
+    trainNetwork(std::move(*next), pool, channel, options);
 }
 
 }  // namespace danlu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runner/course/run_clock.h"
 #include "runner/job_setup.h"
 #include "runner/training/disk_room.h"
 #include "runner/training/job_channel.h"
@@ -11,6 +12,7 @@ struct RunOptions {
     bool traces = false;
     /// Measures the drive that the checkpoints go to. Null for the real one; tests put a small one in its place.
     DiskRoom::FreeBytes freeBytes;
+    RunClock clock;
 };
 
 /// One run of a job: it resumes, prepares, rehearses, trains, recovers and exports. `pool` describes the ranks that

@@ -3,10 +3,19 @@
 #include "runner/training/resume.h"
 
 namespace danlu {
+namespace {
+
+/// Losses compare only between checkpoints that have the same mark.
+std::string validationMark(const PreparedJob& prepared) {
+    const std::string samples = datasetFingerprint(prepared.samples.validation);
+    return prepared.setup.part ? samples + " " + prepared.setup.part->name : samples;
+}
+
+}  // namespace
 
 void Validator::resumeFrom(const std::optional<Checkpoint>& checkpoint) {
     const Json notes = checkpoint ? checkpoint->notes() : Json::object();
-    const bool isComparable = notes.value("validation_set", "") == datasetFingerprint(m_prepared->samples.validation);
+    const bool isComparable = notes.value("validation_set", "") == validationMark(*m_prepared);
     m_trend = isComparable ? notes.value("validation_trend", ValidationTrend()) : ValidationTrend();
 }
 
@@ -22,7 +31,7 @@ void Validator::validate(int step, std::vector<Draw> draws, bool isSaved) {
 }
 
 Json Validator::notesAt(int step) const {
-    Json notes{{"validation_set", datasetFingerprint(m_prepared->samples.validation)}, {"validation_trend", m_trend}};
+    Json notes{{"validation_set", validationMark(*m_prepared)}, {"validation_trend", m_trend}};
     if (m_last && m_last->step == step && std::isfinite(m_last->loss)) notes["validation_loss"] = m_last->loss;
     return notes;
 }

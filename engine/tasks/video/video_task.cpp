@@ -8,7 +8,7 @@ namespace danlu {
 Task makeTask(const VideoModel& model) {
     const LazyVideoEncodings encodings = encodingsOf(model);
     return {.model = &model,
-            .traits = {.spacesPreviews = true},
+            .traits = {.spacesPreviews = true, .countsItems = true},
             .source = makeClipSource(model, encodings),
             .generator = makeVideoGenerator(model, encodings),
             .exporter = std::make_unique<Exporter>(model, ExportTraits{.adapterIsOneFile = true})};

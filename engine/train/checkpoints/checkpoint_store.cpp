@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "job/course/stars.h"
+
 namespace danlu {
 namespace {
 
@@ -101,7 +103,8 @@ std::vector<int> CheckpointStore::prunable(int count, int best) const {
     std::vector<int> older(all.rbegin(), all.rend() - count);
     std::vector<int> kept = byValidationLoss();
     if (std::ssize(kept) > best) kept.resize(best);
-    std::erase_if(older, [&](int step) { return std::ranges::count(kept, step) > 0; });
+    std::erase_if(older,
+                  [&](int step) { return std::ranges::count(kept, step) > 0 || isStarred(m_job.checkpoint(step)); });
     return older;
 }
 

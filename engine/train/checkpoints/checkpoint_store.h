@@ -24,7 +24,8 @@ public:
     /// newest's are left out, since their losses do not compare.
     [[nodiscard]] std::vector<int> byValidationLoss() const;
 
-    /// Deletes the state of all but the newest `count`, and the `best` by validation loss. Saved LoRAs stay.
+    /// Deletes the state of all but the newest `count`, the `best` by validation loss, and the starred. Saved LoRAs
+    /// stay.
     void prune(int count, int best) const;
     /// Deletes states in the same way, the oldest first, until `isEnough`. Returns their steps.
     std::vector<int> pruneUntil(const std::function<bool()>& isEnough, int best) const;

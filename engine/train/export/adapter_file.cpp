@@ -134,7 +134,8 @@ struct Pairing {
 }  // namespace
 
 void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter& adapter,
-                       const std::vector<Parameter>& tensors, const ValueSource& values, bool omitsUntrained) {
+                       const std::vector<Parameter>& tensors, const ValueSource& values, bool omitsUntrained,
+                       const FileMetadata& metadata) {
     const auto hasLearnt = [&](const Expert& expert) {
         return std::ranges::any_of(tensors, [&](const Parameter& each) {
             return each.name.starts_with(expert.prefix) &&
@@ -152,8 +153,11 @@ void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter
             stored[exportedModuleName(model, module) + "." + role] =
                 adapter.toFile(role, values(tensor.name).to(at::kFloat));
         }
-        if (!stored.empty())
-            saveSafetensors(CheckpointFolder(folder).adapter(expert.name), model.toAdapterFile(std::move(stored)));
+        if (stored.empty()) continue;
+        FileMetadata own = metadata;
+        if (!own.empty() && !expert.name.empty()) own["danlu.expert"] = expert.name;
+        saveSafetensors(CheckpointFolder(folder).adapter(expert.name), model.toAdapterFile(std::move(stored)),
+                        std::move(own));
     }
 }
 

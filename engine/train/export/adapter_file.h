@@ -8,10 +8,14 @@
 
 namespace danlu {
 
+/// The text entries of a safetensors header.
+using FileMetadata = std::map<std::string, std::string>;
+
 /// One for each expert that has adapters, under the makers' module names. With `omitsUntrained`, none for an expert
 /// that no timestep reached while the other learnt.
 void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter& adapter,
-                       const std::vector<Parameter>& tensors, const ValueSource& values, bool omitsUntrained = false);
+                       const std::vector<Parameter>& tensors, const ValueSource& values, bool omitsUntrained = false,
+                       const FileMetadata& metadata = {});
 
 /// What adapter files hold, in fp32 and under the model's own names.
 struct StoredAdapters {

@@ -2,8 +2,9 @@
 
 namespace danlu {
 
-Finetune::Finetune(const Model& model, const Trainee& trainee, std::vector<ValueSource> checkpoints)
-    : m_model(&model), m_trainee(&trainee), m_checkpoints(std::move(checkpoints)) {
+Finetune::Finetune(const Model& model, const Trainee& trainee, std::vector<ValueSource> checkpoints,
+                   FileMetadata metadata)
+    : m_model(&model), m_trainee(&trainee), m_checkpoints(std::move(checkpoints)), m_metadata(std::move(metadata)) {
     for (const Parameter& parameter : trainee.trainable()) m_trained.insert(parameter.name);
 }
 
@@ -41,7 +42,7 @@ Json Finetune::peftConfig() const {
 
 void Finetune::writeAdapters(const fs::path& folder, bool omitsUntrained) const {
     writeAdapterFiles(folder, *m_model, *m_trainee->adapter, m_trainee->trainable(),
-                      std::bind_front(&Finetune::averaged, this), omitsUntrained);
+                      std::bind_front(&Finetune::averaged, this), omitsUntrained, m_metadata);
 }
 
 }  // namespace danlu

@@ -10,8 +10,9 @@ namespace danlu {
 /// What a job has trained, as one checkpoint holds it or as the average of several.
 class Finetune {
 public:
-    /// The model and the trainee must outlive it.
-    Finetune(const Model& model, const Trainee& trainee, std::vector<ValueSource> checkpoints);
+    /// The model and the trainee must outlive it. `metadata` goes into the adapters' files.
+    Finetune(const Model& model, const Trainee& trainee, std::vector<ValueSource> checkpoints,
+             FileMetadata metadata = {});
 
     /// Writes a file for each expert. An expert that has learnt nothing can be omitted.
     void writeAdapters(const fs::path& folder, bool omitsUntrained) const;
@@ -27,6 +28,7 @@ private:
     const Model* m_model;
     const Trainee* m_trainee;
     std::vector<ValueSource> m_checkpoints;
+    FileMetadata m_metadata;
     std::set<std::string> m_trained;
 };
 

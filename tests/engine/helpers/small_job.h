@@ -22,6 +22,7 @@ public:
                const std::function<void(JobSetup&, PoolOptions&)>& adjust = {}) const;
     /// Called with each event of `train`.
     EventLog::Listener listener;
+    RunClock clock;
 
     /// Of all runs so far.
     [[nodiscard]] std::vector<Json> events(const std::string& name) const;

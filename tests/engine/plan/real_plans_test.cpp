@@ -145,15 +145,19 @@ private Q_SLOTS:
 
     static void aGoalKeepsEveryCardBusyAndPreviewsCheap() {
         for (const std::string goal : {"style", "subject", "motion"}) {
-            const Json plan = planByName({kSmallWan, "parallel.devices=3x48GiB", "goal=" + goal, "train.steps=400",
+            const Json plan = planByName({kSmallWan, "parallel.devices=3x48GiB", "goal=" + goal, "train.steps=2400",
                                           "preview.prompts=['a', 'b', 'c', 'd']"});
             const Json& job = plan.at("job");
-            QCOMPARE(job.at("train.batch"), 6);
-            QCOMPARE(job.at("train.steps"), 400);
-            const double previews =
-                (std::ceil(400 / job.at("preview.every").get<double>()) + 1) * plan.at("preview_seconds").get<double>();
-            VERIFY_AT_MOST(previews / (previews + 400 * plan.at("step_seconds").get<double>()), 0.1);
+            QCOMPARE(job.at("train.batch"), 3);
+            QCOMPARE(job.at("train.steps"), 2400);
+            const double previews = (std::ceil(2400 / job.at("preview.every").get<double>()) + 1) *
+                                    plan.at("preview_seconds").get<double>();
+            VERIFY_AT_MOST(previews / (previews + 2400 * plan.at("step_seconds").get<double>()), 0.1);
         }
+        // A run too short for that still has four saves to choose from, each with its preview.
+        const Json brief =
+            planByName({kSmallWan, "parallel.devices=3x48GiB", "goal=subject", "train.steps=80"}).at("job");
+        QVERIFY(brief.at("train.save_every") == 20 && brief.at("preview.every") == 20);
         // 1,000 s of steps pay for eight previews of 10 s, but for none of 500 s.
         QCOMPARE(previewInterval(50, 1000, 1, 10), 150);
         QCOMPARE(previewInterval(50, 1000, 1, 500), 1000);

@@ -12,10 +12,10 @@ Json jobDefaults(const DitConfig& config, bool isFast, bool fullFinetune) {
                   {"train.lora_targets",
                    {"img_attn_qkv", "img_attn_proj", "img_mlp", "txt_attn_qkv", "txt_attn_proj", "txt_mlp", "linear1",
                     "linear2"}},
-                  {"train.steps", 1000},
-                  {"train.batch", 4},
-                  {"train.learning_rate", fullFinetune ? 1e-5 : 1e-4},
-                  {"train.warmup_steps", 20},
+                  {"train.epochs", 16},
+                  {"train.batch", 2},
+                  {"train.learning_rate", fullFinetune ? 1e-5 : 2e-4},
+                  {"train.warmup_steps", 10},
                   {"train.timestep_shift", 7},
                   // Sampling never runs the network without a caption.
                   {"train.caption_dropout", 0},
@@ -30,7 +30,11 @@ Json jobDefaults(const DitConfig& config, bool isFast, bool fullFinetune) {
                          {"data.height", 64},
                          {"data.frames", 9},
                          {"train.lora_rank", 8},
-                         {"train.steps", 200}});
+                         {"train.steps", 200},
+                         {"train.batch", 4},
+                         {"train.learning_rate", fullFinetune ? 1e-5 : 1e-4},
+                         {"train.warmup_steps", 20}});
+        settings.erase("train.epochs");
     }
     return settings;
 }

@@ -27,7 +27,7 @@ Json jobDefaults(const DitConfig& config, bool fullFinetune) {
                   {"data.frames", 16},
                   {"data.fps", 8},
                   {"train.lora_rank", 32},
-                  {"train.steps", 1000},
+                  {"train.epochs", 64},
                   {"train.batch", 4},
                   {"train.learning_rate", fullFinetune ? 2e-5 : 1e-4},
                   {"train.warmup_steps", 20},
@@ -40,7 +40,10 @@ Json jobDefaults(const DitConfig& config, bool fullFinetune) {
                   {"preview.steps", 100},
                   {"preview.guidance", 7},
                   {"preview.shift", 1}};
-    if (isMiniature(config)) settings.update({{"data.width", 64}, {"data.height", 64}, {"data.frames", 8}});
+    if (isMiniature(config)) {
+        settings.update({{"data.width", 64}, {"data.height", 64}, {"data.frames", 8}, {"train.steps", 1000}});
+        settings.erase("train.epochs");
+    }
     return settings;
 }
 

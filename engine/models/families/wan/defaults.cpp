@@ -20,13 +20,14 @@ Json miniatureDefaults(bool fullFinetune) {
             {"preview.shift", 3}};
 }
 
-/// Sizes, guidance and the previews' shifts are the makers'.
+/// Sizes, guidance and the previews' shifts are the makers'. The epochs and the LoRA's rate are those of musubi-tuner's
+/// example.
 Json releaseDefaults(const PipelineConfig& config, bool fullFinetune) {
     Json settings{{"data.width", 832},        {"data.height", 480},
                   {"data.frames", 81},        {"data.fps", 16},
-                  {"train.lora_rank", 32},    {"train.steps", 1000},
-                  {"train.batch", 4},         {"train.learning_rate", fullFinetune ? 1e-5 : 1e-4},
-                  {"train.warmup_steps", 20}, {"train.timestep_shift", 5},
+                  {"train.lora_rank", 32},    {"train.epochs", 16},
+                  {"train.batch", 2},         {"train.learning_rate", fullFinetune ? 1e-5 : 2e-4},
+                  {"train.warmup_steps", 10}, {"train.timestep_shift", 5},
                   {"train.save_every", 100},  {"preview.negative", kNegativePrompt},
                   {"preview.every", 200},     {"preview.steps", 30},
                   {"preview.guidance", 5},    {"preview.shift", 5}};

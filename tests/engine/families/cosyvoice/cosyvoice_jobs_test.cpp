@@ -175,7 +175,7 @@ private Q_SLOTS:
             };
             QVERIFY(open("seed=1")->defaults(false).at("train.part") == "llm");
             QCOMPARE(refusal([&] { open("train.part=flwo"); }).text(Language::English),
-                     R"("train.part" cannot be "flwo"; give one of llm, flow.)");
+                     R"("train.part" cannot be "flwo"; give one of llm, flow, both.)");
             QCOMPARE(refusal([&] { open("model.components.vocodr=a"); }).text(Language::English),
                      R"(There is no setting "model.components.vocodr"; did you mean "model.components.vocoder"?)");
             QCOMPARE(refusal([&] { open("model.components.vae=a"); }).code, "model_part_unused");

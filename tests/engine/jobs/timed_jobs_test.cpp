@@ -1,0 +1,134 @@
+#include <atomic>
+
+#include "helpers/small_job.h"
+#include "helpers/training_checks.h"
+#include "job/course/time_limit.h"
+#include "support/suite.h"
+
+namespace danlu::test {
+
+/// Jobs that are held to a time, on a clock that only their events move.
+class TimedJobsTests : public QObject {
+    Q_OBJECT
+
+    using Settings = std::vector<std::string>;
+
+    static constexpr double kEvening = 1'800'000'000;
+
+    /// Starting takes 200 s, and a preview 150 s.
+    struct TimedJob : SmallJob {
+        TimedJob() {
+            JobFile endless = settings({"parallel.devices=cpu:1", "train.batch=1", "train.schedule=linear",
+                                        "train.learning_rate=0.01", "train.save_every=8", "preview.every=8"});
+            endless.erase("train.steps");
+            writeFileAtomically(file(), endless.toToml());
+            clock = {.running = [this] { return now - begin; }, .calendar = [this] { return kEvening + now; }};
+            listener = [this](const Json& event) {
+                if (event["event"] == "rehearsal") now += 200;
+                if (event["event"] == "preview") now += 150;
+                if (event["event"] != "step") return;
+                now += stepSeconds(event["step"]);
+                if (event["step"] == stopAt) JobFolder(output()).send({Command::Kind::Stop});
+            };
+        }
+
+        /// Returns the seconds that this run took.
+        double run(const Settings& assignments) {
+            begin = now.load();
+            train(assignments);
+            return now - begin;
+        }
+
+        [[nodiscard]] int lastStep() const { return column("finished", "step").back(); }
+
+        std::atomic<double> now = 0;
+        std::atomic<double> begin = 0;
+        std::function<double(int)> stepSeconds = [](int) { return 100; };
+        int stopAt = 0;
+    };
+
+private Q_SLOTS:
+    static void aJobFillsItsHourAndItsScheduleEnds() {
+        TimedJob job;
+        // The machine slows down on the way.
+        job.stepSeconds = [](int step) { return step < 10 ? 80 : 110; };
+        const double seconds = job.run({"train.hours=1"});
+        VERIFY_AT_MOST(seconds, 3600);
+        VERIFY_AT_MOST(0.9 * 3600, seconds);
+        const std::vector<double> rates = job.column("step", "learning_rate");
+        QCOMPARE(rates.front(), 0.01);
+        QVERIFY(std::ranges::is_sorted(rates, std::greater()));
+        VERIFY_AT_MOST(rates.back(), 0.001);
+        QCOMPARE(job.column("preview", "step").back(), Json(job.lastStep()));
+        QCOMPARE(job.column("step", "steps").back(), Json(job.lastStep()));
+
+        // It is done, and more steps need more time.
+        const Json steps = job.column("step", "step");
+        job.run({"train.hours=1"});
+        QCOMPARE(job.column("step", "step"), steps);
+        QCOMPARE(failureOf([&] { job.run({"train.hours=1", "train.steps=90"}); }).code, "time_used_up");
+        VERIFY_AT_MOST(seconds + job.run({"train.hours=1.25"}), 4500);
+        QVERIFY(job.lastStep() > steps.back());
+    }
+
+    static void stepsThatComeFirstEndItAsWithoutALimit() {
+        TimedJob limited;
+        limited.run({"train.hours=1", "train.steps=5", "train.warmup_steps=2"});
+        TimedJob free;
+        free.run({"train.steps=5", "train.warmup_steps=2"});
+        QCOMPARE(limited.lastStep(), 5);
+        QCOMPARE(distance(limited.state(5), free.state(5)), 0.0);
+    }
+
+    static void aPauseDoesNotCountAndTheRecordGivesTheSameWeights() {
+        TimedJob paused;
+        paused.stopAt = 5;
+        double seconds = paused.run({"train.hours=0.75"});
+        paused.now += 86'400;
+        paused.stepSeconds = [](int) { return 70; };
+        seconds += paused.run({"train.hours=0.75"});
+        VERIFY_AT_MOST(seconds, 2700);
+        VERIFY_AT_MOST(0.9 * 2700, seconds);
+
+        TimedJob replay;
+        makeFolder(replay.output());
+        fs::copy(paused.output() / ".pace.json", replay.output());
+        replay.stepSeconds = [](int) { return 1000; };
+        replay.run({"train.hours=0.75"});
+        QCOMPARE(replay.lastStep(), paused.lastStep());
+        QCOMPARE(distance(replay.state(replay.lastStep()), paused.state(paused.lastStep())), 0.0);
+    }
+
+    static void aDeadlineHoldsHoweverLateTheJobStarts() {
+        const Settings settings{"train.steps=12", "train.finish_by=" + deadlineText(kEvening + 8000)};
+        TimedJob late;
+        late.now = 6800;
+        late.run(settings);
+        VERIFY_AT_MOST(late.now.load(), 8000);
+        VERIFY_AT_MOST(7850, late.now.load());
+        QCOMPARE(late.column("warning", "code"), Json({"time_ends_job"}));
+
+        TimedJob tooLate;
+        tooLate.now = 9000;
+        tooLate.run(settings);
+        QCOMPARE(tooLate.lastStep(), 12);
+        QCOMPARE(tooLate.column("warning", "code"), Json({"deadline_passed"}));
+    }
+
+    static void deadlinesAreReadWithTheirOffset() {
+        Scratch scratch;
+        // `date -d 2027-01-15T16:00:00+08:00 +%s` prints kEvening.
+        for (const std::string value : {"2027-01-15T16:00:00+08:00", "'2027-01-15 08:00Z'"}) {
+            const JobFile file = JobFile::read(scratch.write("job.toml", "train.finish_by = " + value));
+            QCOMPARE(TimeLimit::from(file).deadline.value(), kEvening);
+        }
+        const JobFile vague = JobFile::read(scratch.write("job.toml", "train.finish_by = 'tomorrow'"));
+        QCOMPARE(failureOf([&] { TimeLimit::from(vague); }).code, "setting_invalid");
+    }
+};
+
+const Suite<TimedJobsTests> kTimedJobsSuite;
+
+}  // namespace danlu::test
+
+#include "timed_jobs_test.moc"
