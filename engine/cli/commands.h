@@ -68,6 +68,12 @@ struct DatasetArguments {
     std::vector<std::string> assignments;
     bool splits = false;
     bool joins = false;
+    bool checks = false;
+    bool excludesFlagged = false;
+    bool confirmsDrafts = false;
+    bool restoresDrafts = false;
+    std::string exportFolder;
+    std::string exportForm = "files";
 };
 
 struct DownloadArguments {

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/installation.h"
 #include "cli/commands.h"
+#include "cli/dataset_edits.h"
+#include "dataset/buckets/groups.h"
 #include "dataset/cache_folders.h"
 #include "dataset/item_name.h"
-#include "dataset/parts/splits.h"
-#include "dataset/parts/splitting.h"
 #include "dataset/report.h"
 #include "dataset/types/dataset_type.h"
 #include "models/catalogue.h"
@@ -40,6 +40,7 @@ void printItem(Console& console, const DatasetItem& item) {
         line += " " + console.text(Message{"cli.dataset.windows", {{"count", usage.windows.size()}}});
     }
     if (item.usable && item.marks.heldOut) line += " " + console.text(Message{"cli.dataset.held_out"});
+    if (item.draft) line += " " + console.text(Message{"cli.dataset.draft"});
     console.line(line + "  " + item.trainedCaption());
     for (const Message& problem : item.problems) console.line("    " + console.text(problem));
 }
@@ -63,17 +64,8 @@ void printSummary(Console& console, const Dataset& dataset, const Target& target
     for (const auto& [kind, count] : summary.problems) {
         console.line(fmt::format("{:>8}  {}", count, console.text(labelOf(kind))));
     }
+    if (summary.drafts > 0) console.say(Message{"cli.dataset.drafts", {{"count", summary.drafts}}});
     console.say(Message{"cli.dataset", {{"usable", summary.usable}, {"count", dataset.items.size()}}});
-}
-
-/// Does what --split or --join asks, and says so if there was anything to do.
-std::optional<Message> editSplits(const Dataset& dataset, bool splits, const ScanProgress& /*progress*/) {
-    std::vector<DatasetItem> chosen;
-    std::ranges::copy_if(dataset.items, std::back_inserter(chosen), splits ? needsSplitting : isPartOfSplit);
-    if (chosen.empty()) return std::nullopt;
-    EditHistory().perform(splits ? findSplits(chosen).changes : changesToJoin(chosen));
-    const Json count{{"count", chosen.size()}};
-    return splits ? Message{"cli.dataset.split", count} : Message{"cli.dataset.joined", count};
 }
 
 }  // namespace
@@ -83,21 +75,10 @@ int dataset(Console& console, const DatasetArguments& arguments) {
     const fs::path source = path == kStarter && !fs::exists(path) ? starterDatasetFolder() : fs::path(path);
     const JobFile job = jobOf(arguments);
     const std::unique_ptr<Model> model = modelOf(job);
-    const std::string phase = console.text(Message{"phase.scan"});
-    const ScanProgress progress = [&](int done, int total) {
-        if (done < total) console.progress(phase, done, total);
-        return true;
-    };
-    const Reading reading = Reading::of(readSources(job).front());
-    Dataset found = scanDataset(source, progress, reading);
+    Dataset found = scanAndEdit(console, source, Reading::of(readSources(job).front()), arguments);
     const Target target = model
                               ? Target::from(job, model->defaults(false), {model->medium(), model->geometry()}, &found)
                               : Target::from(job, {}, {found.medium()}, &found);
-    if (const auto done =
-            arguments.splits || arguments.joins ? editSplits(found, arguments.splits, progress) : std::nullopt) {
-        found = scanDataset(source, progress, reading);
-        found.notes.push_back(*done);
-    }
     applyTarget(found, target,
                 [&](const std::string& caption) { return model ? model->measureCaption(caption) : std::nullopt; });
 
@@ -106,6 +87,7 @@ int dataset(Console& console, const DatasetArguments& arguments) {
                         {"height", target.source.height},
                         {"frames", target.source.frames},
                         {"fps", target.source.fps}};
+    report["groups"] = groupsOf(found, target);
     for (const DatasetItem& item : found.items) printItem(console, item);
     for (const Message& note : found.notes) console.say(note);
     if (found.items.empty()) {

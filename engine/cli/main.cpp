@@ -108,6 +108,13 @@ private:
         report.add_option("--model", m_dataset.model, help("dataset_model"));
         report.add_flag("--split", m_dataset.splits, help("dataset_split"))
             ->excludes(report.add_flag("--join", m_dataset.joins, help("dataset_join")));
+        report.add_flag("--check", m_dataset.checks, help("dataset_check"));
+        report.add_flag("--exclude-flagged", m_dataset.excludesFlagged, help("dataset_exclude_flagged"));
+        report.add_flag("--confirm-drafts", m_dataset.confirmsDrafts, help("dataset_confirm_drafts"))
+            ->excludes(report.add_flag("--restore-drafts", m_dataset.restoresDrafts, help("dataset_restore_drafts")));
+        report.add_option("--export-as", m_dataset.exportForm, help("dataset_export_as"))
+            ->check(CLI::IsMember({"files", "srt", "vtt"}))
+            ->needs(report.add_option("--export", m_dataset.exportFolder, help("dataset_export")));
         CLI::App& counter = command("count-tokens", [this] { return countTokens(m_dataset); });
         counter.add_option("MODEL", m_dataset.model, settingHelp("model.path"))->required();
         for (CLI::App* app : {&report, &counter}) {

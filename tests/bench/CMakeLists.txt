@@ -22,3 +22,6 @@ target_link_libraries(bench-dataset PRIVATE danlu_ui)
 
 add_executable(bench-window window.cpp)
 target_link_libraries(bench-window PRIVATE danlu_ui)
+
+add_executable(bench-scenes scenes.cpp)
+target_link_libraries(bench-scenes PRIVATE danlu_dataset)

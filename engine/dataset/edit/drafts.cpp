@@ -223,7 +223,8 @@ std::vector<FileChange> changesToRestore(std::span<const DatasetItem> items, con
         const std::string& replaced = item.draft->replaced;
         if (isPartOfSplit(item)) {
             FilePart& part = splits.partFor(item);
-            part.text = replaced;
+            // Words that were taken from the user's transcript stay.
+            if (!replaced.empty() || splits.splitFor(item).transcript.value_or("").empty()) part.text = replaced;
             part.isTyped = !replaced.empty();
             part.draft.reset();
             continue;

@@ -59,4 +59,26 @@ std::optional<Crop> BarFinder::within(int width, int height) const {
     return Crop{left, top, width - 2 * left, height - 2 * top};
 }
 
+Crop BarFinder::tightened(const Crop& crop, int width, int height, int most) const {
+    // Compression lights a few pixels of the lines next to the picture.
+    constexpr double kLeastLit = 0.3;
+    const auto narrow = [&](const std::vector<double>& lines, int side, int& start, int& length) {
+        if (start == 0) return;
+        const auto isDark = [&](int line) { return lines[line * lines.size() / side] < kLeastLit; };
+        int end = start + length;
+        for (int step = 0; step < most && end - start > 2; ++step) {
+            if (isDark(start)) ++start;
+            if (isDark(end - 1)) --end;
+        }
+        // Two lines share a colour sample, which lights the one of them that is still in the bar.
+        start += start % 2;
+        end -= end % 2;
+        length = std::max(1, end - start);
+    };
+    Crop tight = crop;
+    narrow(m_columns, width, tight.left, tight.width);
+    narrow(m_rows, height, tight.top, tight.height);
+    return tight;
+}
+
 }  // namespace danlu

@@ -1,5 +1,11 @@
 #include "dataset/media/decoder.h"
 
+extern "C" {
+#include <libavutil/cpu.h>
+}
+
+#include <algorithm>
+
 #include "base/error.h"
 #include "dataset/limits.h"
 
@@ -18,7 +24,7 @@ const AVCodec* findDecoder(const AVStream& stream) {
 
 }  // namespace
 
-Decoder::Decoder(Container& container) : m_container(&container) {
+Decoder::Decoder(Container& container, Decoding decoding) : m_container(&container) {
     const AVStream& stream = container.stream();
     const std::string path = container.file().string();
     const AVCodec* codec = findDecoder(stream);
@@ -32,6 +38,12 @@ Decoder::Decoder(Container& container) : m_container(&container) {
     m_codec->max_pixels = kMostPixels;
     // Otherwise the lost part of a cut-off image is silently filled in. For TIFF, it would refuse any unknown tag too.
     if (container.isStill() && codec->id != AV_CODEC_ID_TIFF) m_codec->err_recognition = AV_EF_EXPLODE;
+    if (decoding == Decoding::Hasty) {
+        // Each thread holds a frame of its own.
+        constexpr int kMostDecodingThreads = 8;
+        m_codec->thread_count = std::min(av_cpu_count(), kMostDecodingThreads);
+        m_codec->skip_loop_filter = AVDISCARD_ALL;
+    }
     if (avcodec_open2(m_codec.get(), codec, nullptr) < 0) container.failAsDamaged();
 }
 

@@ -10,10 +10,14 @@ struct TimedPicture {
     double seconds = 0;
 };
 
+/// Hasty decoding takes several threads and leaves the edges of blocks unsmoothed. It is for pictures that are only
+/// looked at in miniature.
+enum class Decoding : std::uint8_t { Exact, Hasty };
+
 /// Turns a container's packets into pictures, in the order shown. Failures throw InputError.
 class Decoder {
 public:
-    explicit Decoder(Container& container);
+    explicit Decoder(Container& container, Decoding decoding = Decoding::Exact);
 
     /// Holds no picture at the end.
     TimedPicture next();

@@ -16,7 +16,7 @@ namespace {
 
 class FfmpegSource : public PictureSource {
 public:
-    explicit FfmpegSource(const fs::path& file) : m_container(file), m_decoder(m_container) {}
+    FfmpegSource(const fs::path& file, Decoding decoding) : m_container(file), m_decoder(m_container, decoding) {}
 
     TimedPicture next() override { return m_decoder.next(); }
 
@@ -56,10 +56,10 @@ bool isHeifStill(std::string_view head) {
 
 }  // namespace
 
-std::unique_ptr<PictureSource> PictureSource::open(const fs::path& file) {
+std::unique_ptr<PictureSource> PictureSource::open(const fs::path& file, Decoding decoding) {
     const std::string head = MediaFile(file).peek(0, 32);
     if (isAnimatedWebp(head)) return openAnimatedWebp(file);
-    return isHeifStill(head) ? openHeif(file) : std::make_unique<FfmpegSource>(file);
+    return isHeifStill(head) ? openHeif(file) : std::make_unique<FfmpegSource>(file, decoding);
 }
 
 TimedPicture firstPicture(PictureSource& source, const fs::path& file) {

@@ -15,7 +15,7 @@ public:
     };
 
     /// Goes by the file's content.
-    static std::unique_ptr<PictureSource> open(const fs::path& file);
+    static std::unique_ptr<PictureSource> open(const fs::path& file, Decoding decoding = Decoding::Exact);
 
     PictureSource() = default;
     virtual ~PictureSource() = default;

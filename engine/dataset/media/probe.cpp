@@ -10,18 +10,26 @@
 namespace danlu {
 namespace {
 
+constexpr int kSmallSide = 128;
+
 /// A clip may fade in from black, so bars count only if they last.
-void lookFurther(BarFinder& bars, const fs::path& file, Frames small, double seconds) try {
+BarFinder lookForBars(const fs::path& file, const Bucket& size, double startSeconds, double seconds) {
     constexpr int kPictures = 4;
-    FrameReader reader(file, {kPictures, small.height, small.width}, kPictures / seconds, 0);
-    for (int index = 1; index < kPictures && bars.mayHaveBars(); ++index) {
-        small.rgb_THWC.clear();
-        reader.append(index, small.rgb_THWC);
-        bars.add(small);
+    const int count = seconds > 0 ? kPictures : 1;
+    BarFinder bars;
+    FrameReader reader(file, {count, size.height, size.width}, seconds > 0 ? count / seconds : 1, startSeconds);
+    for (int index = 0; index == 0 || (index < count && bars.mayHaveBars()); ++index) {
+        Frames picture{.count = 1, .height = size.height, .width = size.width};
+        try {
+            reader.append(index, picture.rgb_THWC);
+        } catch (const InputError&) {
+            // Damage further in costs only the samples that hold it, and is reported when they are encoded.
+            if (index == 0) throw;
+            break;
+        }
+        bars.add(picture);
     }
-} catch (const InputError&) {
-    // Damage further in costs only the samples that hold it, and is reported when they are encoded.
-    return;
+    return bars;
 }
 
 }  // namespace
@@ -39,7 +47,6 @@ void from_json(const Json& json, MediaFacts& facts) {
 }
 
 MediaFacts probeMedia(const fs::path& file) {
-    constexpr int kSmallSide = 128;
     // A file that cannot seek is decoded from its start.
     constexpr double kMostSecondsDecoded = 8;
     const std::unique_ptr<PictureSource> source = PictureSource::open(file);
@@ -53,8 +60,7 @@ MediaFacts probeMedia(const fs::path& file) {
     PictureConverter(look, size).append(*first, small.rgb_THWC);
     BarFinder bars;
     bars.add(small);
-    if (seconds > 0)
-        lookFurther(bars, file, small, source->canSeek() ? seconds : std::min(seconds, kMostSecondsDecoded));
+    const double searched = source->canSeek() ? seconds : std::min(seconds, kMostSecondsDecoded);
     return {look.width,
             look.height,
             frames,
@@ -63,11 +69,24 @@ MediaFacts probeMedia(const fs::path& file) {
             contentHash,
             look.interlaced && frames > 1,
             !look.profile.empty() && !ColourProfile::from(look.profile),
-            bars.within(look.width, look.height)};
+            bars.mayHaveBars() ? findBars(file, look.width, look.height, 0, searched) : std::nullopt};
+}
+
+std::optional<Crop> findBars(const fs::path& file, int width, int height, double startSeconds, double seconds) {
+    constexpr int kFineSide = 1920;
+    const std::optional<Crop> rough =
+        lookForBars(file, shrunkTo(width, height, kSmallSide), startSeconds, seconds).within(width, height);
+    if (!rough) return std::nullopt;
+    // A line of the small copy that is partly bar counts as lit, and the bars may differ a little.
+    const int most = 2 * std::max(width, height) / kSmallSide + std::max(rough->left, rough->top) / 4 + 1;
+    return lookForBars(file, shrunkTo(width, height, kFineSide), startSeconds, seconds)
+        .tightened(*rough, width, height, most);
 }
 
 std::string probeVersion() {
-    return std::to_string(kDecodingVersion) + "-" + std::to_string(avformat_version());
+    constexpr int kBarsVersion = 2;
+    return std::to_string(kDecodingVersion) + "." + std::to_string(kBarsVersion) + "-" +
+           std::to_string(avformat_version());
 }
 
 }  // namespace danlu

@@ -28,6 +28,10 @@ void from_json(const Json& json, MediaFacts& facts);
 /// the file cannot train.
 MediaFacts probeMedia(const fs::path& file);
 
+/// What lies between the black bars that last through this stretch of a file, whose pictures have this size. `seconds`
+/// is 0 for a still. Throws InputError.
+std::optional<Crop> findBars(const fs::path& file, int width, int height, double startSeconds, double seconds);
+
 /// Changes whenever probeMedia might answer otherwise for the same file.
 std::string probeVersion();
 

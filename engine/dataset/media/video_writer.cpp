@@ -49,22 +49,66 @@ const Recipe& recipeFor(const fs::path& file) {
 }
 
 void discardMuxer(AVFormatContext** muxer) {
-    std::uint8_t* bytes = nullptr;
-    avio_close_dyn_buf((*muxer)->pb, &bytes);
-    av_free(bytes);
+    if (AVIOContext* bytes = (*muxer)->pb) {
+        av_free(bytes->buffer);
+        avio_context_free(&bytes);
+    }
     avformat_free_context(*muxer);
 }
 
-/// Encodes pictures into a file's bytes, in memory.
+/// Lets FFmpeg write an AtomicFile.
+class MuxerOutput {
+public:
+    explicit MuxerOutput(const fs::path& file) : m_file(file) {}
+
+    AVIOContext* open() {
+        constexpr int kBufferBytes = 1 << 16;
+        // The bytes are const in some releases of FFmpeg.
+        const auto write = [](void* self, auto* bytes, int count) {
+            return static_cast<MuxerOutput*>(self)->append(
+                {reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(count)});
+        };
+        const auto seek = [](void* self, std::int64_t offset, int origin) -> std::int64_t {
+            return origin == SEEK_SET ? static_cast<MuxerOutput*>(self)->m_position = offset : -1;
+        };
+        auto* buffer = static_cast<unsigned char*>(allocated(av_malloc(kBufferBytes)));
+        return allocated(avio_alloc_context(buffer, kBufferBytes, 1, this, nullptr, write, seek));
+    }
+
+    /// Throws what went wrong in writing, or else what FFmpeg's status says.
+    void check(int status) const {
+        if (m_failure) std::rethrow_exception(m_failure);
+        require(status);
+    }
+
+    void commit() { m_file.commit(); }
+
+private:
+    /// No exception may pass through FFmpeg.
+    int append(std::string_view bytes) try {
+        m_file.writeAt(m_position, bytes);
+        m_position += std::ssize(bytes);
+        return static_cast<int>(bytes.size());
+    } catch (...) {
+        m_failure = std::current_exception();
+        return AVERROR(EIO);
+    }
+
+    AtomicFile m_file;
+    std::int64_t m_position = 0;
+    std::exception_ptr m_failure;
+};
+
+/// Encodes pictures into a file.
 class Encoder {
 public:
-    Encoder(const Recipe& recipe, const AVFrame& sample, AVRational timeBase) {
+    Encoder(const fs::path& file, const Recipe& recipe, const AVFrame& sample, AVRational timeBase) : m_output(file) {
         const AVCodec* codec = avcodec_find_encoder_by_name(recipe.encoder);
         if (codec == nullptr) throw InputError("video_encoder_missing", {{"encoder", recipe.encoder}});
         AVFormatContext* muxer = nullptr;
         require(avformat_alloc_output_context2(&muxer, nullptr, recipe.muxer, nullptr));
         m_muxer.reset(muxer);
-        require(avio_open_dyn_buf(&muxer->pb));
+        muxer->pb = m_output.open();
 
         m_codec.reset(allocated(avcodec_alloc_context3(codec)));
         m_codec->width = sample.width;
@@ -84,7 +128,7 @@ public:
         require(avcodec_parameters_from_context(m_stream->codecpar, m_codec.get()));
         m_stream->time_base = timeBase;
         m_stream->avg_frame_rate = m_codec->framerate;
-        require(avformat_write_header(muxer, nullptr));
+        m_output.check(avformat_write_header(muxer, nullptr));
     }
 
     void add(const AVFrame* picture) {
@@ -94,33 +138,23 @@ public:
         while ((status = avcodec_receive_packet(m_codec.get(), packet.get())) == 0) {
             packet->duration = 1;  // Without it, players drop the last frame.
             av_packet_rescale_ts(packet.get(), m_codec->time_base, m_stream->time_base);
-            require(av_interleaved_write_frame(m_muxer.get(), packet.get()));
+            m_output.check(av_interleaved_write_frame(m_muxer.get(), packet.get()));
         }
         if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) require(status);
     }
 
-    /// The bytes live as long as the encoder.
-    std::string_view finish() {
+    void finish() {
         add(nullptr);
-        require(av_write_trailer(m_muxer.get()));
-        std::uint8_t* bytes = nullptr;
-        const int size = avio_get_dyn_buf(m_muxer->pb, &bytes);
-        return {reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(size)};
+        m_output.check(av_write_trailer(m_muxer.get()));
+        m_output.commit();
     }
 
 private:
+    MuxerOutput m_output;
     std::unique_ptr<AVFormatContext, ffmpeg::Releaser<discardMuxer>> m_muxer;
     ffmpeg::Codec m_codec;
     AVStream* m_stream = nullptr;
 };
-
-ffmpeg::Picture pictureAt(const Frames& frames, int index) {
-    const int rowBytes = 3 * frames.width;
-    const std::uint8_t* pixels = &frames.rgb_THWC[static_cast<std::size_t>(index) * frames.height * rowBytes];
-    ffmpeg::Picture picture = pictureOfPixels(pixels, rowBytes, frames.width, frames.height, AV_PIX_FMT_RGB24);
-    picture->pts = index;
-    return picture;
-}
 
 }  // namespace
 
@@ -129,33 +163,45 @@ void checkVideoExtension(const fs::path& file) {
 }
 
 void writeVideo(const fs::path& file, const Frames& frames) {
-    const Recipe& recipe = recipeFor(file);
+    checkVideoExtension(file);
     if (frames.rgb_THWC.empty() ||
         frames.rgb_THWC.size() != std::size_t{3} * frames.count * frames.height * frames.width) {
         throw std::invalid_argument("The frames' pixels do not match their size");
     }
-    const int count = recipe.isStill ? 1 : frames.count;
-    if (count > 1 && !(frames.fps > 0)) throw std::invalid_argument("The frame rate must be positive");
+    const std::size_t frameBytes = frames.rgb_THWC.size() / frames.count;
+    writeVideo(file, frames, [&](int index) { return &frames.rgb_THWC[index * frameBytes]; });
+}
+
+void writeVideo(const fs::path& file, const Frames& shape, const std::function<const std::uint8_t*(int)>& pixelsAt) {
+    const Recipe& recipe = recipeFor(file);
+    const int count = recipe.isStill ? 1 : shape.count;
+    if (count > 1 && !(shape.fps > 0)) throw std::invalid_argument("The frame rate must be positive");
     ffmpeg::silence();
 
     std::string filters = recipe.filters;
     // Colour at half resolution, which every player reads, needs even sides.
     const std::size_t halved = filters.find("yuv420p");
-    if (halved != std::string::npos && (frames.width % 2 != 0 || frames.height % 2 != 0)) {
+    if (halved != std::string::npos && (shape.width % 2 != 0 || shape.height % 2 != 0)) {
         filters.replace(halved, 7, "yuv444p");
     }
-    const AVRational timeBase = av_inv_q(av_d2q(frames.fps > 0 ? frames.fps : 1, 65535));
-    ffmpeg::FilterChain chain(*pictureAt(frames, 0), timeBase, filters);
+    const AVRational timeBase = av_inv_q(av_d2q(shape.fps > 0 ? shape.fps : 1, 65535));
+    const auto pictureAt = [&](int index) {
+        ffmpeg::Picture picture =
+            pictureOfPixels(pixelsAt(index), 3 * shape.width, shape.width, shape.height, AV_PIX_FMT_RGB24);
+        picture->pts = index;
+        return picture;
+    };
+    ffmpeg::FilterChain chain(*pictureAt(0), timeBase, filters);
     std::unique_ptr<Encoder> encoder;  // Made once the filters have said what they give.
     for (int index = 0; index <= count; ++index) {
-        chain.push(index < count ? pictureAt(frames, index).get() : nullptr);
+        chain.push(index < count ? pictureAt(index).get() : nullptr);
         while (const ffmpeg::Picture picture = chain.pull()) {
-            if (!encoder) encoder = std::make_unique<Encoder>(recipe, *picture, timeBase);
+            if (!encoder) encoder = std::make_unique<Encoder>(file, recipe, *picture, timeBase);
             encoder->add(picture.get());
         }
     }
     if (!encoder) throw std::logic_error("The filters gave no picture");
-    writeFileAtomically(file, encoder->finish());
+    encoder->finish();
 }
 
 std::string jpegOf(const Frames& frames, int index) {

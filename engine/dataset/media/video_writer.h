@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/files.h"
 #include "dataset/media/frames.h"
 
@@ -10,6 +12,10 @@ void checkVideoExtension(const fs::path& file);
 
 /// Writes .mp4, .mkv, .mov, .webm or .gif, or the first frame as .png or .jpg. The file appears whole or not at all.
 void writeVideo(const fs::path& file, const Frames& frames);
+/// The same for frames that come one at a time, so that a long clip needs no memory. The pixels of `shape` are not
+/// read, and those of a frame need last only until the next call.
+void writeVideo(const fs::path& file, const Frames& shape,
+                const std::function<const std::uint8_t*(int index)>& pixelsAt);
 
 /// One frame as the bytes of a JPEG file.
 std::string jpegOf(const Frames& frames, int index);

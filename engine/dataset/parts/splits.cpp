@@ -215,6 +215,9 @@ std::vector<FileChange> changesToSetParts(const DatasetItem& recording, std::vec
     std::ranges::copy_if(earlier.parts, std::back_inserter(own), &FilePart::holdsUsersText);
     Split& split = splits.current[name] = {.bytes = earlier.bytes,
                                            .parts = replaces ? std::move(parts) : withPartsKept(std::move(parts), own)};
+    // Where the model only placed the user's own words, a later correction of them must be noticed.
+    if (!replaces && isPartOfSplit(recording)) split.transcript = earlier.transcript;
+    if (!replaces && !isPartOfSplit(recording) && !recording.caption.empty()) split.transcript = recording.caption;
     // A second drafting keeps what the first replaced, and what the user has written since.
     split.replaced = earlier.replaced ? withPartsKept(*earlier.replaced, own) : earlier.parts;
 

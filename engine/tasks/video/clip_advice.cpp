@@ -22,6 +22,16 @@ Json settingsWithin(const Json& size, const JobFile& file, bool hasPreviews) {
         if (!exceeds([&](const std::string& name) { return file.at(section + name).get<int>(); })) continue;
         for (const auto& [name, value] : size.items()) settings[section + name] = value;
     }
+    if (size.contains("width")) {
+        const Json& values = file.values();
+        const auto stillSide = [&](const std::string& name) {
+            return values.value("data.still_" + name,
+                                values.value("data.still_width", values.value("data.still_height", 0)));
+        };
+        for (const auto& [name, value] : size.items()) {
+            if (exceeds(stillSide)) settings["data.still_" + name] = value;
+        }
+    }
     Json sources = file.values().value("data.sources", Json::array());
     for (Json& source : sources) {
         const auto valueOf = [&](const std::string& name) {
@@ -41,6 +51,12 @@ std::vector<PlanAdvice> adviseSmallerClips(const Shortfall& shortfall, const Geo
     if (file.has("data.bucket_config")) return {};
     std::vector<Bucket> all = shortfall.buckets;
     if (shortfall.preview) all.push_back(*shortfall.preview);
+    // Stills may have a larger size of their own, which matters only if it is they that do not fit.
+    if (file.has("data.still_width") || file.has("data.still_height")) {
+        const auto isStill = [](const Bucket& each) { return each.frames == 1; };
+        if (!std::ranges::all_of(all, isStill))
+            std::erase_if(all, [&](const Bucket& each) { return isStill(each) && shortfall.fits(each); });
+    }
     Bucket size = std::ranges::max(all, {}, [](const Bucket& each) { return each.height * each.width; });
     size.frames = std::ranges::max(all, {}, &Bucket::frames).frames;
 
