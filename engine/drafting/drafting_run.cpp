@@ -101,6 +101,18 @@ std::vector<std::string> spreadOverDevices(const DraftingRequest& request, const
     return names;
 }
 
+/// Adds to the report, and gives WorkList::filesWithGaps.
+std::set<fs::path> draftItems(const DraftingRequest& request, const DraftingMethod* method, const Dataset& dataset,
+                              std::span<const DatasetItem* const> items, DraftingReport& report) {
+    WorkList work(request, method, report);
+    work.survey(items);
+    std::vector<std::string> devices;
+    if (work.waiting() > 0 && !work.isStopping()) devices = spreadOverDevices(request, *method, dataset, work);
+    report = work.close();
+    if (report.devices.empty()) report.devices = std::move(devices);
+    return work.filesWithGaps();
+}
+
 Dataset scanFor(const DraftingRequest& request) {
     auto shownAt = std::chrono::steady_clock::time_point();
     const ScanProgress progress = [&](int done, int total) {
@@ -125,13 +137,17 @@ DraftingReport runDrafting(const DraftingRequest& request, const MethodFactory& 
         std::ranges::any_of(items, [&](const DatasetItem* item) { return needsModel(*item, request.replaces, {}); });
     const std::unique_ptr<DraftingMethod> method = hasWork ? makeMethod() : nullptr;
 
-    WorkList work(request, method.get());
-    work.survey(items);
-    std::vector<std::string> devices;
-    if (work.waiting() > 0 && !work.isStopping()) devices = spreadOverDevices(request, *method, dataset, work);
-    DraftingReport report = work.close();
-    report.devices = std::move(devices);
-    report.items = static_cast<int>(items.size());
+    DraftingReport report{.items = static_cast<int>(items.size())};
+    const std::set<fs::path> filesWithGaps = draftItems(request, method.get(), dataset, items, report);
+    if (filesWithGaps.empty()) return report;
+
+    // Whisper now and then leaves out a sentence of a long window, and writes it down when it hears nothing else.
+    const Dataset withParts = scanFor(request);
+    std::vector<const DatasetItem*> gaps;
+    for (const DatasetItem& item : withParts.items) {
+        if (filesWithGaps.contains(item.path) && item.caption.empty() && !item.draft) gaps.push_back(&item);
+    }
+    draftItems(request, method.get(), withParts, gaps, report);
     return report;
 }
 

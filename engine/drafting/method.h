@@ -38,7 +38,8 @@ struct PieceText {
 
 /// What is to be written for an item.
 struct ItemDraft {
-    /// Its text, as one span; or with `cuts`, the parts into which it is cut. No text means that nobody speaks.
+    /// Its text, as one span; or with `cuts`, the parts into which it is cut. No text means that nobody speaks,
+    /// except in a part without a confidence: the model passed over that one, and is given it again on its own.
     std::vector<Span> spans;
     bool cuts = false;
     /// The parts hold the words of the item's own transcript.

@@ -24,8 +24,8 @@ bool isItemsFault(const std::exception& error) {
     return category == MessageCategory::Dataset || category == MessageCategory::File;
 }
 
-WorkList::WorkList(const DraftingRequest& request, const DraftingMethod* method)
-    : m_request(&request), m_method(method), m_writer(request.reading.encoding, request.replaces) {
+WorkList::WorkList(const DraftingRequest& request, const DraftingMethod* method, DraftingReport report)
+    : m_request(&request), m_method(method), m_writer(request.reading.encoding, request.replaces), m_report(std::move(report)) {
     constexpr std::size_t kRecipeDigits = 16;
     if (method == nullptr) return;
     m_report.model = method->modelName();
@@ -138,17 +138,17 @@ void WorkList::write(const DatasetItem& item, const ItemDraft& draft) {
                      .confidence = span.text.empty() ? std::nullopt : inThousandths(span.confidence),
                      .foundNoSpeech = span.text.empty()};
     };
+    const auto isPassedOver = [&](const Span& span) { return draft.cuts && span.text.empty() && !span.confidence; };
     ItemDrafted event{.path = item.path};
     if (item.segment) event.startSeconds = item.segment->startSeconds;
     if (!draft.language.empty()) event.language = draft.language;
     const std::vector<Span> spans = draft.spans.empty() ? std::vector<Span>(1) : draft.spans;
     if (draft.cuts) {
         std::vector<FilePart> parts;
-        for (const Span& span : spans)
-            parts.push_back({.fromSeconds = span.fromSeconds,
-                             .toSeconds = span.toSeconds,
-                             .text = span.text,
-                             .draft = recordOf(span)});
+        for (const Span& span : spans) {
+            parts.push_back({span.fromSeconds, span.toSeconds, span.text});
+            if (!isPassedOver(span)) parts.back().draft = recordOf(span);
+        }
         EditHistory().perform(
             changesToSetParts(item, std::move(parts), m_request->replaces, m_request->reading.encoding));
         event.parts = static_cast<int>(spans.size());
@@ -158,7 +158,13 @@ void WorkList::write(const DatasetItem& item, const ItemDraft& draft) {
         event.text = spans.front().text;
         event.confidence = recordOf(spans.front()).confidence;
     }
-    for (const Span& span : spans) ++(span.text.empty() ? m_report.withoutSpeech : m_report.drafted);
+    for (const Span& span : spans) {
+        if (isPassedOver(span)) {
+            m_filesWithGaps.insert(item.path);
+        } else {
+            ++(span.text.empty() ? m_report.withoutSpeech : m_report.drafted);
+        }
+    }
     m_request->listener(event);
 }
 

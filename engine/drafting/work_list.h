@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <list>
+#include <set>
 
 #include "dataset/edit/drafts.h"
 #include "drafting/drafting_run.h"
@@ -25,8 +26,8 @@ public:
         std::size_t index = 0;
     };
 
-    /// Both must outlive it. The method may be null if no item needs a model.
-    WorkList(const DraftingRequest& request, const DraftingMethod* method);
+    /// The request and the method must outlive it. The method may be null if no item needs a model. It adds to `report`.
+    WorkList(const DraftingRequest& request, const DraftingMethod* method, DraftingReport report);
 
     /// Lists the pieces of those items that need a model, less the ones that an earlier run has done.
     void survey(std::span<const DatasetItem* const> items);
@@ -46,6 +47,8 @@ public:
 
     /// Writes the drafts that are still waiting.
     DraftingReport close();
+    /// The recordings that were cut, with parts that the model passed over.
+    [[nodiscard]] const std::set<fs::path>& filesWithGaps() const { return m_filesWithGaps; }
 
 private:
     struct Entry {
@@ -74,6 +77,7 @@ private:
     std::deque<Ticket> m_waiting;
     DraftWriter m_writer;
     DraftingReport m_report;
+    std::set<fs::path> m_filesWithGaps;
     int m_devices = 1;
     int m_loaded = 0;
     /// In pieces. Those that an earlier run did count as done, but say nothing about the speed.

@@ -21,6 +21,11 @@ constexpr int kLongestPart = 29 * kOneSecond;
 /// The scan flags a recording with a pause of more than 2 seconds.
 constexpr int kLongestInnerPause = 19 * kOneSecond / 10;
 
+/// Sound that lasts so long between two words is no speech.
+constexpr int kWordless = 5 * kOneSecond / 2;
+/// The timestamps are good to some tenths of a second, so a cut moves into a pause that is as near.
+constexpr int kTimestampError = 35;
+
 double inSeconds(int steps) {
     return static_cast<double>(steps) / kOneSecond;
 }
@@ -69,6 +74,12 @@ std::span<const Stretch> LongRecording::pausesTouching(int from, int to) const {
     return {first, std::ranges::upper_bound(first, m_pauses.end(), to, {}, &Stretch::from)};
 }
 
+int LongRecording::voicedSteps(int from, int to) const {
+    int voiced = to - from;
+    for (const Stretch& pause : pausesTouching(from, to)) voiced -= std::min(pause.to, to) - std::max(pause.from, from);
+    return voiced;
+}
+
 int LongRecording::windowEnd(int from, int to) const {
     constexpr int kShortestWindow = 12 * kOneSecond;
     // The model would make little of a last word on its own.
@@ -106,15 +117,39 @@ std::vector<TimeRange> LongRecording::windows() const {
     return found;
 }
 
-/// The timestamps are good to some tenths of a second, so the cut moves into a pause that is as near.
+/// Where words give way to another sound, which lies after them if `side` is 1, and before them if it is -1.
+Stretch LongRecording::gapNear(int step, int side) const {
+    const int outside = step + side * kMargin;
+    const std::span<const Stretch> near = pausesTouching(outside - 2 * kMargin, outside + 2 * kMargin);
+    return near.empty() ? Stretch{outside, outside} : leftOutOf(std::ranges::max(near, {}, &Stretch::length));
+}
+
+/// A stretch may begin or end in the middle of a long pause, or in music.
+Stretch LongRecording::spokenWithin(const TimedText& text, const Stretch& stretch) const {
+    Stretch spoken = stretch;
+    for (const Stretch& pause : pausesTouching(stretch.from, stretch.to)) {
+        if (pause.from <= stretch.from && pause.to < stretch.to) spoken.from = std::max(stretch.from, pause.to - kMargin);
+        if (pause.from > stretch.from && pause.to >= stretch.to) spoken.to = std::min(stretch.to, pause.from + kMargin);
+    }
+    if (text.letters.empty()) return spoken;
+    const int first = stepAt(text.letters.front().fromSeconds);
+    const int last = stepAt(text.letters.back().toSeconds);
+    Stretch words = spoken;
+    if (text.letters.front().confidence > 0 && first - spoken.from > kWordless) words.from = gapNear(first, -1).to;
+    if (text.letters.back().confidence > 0 && spoken.to - last > kWordless) words.to = gapNear(last, 1).from;
+    return words.length() > 0 ? words : spoken;
+}
+
 LongRecording::Cut LongRecording::cutBetween(const TimedLetter& before, const TimedLetter& after) const {
-    constexpr int kReach = 35;
+    
     constexpr double kCostWithoutPause = 14;
     const int from = stepAt(before.toSeconds);
     const int to = std::max(from, stepAt(after.fromSeconds));
+    if (to - from > kWordless && before.confidence > 0 && after.confidence > 0)
+        return {{gapNear(from, 1).from, gapNear(to, -1).to}, -kCostWithoutPause};
     const int quietest = quietestStep(from - kShortestPause, to + kShortestPause);
     Cut best{{quietest, quietest}, kCostWithoutPause};
-    for (const Stretch& pause : pausesTouching(from - kReach, to + kReach)) {
+    for (const Stretch& pause : pausesTouching(from - kTimestampError, to + kTimestampError)) {
         const double distance = inSeconds(std::max({0, pause.from - to, from - pause.to}));
         const double cost = 2 * std::log(1 / std::min(inSeconds(pause.length()), 2.0)) + 10 * distance + 1.5;
         if (cost < best.cost) best = {leftOutOf(pause), cost};
@@ -123,15 +158,7 @@ LongRecording::Cut LongRecording::cutBetween(const TimedLetter& before, const Ti
 }
 
 std::vector<LongRecording::Cut> LongRecording::possibleCuts(const TimedText& text, const Stretch& stretch) const {
-    // The stretch may begin or end in the middle of a long pause.
-    Stretch sounding = stretch;
-    for (const Stretch& pause : pausesTouching(stretch.from, stretch.to)) {
-        if (pause.from <= stretch.from && pause.to < stretch.to)
-            sounding.from = std::max(stretch.from, pause.to - kMargin);
-        if (pause.from > stretch.from && pause.to >= stretch.to)
-            sounding.to = std::min(stretch.to, pause.from + kMargin);
-    }
-    std::vector<Cut> cuts{{{sounding.from, sounding.from}}};
+    std::vector<Cut> cuts{{{stretch.from, stretch.from}}};
     for (const TextBreak& textBreak : breaksIn(text.text)) {
         const auto after = std::ranges::lower_bound(text.letters, textBreak.offset, {}, &TimedLetter::offset);
         if (after == text.letters.begin() || after == text.letters.end()) continue;
@@ -140,9 +167,9 @@ std::vector<LongRecording::Cut> LongRecording::possibleCuts(const TimedText& tex
         cut.cost += std::array{-4.0, 1.5, 7.0}.at(static_cast<std::size_t>(textBreak.after));
         // Beside a word that the model did not hear, the time is a guess.
         if (after->confidence == 0 && (after - 1)->confidence == 0) cut.cost += 4;
-        if (cut.gap.from > sounding.from && cut.gap.to < sounding.to) cuts.push_back(cut);
+        if (cut.gap.from > stretch.from && cut.gap.to < stretch.to) cuts.push_back(cut);
     }
-    cuts.push_back({{sounding.to, sounding.to}, 0, text.text.size()});
+    cuts.push_back({{stretch.to, stretch.to}, 0, text.text.size()});
     return cuts;
 }
 
@@ -164,16 +191,14 @@ Span LongRecording::partBetween(const TimedText& text, const Cut& first, const C
     const int from = first.gap.to;
     const int to = last.gap.from;
     const std::string words(trimmed(std::string_view(text.text).substr(first.offset, last.offset - first.offset)));
-    int voiced = to - from;
-    for (const Stretch& pause : pausesTouching(from, to)) voiced -= std::min(pause.to, to) - std::max(pause.from, from);
-    const double pace = breaksIn(words).back().syllables / inSeconds(std::max(voiced, 1));
+    const double pace = breaksIn(words).back().syllables / inSeconds(std::max(voicedSteps(from, to), 1));
     return {words, secondsAt(from), secondsAt(to),
             confidenceOf(text.lettersIn(first.offset, last.offset)) * std::min(1.0, pace / kLeastSyllablesPerSecond)};
 }
 
 std::vector<Span> LongRecording::cut(const TimedText& text, const TimeRange& stretch) const {
-    const std::vector<Cut> cuts =
-        possibleCuts(text, {stepAt(stretch.startSeconds), stepAt(stretch.startSeconds + stretch.seconds)});
+    const Stretch whole{stepAt(stretch.startSeconds), stepAt(stretch.startSeconds + stretch.seconds)};
+    const std::vector<Cut> cuts = possibleCuts(text, spokenWithin(text, whole));
     // For each cut, the least cost of the parts before it, and the cut at which the last of them begins.
     std::vector<std::pair<double, std::size_t>> best(cuts.size(), {HUGE_VAL, 0});
     best.front().first = 0;
@@ -185,8 +210,16 @@ std::vector<Span> LongRecording::cut(const TimedText& text, const TimeRange& str
         }
     }
     std::vector<Span> parts;
-    for (std::size_t last = cuts.size() - 1; last > 0; last = best[last].second)
-        parts.push_back(partBetween(text, cuts[best[last].second], cuts[last]));
+    const auto addWordless = [&](int from, int to) {
+        if (voicedSteps(from, to) > kOneSecond) parts.push_back({"", secondsAt(from), secondsAt(to)});
+    };
+    addWordless(cuts.back().gap.to, whole.to);
+    for (std::size_t last = cuts.size() - 1; last > 0; last = best[last].second) {
+        const Cut& first = cuts[best[last].second];
+        parts.push_back(partBetween(text, first, cuts[last]));
+        addWordless(first.gap.from, first.gap.to);
+    }
+    addWordless(whole.from, cuts.front().gap.from);
     std::ranges::reverse(parts);
     return parts;
 }

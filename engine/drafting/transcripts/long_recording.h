@@ -15,7 +15,8 @@ public:
     [[nodiscard]] std::vector<TimeRange> windows() const;
 
     /// Cuts a stretch with its text into parts that train, at sentence ends where it can, and within pauses.
-    /// A part's confidence is that of its letters, and less if they are too few for its sound.
+    /// A part's confidence is that of its letters, and less if they are too few for its sound. Seconds of sound without
+    /// words, such as music between sentences, become parts without a text or a confidence.
     [[nodiscard]] std::vector<Span> cut(const TimedText& text, const TimeRange& stretch) const;
 
 private:
@@ -25,7 +26,10 @@ private:
     [[nodiscard]] double secondsAt(int step) const;
     [[nodiscard]] int quietestStep(int from, int to) const;
     [[nodiscard]] std::span<const Stretch> pausesTouching(int from, int to) const;
+    [[nodiscard]] int voicedSteps(int from, int to) const;
     [[nodiscard]] int windowEnd(int from, int to) const;
+    [[nodiscard]] Stretch gapNear(int step, int side) const;
+    [[nodiscard]] Stretch spokenWithin(const TimedText& text, const Stretch& stretch) const;
     [[nodiscard]] Cut cutBetween(const TimedLetter& before, const TimedLetter& after) const;
     [[nodiscard]] std::vector<Cut> possibleCuts(const TimedText& text, const Stretch& stretch) const;
     [[nodiscard]] double costOfPart(int from, int to) const;

@@ -20,7 +20,10 @@ std::u32string comparableLetters(const TimedText& text) {
 }  // namespace
 
 TimedText TimedText::of(std::span<const Span> tokens) {
+    constexpr double kLongestTokenSeconds = 3;
+    constexpr double kUsualTokenSeconds = 0.4;
     TimedText timed;
+    bool opens = true;
     for (const Span& token : tokens) {
         const std::size_t first = timed.letters.size();
         for (const char32_t character : unicode::decode(token.text)) {
@@ -28,10 +31,14 @@ TimedText TimedText::of(std::span<const Span> tokens) {
             timed.text += unicode::encode({&character, 1});
         }
         const auto added = std::span(timed.letters).subspan(first);
-        double time = token.fromSeconds;
+        // A token takes in any music beside it. It is spoken last if it opens a sentence, and else first.
+        const double lasts = token.toSeconds - token.fromSeconds;
+        const double seconds = lasts > kLongestTokenSeconds ? kUsualTokenSeconds : lasts;
+        double time = opens ? token.toSeconds - seconds : token.fromSeconds;
+        opens = added.empty() || token.text.ends_with('.');
         for (TimedLetter& letter : added) {
             letter.fromSeconds = time;
-            letter.toSeconds = time += (token.toSeconds - token.fromSeconds) / static_cast<double>(added.size());
+            letter.toSeconds = time += seconds / static_cast<double>(added.size());
             letter.confidence = token.confidence.value_or(0);
         }
     }

@@ -129,6 +129,25 @@ std::vector<Span> Recogniser::spansOf(const DecodedText& text, const Piece& piec
     return spans;
 }
 
+/// For speech on which the model loops at every temperature. Less of it at once usually ends the loop.
+drafting::PieceText Recogniser::draftInHalves(const Piece& piece, const Tensor& samples,
+                                              const drafting::StopCheck& checkStop) {
+    constexpr double kShortestSeconds = 8;
+    const double seconds = static_cast<double>(samples.size(0)) / kWhisperRate;
+    if (seconds < kShortestSeconds) return {};
+    const double middle = quietMiddle(samples);
+    const double start = piece.range.startSeconds;
+    drafting::PieceText whole;
+    for (const TimeRange& range : {TimeRange{start, middle}, TimeRange{start + middle, seconds - middle}}) {
+        const drafting::PieceText half = draft(std::vector<Piece>{{piece.item, range}}, checkStop).front();
+        // Half of the words would be a wrong transcript.
+        if (half.spans.empty()) return {};
+        whole.spans.insert(whole.spans.end(), half.spans.begin(), half.spans.end());
+        whole.language = half.language;
+    }
+    return whole;
+}
+
 std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces,
                                                    const drafting::StopCheck& checkStop) {
     std::vector<drafting::PieceText> results(pieces.size());
@@ -137,7 +156,7 @@ std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces
     for (std::size_t index = 0; index < pieces.size(); ++index) {
         const Tensor samples = samplesOf(pieces[index].item->path, pieces[index].range);
         if (!risesAndFalls(samples)) continue;
-        rows.push_back({index});
+        rows.push_back({index, samples});
         mels.push_back(windowMel(samples, m_network.checkpoint().config.melBins));
     }
     if (rows.empty()) return results;
@@ -153,8 +172,10 @@ std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces
     for (const auto& [language, chosen] : byLanguage) {
         decodeWithFallback(rows, chosen, state, language, checkStop);
         for (const std::int64_t row : chosen) {
-            const auto& [piece, impression, text] = rows[row];
+            const auto& [piece, samples, impression, text] = rows[row];
             const std::string words = m_network.checkpoint().vocabulary.spell(text.tokens);
+            if (!text.isFinished && deservesRetry(impression, text))
+                results[piece] = draftInHalves(pieces[piece], samples, checkStop);
             if (!isSpeech(impression, text) || echoesPrompt(words, promptFor(language, m_options.isTraditional)))
                 continue;
             results[piece] = {spansOf(text, pieces[piece], state.only({row}), language), language};

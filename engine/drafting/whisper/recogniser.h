@@ -32,6 +32,7 @@ private:
     /// A piece that goes through the model.
     struct Row {
         std::size_t piece = 0;
+        Tensor samples;
         FirstImpression impression;
         DecodedText text;
     };
@@ -43,6 +44,9 @@ private:
                             const std::string& language, const drafting::StopCheck& checkStop) const;
     [[nodiscard]] std::vector<drafting::Span> spansOf(const DecodedText& text, const drafting::Piece& piece,
                                                       const DecoderState& state, const std::string& language) const;
+
+    [[nodiscard]] drafting::PieceText draftInHalves(const drafting::Piece& piece, const Tensor& samples,
+                                                    const drafting::StopCheck& checkStop);
 
     Network m_network;
     RecognitionOptions m_options;

@@ -10,6 +10,13 @@ namespace {
 /// OpenAI's threshold for a text that has failed.
 constexpr double kPoorLogProbability = -1;
 
+constexpr std::int64_t kLevelFrame = kWhisperRate / 20;
+
+/// In decibels from full scale.
+Tensor levelsOf(const Tensor& samples) {
+    return 10 * samples.unfold(0, kLevelFrame, kLevelFrame).var(1, /*unbiased=*/false).clamp_min(1e-10).log10();
+}
+
 /// The model doubts in three ways: it expects no speech, it would rather name a sound than write words, or it cannot
 /// tell the language. Each release relies on another of them.
 double doubtOf(const FirstImpression& impression, const DecodedText& text) {
@@ -20,13 +27,21 @@ double doubtOf(const FirstImpression& impression, const DecodedText& text) {
 }  // namespace
 
 bool risesAndFalls(const Tensor& samples) {
-    constexpr std::int64_t kFrame = kWhisperRate / 20;
+    
     constexpr double kSilenceDecibels = -60;
     constexpr double kLeastSwingDecibels = 4;
-    if (samples.size(0) < 2 * kFrame) return false;
-    const Tensor levels = 10 * samples.unfold(0, kFrame, kFrame).var(1, /*unbiased=*/false).clamp_min(1e-10).log10();
+    if (samples.size(0) < 2 * kLevelFrame) return false;
+    const Tensor levels = levelsOf(samples);
     const auto loudest = levels.max().item<double>();
     return loudest > kSilenceDecibels && loudest - levels.quantile(0.1).item<double>() > kLeastSwingDecibels;
+}
+
+double quietMiddle(const Tensor& samples) {
+    constexpr std::int64_t kFrames = 4;
+    const Tensor levels = levelsOf(samples).unfold(0, kFrames, 1).mean(1);
+    const std::int64_t quarter = levels.size(0) / 4;
+    const std::int64_t frame = quarter + levels.slice(0, quarter, -quarter).argmin().item<std::int64_t>() + kFrames / 2;
+    return static_cast<double>(frame * kLevelFrame) / kWhisperRate;
 }
 
 bool deservesRetry(const FirstImpression& impression, const DecodedText& text) {

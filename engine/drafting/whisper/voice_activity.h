@@ -9,6 +9,9 @@ namespace danlu::whisper {
 /// False for silence, hum and steady noise, whose loudness has no syllables. Takes samples at kWhisperRate.
 bool risesAndFalls(const Tensor& samples);
 
+/// The time of the quietest moment in the middle half of the samples.
+double quietMiddle(const Tensor& samples);
+
 /// Whether the text is poor although somebody seems to speak, so that a higher temperature may do better.
 bool deservesRetry(const FirstImpression& impression, const DecodedText& text);
 

@@ -1,10 +1,12 @@
 #include "helpers/released_models.h"
 
 #include <QDebug>
+#include <QLockFile>
 
 #include "base/error.h"
 #include "base/installation.h"
 #include "support/environment.h"
+#include "weights/checksum.h"
 #include "weights/hub/download.h"
 #include "weights/hub/hub_cache.h"
 
@@ -19,8 +21,13 @@ const fs::path kReleasedModelsFolder = cacheFolder() / "test-models";
 fs::path releasedModel(const std::string& name, const std::vector<std::string>& patterns) {
     const ScopedVariable cache("HF_HUB_CACHE", kReleasedModelsFolder.c_str());
     // An interrupted download also leaves a snapshot, so a whole one is noted.
-    const fs::path whole = repositoryFolder(name) / "whole.json";
-    if (fs::exists(whole) && readFile(whole) == Json(patterns).dump()) return findInHubCache(name).at(0);
+    const fs::path whole = repositoryFolder(name) / ("whole-" + checksumOf(Json(patterns).dump()) + ".json");
+    // Suites that run at once may want the same model.
+    makeFolder(whole.parent_path());
+    QLockFile lock(QString::fromStdString(whole.parent_path() / "tests.lock"));
+    lock.setStaleLockTime(0);
+    lock.lock();
+    if (fs::exists(whole)) return findInHubCache(name).at(0);
     std::optional<Download> download;
     try {
         download.emplace(Hub::huggingFace(), std::vector<HubFiles>{{name, patterns}});
