@@ -18,6 +18,7 @@ import wan_sampling
 import wan_training
 import wan_variants
 import weight_files
+import whisper_model
 from common import GOLDEN, save_tensors
 
 
@@ -52,6 +53,7 @@ PARTS = {
     "hunyuan_encodings": hunyuan_results.write_encodings,
     "hunyuan_samples": hunyuan_results.write_samples,
     "hunyuan_shapes": hunyuan_model.write_shapes,
+    "whisper": whisper_model.write_whisper,
     "types": write_types,
     "pickles": weight_files.write_pickles,
     "original_names": weight_files.write_renamings,
