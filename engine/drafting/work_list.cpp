@@ -25,7 +25,10 @@ bool isItemsFault(const std::exception& error) {
 }
 
 WorkList::WorkList(const DraftingRequest& request, const DraftingMethod* method, DraftingReport report)
-    : m_request(&request), m_method(method), m_writer(request.reading.encoding, request.replaces), m_report(std::move(report)) {
+    : m_request(&request),
+      m_method(method),
+      m_writer(request.reading.encoding, request.replaces),
+      m_report(std::move(report)) {
     constexpr std::size_t kRecipeDigits = 16;
     if (method == nullptr) return;
     m_report.model = method->modelName();

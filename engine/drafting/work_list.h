@@ -26,7 +26,8 @@ public:
         std::size_t index = 0;
     };
 
-    /// The request and the method must outlive it. The method may be null if no item needs a model. It adds to `report`.
+    /// The request and the method must outlive it. The method may be null if no item needs a model. It adds to
+    /// `report`.
     WorkList(const DraftingRequest& request, const DraftingMethod* method, DraftingReport report);
 
     /// Lists the pieces of those items that need a model, less the ones that an earlier run has done.

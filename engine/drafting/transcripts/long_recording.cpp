@@ -128,7 +128,8 @@ Stretch LongRecording::gapNear(int step, int side) const {
 Stretch LongRecording::spokenWithin(const TimedText& text, const Stretch& stretch) const {
     Stretch spoken = stretch;
     for (const Stretch& pause : pausesTouching(stretch.from, stretch.to)) {
-        if (pause.from <= stretch.from && pause.to < stretch.to) spoken.from = std::max(stretch.from, pause.to - kMargin);
+        if (pause.from <= stretch.from && pause.to < stretch.to)
+            spoken.from = std::max(stretch.from, pause.to - kMargin);
         if (pause.from > stretch.from && pause.to >= stretch.to) spoken.to = std::min(stretch.to, pause.from + kMargin);
     }
     if (text.letters.empty()) return spoken;
@@ -141,7 +142,6 @@ Stretch LongRecording::spokenWithin(const TimedText& text, const Stretch& stretc
 }
 
 LongRecording::Cut LongRecording::cutBetween(const TimedLetter& before, const TimedLetter& after) const {
-    
     constexpr double kCostWithoutPause = 14;
     const int from = stepAt(before.toSeconds);
     const int to = std::max(from, stepAt(after.fromSeconds));
@@ -186,14 +186,12 @@ double LongRecording::costOfPart(int from, int to) const {
 }
 
 Span LongRecording::partBetween(const TimedText& text, const Cut& first, const Cut& last) const {
-    // Slow speech has 3 syllables in a second of voice. Fewer mean that words are missing.
-    constexpr double kLeastSyllablesPerSecond = 2.5;
     const int from = first.gap.to;
     const int to = last.gap.from;
     const std::string words(trimmed(std::string_view(text.text).substr(first.offset, last.offset - first.offset)));
-    const double pace = breaksIn(words).back().syllables / inSeconds(std::max(voicedSteps(from, to), 1));
+    const double completeness = completenessOf(words, inSeconds(voicedSteps(from, to)));
     return {words, secondsAt(from), secondsAt(to),
-            confidenceOf(text.lettersIn(first.offset, last.offset)) * std::min(1.0, pace / kLeastSyllablesPerSecond)};
+            confidenceOf(text.lettersIn(first.offset, last.offset)) * completeness};
 }
 
 std::vector<Span> LongRecording::cut(const TimedText& text, const TimeRange& stretch) const {
@@ -222,6 +220,14 @@ std::vector<Span> LongRecording::cut(const TimedText& text, const TimeRange& str
     addWordless(whole.from, cuts.front().gap.from);
     std::ranges::reverse(parts);
     return parts;
+}
+
+double completenessOf(std::string_view text, double voicedSeconds) {
+    // Slow speech has about 3.
+    constexpr double kLeastSyllablesPerSecond = 2.5;
+    const double expected = kLeastSyllablesPerSecond * voicedSeconds;
+    const double syllables = breaksIn(text).back().syllables;
+    return syllables < expected ? syllables / expected : 1;
 }
 
 double confidenceOf(std::span<const TimedLetter> letters) {

@@ -40,6 +40,9 @@ private:
     std::vector<Stretch> m_pauses;
 };
 
+/// 1 if the text has enough syllables for so many seconds of voice, and less if words seem to be missing.
+double completenessOf(std::string_view text, double voicedSeconds);
+
 /// The geometric mean, in which one unlikely word weighs much.
 double confidenceOf(std::span<const TimedLetter> letters);
 

@@ -110,6 +110,7 @@ std::vector<DecodedText> decodeText(const Network& network, DecoderState state, 
     std::vector<DecodedText> texts(state.rows());
     // The text of each row of the state, or null once that has ended.
     std::vector<DecodedText*> open;
+    open.reserve(texts.size());
     for (DecodedText& text : texts) open.push_back(&text);
 
     Tensor tokens = repeatedRow(options.prefix, state.rows(), network.device());

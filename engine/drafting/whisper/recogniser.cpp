@@ -1,4 +1,5 @@
 #include "drafting/whisper/recogniser.h"
+#include "drafting/transcripts/long_recording.h"
 
 #include <algorithm>
 #include <cmath>
@@ -30,6 +31,10 @@ int batchSizeOn(const drafting::DraftingDevice& device, const Checkpoint& checkp
 std::string promptFor(const std::string& language, bool isTraditional) {
     if (language != "zh") return {};
     return isTraditional ? "以下是普通話的句子，請加上標點。" : "以下是普通话的句子，请加上标点。";
+}
+
+void scaleConfidence(std::vector<Span>& spans, double factor) {
+    for (Span& span : spans) span.confidence = span.confidence.value_or(0) * factor;
 }
 
 bool isBetter(const DecodedText& fresh, const DecodedText& old) {
@@ -179,6 +184,9 @@ std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces
             if (!isSpeech(impression, text) || echoesPrompt(words, promptFor(language, m_options.isTraditional)))
                 continue;
             results[piece] = {spansOf(text, pieces[piece], state.only({row}), language), language};
+            // A recording that is cut gets this check part by part.
+            if (!needsSplitting(*pieces[piece].item))
+                scaleConfidence(results[piece].spans, drafting::completenessOf(words, voicedSeconds(samples)));
         }
     }
     return results;

@@ -27,13 +27,17 @@ double doubtOf(const FirstImpression& impression, const DecodedText& text) {
 }  // namespace
 
 bool risesAndFalls(const Tensor& samples) {
-    
     constexpr double kSilenceDecibels = -60;
     constexpr double kLeastSwingDecibels = 4;
     if (samples.size(0) < 2 * kLevelFrame) return false;
     const Tensor levels = levelsOf(samples);
     const auto loudest = levels.max().item<double>();
     return loudest > kSilenceDecibels && loudest - levels.quantile(0.1).item<double>() > kLeastSwingDecibels;
+}
+
+double voicedSeconds(const Tensor& samples) {
+    const Tensor levels = levelsOf(samples);
+    return (levels > levels.max() - 20).sum().item<double>() * kLevelFrame / kWhisperRate;
 }
 
 double quietMiddle(const Tensor& samples) {

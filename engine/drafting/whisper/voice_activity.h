@@ -9,6 +9,9 @@ namespace danlu::whisper {
 /// False for silence, hum and steady noise, whose loudness has no syllables. Takes samples at kWhisperRate.
 bool risesAndFalls(const Tensor& samples);
 
+/// How long the sound is within 20 dB of its loudest.
+double voicedSeconds(const Tensor& samples);
+
 /// The time of the quietest moment in the middle half of the samples.
 double quietMiddle(const Tensor& samples);
 
