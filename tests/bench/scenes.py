@@ -29,7 +29,8 @@ def read_shot(file, size):
     """Up to 16 seconds at the common rate, so a slower source repeats frames as it would in an edit."""
     width, height = size
     cover = f"fps={FPS},scale={width}:{height}:force_original_aspect_ratio=increase,crop={width}:{height}"
-    command = ["ffmpeg", "-v", "fatal", "-i", file, "-t", "16", "-vf", cover, "-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
+    raw = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-"]
+    command = ["ffmpeg", "-v", "fatal", "-i", file, "-t", "16", "-vf", cover, *raw]
     return np.frombuffer(subprocess.check_output(command), np.uint8).reshape(-1, height, width, 3)
 
 
