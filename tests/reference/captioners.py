@@ -1,7 +1,7 @@
 """Miniatures of Qwen3-VL and SmolVLM2, with what transformers' processors and models make of pictures.
 
-It needs transformers 5, torchvision 0.25 and num2words. transformers 4.57 gives SmolVLM2's patches the positions of
-their neighbours.
+It needs transformers 5, torchvision 0.25, Pillow 13 and num2words. transformers 4.57 gives SmolVLM2's patches the
+positions of their neighbours.
 """
 
 import json
@@ -17,7 +17,7 @@ from transformers.video_utils import VideoMetadata
 FOLDER = GOLDEN / "captioners"
 INSTRUCTION, TOKENS, FPS, STRIDE = "Which circle?", 8, 2, 97
 # Frames, height and width. They are enlarged, shrunk, and left with an odd frame over.
-CASES = {"small": (1, 21, 50), "large": (1, 310, 270), "clip": (5, 30, 44), "long": (16, 150, 130)}
+CASES = {"small": (1, 21, 50), "large": (1, 420, 200), "clip": (5, 30, 44), "long": (16, 150, 130)}
 DECODER = {"hidden_size": 24, "intermediate_size": 32, "num_attention_heads": 4, "num_key_value_heads": 2}
 DECODER |= {"num_hidden_layers": 3, "head_dim": 16}
 QWEN_TOKENS = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
@@ -89,7 +89,7 @@ def smol() -> tuple[hf.PreTrainedModel, hf.ProcessorMixin]:
     randomise(model)
     square = {"max_image_size": {"longest_edge": 34}} | HALVES
     stills = hf.SmolVLMImageProcessorPil(size={"longest_edge": 4 * 34}, do_image_splitting=False, **square)
-    clips = hf.SmolVLMVideoProcessor(size={"longest_edge": 34}, **square)
+    clips = hf.SmolVLMVideoProcessor(size={"longest_edge": 4 * 34}, **square)
     return model.eval(), hf.SmolVLMProcessor(stills, tokenizer, clips, image_seq_len=16)
 
 

@@ -46,8 +46,12 @@ Tensor lanczosRows(const Tensor& bytes, std::int64_t count) {
 }  // namespace
 
 Tensor lanczosResized(const Tensor& pictures_TCHW, std::int64_t height, std::int64_t width) {
-    const Tensor across = lanczosRows(pictures_TCHW.movedim(3, 0), width).movedim(0, 3);
-    return lanczosRows(across.movedim(2, 0), height).movedim(0, 2).clone(at::MemoryFormat::Contiguous);
+    const auto down = [&](const Tensor& x) { return lanczosRows(x.movedim(2, 0), height).movedim(0, 2); };
+    const auto across = [&](const Tensor& x) { return lanczosRows(x.movedim(3, 0), width).movedim(0, 3); };
+    // Each pass rounds, so their order counts. This is Pillow 13's.
+    const std::int64_t lostRows = pictures_TCHW.size(2) - height;
+    const bool downFirst = lostRows > 0 && lostRows > 2 * (pictures_TCHW.size(3) - width);
+    return (downFirst ? across(down(pictures_TCHW)) : down(across(pictures_TCHW))).clone(at::MemoryFormat::Contiguous);
 }
 
 }  // namespace danlu::drafting::captions

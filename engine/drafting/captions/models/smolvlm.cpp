@@ -81,7 +81,7 @@ Network sigLipTower(const SigLipConfig& config, std::int64_t decoderWidth) {
 /// Pillow, and clips with torchvision.
 Tensor squared(const Footage& footage, std::int64_t side) {
     const auto resize = footage.moves() ? resizedPictures : lanczosResized;
-    const std::int64_t longest = footage.moves() ? side : 4 * side;
+    const std::int64_t longest = 4 * side;
     const double aspect = static_cast<double>(footage.frames.width) / footage.frames.height;
     const auto full = static_cast<double>(longest);
     const auto cut = static_cast<std::int64_t>(aspect >= 1 ? full / aspect : full * aspect);

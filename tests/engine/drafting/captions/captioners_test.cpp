@@ -61,7 +61,7 @@ private Q_SLOTS:
                 QTest::addRow("%s %s", family, name) << family << name << sizes;
             };
             add("small", {1, 21, 50});
-            add("large", {1, 310, 270});
+            add("large", {1, 420, 200});
             add("clip", {5, 30, 44});
             add("long", {16, 150, 130});
         }
