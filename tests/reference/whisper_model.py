@@ -65,7 +65,8 @@ def token_times(reference: Reference, samples: Tensor, text: list[int]) -> list[
     """Follow OpenAI's word timestamps, with the attention, the filter and the warping of transformers."""
     names = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
     tokens = torch.tensor([reference.tokenizer.convert_tokens_to_ids(names) + text])
-    layers = reference.model(reference.mel([samples]), decoder_input_ids=tokens, output_attentions=True).cross_attentions
+    mel = reference.mel([samples])
+    layers = reference.model(mel, decoder_input_ids=tokens, output_attentions=True).cross_attentions
     heads = torch.stack([layers[layer][0, head] for layer, head in reference.model.generation_config.alignment_heads])
     weights = heads[..., : round(len(samples) / RATE * 50)]
     weights = weights / weights.sum(-1, keepdim=True)
