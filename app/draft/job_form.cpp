@@ -56,6 +56,8 @@ void JobForm::load(Json values) {
 }
 
 void JobForm::branch(Json values, const fs::path& checkpoint, int step, bool isLast) {
+    // The checkpoint brings the time that was spent, which leaves none.
+    if (isLast) values.erase("train.hours");
     if (isLast && (values.contains("train.steps") || !values.contains("train.epochs"))) {
         values["train.steps"] = 2 * step;
     } else if (isLast) {

@@ -51,7 +51,7 @@ void JobMonitor::send(const Command& command) {
 
 void JobMonitor::amend(const Json& values) {
     m_link->amend(values);
-    m_progress.totalSteps = values.value("train.steps", m_progress.totalSteps);
+    if (const Json steps = values.value("train.steps", Json()); steps.is_number()) m_progress.totalSteps = steps;
     Q_EMIT changed();
 }
 

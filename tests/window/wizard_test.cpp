@@ -50,7 +50,8 @@ class WizardTests : public QObject {
             touch "$here/asked"
             while [ -d "$here" ] && [ ! -e "$here/release" ]; do sleep 0.05; done
         fi
-        echo '{"fits": true, "stage": 3, "step_seconds": 0.5, "job": {"train.steps": 200}}')";
+        echo '{"fits": true, "stage": 3, "step_seconds": 0.5, "job": {"train.steps": 200}, "steps": 200,' \
+            '"forecast": {"seconds": {"training": 100}}}')";
 
     static void goToSettings(const Session& session) {
         for (const char* button : {"try-starter", "next", "next"}) session.click(button);
