@@ -22,6 +22,8 @@ std::optional<TrainablePart> JobMonitor::trainedPart() const {
 }
 
 bool JobMonitor::mayPredictTokens() const {
+    // The first of two networks may have, although the second does not.
+    if (!m_progress.accuracy.empty()) return true;
     const std::optional<TrainablePart> part = trainedPart();
     return !part || part->predictsTokens;
 }

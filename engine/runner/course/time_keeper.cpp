@@ -14,6 +14,8 @@ constexpr int kPaceVersion = 1;
 /// The run aims to end this much early, since the last steps and the export may take longer than expected.
 constexpr double kMarginShare = 0.03;
 constexpr double kLargestMarginSeconds = 300;
+/// The clock does not see the system load the program and end it.
+constexpr double kUnseenSeconds = 2;
 /// The end moves only if it is off by this share of the steps that are left, so the record stays short.
 constexpr double kEndTolerance = 0.03;
 /// A step's time is a mean over about this many, since buckets differ.
@@ -157,7 +159,8 @@ void TimeKeeper::noteStep(int step) {
 double TimeKeeper::timeLeft() const {
     const double used = spent();
     const double whole = used + m_limit.left(used, m_clock.calendar()).value_or(0);
-    return whole * m_prepared->setup.shareOfTime() - std::min(kMarginShare * whole, kLargestMarginSeconds) - used;
+    const double margin = std::min(kMarginShare * whole, kLargestMarginSeconds) + kUnseenSeconds;
+    return whole * m_prepared->setup.shareOfTime() - margin - used;
 }
 
 int TimeKeeper::proposeEnd(int step) const {
