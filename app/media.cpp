@@ -8,6 +8,7 @@
 namespace danlu {
 
 Medium mediumOfGoal(const std::string& goal) {
+    if (goal.starts_with("image_")) return Medium::Image;
     const auto* named = std::ranges::find_if(kAllMedia, [&](Medium medium) { return goal == usualGoal(medium); });
     return named == kAllMedia.end() ? Medium::Video : *named;
 }
@@ -16,6 +17,8 @@ std::string usualGoal(Medium medium) {
     switch (medium) {
         case Medium::Video:
             return "style";
+        case Medium::Image:
+            return "image_style";
         case Medium::Voice:
             return "voice";
         case Medium::Text:
@@ -28,6 +31,8 @@ const char* trialExtensionOf(Medium medium) {
     switch (medium) {
         case Medium::Video:
             return ".mp4";
+        case Medium::Image:
+            return ".png";
         case Medium::Voice:
             return ".wav";
         case Medium::Text:

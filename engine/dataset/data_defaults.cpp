@@ -143,6 +143,13 @@ Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometr
     return defaults;
 }
 
+Json sizedForStills(Json defaults, const JobFile& job) {
+    if (job.has("data.width") || job.has("data.height")) defaults.erase("data.resolutions");
+    if (const std::vector<int> sides = readSources(job).front().resolutions; !sides.empty())
+        defaults["data.width"] = defaults["data.height"] = sides.back();
+    return defaults;
+}
+
 bool stuttersAt(const PictureTrack& picture, double fps) {
     // 23.976 fps passes for 24, and a GIF's rounded delays for the rate that they stand for.
     constexpr double kLeastShare = 0.96;

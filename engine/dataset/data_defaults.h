@@ -15,6 +15,10 @@ Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry);
 /// `data.path`.
 Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometry, const Dataset* scanned = nullptr);
 
+/// For an image family: a job that names a size trains at that alone, and one that names resolutions is previewed and
+/// planned at the highest.
+Json sizedForStills(Json defaults, const JobFile& job);
+
 /// Whether frames taken at `fps` from this clip repeat often enough to be seen.
 bool stuttersAt(const PictureTrack& picture, double fps);
 

@@ -40,7 +40,7 @@ const std::vector<KindEntry>& problemKinds() {
          {"no_bucket_for_pictures", "no_bucket_for_clips", "no_bucket_so_small", "no_bucket_so_short",
           "no_bucket_keeps"}},
         {Excluded, "excluded", {"item_excluded"}},
-        {OtherMedium, "other_medium", {"dataset_other_medium"}},
+        {OtherMedium, "other_medium", {"dataset_other_medium", "clip_among_stills"}},
         {NoTranscript,
          "no_transcript",
          {"transcript_file_missing", "transcript_file_empty", "row_transcript_missing", "kaldi_transcript_missing",

@@ -62,6 +62,9 @@ void from_json(const Json& json, ModelInput& input) {
 }
 
 void applyTarget(Dataset& dataset, const Target& target, const MeasureCaption& measure) {
+    // The same files can serve two media.
+    if (const DatasetType& wanted = datasetTypeOf(target.medium); wanted.scanner == dataset.type->scanner)
+        dataset.type = &wanted;
     const Medium medium = dataset.medium();
     const Message mismatch{"dataset_other_medium",
                            {{"holds", Message{std::string("holdings.") + nameOf(medium)}},

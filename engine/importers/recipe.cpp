@@ -80,6 +80,24 @@ void keepToExpert(Conversion& conversion, bool startsFromImage, bool isHighNoise
     conversion.job().set("model.variant", model + (isHighNoise ? "-high-noise" : "-low-noise"));
 }
 
+void finishForPictures(Conversion& conversion, const std::string& helper) {
+    JobFile& job = conversion.job();
+    Json sources = job.values().value("data.sources", Json::array());
+    for (const Setting& setting : allSettings()) {
+        if (setting.appliesTo(Medium::Image)) continue;
+        job.erase(setting.key);
+        if (!setting.key.starts_with("data.")) continue;
+        for (Json& source : sources) source.erase(setting.key.substr(setting.key.find('.') + 1));
+    }
+    if (!sources.empty()) job.set("data.sources", sources);
+
+    const std::vector<std::string> helpers = conversion.takeList(helper);
+    if (helpers.size() > 1) return conversion.omit(helper, Message{"import.no_equivalent"});
+    // ai-toolkit names its own on the hub, and those are the ones that a Turbo model takes by itself.
+    if (!helpers.empty() && !helpers.front().starts_with("ostris/"))
+        conversion.setPath(helper, "train.helper_lora", helpers.front());
+}
+
 std::vector<Folders::Size> Folders::takeSizes(const std::string& name) {
     const std::optional<Json> value = m_conversion->take(name);
     if (!value) return {};

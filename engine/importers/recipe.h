@@ -24,6 +24,10 @@ void storeBaseInFp8(Conversion& conversion);
 /// Only this expert of a Wan 2.2 A14B model trains.
 void keepToExpert(Conversion& conversion, bool startsFromImage, bool isHighNoise);
 
+/// Drops what the setup says of lengths and rates, once all of it is in the job. `helper` is the option that names a
+/// LoRA to train over.
+void finishForPictures(Conversion& conversion, const std::string& helper);
+
 /// Gathers a setup's folders of clips and pictures, to become [data] and its further sources.
 class Folders {
 public:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/error.h"
 #include "base/installation.h"
@@ -16,7 +17,7 @@ Json withoutWhatIsSet(const Json& topics, const Json& values, const std::string&
     const auto isSet = [&](const char* key) { return values.contains(prefix + key); };
     Json left = Json::array();
     for (const Json& topic : topics) {
-        if (topic == "size" && (isSet("width") || isSet("height") || isSet("still_width") || isSet("still_height")))
+        if (topic == "size" && (isSet("width") || isSet("height") || isSet("still_width") || isSet("still_height") || isSet("resolutions")))
             continue;
         if (topic == "length" && (isSet("frames") || isSet("windows"))) continue;
         if ((topic == "repeats" || topic == "folder_repeats") && isSet("repeats")) continue;
@@ -45,6 +46,15 @@ StillSettings readStills(const JobFile& file, const Json& overrides) {
     const int width = value("width", hasSize);
     const int height = value("height", hasSize);
     return {width > 0 ? width : height, height > 0 ? height : width, value("repeats", overrides.contains("repeats"))};
+}
+
+/// A source that sets its own size trains at that alone.
+std::vector<int> readResolutions(const JobFile& file, const Json& overrides) {
+    const bool hasSize = overrides.contains("width") || overrides.contains("height");
+    const Json inherited = hasSize ? Json::array() : file.values().value("data.resolutions", Json::array());
+    std::set<int> sides;
+    for (const Json& side : overrides.value("resolutions", inherited)) sides.insert(std::stoi(side.get<std::string>()));
+    return {sides.begin(), sides.end()};
 }
 
 DataSource readSource(const JobFile& file, const Json& overrides) {
@@ -79,7 +89,8 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
             valueOr("encoding", ""),
             caption.is_null() ? std::nullopt : std::optional(caption.get<std::string>()),
             readStills(file, overrides),
-            valueOr("black_bars", "crop") == "crop"};
+            valueOr("black_bars", "crop") == "crop",
+readResolutions(file, overrides)};
 }
 
 }  // namespace
@@ -99,6 +110,10 @@ void inheritDataChoices(JobFile& file, const JobFile& earlier) {
     if (earlier.has("data.from_manifest")) {
         file.fill({{"data.from_manifest", withoutWhatIsSet(earlier.at("data.from_manifest"), file.values(), "data.")}});
     }
+    // A job that now names another size means that in the place of its resolutions.
+    const auto isAsBefore = [&](const char* key) { return !file.has(key) || file.at(key) == earlier.values().value(key, Json()); };
+    if (earlier.has("data.resolutions") && isAsBefore("data.width") && isAsBefore("data.height"))
+        file.fill({{"data.resolutions", earlier.at("data.resolutions")}});
     for (const char* key : {"data.width", "data.height", "data.frames", "data.fps", "data.windows", "data.still_width",
                             "data.still_height"}) {
         if (earlier.has(key)) file.fill({{key, earlier.at(key)}});

@@ -53,7 +53,7 @@ OptimizerSettings readOptimizer(const JobFile& file) {
 }
 
 DrawSettings readDraws(const JobFile& file) {
-    // A job without these keys draws its noise levels evenly from the whole range.
+    // A job without these keys draws its noise levels from the whole range.
     const Json& values = file.values();
     const double lowest = values.value("train.timestep_min", 0.0);
     const double highest = values.value("train.timestep_max", 1000.0);
@@ -61,7 +61,7 @@ DrawSettings readDraws(const JobFile& file) {
     return {.batch = file.at("train.batch"),
             .captionDropout = values.value("train.caption_dropout", 0.0),
             .logitNormal = values.value("train.timestep_distribution", "") == "logit_normal",
-            .shift = values.value("train.timestep_shift", 1.0),
+            .shift = optionalAt<double>(file, "train.timestep_shift"),
             .lowestSigma = lowest / 1000,
             .highestSigma = highest / 1000,
             .maskRatios = values.value("train.mask_ratios", std::map<std::string, double>())};

@@ -71,7 +71,8 @@ struct DrawSettings {
     int batch = 1;
     double captionDropout = 0;
     bool logitNormal = false;
-    double shift = 1;
+    /// Empty if it follows each picture's size. Other samples then get none.
+    std::optional<double> shift = 1;
     double lowestSigma = 0;
     double highestSigma = 1;
     /// How likely each way of holding frames is: "mask_image_head".
@@ -116,6 +117,8 @@ struct Job {
     RateSettings rate;
     OptimizerSettings optimizer;
     DrawSettings draws;
+    /// JobSetup settles it. While planning, an empty path stands for the model's own before it is downloaded.
+    std::optional<fs::path> helperLora;
     std::string precision;
     /// Absent if it is left to the planner.
     std::optional<BaseFormat> baseFormat;

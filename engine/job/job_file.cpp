@@ -77,7 +77,12 @@ Json coerce(const Setting& setting, Json value) {
     const bool takesTable = setting.kind == SettingKind::Shares || setting.kind == SettingKind::BucketConfig;
     if (takesTable && value.is_string()) return tableFrom(value);
     const bool takesList = setting.kind == SettingKind::TextList || setting.kind == SettingKind::ChoiceList;
-    return takesList && value.is_string() ? Json::array({value}) : value;
+    if (takesList && (value.is_string() || value.is_number_integer())) value = Json::array({value});
+    if (setting.kind != SettingKind::ChoiceList || !value.is_array()) return value;
+    for (Json& choice : value) {
+        if (choice.is_number_integer()) choice = choice.dump();
+    }
+    return value;
 }
 
 /// What lay in the old folder lies in the new one. So does what was moved along with it, as with a whole project.
@@ -206,9 +211,9 @@ std::string JobFile::absolute(const std::string& key, const std::string& path) c
         path == kStarter && (key == "model.path" || (key == "data.path" && !fs::exists(resolved, ignored)));
     // "owner/name", where there is no folder "owner", is a model's name on a hub.
     const fs::path owner = fs::path(path).parent_path();
-    const bool onHub = key == "model.path" && !fromHome && std::ranges::count(path, '/') == 1 && !path.ends_with('/') &&
+    const bool onHub = (key == "model.path" || key == "preview.turbo") && !fromHome && std::ranges::count(path, '/') == 1 && !path.ends_with('/') &&
                        !fs::exists(m_folder / owner, ignored);
-    return builtIn || onHub ? path : resolved.string();
+    return builtIn || onHub || (key == "train.helper_lora" && path == kNoHelperLora) ? path : resolved.string();
 }
 
 void JobFile::assign(std::string_view assignment) {

@@ -8,6 +8,9 @@
 
 namespace danlu {
 
+/// The value of `train.helper_lora` that asks for none.
+inline constexpr const char* kNoHelperLora = "none";
+
 inline constexpr int kJobFileVersion = 1;
 
 /// The keys of a job file, each checked against its Setting. Keys that the user left out stay absent.

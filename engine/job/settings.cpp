@@ -35,6 +35,14 @@ Setting video(Setting setting) {
     return only({Medium::Video}, std::move(setting));
 }
 
+Setting image(Setting setting) {
+    return only({Medium::Image}, std::move(setting));
+}
+
+Setting visual(Setting setting) {
+    return only({Medium::Video, Medium::Image}, std::move(setting));
+}
+
 Setting voice(Setting setting) {
     return only({Medium::Voice}, std::move(setting));
 }
@@ -51,15 +59,15 @@ std::vector<Setting> declareSettings() {
         integer("version", 1, kJobFileVersion, kJobFileVersion),
         {"output", Path},
         integer("seed", 0, kLargestSeed, 42),
-        choice("goal", {"style", "subject", "motion", "voice", "text"}),
+        choice("goal", {"style", "subject", "motion", "image_style", "image_subject", "voice", "text"}),
 
         {"model.path", Path},
         {"model.variant", Text},
         video(choice("model.expert_names", {"check", "ignore"}, "check")),
         {"model.components.transformer", Path},
         video({"model.components.transformer_2", Path}),
-        video({"model.components.vae", Path}),
-        video({"model.components.text_encoder", Path}),
+        visual({"model.components.vae", Path}),
+        visual({"model.components.text_encoder", Path}),
         video({"model.components.text_encoder_2", Path}),
         video({"model.components.image_encoder", Path}),
         {"model.components.tokenizer", Path},
@@ -67,23 +75,24 @@ std::vector<Setting> declareSettings() {
 
         {"data.path", Path},
         {"data.encoding", Text},
-        video({"data.caption", Text}),
-        video(integer("data.width", 16, 4096)),
-        video(integer("data.height", 16, 4096)),
+        visual({"data.caption", Text}),
+        visual(integer("data.width", 16, 4096)),
+        visual(integer("data.height", 16, 4096)),
+        image(choice("data.resolutions", {"256", "512", "768", "1024", "1280", "1536", "2048"}, {}, ChoiceList)),
         video(integer("data.frames", 1, 1025)),
         video(number("data.fps", 0.1, 240)),
         integer("data.repeats", 1, 10'000, 1),
         video(integer("data.still_width", 16, 4096)),
         video(integer("data.still_height", 16, 4096)),
         video(integer("data.still_repeats", 1, 10'000)),
-        video(choice("data.black_bars", {"crop", "keep"}, "crop")),
+        visual(choice("data.black_bars", {"crop", "keep"}, "crop")),
         video(integer("data.frame_interval", 1, 1000)),
         video(choice("data.bucket_config",
                      {"144p", "256", "240p", "360p", "512", "480p", "720p", "1024", "1080p", "4k"}, {}, BucketConfig)),
         video(number("data.trim_start", 0, 1e6, 0.0)),
         video(number("data.trim_end", 0, 1e6, 0.0)),
         video(integer("data.windows", 1, 10'000, 256)),
-        video(choice("data.from_manifest", {"size", "length", "repeats", "folder_repeats"}, {}, ChoiceList)),
+        visual(choice("data.from_manifest", {"size", "length", "repeats", "folder_repeats"}, {}, ChoiceList)),
         voice({"data.speaker", Text}),
         text(integer("data.max_tokens", 16, 131'072)),
         {"data.sources", Sources},
@@ -94,7 +103,8 @@ std::vector<Setting> declareSettings() {
         number("train.lora_alpha", 0.001, 4096),
         {"train.lora_targets", TextList},
         {"train.initial_lora", Path},
-        video({"train.trigger_word", Text}),
+        image({"train.helper_lora", Path}),
+        visual({"train.trigger_word", Text}),
         choice("train.quality", {"quick", "balanced", "best"}),
         integer("train.steps", 1, kMostSteps),
         integer("train.epochs", 1, 100'000),
@@ -108,11 +118,11 @@ std::vector<Setting> declareSettings() {
         number("train.weight_decay", 0, 1, 0.01),
         number("train.max_grad_norm", 0, 1e6, 1.0),
         number("train.ema_decay", 0, 0.999999, 0.0),
-        video(number("train.caption_dropout", 0, 1, 0.0)),
-        video(choice("train.timestep_distribution", {"uniform", "logit_normal"}, "uniform")),
-        video(number("train.timestep_shift", 0.01, 100)),
-        video(number("train.timestep_min", 0, 1000, 0)),
-        video(number("train.timestep_max", 0, 1000, 1000)),
+        visual(number("train.caption_dropout", 0, 1, 0.0)),
+        visual(choice("train.timestep_distribution", {"uniform", "logit_normal"}, "uniform")),
+        visual(number("train.timestep_shift", 0.01, 100)),
+        visual(number("train.timestep_min", 0, 1000, 0)),
+        visual(number("train.timestep_max", 0, 1000, 1000)),
         video(choice("train.mask_ratios",
                      {"mask_no", "mask_image_head", "mask_image_tail", "mask_image_head_tail", "mask_image_random",
                       "mask_quarter_head", "mask_quarter_tail", "mask_quarter_head_tail", "mask_quarter_random"},
@@ -137,16 +147,17 @@ std::vector<Setting> declareSettings() {
         choice("parallel.transport", {"nccl", "direct"}),
 
         {"preview.prompts", TextList},
-        video({"preview.negative", Text}),
+        visual({"preview.negative", Text}),
         video({"preview.image", Path}),
+        image({"preview.turbo", Path}),
         integer("preview.every", 0, kMostSteps),
-        video(integer("preview.width", 16, 4096)),
-        video(integer("preview.height", 16, 4096)),
+        visual(integer("preview.width", 16, 4096)),
+        visual(integer("preview.height", 16, 4096)),
         video(integer("preview.frames", 1, 1025)),
-        only({Medium::Video, Medium::Voice}, integer("preview.steps", 1, 1000)),
-        only({Medium::Video, Medium::Voice}, number("preview.guidance", 0, 100)),
+        only({Medium::Video, Medium::Image, Medium::Voice}, integer("preview.steps", 1, 1000)),
+        only({Medium::Video, Medium::Image, Medium::Voice}, number("preview.guidance", 0, 100)),
         video(number("preview.low_noise_guidance", 0, 100)),
-        video(number("preview.shift", 0.01, 100)),
+        visual(number("preview.shift", 0.01, 100)),
         integer("preview.seed", 0, kLargestSeed),
         voice({"preview.speaker", Text}),
         voice({"preview.reference", Path}),

@@ -15,8 +15,10 @@ std::span<const Family> allFamilies() {
         wan::family(),        // Wan 2.1 and 2.2
         hunyuan::family(),    // HunyuanVideo
         opensora::family(),   // Open-Sora 1.1
-        cosyvoice::family(),  // CosyVoice 1 and 2
-        language::family(),   // Llama, Qwen2 and Qwen3
+        cosyvoice::family(),  // CosyVoice 1, 2 and 3
+        language::family(),   // Llama, Qwen2 and Qwen3. Of two families that fit a file equally, the earlier names it.
+        zimage::family(),     // Z-Image
+        krea2::family(),      // Krea 2
     };
     return families;
 }

@@ -1,5 +1,7 @@
 #include "nn/linear.h"
 
+#include "nn/autograd.h"
+
 namespace danlu {
 namespace {
 
@@ -32,7 +34,20 @@ Tensor Linear::operator()(const Tensor& x) const {
 }
 
 Tensor Linear::addToResidual(const Tensor& residual, const Tensor& x, const Pass& pass) const {
-    return residual + LinearGroup({*this}).apply(x, pass.phase != Pass::Phase::Recomputing).front();
+    return residual + (pass.phase == Pass::Phase::Recomputing ? uncomputed(x) : (*this)(x));
+}
+
+Tensor Linear::once(const Tensor& x, Pass& pass) const {
+    const bool isKept = pass.phase == Pass::Phase::Recomputing && !pass.kept.empty();
+    const Tensor result = pass.computeOnce([&] { return std::vector{(*this)(x)}; }).front();
+    if (!isKept) return result;
+    return differentiable({uncomputed(x)}, [&]() -> Derivation {
+        return {result, [](const Tensor& gradient) { return std::vector{gradient}; }};
+    });
+}
+
+Tensor Linear::uncomputed(const Tensor& x) const {
+    return LinearGroup({*this}).apply(x, /*computes=*/false).front();
 }
 
 std::vector<Linear> Linear::splitOutputs(at::IntArrayRef widths) const {

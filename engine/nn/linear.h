@@ -30,6 +30,10 @@ public:
     Tensor operator()(const Tensor& x) const;
     /// residual + this layer of x. Only for the end of a unit, where recomputation can skip it.
     [[nodiscard]] Tensor addToResidual(const Tensor& residual, const Tensor& x, const Pass& pass) const;
+    /// For a result that backward reads and that is far smaller than `x`: selective checkpointing keeps it.
+    [[nodiscard]] Tensor once(const Tensor& x, Pass& pass) const;
+    /// Zeros that have this layer's backward, for a recomputation that does not read the result.
+    [[nodiscard]] Tensor uncomputed(const Tensor& x) const;
 
     /// The layers that a fused one consists of: their outputs, side by side, are this layer's.
     [[nodiscard]] std::vector<Linear> splitOutputs(at::IntArrayRef widths) const;

@@ -36,6 +36,8 @@ public:
     /// wraps its `run` and sets these there.
     const Quantisation* quantisation = nullptr;
     const LinearAdapter* adapter = nullptr;
+    /// True for a preview or a sample, and false for training and validation.
+    bool generates = false;
     SequenceGroup sequence;
     /// Oldest first.
     std::vector<std::vector<Tensor>> kept;

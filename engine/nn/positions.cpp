@@ -1,5 +1,8 @@
 #include "nn/positions.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "nn/autograd.h"
 
 namespace danlu {
@@ -35,6 +38,25 @@ Tensor rotaryTable(const Shape& grid, const Shape& widths, double base, at::Devi
     }
     const Tensor table = at::cat(axes, -2).contiguous();
     return table.view({1, -1, 1, table.size(-2), 2});
+}
+
+Tensor rotaryTableAt(const Tensor& positions_BNA, const Shape& widths, double base) {
+    std::vector<Tensor> axes;
+    for (std::int64_t axis = 0; axis < std::ssize(widths); ++axis)
+        axes.push_back(positions_BNA.narrow(2, axis, 1) * frequencies(widths[axis], base, positions_BNA.device()));
+    const Tensor angles = at::cat(axes, 2).unsqueeze(2);
+    return at::stack({angles.cos().to(at::kFloat), angles.sin().to(at::kFloat)}, 4);
+}
+
+bool splitsHead(const Shape& widths, std::size_t axes, std::int64_t headWidth) {
+    return widths.size() == axes && std::reduce(widths.begin(), widths.end()) == headWidth &&
+           std::ranges::all_of(widths, [](std::int64_t width) { return width % 2 == 0; });
+}
+
+Tensor withUnturnedText(const Tensor& table, std::int64_t tokens) {
+    const Tensor noTurns = at::zeros({1, tokens - table.size(1), 1, table.size(3), 2}, table.options());
+    noTurns.select(4, 0).fill_(1);
+    return at::cat({table, noTurns}, 1);
 }
 
 Tensor rotate(const Tensor& x_BNHD, const Tensor& table) {

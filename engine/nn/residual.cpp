@@ -147,18 +147,30 @@ private:
     LinearTensors m_secondSums;
 };
 
-}  // namespace
-
-Tensor addGated(const Tensor& x_BND, const Tensor& y_BND, const Tensor& gate) {
+/// Without `computes`, the result serves only to be differentiated.
+Tensor gatedSum(const Tensor& x_BND, const Tensor& y_BND, const Tensor& gate, bool computes) {
     return differentiable({x_BND, y_BND, gate}, [&]() -> Derivation {
         const auto backward = [gate, y = gate.requires_grad() ? y_BND : Tensor()](const Tensor& gradient) {
             const auto [dy, dgate] = gatedSumBackward(gradient, gate, y);
             return std::vector{gradient, dy, dgate};
         };
+        if (!computes) return {x_BND, backward};
         const Tensor sum = kernels::outputLike(x_BND);
         kernels::run({Kernel::GatedSum, {x_BND, y_BND, gate}, {sum}});
         return {sum, backward};
     });
+}
+
+}  // namespace
+
+Tensor addGated(const Tensor& x_BND, const Tensor& y_BND, const Tensor& gate) {
+    return gatedSum(x_BND, y_BND, gate, /*computes=*/true);
+}
+
+Tensor closeWithGatedProduct(const Tensor& x_BND, const Tensor& input_BND, const Tensor& gate, const Linear& layer,
+                             const Pass& pass) {
+    const bool computes = pass.phase != Pass::Phase::Recomputing || gate.requires_grad();
+    return gatedSum(x_BND, computes ? layer(input_BND) : layer.uncomputed(input_BND), gate, computes);
 }
 
 Tensor closeWithFeedForward(const Tensor& x_BND, const Tensor& input_BND, const Tensor& gate, const Linear& expand,

@@ -9,6 +9,10 @@ namespace danlu {
 /// x + gate * y
 Tensor addGated(const Tensor& x_BND, const Tensor& y_BND, const Tensor& gate);
 
+/// x + gate * layer(input). As the last operation of a unit, recomputation skips it unless the gate is trained.
+Tensor closeWithGatedProduct(const Tensor& x_BND, const Tensor& input_BND, const Tensor& gate, const Linear& layer,
+                             const Pass& pass);
+
 /// x + gate * contract(gelu(expand(input))), in chunks of tokens so that the wide activation is never whole.
 ///
 /// Call it only as the last operation of a unit: backward does not read the result, so recomputation skips it.

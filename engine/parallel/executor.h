@@ -12,6 +12,8 @@ struct Round {
     TensorMap inputs;
     /// The same on all ranks.
     int expert = 0;
+    /// As Pass::generates.
+    bool generates = false;
 };
 
 /// Walks a network's units forward and backward on one rank. The order of collectives follows from the network and

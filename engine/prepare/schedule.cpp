@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "prepare/frame_masks.h"
+#include "prepare/size_shift.h"
 
 namespace danlu {
 namespace {
@@ -122,9 +123,9 @@ int SampleSchedule::packingOf(const Sample& sample) const {
     return static_cast<int>(std::max<std::int64_t>(1, m_largest.cost() / (sample.bucket.cost() + *sample.overhead)));
 }
 
-double SampleSchedule::sigmaAt(double quantile) const {
+double SampleSchedule::sigmaAt(double quantile, const Sample& sample) const {
     // The range is applied before the shift, so that the distribution is cut off rather than squeezed.
-    const double shift = m_settings.shift;
+    const double shift = m_settings.shift.value_or(sample.picture ? shiftForSize(sample.bucket) : 1);
     const auto quantileOf = [&](double sigma) {
         const double level = sigma / (shift - (shift - 1) * sigma);
         if (!m_settings.logitNormal) return level;
@@ -145,7 +146,7 @@ std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
     std::vector<Draw> draws;
     for (const Sample* sample : m_ruled ? ruledBatch(step) : evenBatch(step)) {
         const Random random = m_random.at("draw").at(step).at(draws.size());
-        draws.push_back({sample, sigmaAt(random.at("sigma").uniform()),
+        draws.push_back({sample, sigmaAt(random.at("sigma").uniform(), *sample),
                          random.at("caption").uniform() < m_settings.captionDropout, random,
                          drawHeldFrames(m_settings.maskRatios, sample->bucket.frames, random.at("mask")),
                          packingOf(*sample)});
@@ -159,7 +160,7 @@ std::vector<Draw> SampleSchedule::validation() const {
     for (const Sample& sample : m_samples->validation) {
         for (std::size_t turn = 0; turn < (m_samples->validatesAtEveryLevel ? kLevels : 1); ++turn) {
             draws.push_back({.sample = &sample,
-                             .sigma = sigmaAt((static_cast<double>(draws.size() % kLevels) + 0.5) / kLevels),
+                             .sigma = sigmaAt((static_cast<double>(draws.size() % kLevels) + 0.5) / kLevels, sample),
                              .random = m_random.at("validation").at(draws.size()),
                              .training = false});
         }

@@ -48,7 +48,7 @@ private:
     [[nodiscard]] Run evenBatch(std::int64_t step);
     [[nodiscard]] std::int64_t ruledEpochOf(std::int64_t step);
     [[nodiscard]] Run ruledBatch(std::int64_t step);
-    [[nodiscard]] double sigmaAt(double quantile) const;
+    [[nodiscard]] double sigmaAt(double quantile, const Sample& sample) const;
 
     const SampleSet* m_samples;
     DrawSettings m_settings;

@@ -14,7 +14,9 @@
 #include "runner/goal.h"
 #include "runner/probes/card_rates.h"
 #include "runner/training/resume.h"
+#include "runner/turbo_twin.h"
 #include "train/checkpoints/checkpoint_store.h"
+#include "train/helper_lora.h"
 
 namespace danlu {
 namespace {
@@ -91,6 +93,17 @@ int stepsInEpochs(int epochs, const Job& job, const SampleSet& samples) {
     return static_cast<int>(std::min<std::int64_t>(steps, kEndlessSteps));
 }
 
+/// As Job::helperLora.
+std::optional<fs::path> helperLoraOf(const JobFile& file, const Model& model, bool trains) {
+    const std::string named = file.values().value("train.helper_lora", "");
+    const std::optional<HubFiles> own = model.helperLora();
+    if (named == kNoHelperLora || (named.empty() && !own)) return std::nullopt;
+    const fs::path path = named.empty() ? cachedHelperLora(model) : fs::path(named);
+    if (own && path.empty() && trains)
+        throw InputError("helper_lora_missing", {{"name", own->repository}, {"file", own->patterns.front()}});
+    return path;
+}
+
 /// A model's defaults name every mode that it can train with.
 void requireKnownMasks(const JobFile& file, const Json& defaults) {
     const std::string key = "train.mask_ratios";
@@ -113,6 +126,8 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     Json given = file.values();
     Json defaults = model->defaults(isFullFinetune(file));
     addStarterRecipe(defaults, file);
+    std::shared_ptr<const Model> twin = openTurboTwin(file, *model, purpose == Purpose::Training);
+    if (twin) defaults = withSamplingOf(*twin, std::move(defaults));
     std::optional<PartTurn> part = planTurns(file, defaults);
     requireKnownMasks(file, defaults);
     Machine machine = purpose == Purpose::PlanningQueued ? detectMachine().afterOwnJobs() : detectMachine();
@@ -123,6 +138,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     Json preset = presetFor(file, defaults, task, static_cast<int>(devices.size()));
     fillDefaults(file, withQuality(preset, file.values().value("train.quality", "")), model->medium());
     Job job = Job::from(file);
+    job.helperLora = helperLoraOf(file, *model, purpose == Purpose::Training);
     // Left open, a full finetune keeps as many checkpoints as the disk holds.
     if (keepsWhatFits) {
         file.erase("train.keep_checkpoints");
@@ -142,6 +158,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
                    .devices = std::move(devices),
                    .given = std::move(given),
                    .spacesPreviews = spacesPreviews,
+                   .turboTwin = std::move(twin),
                    .preset = std::move(preset),
                    .part = std::move(part)};
     const std::optional<FirstPart> done = FirstPart::of(JobFolder(setup.job.output));

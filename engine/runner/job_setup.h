@@ -33,6 +33,8 @@ struct JobSetup {
     Json given = Json::object();
     /// The job leaves it to the plan how often to preview.
     bool spacesPreviews = false;
+    /// What previews are made with in the place of `model`, or null.
+    std::shared_ptr<const Model> turboTwin;
     /// The family's defaults, fitted to the goal and the datasets but not to `train.quality`.
     Json preset = Json::object();
     /// Set if `train.part` is "both". `model` is then the network whose turn it is, and `file` the whole job's.

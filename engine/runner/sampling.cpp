@@ -6,6 +6,7 @@
 #include "job/settings.h"
 #include "models/catalogue.h"
 #include "runner/inference_session.h"
+#include "runner/turbo_twin.h"
 #include "tasks/task.h"
 
 namespace danlu {
@@ -28,7 +29,9 @@ void requireOutputApart(const SampleRequest& request) {
 GeneratedFile sampleToFile(SampleRequest request, const Progress& progress) {
     if (!std::isfinite(request.strength)) throw InputError("strength_invalid");
     JobFile& settings = request.settings;
-    const std::unique_ptr<Model> model = openModel(ModelSource::from(settings));
+    std::unique_ptr<Model> model = openModel(ModelSource::from(settings));
+    // The job's way of sampling is then the twin's.
+    if (std::unique_ptr<Model> twin = openTurboTwin(settings, *model)) model = std::move(twin);
     const Task task = taskFor(*model);
     task.generator->acceptFiles(request.output, request.noise, settings);
     fillDefaults(settings, model->defaults(false), model->medium());

@@ -7,6 +7,7 @@
 #include "nn/pass.h"
 #include "nn/quantisation/fp8_rows.h"
 #include "train/export/adapter_file.h"
+#include "train/helper_lora.h"
 
 namespace danlu {
 namespace {
@@ -81,6 +82,21 @@ std::map<std::string, Shape> targetedModules(const Model& model, const std::vect
     return modules;
 }
 
+void addAdapterParameters(Trainee& trainee, const AdapterSet& adapters, bool trainable) {
+    for (std::size_t unit = 0; unit < trainee.parameters.size(); ++unit) {
+        for (const WeightSpec& spec : (*trainee.network)[unit].weights) {
+            if (!spec.adaptable) continue;
+            for (const std::string& role : adapters.adapter->roles()) {
+                const auto found = adapters.shapes.find(moduleOf(spec.name) + "." + role);
+                if (found == adapters.shapes.end()) continue;
+                trainee.parameters[unit].push_back({found->first, found->second, trainee.computeType, trainable});
+            }
+        }
+    }
+    trainee.adapter = adapters.adapter;
+    trainee.source = adapters.over(std::move(trainee.source));
+}
+
 }  // namespace
 
 std::vector<Parameter> Trainee::trainable() const {
@@ -92,6 +108,10 @@ std::vector<Parameter> Trainee::trainable() const {
         });
     }
     return all;
+}
+
+void Trainee::adaptWith(const std::function<const LinearAdapter*(const Pass&)>& choose) {
+    network = withPreparedPasses(*network, [choose](Pass& pass) { pass.adapter = choose(pass); });
 }
 
 Trainee pretrained(const Component& component, Unit loss, const Precision& precision, bool trainable) {
@@ -116,31 +136,20 @@ Trainee pretrained(const Component& component, Unit loss, const Precision& preci
 }
 
 void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable) {
-    for (std::size_t unit = 0; unit < trainee.parameters.size(); ++unit) {
-        for (const WeightSpec& spec : (*trainee.network)[unit].weights) {
-            if (!spec.adaptable) continue;
-            for (const std::string& role : adapters.adapter->roles()) {
-                const auto found = adapters.shapes.find(moduleOf(spec.name) + "." + role);
-                if (found == adapters.shapes.end()) continue;
-                trainee.parameters[unit].push_back({found->first, found->second, trainee.computeType, trainable});
-            }
-        }
-    }
-    const auto prepare = [adapter = adapters.adapter](Pass& pass) { pass.adapter = adapter.get(); };
-    trainee.network = withPreparedPasses(*trainee.network, prepare);
-    trainee.adapter = adapters.adapter;
-    trainee.source = adapters.over(std::move(trainee.source));
+    addAdapterParameters(trainee, adapters, trainable);
+    trainee.adaptWith([adapter = adapters.adapter](const Pass& /*pass*/) { return adapter.get(); });
 }
 
 Trainee traineeFor(const Job& job, const Model& model, const Precision& precision) {
     Trainee trainee = pretrained(model.trainable(), model.loss(), precision, !job.adapter);
-    if (!job.adapter) return trainee;
-    const AdapterSettings& settings = *job.adapter;
-    AdapterSet adapters = AdapterSet::fresh(settings, targetedModules(model, settings.targets),
-                                            Random(job.seed).at("lora"), trainee.source);
-    if (!settings.initial.empty())
-        adapters.continueFrom(readTrainedAdapters(settings.initial, model, settings.scale()), settings.initial);
-    attachAdapters(trainee, adapters, true);
+    if (const std::optional<AdapterSettings>& settings = job.adapter) {
+        AdapterSet adapters = AdapterSet::fresh(*settings, targetedModules(model, settings->targets),
+                                                Random(job.seed).at("lora"), trainee.source);
+        if (!settings->initial.empty())
+            adapters.continueFrom(readTrainedAdapters(settings->initial, model, settings->scale()), settings->initial);
+        (job.helperLora ? addAdapterParameters : attachAdapters)(trainee, adapters, true);
+    }
+    if (job.helperLora) attachHelperLora(trainee, model, *job.helperLora, job.adapter ? job.adapter->scale() : 1);
     return trainee;
 }
 

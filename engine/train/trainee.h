@@ -23,6 +23,9 @@ struct Trainee {
     std::shared_ptr<const Adapter> adapter;
     at::ScalarType computeType = at::kFloat;
 
+    /// Has the units compute with the adapter that `choose` gives. It must be called only once.
+    void adaptWith(const std::function<const LinearAdapter*(const Pass& pass)>& choose);
+
     /// Each once.
     [[nodiscard]] std::vector<Parameter> trainable() const;
 };

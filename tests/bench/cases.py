@@ -48,11 +48,28 @@ TEXT = {
     "num_key_value_heads": 2,
     "tie_word_embeddings": True,
 }
+# About a fifth of the released widths, in their proportions, on a picture of 512 by 512.
+ZIMAGE = {"dim": 768, "n_heads": 6, "n_kv_heads": 6, "n_layers": 8, "n_refiner_layers": 1, "cap_feat_dim": 512}
+KREA2 = {
+    "num_attention_heads": 8,
+    "num_key_value_heads": 2,
+    "intermediate_size": 2752,
+    "num_layers": 6,
+    "text_hidden_dim": 384,
+    "text_num_attention_heads": 3,
+    "text_num_key_value_heads": 3,
+    "text_intermediate_size": 1024,
+    "num_layerwise_text_blocks": 1,
+    "num_refiner_text_blocks": 1,
+}
+PICTURE = (1, 16, 1, 64, 64)
 CASES = {
     "wan": WAN,
     "wan-long": replace(WAN, latents=(1, 16, 20, 32, 48)),
     "wan-wide": wan(12, 8960, 2, 512, (5, 32, 48)),
     "hunyuan": replace(WAN, family="hunyuan", config=HUNYUAN),
+    "zimage": Case("zimage", ZIMAGE, PICTURE, 64),
+    "krea2": Case("krea2", KREA2, PICTURE, 64),
     "text": Case("text", TEXT, (), 512),
 }
 # 81 frames of 832x480, which only a GPU gets through.
@@ -63,6 +80,20 @@ CASES |= GPU_CASES
 WAN_14B = wan(40, 13824, 40, 4096, FULL_CLIP)
 
 
+def layers_and_pairs_of_picture(case: Case) -> tuple[list[tuple[int, int, int]], float]:
+    """Count as layers_and_pairs does. Krea 2's blocks for the caption alone, under 2% of its work, are left out."""
+    config, both = case.config, case.tokens + case.text_rows
+    if case.family == "zimage":
+        width = config["dim"]
+        sides = [width] * 4 + [width * 8 // 3] * 3
+        runs = [both] * config["n_layers"] + [case.tokens, case.text_rows] * config["n_refiner_layers"]
+    else:
+        width = 128 * config["num_attention_heads"]
+        sides = [width] * 3 + [128 * config["num_key_value_heads"]] * 2 + [config["intermediate_size"]] * 3
+        runs = [both] * config["num_layers"]
+    return [(rows, width, side) for rows in runs for side in sides], sum(rows * rows * width for rows in runs)
+
+
 def layers_and_pairs(case: Case) -> tuple[list[tuple[int, int, int]], float]:
     """List the blocks' linear layers as rows, inputs and outputs; and sum attention's queries x keys x width."""
     config, text = case.config, case.text_rows
@@ -71,6 +102,8 @@ def layers_and_pairs(case: Case) -> tuple[list[tuple[int, int, int]], float]:
         keys = width * config["num_key_value_heads"] // config["num_attention_heads"]
         layer = [(text, width, width), (text, width, keys)] * 2 + [(text, width, hidden)] * 3
         return layer * blocks, blocks * text * text / 2 * width
+    if case.family in ("zimage", "krea2"):
+        return layers_and_pairs_of_picture(case)
     width, video = config["num_attention_heads"] * config["attention_head_dim"], case.tokens
     if case.family == "wan":
         block = [(video, width, width)] * 6 + [(text, width, width), (video, width, config["ffn_dim"])] * 2

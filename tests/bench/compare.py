@@ -21,6 +21,9 @@ from sides import FOLDER, PEERS, STARTER, SideError, Sides
 from tables import Record, insert_tables, tables
 from tally import tally
 
+# These need a GPU, or a newer diffusers.
+NAMED = {*GPU_CASES, "zimage", "krea2"}
+
 
 def peaks_of(records: list[Record], key: Record) -> dict[str, int]:
     """Find the peak of tensor memory of each side that has been measured."""
@@ -117,7 +120,7 @@ def parse_options() -> argparse.Namespace:
 
     installed = [peer for peer in PEERS if not peer.startswith("zero") or importlib.util.find_spec("deepspeed")]
     choose("--parts", PARTS, "what to measure; with none, the tables are only printed")
-    choose("--cases", CASES, "the models and shapes of cases.py", [case for case in CASES if case not in GPU_CASES])
+    choose("--cases", CASES, "the models and shapes of cases.py", [case for case in CASES if case not in NAMED])
     choose("--methods", ("lora", "full"), "what is trained")
     choose("--peers", PEERS, "those of peer_step.py", installed)
     choose("--plans", ("danlu", "lean"), "Danlu's fastest plan in the first peer's memory, and its leanest")

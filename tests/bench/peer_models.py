@@ -9,10 +9,18 @@ from torch import Tensor
 
 Loss = Callable[[Any], Tensor]
 
+TRANSFORMERS = {
+    "wan": "WanTransformer3DModel",
+    "hunyuan": "HunyuanVideoTransformer3DModel",
+    "zimage": "ZImageTransformer2DModel",
+    "krea2": "Krea2Transformer2DModel",
+}
 # The layers that Danlu adapts by default: every linear one in the blocks.
 LORA_TARGETS = {
     "wan": r"blocks\.\d+\.(attn[12]\.(to_[qkv]|to_out\.0)|ffn\.net\.(0\.proj|2))",
     "hunyuan": r"(single_)?transformer_blocks\.\d+\..*(linear|to_[qkv]|proj|out\.0|(add|proj)_out|net\.2|j_mlp)",
+    "zimage": r"layers\.\d+\.(attention\.to_([qkv]|out\.0)|feed_forward\.w\d|adaLN_modulation\.0)",
+    "krea2": r"transformer_blocks\.\d+\.(attn\.to_([qkv]|gate|out\.0)|ff\.(gate|up|down))",
     "text": r".*layers\.\d+\..*_proj",
 }
 
@@ -23,13 +31,14 @@ def build_model(case: Case) -> Any:
         from transformers import Qwen2Config, Qwen2ForCausalLM
 
         return Qwen2ForCausalLM(Qwen2Config(**case.config, use_cache=False))
-    if case.family == "wan":
-        from diffusers import WanTransformer3DModel
+    import diffusers
 
-        return WanTransformer3DModel(**case.config)
-    from diffusers import HunyuanVideoTransformer3DModel
-
-    return HunyuanVideoTransformer3DModel(**case.config)
+    model = getattr(diffusers, TRANSFORMERS[case.family])(**case.config)
+    if case.family == "zimage":
+        # These two are left as they were allocated.
+        torch.nn.init.normal_(model.x_pad_token)
+        torch.nn.init.normal_(model.cap_pad_token)
+    return model
 
 
 def blocks_of(case: Case, model: Any) -> list[torch.nn.Module]:
@@ -38,7 +47,36 @@ def blocks_of(case: Case, model: Any) -> list[torch.nn.Module]:
         return list(model.model.layers)
     if case.family == "wan":
         return list(model.blocks)
-    return [*model.transformer_blocks, *model.single_transformer_blocks]
+    if case.family == "zimage":
+        return [*model.noise_refiner, *model.context_refiner, *model.layers]
+    return [*model.transformer_blocks, *getattr(model, "single_transformer_blocks", ())]
+
+
+def picture_loss(case: Case, clean: Tensor) -> Loss:
+    """Return the loss of an image model, on a caption without padding."""
+    if case.family == "zimage":
+        text = torch.randn(case.text_rows, case.config["cap_feat_dim"]).to(clean)
+
+        def predict(model: Any, noisy: Tensor, sigma: Tensor) -> Tensor:
+            return -torch.stack(model(list(noisy), 1 - sigma, [text], return_dict=False)[0])
+    else:
+        from diffusers import Krea2Pipeline
+
+        text = torch.randn(1, case.text_rows, 12, case.config["text_hidden_dim"]).to(clean)
+        rows, columns = (side // 2 for side in clean.shape[3:])
+        positions = Krea2Pipeline.prepare_position_ids(case.text_rows, rows, columns, clean.device)
+        clean = torch.nn.functional.pixel_unshuffle(clean[:, :, 0], 2).flatten(2).mT.contiguous()
+
+        def predict(model: Any, noisy: Tensor, sigma: Tensor) -> Tensor:
+            velocity: Tensor = model(noisy, text, sigma, positions, return_dict=False)[0]
+            return velocity
+
+    def loss(model: Any) -> Tensor:
+        noise, sigma = torch.randn_like(clean), torch.rand(1).to(clean)
+        velocity = predict(model, torch.lerp(clean, noise, sigma), sigma)
+        return torch.nn.functional.mse_loss(velocity.float(), (noise - clean).float())
+
+    return loss
 
 
 def build_loss(case: Case, device: torch.device, dtype: torch.dtype) -> Loss:
@@ -51,6 +89,8 @@ def build_loss(case: Case, device: torch.device, dtype: torch.dtype) -> Loss:
         return torch.randn(shape, device=device, dtype=dtype)
 
     clean = normal(*case.latents)
+    if case.family in ("zimage", "krea2"):
+        return picture_loss(case, clean)
     if case.family == "wan":
         conditions = {"encoder_hidden_states": normal(1, case.text_rows, case.config["text_dim"])}
     else:

@@ -40,7 +40,7 @@ def prepare_model(request: Request, case: Case, device: torch.device, dtype: tor
         model.gradient_checkpointing_enable({"use_reentrant": False})
     else:
         model.enable_gradient_checkpointing()
-    if request["side"] in ("tuned", "compiled") and case.family != "text":
+    if request["side"] in ("tuned", "compiled") and case.family in ("wan", "hunyuan"):
         # Otherwise the residual stream keeps the convolution's transposed layout through every block.
         embedding = model.patch_embedding if case.family == "wan" else model.x_embedder.proj
         embedding.register_forward_hook(lambda _, __, output: output.contiguous(memory_format=torch.channels_last_3d))

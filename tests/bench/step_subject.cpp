@@ -2,7 +2,9 @@
 
 #include "models/families/hunyuan/objective.h"
 #include "models/families/hunyuan/text_encoders.h"
+#include "models/families/krea2/dit.h"
 #include "models/families/wan/objective.h"
+#include "models/families/zimage/dit.h"
 #include "models/shared/llama.h"
 #include "nn/token_scores.h"
 
@@ -30,6 +32,17 @@ StepSubject hunyuanSubject(const Json& settings, const Shape& latents, std::int6
     return {hunyuan::dit(config), flowLoss(), sample};
 }
 
+/// The family's own functions are found by the type of its config.
+template <class Config>
+StepSubject pictureSubject(const Config& config, const Shape& latents, const Shape& caption) {
+    const auto sample = [=](const Random& random, const Placement& placement) {
+        const TensorMap text{{"text", random.at(2).normal(caption)}};
+        return flowTrainingInputs(flowLayout(config), random.at(0).normal(latents), random.at(1).normal(latents),
+                                  at::full({1}, 0.5), {.texts = {text}}, placement);
+    };
+    return {dit(config), flowLoss(), sample};
+}
+
 StepSubject textSubject(const Json& settings, std::int64_t tokens) {
     const auto config = LlamaConfig::parse(settings, kQwen2);
     const auto sample = [=](const Random& random, const Placement& placement) -> TensorMap {
@@ -46,6 +59,14 @@ StepSubject StepSubject::of(const Json& description) {
     const std::int64_t textRows = description.at("text_rows");
     if (description.at("family") == "text") return textSubject(config, textRows);
     const Shape latents = description.at("latents");
+    if (description.at("family") == "zimage") {
+        const auto parsed = zimage::DitConfig::parse(config);
+        return pictureSubject(parsed, latents, {textRows, 1, parsed.textWidth});
+    }
+    if (description.at("family") == "krea2") {
+        const auto parsed = krea2::DitConfig::parse(config);
+        return pictureSubject(parsed, latents, {textRows, parsed.textStates, parsed.text.width});
+    }
     return (description.at("family") == "wan" ? wanSubject : hunyuanSubject)(config, latents, textRows);
 }
 

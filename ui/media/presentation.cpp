@@ -7,6 +7,7 @@ namespace danlu {
 MediumPresentation presentationOf(Medium medium) {
     switch (medium) {
         case Medium::Video:
+        case Medium::Image:
             return videoPresentation();
         case Medium::Voice:
             return speechPresentation();

@@ -9,6 +9,8 @@ const DatasetType& datasetTypeOf(Medium medium) {
     switch (medium) {
         case Medium::Video:
             return videoDatasets();
+        case Medium::Image:
+            return imageDatasets();
         case Medium::Voice:
             return speechDatasets();
         case Medium::Text:

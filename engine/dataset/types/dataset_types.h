@@ -7,6 +7,8 @@ namespace danlu {
 struct DatasetType;
 
 const DatasetType& videoDatasets();
+/// The same files as for video, of which only the stills train. A scan never gives it; applyTarget does.
+const DatasetType& imageDatasets();
 const DatasetType& speechDatasets();
 const DatasetType& textDatasets();
 

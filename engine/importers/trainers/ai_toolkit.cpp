@@ -24,11 +24,12 @@ void fillToolkitPlaceholders(Json& value, const std::string& name) {
     }
 }
 
-void convertToolkitModel(Conversion& conversion) {
+/// Returns its name for the architecture.
+std::string convertToolkitModel(Conversion& conversion) {
     const std::optional<std::string> path = conversion.takeText("model.name_or_path");
     // Its window adds a variant after a colon, as in "zimage:turbo".
     const std::string named = conversion.takeText("model.arch").value_or(path.value_or("?"));
-    const std::string arch = named.substr(0, named.find(':'));
+    std::string arch = named.substr(0, named.find(':'));
     constexpr std::array<std::string_view, 7> kTrained{"wan21",    "wan21_i2v", "wan22_14b", "wan22_14b_i2v",
                                                        "wan22_5b", "zimage",    "krea2"};
     if (std::ranges::count(kTrained, arch) == 0) conversion.refuse({"import.kind.model", {{"name", named}}});
@@ -44,6 +45,7 @@ void convertToolkitModel(Conversion& conversion) {
             conversion.omit("model.qtype", Message{"import.planner_chooses"});
         }
     }
+    return arch;
 }
 
 void convertToolkitNetwork(Conversion& conversion, bool hasNetwork) {
@@ -184,12 +186,13 @@ void convertAiToolkit(Conversion& conversion, const Json& config) {
         conversion.refuse({"import.kind.method", {{"name", type}}});
     }
     convertToolkitNetwork(conversion, process.value("network", Json()).is_object());
-    convertToolkitModel(conversion);
+    const std::string arch = convertToolkitModel(conversion);
     convertToolkitData(conversion);
     convertToolkitUpdates(conversion);
     const std::string trigger = conversion.takeText("trigger_word").value_or("");
     if (!trigger.empty()) conversion.set("trigger_word", "train.trigger_word", trigger);
     convertToolkitPreviews(conversion, trigger);
+    if (!arch.starts_with("wan")) finishForPictures(conversion, "model.assistant_lora_path");
     if (const auto folder = conversion.takeText("training_folder"))
         conversion.setPath("training_folder", "output", fs::path(*folder) / name);
 

@@ -131,6 +131,8 @@ void convertDiffusionPipe(Conversion& conversion, const Json& config) {
     convertPipeUpdates(conversion);
     carrySaving(conversion, "save_every_n_steps", "save_every_n_epochs");
     conversion.carry({{"output_dir", "output"}});
+    if (const Json& type = config.at("model").at("type"); type == "z_image" || type == "krea2")
+        finishForPictures(conversion, "model.merge_adapters");
 
     conversion.omitAll({"blocks_to_swap", "activation_checkpointing", "reentrant_activation", "partition_",
                         "disable_block_swap", "optimizer.gradient_release"},

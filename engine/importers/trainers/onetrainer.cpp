@@ -183,6 +183,7 @@ void convertOneTrainer(Conversion& conversion, const Json& config) {
     convertOneTrainerConcepts(conversion);
     convertOneTrainerUpdates(conversion);
     convertOneTrainerPreviews(conversion);
+    if (config.at("model_type") != "HUNYUAN_VIDEO") finishForPictures(conversion, {});
 
     conversion.dropSwitchedOff();
     if (!conversion.has("masked_training")) conversion.dropAll({"unmasked_"});

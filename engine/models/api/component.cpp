@@ -8,6 +8,11 @@
 
 namespace danlu {
 
+Network bothHalves(Network encoder, Network decoder) {
+    std::ranges::move(decoder, std::back_inserter(encoder));
+    return encoder;
+}
+
 std::string fingerprint(const TensorSource& weights) {
     constexpr std::size_t kPage = 4096;
     std::string sample;

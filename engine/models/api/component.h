@@ -15,6 +15,9 @@ struct Component {
     std::shared_ptr<const TensorSource> weights;
 };
 
+/// Declares all of a VAE's tensors.
+Network bothHalves(Network encoder, Network decoder);
+
 /// Tells weights apart, for caches and for resuming, by their shapes and the first and last page of every tensor.
 std::string fingerprint(const TensorSource& weights);
 

@@ -3,10 +3,21 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text_files.h"
 #include "job/course/first_part.h"
 #include "job/settings.h"
 
 namespace danlu {
+
+std::function<bool(const Part& part)> unlessNamedLike(std::vector<std::string> words) {
+    return [words = std::move(words)](const Part& part) {
+        // A word begins the name or follows a separator, so that "ae." is not found in "vae.".
+        const std::string name = "_" + lowerCase(part.path.filename().string());
+        return part.configFile.empty() && std::ranges::none_of(words, [&](const std::string& word) {
+            return name.find("_" + word) != std::string::npos || name.find("-" + word) != std::string::npos;
+        });
+    };
+}
 
 const PartKind* Family::kindServing(const std::string& key) const {
     const std::string own = experts && key == experts->secondKey ? kTransformer : key;

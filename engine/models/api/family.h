@@ -88,7 +88,13 @@ struct Need {
     std::vector<fs::path> files;
     /// The code of a message that says how to obtain a tokenizer, if the usual one would not do.
     std::string advice;
+    /// For a network that has a relative of the same shapes. A part that was found by searching and of which this
+    /// holds is asked about, and not taken.
+    std::function<bool(const Part& part)> isDoubtful;
 };
+
+/// For Need::isDoubtful: a part without a config is doubted unless its file's name has one of these lower-case words.
+std::function<bool(const Part& part)> unlessNamedLike(std::vector<std::string> words);
 
 struct Variant {
     /// The value of `model.variant`.

@@ -8,6 +8,7 @@
 #include "job/job.h"
 #include "models/api/component.h"
 #include "nn/random.h"
+#include "weights/hub/hub_files.h"
 
 namespace danlu {
 
@@ -85,6 +86,10 @@ public:
     [[nodiscard]] virtual bool overflowsFp16() const { return false; }
     /// True if the network has learnt what stands for no caption.
     [[nodiscard]] virtual bool hasNullCaption() const { return false; }
+    /// For a model that was distilled to take few steps: a LoRA that undoes that, so that training does not erode it.
+    [[nodiscard]] virtual std::optional<HubFiles> helperLora() const { return std::nullopt; }
+    /// The name of the release that is this model distilled, which people generate with. Empty if there is none.
+    [[nodiscard]] virtual std::string turboTwin() const { return {}; }
     /// What the network and the loss read, for examples of one bucket.
     [[nodiscard]] virtual TensorMap trainingInputs(std::span<const Example> examples,
                                                    const Placement& placement) const = 0;

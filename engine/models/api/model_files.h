@@ -79,6 +79,10 @@ struct ModelFiles {
     [[nodiscard]] const fs::path& path(const std::string& key) const;
     /// PartIdentity::config.
     [[nodiscard]] const Json& config(const std::string& key) const { return parts.at(key).config; }
+    /// In an outline there is no such part, and the release's config stands in.
+    [[nodiscard]] Json configOr(const std::string& key, const Json& released) const {
+        return parts.contains(key) ? config(key) : released;
+    }
     /// Under the network's own names, with fp8 scales applied.
     [[nodiscard]] std::shared_ptr<const TensorSource> weights(const std::string& key) const;
     /// Null if there is no such part, as in an outline.

@@ -29,10 +29,10 @@ enum class StartImage : std::uint8_t { Unused, Optional, Required };
 /// Runs the trainable network and then Model::result(), however the engine has spread it.
 using Denoise = std::function<TensorMap(TensorMap inputs, int expert)>;
 
-/// A model that makes videos by removing noise.
+/// A model that makes videos by removing noise, or pictures, which are videos of one frame.
 class VideoModel : public Model {
 public:
-    [[nodiscard]] Medium medium() const final { return Medium::Video; }
+    [[nodiscard]] Medium medium() const override { return Medium::Video; }
     [[nodiscard]] TypedModel typed() const final { return this; }
 
     // Encoding. The identities change whenever the results would.

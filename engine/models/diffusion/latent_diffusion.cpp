@@ -9,6 +9,7 @@ class LatentDiffusionModel final : public VideoModel {
 public:
     explicit LatentDiffusionModel(LatentDiffusion roles) : m_roles(std::move(roles)) {}
 
+    [[nodiscard]] Medium medium() const override { return m_roles.medium; }
     [[nodiscard]] const ModelFiles& files() const override { return m_roles.files; }
     [[nodiscard]] Json defaults(bool fullFinetune) const override { return m_roles.defaults(fullFinetune); }
     [[nodiscard]] Geometry geometry() const override { return m_roles.geometry; }
@@ -54,6 +55,8 @@ public:
     [[nodiscard]] bool splitsSequence() const override { return m_roles.denoiser.splitsSequence; }
     [[nodiscard]] bool overflowsFp16() const override { return m_roles.denoiser.overflowsFp16; }
     [[nodiscard]] bool hasNullCaption() const override { return m_roles.denoiser.hasNullCaption; }
+    [[nodiscard]] std::optional<HubFiles> helperLora() const override { return m_roles.denoiser.helperLora; }
+    [[nodiscard]] std::string turboTwin() const override { return m_roles.denoiser.turboTwin; }
     [[nodiscard]] Workload workload(const Bucket& bucket) const override {
         return m_roles.denoiser.workload(noiseShape(bucket));
     }

@@ -5,10 +5,11 @@
 
 namespace danlu {
 
-/// All that a family says of one of its video models.
+/// All that a family says of one of its video or image models.
 struct LatentDiffusion {
     /// Without parts for an outline.
     ModelFiles files;
+    Medium medium = Medium::Video;
     Geometry geometry;
     /// As Model::defaults.
     std::function<Json(bool fullFinetune)> defaults;

@@ -72,6 +72,8 @@ struct Denoiser {
     bool splitsSequence = true;
     bool overflowsFp16 = false;
     bool hasNullCaption = false;
+    std::optional<HubFiles> helperLora;
+    std::string turboTwin;
 };
 
 /// What the denoiser learns to predict, and how sampling follows its predictions from noise to clean latents. The

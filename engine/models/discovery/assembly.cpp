@@ -41,6 +41,8 @@ struct Place {
     /// Why other weights there were not recognised, by their path.
     std::map<fs::path, Message> refusals;
     bool complete = true;
+    /// Some weights were taken for a model that only counts at the top, and may be another family's encoder.
+    bool hasUnplaced = false;
 
     static Place at(const fs::path& path, int depth, std::span<const Family> families, const fs::path& config = {}) {
         Place place{families};
@@ -56,7 +58,7 @@ struct Place {
                 place.refusals.emplace(set.path(), error.message());
             }
         }
-        std::erase_if(place.parts, [&](const Part& part) {
+        place.hasUnplaced = 0 < std::erase_if(place.parts, [&](const Part& part) {
             const bool isAtTop = part.path == path || fs::equivalent(part.path.parent_path(), path, absent);
             return !isAtTop && !place.familyOf(part).kindServing(part.key)->maySitInSubfolder;
         });
@@ -139,7 +141,7 @@ public:
         m_result.family->requireKnownComponents(m_source);
         if (const auto part = m_result.family->partToTrain(m_source)) files.trainedPart = part->name;
         // From here on, only this family's view of a file counts.
-        if (std::ranges::any_of(m_own.parts, [&](const Part& part) { return part.family != files.family; })) {
+        if (m_own.hasUnplaced || std::ranges::any_of(m_own.parts, [&](const Part& part) { return part.family != files.family; })) {
             m_own = Place::at(m_source.path, kDeepest, searched());
         }
         if (const std::string second = secondKey(); !second.empty()) {
@@ -326,6 +328,13 @@ private:
                 found = Place::at(folder, depth, searched()).candidates(need);
                 if (!found.empty()) break;
             }
+        }
+        const bool isDoubtful = found.size() == 1 && !m_source.components.contains(need.key) && need.isDoubtful &&
+                                !faultOf(found[0]) && need.isDoubtful(found[0]);
+        if (isDoubtful) {
+            m_result.needs[need.key].push_back(found[0].path);
+            report({"model_part_doubtful", {{"path", found[0].path.string()}, {"part", need.key}, {"wanted", wanted({need.key, found[0].variant})}}});
+            return false;
         }
         if (found.size() == 1) {
             if (const std::optional<Message> fault = faultOf(found[0])) report(*fault);

@@ -33,9 +33,6 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
     const auto linear = [&](const char* name) { return Linear(weights.in(name), pass); };
     const std::vector<Tensor> parts = LinearGroup({linear("q_proj"), linear("k_proj"), linear("v_proj")})(x_BLD);
     const auto heads = [&](int part) { return parts[part].unflatten(2, {-1, config.headWidth}); };
-    const auto forEachHead = [&](const Tensor& shared) {
-        return shared.unsqueeze(3).expand({-1, -1, -1, config.heads / config.keyHeads, -1}).contiguous().flatten(2, 3);
-    };
     const auto turned = [&](int part, const char* norm) {
         const Tensor x_BLHD = config.architecture.hasQkNorm
                                   ? rmsNormOfHeads(heads(part), weights.in(norm)["weight"], config.epsilon)
@@ -52,7 +49,7 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
         known.slice(2, offset).copy_(at::stack({key, value}));
         if (offset > 0) return output(attendToCache(query, known, pass));
     }
-    return output(attendCausally(query, forEachHead(key), forEachHead(value), pass).flatten(2));
+    return output(attendCausally(query, repeatHeads(key, config.heads), repeatHeads(value, config.heads), pass).flatten(2));
 }
 
 Tensor closeWithSwiGlu(const Weights& weights, const Tensor& residual, const Tensor& x_BLD, const Pass& pass) {

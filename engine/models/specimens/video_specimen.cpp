@@ -55,11 +55,6 @@ Bucket specimenClip(const SpecimenScale& scale, int frames) {
     return scale.isShort ? Bucket{frames, 48, 112} : Bucket{frames, 272, 368};
 }
 
-Network bothHalves(Network encoder, Network decoder) {
-    std::ranges::move(decoder, std::back_inserter(encoder));
-    return encoder;
-}
-
 Tensor randomPixels(const Shape& shape) {
     return Random(0).uniform(shape, 255).abs().to(at::kByte);
 }

@@ -17,7 +17,6 @@ void addVae(Specimens& specimens, const std::string& name, const Bucket& size,
 /// At 16 pixels a token, 17 by 23 tokens a frame unless the scale is short.
 Bucket specimenClip(const SpecimenScale& scale, int frames);
 
-Network bothHalves(Network encoder, Network decoder);
 Tensor randomPixels(const Shape& shape);
 
 inline constexpr int kSmallT5Width = 128;

@@ -44,6 +44,17 @@ std::int64_t shareLength(std::int64_t tokens, const Pass& pass) {
     return (tokens + pass.sequence.size - 1) / pass.sequence.size;
 }
 
+Tensor attendWithin(const Tensor& query, const Tensor& key, const Tensor& value,
+                    std::span<const std::int64_t> textLengths, Pass& pass) {
+    if (std::ranges::count(textLengths, key.size(1)) == std::ssize(textLengths)) return attend(query, key, value, {}, pass);
+    std::vector<Tensor> outputs;
+    for (std::int64_t i = 0; i < std::ssize(textLengths); ++i) {
+        const auto real = [&](const Tensor& x) { return x.narrow(0, i, 1).narrow(1, 0, textLengths[i]); };
+        outputs.push_back(attend(query.narrow(0, i, 1), real(key), real(value), {}, pass));
+    }
+    return at::cat(outputs);
+}
+
 Tensor attendJointly(const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t videoTokens,
                      std::span<const std::int64_t> textLengths, Pass& pass) {
     const int members = pass.sequence.size;

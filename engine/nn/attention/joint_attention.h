@@ -12,6 +12,15 @@ namespace danlu {
 Tensor attendJointly(const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t videoTokens,
                      std::span<const std::int64_t> textLengths, Pass& pass);
 
+/// Attention within each of the captions, which this rank holds whole and padded to the longest.
+Tensor attendWithin(const Tensor& query, const Tensor& key, const Tensor& value,
+                    std::span<const std::int64_t> textLengths, Pass& pass);
+
+/// The values of an int64 vector on the host.
+inline std::span<const std::int64_t> lengthsIn(const Tensor& lengths) {
+    return {lengths.const_data_ptr<std::int64_t>(), static_cast<std::size_t>(lengths.numel())};
+}
+
 /// The length of a tokenShare of so many tokens.
 std::int64_t shareLength(std::int64_t tokens, const Pass& pass);
 

@@ -49,6 +49,10 @@ public:
                 return biasGelu(input(0), input(1), output(0));
             case Kernel::BiasGeluBackward:
                 return biasGeluBackward(input(0), input(1), input(2), output(0), output(1), sum(0));
+            case Kernel::SwiGlu:
+                return swiGlu(input(0), input(1), output(0));
+            case Kernel::SwiGluBackward:
+                return swiGluBackward(input(0), input(1), input(2), output(0), output(1));
             case Kernel::Widen:
                 return widen(input(0), input(1), output(0));
         }
@@ -129,11 +133,29 @@ private:
         });
     }
 
+    void swiGlu(Line gate, Line x, Line y) const {
+        m_team.each([&](Columns at) {
+            const Lanes value = get(gate, at);
+            put(y, at, value * sigmoid(value) * get(x, at));
+        });
+    }
+
+    void swiGluBackward(Line dy, Line gate, Line x, Line dgate, Line dx) const {
+        m_team.each([&](Columns at) {
+            const Lanes value = get(gate, at);
+            const Lanes share = sigmoid(value);
+            const Lanes upstream = get(dy, at) * share;
+            put(dgate, at, upstream * get(x, at) * (value * (1.0F - share) + 1.0F));
+            put(dx, at, upstream * value);
+        });
+    }
+
     void widen(Line x, Line scale, Line y) const {
         const float factor = *reinterpret_cast<const float*>(scale.data);
         m_team.each([&](Columns at) { put(y, at, Team::loadFp8(x, at.first, at.count) * factor); });
     }
 
+    static Lanes sigmoid(Lanes x) { return 1.0F / (Team::exp(x * -1.0F) + 1.0F); }
     static Lanes geluShare(Lanes x) { return 1.0F / (Team::exp(x * (x * x * kGeluCubic + 1.0F) * -kGeluSlope) + 1.0F); }
 
     [[nodiscard]] float inverseDeviation(Line x, float mean) const {

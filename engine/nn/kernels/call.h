@@ -16,6 +16,8 @@ enum class Kernel : unsigned char {
     GatedSumBackward,   // dsum, gate, y?                 dy                        dgate?
     BiasGelu,           // x, bias?                       gelu(x + bias)
     BiasGeluBackward,   // dy, x, bias?                   dx, gelu(x + bias)        dbias?
+    SwiGlu,             // gate, x                        silu(gate) * x
+    SwiGluBackward,     // dy, gate, x                    dgate, dx
     Widen,              // x in fp8, a row's fp32 scale   x * scale
 };
 

@@ -49,6 +49,10 @@ Terms referenceTerms(Kernel kernel, const std::array<Tensor, kMostInputs>& input
             return {inputs[0] * inputs[1], {}, inputs[2].defined() ? inputs[0] * inputs[2] : Tensor()};
         case Kernel::BiasGelu:
             return {at::gelu(plusOptional(inputs[0], inputs[1]), "tanh")};
+        case Kernel::SwiGlu:
+            return {at::silu(inputs[0]) * inputs[1]};
+        case Kernel::SwiGluBackward:
+            return {at::silu_backward(inputs[0] * inputs[2], inputs[1]), inputs[0] * at::silu(inputs[1])};
         case Kernel::Widen:
             return {inputs[0] * inputs[1]};
         case Kernel::BiasGeluBackward:

@@ -118,6 +118,24 @@ void ShardedWeights::update(int group, int segment, const Tensor& values) {
     m_downloaded = m_rank->side.run([&] { part.copy_(rounded.copy_(values), /*non_blocking=*/true); });
 }
 
+void ShardedWeights::refillFrozen(const UnitParameters& parameters, const ValueSource& source) {
+    const std::vector<WeightGroup> groups = layOut(parameters, m_rank->world.size());
+    TORCH_CHECK(groups.size() == m_stored.size());
+    // A copy out of RAM may still be reading them.
+    for (const auto& [number, slot] : m_slots) slot.filled.waitOnHost();
+    forgetGathered();
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+        for (std::size_t i = 0; i < groups[group].segments.size(); ++i) {
+            const Segment& segment = groups[group].segments[i];
+            const Stored& stored = m_stored[group].at(i);
+            if (segment.trainable) continue;
+            const std::int64_t offset = stored.isShard ? stored.data.numel() * m_rank->index() : 0;
+            m_rank->onHost([&] { segment.fill(stored.data, offset, source, m_rank->device); });
+        }
+        m_rank->setActivity(groups[group].name);
+    }
+}
+
 void ShardedWeights::forgetGathered() {
     for (auto& [number, slot] : m_slots) slot.group = -1;
 }

@@ -27,6 +27,8 @@ public:
     void update(int group, int segment, const Tensor& values);
     /// Makes what was written to the updated parts visible to all ranks.
     void publishUpdates();
+    /// Gives the frozen weights the values of another network with the same parameters, in the memory that they have.
+    void refillFrozen(const UnitParameters& parameters, const ValueSource& source);
     /// Has every unit gathered anew. After a failure, ranks may disagree on what their slots hold.
     void forgetGathered();
 

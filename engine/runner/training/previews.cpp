@@ -40,13 +40,29 @@ void Previews::write(const Generation& generation, const std::vector<fs::path>& 
     m_channel->record(files);
 }
 
-void Previews::make(int step, Session& session) const try {
+void Previews::useWeightsOf(const Model& model, Session& session) const {
+    Job job = m_setup->job;
+    if (job.adapter) job.adapter->initial.clear();
+    const Trainee trainee = traineeFor(job, model, {m_cache->type(), job.baseFormat.value_or(BaseFormat::Dense)});
+    session.run([&](Rank& /*rank*/, Trainer& trainer) {
+        trainer.executor().weights().refillFrozen(trainee.parameters, trainee.source);
+    });
+}
+
+void Previews::make(int step, Session& session) const {
+    makeOrWarn(step, session);
+    // Training must not go on with the twin's weights, so a failure here ends the run.
+    if (m_setup->turboTwin) useWeightsOf(*m_setup->model, session);
+}
+
+void Previews::makeOrWarn(int step, Session& session) const try {
     const std::vector<std::string>& prompts = m_setup->job.previewPrompts;
     const Generation generation = generator().prepare(request(), session.pool());
     std::vector<fs::path> files;
     files.reserve(prompts.size());
     for (int index = 0; index < std::ssize(prompts); ++index)
         files.push_back(m_channel->folder().preview(step, index, generator().extension()));
+    if (m_setup->turboTwin) useWeightsOf(*m_setup->turboTwin, session);
     write(generation, files, session);
     if (!session.pool().processes().leads()) return;
 

@@ -25,6 +25,8 @@ public:
 private:
     [[nodiscard]] const Generator& generator() const { return *m_setup->task.generator; }
     [[nodiscard]] GenerationRequest request() const;
+    void makeOrWarn(int step, Session& session) const;
+    void useWeightsOf(const Model& model, Session& session) const;
     void write(const Generation& generation, const std::vector<fs::path>& files, Session& session) const;
 
     const JobSetup* m_setup;

@@ -1,6 +1,8 @@
 #include "runner/training/resume.h"
 
 #include "base/error.h"
+#include "job/safekeeping.h"
+#include "job/settings.h"
 #include "models/api/model_files.h"
 #include "weights/checksum.h"
 
@@ -32,6 +34,8 @@ Json jobIdentity(const JobSetup& setup) {
     if (setup.task.exporter->traits().holdsFrozenNetworks) {
         for (const auto& [key, part] : files.parts) identity["model.networks"][key] = fingerprint(*files.weights(key));
     }
+    if (const std::optional<fs::path>& helper = setup.job.helperLora; findSetting("train.helper_lora").appliesTo(setup.model->medium()))
+        identity["train.helper_lora"] = helper ? contentsChecksum(*helper) : kNoHelperLora;
     if (const std::optional<AdapterSettings>& adapter = setup.job.adapter) {
         identity["train.lora_rank"] = adapter->rank;
         identity["train.lora_alpha"] = adapter->alpha;

@@ -43,6 +43,15 @@ Json settingsWithin(const Json& size, const JobFile& file, bool hasPreviews) {
     return settings;
 }
 
+/// With none left, the size itself applies.
+Json resolutionsWithin(const Json& size, const JobFile& file) {
+    Json kept = Json::array();
+    for (const int side : readSources(file).front().resolutions) {
+        if (side * side <= size.at("width").get<int>() * size.at("height").get<int>()) kept.push_back(std::to_string(side));
+    }
+    return kept;
+}
+
 }  // namespace
 
 std::vector<PlanAdvice> adviseSmallerClips(const Shortfall& shortfall, const Geometry& geometry) {
@@ -62,7 +71,9 @@ std::vector<PlanAdvice> adviseSmallerClips(const Shortfall& shortfall, const Geo
 
     std::vector<PlanAdvice> advice;
     const auto offer = [&](const char* code, const Json& values) {
-        advice.push_back({settingsWithin(values, file, shortfall.preview.has_value()), {code, values}});
+        Json settings = settingsWithin(values, file, shortfall.preview.has_value());
+        if (file.has("data.resolutions")) settings["data.resolutions"] = resolutionsWithin(values, file);
+        advice.push_back({std::move(settings), {code, values}});
     };
 
     const auto framesOf = [&](int strides) { return strides * geometry.frameStride + 1; };

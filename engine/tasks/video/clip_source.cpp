@@ -36,7 +36,9 @@ public:
 
     [[nodiscard]] Json fitDefaults(Json defaults, const JobFile& file) const override {
         const Geometry geometry = m_model->geometry();
-        return cappedByDatasets(defaultsForGoal(std::move(defaults), file, geometry), file, geometry);
+        defaults = defaultsForGoal(std::move(defaults), file, geometry);
+        if (m_model->medium() == Medium::Image) return sizedForStills(std::move(defaults), file);
+        return cappedByDatasets(std::move(defaults), file, geometry);
     }
 
     void addSamples(SampleSet& set, const Dataset& dataset, const DataSource& source,
@@ -100,11 +102,15 @@ public:
                                     .overhead = kClipOverhead,
                                     .chance = BucketChance{.batch = rule.batch}});
         }
+        for (const int side : source.resolutions) {
+            const int allowed = side / geometry.sideMultiple * geometry.sideMultiple;
+            set.training.push_back({.caption = caption, .bucket = {1, allowed, allowed}});
+        }
         if (set.training.empty()) {
             const PictureTrack ample{.width = source.width,
                                      .height = source.height,
                                      .frames = source.frames,
-                                     .seconds = (source.frames + 1) / source.fps};
+                                     .seconds = source.fps > 0 ? (source.frames + 1) / source.fps : 0};
             set.training.push_back({.caption = caption, .bucket = chooseBucket(ample, source, geometry)});
         }
         set.validation.assign(job.validationSamples, set.largest());

@@ -15,7 +15,7 @@ void denoiseAll(const VideoModel& model, const VideoSampling& settings, const De
     const Denoise denoise = [&](TensorMap pass, int expert) {
         if (rank.index() == 0) progress(passes++, waves * passesPerWave);
         rank.setActivity("preview");
-        return executor.infer({std::move(pass), expert}, result);
+        return executor.infer({std::move(pass), expert, /*generates=*/true}, result);
     };
     for (int wave = 0; wave < waves; ++wave) {
         // A group with no prompt of its own repeats the last one, since sharded weights need it in every pass.
@@ -52,7 +52,7 @@ GenerationOutline::Work imagineDenoising(const VideoModel& model, VideoSampling 
                 return again;
             }
             const std::int64_t before = rank.liveBytes();
-            TensorMap first = executor.infer({std::move(inputs), expert}, model.result());
+            TensorMap first = executor.infer({std::move(inputs), expert, /*generates=*/true}, model.result());
             passBytes = rank.peakBytes() - before;
             for (const auto& [name, result] : first) results[name] = standIn(result.sizes(), result.scalar_type());
             return first;

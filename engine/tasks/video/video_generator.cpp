@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "dataset/media/video_writer.h"
+#include "prepare/size_shift.h"
 #include "tasks/video/denoising.h"
 #include "weights/checksum.h"
 
@@ -23,13 +24,13 @@ Tensor readNoise(const fs::path& file, const VideoModel& model) {
 class VideoGenerator final : public Generator {
 public:
     VideoGenerator(const VideoModel& model, LazyVideoEncodings encodings)
-        : Generator(".mp4"), m_model(&model), m_encodings(std::move(encodings)) {}
+        : Generator(model.medium() == Medium::Image ? ".png" : ".mp4"), m_model(&model), m_encodings(std::move(encodings)) {}
 
     [[nodiscard]] Json defaultsFor(const SampleSet& samples) const override {
         const bool allStills =
             std::ranges::all_of(samples.training, [](const Sample& each) { return each.bucket.frames == 1; });
         // Where the first frame is given, a still preview would show nothing else.
-        return allStills && !needsStart() ? Json{{"preview.frames", 1}} : Json::object();
+        return allStills && !needsStart() && !makesStills() ? Json{{"preview.frames", 1}} : Json::object();
     }
 
     std::string completeSettings(JobFile& settings, const SampleSet& samples) const override {
@@ -44,8 +45,8 @@ public:
         const Tensor stored = readNoise(noise, *m_model);
         const Geometry geometry = m_model->geometry();
         const Shape smallest = m_model->noiseShape({1, geometry.sideMultiple, geometry.sideMultiple});
-        settings.fill({{"preview.frames", (stored.size(1) - 1) * geometry.frameStride + 1},
-                       {"preview.height", stored.size(2) / smallest[2] * geometry.sideMultiple},
+        if (!makesStills()) settings.fill({{"preview.frames", (stored.size(1) - 1) * geometry.frameStride + 1}});
+        settings.fill({{"preview.height", stored.size(2) / smallest[2] * geometry.sideMultiple},
                        {"preview.width", stored.size(3) / smallest[3] * geometry.sideMultiple}});
     }
 
@@ -84,10 +85,9 @@ public:
                 writeVideo(file, toFrames(video, settings.fps));
             });
         };
-        const auto describe = [settings](const fs::path& file) {
-            return GeneratedFile{
-                .path = file, .picture = PictureFacts{settings.width, settings.height, settings.frames, settings.fps}};
-        };
+        const PictureFacts facts{settings.width, settings.height, settings.frames,
+                                 makesStills() ? std::nullopt : std::optional(settings.fps)};
+        const auto describe = [facts](const fs::path& file) { return GeneratedFile{.path = file, .picture = facts}; };
         return {.run = run, .describe = describe};
     }
 
@@ -116,6 +116,7 @@ public:
     }
 
 private:
+    [[nodiscard]] bool makesStills() const { return m_model->medium() == Medium::Image; }
     [[nodiscard]] bool needsStart() const { return m_model->startImage() == StartImage::Required; }
 
     /// The size is the nearest at or below the wanted one that the model accepts.
@@ -128,13 +129,14 @@ private:
         VideoSampling settings{
             .width = side(file.at("preview.width")),
             .height = side(file.at("preview.height")),
-            .frames = (file.at("preview.frames").get<int>() - 1) / geometry.frameStride * geometry.frameStride + 1,
+            .frames = (values.value("preview.frames", 1) - 1) / geometry.frameStride * geometry.frameStride + 1,
             .fps = values.value("data.fps", 0.0),
             .steps = values.value("preview.steps", 0),
             .guidance = values.value("preview.guidance", 0.0),
             .shift = values.value("preview.shift", 0.0),
             .seed = file.at("preview.seed"),
             .frameInterval = values.value("data.frame_interval", 0)};
+        if (makesStills() && !file.has("preview.shift")) settings.shift = shiftForSize(settings.size());
         if (file.has("preview.low_noise_guidance"))
             settings.lowNoiseGuidance = file.at("preview.low_noise_guidance").get<double>();
         return settings;

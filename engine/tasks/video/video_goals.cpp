@@ -18,9 +18,9 @@ struct Preset {
 
 Preset presetOf(const std::string& goal) {
     // A style should come through whatever the caption says.
-    if (goal == "style") return {.stepsFactor = 1.5, .epochsFactor = 2.5, .captionDropout = 0.1};
+    if (goal.ends_with("style")) return {.stepsFactor = 1.5, .epochsFactor = 2.5, .captionDropout = 0.1};
     // Likeness lies in the detail, which the low noise levels teach.
-    if (goal == "subject") return {.epochsFactor = 3, .shiftFactor = 0.6};
+    if (goal.ends_with("subject")) return {.epochsFactor = 3, .shiftFactor = 0.6};
     return {.epochsFactor = 2, .captionDropout = 0.05};
 }
 

@@ -1,6 +1,7 @@
 #include "models/families/hunyuan/dit_units.h"
 #include "nn/attention/joint_attention.h"
 #include "nn/norms.h"
+#include "nn/positions.h"
 #include "nn/residual.h"
 #include "nn/sequence.h"
 
@@ -43,18 +44,10 @@ struct Heads {
     Tensor value;
 };
 
-/// For so many tokens of the video followed by the text.
-Tensor jointTurns(std::int64_t tokens, const Tensor& rotary, const Pass& pass) {
-    const Tensor videoTurns = tokenShare(rotary, pass);
-    const Tensor noTurns = at::zeros({1, tokens - videoTurns.size(1), 1, rotary.size(3), 2}, rotary.options());
-    noTurns.select(4, 0).fill_(1);
-    return at::cat({videoTurns, noTurns}, 1);
-}
-
 /// For heads of the video followed by the text. Returns [B, N, width].
 Tensor mix(const Heads& heads, const TensorMap& inputs, Pass& pass) {
     const std::int64_t videoTokens = inputs.at("rotary").size(1);
-    return attendJointly(heads.query, heads.key, heads.value, videoTokens, textLengths(inputs), pass).flatten(2);
+    return attendJointly(heads.query, heads.key, heads.value, videoTokens, lengthsIn(inputs.at("text_lengths")), pass).flatten(2);
 }
 
 /// One of a double block's two halves, which meet only in attention.
@@ -113,7 +106,7 @@ Tensor runSingleBlock(const DitConfig& config, const Weights& weights, const Ten
     const auto [shift, scale, gate] = std::tie(modulated[0], modulated[1], modulated[2]);
 
     const auto [normed, stream] = branchWithLayerNorm(inputs.at("x"), scale + 1, shift, kNormEpsilon);
-    const Tensor turns = jointTurns(stream.size(1), inputs.at("rotary"), pass);
+    const Tensor turns = withUnturnedText(tokenShare(inputs.at("rotary"), pass), stream.size(1));
     const Tensor mixed = mix({normed, first, weights, "", turns}, inputs, pass);
     const Tensor x = addGated(stream, second[0](mixed), gate);
     return closeWithFeedForward(x, normed, gate, first[3], second[1], pass);

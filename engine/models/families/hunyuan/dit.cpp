@@ -63,11 +63,6 @@ std::vector<Tensor> modulation(const Weights& layer, const Tensor& condition, co
     return Linear(layer, pass)(condition).to(at::kFloat).split(condition.size(2), 2);
 }
 
-std::span<const std::int64_t> textLengths(const TensorMap& inputs) {
-    const Tensor& lengths = inputs.at("text_lengths");
-    return {lengths.const_data_ptr<std::int64_t>(), static_cast<std::size_t>(lengths.numel())};
-}
-
 Network dit(const DitConfig& config) {
     Network network{embedding(config), tokenRefiner(config)};
     for (std::int64_t index = 0; index < config.doubleBlocks; ++index) network.push_back(doubleBlock(config, index));

@@ -9,7 +9,7 @@
 #include "models/families/hunyuan/specimens.h"
 #include "models/families/hunyuan/text_encoders.h"
 #include "models/families/hunyuan/vae.h"
-#include "models/shared/vae_names.h"
+#include "models/shared/vae/vae_names.h"
 
 namespace danlu::hunyuan {
 namespace {

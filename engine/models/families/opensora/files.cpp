@@ -1,12 +1,13 @@
 #include "models/families/opensora/files.h"
 
 #include "base/error.h"
+#include "models/discovery/config_reader.h"
 #include "models/families/opensora/defaults.h"
 #include "models/families/opensora/pipeline.h"
 #include "models/families/opensora/specimens.h"
-#include "models/families/opensora/vae.h"
+#include "models/shared/vae/sd_vae.h"
 #include "models/shared/umt5.h"
-#include "models/shared/vae_names.h"
+#include "models/shared/vae/vae_names.h"
 
 namespace danlu::opensora {
 namespace {
@@ -51,9 +52,10 @@ std::optional<PartIdentity> identifyVae(const StoredShapes& shapes, const Json& 
     const std::string first = "encoder.conv_in.weight";
     if (!shapes.has(first) || shapes.shape(first).size() != 4 || !shapes.has("post_quant_conv.weight"))
         return std::nullopt;
-    const VaeConfig parsed = VaeConfig::parse(config);
-    Network both = vaeEncoder(parsed);
-    std::ranges::move(vaeDecoder(parsed), std::back_inserter(both));
+    // SDXL's VAE has the same tensors, and differs in this.
+    ConfigReader(config, "VAE").expect("scaling_factor", sd::kStableDiffusionScale);
+    const sd::VaeConfig parsed = sd::VaeConfig::parse(config);
+    const Network both = bothHalves(sd::vaeEncoder(parsed), sd::vaeDecoder(parsed));
     return PartIdentity{.variant = kSdVae, .config = config, .network = both, .spare = {"model_ema.*", "loss.*"}};
 }
 

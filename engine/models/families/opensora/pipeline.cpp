@@ -6,7 +6,7 @@
 #include "models/families/opensora/noise_levels.h"
 #include "models/families/opensora/objective.h"
 #include "models/families/opensora/sampler.h"
-#include "models/families/opensora/vae.h"
+#include "models/shared/vae/sd_vae.h"
 #include "models/shared/noise.h"
 #include "models/shared/tiling.h"
 #include "models/shared/umt5.h"
@@ -39,9 +39,9 @@ class Codec final : public LatentCodec {
 public:
     Codec(const Json& config, const ModelFiles& files)
         : m_configText(config.dump()),
-          m_config(VaeConfig::parse(config)),
-          m_encoder{vaeEncoder(m_config), files.weightsIfAny(kVae)},
-          m_decoder{vaeDecoder(m_config), m_encoder.weights} {}
+          m_config(sd::VaeConfig::parse(config)),
+          m_encoder{sd::vaeEncoder(m_config), files.weightsIfAny(kVae)},
+          m_decoder{sd::vaeDecoder(m_config), m_encoder.weights} {}
 
     [[nodiscard]] std::string identity() const override {
         return checksumOf(m_configText + fingerprint(*m_encoder.weights));
@@ -86,7 +86,7 @@ public:
 
 private:
     std::string m_configText;
-    VaeConfig m_config;
+    sd::VaeConfig m_config;
     Component m_encoder;
     Component m_decoder;
 };
@@ -146,7 +146,7 @@ Workload workloadOf(const DitConfig& config, const Shape& latents) {
 std::unique_ptr<VideoModel> modelOf(const ModelFiles& files, const Json& transformer, const Json& textEncoder,
                                     const Json& vae) {
     const DitConfig config = DitConfig::parse(transformer);
-    const VaeConfig vaeConfig = VaeConfig::parse(vae);
+    const sd::VaeConfig vaeConfig = sd::VaeConfig::parse(vae);
     files.requireFit(vaeConfig.latentChannels == config.channels, kVae);
     files.requireFit(Umt5Config::parse(textEncoder).width == config.textWidth, kTextEncoder);
     const T5Captions captions{.clean = cleanWebCaption,

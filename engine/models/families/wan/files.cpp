@@ -1,5 +1,6 @@
 #include "models/families/wan/files.h"
 
+#include "base/text_files.h"
 #include "models/families/wan/experts.h"
 #include "models/families/wan/parts.h"
 #include "models/families/wan/pipeline.h"
@@ -11,7 +12,9 @@ namespace danlu::wan {
 namespace {
 
 Variant variantOf(Kind kind, const DitConfig& transformer, bool assumed = false) {
-    std::vector<Need> needs{{kVae, kind.holdsFirstFrame ? kVae22 : kVae21},
+    // Qwen-Image's VAE has the same tensors.
+    const auto isQwens = [](const Part& vae) { return lowerCase(vae.path.filename().string()).starts_with("qwen"); };
+    std::vector<Need> needs{{.key = kVae, .variant = kind.holdsFirstFrame ? kVae22 : kVae21, .isDoubtful = isQwens},
                             {kTextEncoder, kUmt5},
                             {kTokenizer, "", {}, "wan.tokenizer_missing"}};
     if (kind.experts == Experts::Both) needs.insert(needs.begin(), {kTransformer2});

@@ -41,35 +41,6 @@ Renaming originalTransformer() {
                      {"ffn.net.2", "ffn.2"}});
 }
 
-Renaming originalVae(bool inLevels) {
-    Renaming renaming = original({{"norm1", "residual.0"},
-                                  {"conv1", "residual.2"},
-                                  {"norm2", "residual.3"},
-                                  {"conv2", "residual.6"},
-                                  {"conv_shortcut", "shortcut"},
-                                  {"mid_block.resnets.0", "middle.0"},
-                                  {"mid_block.attentions.0", "middle.1"},
-                                  {"mid_block.resnets.1", "middle.2"},
-                                  {"conv_in", "conv1"},
-                                  {"norm_out", "head.0"},
-                                  {"conv_out", "head.2"},
-                                  {"^quant_conv", "conv1"},
-                                  {"^post_quant_conv", "conv2"}});
-    // A level has two residual blocks in the encoder and three in the decoder, and then its resampler.
-    if (inLevels) {
-        return renaming.replace("down_blocks.*.resnets", "downsamples.*.downsamples")
-            .replace("down_blocks.*.downsampler", "downsamples.*.downsamples.2")
-            .replace("up_blocks.*.resnets", "upsamples.*.upsamples")
-            .replace("up_blocks.*.upsampler", "upsamples.*.upsamples.3");
-    }
-    constexpr int kDecoderLayers = 15;
-    for (int layer = 0; layer < kDecoderLayers; ++layer) {
-        const std::string inLevel = layer % 4 == 3 ? "upsamplers.0" : c10::str("resnets.", layer % 4);
-        renaming.replace(c10::str("up_blocks.", layer / 4, ".", inLevel), c10::str("upsamples.", layer));
-    }
-    return renaming.replace("down_blocks", "downsamples");
-}
-
 Renaming originalTextEncoder() {
     return original({{"^shared", "token_embedding"},
                      {"^encoder.final_layer_norm", "norm"},

@@ -8,8 +8,6 @@
 namespace danlu::wan {
 
 Renaming originalTransformer();
-/// Wan 2.1's VAE numbers its layers through; 2.2's has them in levels.
-Renaming originalVae(bool inLevels);
 Renaming originalTextEncoder();
 Renaming originalImageEncoder();
 

@@ -4,6 +4,7 @@
 #include "models/families/wan/layouts.h"
 #include "models/families/wan/releases.h"
 #include "models/families/wan/variant.h"
+#include "models/shared/vae/vae_names.h"
 
 namespace danlu::wan {
 namespace {
@@ -80,8 +81,7 @@ std::optional<PartIdentity> identifyVae(const StoredShapes& shapes, const Json& 
     const bool folds = shapes.has("encoder.conv_in.weight") && shapes.side("encoder.conv_in.weight", 1) == 12;
     const Json config = !stored.empty() ? stored : (folds ? releasedVae22() : releasedVae21());
     const VaeConfig parsed = VaeConfig::parse(config);
-    Network both = vaeEncoder(parsed);
-    std::ranges::move(vaeDecoder(parsed), std::back_inserter(both));
+    const Network both = bothHalves(vaeEncoder(parsed), vaeDecoder(parsed));
     return PartIdentity{.variant = parsed.hasShortcuts ? kVae22 : kVae21, .config = config, .network = both};
 }
 
@@ -124,7 +124,7 @@ std::vector<PartKind> partKinds() {
              .layouts = {Renaming("diffusers"), originalTransformer()},
              .identify = identifyTransformer,
              .releasedAt = {"*_noise_model/*"}},
-            {kVae, PartRole::Vae, {Renaming("diffusers"), originalVae(false), originalVae(true)}, identifyVae},
+            {kVae, PartRole::Vae, {Renaming("diffusers"), originalWanVaeNames(false), originalWanVaeNames(true)}, identifyVae},
             {.key = kTextEncoder,
              .role = PartRole::TextEncoder,
              .layouts = {Renaming("transformers"), originalTextEncoder()},

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "models/families/wan/dit/dit.h"
-#include "models/families/wan/vae.h"
+#include "models/shared/vae/wan_vae.h"
 #include "models/shared/clip_vision.h"
 #include "models/shared/umt5.h"
 

@@ -4,7 +4,7 @@
 #include "helpers/weight_fixtures.h"
 #include "models/catalogue.h"
 #include "models/families/hunyuan/names.h"
-#include "models/shared/vae_names.h"
+#include "models/shared/vae/vae_names.h"
 #include "runner/sampling.h"
 #include "support/errors.h"
 #include "support/suite.h"

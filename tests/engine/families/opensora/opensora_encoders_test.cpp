@@ -4,7 +4,7 @@
 #include "helpers/training_checks.h"
 #include "models/catalogue.h"
 #include "models/families/opensora/files.h"
-#include "models/families/opensora/vae.h"
+#include "models/shared/vae/sd_vae.h"
 #include "models/shared/umt5.h"
 #include "support/errors.h"
 #include "support/suite.h"
@@ -60,9 +60,9 @@ private Q_SLOTS:
         const fs::path folder = releasedModel("stabilityai/sd-vae-ft-ema", {"config.json", "*.safetensors"});
         if (folder.empty()) QSKIP(kHubOutOfReach);
         const ModelFiles files = recognised(folder, kVae);
-        const auto config = opensora::VaeConfig::parse(files.config(kVae));
+        const auto config = sd::VaeConfig::parse(files.config(kVae));
         const TensorMap golden = loadSafetensors(goldenFile("opensora/released.safetensors"));
-        for (const Network& half : {opensora::vaeEncoder(config), opensora::vaeDecoder(config)}) {
+        for (const Network& half : {sd::vaeEncoder(config), sd::vaeDecoder(config)}) {
             const std::vector<TensorMap> outputs = runStreamed({half, files.weights(kVae)}, {golden}, {});
             for (const auto& [name, output] : outputs[0]) {
                 VERIFY_AT_MOST(largestError(output, golden.at(name)), kParityTolerance);
@@ -83,9 +83,9 @@ private Q_SLOTS:
     }
 
     void vaeEqualsDiffusersWithoutWaitingForTheDevice() {
-        const auto config = opensora::VaeConfig::parse(configOf("vae"));
+        const auto config = sd::VaeConfig::parse(configOf("vae"));
         const TensorMap inputs{{"pixels", m_golden.at("pixels")}, {"latents", m_golden.at("latents")}};
-        for (const Network& half : {opensora::vaeEncoder(config), opensora::vaeDecoder(config)}) {
+        for (const Network& half : {sd::vaeEncoder(config), sd::vaeDecoder(config)}) {
             const auto [outputs, waits] = runOnSimulatedDevice(half, weightsOf("vae"), inputs);
             for (const auto& [name, output] : outputs) {
                 VERIFY_AT_MOST(largestError(output, m_golden.at(name)), kParityTolerance);
@@ -95,8 +95,13 @@ private Q_SLOTS:
     }
 
     static void anotherScaleOfLatentsIsRefused() {
-        QCOMPARE(refusal([] { return opensora::VaeConfig::parse({{"scaling_factor", 0.13025}}); }).code,
-                 "config.unsupported");
+        Scratch scratch;
+        fs::copy(goldenFile("opensora/model/vae"), scratch / "vae");
+        Json config = readJsonFile(scratch / "vae/config.json");
+        config["scaling_factor"] = 0.13025;
+        scratch.write("vae/config.json", config.dump());
+        const ModelSource source{goldenFile("opensora/model"), {{kVae, scratch / "vae"}}};
+        QCOMPARE(refusal([&] { return openModel(source); }).code, "config.unsupported");
     }
 };
 

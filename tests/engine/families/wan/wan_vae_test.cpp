@@ -1,7 +1,7 @@
 #include <QTest>
 
 #include "helpers/encoder_checks.h"
-#include "models/families/wan/vae.h"
+#include "models/shared/vae/wan_vae.h"
 #include "support/errors.h"
 #include "support/suite.h"
 #include "weights/safetensors.h"

@@ -1,13 +1,11 @@
-#include "models/families/opensora/vae.h"
+#include "models/shared/vae/sd_vae.h"
 
 #include "models/discovery/config_reader.h"
 #include "nn/attention/attention.h"
 
-namespace danlu::opensora {
+namespace danlu::sd {
 namespace {
 
-/// Gives the latents about unit variance.
-constexpr double kLatentScale = 0.18215;
 constexpr double kEpsilon = 1e-6;
 
 Tensor convolve(const Weights& weights, const Tensor& x) {
@@ -98,7 +96,7 @@ public:
 
     /// `prepare` turns one frame of the clip into the first layer's input.
     [[nodiscard]] Tensor runOnFrames(const Weights& weights, const Tensor& clip_BCTHW,
-                                     Tensor (*prepare)(const Tensor&)) const {
+                                     const std::function<Tensor(const Tensor&)>& prepare) const {
         Tensor result;
         for (std::int64_t frame = 0; frame < clip_BCTHW.size(2); ++frame) {
             Tensor x = prepare(clip_BCTHW.select(2, frame).contiguous());
@@ -131,12 +129,13 @@ VaeConfig VaeConfig::parse(const Json& config) {
     constexpr std::int64_t kMostLevels = 8;
     const ConfigReader reader(config, "VAE");
     reader.expect("act_fn", "silu");
-    // SDXL's VAE has the same tensors, and differs in this.
-    reader.expect("scaling_factor", kLatentScale);
     VaeConfig parsed{.widths = reader.sizes("block_out_channels", {128, 256, 512, 512}),
                      .blocksPerLevel = reader.size("layers_per_block", 2, kMostLevels),
                      .latentChannels = reader.size("latent_channels", 4),
-                     .groups = reader.size("norm_num_groups", 32)};
+                     .groups = reader.size("norm_num_groups", 32),
+.scale = reader.positive("scaling_factor", kStableDiffusionScale),
+.shift = reader.between("shift_factor", 0, -100, 100),
+.hasQuantConvolutions = config.value("use_quant_conv", Json()) != false};
     reader.check("block_out_channels", !parsed.widths.empty() && std::ssize(parsed.widths) <= kMostLevels);
     for (const std::int64_t width : parsed.widths) reader.check("norm_num_groups", width % parsed.groups == 0);
     return parsed;
@@ -154,20 +153,20 @@ Network vaeEncoder(const VaeConfig& config) {
     }
     layers.addMiddle("encoder");
     layers.addOutput("encoder", 2 * config.latentChannels);
-    layers.addConvolution("quant_conv", 2 * config.latentChannels, 1);
+    if (config.hasQuantConvolutions) layers.addConvolution("quant_conv", 2 * config.latentChannels, 1);
 
-    const auto run = [layers](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
+    const auto run = [layers, config](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
         const auto centre = [](const Tensor& bytes) { return bytes.to(at::kFloat) / 127.5 - 1; };
         const std::vector<Tensor> moments = layers.runOnFrames(weights, inputs.at("pixels"), centre).chunk(2, 1);
-        return {{"mean", moments[0] * kLatentScale},
-                {"deviation", (moments[1].clamp(-30, 20) / 2).exp() * kLatentScale}};
+        return {{"mean", (moments[0] - config.shift) * config.scale},
+                {"deviation", (moments[1].clamp(-30, 20) / 2).exp() * config.scale}};
     };
     return {{.name = "vae.encoder", .weights = layers.weights(), .reads = {"pixels"}, .run = run}};
 }
 
 Network vaeDecoder(const VaeConfig& config) {
     Layers layers(config.latentChannels, config.groups);
-    layers.addConvolution("post_quant_conv", config.latentChannels, 1);
+    if (config.hasQuantConvolutions) layers.addConvolution("post_quant_conv", config.latentChannels, 1);
     layers.addConvolution("decoder.conv_in", config.widths.back());
     layers.addMiddle("decoder");
     for (std::size_t level = 0; level < config.widths.size(); ++level) {
@@ -180,11 +179,11 @@ Network vaeDecoder(const VaeConfig& config) {
     }
     layers.addOutput("decoder", 3);
 
-    const auto run = [layers](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
-        const auto unscale = [](const Tensor& latents) { return latents / kLatentScale; };
+    const auto run = [layers, config](const Weights& weights, const TensorMap& inputs, Pass& /*pass*/) -> TensorMap {
+        const auto unscale = [&](const Tensor& latents) { return latents / config.scale + config.shift; };
         return {{"video", layers.runOnFrames(weights, inputs.at("latents"), unscale).clamp_(-1, 1)}};
     };
     return {{.name = "vae.decoder", .weights = layers.weights(), .reads = {"latents"}, .run = run}};
 }
 
-}  // namespace danlu::opensora
+}  // namespace danlu::sd

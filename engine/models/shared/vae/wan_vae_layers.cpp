@@ -1,4 +1,4 @@
-#include "models/families/wan/vae_layers.h"
+#include "models/shared/vae/wan_vae_layers.h"
 
 #include <cmath>
 

@@ -1,9 +1,9 @@
-#include "models/families/wan/vae.h"
+#include "models/shared/vae/wan_vae.h"
 
 #include <algorithm>
 
 #include "models/discovery/config_reader.h"
-#include "models/families/wan/vae_layers.h"
+#include "models/shared/vae/wan_vae_layers.h"
 #include "nn/placement.h"
 
 namespace danlu::wan {

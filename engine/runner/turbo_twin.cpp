@@ -1,0 +1,35 @@
+#include "runner/turbo_twin.h"
+
+#include "adapters/adapter_set.h"
+#include "base/error.h"
+#include "models/catalogue.h"
+
+namespace danlu {
+
+std::unique_ptr<Model> openTurboTwin(const JobFile& file, const Model& model, bool needsWeights) {
+    const std::string key = "preview.turbo";
+    if (!file.has(key)) return nullptr;
+    const Release* release = findRelease(model.turboTwin());
+    if (release == nullptr) throw InputError("turbo_twin_none");
+    if (file.values().value("train.method", "") == "full") throw InputError("setting_needs_lora", {{"key", key}});
+    ModelSource source{.path = file.at(key).get<std::string>(), .variant = release->variant};
+    for (const auto& [name, part] : model.files().parts) {
+        if (name != kTransformer) source.components[name] = part.path;
+    }
+    source.components.insert(model.files().tokenizers.begin(), model.files().tokenizers.end());
+    std::unique_ptr<Model> twin = needsWeights ? openModel(source) : openOrOutlineModel(source);
+    if (adaptableModules(twin->trainable().network) != adaptableModules(model.trainable().network))
+        throw InputError("turbo_twin_differs", {{"path", source.path.string()}, {"twin", release->name}});
+    return twin;
+}
+
+Json withSamplingOf(const Model& twin, Json defaults) {
+    const Json own = twin.defaults(false);
+    for (const char* key : {"preview.steps", "preview.guidance", "preview.shift"}) {
+        defaults.erase(key);
+        if (own.contains(key)) defaults[key] = own.at(key);
+    }
+    return defaults;
+}
+
+}  // namespace danlu

@@ -1,0 +1,13 @@
+# The newer references, which have Z-Image and Krea 2. Danlu itself needs none of this.
+name: danlu-reference-images
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytorch=2.10.*=cpu_mkl*
+  - pip
+  - pip:
+      - accelerate==1.12.0
+      - diffusers==0.43.0
+      - peft==0.22.0
+      - transformers==5.27.1
