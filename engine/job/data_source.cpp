@@ -17,7 +17,8 @@ Json withoutWhatIsSet(const Json& topics, const Json& values, const std::string&
     const auto isSet = [&](const char* key) { return values.contains(prefix + key); };
     Json left = Json::array();
     for (const Json& topic : topics) {
-        if (topic == "size" && (isSet("width") || isSet("height") || isSet("still_width") || isSet("still_height") || isSet("resolutions")))
+        if (topic == "size" && (isSet("width") || isSet("height") || isSet("still_width") || isSet("still_height") ||
+                                isSet("resolutions")))
             continue;
         if (topic == "length" && (isSet("frames") || isSet("windows"))) continue;
         if ((topic == "repeats" || topic == "folder_repeats") && isSet("repeats")) continue;
@@ -90,7 +91,7 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
             caption.is_null() ? std::nullopt : std::optional(caption.get<std::string>()),
             readStills(file, overrides),
             valueOr("black_bars", "crop") == "crop",
-readResolutions(file, overrides)};
+            readResolutions(file, overrides)};
 }
 
 }  // namespace
@@ -111,7 +112,9 @@ void inheritDataChoices(JobFile& file, const JobFile& earlier) {
         file.fill({{"data.from_manifest", withoutWhatIsSet(earlier.at("data.from_manifest"), file.values(), "data.")}});
     }
     // A job that now names another size means that in the place of its resolutions.
-    const auto isAsBefore = [&](const char* key) { return !file.has(key) || file.at(key) == earlier.values().value(key, Json()); };
+    const auto isAsBefore = [&](const char* key) {
+        return !file.has(key) || file.at(key) == earlier.values().value(key, Json());
+    };
     if (earlier.has("data.resolutions") && isAsBefore("data.width") && isAsBefore("data.height"))
         file.fill({{"data.resolutions", earlier.at("data.resolutions")}});
     for (const char* key : {"data.width", "data.height", "data.frames", "data.fps", "data.windows", "data.still_width",

@@ -65,7 +65,8 @@ struct DataSource {
     std::optional<std::string> caption;
     StillSettings stills;
     bool cropsBars = true;
-    /// Ascending. If there are any, each picture trains at the area of each of these squares, in place of the size above.
+    /// Ascending. If there are any, each picture trains at the area of each of these squares, in place of the size
+    /// above.
     std::vector<int> resolutions;
 };
 

@@ -211,7 +211,8 @@ std::string JobFile::absolute(const std::string& key, const std::string& path) c
         path == kStarter && (key == "model.path" || (key == "data.path" && !fs::exists(resolved, ignored)));
     // "owner/name", where there is no folder "owner", is a model's name on a hub.
     const fs::path owner = fs::path(path).parent_path();
-    const bool onHub = (key == "model.path" || key == "preview.turbo") && !fromHome && std::ranges::count(path, '/') == 1 && !path.ends_with('/') &&
+    const bool onHub = (key == "model.path" || key == "preview.turbo") && !fromHome &&
+                       std::ranges::count(path, '/') == 1 && !path.ends_with('/') &&
                        !fs::exists(m_folder / owner, ignored);
     return builtIn || onHub || (key == "train.helper_lora" && path == kNoHelperLora) ? path : resolved.string();
 }

@@ -73,7 +73,8 @@ void attachHelperLora(Trainee& trainee, const Model& model, const fs::path& file
         if (pass.generates) return own.get();
         return joined.get();
     });
-    trainee.source = [others = std::move(trainee.source), values = helper.values, storedNames](const std::string& name) {
+    trainee.source = [others = std::move(trainee.source), values = helper.values,
+                      storedNames](const std::string& name) {
         const auto found = storedNames.find(name);
         return found == storedNames.end() ? others(name) : values(found->second);
     };

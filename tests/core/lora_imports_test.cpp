@@ -186,10 +186,12 @@ private Q_SLOTS:
                        {"train.warmup_steps", 40},
                        {"train.timestep_shift", 1}});
         QCOMPARE(reasonFor(alone, "--learning_rate"), "import.other_optimizer_rate");
-        const ImportedSetup pictures = read(scratch, "z.sh",
-                                            "accelerate launch zimage_train_network.py --config_file z --network_dim 64 "
-                                            "--base_weights helper.safetensors");
-        expect(pictures, {{"train.lora_rank", 64}, {"train.steps", 800}, {"train.helper_lora", scratch / "helper.safetensors"}});
+        const ImportedSetup pictures =
+            read(scratch, "z.sh",
+                 "accelerate launch zimage_train_network.py --config_file z --network_dim 64 "
+                 "--base_weights helper.safetensors");
+        expect(pictures,
+               {{"train.lora_rank", 64}, {"train.steps", 800}, {"train.helper_lora", scratch / "helper.safetensors"}});
         for (const auto& entry : pictures.job.values().items())
             QVERIFY2(findSetting(entry.key()).appliesTo(Medium::Image), entry.key().c_str());
     }

@@ -13,7 +13,8 @@ namespace {
 std::vector<int> resolutionsFor(const DatasetItem& item, const DataSource& source) {
     // A tenth more in each side shows no blur.
     constexpr double kMostEnlargement = 1.1;
-    const Crop region = regionOf(item, source.cropsBars).value_or(Crop{0, 0, item.picture->width, item.picture->height});
+    const Crop region =
+        regionOf(item, source.cropsBars).value_or(Crop{0, 0, item.picture->width, item.picture->height});
     const double side = std::sqrt(static_cast<double>(region.width) * region.height) * kMostEnlargement;
     std::vector<int> sides = source.resolutions;
     std::erase_if(sides, [&](int each) { return each > side && each != source.resolutions.front(); });
@@ -63,7 +64,8 @@ public:
         if (source == nullptr) return std::nullopt;
         SummaryTable table{Message{"cli.dataset.sizes"}, {8}};
         for (const auto& [bucket, samples] : summary.buckets)
-            table.rows.push_back({std::to_string(samples), std::to_string(bucket.width) + "x" + std::to_string(bucket.height)});
+            table.rows.push_back(
+                {std::to_string(samples), std::to_string(bucket.width) + "x" + std::to_string(bucket.height)});
         return table;
     }
 

@@ -219,7 +219,8 @@ void convertMusubi(Conversion& conversion, const Invocation& invocation) {
     convertMusubiUpdates(conversion);
     convertMusubiPreviews(conversion, model);
     if (model == "zimage" || model == "krea2") finishForPictures(conversion, "--base_weights");
-    if (const auto turbo = conversion.takeText("--turbo_dit")) conversion.setPath("--turbo_dit", "preview.turbo", *turbo);
+    if (const auto turbo = conversion.takeText("--turbo_dit"))
+        conversion.setPath("--turbo_dit", "preview.turbo", *turbo);
     carryPrecision(conversion, "--mixed_precision");
     carrySaving(conversion, "--save_every_n_steps", "--save_every_n_epochs");
     if (conversion.takeFlag("--fp8_base") == true) storeBaseInFp8(conversion);

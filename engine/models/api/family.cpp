@@ -14,8 +14,8 @@ std::function<bool(const Part& part)> unlessNamedLike(std::vector<std::string> w
         // A word begins the name or follows a separator, so that "ae." is not found in "vae.".
         const std::string name = "_" + lowerCase(part.path.filename().string());
         return part.configFile.empty() && std::ranges::none_of(words, [&](const std::string& word) {
-            return name.find("_" + word) != std::string::npos || name.find("-" + word) != std::string::npos;
-        });
+                   return name.find("_" + word) != std::string::npos || name.find("-" + word) != std::string::npos;
+               });
     };
 }
 

@@ -31,8 +31,12 @@ public:
 
     [[nodiscard]] std::string identity() const override {
         // The ids of a varied text tell tokenizers apart, whichever files they were read from.
-        const Json parts{tokenize("A quick brown fox, 12 lazy dogs; 一个红色圆形。"), m_dropped, m_captions.states,
-                         m_config.rotaryBase, m_config.epsilon, fingerprint(*m_encoder.weights)};
+        const Json parts{tokenize("A quick brown fox, 12 lazy dogs; 一个红色圆形。"),
+                         m_dropped,
+                         m_captions.states,
+                         m_config.rotaryBase,
+                         m_config.epsilon,
+                         fingerprint(*m_encoder.weights)};
         return checksumOf(parts.dump());
     }
 
@@ -58,7 +62,9 @@ public:
     }
 
 private:
-    [[nodiscard]] Shape idsOf(const std::string& text) const { return m_tokenizer->encode(text, CaptionLength::kUncut); }
+    [[nodiscard]] Shape idsOf(const std::string& text) const {
+        return m_tokenizer->encode(text, CaptionLength::kUncut);
+    }
 
     /// An outline takes every caption for the longest possible.
     [[nodiscard]] Shape tokenize(const std::string& text) const {

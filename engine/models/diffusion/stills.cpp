@@ -55,7 +55,8 @@ FlowLayout stillLayout(PatchOrder order) {
     // From [B, C, rows, 2, columns, 2].
     const Shape toTokens = order == PatchOrder::ChannelsFirst ? Shape{0, 2, 4, 1, 3, 5} : Shape{0, 2, 4, 3, 5, 1};
     const auto cellsOf = [](at::IntArrayRef latents) {
-        return Shape{latents[0], latents[1], latents[3] / kStillPatch, kStillPatch, latents[4] / kStillPatch, kStillPatch};
+        return Shape{latents[0], latents[1], latents[3] / kStillPatch, kStillPatch, latents[4] / kStillPatch,
+                     kStillPatch};
     };
     const auto toPatches = [=](const Tensor& latents_BCTHW) {
         return latents_BCTHW.reshape(cellsOf(latents_BCTHW.sizes())).permute(toTokens).flatten(3).flatten(1, 2);

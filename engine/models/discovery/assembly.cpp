@@ -59,9 +59,10 @@ struct Place {
             }
         }
         place.hasUnplaced = 0 < std::erase_if(place.parts, [&](const Part& part) {
-            const bool isAtTop = part.path == path || fs::equivalent(part.path.parent_path(), path, absent);
-            return !isAtTop && !place.familyOf(part).kindServing(part.key)->maySitInSubfolder;
-        });
+                                const bool isAtTop =
+                                    part.path == path || fs::equivalent(part.path.parent_path(), path, absent);
+                                return !isAtTop && !place.familyOf(part).kindServing(part.key)->maySitInSubfolder;
+                            });
         return place;
     }
 
@@ -141,7 +142,8 @@ public:
         m_result.family->requireKnownComponents(m_source);
         if (const auto part = m_result.family->partToTrain(m_source)) files.trainedPart = part->name;
         // From here on, only this family's view of a file counts.
-        if (m_own.hasUnplaced || std::ranges::any_of(m_own.parts, [&](const Part& part) { return part.family != files.family; })) {
+        if (m_own.hasUnplaced ||
+            std::ranges::any_of(m_own.parts, [&](const Part& part) { return part.family != files.family; })) {
             m_own = Place::at(m_source.path, kDeepest, searched());
         }
         if (const std::string second = secondKey(); !second.empty()) {
@@ -333,7 +335,10 @@ private:
                                 !faultOf(found[0]) && need.isDoubtful(found[0]);
         if (isDoubtful) {
             m_result.needs[need.key].push_back(found[0].path);
-            report({"model_part_doubtful", {{"path", found[0].path.string()}, {"part", need.key}, {"wanted", wanted({need.key, found[0].variant})}}});
+            report({"model_part_doubtful",
+                    {{"path", found[0].path.string()},
+                     {"part", need.key},
+                     {"wanted", wanted({need.key, found[0].variant})}}});
             return false;
         }
         if (found.size() == 1) {

@@ -49,7 +49,8 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
         known.slice(2, offset).copy_(at::stack({key, value}));
         if (offset > 0) return output(attendToCache(query, known, pass));
     }
-    return output(attendCausally(query, repeatHeads(key, config.heads), repeatHeads(value, config.heads), pass).flatten(2));
+    return output(
+        attendCausally(query, repeatHeads(key, config.heads), repeatHeads(value, config.heads), pass).flatten(2));
 }
 
 Tensor closeWithSwiGlu(const Weights& weights, const Tensor& residual, const Tensor& x_BLD, const Pass& pass) {

@@ -46,7 +46,8 @@ std::int64_t shareLength(std::int64_t tokens, const Pass& pass) {
 
 Tensor attendWithin(const Tensor& query, const Tensor& key, const Tensor& value,
                     std::span<const std::int64_t> textLengths, Pass& pass) {
-    if (std::ranges::count(textLengths, key.size(1)) == std::ssize(textLengths)) return attend(query, key, value, {}, pass);
+    if (std::ranges::count(textLengths, key.size(1)) == std::ssize(textLengths))
+        return attend(query, key, value, {}, pass);
     std::vector<Tensor> outputs;
     for (std::int64_t i = 0; i < std::ssize(textLengths); ++i) {
         const auto real = [&](const Tensor& x) { return x.narrow(0, i, 1).narrow(1, 0, textLengths[i]); };

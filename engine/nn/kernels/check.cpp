@@ -25,8 +25,8 @@ constexpr std::array<Signature, kKernelCount> kSignatures{{{"layer_norm", "RPP",
                                                            {"bias_gelu", "Rp", 1, 0},
                                                            {"bias_gelu_backward", "RRp", 2, 1},
                                                            {"swiglu", "RR", 1, 0},
-{"swiglu_backward", "RRR", 2, 0},
-{"widen", "", 1, 0}}};
+                                                           {"swiglu_backward", "RRR", 2, 0},
+                                                           {"widen", "", 1, 0}}};
 
 /// The kernels that passed; empty before the check.
 using Verdict = std::optional<std::bitset<kKernelCount>>;

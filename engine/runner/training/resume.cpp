@@ -34,7 +34,8 @@ Json jobIdentity(const JobSetup& setup) {
     if (setup.task.exporter->traits().holdsFrozenNetworks) {
         for (const auto& [key, part] : files.parts) identity["model.networks"][key] = fingerprint(*files.weights(key));
     }
-    if (const std::optional<fs::path>& helper = setup.job.helperLora; findSetting("train.helper_lora").appliesTo(setup.model->medium()))
+    if (const std::optional<fs::path>& helper = setup.job.helperLora;
+        findSetting("train.helper_lora").appliesTo(setup.model->medium()))
         identity["train.helper_lora"] = helper ? contentsChecksum(*helper) : kNoHelperLora;
     if (const std::optional<AdapterSettings>& adapter = setup.job.adapter) {
         identity["train.lora_rank"] = adapter->rank;

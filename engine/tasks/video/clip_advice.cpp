@@ -47,7 +47,8 @@ Json settingsWithin(const Json& size, const JobFile& file, bool hasPreviews) {
 Json resolutionsWithin(const Json& size, const JobFile& file) {
     Json kept = Json::array();
     for (const int side : readSources(file).front().resolutions) {
-        if (side * side <= size.at("width").get<int>() * size.at("height").get<int>()) kept.push_back(std::to_string(side));
+        if (side * side <= size.at("width").get<int>() * size.at("height").get<int>())
+            kept.push_back(std::to_string(side));
     }
     return kept;
 }

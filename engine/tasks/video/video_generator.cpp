@@ -24,7 +24,9 @@ Tensor readNoise(const fs::path& file, const VideoModel& model) {
 class VideoGenerator final : public Generator {
 public:
     VideoGenerator(const VideoModel& model, LazyVideoEncodings encodings)
-        : Generator(model.medium() == Medium::Image ? ".png" : ".mp4"), m_model(&model), m_encodings(std::move(encodings)) {}
+        : Generator(model.medium() == Medium::Image ? ".png" : ".mp4"),
+          m_model(&model),
+          m_encodings(std::move(encodings)) {}
 
     [[nodiscard]] Json defaultsFor(const SampleSet& samples) const override {
         const bool allStills =

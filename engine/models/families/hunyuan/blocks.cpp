@@ -47,7 +47,8 @@ struct Heads {
 /// For heads of the video followed by the text. Returns [B, N, width].
 Tensor mix(const Heads& heads, const TensorMap& inputs, Pass& pass) {
     const std::int64_t videoTokens = inputs.at("rotary").size(1);
-    return attendJointly(heads.query, heads.key, heads.value, videoTokens, lengthsIn(inputs.at("text_lengths")), pass).flatten(2);
+    return attendJointly(heads.query, heads.key, heads.value, videoTokens, lengthsIn(inputs.at("text_lengths")), pass)
+        .flatten(2);
 }
 
 /// One of a double block's two halves, which meet only in attention.

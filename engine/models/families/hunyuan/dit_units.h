@@ -37,5 +37,4 @@ Tensor toCondition(const Tensor& sum_BD, at::ScalarType type);
 /// The shifts, scales or gates that a layer makes of the condition: each fp32, [B, 1, width].
 std::vector<Tensor> modulation(const Weights& layer, const Tensor& condition, const Pass& pass);
 
-
 }  // namespace danlu::hunyuan

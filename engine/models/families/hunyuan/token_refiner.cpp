@@ -60,7 +60,8 @@ Unit tokenRefiner(const DitConfig& config) {
         const Tensor condition =
             toCondition(moment + context(weights, inputs.at("text_mean"), pass), text.scalar_type());
         for (std::int64_t index = 0; index < config.refinerBlocks; ++index) {
-            text = runBlock(weights.in(blockName(index)), text, condition, lengthsIn(inputs.at("text_lengths")), config.heads);
+            text = runBlock(weights.in(blockName(index)), text, condition, lengthsIn(inputs.at("text_lengths")),
+                            config.heads);
         }
         return {{"text", tokenShare(text, pass)}};
     };

@@ -42,7 +42,8 @@ Unit blockWithWeights(const std::string& name, const BlockSize& size, bool adapt
     for (const char* module : {".attn.gate", ".attn.wo"}) matrix(module, size.width, size.width);
     for (const char* module : {".mlp.gate", ".mlp.up"}) matrix(module, size.hiddenWidth, size.width);
     matrix(".mlp.down", size.width, size.hiddenWidth);
-    for (const char* norm : {".attn.qknorm.qnorm", ".attn.qknorm.knorm"}) declareGain(unit, name + norm, size.headWidth());
+    for (const char* norm : {".attn.qknorm.qnorm", ".attn.qknorm.knorm"})
+        declareGain(unit, name + norm, size.headWidth());
     for (const char* norm : {".prenorm", ".postnorm"}) declareGain(unit, name + norm, size.width);
     return unit;
 }
@@ -129,21 +130,26 @@ Unit mainBlock(const DitConfig& config, std::int64_t index) {
     const std::string name = "blocks." + std::to_string(index);
     const std::int64_t width = config.main.width;
     Unit unit = blockWithWeights(name, config.main, /*adaptable=*/true);
-    unit.weights.push_back({.name = name + ".mod.lin",
-                            .shape = config.hasFlatModulation ? Shape{kModulations * width} : Shape{kModulations, width},
-                            .fullPrecision = true});
+    unit.weights.push_back(
+        {.name = name + ".mod.lin",
+         .shape = config.hasFlatModulation ? Shape{kModulations * width} : Shape{kModulations, width},
+         .fullPrecision = true});
     unit.reads = {"x", "modulation", "turns", "rotary", "text_lengths"};
     unit.run = [config, name](const Weights& all, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const Weights weights = all.in(name);
         // Scale, shift and gate, for attention and then for the feed-forward.
         const std::vector<Tensor> by = (inputs.at("modulation") + weights["mod.lin"].flatten()).chunk(kModulations, 2);
         const Attend mix = [&](const Tensor& query, const Tensor& key, const Tensor& value) {
-            return attendJointly(query, key, value, inputs.at("rotary").size(1), lengthsIn(inputs.at("text_lengths")), pass);
+            return attendJointly(query, key, value, inputs.at("rotary").size(1), lengthsIn(inputs.at("text_lengths")),
+                                 pass);
         };
         Tensor x = inputs.at("x");
         const Tensor normed = modulated(x, gainOf(weights, "prenorm"), by[0], by[1], config.epsilon);
-        x = addGated(x, gatedAttention(weights.in("attn"), config.main, normed, inputs.at("turns"), config.epsilon, mix, pass), by[2]);
-        const Tensor wide = widened(weights, modulated(x, gainOf(weights, "postnorm"), by[3], by[4], config.epsilon), pass);
+        x = addGated(
+            x, gatedAttention(weights.in("attn"), config.main, normed, inputs.at("turns"), config.epsilon, mix, pass),
+            by[2]);
+        const Tensor wide =
+            widened(weights, modulated(x, gainOf(weights, "postnorm"), by[3], by[4], config.epsilon), pass);
         return {{"x", closeWithGatedProduct(x, wide, by[5], Linear(weights.in("mlp.down"), pass), pass)}};
     };
     return unit;
@@ -172,21 +178,20 @@ DitConfig DitConfig::parse(const Json& config) {
     constexpr std::int64_t kMostBlocks = 128;
     const ConfigReader reader(config, "Krea 2");
     const std::int64_t heads = reader.size("num_attention_heads", 48, 1024);
-    DitConfig parsed{
-        .patchWidth = reader.size("in_channels", 64),
-        .main = {heads * reader.size("attention_head_dim", 128, 1024), heads, reader.size("num_key_value_heads", 12),
-                 reader.size("intermediate_size", 16384)},
-        .blocks = reader.size("num_layers", 28, kMostBlocks),
-        .timeWaves = reader.size("timestep_embed_dim", 256),
-        .text = {reader.size("text_hidden_dim", 2560), reader.size("text_num_attention_heads", 20),
-                 reader.size("text_num_key_value_heads", 20), reader.size("text_intermediate_size", 6912)},
-        .textStates = reader.size("num_text_layers", 12, kMostBlocks),
-        .stateBlocks = reader.size("num_layerwise_text_blocks", 2, kMostBlocks),
-        .captionBlocks = reader.size("num_refiner_text_blocks", 2, kMostBlocks),
-        .epsilon = reader.positive("norm_eps", 1e-5),
-        .rotaryBase = reader.positive("rope_theta", 1000),
-        .rotaryWidths = reader.sizes("axes_dims_rope", {32, 48, 48}),
-        .hasFlatModulation = config.value(kFlatModulation, Json()) == true};
+    DitConfig parsed{.patchWidth = reader.size("in_channels", 64),
+                     .main = {heads * reader.size("attention_head_dim", 128, 1024), heads,
+                              reader.size("num_key_value_heads", 12), reader.size("intermediate_size", 16384)},
+                     .blocks = reader.size("num_layers", 28, kMostBlocks),
+                     .timeWaves = reader.size("timestep_embed_dim", 256),
+                     .text = {reader.size("text_hidden_dim", 2560), reader.size("text_num_attention_heads", 20),
+                              reader.size("text_num_key_value_heads", 20), reader.size("text_intermediate_size", 6912)},
+                     .textStates = reader.size("num_text_layers", 12, kMostBlocks),
+                     .stateBlocks = reader.size("num_layerwise_text_blocks", 2, kMostBlocks),
+                     .captionBlocks = reader.size("num_refiner_text_blocks", 2, kMostBlocks),
+                     .epsilon = reader.positive("norm_eps", 1e-5),
+                     .rotaryBase = reader.positive("rope_theta", 1000),
+                     .rotaryWidths = reader.sizes("axes_dims_rope", {32, 48, 48}),
+                     .hasFlatModulation = config.value(kFlatModulation, Json()) == true};
     reader.check("axes_dims_rope", splitsHead(parsed.rotaryWidths, 3, parsed.main.headWidth()));
     reader.check("num_key_value_heads", heads % parsed.main.keyHeads == 0);
     reader.check("text_num_attention_heads",
@@ -212,7 +217,8 @@ Network dit(const DitConfig& config) {
 FlowLayout flowLayout(const DitConfig& config) {
     FlowLayout layout = stillLayout(PatchOrder::ChannelsFirst);
     layout.inputs = [config, toPatches = layout.toPatches](const Tensor& latents, const Tensor& timesteps,
-                                                           const FlowConditions& conditions, const Placement& placement) {
+                                                           const FlowConditions& conditions,
+                                                           const Placement& placement) {
         TensorMap inputs = paddedCaptions(conditions.texts, 1, placement);
         const Shape grid{1, latents.size(3) / kStillPatch, latents.size(4) / kStillPatch};
         inputs["rotary"] = rotaryTable(grid, config.rotaryWidths, config.rotaryBase, placement.device);

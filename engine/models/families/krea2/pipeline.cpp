@@ -27,8 +27,9 @@ QwenCaptions captionsFor(const DitConfig& config, const ModelFiles& files) {
     const Shape states = ConfigReader(index, "model_index.json").sizes("text_encoder_select_layers", everyThird);
     files.requireFit(std::ssize(states) == config.textStates, kTextEncoder);
     // The model was trained on exactly these bytes, which are Qwen-Image's.
-    return {.opening = "<|im_start|>system\nDescribe the image by detailing the color, shape, size, texture, quantity, "
-                       "text, spatial relationships of the objects and background:<|im_end|>\n<|im_start|>user\n",
+    return {.opening =
+                "<|im_start|>system\nDescribe the image by detailing the color, shape, size, texture, quantity, "
+                "text, spatial relationships of the objects and background:<|im_end|>\n<|im_start|>user\n",
             .closing = "<|im_end|>\n<|im_start|>assistant\n",
             .dropsOpening = true,
             .keepsClosing = true,
@@ -104,37 +105,38 @@ std::unique_ptr<VideoModel> open(const ModelFiles& files) {
                                .hiddenWidth = block.hiddenWidth * 3 / 2 + block.keyHeads * block.headWidth(),
                                .squareMatrices = 3};
     const Network network = dit(config);
-    return makeVideoModel({.files = files,
-                           .medium = Medium::Image,
-                           .geometry = {.sideMultiple = static_cast<int>(vae.spatialStride * kStillPatch), .frameStride = 1},
-                           .defaults = std::bind_front(jobDefaults, config.isMiniature(), isTurbo),
-                           .textEncoder = makeQwenTextEncoder(qwenJson, files, captionsFor(config, files)),
-                           .codec = makeStillCodec({.config = vaeJson,
-                                                    .encoder = wan::vaeEncoder(vae),
-                                                    .decoder = wan::vaeDecoder(vae),
-                                                    .weights = files.weightsIfAny(kVae),
-                                                    .channels = vae.latentChannels,
-                                                    .stride = vae.spatialStride}),
-                           .denoiser = {.component = {network, files.weightsIfAny(kTransformer)},
-                                        .workload = size,
-                                        .helperLora = isTurbo ? std::optional(turboHelper()) : std::nullopt,
-.turboTwin = isTurbo ? "" : std::string("krea/Krea-2-") + kTurbo},
-                           .objective = makeFlowObjective({.layout = flowLayout(config)}),
-                           .adapterNames = {.fromFile = std::bind_front(withMakersNames, network)}});
+    return makeVideoModel(
+        {.files = files,
+         .medium = Medium::Image,
+         .geometry = {.sideMultiple = static_cast<int>(vae.spatialStride * kStillPatch), .frameStride = 1},
+         .defaults = std::bind_front(jobDefaults, config.isMiniature(), isTurbo),
+         .textEncoder = makeQwenTextEncoder(qwenJson, files, captionsFor(config, files)),
+         .codec = makeStillCodec({.config = vaeJson,
+                                  .encoder = wan::vaeEncoder(vae),
+                                  .decoder = wan::vaeDecoder(vae),
+                                  .weights = files.weightsIfAny(kVae),
+                                  .channels = vae.latentChannels,
+                                  .stride = vae.spatialStride}),
+         .denoiser = {.component = {network, files.weightsIfAny(kTransformer)},
+                      .workload = size,
+                      .helperLora = isTurbo ? std::optional(turboHelper()) : std::nullopt,
+                      .turboTwin = isTurbo ? "" : std::string("krea/Krea-2-") + kTurbo},
+         .objective = makeFlowObjective({.layout = flowLayout(config)}),
+         .adapterNames = {.fromFile = std::bind_front(withMakersNames, network)}});
 }
 
 Specimens specimens(const SpecimenScale& scale) {
-    const Json transformer{{"num_attention_heads", 4},      {"num_key_value_heads", 1},
-                           {"num_layers", 2},               {"intermediate_size", 512},
-                           {"text_hidden_dim", 256},        {"text_num_attention_heads", 2},
-                           {"text_num_key_value_heads", 2}, {"text_intermediate_size", 256},
-                           {"num_text_layers", 2},          {"num_layerwise_text_blocks", 1},
-                           {"num_refiner_text_blocks", 1}};
+    const Json transformer{
+        {"num_attention_heads", 4},       {"num_key_value_heads", 1},      {"num_layers", 2},
+        {"intermediate_size", 512},       {"text_hidden_dim", 256},        {"text_num_attention_heads", 2},
+        {"text_num_key_value_heads", 2},  {"text_intermediate_size", 256}, {"num_text_layers", 2},
+        {"num_layerwise_text_blocks", 1}, {"num_refiner_text_blocks", 1}};
     Json qwen = qwen4bConfig(kQwen3Vl);
     qwen.update({{"vocab_size", 256}, {"hidden_size", 256}, {"num_hidden_layers", 6}});
     const auto openSmall = [=]() -> std::shared_ptr<const VideoModel> {
-        return open(withRandomParts({.family = "krea2"},
-                                    {{kTransformer, {transformer, dit(DitConfig::parse(transformer))}}, {kTextEncoder, {qwen}}}));
+        return open(withRandomParts(
+            {.family = "krea2"},
+            {{kTransformer, {transformer, dit(DitConfig::parse(transformer))}}, {kTextEncoder, {qwen}}}));
     };
     // Its VAE is Wan's design, whose specimens cover it.
     Specimens all;

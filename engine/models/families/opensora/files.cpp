@@ -5,8 +5,8 @@
 #include "models/families/opensora/defaults.h"
 #include "models/families/opensora/pipeline.h"
 #include "models/families/opensora/specimens.h"
-#include "models/shared/vae/sd_vae.h"
 #include "models/shared/umt5.h"
+#include "models/shared/vae/sd_vae.h"
 #include "models/shared/vae/vae_names.h"
 
 namespace danlu::opensora {

@@ -6,10 +6,10 @@
 #include "models/families/opensora/noise_levels.h"
 #include "models/families/opensora/objective.h"
 #include "models/families/opensora/sampler.h"
-#include "models/shared/vae/sd_vae.h"
 #include "models/shared/noise.h"
 #include "models/shared/tiling.h"
 #include "models/shared/umt5.h"
+#include "models/shared/vae/sd_vae.h"
 #include "tokenizers/cleaning/web_caption_cleaning.h"
 #include "weights/checksum.h"
 

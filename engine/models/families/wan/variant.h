@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "models/families/wan/dit/dit.h"
-#include "models/shared/vae/wan_vae.h"
 #include "models/shared/clip_vision.h"
 #include "models/shared/umt5.h"
+#include "models/shared/vae/wan_vae.h"
 
 namespace danlu::wan {
 

@@ -68,7 +68,8 @@ struct Block {
                          weights["ffn_norm1.weight"], weights["ffn_norm2.weight"]};
         if (stream != Stream::Caption) {
             const auto parts = layer("adaLN_modulation.0")(inputs.at("time")).to(at::kFloat).chunk(4, 2);
-            for (std::size_t i = 0; i < gains.size(); ++i) gains.at(i) = gains.at(i) * (i % 2 == 0 ? parts[i] + 1 : parts[i].tanh());
+            for (std::size_t i = 0; i < gains.size(); ++i)
+                gains.at(i) = gains.at(i) * (i % 2 == 0 ? parts[i] + 1 : parts[i].tanh());
         }
         Tensor x = inputs.at(activation());
         std::vector<Tensor> heads = LinearGroup({layer("attention.to_q"), layer("attention.to_k"),
@@ -114,7 +115,8 @@ Unit pictureEmbedding(const DitConfig& config) {
     Unit unit{.name = "embedding", .reads = {"patches", "timestep", "rotary", "fill_rotary"}};
     declareLinear(unit.weights, {kPatchEmbedder, {config.width, config.channels * kStillPatch * kStillPatch}});
     unit.weights.push_back({"x_pad_token", {1, config.width}});
-    declareLinear(unit.weights, {.name = "t_embedder.mlp.0", .shape = {kTimeHiddenWidth, kTimeWaves}, .fullPrecision = true});
+    declareLinear(unit.weights,
+                  {.name = "t_embedder.mlp.0", .shape = {kTimeHiddenWidth, kTimeWaves}, .fullPrecision = true});
     declareLinear(unit.weights,
                   {.name = "t_embedder.mlp.2", .shape = {config.timeWidth(), kTimeHiddenWidth}, .fullPrecision = true});
     unit.run = [](const Weights& weights, const TensorMap& inputs, Pass& pass) -> TensorMap {
@@ -123,9 +125,10 @@ Unit pictureEmbedding(const DitConfig& config) {
         const Tensor fill = weights["x_pad_token"].expand({x.size(0), fillTokens(inputs), -1});
         // Its time runs from noise to picture.
         const Tensor waves = sinusoids(1000 - inputs.at("timestep"), kTimeWaves).unsqueeze(1);
-        return {{"x", at::cat({x, tokenShare(fill, pass)}, 1)},
-                {"turns", at::cat({tokenShare(inputs.at("rotary"), pass), tokenShare(inputs.at("fill_rotary"), pass)}, 1)},
-                {"time", layer("t_embedder.mlp.2")(at::silu(layer("t_embedder.mlp.0")(waves))).to(x.scalar_type())}};
+        return {
+            {"x", at::cat({x, tokenShare(fill, pass)}, 1)},
+            {"turns", at::cat({tokenShare(inputs.at("rotary"), pass), tokenShare(inputs.at("fill_rotary"), pass)}, 1)},
+            {"time", layer("t_embedder.mlp.2")(at::silu(layer("t_embedder.mlp.0")(waves))).to(x.scalar_type())}};
     };
     return unit;
 }
@@ -148,7 +151,8 @@ Unit joining() {
     const auto run = [](const Weights& /*weights*/, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const std::int64_t share = shareLength(pictureTokens(inputs), pass);
         const Tensor& x = inputs.at("x");
-        const Tensor fill = fillTokens(inputs) == 0 ? x.slice(1, share) : allTokens(x.slice(1, share), fillTokens(inputs), pass);
+        const Tensor fill =
+            fillTokens(inputs) == 0 ? x.slice(1, share) : allTokens(x.slice(1, share), fillTokens(inputs), pass);
         const Tensor turns = at::cat({inputs.at("fill_rotary"), inputs.at("text_rotary")}, 1);
         return {{"x", at::cat({x.narrow(1, 0, share), tokenShare(at::cat({fill, inputs.at("text")}, 1), pass)}, 1)},
                 {"turns", at::cat({tokenShare(inputs.at("rotary"), pass), tokenShare(turns, pass)}, 1)}};
@@ -166,8 +170,10 @@ Unit head(const DitConfig& config) {
     unit.run = [](const Weights& all, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const Weights weights = all.in(kFinalLayer);
         const Tensor x = inputs.at("x").narrow(1, 0, shareLength(pictureTokens(inputs), pass)).to(at::kFloat);
-        const Tensor gain = Linear(weights.in("adaLN_modulation.1"), pass)(at::silu(inputs.at("time"))).to(at::kFloat) + 1;
-        return {{"prediction", -Linear(weights.in("linear"), pass)(layerNorm(x, gain, at::zeros_like(gain), kFinalEpsilon))}};
+        const Tensor gain =
+            Linear(weights.in("adaLN_modulation.1"), pass)(at::silu(inputs.at("time"))).to(at::kFloat) + 1;
+        return {{"prediction",
+                 -Linear(weights.in("linear"), pass)(layerNorm(x, gain, at::zeros_like(gain), kFinalEpsilon))}};
     };
     return unit;
 }
@@ -177,7 +183,8 @@ TensorMap positionInputs(const DitConfig& config, at::IntArrayRef latentShape, c
                          at::Device device) {
     const std::int64_t length = captions.at("text").size(1);
     std::vector<Tensor> pictures;
-    for (const std::int64_t tokens : filledLengths(captions, 1)) pictures.push_back(patchPositions(latentShape, tokens));
+    for (const std::int64_t tokens : filledLengths(captions, 1))
+        pictures.push_back(patchPositions(latentShape, tokens));
     const std::int64_t samples = std::ssize(pictures);
     const std::int64_t tokens = pictures.front().size(0);
     const Tensor words = at::zeros({samples, length, 3}, at::kLong);
@@ -218,7 +225,8 @@ DitConfig DitConfig::parse(const Json& config) {
 Network dit(const DitConfig& config) {
     Network network;
     const auto addBlocks = [&](const char* list, std::int64_t count, Stream stream) {
-        for (std::int64_t i = 0; i < count; ++i) network.push_back(Block{config, c10::str(list, ".", i), stream}.unit());
+        for (std::int64_t i = 0; i < count; ++i)
+            network.push_back(Block{config, c10::str(list, ".", i), stream}.unit());
     };
     network.push_back(pictureEmbedding(config));
     addBlocks("noise_refiner", config.refiners, Stream::Picture);
@@ -233,7 +241,8 @@ Network dit(const DitConfig& config) {
 FlowLayout flowLayout(const DitConfig& config) {
     FlowLayout layout = stillLayout(PatchOrder::ChannelsLast);
     layout.inputs = [config, toPatches = layout.toPatches](const Tensor& latents, const Tensor& timesteps,
-                                                           const FlowConditions& conditions, const Placement& placement) {
+                                                           const FlowConditions& conditions,
+                                                           const Placement& placement) {
         TensorMap inputs = paddedCaptions(conditions.texts, kFillMultiple, placement);
         inputs.merge(positionInputs(config, latents.sizes(), inputs, placement.device));
         inputs["patches"] = toPatches(upload(latents, placement.device).to(placement.type));

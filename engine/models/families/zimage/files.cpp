@@ -44,8 +44,9 @@ std::optional<PartIdentity> identifyVae(const StoredShapes& shapes, const Json& 
     // Stable Diffusion 3's has the same tensors, and differs in this.
     if (config.at("scaling_factor") != releasedVae().at("scaling_factor")) return std::nullopt;
     const sd::VaeConfig parsed = sd::VaeConfig::parse(config);
-    return PartIdentity{
-        .variant = "FLUX.1-VAE", .config = config, .network = bothHalves(sd::vaeEncoder(parsed), sd::vaeDecoder(parsed))};
+    return PartIdentity{.variant = "FLUX.1-VAE",
+                        .config = config,
+                        .network = bothHalves(sd::vaeEncoder(parsed), sd::vaeDecoder(parsed))};
 }
 
 std::vector<Variant> variants(const ModelFiles& /*files*/) {
@@ -60,15 +61,16 @@ std::vector<Variant> variants(const ModelFiles& /*files*/) {
 
 Release release(const std::string& variant, std::int64_t bytes) {
     const std::string name = "Tongyi-MAI/" + variant;
-    Release result{.name = name,
-                   .variant = variant,
-                   .title = variant,
-                   .files = {{name,
-                              {"model_index.json", "scheduler/*", "transformer/*", "vae/*", "text_encoder/*", "tokenizer/*"},
-                              bytes,
-                              name}},
-                   .licence = "Apache-2.0",
-                   .licenceAddress = "https://huggingface.co/" + name};
+    Release result{
+        .name = name,
+        .variant = variant,
+        .title = variant,
+        .files = {{name,
+                   {"model_index.json", "scheduler/*", "transformer/*", "vae/*", "text_encoder/*", "tokenizer/*"},
+                   bytes,
+                   name}},
+        .licence = "Apache-2.0",
+        .licenceAddress = "https://huggingface.co/" + name};
     if (variant == kTurbo) result.files.push_back(turboHelper());
     return result;
 }
@@ -80,7 +82,10 @@ Family family() {
         return open({.family = "zimage", .variant = released.variant});
     };
     return {.name = "zimage",
-            .parts = {{kTransformer, PartRole::Backbone, {Renaming("diffusers"), comfyTransformerNames()}, identifyTransformer},
+            .parts = {{kTransformer,
+                       PartRole::Backbone,
+                       {Renaming("diffusers"), comfyTransformerNames()},
+                       identifyTransformer},
                       {kVae, PartRole::Vae, {Renaming("diffusers"), stableDiffusionVaeNames("comfyui")}, identifyVae},
                       qwenEncoderKind(kQwen3)},
             // Turbo's transformer was released in fp32.

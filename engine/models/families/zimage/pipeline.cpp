@@ -37,7 +37,8 @@ TensorMap withSplitAttention(TensorMap stored) {
         }
         const bool isUp = (name.ends_with("lora_B.weight") || name.ends_with("lora_up.weight")) && tensor.dim() == 2;
         for (int part = 0; const char* letter : {"q", "k", "v"})
-            split[renamed(kFused, c10::str(".attention.to_", letter, "."))] = isUp ? tensor.tensor_split(3)[part++] : tensor;
+            split[renamed(kFused, c10::str(".attention.to_", letter, "."))] =
+                isUp ? tensor.tensor_split(3)[part++] : tensor;
     }
     return split;
 }
@@ -75,30 +76,31 @@ std::unique_ptr<VideoModel> open(const ModelFiles& files) {
                                .heads = config.heads,
                                .blocks = config.blocks + config.refiners,
                                .hiddenWidth = config.hiddenWidth() * 3 / 2};
-    return makeVideoModel(
-        {.files = files,
-         .medium = Medium::Image,
-         .geometry = {.sideMultiple = static_cast<int>(vae.stride() * kStillPatch), .frameStride = 1},
-         .defaults = std::bind_front(jobDefaults, config.isMiniature(), isTurbo, files.json("scheduler/scheduler_config.json")),
-         .textEncoder = makeQwenTextEncoder(qwenJson, files, captions),
-         .codec = makeStillCodec({.config = vaeJson,
-                                  .encoder = sd::vaeEncoder(vae),
-                                  .decoder = sd::vaeDecoder(vae),
-                                  .weights = files.weightsIfAny(kVae),
-                                  .channels = vae.latentChannels,
-                                  .stride = vae.stride(),
-                                  .hasPosterior = true}),
-         .denoiser = {.component = {dit(config), files.weightsIfAny(kTransformer)},
-                      .workload = size,
-                      .overflowsFp16 = true,
-                      .helperLora = isTurbo ? std::optional(turboHelper()) : std::nullopt,
-.turboTwin = isTurbo ? "" : std::string("Tongyi-MAI/") + kTurbo},
-         .objective = makeFlowObjective({.layout = flowLayout(config)}),
-         .adapterNames = {.fromFile = withSplitAttention}});
+    return makeVideoModel({.files = files,
+                           .medium = Medium::Image,
+                           .geometry = {.sideMultiple = static_cast<int>(vae.stride() * kStillPatch), .frameStride = 1},
+                           .defaults = std::bind_front(jobDefaults, config.isMiniature(), isTurbo,
+                                                       files.json("scheduler/scheduler_config.json")),
+                           .textEncoder = makeQwenTextEncoder(qwenJson, files, captions),
+                           .codec = makeStillCodec({.config = vaeJson,
+                                                    .encoder = sd::vaeEncoder(vae),
+                                                    .decoder = sd::vaeDecoder(vae),
+                                                    .weights = files.weightsIfAny(kVae),
+                                                    .channels = vae.latentChannels,
+                                                    .stride = vae.stride(),
+                                                    .hasPosterior = true}),
+                           .denoiser = {.component = {dit(config), files.weightsIfAny(kTransformer)},
+                                        .workload = size,
+                                        .overflowsFp16 = true,
+                                        .helperLora = isTurbo ? std::optional(turboHelper()) : std::nullopt,
+                                        .turboTwin = isTurbo ? "" : std::string("Tongyi-MAI/") + kTurbo},
+                           .objective = makeFlowObjective({.layout = flowLayout(config)}),
+                           .adapterNames = {.fromFile = withSplitAttention}});
 }
 
 Specimens specimens(const SpecimenScale& scale) {
-    const Json transformer{{"dim", 384}, {"n_heads", 3}, {"n_layers", 2}, {"n_refiner_layers", 1}, {"cap_feat_dim", 128}};
+    const Json transformer{
+        {"dim", 384}, {"n_heads", 3}, {"n_layers", 2}, {"n_refiner_layers", 1}, {"cap_feat_dim", 128}};
     Json qwen = qwen4bConfig(kQwen3);
     qwen.update({{"vocab_size", 256}, {"hidden_size", 128}, {"num_hidden_layers", 2}});
     Json vae = releasedVae();

@@ -133,9 +133,9 @@ VaeConfig VaeConfig::parse(const Json& config) {
                      .blocksPerLevel = reader.size("layers_per_block", 2, kMostLevels),
                      .latentChannels = reader.size("latent_channels", 4),
                      .groups = reader.size("norm_num_groups", 32),
-.scale = reader.positive("scaling_factor", kStableDiffusionScale),
-.shift = reader.between("shift_factor", 0, -100, 100),
-.hasQuantConvolutions = config.value("use_quant_conv", Json()) != false};
+                     .scale = reader.positive("scaling_factor", kStableDiffusionScale),
+                     .shift = reader.between("shift_factor", 0, -100, 100),
+                     .hasQuantConvolutions = config.value("use_quant_conv", Json()) != false};
     reader.check("block_out_channels", !parsed.widths.empty() && std::ssize(parsed.widths) <= kMostLevels);
     for (const std::int64_t width : parsed.widths) reader.check("norm_num_groups", width % parsed.groups == 0);
     return parsed;

@@ -26,7 +26,20 @@ Renaming stableDiffusionVaeNames(const std::string& layout) {
 }
 
 Renaming originalWanVaeNames(bool inLevels) {
-    Renaming renaming = Renaming("original").replace("norm1", "residual.0").replace("conv1", "residual.2").replace("norm2", "residual.3").replace("conv2", "residual.6").replace("conv_shortcut", "shortcut").replace("mid_block.resnets.0", "middle.0").replace("mid_block.attentions.0", "middle.1").replace("mid_block.resnets.1", "middle.2").replace("conv_in", "conv1").replace("norm_out", "head.0").replace("conv_out", "head.2").replace("^quant_conv", "conv1").replace("^post_quant_conv", "conv2");
+    Renaming renaming = Renaming("original")
+                            .replace("norm1", "residual.0")
+                            .replace("conv1", "residual.2")
+                            .replace("norm2", "residual.3")
+                            .replace("conv2", "residual.6")
+                            .replace("conv_shortcut", "shortcut")
+                            .replace("mid_block.resnets.0", "middle.0")
+                            .replace("mid_block.attentions.0", "middle.1")
+                            .replace("mid_block.resnets.1", "middle.2")
+                            .replace("conv_in", "conv1")
+                            .replace("norm_out", "head.0")
+                            .replace("conv_out", "head.2")
+                            .replace("^quant_conv", "conv1")
+                            .replace("^post_quant_conv", "conv2");
     // A level has two residual blocks in the encoder and three in the decoder, and then its resampler.
     if (inLevels) {
         return renaming.replace("down_blocks.*.resnets", "downsamples.*.downsamples")

@@ -33,7 +33,8 @@ class ImageJobsTests : public QObject {
         saveSafetensors(scratch / "noise.safetensors", {{"noise", golden.at("noise")[0]}});
         const fs::path output = scratch / "picture.safetensors";
         sampleToFile({settings, output, lora, scratch / "noise.safetensors"}, [](std::int64_t, std::int64_t) {});
-        return largestError(loadSafetensors(output).at("video").slice(2, 0, {}, 2).slice(3, 0, {}, 2), golden.at(expected));
+        return largestError(loadSafetensors(output).at("video").slice(2, 0, {}, 2).slice(3, 0, {}, 2),
+                            golden.at(expected));
     }
 
     /// A transformer in diffusers' layout with other values.
@@ -45,7 +46,9 @@ class ImageJobsTests : public QObject {
     }
 
     static double differenceOfPictures(const fs::path& one, const fs::path& other) {
-        const auto pixels = [](const fs::path& file) { return at::tensor(decodeFrames(file, {1, 48, 48}, 0).rgb_THWC).to(at::kFloat); };
+        const auto pixels = [](const fs::path& file) {
+            return at::tensor(decodeFrames(file, {1, 48, 48}, 0).rgb_THWC).to(at::kFloat);
+        };
         return largestError(pixels(one), pixels(other));
     }
 
@@ -69,25 +72,31 @@ private Q_SLOTS:
     static void aSingleFileDrawsTheSamePicture_data() { addImageFamilyRows(); }
     static void aSingleFileDrawsTheSamePicture() {
         const ImageFamily& family = currentImageFamily();
-        const TensorMap stored = loadSafetensors(family.golden("model/transformer/diffusion_pytorch_model.safetensors"));
+        const TensorMap stored =
+            loadSafetensors(family.golden("model/transformer/diffusion_pytorch_model.safetensors"));
         const Json sources = readJsonFile(family.golden("single_file.json"));
         TensorMap single;
         for (const auto& [name, theirs] : sources.items()) {
             std::vector<Tensor> pieces;
             for (const Json& each : theirs) pieces.push_back(stored.at(each.get<std::string>()));
-            single["model.diffusion_model." + name] = name.ends_with(".mod.lin") ? pieces[0].flatten() : at::cat(pieces);
+            single["model.diffusion_model." + name] =
+                name.ends_with(".mod.lin") ? pieces[0].flatten() : at::cat(pieces);
         }
         Scratch scratch;
         scratch.write("config.json", readFile(family.golden("model/transformer/config.json")));
         const fs::path file = saveWeights(scratch / "model.safetensors", single);
-        VERIFY_AT_MOST(errorOfPicture(settingsOf(family, {"model.components.transformer=" + file.string()}), {}, "picture"),
-                       kPictureTolerance);
+        VERIFY_AT_MOST(
+            errorOfPicture(settingsOf(family, {"model.components.transformer=" + file.string()}), {}, "picture"),
+            kPictureTolerance);
     }
 
     static void nearRelativesAreAskedAbout() {
         const Scratch scratch;
-        const auto write = [&](const fs::path& name, const Json& shapes) { return writeSparseFile(scratch / name, shapes); };
-        const fs::path krea = write("diffusion_models/krea2.safetensors", declaredShapes(imageFamilies()[1].network(Json::object())));
+        const auto write = [&](const fs::path& name, const Json& shapes) {
+            return writeSparseFile(scratch / name, shapes);
+        };
+        const fs::path krea =
+            write("diffusion_models/krea2.safetensors", declaredShapes(imageFamilies()[1].network(Json::object())));
         QCOMPARE(failureOf([&] { openModel({krea}); }).code, "model_variant_needed");
         write("vae/wan_2.1_vae.safetensors", readJsonFile(goldenFile("shapes/wan2.1-vae.json")));
         const Message doubt = failureOf([&] { openModel({.path = krea, .variant = "Raw"}); });
@@ -98,7 +107,8 @@ private Q_SLOTS:
         SmallJob job;
         const Assignments settings = imageFamilies()[0].describe(job.scratch());
         for (const auto& [stem, side] : {std::pair("data/0", 600), std::pair("data/1", 1000)})
-            writeVideo(job.scratch() / c10::str(stem, ".png"), toFrames(Random(side).uniform({3, 1, side, side}, 1), 0));
+            writeVideo(job.scratch() / c10::str(stem, ".png"),
+                       toFrames(Random(side).uniform({3, 1, side, side}, 1), 0));
         writeVideo(job.scratch() / "data/clip.mp4", toFrames(Random(0).uniform({3, 9, 32, 32}, 1), 16));
         job.scratch().write("data/clip.txt", "a clip");
         JobFile file = job.settings(settings + Assignments{"data.resolutions=[1024, 256, 512]"});
@@ -106,9 +116,11 @@ private Q_SLOTS:
         JobSetup setup = JobSetup::from(file);
         const SampleSet samples = setup.scan();
         Json heights;
-        for (const Sample& sample : samples.training) heights[sample.path.stem().string()].push_back(sample.bucket.height);
-        QVERIFY2(heights == Json::parse(R"({"0": [256, 512], "1": [256, 512, 1024], "2": [256], "3": [256], "4": [176]})"),
-                 heights.dump().c_str());
+        for (const Sample& sample : samples.training)
+            heights[sample.path.stem().string()].push_back(sample.bucket.height);
+        QVERIFY2(
+            heights == Json::parse(R"({"0": [256, 512], "1": [256, 512, 1024], "2": [256], "3": [256], "4": [176]})"),
+            heights.dump().c_str());
         QVERIFY(setup.file.at("preview.width") == 1024);
         for (const auto& entry : setup.file.values().items())
             QVERIFY2(!entry.key().ends_with("frames") && !entry.key().ends_with("fps"), entry.key().c_str());
@@ -145,19 +157,22 @@ private Q_SLOTS:
         QVERIFY(!helped.events("preview").front().contains("fps"));
         const auto size = [](const SmallJob& job) {
             std::int64_t elements = 0;
-            for (const auto& [name, tensor] : loadSafetensors(JobFolder(job.output()).exported() / "adapter.safetensors"))
+            for (const auto& [name, tensor] :
+                 loadSafetensors(JobFolder(job.output()).exported() / "adapter.safetensors"))
                 elements += tensor.numel();
             return elements;
         };
         QCOMPARE(size(helped), size(alone));
-        QCOMPARE(failureOf([&] { helped.train(settings + Assignments{"train.helper_lora=none", "train.steps=4"}); }).code,
-                 "resume_setting_changed");
+        QCOMPARE(
+            failureOf([&] { helped.train(settings + Assignments{"train.helper_lora=none", "train.steps=4"}); }).code,
+            "resume_setting_changed");
     }
 
     static void previewsWithTheTurboTwinLeaveTrainingAsItIs_data() { addImageFamilyRows(); }
     static void previewsWithTheTurboTwinLeaveTrainingAsItIs() {
         const ImageFamily& family = currentImageFamily();
-        const Assignments sharded{"train.steps=4", "train.learning_rate=0.01", "parallel.stage=3", "preview.prompts=A red circle."};
+        const Assignments sharded{"train.steps=4", "train.learning_rate=0.01", "parallel.stage=3",
+                                  "preview.prompts=A red circle."};
         SmallJob plain;
         plain.train(family.describe(plain.scratch()) + sharded);
         SmallJob job;

@@ -79,23 +79,27 @@ private Q_SLOTS:
             strategy.checkpointAll(static_cast<Checkpointing>(checkpointing));
             Session session(cpuRanks(ranks), strategy);
             session.load(pretrained(test.model->trainable(), test.model->loss(), {}, true), {});
-            VERIFY_AT_MOST(std::abs(session.step(test.batch(), 0).loss() / test.golden.at("loss").mean().item<double>() - 1),
-                           kParityTolerance);
+            VERIFY_AT_MOST(
+                std::abs(session.step(test.batch(), 0).loss() / test.golden.at("loss").mean().item<double>() - 1),
+                kParityTolerance);
             VERIFY_AT_MOST(test.errorOfVelocity(session, "velocity"), kParityTolerance);
 
             TensorMap gradients;
             session.run([&](Rank& rank, Trainer& trainer) {
                 if (rank.index() != 0) return;
                 for (const StateShard& part : trainer.optimizer().state().shards())
-                    part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index), gradients);
+                    part.segment->addViews(trainer.executor().gradients().updatedPart(part.group, part.index),
+                                           gradients);
             });
             QCOMPARE(gradients.size(), under(test.golden, "grad.").size());
             for (const auto& [name, gradient] : gradients) {
                 // The file has the norm, and then some of the elements.
-                const Tensor some = gradient.flatten().slice(0, 0, {}, std::max<std::int64_t>(1, gradient.numel() / 48) | 1);
+                const Tensor some =
+                    gradient.flatten().slice(0, 0, {}, std::max<std::int64_t>(1, gradient.numel() / 48) | 1);
                 const Tensor& expected = test.golden.at("grad." + test.family.nameInDiffusers(name));
                 const double error = largestError(at::cat({gradient.norm().view(1), some}), expected);
-                QVERIFY2(error <= kParityTolerance * expected[0].item<double>(), c10::str(name, " is off by ", error).c_str());
+                QVERIFY2(error <= kParityTolerance * expected[0].item<double>(),
+                         c10::str(name, " is off by ", error).c_str());
             }
         }
     }
@@ -103,7 +107,8 @@ private Q_SLOTS:
     static void aHelperLoraActsExceptWhileGenerating_data() { addImageFamilyRows(); }
     static void aHelperLoraActsExceptWhileGenerating() {
         const Case test;
-        for (const std::optional<AdapterSettings>& adapter : {std::optional(AdapterSettings{.rank = 4, .alpha = 1}), {}}) {
+        for (const std::optional<AdapterSettings>& adapter :
+             {std::optional(AdapterSettings{.rank = 4, .alpha = 1}), {}}) {
             Job job;
             job.adapter = adapter;
             job.helperLora = test.family.golden("adapter.safetensors");
@@ -140,12 +145,14 @@ private Q_SLOTS:
     static void twoBlocksAtTheReleasedWidthEqualDiffusers() {
         const ImageFamily& family = currentImageFamily();
         const bool isKrea = family.name == "krea2";
-        const Json config = isKrea ? Json{{"num_layers", 2}, {"num_layerwise_text_blocks", 1}, {"num_refiner_text_blocks", 1}}
-                                   : Json{{"n_layers", 2}, {"n_refiner_layers", 1}};
+        const Json config =
+            isKrea ? Json{{"num_layers", 2}, {"num_layerwise_text_blocks", 1}, {"num_refiner_text_blocks", 1}}
+                   : Json{{"n_layers", 2}, {"n_refiner_layers", 1}};
         const Network network = family.network(config);
         TensorMap weights;
         for (const Unit& unit : network) {
-            for (const WeightSpec& spec : unit.weights) weights[spec.name] = seeded(family.nameInDiffusers(spec.name), spec.shape);
+            for (const WeightSpec& spec : unit.weights)
+                weights[spec.name] = seeded(family.nameInDiffusers(spec.name), spec.shape);
         }
         const Tensor noisy = seeded("noisy", {1, 16, 1, 4, 6});
         const std::vector<TensorMap> texts{{{"text", seeded("text", {7, isKrea ? 12 : 1, 2560})}}};
@@ -161,7 +168,8 @@ private Q_SLOTS:
 
     static void releasesGetPlansOnConsumerCards() {
         for (const Assignments& settings :
-             {Assignments{"model.path=Tongyi-MAI/Z-Image", "train.method=full", "parallel.devices=2x24GiB", "parallel.host_memory=128GiB"},
+             {Assignments{"model.path=Tongyi-MAI/Z-Image", "train.method=full", "parallel.devices=2x24GiB",
+                          "parallel.host_memory=128GiB"},
               Assignments{"model.path=krea/Krea-2-Raw", "parallel.devices=2x16GiB", "parallel.host_memory=64GiB"}}) {
             const Json plan = planByName(settings);
             QVERIFY2(plan.at("fits") == true && plan.contains("whole_step_bytes"), plan.dump().c_str());

@@ -15,7 +15,8 @@ ImageFamily imageFamilyOf(ImageFamily family) {
     family.network = [](const Json& config) { return dit(Config::parse(config)); };
     family.inputs = [](const Json& config, const Tensor& latents, const Tensor& noise, const Tensor& sigmas,
                        const std::vector<TensorMap>& texts, const Placement& placement) {
-        return flowTrainingInputs(flowLayout(Config::parse(config)), latents, noise, sigmas, {.texts = texts}, placement);
+        return flowTrainingInputs(flowLayout(Config::parse(config)), latents, noise, sigmas, {.texts = texts},
+                                  placement);
     };
     family.fromPatches = [](const Json& config, const Tensor& patches, at::IntArrayRef latentShape) {
         return flowLayout(Config::parse(config)).fromPatches(patches, latentShape);
@@ -57,8 +58,10 @@ const std::vector<ImageFamily>& imageFamilies() {
     const auto same = [](const std::string& name) { return name; };
     const auto renamed = [](const std::string& name) { return krea2::diffusersNames().locate(name).front().name; };
     static const std::vector kFamilies{
-        imageFamilyOf<zimage::DitConfig>({.name = "zimage", .base = zimage::kBase, .turbo = zimage::kTurbo, .nameInDiffusers = same}),
-        imageFamilyOf<krea2::DitConfig>({.name = "krea2", .base = krea2::kRaw, .turbo = krea2::kTurbo, .nameInDiffusers = renamed})};
+        imageFamilyOf<zimage::DitConfig>(
+            {.name = "zimage", .base = zimage::kBase, .turbo = zimage::kTurbo, .nameInDiffusers = same}),
+        imageFamilyOf<krea2::DitConfig>(
+            {.name = "krea2", .base = krea2::kRaw, .turbo = krea2::kTurbo, .nameInDiffusers = renamed})};
     return kFamilies;
 }
 
