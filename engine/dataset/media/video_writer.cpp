@@ -99,31 +99,35 @@ private:
     std::exception_ptr m_failure;
 };
 
+ffmpeg::Codec openEncoder(const Recipe& recipe, const AVFrame& sample, AVRational timeBase, bool hasGlobalHeader) {
+    const AVCodec* codec = avcodec_find_encoder_by_name(recipe.encoder);
+    if (codec == nullptr) throw InputError("video_encoder_missing", {{"encoder", recipe.encoder}});
+    ffmpeg::Codec context(allocated(avcodec_alloc_context3(codec)));
+    context->width = sample.width;
+    context->height = sample.height;
+    context->pix_fmt = static_cast<AVPixelFormat>(sample.format);
+    context->color_range = sample.color_range;
+    context->colorspace = sample.colorspace;
+    context->color_primaries = sample.color_primaries;
+    context->color_trc = sample.color_trc;
+    context->time_base = timeBase;
+    context->framerate = av_inv_q(timeBase);
+    if (hasGlobalHeader) context->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    require(av_set_options_string(context.get(), recipe.options, "=", ":"));
+    require(avcodec_open2(context.get(), codec, nullptr));
+    return context;
+}
+
 /// Encodes pictures into a file.
 class Encoder {
 public:
     Encoder(const fs::path& file, const Recipe& recipe, const AVFrame& sample, AVRational timeBase) : m_output(file) {
-        const AVCodec* codec = avcodec_find_encoder_by_name(recipe.encoder);
-        if (codec == nullptr) throw InputError("video_encoder_missing", {{"encoder", recipe.encoder}});
         AVFormatContext* muxer = nullptr;
         require(avformat_alloc_output_context2(&muxer, nullptr, recipe.muxer, nullptr));
         m_muxer.reset(muxer);
         muxer->pb = m_output.open();
 
-        m_codec.reset(allocated(avcodec_alloc_context3(codec)));
-        m_codec->width = sample.width;
-        m_codec->height = sample.height;
-        m_codec->pix_fmt = static_cast<AVPixelFormat>(sample.format);
-        m_codec->color_range = sample.color_range;
-        m_codec->colorspace = sample.colorspace;
-        m_codec->color_primaries = sample.color_primaries;
-        m_codec->color_trc = sample.color_trc;
-        m_codec->time_base = timeBase;
-        m_codec->framerate = av_inv_q(timeBase);
-        if ((muxer->oformat->flags & AVFMT_GLOBALHEADER) != 0) m_codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
-        require(av_set_options_string(m_codec.get(), recipe.options, "=", ":"));
-        require(avcodec_open2(m_codec.get(), codec, nullptr));
-
+        m_codec = openEncoder(recipe, sample, timeBase, (muxer->oformat->flags & AVFMT_GLOBALHEADER) != 0);
         m_stream = allocated(avformat_new_stream(muxer, nullptr));
         require(avcodec_parameters_from_context(m_stream->codecpar, m_codec.get()));
         m_stream->time_base = timeBase;
@@ -207,14 +211,19 @@ void writeVideo(const fs::path& file, const Frames& shape, const std::function<c
 std::string jpegOf(const Frames& frames, int index) {
     constexpr AVRational kTimeBase{1, 1};
     ffmpeg::silence();
-    const ffmpeg::Picture source = pictureAt(frames, index);
+    const int rowBytes = 3 * frames.width;
+    const std::uint8_t* pixels = &frames.rgb_THWC[static_cast<std::size_t>(index) * frames.height * rowBytes];
+    const ffmpeg::Picture source = pictureOfPixels(pixels, rowBytes, frames.width, frames.height, AV_PIX_FMT_RGB24);
+    source->pts = 0;
     ffmpeg::FilterChain chain(*source, kTimeBase, kToJpeg);
     chain.push(source.get());
     const ffmpeg::Picture picture = chain.pull();
     if (!picture) throw std::logic_error("The filters gave no picture");
-    Encoder encoder(recipeFor("frame.jpg"), *picture, kTimeBase);
-    encoder.add(picture.get());
-    return std::string(encoder.finish());
+    const ffmpeg::Codec codec = openEncoder(recipeFor("frame.jpg"), *picture, kTimeBase, /*hasGlobalHeader=*/false);
+    const ffmpeg::Packet packet(allocated(av_packet_alloc()));
+    require(avcodec_send_frame(codec.get(), picture.get()));
+    require(avcodec_receive_packet(codec.get(), packet.get()));
+    return {reinterpret_cast<const char*>(packet->data), static_cast<std::size_t>(packet->size)};
 }
 
 }  // namespace danlu
