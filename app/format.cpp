@@ -1,11 +1,14 @@
 #include "app/format.h"
 
+#include <QDateTime>
 #include <QDir>
+#include <QRegularExpression>
 #include <algorithm>
 #include <cmath>
 
 #include "app/preferences/language.h"
 #include "base/installation.h"
+#include "job/job_folder.h"
 
 namespace danlu {
 
@@ -24,7 +27,17 @@ QString formatPath(const fs::path& path) {
 }
 
 QString formatSource(const fs::path& path) {
-    return path == kStarter ? Tr::tr("Starter") : toQString(path.filename());
+    if (path == kStarter) return Tr::tr("Starter");
+    const fs::path whole = path.has_filename() ? path : path.parent_path();
+    // The hub's cache names a model's folder by the hash of its revision.
+    static const QRegularExpression snapshot("/models--[^/]+?--([^/]+)/snapshots/[^/]+(/model[^/]*)?$");
+    if (const auto match = snapshot.match(toQString(whole)); match.hasMatch()) return match.captured(1);
+    for (const fs::path& above : {whole, whole.parent_path()}) {
+        const JobFolder job(above.parent_path());
+        if (above == job.exported() || (above == job.results() && above != whole))
+            return Tr::tr("Result of %1").arg(toQString(job.root().filename()));
+    }
+    return toQString(whole.filename());
 }
 
 QString formatSize(std::int64_t bytes) {
@@ -39,6 +52,14 @@ QString formatDuration(double seconds) {
     if (whole < 3600) return Tr::tr("%1 min").arg(whole / 60);
     if (whole >= 72 * 3600) return Tr::tr("%1 days").arg(std::llround(seconds / (24 * 3600)));
     return Tr::tr("%1 h %2 min").arg(whole / 3600).arg(whole % 3600 / 60);
+}
+
+QString formatTimeIn(double seconds) {
+    const QDateTime now = QDateTime::currentDateTime();
+    const QDateTime then = now.addSecs(std::llround(seconds));
+    const QString clock = then.toString("HH:mm");
+    if (now.daysTo(then) == 0) return clock;
+    return now.daysTo(then) == 1 ? Tr::tr("tomorrow %1").arg(clock) : QLocale().toString(then, Tr::tr("d MMM, HH:mm"));
 }
 
 QString formatClipSize(const QString& width, const QString& height, const QString& frames) {

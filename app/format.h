@@ -12,11 +12,14 @@ fs::path toPath(const QString& text);
 
 /// With the home folder as "~".
 QString formatPath(const fs::path& path);
-/// The last part of `model.path` or `data.path`, or the translated name of the built-in one.
+/// What a user calls a value of `model.path` or `data.path`: a download's repository, "Result of fox", the built-in
+/// one's translated name, or else the last part of the path.
 QString formatSource(const fs::path& path);
 QString formatSize(std::int64_t bytes);
 /// "0.25 s", "3 min 20 s", "2 h 5 min".
 QString formatDuration(double seconds);
+/// The time of day so many seconds from now: "07:40", "tomorrow 07:40", or with the date.
+QString formatTimeIn(double seconds);
 /// "832 × 480 · 81 frames".
 QString formatClipSize(const QString& width, const QString& height, const QString& frames);
 /// "Step 200", or "Before training".

@@ -105,7 +105,7 @@ void ModelLibrary::finish(const std::optional<Message>& failure) {
     pause(name);
     if (failure) return;
     refresh();
-    Q_EMIT downloaded();
+    Q_EMIT downloaded(name);
 }
 
 }  // namespace danlu

@@ -50,7 +50,7 @@ Q_SIGNALS:
     /// A scan has found other releases, or that one has been downloaded or deleted.
     void releasesChanged();
     void progressed();
-    void downloaded();
+    void downloaded(const std::string& name);
 
 private:
     void adoptReleases(const ModelListing& listing);

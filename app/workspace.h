@@ -2,6 +2,7 @@
 
 #include "app/dataset/dataset_model.h"
 #include "app/draft/job_draft.h"
+#include "app/history/awaited_models.h"
 #include "app/history/job_queue.h"
 #include "app/host/local_host.h"
 #include "app/jobs/exports.h"
@@ -27,7 +28,8 @@ struct Workspace {
     Trials trials;
     Exports exports;
     ModelLibrary models{host, preferences};
-    /// The job page's tab, and the step that it compares with the latest.
+    AwaitedModels awaitedModels{queue, models};
+    /// The job page's tab, or -1 for the one that suits the job, and the step that it compares with the latest.
     int jobTab = 0;
     int comparedStep = 0;
     JobDraft draft{host, models, preferences.jobsFolder()};

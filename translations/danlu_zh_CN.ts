@@ -2099,5 +2099,17 @@
         <source>Samples</source>
         <translation>样本数</translation>
     </message>
+    <message>
+        <source>Result of %1</source>
+        <translation>%1 的训练结果</translation>
+    </message>
+    <message>
+        <source>tomorrow %1</source>
+        <translation>明天 %1</translation>
+    </message>
+    <message>
+        <source>d MMM, HH:mm</source>
+        <translation>M月d日 HH:mm</translation>
+    </message>
 </context>
 </TS>

@@ -4,6 +4,7 @@
 
 #include "app/history/device_reservation.h"
 #include "app/history/file_lock.h"
+#include "app/jobs/submission.h"
 #include "base/error.h"
 #include "hardware/device_request.h"
 
@@ -17,6 +18,10 @@ std::optional<DeviceRequest> realDevicesIn(const std::string& description) try {
     return request;
 } catch (const InputError&) {
     return std::nullopt;
+}
+
+bool awaitsItsModel(const fs::path& folder) {
+    return !readSubmission(JobFolder(folder)).downloads.empty();
 }
 
 }  // namespace
@@ -50,13 +55,19 @@ void JobQueue::submit(const fs::path& folder) {
     m_history.refresh();
     const std::shared_ptr<JobMonitor> job = m_history.open(folder);
     if (isActive(job->status()) || m_history.recordOf(folder).ticket > 0) return;
-    if (mayStart && !wouldWait(job->devices())) {
+    if (mayStart && !awaitsItsModel(folder) && !wouldWait(job->devices())) {
         job->launch();
     } else {
         const std::vector<JobRecord> line = waiting();
         m_history.setTicket(folder, line.empty() ? 1 : line.back().ticket + 1);
     }
     Q_EMIT submitted();
+}
+
+void JobQueue::turnAway(const fs::path& folder, const Message& reason) {
+    m_failures[folder] = reason;
+    withdraw(folder);
+    Q_EMIT launchFailed(folder, reason);
 }
 
 void JobQueue::moveUp(const fs::path& folder) {
@@ -77,16 +88,16 @@ void JobQueue::dispatch() {
     for (const JobRecord& record : waiting()) {
         const std::shared_ptr<JobMonitor> job = m_history.open(record.folder);
         if (job->status() == JobStatus::Missing) continue;  // Its drive may come back.
+        if (awaitsItsModel(record.folder) && !isActive(job->status())) continue;
         const bool mustWait = !isActive(job->status()) && anyShares(taken, job->devices());
         taken.push_back(job->devices());
         if (mustWait) continue;
         try {
             job->launch();
+            withdraw(record.folder);
         } catch (const Error& error) {
-            m_failures[record.folder] = error.message();
-            Q_EMIT launchFailed(record.folder, error.message());
+            turnAway(record.folder, error.message());
         }
-        withdraw(record.folder);
     }
 }
 
@@ -101,8 +112,8 @@ std::vector<JobRecord> JobQueue::waiting() const {
 std::vector<std::string> JobQueue::devicesOf(bool includeWaiting) const {
     std::vector<fs::path> folders;
     for (const JobRecord& record : m_history.records()) {
-        if (isActive(record.status) || (includeWaiting && record.ticket > 0 && record.status != JobStatus::Missing))
-            folders.push_back(record.folder);
+        const bool isInLine = includeWaiting && record.ticket > 0 && record.status != JobStatus::Missing;
+        if (isActive(record.status) || (isInLine && !awaitsItsModel(record.folder))) folders.push_back(record.folder);
     }
     std::vector<std::string> devices;
     devices.reserve(folders.size());
@@ -135,7 +146,9 @@ std::optional<Message> JobQueue::failureOf(const fs::path& folder) const {
 }
 
 bool JobQueue::hasWork() const {
-    return !devicesOf(true).empty();
+    return std::ranges::any_of(m_history.records(), [](const JobRecord& record) {
+        return isActive(record.status) || (record.ticket > 0 && record.status != JobStatus::Missing);
+    });
 }
 
 }  // namespace danlu

@@ -16,9 +16,11 @@ class JobQueue : public QObject {
 public:
     JobQueue(JobHistory& history, fs::path lockFile);
 
-    /// Starts a listed job now, or else queues it. Throws Error.
+    /// Starts a listed job now, or else queues it, as it does one whose Submission names a download. Throws Error.
     void submit(const fs::path& folder);
     void withdraw(const fs::path& folder) { m_history.setTicket(folder, 0); }
+    /// Takes a job that cannot start out of the queue, and says why.
+    void turnAway(const fs::path& folder, const Message& reason);
     void moveUp(const fs::path& folder);
     /// A timer calls this.
     void dispatch();
@@ -26,6 +28,8 @@ public:
     /// First in line first.
     [[nodiscard]] std::vector<JobRecord> waiting() const;
     [[nodiscard]] bool wouldWait(const std::string& devices) const;
+    /// Whether `devices` has one in common with any of `others`.
+    [[nodiscard]] bool anyShares(const std::vector<std::string>& others, const std::string& devices) const;
     /// Why a job left this queue without starting, until it is submitted again or runs.
     [[nodiscard]] std::optional<Message> failureOf(const fs::path& folder) const;
     /// Whether any job runs or waits.
@@ -37,7 +41,6 @@ Q_SIGNALS:
     void launchFailed(const danlu::fs::path& folder, const danlu::Message& error);
 
 private:
-    [[nodiscard]] bool anyShares(const std::vector<std::string>& others, const std::string& devices) const;
     [[nodiscard]] std::vector<std::string> devicesOf(bool includeWaiting) const;
     /// By jobs, and by reservations.
     [[nodiscard]] std::vector<std::string> takenDevices(bool includeWaiting) const;

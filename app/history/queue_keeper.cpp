@@ -3,6 +3,7 @@
 #include <QDBusConnection>
 #include <QDBusMessage>
 
+#include "app/history/awaited_models.h"
 #include "app/history/file_lock.h"
 #include "app/host/local_host.h"
 #include "app/preferences/language.h"
@@ -42,6 +43,9 @@ int keepQueue() {
     LocalHost host;
     JobHistory history(host, historyFile());
     JobQueue queue(history, queueLockFile());
+    Preferences preferences;
+    ModelLibrary library(host, preferences);
+    const AwaitedModels awaited(queue, library);
     QObject::connect(&history, &JobHistory::ended, &queue, [&](const JobMonitor& job) {
         announce(history.recordOf(job.folder().root()), job.status(), job.progress().error);
     });

@@ -16,6 +16,7 @@ void addEvent(JobProgress& job, const RunStarted& event) {
     job.totalSteps = event.steps;
     job.medium = event.medium;
     job.part = event.part;
+    job.secondPartFrom = event.partFromStep.value_or(0);
     if (job.outcome != JobProgress::Outcome::None) job.beginRun();
     job.phase = {};
     ++job.runs;
@@ -34,10 +35,12 @@ void addEvent(JobProgress& job, const RunStarted& event) {
     std::erase_if(job.previews, [](const auto& entry) { return entry.second.empty(); });
 }
 
-void appendWithSmoothing(Curve& raw, Curve& smooth, int step, double value) {
+/// The steps up to `from` were another network's.
+void appendWithSmoothing(Curve& raw, Curve& smooth, int from, int step, double value) {
+    const int earlier = std::clamp(step - from - 1, 0, static_cast<int>(raw.points().size()));
     // The window is a quarter of the steps so far until it reaches its full length, so the first fall shows on time.
-    const double weight = std::max(kSmoothing, 4.0 / static_cast<double>(raw.points().size() + 4));
-    double smoothed = raw.empty() ? value : smooth.points().back().value;
+    const double weight = std::max(kSmoothing, 4.0 / (earlier + 4));
+    double smoothed = earlier == 0 ? value : smooth.points().back().value;
     if (!std::isnan(value)) smoothed = std::isnan(smoothed) ? value : std::lerp(smoothed, value, weight);
     raw.append(step, value);
     smooth.append(step, smoothed);
@@ -51,8 +54,9 @@ void addEvent(JobProgress& job, const Validated& event) {
 
 void addEvent(JobProgress& job, const StepFinished& event) {
     const int step = event.step;
-    appendWithSmoothing(job.loss, job.smoothedLoss, step, event.loss);
-    if (event.accuracy) appendWithSmoothing(job.accuracy, job.smoothedAccuracy, step, *event.accuracy);
+    appendWithSmoothing(job.loss, job.smoothedLoss, job.secondPartFrom, step, event.loss);
+    if (event.accuracy)
+        appendWithSmoothing(job.accuracy, job.smoothedAccuracy, job.secondPartFrom, step, *event.accuracy);
     job.learningRate.append(step, event.learningRate);
     job.gradientNorm.append(step, event.gradNorm);
     job.seconds.append(step, event.seconds);
@@ -116,6 +120,7 @@ void addEvent(JobProgress& job, const RunStopped& /*event*/) {
 
 void addEvent(JobProgress& job, const RunFinished& event) {
     job.exported = event.path;
+    job.named = event.named;
     job.exportedSteps = event.fromSteps.empty() ? std::vector{job.step} : event.fromSteps;
     job.outcome = JobProgress::Outcome::Finished;
 }
@@ -124,6 +129,12 @@ void addEvent(JobProgress& job, const RunFinished& event) {
 
 void JobProgress::apply(const TimedEvent& timed) {
     if (firstTime == 0) firstTime = timed.time;
+    // A warning may come before its run's `started`, and so after hours of rest.
+    if (!std::holds_alternative<Warned>(timed.event)) {
+        const bool goesOn = runs > 0 && outcome == Outcome::None && !std::holds_alternative<RunStarted>(timed.event);
+        if (goesOn && lastTime > 0) elapsed += std::max(0.0, timed.time - lastTime);
+        lastTime = timed.time;
+    }
     if (const auto* finished = std::get_if<StepFinished>(&timed.event)) latest = {finished->step, timed.time};
     std::visit([this](const auto& event) { addEvent(*this, event); }, timed.event);
 }
@@ -136,6 +147,7 @@ void JobProgress::beginRun() {
     outcome = Outcome::None;
     error.reset();
     exported.clear();
+    named.clear();
     exportedSteps.clear();
 }
 
@@ -143,6 +155,7 @@ std::optional<Curve::Point> JobProgress::best(const std::map<int, fs::path>& che
     std::optional<Curve::Point> lowest;
     if (validationLoss.empty()) return lowest;
     for (const auto& [saved, folder] : checkpoints) {
+        if (saved <= secondPartFrom) continue;
         const Curve::Point& point = validationLoss.nearest(saved);
         if (point.step == saved && saved == markedBest) return point;
         if (point.step == saved && (!lowest || point.value < lowest->value)) lowest = point;
@@ -152,6 +165,11 @@ std::optional<Curve::Point> JobProgress::best(const std::map<int, fs::path>& che
 
 std::optional<double> JobProgress::stepSeconds() const {
     return firstOfRun ? seconds.points().back().value : rehearsedSeconds;
+}
+
+std::optional<double> JobProgress::secondsPerStep() const {
+    if (loss.empty() || elapsed <= 0) return std::nullopt;
+    return elapsed / static_cast<double>(loss.points().size());
 }
 
 std::optional<double> JobProgress::secondsLeft() const {

@@ -43,7 +43,12 @@ struct JobProgress {
     int step = 0;
     int totalSteps = 0;
     int savedStep = 0;
+    /// In a job that trains both networks, the step after which the second began; 0 until it has.
+    int secondPartFrom = 0;
     double firstTime = 0;
+    double lastTime = 0;
+    /// The seconds that an engine has spent on the job, over all runs.
+    double elapsed = 0;
     PhaseProgress phase;  ///< Its `phase` is empty while training.
     std::optional<PlanReport> plan;
     Curve loss;
@@ -72,6 +77,8 @@ struct JobProgress {
     Outcome outcome = Outcome::None;
     std::optional<Message> error;
     fs::path exported;  ///< Relative to the job's folder.
+    /// The LoRA's files under the job's name, likewise.
+    std::vector<fs::path> named;
     /// The checkpoints that the export was made from.
     std::vector<int> exportedSteps;
 
@@ -83,6 +90,8 @@ struct JobProgress {
     [[nodiscard]] std::optional<Curve::Point> best(const std::map<int, fs::path>& checkpoints) const;
     /// The latest step's, or before this run's first, the rehearsal's.
     [[nodiscard]] std::optional<double> stepSeconds() const;
+    /// Of all runs by the clock, with their starts, previews and saves. Nothing before the first step.
+    [[nodiscard]] std::optional<double> secondsPerStep() const;
     /// At this run's pace by the clock, so that previews and saves count too; until it has one, at stepSeconds.
     [[nodiscard]] std::optional<double> secondsLeft() const;
 };

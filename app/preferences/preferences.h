@@ -27,6 +27,10 @@ public:
     [[nodiscard]] Appearance appearance() const;
     void setAppearance(Appearance appearance);
 
+    /// As QWidget::saveGeometry gives it.
+    [[nodiscard]] QByteArray windowGeometry() const { return m_settings.value("window").toByteArray(); }
+    void setWindowGeometry(const QByteArray& geometry) { m_settings.setValue("window", geometry); }
+
     /// Where new jobs get their folders.
     [[nodiscard]] fs::path jobsFolder() const;
     void setJobsFolder(const fs::path& folder);
