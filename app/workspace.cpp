@@ -4,8 +4,10 @@ namespace danlu {
 
 Workspace::Workspace(SoundDevice::Opener openSound) : sound(std::move(openSound)) {
     // A download may have brought the tokenizer that a dataset's captions wait for.
-    for (DatasetModel* each : {&draft.dataset(), &dataset})
+    for (DatasetModel* each : {&draft.dataset(), &dataset}) {
         QObject::connect(&models, &ModelLibrary::downloaded, &each->tokens(), &TokenCounter::retry);
+        QObject::connect(&preparation, &Preparation::filesChanged, each, &DatasetModel::takeUpChanges);
+    }
 }
 
 fs::path Workspace::submitDraft(const JobForm::Runner& run) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/dataset/dataset_model.h"
+#include "app/dataset/preparation.h"
 #include "app/draft/job_draft.h"
 #include "app/history/awaited_models.h"
 #include "app/history/job_queue.h"
@@ -35,6 +36,7 @@ struct Workspace {
     JobDraft draft{host, models, preferences.jobsFolder()};
     /// The one on the dataset page. The draft has its own.
     DatasetModel dataset{host};
+    Preparation preparation{history, queue, models};
 };
 
 }  // namespace danlu

@@ -760,10 +760,6 @@
         <translation>设置</translation>
     </message>
     <message>
-        <source>Drop a folder of clips or images here</source>
-        <translation>把存放视频或图片的文件夹拖到这里</translation>
-    </message>
-    <message>
         <source>Choose a dataset folder</source>
         <translation>选择数据集文件夹</translation>
     </message>
@@ -922,14 +918,6 @@
     <message>
         <source>Documents: %1</source>
         <translation>%1 篇文档</translation>
-    </message>
-    <message>
-        <source>Drop a folder of recordings here</source>
-        <translation>把录音文件夹拖到这里</translation>
-    </message>
-    <message>
-        <source>Give each one its transcript in a .txt file of the same name, or use a Kaldi, LJSpeech or GPT-SoVITS list. Your recordings are never changed.</source>
-        <translation>把每条录音的文本写在同名的 .txt 文件中，或使用 Kaldi、LJSpeech、GPT-SoVITS 的清单。录音本身不会被改动。</translation>
     </message>
     <message>
         <source>Drop conversations or documents here</source>
@@ -1728,14 +1716,6 @@
         <translation>按任务的分桶表显示</translation>
     </message>
     <message>
-        <source>Shown for a job of %1 at %2 fps</source>
-        <translation>按 %1、每秒 %2 帧的任务显示</translation>
-    </message>
-    <message>
-        <source>Give each one a caption in a .txt file of the same name, or use the list from another trainer. Your clips are never changed.</source>
-        <translation>请为每个文件准备同名的 .txt 标签，或使用其他训练工具的清单。视频和图片不会被改动。</translation>
-    </message>
-    <message>
         <source>Edit the caption</source>
         <translation>编辑标签</translation>
     </message>
@@ -2110,6 +2090,94 @@
     <message>
         <source>d MMM, HH:mm</source>
         <translation>M月d日 HH:mm</translation>
+    </message>
+    <message>
+        <source>Confidence</source>
+        <translation>置信度</translation>
+    </message>
+    <message>
+        <source>Unsure draft</source>
+        <translation>草稿存疑</translation>
+    </message>
+    <message>
+        <source>Draft</source>
+        <translation>草稿</translation>
+    </message>
+    <message>
+        <source>Trains at %1</source>
+        <translation>训练规格：%1</translation>
+    </message>
+    <message>
+        <source>Drop a folder of pictures here</source>
+        <translation>把图片文件夹拖到这里</translation>
+    </message>
+    <message>
+        <source>Danlu can write their captions, or reads them from .txt files of the same names. Your pictures are never changed.</source>
+        <translation>丹炉可以自动打标，也能读取同名 .txt 中的标签。不会改动你的图片。</translation>
+    </message>
+    <message>
+        <source>Samples by width × height</source>
+        <translation>按宽 × 高统计的样本数</translation>
+    </message>
+    <message>
+        <source>Flag blurred, dark and nearly duplicate pictures</source>
+        <translation>标出模糊、过暗和近似重复的图片</translation>
+    </message>
+    <message>
+        <source>Image</source>
+        <translation>图片</translation>
+    </message>
+    <message>
+        <source>Time that trains: %1</source>
+        <translation>可训练时长：%1</translation>
+    </message>
+    <message>
+        <source>Drop a recording, or a folder of them, here</source>
+        <translation>把录音，或存放录音的文件夹拖到这里</translation>
+    </message>
+    <message>
+        <source>Danlu can cut them into sentences and transcribe them. It also reads .txt files, subtitles, and Kaldi, LJSpeech or GPT-SoVITS lists. Your files are never changed.</source>
+        <translation>丹炉可以按句切分并转写，也能读取 .txt、字幕，以及 Kaldi、LJSpeech、GPT-SoVITS 的标注列表。不会改动你的文件。</translation>
+    </message>
+    <message>
+        <source>Cut long recordings into parts</source>
+        <translation>把长录音切成片段</translation>
+    </message>
+    <message>
+        <source>Write the missing transcripts</source>
+        <translation>为没有文本的录音自动转写</translation>
+    </message>
+    <message>
+        <source>Larger models get more words right, above all in Chinese. With a model, long recordings are cut at their sentences, and without one at their pauses.</source>
+        <translation>模型越大错字越少，中文尤其明显。使用模型时，长录音按句切分；不用模型则按停顿切分。</translation>
+    </message>
+    <message>
+        <source>Trains at up to %1, at %2 fps</source>
+        <translation>训练规格：最大 %1，%2 fps</translation>
+    </message>
+    <message>
+        <source>Drop a video, or a folder of videos and pictures, here</source>
+        <translation>把视频，或存放视频和图片的文件夹拖到这里</translation>
+    </message>
+    <message>
+        <source>Danlu can split them into scenes and write captions. It also reads .txt files of the same names, and other trainers&apos; lists. Your files are never changed.</source>
+        <translation>丹炉可以切分镜头、自动打标，也能读取同名 .txt 和其他训练器的标注列表。不会改动你的文件。</translation>
+    </message>
+    <message>
+        <source>Split videos into their scenes</source>
+        <translation>把视频按镜头切分</translation>
+    </message>
+    <message>
+        <source>Flag blurred, frozen, dark and nearly duplicate items</source>
+        <translation>标出模糊、静止、过暗和近似重复的素材</translation>
+    </message>
+    <message>
+        <source>Write the missing captions</source>
+        <translation>为没有标签的素材自动打标</translation>
+    </message>
+    <message>
+        <source>Qwen3-VL follows the goal, in English or Chinese. SmolVLM2 is small enough for a CPU, and writes only plain English descriptions.</source>
+        <translation>Qwen3-VL 能按目标写中文或英文标签。SmolVLM2 较小，CPU 也能运行，但只会写简单的英文描述。</translation>
     </message>
 </context>
 </TS>

@@ -2,7 +2,6 @@
 
 #include <QElapsedTimer>
 #include <algorithm>
-#include <unordered_map>
 
 #include "app/format.h"
 #include "app/media.h"
@@ -11,8 +10,8 @@
 #include "base/installation.h"
 #include "base/text_files.h"
 #include "dataset/item_name.h"
-#include "dataset/parts/splits.h"
-#include "dataset/parts/splitting.h"
+#include "dataset/quality/quality_flags.h"
+#include "dataset/types/dataset_type.h"
 
 namespace danlu {
 namespace {
@@ -22,7 +21,7 @@ using Deliver = std::function<void(std::shared_ptr<const Dataset> dataset, int d
 
 /// With `showsProgress`, also delivers copies on the way, so seldom that copying takes a small share of the time.
 void scanInto(const Deliver& deliver, const Task& task, const fs::path& path, const Reading& reading, bool showsNames,
-              bool showsProgress) {
+              bool showsProgress, bool checksQuality) {
     constexpr qint64 kLeastMilliseconds = 400;
     constexpr qint64 kItemsPerMillisecond = 25;
     const FirstItemsCallback showFirst = [&](Dataset first) {
@@ -39,11 +38,26 @@ void scanInto(const Deliver& deliver, const Task& task, const fs::path& path, co
         }
         return !task.cancelled();
     });
+    if (checksQuality) {
+        // New files take a while, so the items are shown without their flags meanwhile.
+        bool isShown = false;
+        clock.restart();
+        const Dataset unflagged = *dataset;
+        flagQuality(*dataset, [&](int, int) {
+            if (clock.hasExpired(kLeastMilliseconds) && !std::exchange(isShown, true))
+                deliver(std::make_shared<Dataset>(unflagged), static_cast<int>(unflagged.items.size()));
+            return !task.cancelled();
+        });
+    }
     deliver(dataset, static_cast<int>(dataset->items.size()));
 }
 
-std::string keyOf(const CaptionPlace& place) {
-    return place.file.native() + ':' + std::to_string(place.row) + ':' + place.name;
+JobFile withChoices(JobFile job, const Json& choices) {
+    for (const auto& [key, value] : choices.items()) {
+        job.erase(key);
+        if (!value.is_null()) job.set(key, value);
+    }
+    return job;
 }
 
 }  // namespace
@@ -54,10 +68,12 @@ struct DatasetModel::Fitted {
     Scan scan;
     QByteArrayList uncounted;
     std::optional<Target> target;
+    std::vector<Target> furtherTargets;
+    std::vector<SourceGroup> groups;
 };
 
 DatasetModel::DatasetModel(EngineHost& host)
-    : m_target(Target::from(m_job, {}, {})), m_history(std::make_shared<EditHistory>()), m_tokens(host) {
+    : m_host(host), m_target(Target::from(m_job, {}, {})), m_history(std::make_shared<EditHistory>()), m_tokens(host) {
     connect(&m_tokens, &TokenCounter::learned, this, &DatasetModel::refit);
 }
 
@@ -72,6 +88,8 @@ void DatasetModel::open(const fs::path& path) {
         const Json choices = std::exchange(m_choices, Json::object());
         for (const auto& choice : choices.items()) m_job.erase(choice.key());
         m_editing = {.unsaved = m_editing.unsaved};
+        m_checksQuality = false;
+        m_furtherTargets.clear();
     }
     m_path = path;
     std::error_code ignored;
@@ -92,26 +110,28 @@ void DatasetModel::open(const fs::path& path) {
 void DatasetModel::refresh() {
     // After the last save, the scan starts by itself.
     if (m_path.empty() || m_editing.unsaved > 0 || m_isScanning) return;
+    // One that is still checking pictures could otherwise deliver after this one.
+    m_scanner.cancel();
     m_isScanning = true;
     m_isCurrent = false;
     const fs::path source = m_path == kStarter ? starterDatasetFolder() : m_path;
-    m_scanner.start(
-        [this, source, reading = reading(), isEmpty = m_items.empty(), isFirst = m_scan.running](const Task& task) {
-            const Deliver deliver = [&](const std::shared_ptr<const Dataset>& dataset, int done) {
-                task.post([this, dataset, done] { receive(dataset, done); });
-            };
-            try {
-                if (!task.cancelled()) scanInto(deliver, task, source, reading, isEmpty, isFirst);
-            } catch (const std::exception& error) {
-                task.post([this, message = describe(error)] {
-                    m_fitter.cancel();
-                    discard(std::move(m_scanned));
-                    m_isScanning = false;
-                    Fitted failed{.scan = {.error = message}};
-                    show(failed);
-                });
-            }
-        });
+    m_scanner.start([this, source, reading = reading(), isEmpty = m_items.empty(), isFirst = m_scan.running,
+                     checks = m_checksQuality](const Task& task) {
+        const Deliver deliver = [&](const std::shared_ptr<const Dataset>& dataset, int done) {
+            task.post([this, dataset, done] { receive(dataset, done); });
+        };
+        try {
+            if (!task.cancelled()) scanInto(deliver, task, source, reading, isEmpty, isFirst, checks);
+        } catch (const std::exception& error) {
+            task.post([this, message = describe(error)] {
+                m_fitter.cancel();
+                discard(std::move(m_scanned));
+                m_isScanning = false;
+                Fitted failed{.scan = {.error = message}};
+                show(failed);
+            });
+        }
+    });
 }
 
 void DatasetModel::scanAgain() {
@@ -119,49 +139,78 @@ void DatasetModel::scanAgain() {
     Q_EMIT edited();
 }
 
+void DatasetModel::restartScan() {
+    m_isScanning = false;
+    refresh();
+}
+
+void DatasetModel::takeUpChanges(const fs::path& dataset, bool isFinal) {
+    for (const auto& further : m_further) further->takeUpChanges(dataset, isFinal);
+    if (dataset != m_path) return;
+    if (!isFinal) return refresh();
+    restartScan();
+    Q_EMIT edited();
+}
+
+void DatasetModel::checkQuality() {
+    if (!std::exchange(m_checksQuality, true)) restartScan();
+}
+
 void DatasetModel::setJob(const JobFile& job) {
     if (job.values() == m_job.values()) return;
     const Reading before = reading();
     m_job = job;
     askModel();
-    if (reading() != before) {
-        m_scanner.cancel();
-        m_isScanning = false;
-        refresh();
-    }
+    if (reading() != before) restartScan();
     refit();
 }
 
-void DatasetModel::choose(const std::string& key, const std::string& value) {
-    JobFile job = m_job;
-    job.set(key, value);
-    m_choices[key] = value;
-    setJob(job);
-    Q_EMIT chosen({{key, value}});
+void DatasetModel::choose(const Json& values) {
+    if (m_chooseInJob) return m_chooseInJob(values);
+    m_choices.update(values);
+    setJob(withChoices(m_job, values));
+    Q_EMIT chosen(values);
 }
 
 void DatasetModel::adoptChoicesOf(const DatasetModel& other) {
-    const Json choices = other.m_choices;
-    for (const auto& [key, value] : choices.items()) choose(key, value);
+    if (const Json choices = other.m_choices; !choices.empty()) choose(choices);
 }
 
 Reading DatasetModel::reading() const {
+    if (m_givenTarget) return Reading::of(m_givenTarget->source);
     const Json& values = m_job.values();
     Reading reading{values.value("data.encoding", "")};
+    // As in training, an item without a caption gets the trigger word, unless the job names another.
+    if (const std::string trigger = values.value("train.trigger_word", ""); !trigger.empty()) reading.caption = trigger;
     if (values.contains("data.caption")) reading.caption = values.at("data.caption");
     return reading;
 }
 
 void DatasetModel::setTentativeJob(JobFile job) {
     m_isTentative = true;
-    for (const auto& [key, value] : m_choices.items()) job.set(key, value);
-    setJob(job);
+    // Those are the sources of the job's own dataset.
+    if (job.values().value("data.path", "") != m_path) job.erase("data.sources");
+    setJob(withChoices(std::move(job), m_choices));
+}
+
+std::optional<Medium> DatasetModel::mediumOfOwnJob() const {
+    if (!m_tokens.known().defaults.empty()) return m_tokens.known().input.medium;
+    return m_job.has("goal") ? std::optional(mediumOfGoal(m_job.at("goal"))) : std::nullopt;
 }
 
 std::optional<Medium> DatasetModel::wantedMedium() const {
-    if (m_isTentative) return std::nullopt;
-    if (!m_tokens.known().defaults.empty()) return m_tokens.known().input.medium;
-    return m_job.has("goal") ? std::optional(mediumOfGoal(m_job.at("goal"))) : std::nullopt;
+    if (m_givenTarget) return m_givenTarget->medium;
+    return m_isTentative ? std::nullopt : mediumOfOwnJob();
+}
+
+Medium DatasetModel::mediumToFit() const {
+    const Medium found = m_scanned ? m_scanned->medium() : m_medium;
+    const Medium ofJob = mediumOfOwnJob().value_or(found);
+    // Pictures serve two media, between which even a tentative job decides. Clips serve only one.
+    const auto isClip = [](const DatasetItem& item) { return item.hasDuration(); };
+    const bool suitsJob = datasetTypeOf(ofJob).scanner == datasetTypeOf(found).scanner && m_scanned &&
+                          std::ranges::none_of(m_scanned->items, isClip);
+    return wantedMedium().value_or(suitsJob ? ofJob : found);
 }
 
 bool DatasetModel::hasModel() const {
@@ -190,36 +239,40 @@ void DatasetModel::receive(std::shared_ptr<const Dataset> scanned, int done) {
 
 void DatasetModel::refit() {
     TokenCounter::Knowledge known = m_tokens.known();
-    const Medium medium = wantedMedium().value_or(m_scanned ? m_scanned->medium() : m_medium);
+    const Medium medium = mediumToFit();
     if (known.input.medium != medium) known = {.input = {medium}};
     std::optional<Message> refusal;
     try {
         // This refuses what is wrong with any source, which the fitting below could not report.
         readSources(m_job);
         const Target uncapped = Target::from(m_job, known.defaults, known.input);
-        if (!m_scanned) m_target = uncapped;
+        if (!m_scanned) m_target = m_givenTarget.value_or(uncapped);
     } catch (const InputError& error) {
         refusal = error.message();
     }
     if (!m_scanned) return;
     m_isCurrent = false;
     m_fitter.cancel();
-    m_fitter.start(
-        [this, scanned = m_scanned, done = m_examined, job = m_job, last = m_target, known, refusal](const Task& task) {
-            if (task.cancelled()) return;
-            const auto fitted = std::make_shared<Fitted>(Fitted{.dataset = *scanned});
-            fitted->target = refusal ? last : Target::from(job, known.defaults, known.input, scanned.get());
-            applyTarget(fitted->dataset, *fitted->target, [&](const std::string& caption) {
-                const std::optional<CaptionLength> length = known.lengthOf(caption);
-                if (!length && known.limit > 0) fitted->uncounted << QByteArray::fromStdString(caption);
-                return length;
-            });
-            fitted->summary = DatasetSummary::of(fitted->dataset);
-            const int total = static_cast<int>(scanned->items.size());
-            fitted->scan = {.running = done < total, .done = done, .total = total, .notes = fitted->dataset.notes};
-            if (refusal) fitted->scan.notes.push_back(*refusal);
-            task.post([this, fitted] { show(*fitted); });
+    m_fitter.start([this, scanned = m_scanned, done = m_examined, job = m_job, last = m_givenTarget.value_or(m_target),
+                    isGiven = m_givenTarget.has_value(), known, refusal](const Task& task) {
+        if (task.cancelled()) return;
+        const auto fitted = std::make_shared<Fitted>(Fitted{.dataset = *scanned});
+        const std::vector<Target> targets =
+            refusal || isGiven ? std::vector{last} : Target::ofSources(job, known.defaults, known.input, scanned.get());
+        fitted->target = targets.front();
+        fitted->furtherTargets.assign(targets.begin() + 1, targets.end());
+        applyTarget(fitted->dataset, *fitted->target, [&](const std::string& caption) {
+            const std::optional<CaptionLength> length = known.lengthOf(caption);
+            if (!length && known.limit > 0) fitted->uncounted << QByteArray::fromStdString(caption);
+            return length;
         });
+        fitted->summary = DatasetSummary::of(fitted->dataset);
+        fitted->groups = groupsOf(fitted->dataset, *fitted->target);
+        const int total = static_cast<int>(scanned->items.size());
+        fitted->scan = {.running = done < total, .done = done, .total = total, .notes = fitted->dataset.notes};
+        if (refusal) fitted->scan.notes.push_back(*refusal);
+        task.post([this, fitted] { show(*fitted); });
+    });
 }
 
 void DatasetModel::show(Fitted& fitted) {
@@ -230,6 +283,9 @@ void DatasetModel::show(Fitted& fitted) {
     if (!m_items.empty()) m_medium = fitted.dataset.medium();
     if (fitted.target) m_target = *fitted.target;
     m_summary = fitted.summary;
+    m_groups = std::move(fitted.groups);
+    m_furtherTargets = std::move(fitted.furtherTargets);
+    updateSources();
     m_scan = fitted.scan;
     m_isCurrent = !m_isScanning;
     m_tokens.countAll(std::move(fitted.uncounted));
@@ -239,83 +295,6 @@ void DatasetModel::show(Fitted& fitted) {
 
 void DatasetModel::discard(std::shared_ptr<const void> large) {
     m_fitter.start([large = std::move(large)](const Task&) {});
-}
-
-void DatasetModel::saveCaptions(std::vector<CaptionEdit> edits) {
-    if (edits.empty()) return;
-    std::unordered_map<std::string, const std::string*> captions;
-    for (const CaptionEdit& each : edits) captions[keyOf(each.place)] = &each.after;
-    for (DatasetItem& item : m_items) {
-        const auto found = captions.find(keyOf(item.captionPlace));
-        if (found != captions.end()) item.caption = asSaved(*found->second);
-    }
-    std::string typed = edits.size() == 1 ? edits.front().after : "";
-    edit([edits = std::move(edits),
-          encoding = reading().encoding](EditHistory& history) { history.perform(changesFor(edits, encoding)); },
-         std::move(typed));
-}
-
-void DatasetModel::saveMarks(std::vector<MarkEdit> edits) {
-    if (edits.empty()) return;
-    std::unordered_map<std::string, Marks> marks;
-    for (const MarkEdit& each : edits) marks[each.path.native() + each.part] = each.marks;
-    for (DatasetItem& item : m_items) {
-        if (const auto found = marks.find(item.path.native() + partOf(item)); found != marks.end())
-            item.marks = found->second;
-    }
-    edit([edits = std::move(edits)](EditHistory& history) { history.perform(changesFor(edits)); });
-}
-
-void DatasetModel::split(std::vector<DatasetItem> recordings) {
-    m_editing.isSplitting = true;
-    edit([recordings = std::move(recordings), stop = m_splitting.get_token()](EditHistory& history) {
-        Splitting found = findSplits(recordings, [&](double, double) { return !stop.stop_requested(); });
-        history.perform(std::move(found.changes));
-        if (!found.failures.empty()) throw InputError(found.failures.front());
-    });
-}
-
-void DatasetModel::join(std::vector<DatasetItem> parts) {
-    edit([parts = std::move(parts)](EditHistory& history) { history.perform(changesToJoin(parts)); });
-}
-
-void DatasetModel::undo() {
-    edit(&EditHistory::undo);
-}
-
-void DatasetModel::redo() {
-    edit(&EditHistory::redo);
-}
-
-void DatasetModel::edit(std::function<void(EditHistory&)> action, std::string typed) {
-    m_scanner.cancel();
-    m_fitter.cancel();
-    discard(std::move(m_scanned));
-    m_isScanning = false;
-    m_isCurrent = false;
-    ++m_editing.unsaved;
-    m_editing.error.reset();
-    // Later, since a view may be in the midst of moving on from the item that was edited.
-    QTimer::singleShot(0, this, [this] {
-        Q_EMIT itemsChanged(false);
-        Q_EMIT editingChanged();
-    });
-    m_writer.start([this, history = m_history, action = std::move(action), typed = std::move(typed)](const Task& task) {
-        std::optional<Message> failure;
-        try {
-            action(*history);
-        } catch (const std::exception& error) {
-            failure = describe(error);
-        }
-        task.post([this, history, failure, typed, canUndo = history->canUndo(), canRedo = history->canRedo()] {
-            if (--m_editing.unsaved == 0) m_editing.isSplitting = false;
-            if (history == m_history) std::tie(m_editing.canUndo, m_editing.canRedo) = std::pair(canUndo, canRedo);
-            if (failure) std::tie(m_editing.error, m_editing.refusedCaption) = std::pair(failure, typed);
-            refresh();
-            Q_EMIT editingChanged();
-            Q_EMIT edited();
-        });
-    });
 }
 
 fs::path DatasetModel::firstUndecodedFile() const {

@@ -6,8 +6,10 @@
 
 #include "app/dataset/pictures.h"
 #include "app/dataset/token_counter.h"
+#include "dataset/buckets/groups.h"
 #include "dataset/edit/captions.h"
 #include "dataset/marks.h"
+#include "dataset/parts/cuts.h"
 #include "dataset/report.h"
 #include "job/job_file.h"
 
@@ -45,14 +47,30 @@ public:
     void refresh();
     /// The same, when the user says that the files have changed.
     void scanAgain();
+    /// For when Danlu itself has changed that dataset, which may be any source or none. Unless it `isFinal`, a scan
+    /// that is under way goes on.
+    void takeUpChanges(const fs::path& dataset, bool isFinal);
+    /// Has this dataset's scans also flag blurred, frozen, dark and nearly duplicate items.
+    void checkQuality();
     /// The job whose model and [data] settings apply. It need not be complete.
     void setJob(const JobFile& job);
     /// For looking around before there is a job: one that is for another medium than the dataset's is then ignored.
     void setTentativeJob(JobFile job);
-    /// Sets `data.encoding` or `data.caption` for this dataset, as the browser offers to.
-    void choose(const std::string& key, const std::string& value);
+    /// Sets keys of the job that hold for this dataset, such as `data.encoding`. Null leaves a key to Danlu again.
+    void choose(const Json& values);
     /// Chooses all that was chosen for the other model since it opened its dataset.
     void adoptChoicesOf(const DatasetModel& other);
+
+    /// The job's datasets: this one first, and then those of `data.sources`. Each lives as long as this one.
+    DatasetModel& source(int index);
+    [[nodiscard]] int sourceCount() const { return 1 + static_cast<int>(m_furtherTargets.size()); }
+    [[nodiscard]] fs::path pathOfSource(int index) const {
+        return index == 0 ? m_path : m_furtherTargets.at(index - 1).source.path;
+    }
+    void addSource(const fs::path& path);
+    void removeSource(int index);
+    /// Whether the job sets this key, such as "repeats", for this very source.
+    [[nodiscard]] bool setsItself(const std::string& key) const;
 
     void saveCaptions(std::vector<CaptionEdit> edits);
     void saveMarks(std::vector<MarkEdit> edits);
@@ -60,6 +78,14 @@ public:
     void split(std::vector<DatasetItem> recordings);
     /// Makes the recordings of these parts whole again.
     void join(std::vector<DatasetItem> parts);
+    /// These take times in the item's file.
+    void addCut(const DatasetItem& item, double seconds);
+    void moveCut(const DatasetItem& part, PartEdge edge, double seconds);
+    void removeCutAfter(const DatasetItem& part);
+    /// These pass over the items that are not drafts.
+    void confirmDrafts(std::vector<DatasetItem> items);
+    void restoreDrafts(std::vector<DatasetItem> items);
+    void excludeFlagged();
     void undo();
     void redo();
 
@@ -79,6 +105,7 @@ public:
     [[nodiscard]] const Target& target() const { return m_target; }
     [[nodiscard]] const std::vector<DatasetItem>& items() const { return m_items; }
     [[nodiscard]] const DatasetSummary& summary() const { return m_summary; }
+    [[nodiscard]] const std::vector<SourceGroup>& groups() const { return m_groups; }
     [[nodiscard]] int usableCount() const { return m_summary.usable; }
     /// Whether the items are as the files and the job now make them.
     [[nodiscard]] bool isSettled() const { return m_isCurrent && !m_scan.running && !m_tokens.isBusy(); }
@@ -106,6 +133,12 @@ Q_SIGNALS:
 private:
     struct Fitted;
 
+    [[nodiscard]] std::optional<Medium> mediumOfOwnJob() const;
+    [[nodiscard]] Medium mediumToFit() const;
+    void restartScan();
+    void chooseForSource(std::ptrdiff_t index, const Json& values);
+    void updateSources();
+    void perform(std::function<std::vector<FileChange>(const std::string& encoding)> changes);
     void askModel();
     void receive(std::shared_ptr<const Dataset> scanned, int done);
     void refit();
@@ -114,12 +147,20 @@ private:
     void discard(std::shared_ptr<const void> large);
     void edit(std::function<void(EditHistory&)> action, std::string typed = {});
 
+    EngineHost& m_host;
     fs::path m_path;
     std::string m_folder;  ///< With its slash.
     JobFile m_job;
     Json m_choices = Json::object();
     bool m_isTentative = false;
+    bool m_checksQuality = false;
     Target m_target;
+    std::vector<Target> m_furtherTargets;
+    std::vector<std::unique_ptr<DatasetModel>> m_further;
+    // Only a further source has these three.
+    std::optional<Target> m_givenTarget;
+    Json m_ownKeys = Json::object();
+    std::function<void(const Json& values)> m_chooseInJob;
     Medium m_medium{};
     Scan m_scan;
     Editing m_editing;
@@ -129,6 +170,7 @@ private:
     bool m_isScanning = false;
     std::vector<DatasetItem> m_items;
     DatasetSummary m_summary;
+    std::vector<SourceGroup> m_groups;
     std::shared_ptr<EditHistory> m_history;  ///< Touched only by the writer.
     std::stop_source m_splitting;
     TokenCounter m_tokens;

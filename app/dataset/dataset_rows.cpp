@@ -11,6 +11,7 @@ namespace {
 
 /// What a line can show of a caption.
 constexpr std::size_t kShownBytes = 400;
+constexpr double kLeastSureConfidence = 0.6;
 
 double volumeOf(const DatasetItem& item) {
     if (item.usage.windows.empty()) return 0;
@@ -35,6 +36,9 @@ double sortKey(const DatasetItem& item, int column) {
             return item.text ? static_cast<double>(item.text->turns.size()) : 0;
         case DatasetRows::Characters:
             return item.text ? static_cast<double>(item.text->characters()) : 0;
+        case DatasetRows::Confidence:
+            // What a person wrote comes after every draft.
+            return item.draft ? item.draft->confidence.value_or(1) : 2;
         default:
             return item.usage.caption ? item.usage.caption->tokens : 0;
     }
@@ -80,6 +84,9 @@ QString textOf(const DatasetItem& item, int column) {
         case DatasetRows::Messages:
         case DatasetRows::Characters:
             return !item.text ? QString() : QString::number(std::llround(sortKey(item, column)));
+        case DatasetRows::Confidence:
+            return item.draft && item.draft->confidence ? QString("%1%").arg(qRound(*item.draft->confidence * 100))
+                                                        : QString();
         case DatasetRows::TrainsAs:
             if (!item.usable || windows.empty()) return {};
             return formatBucket(windows.front().bucket) +
@@ -171,9 +178,9 @@ QVariant DatasetRows::data(const QModelIndex& index, int role) const {
 
 QVariant DatasetRows::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-    return QStringList{Tr::tr("File"),        Tr::tr("Status"),   m_captionTitle,      Tr::tr("Trains as"),
-                       Tr::tr("Duration"),    Tr::tr("Picture"),  Tr::tr("Tokens"),    Tr::tr("Speaker"),
-                       Tr::tr("Sample rate"), Tr::tr("Messages"), Tr::tr("Characters")}
+    return QStringList{Tr::tr("File"),        Tr::tr("Status"),   m_captionTitle,       Tr::tr("Trains as"),
+                       Tr::tr("Duration"),    Tr::tr("Picture"),  Tr::tr("Tokens"),     Tr::tr("Speaker"),
+                       Tr::tr("Sample rate"), Tr::tr("Messages"), Tr::tr("Characters"), Tr::tr("Confidence")}
         .value(section);
 }
 
@@ -185,6 +192,7 @@ ItemStatus statusOf(const DatasetItem& item) {
     if (!item.problems.empty() && kindOf(item.problems.front()) != ProblemKind::Excluded) {
         return item.usable ? Flagged : Unusable;
     }
+    if (item.draft) return item.draft->confidence.value_or(1) < kLeastSureConfidence ? Unsure : Drafted;
     if (item.marks.heldOut) return HeldOut;
     return item.marks.isTrimmed() ? Trimmed : Trains;
 }
@@ -194,6 +202,10 @@ QString describeStatus(const DatasetItem& item) {
         case ItemStatus::Unusable:
         case ItemStatus::Flagged:
             return say(labelOf(kindOf(item.problems.front())));
+        case ItemStatus::Unsure:
+            return Tr::tr("Unsure draft");
+        case ItemStatus::Drafted:
+            return Tr::tr("Draft");
         case ItemStatus::Excluded:
             return say(labelOf(ProblemKind::Excluded));
         case ItemStatus::HeldOut:
@@ -217,7 +229,8 @@ QString formatHours(double seconds) {
 }
 
 QString formatBucket(const Bucket& bucket) {
-    return QString("%1 × %2 × %3").arg(bucket.width).arg(bucket.height).arg(bucket.frames);
+    const QString size = QString("%1 × %2").arg(bucket.width).arg(bucket.height);
+    return bucket.frames == 1 ? size : size + QString(" × %1").arg(bucket.frames);
 }
 
 }  // namespace danlu

@@ -24,6 +24,7 @@ public:
         Rate,
         Messages,
         Characters,
+        Confidence,
         ColumnCount
     };
     /// After all but the last, the numbers from before still hold.
@@ -71,12 +72,22 @@ private:
 };
 
 /// From the most urgent.
-enum class ItemStatus : std::uint8_t { Unusable, Flagged, Excluded, HeldOut, Trimmed, Trains, Pending };
+enum class ItemStatus : std::uint8_t {
+    Unusable,
+    Flagged,
+    Unsure,
+    Drafted,
+    Excluded,
+    HeldOut,
+    Trimmed,
+    Trains,
+    Pending
+};
 
 ItemStatus statusOf(const DatasetItem& item);
 /// A word or two: the kind of its first problem, if it has one.
 QString describeStatus(const DatasetItem& item);
-/// "832 × 480 × 81".
+/// "832 × 480 × 81", or for a still "832 × 480".
 QString formatBucket(const Bucket& bucket);
 /// "22.05 kHz".
 QString formatSampleRate(int rate);

@@ -6,6 +6,7 @@
 #include "app/playback/sound_images.h"
 #include "base/error.h"
 #include "dataset/item_name.h"
+#include "dataset/marks.h"
 #include "dataset/media/frame_reader.h"
 
 namespace danlu {
@@ -26,30 +27,55 @@ QImage toImage(const std::vector<std::uint8_t>& rgb, int width, int height) {
         .convertToFormat(QImage::Format_RGB32);
 }
 
+QImage wholePicture(const fs::path& file, int longestSide, double seconds, const Background::Task& /*task*/) {
+    const Frames frames = decodeThumbnail(file, longestSide, seconds);
+    return toImage(frames.rgb_THWC, frames.width, frames.height);
+}
+
+QByteArray thumbnailKey(const DatasetItem& item, const std::string& kind, double seconds) {
+    return QByteArray::fromStdString(item.path.native() + '\n' + kind + ' ' + std::to_string(seconds));
+}
+
 }  // namespace
 
 Thumbnails::Thumbnails() : m_images(kThumbnailBytes), m_worker(thumbnailThreads()) {}
 
 QImage Thumbnails::of(const DatasetItem& item) {
-    return find(item, {item.path.c_str(), [file = item.path](const Background::Task&) {
-                           const Frames frames = decodeThumbnail(file, kThumbnailSide);
-                           return toImage(frames.rgb_THWC, frames.width, frames.height);
-                       }});
+    const double seconds = rangeOf(item).startSeconds + rangeOf(item).seconds / 2;
+    const std::optional<Crop>& region = item.usage.region;
+    const QByteArray key = thumbnailKey(item, "picture", seconds);
+    if (!region) return find(item, {key, std::bind_front(wholePicture, item.path, kThumbnailSide, seconds)});
+    const auto cropped = [file = item.path, seconds, region](const Background::Task&) {
+        const Frames frames =
+            decodeFrames(file, shrunkTo(region->width, region->height, kThumbnailSide), 1, seconds, region);
+        return toImage(frames.rgb_THWC, frames.width, frames.height);
+    };
+    return find(item, {key + QByteArray::fromStdString(toLine(jsonOf(*region))), cropped});
+}
+
+QImage Thumbnails::frameAt(const DatasetItem& item, double seconds) {
+    constexpr int kSide = 96;
+    return find(item, {thumbnailKey(item, "frame", seconds), std::bind_front(wholePicture, item.path, kSide, seconds)});
 }
 
 QImage Thumbnails::waveformOf(const DatasetItem& item) {
-    const TimeRange segment = rangeOf(item);
-    const SoundRange range{item.path, segment.startSeconds, segment.seconds};
-    return find(item,
-                {QByteArray::fromStdString(item.path.native() + partOf(item)), [range](const Background::Task& task) {
-                     return waveformMask(pictureOf(range, false, [&] { return task.cancelled(); }),
-                                         {kThumbnailSide, kThumbnailSide / 3});
-                 }});
+    return waveformIn(item, rangeOf(item), {kThumbnailSide, kThumbnailSide / 3});
+}
+
+QImage Thumbnails::waveformIn(const DatasetItem& item, TimeRange range, QSize size) {
+    const SoundRange sound{item.path, range.startSeconds, range.seconds};
+    const auto make = [sound, size](const Background::Task& task) {
+        return waveformMask(pictureOf(sound, false, [&] { return task.cancelled(); }), size);
+    };
+    const std::string kind = "wave " + std::to_string(size.width()) + " " + std::to_string(range.seconds);
+    return find(item, {thumbnailKey(item, kind, range.startSeconds), make});
 }
 
 QImage Thumbnails::find(const DatasetItem& item, Wish wish) {
     const QByteArray key = wish.key;
     if (Entry* entry = m_images.object(key)) {
+        // The parts of a recording each have a hash of their own, and share the timeline's pictures.
+        if (item.segment) return entry->image;
         if (item.examined && !entry->contentHash) entry->contentHash = item.contentHash;
         if (!item.examined || entry->contentHash == item.contentHash) return entry->image;
     }
@@ -109,7 +135,7 @@ void FrameStream::fetch(const Shot& shot, int index, Receive receive) {
         try {
             if (!source->reader || source->shot != shot) {
                 source->shot = shot;
-                source->reader.emplace(shot.path, shot.bucket, shot.fps, shot.startSeconds);
+                source->reader.emplace(shot.path, shot.bucket, shot.fps, shot.startSeconds, shot.region);
             }
             std::vector<std::uint8_t> rgb;
             source->reader->append(index, rgb);

@@ -13,17 +13,21 @@
 
 namespace danlu {
 
-/// First pictures and waveforms, decoded when a view asks for them, the latest wish first.
+/// Pictures and waveforms, decoded when a view asks for them, the latest wish first.
 class Thumbnails : public QObject {
     Q_OBJECT
 
 public:
     Thumbnails();
 
-    /// Null until it has arrived, and for a file that cannot be read.
+    /// What trains of a clip's first picture, or of a scene's middle one. Null until it has arrived, and for a file
+    /// that cannot be read.
     QImage of(const DatasetItem& item);
+    /// A small one, of any time in the item's file.
+    QImage frameAt(const DatasetItem& item, double seconds);
     /// The same for a recording, as a mask to be tinted.
     QImage waveformOf(const DatasetItem& item);
+    QImage waveformIn(const DatasetItem& item, TimeRange range, QSize size);
     void clear();
 
 Q_SIGNALS:
@@ -55,6 +59,7 @@ struct Shot {
     Bucket bucket;
     double fps = 0;
     double startSeconds = 0;
+    std::optional<Crop> region;
 
     bool operator==(const Shot&) const = default;
 };

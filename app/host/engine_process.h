@@ -46,6 +46,8 @@ public:
 
     /// Sends one line to its standard input.
     virtual void write(const Json& line) = 0;
+    /// Asks it to end soon, without waiting for that. The listener hears the rest.
+    virtual void requestStop() = 0;
 };
 
 }  // namespace danlu

@@ -17,6 +17,7 @@ public:
     LocalProcess& operator=(const LocalProcess&) = delete;
 
     void write(const Json& line) override;
+    void requestStop() override { m_process->terminate(); }
 
 private:
     [[nodiscard]] QString store(const JobFile& job);

@@ -53,6 +53,16 @@ void Preferences::setAppearance(Appearance appearance) {
     m_settings.setValue("appearance", appearanceNames().at(static_cast<int>(appearance)));
 }
 
+bool Preferences::wasChecked(const fs::path& dataset) const {
+    return m_settings.value("checked_datasets").toStringList().contains(toQString(dataset));
+}
+
+void Preferences::prepend(const char* list, const fs::path& path, int most) {
+    QStringList paths = QStringList{toQString(path)} + m_settings.value(list).toStringList();
+    paths.removeDuplicates();
+    m_settings.setValue(list, paths.mid(0, most));
+}
+
 fs::path Preferences::loraFolder() const {
     return toPath(m_settings.value("lora_folder").toString());
 }

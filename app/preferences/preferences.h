@@ -39,6 +39,19 @@ public:
     [[nodiscard]] fs::path loraFolder() const;
     void setLoraFolder(const fs::path& folder);
 
+    /// The latest first.
+    [[nodiscard]] QStringList recentDatasets() const { return m_settings.value("recent_datasets").toStringList(); }
+    void addRecentDataset(const fs::path& path) { prepend("recent_datasets", path, 8); }
+    /// Whether the user has had this dataset's pictures checked, so that its flags show from then on.
+    [[nodiscard]] bool wasChecked(const fs::path& dataset) const;
+    void addCheckedDataset(const fs::path& path) { prepend("checked_datasets", path, 100); }
+
+    /// What was last chosen for drafting, such as "caption_model". A key is never kept.
+    [[nodiscard]] QString drafting(const QString& name) const {
+        return m_settings.value("drafting/" + name).toString();
+    }
+    void setDrafting(const QString& name, const QString& value) { m_settings.setValue("drafting/" + name, value); }
+
     /// Where the Models page looks, besides the hub caches.
     [[nodiscard]] QStringList modelFolders() const { return m_settings.value("model_folders").toStringList(); }
     void setModelFolders(const QStringList& folders) { m_settings.setValue("model_folders", folders); }
@@ -50,6 +63,8 @@ public:
     void setMirror(const QString& address) { m_settings.setValue("mirror", address); }
 
 private:
+    void prepend(const char* list, const fs::path& path, int most);
+
     QSettings m_settings;
 };
 

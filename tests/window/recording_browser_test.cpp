@@ -91,7 +91,7 @@ private Q_SLOTS:
         Session session;
         open(session, folder.path());
         QCOMPARE(session.text("dataset-summary"), "2 of 3 will train");
-        QCOMPARE(session.text("dataset-target"), "5 s from 2 speakers · bo: 3 s · ann: 2 s");
+        QCOMPARE(session.text("dataset-target"), "Time that trains: 5 s from 2 speakers · bo: 3 s · ann: 2 s");
         QCOMPARE(session.text("item-facts"), "ann · 2 s · 16 kHz · mono");
         QCOMPARE(rowsAfterFilter(session, "Speaker: ann (2)"), 2);
         QCOMPARE(rowsAfterFilter(session, "Clipping (1)"), 1);

@@ -40,8 +40,8 @@ Invitation invitationFor(std::optional<Medium> medium) {
 
 }  // namespace
 
-DatasetBrowser::DatasetBrowser(DatasetModel& dataset, SoundDevice& sound, std::function<void(const fs::path&)> choose)
-    : m_dataset(dataset), m_sound(sound), m_choose(std::move(choose)), m_list(new ItemList(dataset)) {
+DatasetBrowser::DatasetBrowser(Workspace& workspace, DatasetModel& dataset, std::function<void(const fs::path&)> choose)
+    : m_dataset(dataset), m_sound(workspace.sound), m_choose(std::move(choose)), m_list(new ItemList(dataset)) {
     m_summary->setObjectName("dataset-summary");
     m_target->setObjectName("dataset-target");
     m_toolbar =

@@ -4,7 +4,7 @@
 #include <QWidget>
 #include <functional>
 
-#include "app/dataset/dataset_model.h"
+#include "app/workspace.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 
@@ -18,7 +18,7 @@ class SoundDevice;
 class DatasetBrowser : public QWidget {
 public:
     /// `choose` gets each dataset that the user picks.
-    DatasetBrowser(DatasetModel& dataset, SoundDevice& sound, std::function<void(const fs::path&)> choose);
+    DatasetBrowser(Workspace& workspace, DatasetModel& dataset, std::function<void(const fs::path&)> choose);
 
 private:
     QLayout* buildChoosers(bool prominent);

@@ -17,7 +17,7 @@ DatasetPage::DatasetPage(Workspace& workspace, Navigator& navigator) {
     layOutPage(
         *this,
         {row({label(Tr::tr("Dataset"), TextRole::Title), grow(), new CacheStatus, train}),
-         grow(new DatasetBrowser(dataset, workspace.sound, [&dataset](const fs::path& path) { dataset.open(path); }))});
+         grow(new DatasetBrowser(workspace, dataset, [&dataset](const fs::path& path) { dataset.open(path); }))});
 
     const auto offerTraining = [&dataset, train] { train->setVisible(dataset.usableCount() > 0); };
     connect(&dataset, &DatasetModel::scanChanged, this, offerTraining);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "app/dataset/dataset_rows.h"
+#include "protocol/drafting.h"
 
 class QPainter;
 
@@ -69,6 +70,7 @@ struct ChartStyle {
     std::function<QString(double length)> formatLength;
 
     /// The chart of durations has no bar for what the medium cannot hold.
+    bool hasDurations = true;
     bool hasStills = false;
     std::optional<double> longestSeconds;
 };
@@ -78,6 +80,17 @@ struct CaptionWording {
     QString edit;
     QString tools;
     bool offersTriggerWord = false;
+};
+
+/// The steps of "Prepare this dataset". A step without words is not offered.
+struct PreparingStyle {
+    DraftKind kind = DraftKind::Caption;
+    QString split;
+    QString check;
+    QString draft;
+    /// How to choose among the models.
+    QString modelHint;
+    bool offersMotion = false;
 };
 
 struct DatasetPresentation {
@@ -92,6 +105,7 @@ struct DatasetPresentation {
     std::optional<ChartStyle> charts;
     /// It is absent where the items' words cannot be edited.
     std::optional<CaptionWording> captions;
+    std::optional<PreparingStyle> preparing;
 };
 
 }  // namespace danlu

@@ -30,7 +30,7 @@ EncodingOffer::EncodingOffer(DatasetModel& dataset) : Banner("encoding-offer"), 
     m_encodings->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     addButton(m_encodings);
     connect(m_encodings, &QComboBox::activated, this, [this](int index) {
-        m_dataset.choose("data.encoding", m_encodings->itemData(index).toString().toStdString());
+        m_dataset.choose({{"data.encoding", m_encodings->itemData(index).toString().toStdString()}});
     });
     connect(&dataset, &DatasetModel::scanChanged, this, &EncodingOffer::refresh);
     refresh();
@@ -74,7 +74,7 @@ CaptionOffer::CaptionOffer(DatasetModel& dataset) : Banner("caption-offer"), m_d
             window(), Tr::tr("Caption for items without one"),
             Tr::tr("A trigger word, for example. Left empty, they train without a caption. No file is changed."),
             QLineEdit::Normal, QString::fromStdString(m_dataset.reading().caption.value_or("")), &isAccepted);
-        if (isAccepted) m_dataset.choose("data.caption", caption.trimmed().toStdString());
+        if (isAccepted) m_dataset.choose({{"data.caption", caption.trimmed().toStdString()}});
     }));
     connect(&dataset, &DatasetModel::scanChanged, this, &CaptionOffer::refresh);
     refresh();

@@ -7,8 +7,9 @@ namespace danlu {
 MediumPresentation presentationOf(Medium medium) {
     switch (medium) {
         case Medium::Video:
-        case Medium::Image:
             return videoPresentation();
+        case Medium::Image:
+            return imagePresentation();
         case Medium::Voice:
             return speechPresentation();
         case Medium::Text:

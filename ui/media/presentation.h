@@ -89,6 +89,7 @@ MediumPresentation presentationOf(Medium medium);
 
 // Each medium's folder defines its own.
 MediumPresentation videoPresentation();
+MediumPresentation imagePresentation();
 MediumPresentation speechPresentation();
 MediumPresentation textPresentation();
 

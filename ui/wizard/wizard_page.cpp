@@ -118,7 +118,7 @@ QWidget* WizardPage::buildStep() const {
     if (m_step == WizardStep::Goal) return new GoalStep(draft);
     if (m_step == WizardStep::Model) return new ModelStep(draft, m_workspace.models, m_navigator);
     if (m_step == WizardStep::Data) {
-        return new DatasetBrowser(draft.dataset(), m_workspace.sound,
+        return new DatasetBrowser(m_workspace, draft.dataset(),
                                   [&draft](const fs::path& path) { draft.form().chooseData(path); });
     }
     QWidget* form = m_step == WizardStep::Hardware ? settingsForm(draft, m_workspace.host) : new ReviewStep(draft);

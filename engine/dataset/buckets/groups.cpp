@@ -6,14 +6,20 @@
 namespace danlu {
 namespace {
 
-ItemGroup emptyGroup(const DataSource& source, bool holdsStills) {
-    ItemGroup group{holdsStills,
-                    {"width", "height", "frames", "repeats"},
-                    {source.frames, source.height, source.width},
-                    source.repeats};
+SourceGroup emptyGroup(const Target& target, bool holdsStills) {
+    const DataSource& source = target.source;
+    SourceGroup group{holdsStills,
+                      {"width", "height", "frames", "repeats"},
+                      {source.frames, source.height, source.width},
+                      source.repeats};
     if (!holdsStills) return group;
-    group.keys = {"still_width", "still_height", "", "still_repeats"};
     group.size.frames = 1;
+    group.keys.frames.clear();
+    if (target.medium == Medium::Image) {
+        if (!source.resolutions.empty()) group.keys = {.repeats = "repeats", .resolutions = "resolutions"};
+        return group;
+    }
+    group.keys = {"still_width", "still_height", "", "still_repeats"};
     if (source.stills.width > 0) group.size = {1, source.stills.height, source.stills.width};
     if (source.stills.repeats > 0) group.repeats = source.stills.repeats;
     return group;
@@ -21,10 +27,11 @@ ItemGroup emptyGroup(const DataSource& source, bool holdsStills) {
 
 }  // namespace
 
-std::vector<ItemGroup> groupsOf(const Dataset& dataset, const Target& target) {
-    std::vector<ItemGroup> groups;
+std::vector<SourceGroup> groupsOf(const Dataset& dataset, const Target& target) {
+    std::vector<SourceGroup> groups;
     for (const bool holdsStills : {false, true}) {
-        ItemGroup group = emptyGroup(target.source, holdsStills);
+        if (!holdsStills && target.medium == Medium::Image) continue;
+        SourceGroup group = emptyGroup(target, holdsStills);
         std::map<Bucket, int> buckets;
         for (const DatasetItem& item : dataset.items) {
             if (!item.picture || item.picture->isStill() != holdsStills) continue;
@@ -45,7 +52,7 @@ std::vector<ItemGroup> groupsOf(const Dataset& dataset, const Target& target) {
     return groups;
 }
 
-void to_json(Json& json, const ItemGroup& group) {
+void to_json(Json& json, const SourceGroup& group) {
     json = {{"kind", group.holdsStills ? "stills" : "clips"},
             {"width", group.size.width},
             {"height", group.size.height},

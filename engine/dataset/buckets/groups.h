@@ -5,13 +5,15 @@
 namespace danlu {
 
 /// The items of one source that share a size, a length and repeats: its clips, or its stills.
-struct ItemGroup {
+struct SourceGroup {
     /// The keys that set the group, as a table of [[data.sources]] spells them. In [data] they follow "data.".
     struct Keys {
         std::string width;
         std::string height;
         std::string frames;  ///< Empty for stills.
         std::string repeats;
+        /// Only where the group trains at several sizes, in place of the width and the height.
+        std::string resolutions;
     };
 
     bool holdsStills = false;
@@ -29,8 +31,8 @@ struct ItemGroup {
 };
 
 /// For a dataset to which the target was applied. A group without items is left out, so recordings and texts have none.
-std::vector<ItemGroup> groupsOf(const Dataset& dataset, const Target& target);
+std::vector<SourceGroup> groupsOf(const Dataset& dataset, const Target& target);
 
-void to_json(Json& json, const ItemGroup& group);
+void to_json(Json& json, const SourceGroup& group);
 
 }  // namespace danlu

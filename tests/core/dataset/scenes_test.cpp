@@ -188,7 +188,7 @@ private Q_SLOTS:
         Dataset dataset = scanDataset(folder.path(), {}, {.caption = "x"});
         const std::vector<Target> targets = Target::ofSources(job, {}, {Medium::Video}, &dataset);
         applyTarget(dataset, targets.at(0));
-        const std::vector<ItemGroup> groups = groupsOf(dataset, targets.at(0));
+        const std::vector<SourceGroup> groups = groupsOf(dataset, targets.at(0));
         QVERIFY(groups.at(0).samples == 1 && groups.at(1).samples == 3 && groups.at(1).size == (Bucket{1, 600, 600}));
         QCOMPARE(groupsOf(dataset, targets.at(1)).at(1).repeats, 2);
     }

@@ -49,7 +49,7 @@ QString describeSpeakers(const DatasetSummary& summary, const DataSource& /*sour
     }
     if (parts.size() > 1)
         parts.prepend(Tr::tr("%1 from %2 speakers").arg(formatHours(summary.seconds)).arg(summary.speakers.size()));
-    return parts.join(" · ");
+    return parts.isEmpty() ? QString() : Tr::tr("Time that trains: %1").arg(parts.join(" · "));
 }
 
 void drawWaveformTile(QPainter& painter, const QRect& area, const QImage& mask, const DatasetItem& item) {
@@ -61,31 +61,43 @@ void drawWaveformTile(QPainter& painter, const QRect& area, const QImage& mask, 
 
 DatasetPresentation recordingsInBrowser() {
     using enum DatasetRows::Column;
-    return {
-        .invitation = {.icon = "sound",
-                       .title = Tr::tr("Drop a folder of recordings here"),
-                       .hint = Tr::tr("Give each one its transcript in a .txt file of the same name, or use a Kaldi, "
-                                      "LJSpeech or GPT-SoVITS list. Your recordings are never changed.")},
-        .describe = describeSpeakers,
-        .makePanel = [](DatasetModel& dataset, SoundDevice& sound) { return new RecordingPanel(dataset, sound); },
-        .searchHint = Tr::tr("Search names and transcripts"),
-        .table = {.columns = {{Name, 132}, {Status, 144}, {Caption, 200}, {Duration, 80}, {Speaker, 88}, {Rate, 104}},
-                  .captionTitle = Tr::tr("Transcript"),
-                  .widensCaption = true},
-        .tiles = TileStyle{.narrowest = 200,
-                           .pictureHeight = [](int /*tileWidth*/) { return 72; },
-                           .icon = "sound",
-                           .showsDuration = true,
-                           .thumbnail = &Thumbnails::waveformOf,
-                           .draw = drawWaveformTile},
-        .charts = ChartStyle{.objectName = "speaker-chart",
-                             .title = Tr::tr("Speakers"),
-                             .hint = Tr::tr("Time that trains"),
-                             .bars = speakerBars,
-                             .formatLength = formatHours,
-                             .longestSeconds = kLongestRecordingSeconds},
-        // A transcript must hold only what is said, so it gets no trigger word.
-        .captions = CaptionWording{.edit = Tr::tr("Edit the transcript"), .tools = Tr::tr("Transcripts...")}};
+    return {.invitation = {.icon = "sound",
+                           .title = Tr::tr("Drop a recording, or a folder of them, here"),
+                           .hint = Tr::tr(
+                               "Danlu can cut them into sentences and transcribe them. It also reads .txt files, "
+                               "subtitles, and Kaldi, LJSpeech or GPT-SoVITS lists. Your files are never changed.")},
+            .describe = describeSpeakers,
+            .makePanel = [](DatasetModel& dataset, SoundDevice& sound) { return new RecordingPanel(dataset, sound); },
+            .searchHint = Tr::tr("Search names and transcripts"),
+            .table = {.columns = {{Name, 132},
+                                  {Status, 144},
+                                  {Caption, 200},
+                                  {Duration, 80},
+                                  {Speaker, 88},
+                                  {Rate, 104},
+                                  {Confidence, 96}},
+                      .captionTitle = Tr::tr("Transcript"),
+                      .widensCaption = true},
+            .tiles = TileStyle{.narrowest = 200,
+                               .pictureHeight = [](int /*tileWidth*/) { return 72; },
+                               .icon = "sound",
+                               .showsDuration = true,
+                               .thumbnail = &Thumbnails::waveformOf,
+                               .draw = drawWaveformTile},
+            .charts = ChartStyle{.objectName = "speaker-chart",
+                                 .title = Tr::tr("Speakers"),
+                                 .hint = Tr::tr("Time that trains"),
+                                 .bars = speakerBars,
+                                 .formatLength = formatHours,
+                                 .longestSeconds = kLongestRecordingSeconds},
+            // A transcript must hold only what is said, so it gets no trigger word.
+            .captions = CaptionWording{.edit = Tr::tr("Edit the transcript"), .tools = Tr::tr("Transcripts...")},
+            .preparing = PreparingStyle{
+                .kind = DraftKind::Transcript,
+                .split = Tr::tr("Cut long recordings into parts"),
+                .draft = Tr::tr("Write the missing transcripts"),
+                .modelHint = Tr::tr("Larger models get more words right, above all in Chinese. With a model, long "
+                                    "recordings are cut at their sentences, and without one at their pauses.")}};
 }
 
 void loadSpectrogramCell(Background& background, const ClipFile& file, QSize size,

@@ -14,7 +14,7 @@ QString describeTarget(const DatasetSummary& /*summary*/, const DataSource& sour
     if (!source.bucketRules.empty()) return Tr::tr("Shown for the job's bucket table");
     const QString size =
         formatClipSize(QString::number(source.width), QString::number(source.height), QString::number(source.frames));
-    return Tr::tr("Shown for a job of %1 at %2 fps").arg(size).arg(source.fps);
+    return Tr::tr("Trains at up to %1, at %2 fps").arg(size).arg(source.fps);
 }
 
 std::vector<ChartStyle::Bar> bucketBars(const DatasetSummary& summary) {
@@ -35,9 +35,10 @@ DatasetPresentation clipsInBrowser() {
     using enum DatasetRows::Column;
     return {
         .invitation = {.icon = "folder",
-                       .title = Tr::tr("Drop a folder of clips or images here"),
-                       .hint = Tr::tr("Give each one a caption in a .txt file of the same name, or use the list from "
-                                      "another trainer. Your clips are never changed."),
+                       .title = Tr::tr("Drop a video, or a folder of videos and pictures, here"),
+                       .hint = Tr::tr(
+                           "Danlu can split them into scenes and write captions. It also reads .txt files of the "
+                           "same names, and other trainers' lists. Your files are never changed."),
                        .offersStarter = true},
         .describe = describeTarget,
         .makePanel = [](DatasetModel& dataset, SoundDevice&) { return new ClipPanel(dataset); },
@@ -62,8 +63,17 @@ DatasetPresentation clipsInBrowser() {
                              .bars = bucketBars,
                              .formatLength = [](double samples) { return QString::number(std::llround(samples)); },
                              .hasStills = true},
-        .captions = CaptionWording{
-            .edit = Tr::tr("Edit the caption"), .tools = Tr::tr("Captions..."), .offersTriggerWord = true}};
+        .captions =
+            CaptionWording{
+                .edit = Tr::tr("Edit the caption"), .tools = Tr::tr("Captions..."), .offersTriggerWord = true},
+        .preparing = PreparingStyle{
+            .kind = DraftKind::Caption,
+            .split = Tr::tr("Split videos into their scenes"),
+            .check = Tr::tr("Flag blurred, frozen, dark and nearly duplicate items"),
+            .draft = Tr::tr("Write the missing captions"),
+            .modelHint = Tr::tr("Qwen3-VL follows the goal, in English or Chinese. SmolVLM2 is small enough for a CPU, "
+                                "and writes only plain English descriptions."),
+            .offersMotion = true}};
 }
 
 Facts::List describeUsualClip(const SettingText& defaults) {
