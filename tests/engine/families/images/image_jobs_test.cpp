@@ -37,12 +37,14 @@ class ImageJobsTests : public QObject {
                             golden.at(expected));
     }
 
-    /// A transformer in diffusers' layout with other values.
+    /// A folder with nothing but a transformer, of other values.
     static std::string writeTwin(const ImageFamily& family, Scratch& scratch) {
         TensorMap weights = loadSafetensors(family.golden("model/transformer/diffusion_pytorch_model.safetensors"));
         for (auto& [name, weight] : weights) weight = weight * 0.9;
-        scratch.write("twin/config.json", readFile(family.golden("model/transformer/config.json")));
-        return saveWeights(scratch / "twin/diffusion_pytorch_model.safetensors", weights).string();
+        for (const char* name : {"model_index.json", "transformer/config.json"})
+            scratch.write(fs::path("twin") / name, readFile(family.golden("model") / name));
+        saveWeights(scratch / "twin/transformer/diffusion_pytorch_model.safetensors", weights);
+        return (scratch / "twin").string();
     }
 
     static double differenceOfPictures(const fs::path& one, const fs::path& other) {
@@ -191,7 +193,7 @@ private Q_SLOTS:
         VERIFY_AT_MOST(differenceFrom(settings), 1);
         settings.erase("preview.turbo");
         QVERIFY(differenceFrom(settings) > 2);
-        settings.set("model.components.transformer", twin);
+        settings.set("model.components.transformer", twin + "/transformer");
         VERIFY_AT_MOST(differenceFrom(settings), 1);
     }
 };

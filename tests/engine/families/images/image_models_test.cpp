@@ -93,10 +93,10 @@ private Q_SLOTS:
             });
             QCOMPARE(gradients.size(), under(test.golden, "grad.").size());
             for (const auto& [name, gradient] : gradients) {
-                // The file has the norm, and then some of the elements.
+                // The file has the norm and then some of the elements, for the sum of the three losses.
                 const Tensor some =
                     gradient.flatten().slice(0, 0, {}, std::max<std::int64_t>(1, gradient.numel() / 48) | 1);
-                const Tensor& expected = test.golden.at("grad." + test.family.nameInDiffusers(name));
+                const Tensor expected = test.golden.at("grad." + test.family.nameInDiffusers(name)) / 3;
                 const double error = largestError(at::cat({gradient.norm().view(1), some}), expected);
                 QVERIFY2(error <= kParityTolerance * expected[0].item<double>(),
                          c10::str(name, " is off by ", error).c_str());
