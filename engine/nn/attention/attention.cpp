@@ -37,7 +37,7 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value, const
 
 Tensor repeatHeads(const Tensor& x_BNHD, std::int64_t heads) {
     if (x_BNHD.size(2) == heads) return x_BNHD;
-    return x_BNHD.unsqueeze(3).expand({-1, -1, -1, heads / x_BNHD.size(2), -1}).flatten(2, 3);
+    return x_BNHD.unsqueeze(3).expand({-1, -1, -1, heads / x_BNHD.size(2), -1}).contiguous().flatten(2, 3);
 }
 
 Tensor attendCausally(const Tensor& query, const Tensor& key, const Tensor& value, Pass& pass) {
