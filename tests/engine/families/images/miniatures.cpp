@@ -26,7 +26,13 @@ ImageFamily imageFamilyOf(ImageFamily family) {
 
 Assignments varyImageModel(const ImageFamily& family, Scratch& scratch, Dice& dice) {
     Json config = readJsonFile(family.golden("model/transformer/config.json"));
-    config[config.contains("n_layers") ? "n_layers" : "num_layers"] = dice.between(1, 4);
+    // Wider than the miniatures, beside whose few tensors the scratch of the CPU's attention would count.
+    const int heads = 4 * dice.between(2, 4);
+    const int blocks = dice.between(1, 3);
+    config.update(
+        family.name == "zimage"
+            ? Json{{"n_layers", blocks}, {"n_heads", heads / 2}, {"n_kv_heads", heads / 2}, {"dim", 8 * heads}}
+            : Json{{"num_layers", blocks}, {"num_attention_heads", heads}, {"intermediate_size", 32 * heads}});
     return {replaceComponent(scratch, "transformer", config, family.network(config))};
 }
 
