@@ -6,7 +6,7 @@
 
 namespace danlu {
 
-DryRun::DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, TensorMap text, int ranks,
+DryRun::DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, CaptionExtremes text, int ranks,
                int computeCapability)
     : m_model(&model),
       m_trainee(std::move(trainee)),
@@ -34,9 +34,11 @@ Memory DryRun::measure(Strategy strategy, int samples, const Work& work, Memory*
 Batch DryRun::batchOf(const Portion& portion, const Rank& rank) const {
     Example example;
     rank.onHost([&] { example = m_model->placeholder(portion.bucket, {}); });
-    example.text = m_text;
+    example.text = m_text.longest;
     const auto load = [this, example](std::span<const int> own, const Rank& /*rank*/) {
-        return m_model->trainingInputs(std::vector(own.size(), example), placement());
+        std::vector examples(own.size(), example);
+        if (examples.size() > 1) examples.back().text = m_text.shortest;
+        return m_model->trainingInputs(examples, placement());
     };
     const std::size_t slots = std::max(1, portion.samples * rank.teams());
     return {std::vector<Bucket>(slots), std::vector<int>(slots), std::vector<std::string>(slots), load};
@@ -85,7 +87,7 @@ Memory DryRun::validation(const Strategy& strategy, const Portion& portion) cons
 }
 
 Memory DryRun::sampling(const Strategy& strategy, const GenerationOutline& preview) const {
-    const GenerationOutline::Work work = preview.imagine(preview.size, m_text, placement());
+    const GenerationOutline::Work work = preview.imagine(preview.size, m_text.longest, placement());
     return measure(strategy, 1, [&](Rank& rank, Trainer& trainer) { work(rank, trainer.executor()); });
 }
 

@@ -29,12 +29,19 @@ struct ResidentParts {
     std::int64_t optimizer = 0;
 };
 
+/// As the model's placeholder gives them. Captions of several lengths in one micro-batch take more memory than the
+/// longest in every slot, since attention then has a call for each sample.
+struct CaptionExtremes {
+    TensorMap longest;
+    TensorMap shortest = longest;
+};
+
 /// Measures memory by running the real trainer on tensors without data, so that no formula can drift from the code.
 /// All but `residence` and `parts` give what the work adds to the resident memory at its peak.
 class DryRun {
 public:
-    /// The model must outlive the dry run. `text` is the longest caption, as the model's placeholder gives it.
-    DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, TensorMap text, int ranks,
+    /// The model must outlive the dry run.
+    DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, CaptionExtremes text, int ranks,
            int computeCapability = 0);
 
     [[nodiscard]] const Trainee& trainee() const { return m_trainee; }
@@ -61,7 +68,7 @@ private:
     const Model* m_model;
     Trainee m_trainee;
     OptimizerSettings m_optimizer;
-    TensorMap m_text;
+    CaptionExtremes m_text;
     int m_ranks;
     int m_computeCapability;
 };

@@ -68,7 +68,7 @@ public:
           m_demand(
               Demand::of(*m_job, *request.samples, outlinePreviews(request), hasExperts(m_model->trainable().network))),
           m_captions(request.samples->captions()),
-          m_text(m_model->placeholder(m_demand.training.front().bucket, m_captions).text) {}
+          m_text(captionExtremes()) {}
 
     Plan run() {
         // They do not depend on the plan, so another core can measure them meanwhile.
@@ -128,6 +128,13 @@ private:
         }
         if (devices.front().kind != RankDevice::Kind::Cpu) bytes += kRamPerGpu;
         return {devices, m_request->hostBudgetBytes, bytes * std::ssize(devices)};
+    }
+
+    [[nodiscard]] CaptionExtremes captionExtremes() const {
+        const Bucket& bucket = m_demand.training.front().bucket;
+        const bool hasBlank = m_job->draws.captionDropout > 0 || m_captions.empty();
+        const std::string shortest = hasBlank ? "" : std::ranges::min(m_captions, {}, &std::string::size);
+        return {m_model->placeholder(bucket, m_captions).text, m_model->placeholder(bucket, {&shortest, 1}).text};
     }
 
     [[nodiscard]] Search searchFor(const Job& job, const Numerics& numerics,
@@ -286,7 +293,7 @@ private:
         for (const Sample& sample : m_request->samples->training) ++counts[sample.bucket];
         for (const Sample& sample : m_request->samples->validation) ++counts[sample.bucket];
         for (const auto& [bucket, count] : counts) {
-            bytes += count * (bytesIn(m_model->placeholder(bucket, {}).media) + bytesIn(m_text));
+            bytes += count * (bytesIn(m_model->placeholder(bucket, {}).media) + bytesIn(m_text.longest));
         }
         return bytes;
     }
@@ -299,7 +306,7 @@ private:
     Demand m_demand;
     std::vector<std::string> m_captions;
     /// The longest caption, encoded.
-    TensorMap m_text;
+    CaptionExtremes m_text;
 };
 
 }  // namespace

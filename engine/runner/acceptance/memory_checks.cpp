@@ -37,7 +37,8 @@ Json measureLoraStep(const Testbed& testbed, std::int64_t width) {
     std::int64_t predicted = 0;
     for (const Bucket& size : clipsToTry(testbed)) {
         specimen = videoSpecimen(model, clip = size);
-        const DryRun dryRun(*model, trainee, {}, specimen.placeholder.text, 1, testbed.ranks.front().computeCapability);
+        const DryRun dryRun(*model, trainee, {}, {specimen.placeholder.text}, 1,
+                            testbed.ranks.front().computeCapability);
         predicted = dryRun.residence(strategy).kept.device + dryRun.step(strategy, {clip, 1}).value_or(Memory()).device;
         if (predicted <= budget.roomForTensors(0)) break;
     }

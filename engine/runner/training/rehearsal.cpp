@@ -40,7 +40,20 @@ void Rehearsal::step() {
     const int teams = static_cast<int>(budget.devices.size()) / chosen.strategy.sequence;
     const Sample& largest = m_prepared->samples.largest();
     const int wanted = largest.chance ? largest.chance->batch : m_prepared->job().draws.batch;
-    const std::vector draws(std::min(wanted, teams * chosen.strategy.microBatch), Draw{&largest, 0.5});
+    std::vector draws(std::min(wanted, teams * chosen.strategy.microBatch), Draw{&largest, 0.5});
+    // Any caption may come with a picture of this size, so it gets those that the plan allowed for.
+    std::array extremes{largest, largest};
+    if (largest.picture) {
+        const std::vector<std::string> captions = m_prepared->samples.captions();
+        extremes[0].caption = std::ranges::max(captions, {}, &std::string::size);
+        extremes[1].caption = std::ranges::min(captions, {}, &std::string::size);
+        const std::size_t each = (draws.size() + teams - 1) / teams;
+        for (std::size_t slot = 0; slot < draws.size(); ++slot) {
+            const bool isShort = each > 1 && slot % each == each - 1;
+            draws[slot].sample = &extremes.at(isShort ? 1 : 0);
+            draws[slot].dropsCaption = isShort && m_prepared->job().draws.captionDropout > 0;
+        }
+    }
     const Batch batch = m_prepared->batchOf(draws);
     const auto timedRound = [&] {
         const Stopwatch watch;

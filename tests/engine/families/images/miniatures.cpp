@@ -25,9 +25,6 @@ ImageFamily imageFamilyOf(ImageFamily family) {
 }
 
 Assignments varyImageModel(const ImageFamily& family, Scratch& scratch, Dice& dice) {
-    // A plan allows for the longest caption in every slot, which a step meets only if all are that long.
-    for (int index = 0; index < 5; ++index)
-        scratch.write(c10::str("data/", index, ".txt"), c10::str("a red kite ", index));
     Json config = readJsonFile(family.golden("model/transformer/config.json"));
     // Wider than the miniatures, beside whose few tensors the scratch of the CPU's attention would count.
     const int heads = 4 * dice.between(2, 4);
