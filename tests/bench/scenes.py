@@ -4,6 +4,7 @@ Each video in SHOTS must be one shot. docs/contributing/preparing.md has the com
 """
 
 import argparse
+import itertools
 import json
 import random
 import subprocess
@@ -94,12 +95,12 @@ def make_video(file, shots, seconds, rng):
             length = 0 if kind == "cut" else min(rng.randint(6, 24), len(held) // 3, len(coming) // 3)
             clean, ending, opening = held[: len(held) - length], held[len(held) - length :], coming[:length]
             shares = [(index + 1) / (length + 1) for index in range(length)]
-            between = [mix(*each) for each in zip(ending, opening, shares)]
+            between = [mix(*each) for each in zip(ending, opening, shares, strict=False)]
             if kind == "fade":
                 blank = np.full_like(held[0], rng.choice([0, 0, 0, 255]))
-                between = [mix(frame, blank, share) for frame, share in zip(ending, shares)]
+                between = [mix(frame, blank, share) for frame, share in zip(ending, shares, strict=False)]
                 between += [blank] * rng.randint(1, 8)
-                between += [mix(blank, frame, share) for frame, share in zip(opening, shares)]
+                between += [mix(blank, frame, share) for frame, share in zip(opening, shares, strict=False)]
             truth.append((kind, written + len(clean), written + len(clean) + len(between)))
             for frame in clean + between:
                 encoder.stdin.write(frame.tobytes())
@@ -119,7 +120,7 @@ def measured(command):
 
 def run_danlu(program, file):
     scenes, *costs = measured([program, file])
-    return [(round(one[1] * FPS), round(other[0] * FPS)) for one, other in zip(scenes, scenes[1:])], *costs
+    return [(round(one[1] * FPS), round(other[0] * FPS)) for one, other in itertools.pairwise(scenes)], *costs
 
 
 def run_peer(name, file):

@@ -50,7 +50,13 @@ def main() -> int:
         seconds, steps = run(arguments.program, minutes, arguments.devices)
         errors.append(seconds / (60 * minutes) - 1)
         rates = [step["learning_rate"] for step in steps]
-        cells = [f"{minutes:g} min", f"{seconds:.1f} s", f"{errors[-1]:+.1%}", len(steps), f"{rates[-1] / max(rates):.2%}"]
+        cells = [
+            f"{minutes:g} min",
+            f"{seconds:.1f} s",
+            f"{errors[-1]:+.1%}",
+            len(steps),
+            f"{rates[-1] / max(rates):.2%}",
+        ]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
     return int(max(map(abs, errors)) > LARGEST_ERROR)
 

@@ -1,8 +1,10 @@
 """Miniatures of Z-Image and Krea 2 with diffusers' results for them, two blocks at full width, and released shapes."""
 
+import itertools
 import math
 import re
 import shutil
+from types import MappingProxyType
 
 import torch
 from common import GOLDEN, normal, randomise, save_json, save_tensors
@@ -38,7 +40,7 @@ def tokenizer():
 class ZImage:
     name = "zimage"
     transformer_class = ZImageTransformer2DModel
-    wide = {"n_layers": 2, "n_refiner_layers": 1}
+    wide = MappingProxyType({"n_layers": 2, "n_refiner_layers": 1})
     wide_text = (7, 1, 2560)
     adapted = ("attention.to_q", "attention.to_out.0", "feed_forward.w2", "adaLN_modulation.0")
     convert = single_file_utils.convert_z_image_transformer_checkpoint_to_diffusers
@@ -101,7 +103,7 @@ class ZImage:
 class Krea2:
     name = "krea2"
     transformer_class = Krea2Transformer2DModel
-    wide = {"num_layers": 2, "num_layerwise_text_blocks": 1, "num_refiner_text_blocks": 1}
+    wide = MappingProxyType({"num_layers": 2, "num_layerwise_text_blocks": 1, "num_refiner_text_blocks": 1})
     wide_text = (7, 12, 2560)
     adapted = ("attn.wk", "attn.gate", "attn.wo", "mlp.down")
     convert = single_file_utils.convert_krea2_transformer_checkpoint_to_diffusers
@@ -164,7 +166,9 @@ class Krea2:
     @staticmethod
     def counted(pipeline):
         """Its counts of the template's tokens are those of the released tokenizer."""
-        pipeline.prompt_template_encode_start_idx = len(pipeline.tokenizer.encode(pipeline.prompt_template_encode_prefix))
+        pipeline.prompt_template_encode_start_idx = len(
+            pipeline.tokenizer.encode(pipeline.prompt_template_encode_prefix)
+        )
         suffix = pipeline.tokenizer.encode(pipeline.prompt_template_encode_suffix)
         pipeline.prompt_template_encode_num_suffix_tokens = len(suffix)
         return pipeline
@@ -196,11 +200,16 @@ class Krea2:
 
     @staticmethod
     def start(pipeline, noise):
-        return pipeline._pack_latents(noise[None, :, 0], 1, noise.shape[0], *noise.shape[2:])  # noqa: SLF001
+        return pipeline._pack_latents(noise[None, :, 0], 1, noise.shape[0], *noise.shape[2:])
 
     @staticmethod
     def lora_module(block, module):
-        theirs = {"attn.wk": "attn.to_k", "attn.gate": "attn.to_gate", "attn.wo": "attn.to_out.0", "mlp.down": "ff.down"}
+        theirs = {
+            "attn.wk": "attn.to_k",
+            "attn.gate": "attn.to_gate",
+            "attn.wo": "attn.to_out.0",
+            "mlp.down": "ff.down",
+        }
         return f"blocks.{block}.{module}", f"transformer_blocks.{block}.{theirs[module]}"
 
 
@@ -283,7 +292,9 @@ def write_shapes(family):
 
 def _is_repeat(name):
     parts = name.split(".")
-    return any(before.endswith(("layers", "blocks", "refiner")) and index != "0" for before, index in zip(parts, parts[1:], strict=False))
+    return any(
+        before.endswith(("layers", "blocks", "refiner")) and index != "0" for before, index in itertools.pairwise(parts)
+    )
 
 
 def write_single_file_names(family):
