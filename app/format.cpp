@@ -62,6 +62,12 @@ QString formatTimeIn(double seconds) {
     return now.daysTo(then) == 1 ? Tr::tr("tomorrow %1").arg(clock) : QLocale().toString(then, Tr::tr("d MMM, HH:mm"));
 }
 
+QString formatRate(double rate) {
+    if (rate <= 0 || rate >= 0.01) return QString::number(rate, 'g', 3);
+    static const QRegularExpression padding(R"(\.?0*e-0*)");
+    return QString::number(rate, 'e', 2).replace(padding, "e-");
+}
+
 QString formatClipSize(const QString& width, const QString& height, const QString& frames) {
     const QString size = width + " × " + height;
     return frames == "1" ? Tr::tr("%1 · image").arg(size) : Tr::tr("%1 · %2 frames").arg(size, frames);

@@ -20,6 +20,8 @@ QString formatSize(std::int64_t bytes);
 QString formatDuration(double seconds);
 /// The time of day so many seconds from now: "07:40", "tomorrow 07:40", or with the date.
 QString formatTimeIn(double seconds);
+/// A learning rate as creators write it: "2e-4".
+QString formatRate(double rate);
 /// "832 × 480 · 81 frames".
 QString formatClipSize(const QString& width, const QString& height, const QString& frames);
 /// "Step 200", or "Before training".

@@ -9,7 +9,7 @@
     </message>
     <message>
         <source>Checkpoints</source>
-        <translation>保存检查点</translation>
+        <translation>存档</translation>
     </message>
     <message>
         <source>Peak in each phase, without the reserve</source>
@@ -97,11 +97,11 @@
     </message>
     <message>
         <source>Smoothed loss</source>
-        <translation>平滑损失</translation>
+        <translation>平滑 Loss</translation>
     </message>
     <message>
         <source>Validation loss</source>
-        <translation>验证损失</translation>
+        <translation>验证 Loss</translation>
     </message>
     <message>
         <source>Learning rate</source>
@@ -148,20 +148,12 @@
         <translation>对比</translation>
     </message>
     <message>
-        <source>Tick two or more jobs to compare their curves and settings.</source>
-        <translation>勾选两个或更多任务，即可对比曲线和设置。</translation>
-    </message>
-    <message>
         <source>Find jobs...</source>
         <translation>查找任务…</translation>
     </message>
     <message>
         <source>Lists the jobs in a folder: those that were started with danlu-cli, or moved.</source>
         <translation>列出某个文件夹中的任务，如由 danlu-cli 启动的或已被移动的任务。</translation>
-    </message>
-    <message>
-        <source>Queue</source>
-        <translation>队列</translation>
     </message>
     <message>
         <source>Move up</source>
@@ -185,7 +177,7 @@
     </message>
     <message>
         <source>Step %1 (lowest validation loss)</source>
-        <translation>第 %1 步（验证损失最低）</translation>
+        <translation>第 %1 步（验证 Loss 最低）</translation>
     </message>
     <message>
         <source>Type a prompt to try</source>
@@ -193,7 +185,7 @@
     </message>
     <message>
         <source>Checkpoint</source>
-        <translation>检查点</translation>
+        <translation>存档</translation>
     </message>
     <message>
         <source>Send to ComfyUI</source>
@@ -281,7 +273,7 @@
     </message>
     <message>
         <source>Saves a checkpoint and frees the devices. You can resume at any time.</source>
-        <translation>保存检查点并释放设备，随时可以恢复训练。</translation>
+        <translation>保存存档并释放设备，随时可以恢复训练。</translation>
     </message>
     <message>
         <source>Save diagnostics...</source>
@@ -317,11 +309,11 @@
     </message>
     <message>
         <source>Earlier checkpoints</source>
-        <translation>较早的检查点</translation>
+        <translation>较早的存档</translation>
     </message>
     <message>
         <source>The last checkpoint</source>
-        <translation>最新的检查点</translation>
+        <translation>最新的存档</translation>
     </message>
     <message>
         <source>You can no longer resume from it, or train more.</source>
@@ -469,7 +461,7 @@
     </message>
     <message>
         <source>It fits. Estimated time for %1 steps: %2.</source>
-        <translation>显存够用。训练 %1 步预计需要 %2。</translation>
+        <translation>可以训练。%1 步预计需要 %2。</translation>
     </message>
     <message>
         <source>Let Danlu choose these</source>
@@ -690,10 +682,6 @@
     <message>
         <source>1 device</source>
         <translation>1 个设备</translation>
-    </message>
-    <message>
-        <source>stage %1 on %2 devices</source>
-        <translation>%2 个设备，%1 级分片</translation>
     </message>
     <message>
         <source>Training...</source>
@@ -1089,7 +1077,7 @@
     </message>
     <message>
         <source>Loss</source>
-        <translation>损失</translation>
+        <translation>Loss 曲线</translation>
     </message>
     <message>
         <source>Peak memory per device</source>
@@ -1157,7 +1145,7 @@
     </message>
     <message>
         <source>Copying the checkpoint...</source>
-        <translation>正在复制检查点……</translation>
+        <translation>正在复制存档……</translation>
     </message>
     <message>
         <source>%1 is gone. If you moved it, drop it on this window.</source>
@@ -1297,7 +1285,7 @@
     </message>
     <message>
         <source>Averages the weights of the checkpoints with the lowest validation loss.</source>
-        <translation>对验证损失最低的几个检查点的权重取平均。</translation>
+        <translation>对验证 Loss 最低的几个存档的权重取平均。</translation>
     </message>
     <message>
         <source>Reference</source>
@@ -1326,10 +1314,6 @@
     <message>
         <source>Click Generate to try this prompt here.</source>
         <translation>点击“生成”，在这里试用这条提示词。</translation>
-    </message>
-    <message>
-        <source>Generating, with the settings and the seed of the previews...</source>
-        <translation>正在按预览的设置和随机种子生成……</translation>
     </message>
     <message>
         <source>Choose where to put the export</source>
@@ -1365,7 +1349,7 @@
     </message>
     <message>
         <source>You can no longer export them or branch from them, even the best.</source>
-        <translation>删除后无法再导出，也无法从中分支，最佳检查点也不例外。</translation>
+        <translation>删除后无法再导出，也无法从中分支，最佳存档也不例外。</translation>
     </message>
     <message>
         <source>Those made during training, and your trials.</source>
@@ -1378,14 +1362,6 @@
     <message>
         <source>It is encoded again when a job needs it.</source>
         <translation>任务需要时会重新编码。</translation>
-    </message>
-    <message>
-        <source>Finetune video, voice and text models on your own GPUs.</source>
-        <translation>用自己的 GPU 微调视频、语音和文本模型。</translation>
-    </message>
-    <message>
-        <source>Choose a model and a folder of clips, recordings or texts. Danlu works out the settings that fit your cards, and shows previews while it trains.</source>
-        <translation>选择模型，以及存放视频、录音或文本的文件夹。丹炉会算出适合你显卡的设置，并在训练过程中显示预览。</translation>
     </message>
     <message>
         <source>This desktop has no program to open it with. It is at:</source>
@@ -1449,7 +1425,7 @@
     </message>
     <message>
         <source>Done at step %1. Your result, %2 in the job&apos;s folder, is step %3, which validated best.</source>
-        <translation>已完成 %1 步训练。第 %3 步的验证损失最低，已导出为任务文件夹中的 %2。</translation>
+        <translation>已完成 %1 步训练。第 %3 步的验证 Loss 最低，已导出为任务文件夹中的 %2。</translation>
     </message>
     <message>
         <source>Done at step %1. Your result, %2 in the job&apos;s folder, is the average of steps %3.</source>
@@ -1474,10 +1450,6 @@
     <message>
         <source>GPUs: %1 · CPU cores: %2</source>
         <translation>%1 块 GPU · %2 个 CPU 核心</translation>
-    </message>
-    <message>
-        <source>No NVIDIA GPU was found. The starter trains on the CPU; real models need GPUs.</source>
-        <translation>未找到 NVIDIA GPU。入门示例可以在 CPU 上训练，正式模型则需要 GPU。</translation>
     </message>
     <message>
         <source>This computer</source>
@@ -1633,7 +1605,7 @@
     </message>
     <message>
         <source>It fits. Estimated time per step: %1.</source>
-        <translation>方案可行，预计每步耗时 %1。</translation>
+        <translation>可以训练。每步预计需要 %1。</translation>
     </message>
     <message>
         <source>File</source>
@@ -1980,10 +1952,6 @@
         <translation>第 %1 步的平均（训练结果）</translation>
     </message>
     <message>
-        <source>The result of step %1 is kept. Go on until step:</source>
-        <translation>第 %1 步的训练结果会保留。继续训练到的总步数：</translation>
-    </message>
-    <message>
         <source>Only their optimizer state goes. Their LoRAs stay.</source>
         <translation>只删除其中的优化器状态，LoRA 会保留。</translation>
     </message>
@@ -2178,6 +2146,278 @@
     <message>
         <source>Qwen3-VL follows the goal, in English or Chinese. SmolVLM2 is small enough for a CPU, and writes only plain English descriptions.</source>
         <translation>Qwen3-VL 能按目标写中文或英文标签。SmolVLM2 较小，CPU 也能运行，但只会写简单的英文描述。</translation>
+    </message>
+    <message>
+        <source>Time</source>
+        <translation>用时</translation>
+    </message>
+    <message>
+        <source>epoch %1 of %2</source>
+        <translation>第 %1 / %2 轮</translation>
+    </message>
+    <message>
+        <source>%1 devices</source>
+        <translation>%1 个设备</translation>
+    </message>
+    <message>
+        <source>Training part %1 of 2: %2</source>
+        <translation>正在训练第 %1 / 2 部分：%2</translation>
+    </message>
+    <message>
+        <source>%1 so far</source>
+        <translation>已用 %1</translation>
+    </message>
+    <message>
+        <source>takes about %1</source>
+        <translation>约需 %1</translation>
+    </message>
+    <message>
+        <source>Starts after %1</source>
+        <translation>等 %1 结束后开始</translation>
+    </message>
+    <message>
+        <source>Downloading %1: %2 of %3</source>
+        <translation>正在下载 %1：%2 / %3</translation>
+    </message>
+    <message>
+        <source>The download of %1 failed, and will be tried again</source>
+        <translation>%1 下载失败，稍后自动重试</translation>
+    </message>
+    <message>
+        <source>Waits for the download of %1</source>
+        <translation>等待 %1 下载完成</translation>
+    </message>
+    <message>
+        <source>Sweep: %1</source>
+        <translation>参数对比：%1</translation>
+    </message>
+    <message>
+        <source>Running and queued</source>
+        <translation>训练中与排队中</translation>
+    </message>
+    <message>
+        <source>Branched from %1 at step %2</source>
+        <translation>分支自 %1 的第 %2 步</translation>
+    </message>
+    <message>
+        <source>Curves and settings</source>
+        <translation>曲线与设置</translation>
+    </message>
+    <message>
+        <source>Tick two or more jobs to compare their previews, curves and settings.</source>
+        <translation>勾选两个或更多任务，即可对比它们的预览、曲线和设置。</translation>
+    </message>
+    <message>
+        <source>Delete with its files...</source>
+        <translation>删除任务及其文件…</translation>
+    </message>
+    <message>
+        <source>Deleting...</source>
+        <translation>正在删除……</translation>
+    </message>
+    <message>
+        <source>Delete the job</source>
+        <translation>删除任务</translation>
+    </message>
+    <message>
+        <source>Delete %1?</source>
+        <translation>删除 %1？</translation>
+    </message>
+    <message>
+        <source>Its results, checkpoints and previews go, the starred ones too, and this cannot be undone. Your dataset, what you exported or sent elsewhere, and your own files in its folder stay.</source>
+        <translation>训练结果、存档（包括已加星标的）和预览都会删除，且无法恢复。数据集、已导出或发送到别处的文件，以及你自己放进任务文件夹的文件都会保留。</translation>
+    </message>
+    <message>
+        <source>The job is deleted. Files that are yours, or that are still needed, stay in %1.</source>
+        <translation>任务已删除。你自己的文件和仍被使用的文件保留在 %1。</translation>
+    </message>
+    <message>
+        <source>The files that %1 builds on stay.</source>
+        <translation>%1 用到的文件会保留。</translation>
+    </message>
+    <message>
+        <source>Change the settings</source>
+        <translation>修改设置</translation>
+    </message>
+    <message>
+        <source>Save</source>
+        <translation>保存</translation>
+    </message>
+    <message>
+        <source>The job goes on from its last checkpoint with these. For another model, dataset or rank, clone it.</source>
+        <translation>任务将按这些设置从最新的存档继续。如需更换底模、数据集或 Rank，请复制为新任务。</translation>
+    </message>
+    <message>
+        <source>The result of step %1 is kept.</source>
+        <translation>第 %1 步的结果会保留。</translation>
+    </message>
+    <message>
+        <source>Go on until step:</source>
+        <translation>继续训练到第几步：</translation>
+    </message>
+    <message>
+        <source>Each step</source>
+        <translation>每一步</translation>
+    </message>
+    <message>
+        <source>Change settings...</source>
+        <translation>修改设置…</translation>
+    </message>
+    <message>
+        <source>Compare the sweep</source>
+        <translation>对比这组任务</translation>
+    </message>
+    <message>
+        <source>Hear the voice</source>
+        <translation>试听声音</translation>
+    </message>
+    <message>
+        <source>took %1</source>
+        <translation>用时 %1</translation>
+    </message>
+    <message>
+        <source>Size of the previews</source>
+        <translation>预览大小</translation>
+    </message>
+    <message>
+        <source>Before the branch (step %1)</source>
+        <translation>分支前（第 %1 步）</translation>
+    </message>
+    <message>
+        <source>Download now</source>
+        <translation>立即下载</translation>
+    </message>
+    <message>
+        <source>How strongly the LoRA applies. 1 is as it was trained.</source>
+        <translation>LoRA 的作用强度，1 表示与训练时相同。</translation>
+    </message>
+    <message>
+        <source>Strength</source>
+        <translation>强度</translation>
+    </message>
+    <message>
+        <source>Earlier trials</source>
+        <translation>之前的生成记录</translation>
+    </message>
+    <message>
+        <source>Seed</source>
+        <translation>种子</translation>
+    </message>
+    <message>
+        <source>strength %1</source>
+        <translation>强度 %1</translation>
+    </message>
+    <message>
+        <source>seed %1</source>
+        <translation>种子 %1</translation>
+    </message>
+    <message>
+        <source>Another take</source>
+        <translation>再读一遍</translation>
+    </message>
+    <message>
+        <source>Save as...</source>
+        <translation>另存为…</translation>
+    </message>
+    <message>
+        <source>Type a sentence, and press Enter</source>
+        <translation>输入一句话，按 Enter 试听</translation>
+    </message>
+    <message>
+        <source>What it says appears here.</source>
+        <translation>生成的语音会显示在这里。</translation>
+    </message>
+    <message>
+        <source>Earlier sentences</source>
+        <translation>试听记录</translation>
+    </message>
+    <message>
+        <source>To use the voice in CosyVoice or another program, give it this folder as its model: %1</source>
+        <translation>要在 CosyVoice 或其他程序中使用这个声音，请把这个文件夹设为模型目录：%1</translation>
+    </message>
+    <message>
+        <source>Speak</source>
+        <translation>朗读</translation>
+    </message>
+    <message>
+        <source>The voice can speak once a checkpoint is saved.</source>
+        <translation>保存第一个存档后即可试听。</translation>
+    </message>
+    <message>
+        <source>Save the recording</source>
+        <translation>保存语音</translation>
+    </message>
+    <message>
+        <source>Remove the star</source>
+        <translation>取消星标</translation>
+    </message>
+    <message>
+        <source>Star this checkpoint, so that it is always kept</source>
+        <translation>加星标，始终保留这个存档</translation>
+    </message>
+    <message>
+        <source>Loading the model...</source>
+        <translation>正在加载模型……</translation>
+    </message>
+    <message>
+        <source>Finetune video, image, voice and text models on your own GPUs.</source>
+        <translation>用自己的 GPU 微调视频、图像、语音和文本模型。</translation>
+    </message>
+    <message>
+        <source>All previews start from the same seed. Choose one, and turn the wheel over it to zoom.</source>
+        <translation>所有预览使用同一个种子。点选一张，在大图上滚动滚轮即可缩放。</translation>
+    </message>
+    <message>
+        <source>Help</source>
+        <translation>帮助</translation>
+    </message>
+    <message>
+        <source>Topics</source>
+        <translation>目录</translation>
+    </message>
+    <message>
+        <source>The manual is not in %1. Install Danlu again.</source>
+        <translation>%1 中没有手册，请重新安装丹炉。</translation>
+    </message>
+    <message>
+        <source>Danlu %1</source>
+        <translation>丹炉 %1</translation>
+    </message>
+    <message>
+        <source>Job list</source>
+        <translation>任务列表</translation>
+    </message>
+    <message>
+        <source>Folder for new jobs</source>
+        <translation>新任务的存放位置</translation>
+    </message>
+    <message>
+        <source>ComfyUI&apos;s LoRA folder</source>
+        <translation>ComfyUI 的 LoRA 文件夹</translation>
+    </message>
+    <message>
+        <source>%1 left</source>
+        <translation>还剩 %1</translation>
+    </message>
+    <message>
+        <source>Waits for its model</source>
+        <translation>等待模型下载</translation>
+    </message>
+    <message>
+        <source>Choose a model and a folder of clips, pictures, recordings or texts. Danlu works out the settings that fit your cards, and shows previews while it trains.</source>
+        <translation>选择一个底模，再选一个放有视频、图片、录音或文本的文件夹。丹炉会算出适合你显卡的设置，并在训练过程中显示预览。</translation>
+    </message>
+    <message>
+        <source>No NVIDIA GPU was found. The starter and small text models train on the CPU; the others need a GPU.</source>
+        <translation>未检测到 NVIDIA GPU。入门示例和小型文本模型可以用 CPU 训练，其他模型需要 GPU。</translation>
+    </message>
+    <message>
+        <source>ends at %1</source>
+        <translation>预计 %1 完成</translation>
+    </message>
+    <message>
+        <source>all done by %1</source>
+        <translation>预计 %1 全部完成</translation>
     </message>
 </context>
 </TS>

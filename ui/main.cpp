@@ -24,7 +24,7 @@ bool provideRuntime() {
 int runWindow() {
     installLanguage(Preferences().language());
     QCommandLineParser parser;
-    parser.setApplicationDescription(Tr::tr("Finetune video, voice and text models on your own GPUs."));
+    parser.setApplicationDescription(Tr::tr("Finetune video, image, voice and text models on your own GPUs."));
     parser.addHelpOption();
     parser.addVersionOption();
     parser.addOption({"queue", Tr::tr("Work through the queue without a window.")});

@@ -20,17 +20,24 @@ QString cellText(const JobRecord& record, int column) {
             return statusName(record.shownStatus());
         case JobHistory::Progress:
             return record.totalSteps > 0 ? QString("%1 / %2").arg(record.step).arg(record.totalSteps) : QString();
-        case JobHistory::Model:
-            return formatSource(record.model);
         default:
             return QLocale().toString(record.created, Tr::tr("d MMM yyyy, HH:mm"));
     }
+}
+
+QString digestText(const JobDigest& digest, int column) {
+    if (column == JobHistory::Duration)
+        return digest.elapsed > 0 ? formatDuration(std::ceil(digest.elapsed)) : QString();
+    return digest.learningRate ? formatRate(*digest.learningRate) : QString();
 }
 
 }  // namespace
 
 JobHistory::JobHistory(EngineHost& host, const fs::path& database) : m_host(host), m_store(database) {
     connect(&m_timer, &QTimer::timeout, this, &JobHistory::sync);
+    connect(&m_digests, &JobDigests::read, this, [this](const fs::path& folder) {
+        if (const std::optional<int> row = rowOf(folder)) announce(*row);
+    });
     m_timer.start(std::chrono::seconds(1));
     sync();
 }
@@ -46,12 +53,12 @@ std::shared_ptr<JobMonitor> JobHistory::open(const fs::path& folder) {
     const fs::path former = monitor->setting("output").path();
     if (!holdsJob(former)) forget(former);
     const double firstTime = monitor->progress().firstTime;
-    const auto [name, notes] = readLabels(JobFolder(root));
+    const JobLabels labels = readLabels(JobFolder(root));
     insert({.folder = root,
             .created = firstTime > 0 ? QDateTime::fromMSecsSinceEpoch(std::llround(firstTime * 1000))
                                      : QDateTime::currentDateTime(),
-            .name = name,
-            .notes = notes});
+            .name = labels.name,
+            .notes = labels.notes});
     update(*monitor);
     return monitor;
 }
@@ -80,6 +87,7 @@ void JobHistory::forget(const fs::path& folder) {
     if (!row) return;
     m_store.remove(folder);
     m_monitors.erase(folder);
+    m_digests.forget(folder);
     beginRemoveRows({}, *row, *row);
     m_records.erase(m_records.begin() + *row);
     endRemoveRows();
@@ -229,6 +237,8 @@ QVariant JobHistory::data(const QModelIndex& index, int role) const {
     const JobRecord& record = m_records.at(index.row());
     switch (role) {
         case Qt::DisplayRole:
+            if (index.column() == Rate || index.column() == Duration)
+                return digestText(m_digests.of(record), index.column());
             if (index.column() != Disk) return cellText(record, index.column());
             return m_diskBytes.contains(record.folder) ? formatSize(m_diskBytes.at(record.folder)) : QString();
         case StatusRole:
@@ -237,8 +247,18 @@ QVariant JobHistory::data(const QModelIndex& index, int role) const {
             return static_cast<double>(record.step) / std::max(record.totalSteps, 1);
         case FolderRole:
             return toQString(record.folder);
+        case SourcesRole: {
+            QStringList sources{formatSource(record.model), formatSource(m_digests.of(record).dataset)};
+            sources.removeAll(QString());
+            sources.removeDuplicates();
+            return sources.join(" · ");
+        }
+        case ThumbnailRole:
+            return m_digests.of(record).thumbnail;
+        case MediumRole:
+            return static_cast<int>(m_digests.of(record).medium);
         case SearchRole:
-            return QStringList{record.title(), record.notes, cellText(record, Status), cellText(record, Model)}.join(
+            return QStringList{record.title(), record.notes, cellText(record, Status), formatSource(record.model)}.join(
                 '\n');
         default:
             return {};
@@ -247,8 +267,8 @@ QVariant JobHistory::data(const QModelIndex& index, int role) const {
 
 QVariant JobHistory::headerData(int section, Qt::Orientation orientation, int role) const {
     if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-    return QStringList{Tr::tr("Name"),       Tr::tr("Status"), Tr::tr("Steps"),
-                       Tr::tr("Base model"), Tr::tr("Disk"),   Tr::tr("Created")}
+    return QStringList{Tr::tr("Name"), Tr::tr("Status"), Tr::tr("Steps"),  Tr::tr("Learning rate"),
+                       Tr::tr("Time"), Tr::tr("Disk"),   Tr::tr("Created")}
         .value(section);
 }
 

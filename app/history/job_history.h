@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "app/background.h"
+#include "app/history/job_digests.h"
 #include "app/history/job_store.h"
 #include "app/jobs/job_monitor.h"
 
@@ -16,8 +17,16 @@ class JobHistory : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    enum Column : std::uint8_t { Name, Status, Progress, Model, Disk, Created, ColumnCount };
-    enum Role : std::uint16_t { StatusRole = Qt::UserRole, FractionRole, FolderRole, SearchRole };
+    enum Column : std::uint8_t { Name, Status, Progress, Rate, Duration, Disk, Created, ColumnCount };
+    enum Role : std::uint16_t {
+        StatusRole = Qt::UserRole,
+        FractionRole,
+        FolderRole,
+        SearchRole,
+        SourcesRole,
+        ThumbnailRole,
+        MediumRole
+    };
 
     JobHistory(EngineHost& host, const fs::path& database);
 
@@ -70,6 +79,7 @@ private:
     std::vector<JobRecord> m_records;
     std::map<fs::path, std::shared_ptr<JobMonitor>> m_monitors;
     std::map<fs::path, std::int64_t> m_diskBytes;
+    mutable JobDigests m_digests;
     std::optional<Message> m_knownProblem;
     QTimer m_timer;
     Background m_search;

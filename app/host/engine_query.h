@@ -8,13 +8,14 @@ namespace danlu {
 /// Asks the engine one question at a time. A new question withdraws the one before it.
 class EngineQuery {
 public:
-    /// `Report` is the type of engine/protocol that the command prints.
+    /// `Report` is the type of engine/protocol that the command prints. `printed`, if given, takes its events.
     template <class Report>
-    void ask(EngineHost& host, const EngineCall& call, std::function<void(const EngineAnswer<Report>&)> receive) {
-        const auto ended = [this, receive = std::move(receive)](const EngineAnswer<Json>& printed) {
-            EngineAnswer<Report> answer{.error = printed.error};
+    void ask(EngineHost& host, const EngineCall& call, std::function<void(const EngineAnswer<Report>&)> receive,
+             std::function<void(const Json&)> printed = {}) {
+        const auto ended = [this, receive = std::move(receive)](const EngineAnswer<Json>& last) {
+            EngineAnswer<Report> answer{.error = last.error};
             try {
-                if (printed.report) answer.report = printed.report->template get<Report>();
+                if (last.report) answer.report = last.report->template get<Report>();
             } catch (const Json::exception& damage) {
                 if (!answer.error) answer.error = describe(damage);
             }
@@ -22,7 +23,7 @@ public:
             receive(answer);
         };
         cancel();
-        m_process = host.start(call, {.ended = ended});
+        m_process = host.start(call, {.printed = std::move(printed), .ended = ended});
     }
 
     void cancel() { m_process.reset(); }

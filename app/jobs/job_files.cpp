@@ -107,7 +107,8 @@ QString asFileName(const QString& title) {
 JobLabels readLabels(const JobFolder& folder) {
     try {
         const Json labels = readJsonFile(folder.labels());
-        return {formatValue(labels.value("name", Json())), formatValue(labels.value("notes", Json()))};
+        return {formatValue(labels.value("name", Json())), formatValue(labels.value("notes", Json())),
+                labels.contains("version") && labels.contains("notes")};
     } catch (const InputError&) {
         return {};
     }
@@ -115,9 +116,7 @@ JobLabels readLabels(const JobFolder& folder) {
 
 void writeLabels(const JobFolder& folder, const JobLabels& labels) {
     const fs::path file = folder.labels();
-    // A dataset's labels may have that name too.
-    const Json before = nameIsTaken(file) ? Json::parse(readFile(file), nullptr, false) : Json();
-    if (nameIsTaken(file) && !(before.contains("version") && before.contains("notes"))) setAside(file);
+    if (nameIsTaken(file) && !readLabels(folder).areDanlus) setAside(file);
     writeFileAtomically(file, toLine({{"version", kLabelsVersion},
                                       {"name", labels.name.toStdString()},
                                       {"notes", labels.notes.toStdString()}}));
@@ -196,6 +195,14 @@ fs::path resultAt(const JobFolder& folder, int step, const std::vector<int>& exp
     const std::map<int, JobResult> results = resultsByStep(folder);
     if (results.contains(step)) return results.at(step).folder;
     return exportedSteps == std::vector{step} ? folder.exported() : fs::path();
+}
+
+std::optional<int> stepOfResult(const JobFolder& folder, const std::vector<int>& exportedSteps) {
+    if (exportedSteps.size() == 1) return exportedSteps.front();
+    for (const auto& [step, result] : resultsByStep(folder)) {
+        if (result.steps == exportedSteps) return step;
+    }
+    return std::nullopt;
 }
 
 fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps) {

@@ -28,6 +28,8 @@ QString asFileName(const QString& title);
 struct JobLabels {
     QString name;
     QString notes;
+    /// Whether they were read from a file that Danlu wrote. A dataset's labels may have the same name.
+    bool areDanlus = false;
 };
 JobLabels readLabels(const JobFolder& folder);
 void writeLabels(const JobFolder& folder, const JobLabels& labels);
@@ -49,6 +51,8 @@ fs::path loraFolderIn(const fs::path& comfy);
 std::map<int, JobResult> resultsByStep(const JobFolder& folder);
 /// The folder of that result, or export/ in a job of release 0.1 if it was made from that step alone. Otherwise empty.
 fs::path resultAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps);
+/// The step, as in resultsByStep, of the result that was made from these. Nothing if there are none.
+std::optional<int> stepOfResult(const JobFolder& folder, const std::vector<int>& exportedSteps);
 /// The checkpoint, or else the result. Empty if there is neither.
 fs::path weightsAt(const JobFolder& folder, int step, const std::vector<int>& exportedSteps);
 

@@ -12,6 +12,37 @@
 namespace danlu {
 namespace {
 
+constexpr int kTrialVersion = 1;
+
+/// The base model and a full finetune have no LoRA to weaken.
+double strengthOf(const JobMonitor& job, const Trial& trial) {
+    return trial.step == 0 || job.setting("train.method") == "full" ? 1 : trial.strength;
+}
+
+bool isAsPreviewed(const JobMonitor& job, const Trial& trial) {
+    return strengthOf(job, trial) == 1 && (!trial.seed || job.settings().value("preview.seed", Json()) == *trial.seed);
+}
+
+Json recordOfTrial(const Trial& trial) {
+    Json record{{"version", kTrialVersion},
+                {"step", trial.step},
+                {"prompt", trial.prompt.toStdString()},
+                {"strength", trial.strength}};
+    if (trial.seed) record["seed"] = *trial.seed;
+    return record;
+}
+
+/// Nothing for a damaged record, or one of release 0.1, which did not note the prompt.
+std::optional<Trial> readTrial(const fs::path& file) try {
+    const Json record = readJsonFile(file).at("trial");
+    if (record.at("version") != kTrialVersion) return std::nullopt;
+    Trial trial{record.at("step"), QString::fromStdString(record.at("prompt")), record.at("strength")};
+    if (record.contains("seed")) trial.seed = record.at("seed").get<std::int64_t>();
+    return trial;
+} catch (const std::exception&) {
+    return std::nullopt;
+}
+
 fs::path weightsOf(const JobMonitor& job, int step) {
     return weightsAt(job.folder(), step, job.progress().exportedSteps);
 }
@@ -24,6 +55,8 @@ fs::path clipOf(const JobMonitor& job, const Trial& trial) {
     for (const auto& [key, value] : job.settings().items()) {
         if (key.starts_with("preview.") && key != "preview.prompts") recipe[key] = value;
     }
+    if (trial.seed) recipe["preview.seed"] = *trial.seed;
+    if (const double strength = strengthOf(job, trial); strength != 1) recipe["strength"] = strength;
     const QByteArray hash =
         QCryptographicHash::hash(QByteArray::fromStdString(toLine(recipe)), QCryptographicHash::Sha256);
     return job.folder().trials() / ("step-" + std::to_string(trial.step) + "-" + hash.toHex().left(16).toStdString() +
@@ -32,10 +65,30 @@ fs::path clipOf(const JobMonitor& job, const Trial& trial) {
 
 }  // namespace
 
+std::vector<Trial> Trials::earlier(const JobMonitor& job) {
+    std::multimap<fs::file_time_type, Trial, std::greater<>> byTime;
+    for (const fs::path& name : visibleFilesIn(job.folder().trials())) {
+        const fs::path file = job.folder().trials() / name;
+        std::error_code gone;
+        if (const std::optional<Trial> trial = file.extension() == ".json" ? readTrial(file) : std::nullopt)
+            byTime.emplace(fs::last_write_time(file, gone), *trial);
+    }
+    std::vector<Trial> trials;
+    trials.reserve(byTime.size());
+    for (const auto& [time, trial] : byTime) trials.push_back(trial);
+    return trials;
+}
+
+bool Trials::awaits(const JobMonitor& job, const Trial& trial) const {
+    return isBusy() && std::ranges::count(m_orders, clipOf(job, trial).replace_extension(".json"), &Order::record) > 0;
+}
+
 std::optional<ClipFile> Trials::find(const JobMonitor& job, const Trial& trial) {
     for (const auto& [index, byStep] : job.progress().previews) {
         const auto preview = byStep.find(trial.step);
-        if (preview == byStep.end() || preview->second.prompt.simplified() != trial.prompt) continue;
+        if (preview == byStep.end() || preview->second.prompt.simplified() != trial.prompt ||
+            !isAsPreviewed(job, trial))
+            continue;
         const ClipFile& file = preview->second.file;
         if (std::error_code absent; fs::exists(file.path, absent)) return file;
     }
@@ -55,19 +108,21 @@ bool Trials::canMake(const JobMonitor& job, int step) {
 }
 
 void Trials::make(const JobMonitor& job, const Trial& trial) {
+    if (awaits(job, trial)) return;
     const fs::path clip = clipOf(job, trial);
-    const fs::path record = fs::path(clip).replace_extension(".json");
-    if (std::ranges::count(m_orders, record, &Order::record) > 0) return;
     const fs::path weights = trial.step == 0 ? fs::path() : weightsOf(job, trial.step);
     const std::vector<fs::path> adapters =
         weights.empty() ? std::vector<fs::path>() : CheckpointFolder(weights).adapters();
     Order order{.host = &job.host(),
                 .model = job.setting("model.path").path(),
                 .options = {"--job", toQString(job.folder().jobFile()), "--prompt=" + trial.prompt, "--output",
-                            toQString(clip)},
-                .record = record,
+                            toQString(clip), "--events"},
+                .record = fs::path(clip).replace_extension(".json"),
+                .trial = trial,
                 .devices = std::make_unique<DeviceReservation>(job.devices())};
+    if (trial.seed) order.options << "--seed" << QString::number(*trial.seed);
     if (!adapters.empty()) {
+        order.options << "--strength=" + QString::number(trial.strength);
         order.options << "--lora" << toQString(adapters.size() == 1 ? adapters.front() : weights);
     } else if (const fs::path result = resultAt(job.folder(), trial.step, job.progress().exportedSteps);
                !result.empty()) {
@@ -77,7 +132,10 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
     }
     m_orders.push_back(std::move(order));
     m_error.reset();
-    if (m_orders.size() == 1) begin();
+    if (m_orders.size() == 1) {
+        m_done = 0;
+        begin();
+    }
     Q_EMIT changed();
 }
 
@@ -89,6 +147,7 @@ void Trials::cancel() {
 }
 
 void Trials::begin() {
+    m_fraction.reset();
     const Order& order = m_orders.front();
     if (order.exporting.isEmpty()) return sample(order.model);
     // Beside the checkpoints, since /tmp is often too small for a model.
@@ -106,8 +165,16 @@ void Trials::begin() {
 
 void Trials::sample(const fs::path& model) {
     const Order& order = m_orders.front();
-    m_engine.ask<GeneratedFile>(*order.host, {"sample", QStringList{toQString(model)} + order.options},
-                                [this](const EngineAnswer<GeneratedFile>& answer) { receive(answer); });
+    const auto noteProgress = [this](const Json& line) {
+        const std::optional<TimedEvent> timed = parseEvent(line);
+        const auto* phase = timed ? std::get_if<PhaseProgress>(&timed->event) : nullptr;
+        if (phase == nullptr || phase->total <= 0) return;
+        m_fraction = static_cast<double>(phase->done) / static_cast<double>(phase->total);
+        Q_EMIT changed();
+    };
+    m_engine.ask<GeneratedFile>(
+        *order.host, {"sample", QStringList{toQString(model)} + order.options},
+        [this](const EngineAnswer<GeneratedFile>& answer) { receive(answer); }, noteProgress);
 }
 
 void Trials::dropExport() {
@@ -120,13 +187,17 @@ void Trials::receive(const EngineAnswer<GeneratedFile>& answer) {
     dropExport();
     try {
         if (answer.error) throw Error(*answer.error);
-        if (answer.report) writeFileAtomically(m_orders.front().record, toLine(*answer.report));
+        Json record = answer.report.value_or(GeneratedFile());
+        record["trial"] = recordOfTrial(m_orders.front().trial);
+        if (answer.report) writeFileAtomically(m_orders.front().record, toLine(record));
         m_orders.pop_front();
+        ++m_done;
     } catch (const Error& error) {
         m_error = error.message();
         m_orders.clear();
     }
     if (isBusy()) begin();
+    if (!m_error) Q_EMIT made();
     Q_EMIT changed();
 }
 

@@ -43,6 +43,8 @@ struct SampleArguments {
     std::string referenceText;
     std::string speaker;
     double strength = 1;
+    /// Whether progress is printed as events.
+    bool events = false;
     /// As for --set.
     std::vector<std::string> assignments;
 };

@@ -195,6 +195,7 @@ private:
         app.add_option("--job", m_sample.job, help("sample_job"));
         app.add_option("--lora", m_sample.lora, help("lora"));
         app.add_option("--strength", m_sample.strength, help("strength"));
+        app.add_flag("--events", m_sample.events, help("download_events"));
         app.add_option("--image", m_sample.image, help("image"));
         app.add_option("--noise", m_sample.noise, help("noise"));
         app.add_option("--reference", m_sample.reference, settingHelp("preview.reference"));

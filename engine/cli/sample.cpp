@@ -6,6 +6,7 @@
 #include "job/safekeeping.h"
 #include "job/settings.h"
 #include "models/catalogue.h"
+#include "protocol/events.h"
 #include "protocol/results.h"
 #include "runner/sampling.h"
 #include "weights/checksum.h"
@@ -103,12 +104,16 @@ int sample(Console& console, const SampleArguments& arguments) {
 
     requireReplaceable(arguments.output, settings);
     const auto warn = [&](const Message& warning) { console.say(Message{"cli.warning", {{"warning", warning}}}); };
-    const GeneratedFile report = sampleToFile(
-        {settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder, warn},
-        [&](std::int64_t done, std::int64_t total) { console.progress(console.text({"phase.sample"}), done, total); });
+    const GeneratedFile report =
+        sampleToFile({settings, arguments.output, arguments.lora, arguments.noise, arguments.strength, jobFolder, warn},
+                     [&](std::int64_t done, std::int64_t total) {
+                         console.progress(console.text({"phase.sample"}), done, total);
+                         if (arguments.events)
+                             console.object(TimedEvent{PhaseProgress{"sample", done, total}, eventTime()});
+                     });
     recordSample(arguments.output);
     if (report.text) console.line(*report.text);
-    console.say(Message{report.picture ? "cli.sampled" : "cli.written", report});
+    console.say(Message{report.picture && report.picture->frames > 1 ? "cli.sampled" : "cli.written", report});
     console.object(report);
     return kDone;
 }

@@ -16,12 +16,17 @@ bool isAsDanluWritesIt(const fs::path& file) try {
 
 }  // namespace
 
+bool isStoredByDanlu(const JobFolder& folder) {
+    const Ledger ledger(folder);
+    const fs::path file = folder.jobFile();
+    return ledger.lists(file) ? ledger.holds(file) : isAsDanluWritesIt(file);
+}
+
 void storeJob(const JobFolder& folder, const JobFile& job) {
     const std::string text = job.toToml();
     const fs::path file = folder.jobFile();
     Ledger ledger(folder);
-    const bool isOwn = ledger.lists(file) ? ledger.holds(file) : isAsDanluWritesIt(file);
-    if (std::error_code absent; !isOwn && fs::exists(file, absent) && readFile(file) != text)
+    if (std::error_code absent; fs::exists(file, absent) && !isStoredByDanlu(folder) && readFile(file) != text)
         writeFileAtomically(unusedName(folder.originalJobStem(), ".toml"), readFile(file));
     writeFileAtomically(file, text);
     ledger.add(file);

@@ -7,15 +7,15 @@
 #include <future>
 
 #include "app/host/diagnostics.h"
+#include "app/jobs/cleanup/reclaim.h"
 #include "app/jobs/job_files.h"
-#include "app/jobs/reclaim.h"
 #include "base/installation.h"
 #include "helpers/fixtures.h"
 #include "job/safekeeping.h"
 #include "protocol/results.h"
 #include "support/errors.h"
 #include "support/suite.h"
-#include "ui/job/preview_grid.h"
+#include "ui/job/previews/preview_grid.h"
 #include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/chart.h"
 
@@ -371,6 +371,8 @@ private Q_SLOTS:
             QTest::mouseClick(jobs.viewport(), Qt::LeftButton, {},
                               {20, jobs.visualRect(jobs.model()->index(row, 0)).center().y()});
         session.click("compare");
+        QTRY_VERIFY(session.text("job-0-facts").endsWith("64"));
+        session.click("tab-curves");
         QTRY_COMPARE(session.text("train.lora_rank"), "64");
         QVERIFY(!session.visible("seed"));
 
@@ -387,14 +389,15 @@ private Q_SLOTS:
         saveCheckpoint(scratch, 20);
         Session session;
         session.drop(job.folder().root());
-        for (const char* page :
-             {"tab-overview", "tab-previews", "tab-checkpoints", "tab-charts", "tab-details", "nav-history",
-              "nav-start", "try-starter", "back", "next", "next", "next", "advanced", "next"}) {
+        for (const char* page : {"tab-overview", "tab-previews", "tab-checkpoints", "tab-charts", "tab-details",
+                                 "nav-history", "nav-settings", "nav-help", "nav-start", "try-starter", "back", "next",
+                                 "next", "next", "advanced", "next"}) {
             session.click(page);
             QCoreApplication::processEvents();
             for (const QWidget* widget : session.window().findChildren<QWidget*>()) {
                 const bool isButton = widget->inherits("QAbstractButton");
                 const bool isPart = widget->parentWidget()->inherits("QAbstractItemView") ||
+                                    widget->parentWidget()->inherits("QAbstractSpinBox") ||
                                     widget->parentWidget()->inherits("QComboBox");
                 const bool takesKeys = (widget->focusPolicy() & Qt::TabFocus) != 0;
                 if (!widget->isVisible() || isPart || (!isButton && !takesKeys)) continue;

@@ -77,6 +77,7 @@ private Q_SLOTS:
         QCOMPARE(session.text("job-status"), "失败");
         QCOMPARE(session.text("job-outcome"), "任务未设置“seed”，请在任务文件中补上。");
 
+        session.click("nav-settings");
         session.find<QComboBox>("appearance").setCurrentIndex(2);
         session.reopen();
         QCOMPARE(session.text("try-starter"), "试试入门示例");

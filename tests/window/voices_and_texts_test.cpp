@@ -4,8 +4,8 @@
 #include <numbers>
 
 #include "app/format.h"
+#include "app/jobs/cleanup/reclaim.h"
 #include "app/jobs/job_files.h"
-#include "app/jobs/reclaim.h"
 #include "dataset/sound/sound.h"
 #include "helpers/fixtures.h"
 #include "support/source_folder.h"

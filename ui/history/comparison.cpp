@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <array>
 
+#include "app/jobs/job_words.h"
 #include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
+#include "ui/job/results/result_board.h"
 #include "ui/widgets/chart.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
+#include "ui/widgets/tabs.h"
 
 namespace danlu {
 namespace {
@@ -22,15 +25,54 @@ QColor colorAt(std::size_t index) {
 
 }  // namespace
 
-Comparison::Comparison(JobHistory& history, const std::vector<fs::path>& folders) {
+ComparisonPage::ComparisonPage(Workspace& workspace, Navigator& navigator, const std::vector<fs::path>& folders) {
+    JobHistory& history = workspace.history;
     for (const fs::path& folder : folders) {
-        m_jobs.push_back(history.open(folder));
+        const Submission submission = readSubmission(m_jobs.emplace_back(history.open(folder))->folder());
         m_names << history.recordOf(folder).title();
+        m_origins << (submission.parent.empty() ? QString()
+                                                : Tr::tr("Branched from %1 at step %2")
+                                                      .arg(history.recordOf(submission.parent).title(),
+                                                           QString::number(submission.parentStep)));
     }
-    setLayout(column({grow(buildCurves(), 3), grow(buildDifferences(), 2)}, space::kMedium));
+    auto* tabs = new Tabs(
+        {{"tab-previews", Tr::tr("Previews"),
+          [this, &workspace, &navigator] { return buildPreviews(workspace, navigator); }},
+         {"tab-curves", Tr::tr("Curves and settings"),
+          [this] { return group(column({grow(buildCurves(), 3), grow(buildDifferences(), 2)}, space::kMedium)); }}},
+        m_tab);
+    QPushButton* back = button("back", Tr::tr("Back to the list"), [&navigator] { navigator.showPage(Page::History); });
+    layOutPage(*this, {row({label(Tr::tr("Compare"), TextRole::Title), grow(), back}), grow(tabs)});
 }
 
-QWidget* Comparison::buildCurves() {
+ComparisonPage::~ComparisonPage() {
+    qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+}
+
+QLabel* ComparisonPage::nameLabel(int index) const {
+    QLabel* name = elidedLabel("● " + m_names.at(index), TextRole::Strong);
+    setTextColor(*name, colorAt(index));
+    return name;
+}
+
+QWidget* ComparisonPage::buildPreviews(Workspace& workspace, Navigator& navigator) const {
+    if (m_jobs.size() == 1) return new ResultBoard(workspace, navigator, {{m_jobs.front().get()}});
+    const std::vector<std::string> keys = differingKeys(m_jobs, true);
+    std::vector<ResultBoard::Entry> entries;
+    for (int index = 0; const auto& job : m_jobs) {
+        QStringList facts{m_origins.at(index)};
+        for (const std::string& key : keys) facts << job->setting(key).label() + ' ' + describeSetting(*job, key);
+        facts.removeAll(QString());
+        QLabel* differences = elidedLabel(facts.join(" · "), TextRole::Caption);
+        differences->setObjectName(QString("job-%1-facts").arg(index));
+        QLabel* name = nameLabel(index++);
+        for (QLabel* line : {name, differences}) line->setAlignment(Qt::AlignCenter);
+        entries.push_back({job.get(), group(column({name, differences}, 0))});
+    }
+    return new ResultBoard(workspace, navigator, entries);
+}
+
+QWidget* ComparisonPage::buildCurves() {
     auto* metric = new QComboBox;
     metric->setObjectName("metric");
     metric->setAccessibleName(Tr::tr("Curve"));
@@ -56,34 +98,28 @@ QWidget* Comparison::buildCurves() {
     return chartCard(Tr::tr("Curves"), chart, group(row({grow(), metric})));
 }
 
-QWidget* Comparison::buildDifferences() const {
+QWidget* ComparisonPage::buildDifferences() const {
     auto* grid = new QGridLayout;
     grid->setContentsMargins({});
     grid->setHorizontalSpacing(space::kPage);
     grid->addWidget(label(Tr::tr("Settings that differ"), TextRole::Strong), 0, 0);
     for (int index = 0; index < m_names.size(); ++index) {
-        QLabel* name = elidedLabel("● " + m_names.at(index), TextRole::Strong);
-        setTextColor(*name, colorAt(index));
-        grid->addWidget(name, 0, index + 1);
+        grid->addWidget(nameLabel(index), 0, index + 1);
         grid->setColumnStretch(index + 1, 1);
+        if (!m_origins.at(index).isEmpty())
+            grid->addWidget(elidedLabel(m_origins.at(index), TextRole::Caption), 1, index + 1);
     }
-    auto given = m_jobs.front()->settings();
-    for (const auto& job : m_jobs) given.update(job->settings());
-    for (const Setting& setting : settingsWith(given)) {
-        const auto isAsFirst = [&](const auto& job) {
-            return job->setting(setting.key) == m_jobs.front()->setting(setting.key);
-        };
-        if (setting.key == "output" || std::ranges::all_of(m_jobs, isAsFirst)) continue;
+    const std::vector<std::string> keys = differingKeys(m_jobs, false);
+    for (const std::string& key : keys) {
         const int line = grid->rowCount();
-        grid->addWidget(label(say(setting.label()), TextRole::Muted), line, 0);
+        grid->addWidget(label(m_jobs.front()->setting(key).label(), TextRole::Muted), line, 0);
         for (int index = 0; index < m_names.size(); ++index) {
-            const QString text = m_jobs.at(index)->setting(setting.key).described();
-            QLabel* value = elidedLabel(text.isEmpty() ? "–" : text);
-            value->setObjectName(QString::fromStdString(setting.key));
+            QLabel* value = elidedLabel(describeSetting(*m_jobs.at(index), key));
+            value->setObjectName(QString::fromStdString(key));
             grid->addWidget(value, line, index + 1);
         }
     }
-    if (grid->rowCount() == 1) grid->addWidget(label(Tr::tr("All settings are the same."), TextRole::Muted), 1, 0);
+    if (keys.empty()) grid->addWidget(label(Tr::tr("All settings are the same."), TextRole::Muted), 1, 0);
     return card(column({scrolling(column({grid, grow()}))}));
 }
 

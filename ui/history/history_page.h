@@ -15,15 +15,11 @@ public:
 
 private:
     QWidget* buildList();
-    QWidget* buildQueue();
-    void compare(const std::vector<fs::path>& folders);
     void findJobs();
 
     Workspace& m_workspace;
     Navigator& m_navigator;
     Banner* m_problem = new Banner("history-problem");
-    QWidget* m_list = nullptr;
-    QStringList m_queueShown;
 };
 
 }  // namespace danlu

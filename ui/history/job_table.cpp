@@ -9,6 +9,8 @@
 #include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "ui/job/dialogs/delete_dialog.h"
+#include "ui/media/presentation.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -16,8 +18,9 @@
 namespace danlu {
 namespace {
 
-constexpr int kColumnWidth = 116;
-constexpr int kBarWidth = 64;
+constexpr int kColumnWidth = 100;
+constexpr int kBarWidth = 40;
+constexpr int kJobPictureSide = 40;
 constexpr int kTickWidth = 40;
 
 JobStatus statusAt(const QModelIndex& index) {
@@ -30,10 +33,12 @@ fs::path folderAt(const QModelIndex& index) {
 
 class JobDelegate : public QStyledItemDelegate {
 public:
-    explicit JobDelegate(JobTable* table) : QStyledItemDelegate(table), m_table(table) {}
+    explicit JobDelegate(JobTable* table) : QStyledItemDelegate(table), m_table(table) {
+        for (const Medium medium : kAllMedia) m_icons[medium] = presentationOf(medium).previews.icon;
+    }
 
     [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& /*index*/) const override {
-        return {kColumnWidth, kControlHeight + space::kSmall};
+        return {kColumnWidth, kJobPictureSide + space::kMedium};
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
@@ -62,14 +67,38 @@ public:
             m_table->style()->drawPrimitive(QStyle::PE_IndicatorCheckBox, &box, painter);
             area.setLeft(option.rect.left() + kTickWidth);
         }
-        painter->setFont(fontFor(isName ? TextRole::Strong : TextRole::Body));
-        painter->setPen(isName ? colors.text : colors.muted);
+        if (isName) return drawName(*painter, area, index);
+        painter->setFont(fontFor(TextRole::Body));
+        painter->setPen(colors.muted);
         painter->drawText(area, Qt::AlignVCenter,
                           painter->fontMetrics().elidedText(text, Qt::ElideRight, area.width()));
     }
 
 private:
+    void drawName(QPainter& painter, QRect area, const QModelIndex& index) const {
+        const QRect tile(area.left(), area.center().y() - (kJobPictureSide / 2), kJobPictureSide, kJobPictureSide);
+        if (const auto picture = index.data(JobHistory::ThumbnailRole).value<QImage>(); picture.isNull()) {
+            drawPanel(painter, tile, theme().wash(theme().text, 0.06F));
+            tintedIcon(m_icons.at(static_cast<Medium>(index.data(JobHistory::MediumRole).toInt())), theme().muted)
+                .paint(&painter, tile.adjusted(10, 10, -10, -10));
+        } else {
+            const int side = std::min(picture.width(), picture.height());
+            drawPicture(painter, tile,
+                        picture.copy((picture.width() - side) / 2, (picture.height() - side) / 2, side, side));
+        }
+        area.setLeft(tile.right() + space::kMedium);
+        const auto drawLine = [&](const QString& words, TextRole role, int top) {
+            painter.setFont(fontFor(role));
+            painter.setPen(role == TextRole::Strong ? theme().text : theme().muted);
+            painter.drawText(QRect(area.left(), top, area.width(), kJobPictureSide / 2), Qt::AlignVCenter,
+                             painter.fontMetrics().elidedText(words, Qt::ElideMiddle, area.width()));
+        };
+        drawLine(index.data().toString(), TextRole::Strong, tile.top());
+        drawLine(index.data(JobHistory::SourcesRole).toString(), TextRole::Caption, tile.center().y() + 1);
+    }
+
     JobTable* m_table;
+    std::map<Medium, QString> m_icons;
 };
 
 void dress(QTreeView& view) {
@@ -84,11 +113,11 @@ void dress(QTreeView& view) {
     header->setStretchLastSection(false);
     header->setSectionsMovable(false);
     header->setDefaultSectionSize(kColumnWidth);
-    header->resizeSection(JobHistory::Progress, kColumnWidth + kBarWidth);
-    header->resizeSection(JobHistory::Created, kColumnWidth + kTickWidth);
+    header->resizeSection(JobHistory::Progress, kColumnWidth + kBarWidth + space::kPage);
+    header->resizeSection(JobHistory::Status, kColumnWidth + space::kSmall);
+    header->resizeSection(JobHistory::Created, 156);
     header->resizeSection(JobHistory::Disk, 84);
     header->hideSection(JobHistory::Disk);
-    header->resizeSection(JobHistory::Model, kColumnWidth + kTickWidth);
     header->setSectionResizeMode(JobHistory::Name, QHeaderView::Stretch);
     header->setFont(fontFor(TextRole::Caption));
     setTextColor(*header, theme().muted);
@@ -126,6 +155,10 @@ JobTable::JobTable(Workspace& workspace, Navigator& navigator)
     };
     connect(m_view, &QTreeView::clicked, this, open);
     connect(m_view, &QTreeView::activated, this, open);
+    addMenu(workspace, navigator);
+}
+
+void JobTable::addMenu(Workspace& workspace, Navigator& navigator) {
     m_view->addAction(Tr::tr("Open folder"), this, [this] {
         if (m_view->currentIndex().isValid()) openInDesktop(folderAt(m_view->currentIndex()));
     });
@@ -134,9 +167,14 @@ JobTable::JobTable(Workspace& workspace, Navigator& navigator)
         loadClone(workspace.draft.form(), *workspace.history.open(folderAt(m_view->currentIndex())));
         navigator.showWizard(WizardStep::Hardware);
     });
-    QAction* forget = m_view->addAction(Tr::tr("Remove from the list (keeps the files)"), QKeySequence::Delete, this,
-                                        [this, &history] { history.forget(folderAt(m_view->currentIndex())); });
-    forget->setShortcutContext(Qt::WidgetShortcut);
+    m_view->addAction(Tr::tr("Remove from the list (keeps the files)"), this,
+                      [this, &workspace] { workspace.history.forget(folderAt(m_view->currentIndex())); });
+    QAction* erase =
+        m_view->addAction(Tr::tr("Delete with its files..."), QKeySequence::Delete, this, [this, &workspace] {
+            if (m_view->currentIndex().isValid())
+                deleteDialog(window(), workspace, folderAt(m_view->currentIndex()))->open();
+        });
+    erase->setShortcutContext(Qt::WidgetShortcut);
 }
 
 void JobTable::offerTicks(std::function<void()> changed) {
@@ -148,7 +186,8 @@ void JobTable::offerTicks(std::function<void()> changed) {
 
 void JobTable::resizeEvent(QResizeEvent* /*event*/) {
     // The name needs the room more.
-    m_view->header()->setSectionHidden(JobHistory::Model, width() < 8 * kColumnWidth);
+    for (const int column : {JobHistory::Rate, JobHistory::Duration})
+        m_view->header()->setSectionHidden(column, width() < 9 * kColumnWidth);
 }
 
 bool JobTable::eventFilter(QObject* /*watched*/, QEvent* event) {

@@ -10,7 +10,8 @@
 
 namespace danlu {
 
-/// The history as a table. A click or Enter opens a job; Delete or the context menu takes it off the list.
+/// The history as a table. A click or Enter opens a job; the context menu clones it, takes it off the list or deletes
+/// it.
 class JobTable : public QWidget {
 public:
     JobTable(Workspace& workspace, Navigator& navigator);
@@ -28,6 +29,7 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    void addMenu(Workspace& workspace, Navigator& navigator);
     void toggle(const QModelIndex& index);
 
     QSortFilterProxyModel* m_filter;

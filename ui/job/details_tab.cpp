@@ -21,17 +21,17 @@ public:
     LabelEditor(JobHistory& history, fs::path folder) : m_history(history), m_folder(std::move(folder)) {
         const JobRecord record = history.recordOf(m_folder);
         // Another window may have taken the job off the list.
-        const auto [name, notes] =
+        const JobLabels labels =
             history.lists(m_folder) ? JobLabels{record.name, record.notes} : readLabels(JobFolder(m_folder));
         m_name->setObjectName("job-title");
         m_name->setAccessibleName(Tr::tr("Name"));
         m_name->setPlaceholderText(toQString(m_folder.filename()));
-        m_name->setText(name);
+        m_name->setText(labels.name);
         m_notes->setObjectName("job-notes");
         m_notes->setAccessibleName(Tr::tr("Notes"));
         m_notes->setPlaceholderText(Tr::tr("What you tried, and how it turned out"));
         m_notes->setTabChangesFocus(true);
-        m_notes->setPlainText(notes);
+        m_notes->setPlainText(labels.notes);
         setLayout(column({label(Tr::tr("Name"), TextRole::Strong), m_name, label(Tr::tr("Notes"), TextRole::Strong),
                           grow(m_notes), m_failure}));
         m_pause.setSingleShot(true);

@@ -3,14 +3,19 @@
 #include <QFileDialog>
 #include <QInputDialog>
 #include <QPointer>
+#include <cmath>
 
 #include "app/draft/next_jobs.h"
 #include "app/format.h"
+#include "app/history/timetable.h"
 #include "app/host/diagnostics.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
 #include "base/error.h"
-#include "ui/job/reclaim_dialog.h"
+#include "ui/job/dialogs/delete_dialog.h"
+#include "ui/job/dialogs/reclaim_dialog.h"
+#include "ui/job/dialogs/settings_dialog.h"
+#include "ui/job/results/result_actions.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
@@ -24,14 +29,50 @@ void JobActions::request(const Command& command) {
     m_outcome.attempt([&] { m_job.send(command); });
 }
 
+void JobActions::saveNow() {
+    request({Command::Kind::Save});
+    if (hasReadyAdapters(m_job) && !m_job.awaits(Command::Kind::Preview)) request({Command::Kind::Preview});
+}
+
+void JobActions::changeSettings() {
+    (new SettingsDialog(window(), m_workspace, m_workspace.history.open(m_job.folder().root())))->open();
+}
+
+void JobActions::sendResult() {
+    const std::optional<int> step = stepOfResult(m_job.folder(), m_job.progress().exportedSteps);
+    sendToComfy(m_workspace, m_job, step.value_or(m_job.progress().step), m_outcome);
+}
+
+void JobActions::deleteJob() {
+    QDialog* dialog = deleteDialog(window(), m_workspace, m_job.folder().root());
+    QObject::connect(dialog, &QDialog::finished, &m_outcome, [this] {
+        if (!m_workspace.history.lists(m_job.folder().root())) m_navigator.showPage(Page::History);
+    });
+    dialog->open();
+}
+
 void JobActions::trainMore() {
     const int done = m_job.progress().step;
-    const auto most = static_cast<int>(findSetting("train.steps").maximum);
-    bool accepted = false;
-    const int total = QInputDialog::getInt(window(), Tr::tr("Train more"),
-                                           Tr::tr("The result of step %1 is kept. Go on until step:").arg(done),
-                                           2 * done, done + 1, most, 100, &accepted);
-    if (!accepted) return;
+    const std::optional<double> pace = m_job.progress().secondsPerStep();
+    const std::optional<double> wait = Timetable(m_workspace.history, m_workspace.queue).waitFor(m_job.devices());
+    QInputDialog dialog(window());
+    const auto explain = [&](int steps) {
+        QString words = Tr::tr("The result of step %1 is kept.").arg(done);
+        if (pace) {
+            const double seconds = std::ceil(*pace * (steps - done));
+            words += '\n' + Tr::tr("takes about %1").arg(formatDuration(seconds));
+            if (wait) words += " · " + Tr::tr("ends at %1").arg(formatTimeIn(*wait + seconds));
+        }
+        dialog.setLabelText(words + "\n\n" + Tr::tr("Go on until step:"));
+    };
+    dialog.setWindowTitle(Tr::tr("Train more"));
+    dialog.setIntRange(done + 1, static_cast<int>(findSetting("train.steps").maximum));
+    dialog.setIntStep(100);
+    dialog.setIntValue(2 * done);
+    QObject::connect(&dialog, &QInputDialog::intValueChanged, &dialog, explain);
+    explain(dialog.intValue());
+    if (dialog.exec() != QDialog::Accepted) return;
+    const int total = dialog.intValue();
     m_outcome.attempt([&] {
         m_job.extendTo(total);
         m_workspace.queue.submit(m_job.folder().root());
@@ -68,7 +109,7 @@ void JobActions::apply(const Remedy& remedy) {
             m_workspace.dataset.open(m_job.setting("data.path").path());
             return m_navigator.showPage(Page::Dataset);
         case Remedy::Kind::ShowBest:
-            m_workspace.jobTab = kCheckpointsTab;
+            m_workspace.jobTab = CheckpointsTab;
             m_workspace.comparedStep = remedy.step;
             return m_navigator.showPage(Page::Job);
         case Remedy::Kind::FreeSpace:

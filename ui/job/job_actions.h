@@ -12,13 +12,21 @@ namespace danlu {
 /// What the job page's buttons do: they ask the user for what is missing, and hand the rest to the job.
 class JobActions {
 public:
+    /// The positions of the job page's tabs.
+    enum Tab : std::uint8_t { OverviewTab, SpeakTab, PreviewsTab, CheckpointsTab };
+
     /// `outcome` is a banner on the page, and shows what goes wrong.
     JobActions(Workspace& workspace, Navigator& navigator, JobMonitor& job, Banner& outcome)
         : m_workspace(workspace), m_navigator(navigator), m_job(job), m_outcome(outcome) {}
 
     void resume();
     void request(const Command& command);
+    /// A LoRA also gets its previews, since there is no judging it without them.
+    void saveNow();
     void trainMore();
+    void changeSettings();
+    void sendResult();
+    void deleteJob();
     void changePrompts();
     void apply(const Remedy& remedy);
     /// Opens the wizard on the job that is usually run on this one's result.
@@ -28,9 +36,6 @@ public:
     void listWarnings(const QString& title) const;
 
 private:
-    /// The position of the job page's tab that compares checkpoints.
-    static constexpr int kCheckpointsTab = 2;
-
     void freeSpace();
     [[nodiscard]] QWidget* window() const { return m_outcome.window(); }
 

@@ -58,7 +58,7 @@ QLabel* cornerNote(const char* name) {
     return note;
 }
 
-void showMemory(const JobProgress& progress, Chart& chart, MemoryBars& devices) {
+void showMemory(const JobProgress& progress, Chart* chart, MemoryBars& devices) {
     QList<Chart::Line> lines;
     QList<MemoryBars::Bar> bars;
     double predicted = 0;
@@ -83,7 +83,7 @@ void showMemory(const JobProgress& progress, Chart& chart, MemoryBars& devices) 
     }
     QList<Chart::Mark> marks;
     if (predicted > 0) marks.append({Tr::tr("predicted %1").arg(formatSize(std::llround(predicted))), predicted});
-    chart.setContent(lines, lastStep(progress), marks);
+    if (chart != nullptr) chart->setContent(lines, lastStep(progress), marks);
     devices.setBars(bars);
 }
 
@@ -91,6 +91,7 @@ QWidget* scoreCard(const JobMonitor& job, const Score& score) {
     auto* chart = new Chart(score.name, score.format);
     chart->setCeiling(score.ceiling);
     QLabel* latest = cornerNote(score.noteName);
+    auto* legend = new ChartLegend;
     followJob(job, chart, [=, &job] {
         QList<Chart::Line> lines{{score.title, score.raw, theme().wash(theme().accent, 0.4F), kThinLine},
                                  {Tr::tr("Smoothed"), score.smoothed, theme().accent}};
@@ -101,10 +102,13 @@ QWidget* scoreCard(const JobMonitor& job, const Score& score) {
                 marks.append(
                     {Tr::tr("best: step %1").arg(best->step), score.validation->nearest(best->step).value, best->step});
         }
+        chart->setDivider(job.progress().secondPartFrom);
         chart->setContent(lines, lastStep(job.progress()), marks);
+        lines.first().name = Tr::tr("Each step");
+        legend->setLines(lines);
         latest->setText(latestOf(score));
     });
-    return chartCard(score.title, chart, latest);
+    return chartCard(score.title, chart, latest, legend);
 }
 
 QWidget* timeSplitBars(const JobMonitor& job) {
@@ -172,8 +176,20 @@ QWidget* memoryCard(const JobMonitor& job) {
         "memory-chart", [](double bytes) { return formatSize(std::llround(bytes)).replace(".0 ", " "); }, 1024);
     chart->includeZero();
     auto* devices = new MemoryBars(2);
-    followJob(job, chart, [=, &job] { showMemory(job.progress(), *chart, *devices); });
+    followJob(job, chart, [=, &job] { showMemory(job.progress(), chart, *devices); });
     return chartCard(Tr::tr("Peak memory per device"), chart, nullptr, devices);
+}
+
+QWidget* memoryGauge(const JobMonitor& job) {
+    auto* devices = new MemoryBars(2);
+    QWidget* gauge = card(column({label(Tr::tr("Peak memory per device"), TextRole::Strong), devices}), space::kMedium);
+    const auto refresh = [=, &job] {
+        showMemory(job.progress(), nullptr, *devices);
+        gauge->setHidden(job.progress().peakBytes.empty());
+    };
+    QObject::connect(&job, &JobMonitor::changed, gauge, refresh);
+    QTimer::singleShot(0, gauge, refresh);  // Once it has a parent, or it would open as a window.
+    return gauge;
 }
 
 QWidget* chartsTab(const JobMonitor& job) {

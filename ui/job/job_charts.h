@@ -17,6 +17,8 @@ bool hasAccuracy(const JobMonitor& job);
 QWidget* accuracyCard(const JobMonitor& job);
 /// Each device's peak, against the prediction and what was free.
 QWidget* memoryCard(const JobMonitor& job);
+/// The latest peaks alone, which takes little room.
+QWidget* memoryGauge(const JobMonitor& job);
 /// Every chart, and the hardware as it is now.
 QWidget* chartsTab(const JobMonitor& job);
 

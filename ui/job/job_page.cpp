@@ -4,58 +4,23 @@
 
 #include "app/draft/next_jobs.h"
 #include "app/format.h"
+#include "app/history/timetable.h"
+#include "app/jobs/job_words.h"
 #include "app/preferences/language.h"
-#include "base/installation.h"
-#include "ui/job/checkpoints_tab.h"
 #include "ui/job/details_tab.h"
 #include "ui/job/job_charts.h"
-#include "ui/job/preview_grid.h"
-#include "ui/job/preview_panel.h"
+#include "ui/job/previews/preview_grid.h"
+#include "ui/job/previews/preview_panel.h"
+#include "ui/job/progress_card.h"
+#include "ui/job/results/result_actions.h"
+#include "ui/job/results/result_board.h"
+#include "ui/job/results/speak_tab.h"
 #include "ui/media/presentation.h"
 #include "ui/widgets/layout.h"
 #include "ui/widgets/tabs.h"
 
 namespace danlu {
 namespace {
-
-QString describeJob(const JobMonitor& job) {
-    const fs::path model = job.setting("model.path").path();
-    QStringList parts{model == kStarter ? Tr::tr("Starter (a miniature for learning the app)") : formatSource(model),
-                      job.setting("train.part").described(), job.setting("train.method").described()};
-    if (const auto& plan = job.progress().plan) {
-        const std::size_t devices = plan->ranks.size();
-        parts << (devices == 1 ? Tr::tr("1 device")
-                               : Tr::tr("stage %1 on %2 devices").arg(plan->chosen.stage).arg(devices));
-    }
-    parts.removeAll(QString());
-    return parts.join(" · ");
-}
-
-QString describePhase(const JobMonitor& job) {
-    const JobProgress& progress = job.progress();
-    if (job.status() == JobStatus::Stopping) return Tr::tr("Saving and pausing...");
-    if (!isActive(job.status())) return statusName(job.status());
-    if (job.status() != JobStatus::Starting && !progress.phase.phase.empty()) {
-        QString sentence = Tr::tr("%1...").arg(say({"phase." + progress.phase.phase}));
-        if (progress.phase.total <= 1) return sentence;
-        return QString("%1  %2 / %3")
-            .arg(sentence, QString::number(progress.phase.done), QString::number(progress.phase.total));
-    }
-    const bool training = job.status() == JobStatus::Running && progress.step > progress.resumedAt;
-    return training ? Tr::tr("Training...") : Tr::tr("Starting the engine...");
-}
-
-QString describeResult(const JobProgress& progress) {
-    const QString last = QString::number(progress.step);
-    const QString result = toQString(progress.exported.has_extension() ? progress.exported : progress.exported / "");
-    const std::vector<int>& steps = progress.exportedSteps;
-    if (steps == std::vector{progress.step})
-        return Tr::tr("Done at step %1. Your result is %2 in the job's folder.").arg(last, result);
-    return (steps.size() == 1
-                ? Tr::tr("Done at step %1. Your result, %2 in the job's folder, is step %3, which validated best.")
-                : Tr::tr("Done at step %1. Your result, %2 in the job's folder, is the average of steps %3."))
-        .arg(last, result, formatSteps(steps));
-}
 
 void offer(QPushButton& button, const std::optional<Remedy>& remedy) {
     button.setVisible(remedy.has_value());
@@ -67,9 +32,7 @@ void offer(QPushButton& button, const std::optional<Remedy>& remedy) {
 JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<JobMonitor> job)
     : m_workspace(workspace), m_navigator(navigator), m_job(std::move(job)) {
     m_status->setObjectName("job-status");
-    m_phase->setObjectName("job-phase");
-    m_pace->setObjectName("job-pace");
-    m_progress->setAccessibleName(Tr::tr("Steps"));
+    m_sendResult = primaryButton("send-result", Tr::tr("Send to ComfyUI"), [this] { m_actions.sendResult(); });
     m_showLog = button("show-log", Tr::tr("Open the log"), [this] { m_actions.openLog(); });
     m_showExport =
         button("show-export", Tr::tr("Show the result"), [this] { openInDesktop(m_job->folder().exported()); });
@@ -79,9 +42,10 @@ JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<Job
     m_mendFailure = primaryButton("mend-failure", {}, [this] { m_actions.apply(Remedy(m_failureRemedy.value())); });
     m_mendWarning = button("mend-warning", {}, [this] { m_actions.apply(Remedy(m_warningRemedy.value())); });
     for (QPushButton* action : {m_mendWarning, m_allWarnings}) m_warning->addButton(action);
-    for (QPushButton* action : {m_mendFailure, m_showLog, m_followUp, m_showExport}) m_outcome->addButton(action);
+    for (QPushButton* action : {m_mendFailure, m_showLog, m_followUp, m_showExport, m_sendResult})
+        m_outcome->addButton(action);
 
-    m_progressCard = card(column({row({grow(m_phase), m_pace}), m_progress}), space::kMedium);
+    m_progressCard = new ProgressCard(workspace, *m_job);
     layOutPage(*this, {buildHeader(), m_failure, m_outcome, m_warning, m_progressCard, grow(buildTabs())});
     connect(&workspace.history, &JobHistory::dataChanged, this, &JobPage::refresh);
     connect(&workspace.history, &JobHistory::modelReset, this, &JobPage::refresh);
@@ -95,50 +59,61 @@ JobPage::~JobPage() {
 
 QLayout* JobPage::buildHeader() {
     m_preview = button("preview-now", Tr::tr("Preview now"), [this] { m_actions.request({Command::Kind::Preview}); });
-    m_save = button("save-now", Tr::tr("Save now"), [this] { m_actions.request({Command::Kind::Save}); });
+    m_save = button("save-now", Tr::tr("Save now"), [this] { m_actions.saveNow(); });
     m_stop = button("stop", Tr::tr("Pause"), [this] { m_actions.request({Command::Kind::Stop}); });
     m_stop->setToolTip(Tr::tr("Saves a checkpoint and frees the devices. You can resume at any time."));
     m_resume = primaryButton("resume", {}, [this] { m_actions.resume(); });
     m_withdraw = button("withdraw", Tr::tr("Leave the queue"), [this] { m_workspace.queue.withdraw(root()); });
     m_more = button("train-more", Tr::tr("Train more..."), [this] { m_actions.trainMore(); });
+    m_change = button("change-settings", Tr::tr("Change settings..."), [this] { m_actions.changeSettings(); });
+    const std::vector<fs::path> sweep = jobsOfGroup(m_workspace.history, readSubmission(m_job->folder()).group);
+    QPushButton* compare =
+        button("compare-sweep", Tr::tr("Compare the sweep"), [this, sweep] { m_navigator.showComparison(sweep); });
+    if (sweep.size() < 2) compare->hide();
     QPushButton* others =
         menuButton("job-actions", Tr::tr("More"),
                    {{Tr::tr("Open folder"), [this] { openInDesktop(root()); }},
                     {Tr::tr("Open the log"), [this] { m_actions.openLog(); }},
                     {Tr::tr("Clone as a new job..."), [this] { m_actions.apply({Remedy::Kind::EditCopy}); }},
                     {Tr::tr("Free up space..."), [this] { m_actions.apply({Remedy::Kind::FreeSpace}); }},
-                    {Tr::tr("Save diagnostics..."), [this] { m_actions.saveDiagnostics(); }}});
-    return row({grow(column({row({m_title, m_status, grow()}, space::kMedium), m_description}, 0)), m_preview, m_save,
-                m_stop, m_more, m_withdraw, m_resume, others});
+                    {Tr::tr("Save diagnostics..."), [this] { m_actions.saveDiagnostics(); }},
+                    {Tr::tr("Delete with its files..."), [this] { m_actions.deleteJob(); }}});
+    return row({grow(column({row({m_title, m_status, grow()}, space::kMedium), m_description}, 0)), compare, m_preview,
+                m_save, m_stop, m_more, m_withdraw, m_change, m_resume, others});
 }
 
 QWidget* JobPage::buildTabs() {
+    const bool speaks = presentationOf(m_medium).results.speaks;
+    if (int& tab = m_workspace.jobTab; tab < 0 || (tab == JobActions::SpeakTab && !speaks))
+        tab = speaks && m_job->status() == JobStatus::Finished ? JobActions::SpeakTab : JobActions::OverviewTab;
+    std::function<QWidget*()> buildSpeak;
+    if (speaks) buildSpeak = [this] { return new SpeakTab(m_workspace, *m_job); };
     return new Tabs(
         {{"tab-overview", Tr::tr("Overview"), [this] { return buildOverview(); }},
+         {"tab-speak", Tr::tr("Hear the voice"), buildSpeak},
          {"tab-previews", Tr::tr("Previews"), [this] { return buildPreviews(); }},
          {"tab-checkpoints", Tr::tr("Compare and export"),
-          [this] { return new CheckpointsTab(m_workspace, m_navigator, *m_job); }},
+          [this] { return new ResultBoard(m_workspace, m_navigator, {{m_job.get()}}); }},
          {"tab-charts", Tr::tr("Charts"), [this] { return chartsTab(*m_job); }},
          {"tab-details", Tr::tr("Notes and settings"), [this] { return detailsTab(m_workspace.history, *m_job); }}},
         m_workspace.jobTab);
 }
 
 QWidget* JobPage::buildOverview() {
-    QWidget* second = hasAccuracy(*m_job) ? accuracyCard(*m_job) : memoryCard(*m_job);
+    const Cell second = hasAccuracy(*m_job) ? grow(accuracyCard(*m_job)) : Cell(memoryGauge(*m_job));
     return group(row({grow(new PreviewPanel(*m_job, m_workspace.sound), 6),
-                      grow(column({grow(lossCard(*m_job)), grow(second)}, space::kMedium), 5)},
+                      grow(column({grow(lossCard(*m_job)), second}, space::kMedium), 5)},
                      space::kMedium));
 }
 
 QWidget* JobPage::buildPreviews() {
-    QLabel* hint = elidedLabel(presentationOf(m_medium).previews.gridHint, TextRole::Muted);
     QPushButton* change =
         button("change-prompts", Tr::tr("Change the prompts..."), [this] { m_actions.changePrompts(); });
     // An engine that is starting or ending would drop them.
     followJob(*m_job, change, [this, change] {
         change->setEnabled(m_job->status() != JobStatus::Starting && m_job->status() != JobStatus::Stopping);
     });
-    return card(column({row({grow(hint), change}), grow(previewBoard(*m_job, m_workspace.sound))}), space::kMedium);
+    return previewBoard(*m_job, m_workspace.sound, change);
 }
 
 JobStatus JobPage::status() const {
@@ -151,14 +126,22 @@ void JobPage::refresh() {
     // whether the part that trains has an accuracy.
     const bool isOutdated = m_job->medium() != m_medium || m_job->mayPredictTokens() != m_mayPredictTokens;
     if (isOutdated && !isHidden()) return m_navigator.showPage(Page::Job);
+    const bool hasJustFinished = isActive(std::exchange(m_shownStatus, status())) && status() == JobStatus::Finished;
+    // A user who is on another tab is doing something there.
+    if (hasJustFinished && m_workspace.jobTab == JobActions::OverviewTab) {
+        if (auto* speak = findChild<QAbstractButton*>("tab-speak")) speak->setChecked(true);
+    }
     m_title->setText(m_workspace.history.recordOf(root()).title());
     m_status->setStatus(toneOf(status()), statusName(status()));
-    m_description->setText(describeJob(*m_job));
+    QString description = describeJob(*m_job);
+    if (const double elapsed = m_job->progress().elapsed; status() == JobStatus::Finished && elapsed >= 1)
+        description += " · " + Tr::tr("took %1").arg(formatDuration(std::floor(elapsed)));
+    m_description->setText(description);
     if (const auto failure = m_workspace.queue.failureOf(root()); std::exchange(m_launchFailure, failure) != failure)
         m_failure->setMessage(Tone::Danger, failure ? say(*failure) : QString());
     const bool lostCheckpoints = !isActive(status()) && m_job->hasLostItsCheckpoints();
     showButtons(lostCheckpoints);
-    showProgress();
+    m_progressCard->setVisible(status() != JobStatus::Finished);
     showOutcome(lostCheckpoints);
     showWarnings();
 }
@@ -186,26 +169,8 @@ void JobPage::showButtons(bool lostCheckpoints) {
     m_withdraw->setVisible(status == JobStatus::Queued);
     m_resume->setVisible(!lostCheckpoints && (status == JobStatus::NotStarted || status == JobStatus::Stopped ||
                                               status == JobStatus::Interrupted || status == JobStatus::Failed));
+    m_change->setHidden(m_resume->isHidden() && status != JobStatus::Queued);
     m_resume->setText(status == JobStatus::NotStarted ? Tr::tr("Start training") : Tr::tr("Resume"));
-}
-
-void JobPage::showProgress() {
-    const JobProgress& progress = m_job->progress();
-    const bool running = m_job->status() == JobStatus::Running;
-    m_progressCard->setVisible(status() != JobStatus::Finished);
-    m_phase->setText(status() == JobStatus::Queued ? Tr::tr("Waiting for its devices...") : describePhase(*m_job));
-    const bool preparing = running && progress.step == 0 && progress.phase.total > 0;
-    setProgress(*m_progress, preparing ? progress.phase.done : progress.step,
-                preparing ? progress.phase.total : progress.totalSteps);
-
-    QStringList parts;
-    if (progress.totalSteps > 0) parts << Tr::tr("Step %1 of %2").arg(progress.step).arg(progress.totalSteps);
-    if (const auto seconds = progress.stepSeconds()) parts << Tr::tr("%1 per step").arg(formatDuration(*seconds));
-    if (running && progress.savedStep > 0) parts << Tr::tr("saved at step %1").arg(progress.savedStep);
-    if (const auto left = progress.secondsLeft(); running && left) {
-        parts << Tr::tr("about %1 left").arg(formatDuration(std::ceil(*left)));
-    }
-    m_pace->setText(parts.join(" · "));
 }
 
 void JobPage::showOutcome(bool lostCheckpoints) {
@@ -229,6 +194,7 @@ void JobPage::showOutcome(bool lostCheckpoints) {
     m_outcome->setMessage(toneOf(status), text);
     offer(*m_mendFailure, m_failureRemedy);
     m_showExport->setVisible(status == JobStatus::Finished);
+    m_sendResult->setVisible(status == JobStatus::Finished && hasReadyAdapters(*m_job));
     const std::optional<FollowUp> next = status == JobStatus::Finished ? followUpOf(*m_job) : std::nullopt;
     m_followUp->setVisible(next.has_value());
     if (next) {

@@ -31,7 +31,6 @@ private:
 
     void refresh();
     void showButtons(bool lostCheckpoints);
-    void showProgress();
     void showOutcome(bool lostCheckpoints);
     void showWarnings();
 
@@ -41,6 +40,7 @@ private:
     /// What the tabs were built for.
     Medium m_medium = m_job->medium();
     bool m_mayPredictTokens = m_job->mayPredictTokens();
+    JobStatus m_shownStatus = m_job->status();
     QLabel* m_title = elidedLabel({}, TextRole::Title);
     Badge* m_status = new Badge;
     QLabel* m_description = elidedLabel({}, TextRole::Muted);
@@ -50,6 +50,8 @@ private:
     QPushButton* m_resume = nullptr;
     QPushButton* m_withdraw = nullptr;
     QPushButton* m_more = nullptr;
+    QPushButton* m_change = nullptr;
+    QPushButton* m_sendResult = nullptr;
     QPushButton* m_showExport = nullptr;
     QPushButton* m_followUp = nullptr;
     QPushButton* m_showLog = nullptr;
@@ -63,9 +65,6 @@ private:
     Banner* m_warning = new Banner("job-warning");
     Banner* m_failure = new Banner("job-failure");
     JobActions m_actions{m_workspace, m_navigator, *m_job, *m_failure};
-    QLabel* m_phase = elidedLabel({}, TextRole::Strong);
-    QLabel* m_pace = label({}, TextRole::Muted);
-    QProgressBar* m_progress = progressBar();
     QWidget* m_progressCard = nullptr;
 };
 

@@ -55,13 +55,16 @@ struct PreviewPresentation {
         loadCell;
     /// Whether the strip of steps shows each preview's first frame, and not its number alone.
     bool hasThumbnails = false;
-    /// Whether the grid's cells play their frames. Its rows then take the previews' shape.
+    /// Whether the grid's cells show the previews themselves, and play those that move. Its rows then take the
+    /// previews' shape.
     bool playsInCells = false;
     /// Whether a view below the grid shows the current cell's preview in full.
     bool hasPlayerBelowGrid = true;
     QAbstractItemView::SelectionMode gridSelection = QAbstractItemView::SingleSelection;
     /// Whether a preview is judged against a file that it should resemble.
     bool hasReference = false;
+    /// Whether one view shows two previews, on either side of a slider. It then stands beside the grid.
+    bool hasSlider = false;
     /// The line above the grid.
     QString gridHint;
 };
@@ -73,6 +76,10 @@ struct ResultPresentation {
     bool offersMerging = false;
     /// Whether its networks may predict tokens, and so have an accuracy to chart.
     bool mayHaveAccuracy = false;
+    /// Whether an adapter can be tried at another strength.
+    bool hasStrength = true;
+    /// Whether a job ends on the tab where the user types a sentence and hears it.
+    bool speaks = false;
 };
 
 struct MediumPresentation {

@@ -11,9 +11,12 @@
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
 #include "ui/dataset/dataset_page.h"
+#include "ui/history/comparison.h"
 #include "ui/history/history_page.h"
 #include "ui/job/job_page.h"
 #include "ui/models/models_page.h"
+#include "ui/shell/help_page.h"
+#include "ui/shell/settings_page.h"
 #include "ui/shell/sidebar.h"
 #include "ui/start/start_page.h"
 #include "ui/widgets/layout.h"
@@ -31,6 +34,11 @@ bool isRecording(const fs::path& path) {
     return QMimeDatabase().mimeTypeForFile(toQString(path)).name().startsWith("audio/");
 }
 
+bool isMediaFile(const fs::path& path) {
+    const QString type = QMimeDatabase().mimeTypeForFile(toQString(path)).name();
+    return isRecording(path) || type.startsWith("video/") || type.startsWith("image/");
+}
+
 /// One of the page's own controls is usually the caller, and may be waiting for a dialog.
 void deleteOnceUnused(QWidget* page) {
     if (QGuiApplication::modalWindow() == nullptr) return page->deleteLater();
@@ -44,6 +52,7 @@ MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
     setLayout(row({}, 0));
     setMinimumSize(1000, 620);
     resize(QSize(1280, 720).boundedTo(screen()->availableSize()));
+    restoreGeometry(workspace.preferences.windowGeometry());
     addAction({}, QKeySequence::Quit, this, &QWidget::close);
 
     const std::vector<JobRecord>& jobs = workspace.history.records();
@@ -64,10 +73,12 @@ void MainWindow::applyPreferences() {
     applyTheme(m_workspace.preferences.appearance());
     setWindowTitle(Tr::tr("Danlu"));
     setWindowIcon(tintedIcon("logo", {}));
-    auto* sidebar = new Sidebar(*this, m_workspace.preferences, [this] { applyPreferences(); });
+    auto* sidebar = new Sidebar(m_workspace, *this, [this] { applyPreferences(); });
     replace(std::exchange(m_sidebar, sidebar), sidebar);
     showPage(m_page);
-    if (auto* successor = focused.isEmpty() ? nullptr : sidebar->findChild<QWidget*>(focused)) successor->setFocus();
+    for (const QWidget* place : std::initializer_list<QWidget*>{m_content, sidebar}) {
+        if (auto* successor = focused.isEmpty() ? nullptr : place->findChild<QWidget*>(focused)) successor->setFocus();
+    }
 }
 
 void MainWindow::showPage(Page page) {
@@ -80,7 +91,7 @@ void MainWindow::showPage(Page page) {
 
 void MainWindow::markPage() {
     if (m_job && m_page != Page::Job && !m_workspace.history.lists(m_job->folder().root())) m_job.reset();
-    m_sidebar->setCurrent(m_page, m_job ? m_workspace.history.recordOf(m_job->folder().root()).title() : QString());
+    m_sidebar->setCurrent(m_page, m_job ? m_job->folder().root() : fs::path());
 }
 
 void MainWindow::showWizard(WizardStep step) {
@@ -90,8 +101,14 @@ void MainWindow::showWizard(WizardStep step) {
 
 void MainWindow::showJob(const fs::path& folder) {
     m_job = m_workspace.history.open(folder);
-    m_workspace.jobTab = m_workspace.comparedStep = 0;
+    m_workspace.jobTab = -1;
+    m_workspace.comparedStep = 0;
     showPage(Page::Job);
+}
+
+void MainWindow::showComparison(const std::vector<fs::path>& folders) {
+    m_compared = folders;
+    showPage(Page::Comparison);
 }
 
 QWidget* MainWindow::buildPage() {
@@ -103,12 +120,20 @@ QWidget* MainWindow::buildPage() {
             return new WizardPage(m_workspace, *this, m_wizardStep);
         case Page::Dataset:
             return new DatasetPage(m_workspace, *this);
+        case Page::Comparison:
+            std::erase_if(m_compared, [this](const fs::path& job) { return !m_workspace.history.lists(job); });
+            if (!m_compared.empty()) return new ComparisonPage(m_workspace, *this, m_compared);
+            [[fallthrough]];
         case Page::History:
             return new HistoryPage(m_workspace, *this);
         case Page::Models:
             return new ModelsPage(m_workspace, *this);
         case Page::Job:
             return new JobPage(m_workspace, *this, m_job);
+        case Page::Settings:
+            return settingsPage(m_workspace.preferences, [this] { applyPreferences(); });
+        case Page::Help:
+            return helpPage(m_workspace.preferences.language());
         case Page::Start:
             break;
     }
@@ -133,7 +158,7 @@ void MainWindow::openPath(const fs::path& path) {
         showJob(*folder);
     } else if (m_page == Page::Models) {
         m_workspace.models.addFolder(fs::is_directory(path) ? path : path.parent_path());
-    } else if (m_page != Page::Wizard || (isAtStart && fs::is_directory(path))) {
+    } else if (m_page != Page::Wizard || (isAtStart && (fs::is_directory(path) || isMediaFile(path)))) {
         m_workspace.dataset.open(path);
         showPage(Page::Dataset);
     } else if (m_wizardStep == WizardStep::Goal && !fs::is_directory(path)) {
@@ -148,6 +173,27 @@ void MainWindow::openPath(const fs::path& path) {
         m_workspace.draft.form().chooseData(path);
         showWizard(WizardStep::Data);
     }
+}
+
+bool MainWindow::focusNextPrevChild(bool next) {
+    // Qt also calls this when the focused control is hidden or disabled, and would go round to the sidebar.
+    const QWidget* old = focusWidget();
+    const bool wasLost = old != nullptr && (!old->isVisible() || !old->isEnabled());
+    const bool moved = QWidget::focusNextPrevChild(next);
+    if (wasLost && m_content != nullptr && m_sidebar->isAncestorOf(focusWidget())) m_content->setFocus();
+    return moved;
+}
+
+void MainWindow::changeEvent(QEvent* event) {
+    // The control that opened a dialog may be gone when it closes.
+    if (event->type() == QEvent::ActivationChange && m_content != nullptr && focusWidget() == nullptr)
+        m_content->setFocus();
+    QWidget::changeEvent(event);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    m_workspace.preferences.setWindowGeometry(saveGeometry());
+    QWidget::closeEvent(event);
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

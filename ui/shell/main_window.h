@@ -20,10 +20,14 @@ public:
     void showPage(Page page) override;
     void showWizard(WizardStep step) override;
     void showJob(const fs::path& folder) override;
+    void showComparison(const std::vector<fs::path>& folders) override;
     /// Shows whatever was dropped or named on the command line: a job, or else a dataset.
     void openPath(const fs::path& path);
 
 protected:
+    bool focusNextPrevChild(bool next) override;
+    void changeEvent(QEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 
@@ -37,6 +41,7 @@ private:
     Page m_page = Page::Start;
     WizardStep m_wizardStep = WizardStep::Goal;
     std::shared_ptr<JobMonitor> m_job;
+    std::vector<fs::path> m_compared;
     Sidebar* m_sidebar = nullptr;
     QWidget* m_content = nullptr;
 };

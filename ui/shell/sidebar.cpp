@@ -1,9 +1,13 @@
 #include "ui/shell/sidebar.h"
 
 #include <QComboBox>
-#include <QPainter>
+#include <algorithm>
+#include <cmath>
 
+#include "app/format.h"
 #include "app/preferences/language.h"
+#include "ui/history/active_jobs.h"
+#include "ui/shell/sidebar_entry.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
@@ -12,55 +16,19 @@ namespace {
 
 constexpr int kSidebarWidth = 192;
 
-class Entry : public QAbstractButton {
-public:
-    Entry(const char* name, QString icon, const QString& text) : m_icon(std::move(icon)) {
-        setObjectName(name);
-        setText(text);
-        setCheckable(true);
-        setFocusPolicy(Qt::TabFocus);
-        setAttribute(Qt::WA_Hover);
-        setFixedHeight(kControlHeight + space::kTiny);
+QString sidebarNote(const Booking& booking) {
+    if (isActive(booking.record.status)) {
+        return booking.seconds ? Tr::tr("%1 left").arg(formatDuration(std::ceil(*booking.seconds)))
+                               : statusName(booking.record.status);
     }
-
-protected:
-    /// Only the page that is shown decides which entry is marked.
-    void nextCheckState() override {}
-
-    void paintEvent(QPaintEvent* /*event*/) override {
-        const Theme& colors = theme();
-        QPainter painter(this);
-        if (isChecked() || underMouse()) drawPanel(painter, rect(), isChecked() ? colors.card : colors.page);
-        if (hasFocus()) drawPanel(painter, rect(), Qt::transparent, colors.accent);
-        const QRect iconRect(space::kMedium, (height() - 18) / 2, 18, 18);
-        tintedIcon(m_icon, isChecked() ? colors.accent : colors.muted).paint(&painter, iconRect);
-        const QRect textRect = rect().adjusted(iconRect.right() + space::kMedium, 0, -space::kSmall, 0);
-        painter.setFont(fontFor(isChecked() ? TextRole::Strong : TextRole::Body));
-        painter.drawText(textRect, Qt::AlignVCenter,
-                         painter.fontMetrics().elidedText(text(), Qt::ElideRight, textRect.width()));
-    }
-
-private:
-    QString m_icon;
-};
-
-QComboBox* picker(const char* name, const QString& purpose, const QStringList& choices, int current) {
-    auto* box = new QComboBox;
-    box->setObjectName(name);
-    box->setAccessibleName(purpose);
-    box->setToolTip(purpose);
-    box->addItems(choices);
-    box->setCurrentIndex(current);
-    return box;
+    if (!booking.submission.downloads.empty()) return Tr::tr("Waits for its model");
+    return booking.endsIn ? Tr::tr("ends at %1").arg(formatTimeIn(*booking.endsIn)) : statusName(JobStatus::Queued);
 }
 
 }  // namespace
 
-Sidebar::Sidebar(Navigator& navigator, Preferences& preferences, const std::function<void()>& preferencesChanged)
-    : m_entries{
-          new Entry("nav-start", "home", Tr::tr("Home")),      new Entry("nav-wizard", "plus", Tr::tr("New job")),
-          new Entry("nav-dataset", "grid", Tr::tr("Dataset")), new Entry("nav-history", "clock", Tr::tr("History")),
-          new Entry("nav-models", "layers", Tr::tr("Models")), new Entry("nav-job", "chart", {})} {
+Sidebar::Sidebar(Workspace& workspace, Navigator& navigator, const std::function<void()>& preferencesChanged)
+    : m_workspace(workspace), m_navigator(navigator), m_jobList(column({}, 2)) {
     setFixedWidth(kSidebarWidth);
     setPalette([] {
         QPalette colors;
@@ -69,46 +37,99 @@ Sidebar::Sidebar(Navigator& navigator, Preferences& preferences, const std::func
     }());
     setAutoFillBackground(true);
 
-    QBoxLayout* entries = column({}, 2);
-    for (int index = 0; index < m_entries.size(); ++index) {
-        QAbstractButton* entry = m_entries.at(index);
-        const auto open = [&navigator, index] { navigator.showPage(static_cast<Page>(index)); };
-        connect(entry, &QAbstractButton::clicked, this, open);
-        entry->addAction({}, QKeySequence(QString("Ctrl+%1").arg(index + 1)), this, open);
-        entries->addWidget(entry);
+    QLayout* pages = column({addPage(Page::Start, "nav-start", "home", Tr::tr("Home")),
+                             addPage(Page::Wizard, "nav-wizard", "plus", Tr::tr("New job")),
+                             addPage(Page::Dataset, "nav-dataset", "grid", Tr::tr("Dataset")),
+                             addPage(Page::History, "nav-history", "clock", Tr::tr("History")),
+                             addPage(Page::Models, "nav-models", "layers", Tr::tr("Models"))},
+                            2);
+    QWidget* jobs = scrolling(column({m_jobList, addPage(Page::Job, "nav-job", "chart", {}), grow()}, 2));
+    QLayout* foot = column({addPage(Page::Settings, "nav-settings", "settings", Tr::tr("Settings")),
+                            addPage(Page::Help, "nav-help", "help", Tr::tr("Help"))},
+                           2);
+    for (const auto& [page, entry] : m_pages) {
+        const QKeySequence key = page == Page::Help ? QKeySequence(Qt::Key_F1)
+                                 : page == Page::Settings
+                                     ? QKeySequence("Ctrl+,")
+                                     : QKeySequence(QString("Ctrl+%1").arg(static_cast<int>(page) + 1));
+        addAction({}, key, entry, &QAbstractButton::click);
     }
-    entries->insertSpacing(static_cast<int>(Page::Job), space::kMedium);
 
-    // Each language is named in itself, so that it can be found from the other.
-    QComboBox* language =
-        picker("language", Tr::tr("Language"), {"English", "简体中文"}, static_cast<int>(preferences.language()));
-    QComboBox* appearance = picker("appearance", Tr::tr("Appearance"),
-                                   {Tr::tr("System theme"), Tr::tr("Light theme"), Tr::tr("Dark theme")},
-                                   static_cast<int>(preferences.appearance()));
-    connect(language, &QComboBox::currentIndexChanged, this, [&preferences, preferencesChanged](int index) {
-        preferences.setLanguage(static_cast<Language>(index));
-        preferencesChanged();
-    });
-    connect(appearance, &QComboBox::currentIndexChanged, this, [&preferences, preferencesChanged](int index) {
-        preferences.setAppearance(static_cast<Appearance>(index));
+    // Each language is named in itself, and the list is always in sight, so that it can be found from the other.
+    auto* language = new QComboBox;
+    language->setObjectName("language");
+    language->setAccessibleName(Tr::tr("Language"));
+    language->addItems({"English", "简体中文"});
+    language->setCurrentIndex(static_cast<int>(workspace.preferences.language()));
+    connect(language, &QComboBox::currentIndexChanged, this, [&workspace, preferencesChanged](int index) {
+        workspace.preferences.setLanguage(static_cast<Language>(index));
         preferencesChanged();
     });
 
     auto* logo = new QLabel;
     logo->setPixmap(tintedIcon("logo", {}).pixmap(32));
     QBoxLayout* brand = row({logo, grow(label(Tr::tr("Danlu"), TextRole::Heading))});
-    brand->setContentsMargins(space::kTiny, space::kTiny, 0, space::kMedium);
-    setLayout(column({brand, entries, grow(), language, appearance}));
+    brand->setContentsMargins(space::kTiny, space::kTiny, 0, space::kSmall);
+    setLayout(column({brand, pages, grow(jobs), foot, language}, space::kMedium));
     layout()->setContentsMargins(space::kMedium, space::kMedium, space::kMedium, space::kLarge);
+    listJobs();
+    followTimetable(workspace, this, [this] { listJobs(); });
 }
 
-void Sidebar::setCurrent(Page page, const QString& jobName) {
-    for (int index = 0; index < m_entries.size(); ++index)
-        m_entries.at(index)->setChecked(index == static_cast<int>(page));
-    QAbstractButton* job = m_entries.at(static_cast<int>(Page::Job));
-    job->setText(jobName);
-    job->setShortcut({});  // An ampersand in the name would have made one.
-    job->setVisible(!jobName.isEmpty());
+SidebarEntry* Sidebar::addPage(Page page, const char* name, const QString& icon, const QString& title) {
+    auto* entry = new SidebarEntry(name, icon);
+    entry->setTitle(title);
+    connect(entry, &QAbstractButton::clicked, this, [this, page] {
+        if (page != Page::Job || !m_openJob.empty()) m_navigator.showPage(page);
+    });
+    return m_pages[page] = entry;
+}
+
+void Sidebar::setCurrent(Page page, const fs::path& job) {
+    m_page = page == Page::Comparison ? Page::History : page;
+    m_openJob = job;
+    mark();
+}
+
+void Sidebar::listJobs() {
+    const Timetable timetable(m_workspace.history, m_workspace.queue);
+    const std::vector<Booking>& bookings = timetable.bookings();
+    const auto isListedAs = [](const Booking& booking, const auto& listed) {
+        return booking.record.folder == listed.first &&
+               isActive(booking.record.status) == (listed.second->objectName() == "nav-running");
+    };
+    if (!std::ranges::equal(bookings, m_jobs, isListedAs)) {
+        m_jobs.clear();
+        clearLayout(*m_jobList);
+        for (const Booking& booking : bookings) {
+            auto* entry = isActive(booking.record.status) ? new SidebarEntry("nav-running", "chart")
+                                                          : new SidebarEntry("nav-queued", "clock");
+            connect(entry, &QAbstractButton::clicked, this, [this, folder = booking.record.folder] {
+                if (m_workspace.history.lists(folder)) m_navigator.showJob(folder);
+            });
+            m_jobList->addWidget(m_jobs.emplace_back(booking.record.folder, entry).second);
+        }
+    }
+    for (const auto& [folder, entry] : m_jobs) {
+        const Booking& booking = *timetable.find(folder);
+        const double fraction = fractionDone(m_workspace, booking);
+        entry->setTitle(booking.record.title());
+        entry->setToolTip(plainToolTip(booking.record.title() + '\n' + describeTimes(booking)));
+        entry->setNote(sidebarNote(booking),
+                       isActive(booking.record.status) || fraction > 0 ? std::optional(fraction) : std::nullopt);
+    }
+    mark();
+}
+
+void Sidebar::mark() {
+    for (const auto& [page, entry] : m_pages) entry->setChecked(page == m_page);
+    bool isListed = false;
+    for (const auto& [folder, entry] : m_jobs) {
+        entry->setChecked(m_page == Page::Job && folder == m_openJob);
+        isListed = isListed || folder == m_openJob;
+    }
+    m_pages.at(Page::Job)->setTitle(m_workspace.history.recordOf(m_openJob).title());
+    m_pages.at(Page::Job)->setHidden(isListed || m_openJob.empty());
 }
 
 }  // namespace danlu

@@ -4,6 +4,7 @@
 #include "app/preferences/language.h"
 #include "base/installation.h"
 #include "hardware/machine.h"
+#include "ui/history/active_jobs.h"
 #include "ui/history/job_table.h"
 #include "ui/start/check_dialog.h"
 #include "ui/widgets/banner.h"
@@ -37,30 +38,40 @@ QList<MemoryBars::Bar> memoryOf(const Machine& machine) {
 }  // namespace
 
 StartPage::StartPage(Workspace& workspace, Navigator& navigator) : m_host(workspace.host) {
-    JobDraft& draft = workspace.draft;
+    const auto tryStarter = [&draft = workspace.draft, &navigator] {
+        draft.form().clear();
+        draft.form().chooseModel(kStarter);
+        draft.form().chooseData(kStarter);
+        navigator.showWizard(WizardStep::Model);
+    };
+    const auto newJob = [&navigator] { navigator.showWizard(WizardStep::Goal); };
+    QWidget* recent =
+        card(column({label(Tr::tr("Recent jobs"), TextRole::Heading), grow(new JobTable(workspace, navigator))},
+                    space::kTiny),
+             space::kMedium);
+    if (workspace.history.rowCount() > 0) {
+        layOutPage(*this, {row({label(Tr::tr("Home"), TextRole::Title), grow(),
+                                button("try-starter", Tr::tr("Try the starter"), tryStarter),
+                                primaryButton("new-job", Tr::tr("New job"), newJob)}),
+                           new ActiveJobs(workspace, navigator), grow(recent), buildHardwareCard()});
+        return;
+    }
     QWidget* starter = actionCard(
         Tr::tr("New here? Begin with the starter"),
         Tr::tr("The starter is a miniature model for learning the app: it draws only small coloured shapes. Teach it a "
                "new style in a few minutes, with no GPU and nothing to download."),
-        primaryButton("try-starter", Tr::tr("Try the starter"), [&draft, &navigator] {
-            draft.form().clear();
-            draft.form().chooseModel(kStarter);
-            draft.form().chooseData(kStarter);
-            navigator.showWizard(WizardStep::Model);
-        }));
-    QWidget* own = actionCard(
-        Tr::tr("Finetune your own model"),
-        Tr::tr("Choose a model and a folder of clips, recordings or texts. Danlu works out the settings that fit "
-               "your cards, and shows previews while it trains."),
-        button("new-job", Tr::tr("New job"), [&navigator] { navigator.showWizard(WizardStep::Goal); }));
-
-    layOutPage(*this,
-               {column({label(Tr::tr("Welcome to Danlu"), TextRole::Title),
-                        label(Tr::tr("Finetune video, voice and text models on your own GPUs."), TextRole::Muted)},
-                       0),
-                row({grow(starter), grow(own)}, space::kMedium), buildHardwareCard(),
-                grow(card(column(
-                    {label(Tr::tr("Recent jobs"), TextRole::Heading), grow(new JobTable(workspace, navigator))})))});
+        primaryButton("try-starter", Tr::tr("Try the starter"), tryStarter));
+    QWidget* own = actionCard(Tr::tr("Finetune your own model"),
+                              Tr::tr("Choose a model and a folder of clips, pictures, recordings or texts. Danlu works "
+                                     "out the settings that fit "
+                                     "your cards, and shows previews while it trains."),
+                              button("new-job", Tr::tr("New job"), newJob));
+    layOutPage(
+        *this,
+        {column({label(Tr::tr("Welcome to Danlu"), TextRole::Title),
+                 label(Tr::tr("Finetune video, image, voice and text models on your own GPUs."), TextRole::Muted)},
+                0),
+         row({grow(starter), grow(own)}, space::kMedium), buildHardwareCard(), grow(recent)});
 }
 
 QWidget* StartPage::buildHardwareCard() {
@@ -76,15 +87,15 @@ QWidget* StartPage::buildHardwareCard() {
         if (machine.gpuProblem) {
             notice->setMessage(Tone::Warning, say(*machine.gpuProblem));
         } else if (machine.gpus.empty()) {
-            notice->setMessage(
-                Tone::Info, Tr::tr("No NVIDIA GPU was found. The starter trains on the CPU; real models need GPUs."));
+            notice->setMessage(Tone::Info, Tr::tr("No NVIDIA GPU was found. The starter and small text models train on "
+                                                  "the CPU; the others need a GPU."));
         }
         if (!machine.gpus.empty()) offerCheck(*check, *offer, machine);
     };
     m_host.askMachine(this, present);
     return card(
-        column({row({label(Tr::tr("This computer"), TextRole::Heading), grow(), summary, check}), bars, notice, offer},
-               space::kMedium));
+        column({row({label(Tr::tr("This computer"), TextRole::Heading), grow(), summary, check}), bars, notice, offer}),
+        space::kMedium);
 }
 
 void StartPage::offerCheck(QPushButton& check, Banner& offer, const Machine& machine) {

@@ -5,8 +5,10 @@
 
 namespace danlu {
 
-/// Runs a copy of files on another thread, and throws what it throws. If it takes long, the window goes on drawing
-/// behind a dialog.
+/// Runs `work` on another thread, and throws what it throws. If it takes long, the window goes on drawing
+/// behind a dialog that says `words`.
+void runWithDialog(QWidget* window, const QString& words, const std::function<void()>& work);
+/// The same for copying a checkpoint's files.
 void copyWithDialog(QWidget* window, const std::function<void()>& copy);
 
 }  // namespace danlu

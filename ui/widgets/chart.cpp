@@ -112,6 +112,7 @@ void Chart::redraw() {
         QCPGraph* graph = m_plot->addGraph();
         graph->setName(line.name);
         const std::vector<Curve::Point> points = line.curve->outline(steps.lower, steps.upper, kColumns);
+        if (m_divider > 0) graph->addData(m_divider + 0.5, std::nan(""));
         for (const auto& [step, value] : points) {
             graph->addData(step, value);
             if (!std::isnan(value)) values.push_back(value);
@@ -128,7 +129,6 @@ void Chart::redraw() {
     m_plot->yAxis->setTickLabels(!values.empty());
     for (const Mark& mark : m_marks) {
         if (!mark.step) values.push_back(mark.value);
-        drawMark(mark);
     }
     const auto [lowest, highest] = std::ranges::minmax(values.empty() ? std::vector{0.0, 1.0} : values);
     const double margin = 0.08 * (highest > lowest ? highest - lowest : highest);
@@ -137,6 +137,8 @@ void Chart::redraw() {
     // QCustomPlot ignores an empty range, which is what values that are all 0 give.
     if (upper == lower) upper = lower + 1;
     m_plot->yAxis->setRange(lower, std::min(upper, m_ceiling.value_or(upper)));
+    for (const Mark& mark : m_marks) drawMark(mark);
+    if (m_divider > 0) drawDivider();
     m_plot->replot(QCustomPlot::rpQueuedReplot);
 }
 
@@ -150,11 +152,10 @@ void Chart::drawMark(const Mark& mark) {
     words->setText(mark.name);
     words->setFont(fontFor(TextRole::Caption));
     words->setColor(mark.step ? theme().info : theme().muted);
-    words->setPadding({space::kTiny, 0, space::kTiny, mark.step ? space::kSmall : 2});
+    words->setPadding({space::kTiny, 0, space::kTiny, 0});
+    words->setBrush(theme().card);
     const QCPRange steps = m_plot->xAxis->range();
     const double step = mark.step.value_or(steps.upper);
-    words->position->setCoords(step, mark.value);
-    words->setPositionAlignment(Qt::AlignBottom | (step > steps.center() ? Qt::AlignRight : Qt::AlignLeft));
     auto* tracer = new QCPItemTracer(m_plot);
     tracer->position->setCoords(step, mark.value);
     tracer->setStyle(mark.step ? QCPItemTracer::tsCircle : QCPItemTracer::tsNone);
@@ -162,11 +163,25 @@ void Chart::drawMark(const Mark& mark) {
     tracer->setClipToAxisRect(!steps.contains(step));
     tracer->setPen(QPen(theme().card));
     tracer->setBrush(theme().info);
+    // The words go to the side that has room, and hide the curves behind them.
+    const bool isBelow = mark.step && mark.value > m_plot->yAxis->range().center();
+    words->position->setParentAnchor(tracer->position);
+    words->position->setCoords(0, (isBelow ? 1 : -1) * (mark.step ? space::kSmall : 2));
+    words->setPositionAlignment((isBelow ? Qt::AlignTop : Qt::AlignBottom) |
+                                (step > steps.center() ? Qt::AlignRight : Qt::AlignLeft));
+    words->setClipToAxisRect(!steps.contains(step));
     if (mark.step) return;
     auto* level = new QCPItemStraightLine(m_plot);
     level->point1->setCoords(0, mark.value);
     level->point2->setCoords(1, mark.value);
     level->setPen(QPen(theme().muted, 0, Qt::DotLine));
+}
+
+void Chart::drawDivider() {
+    auto* divider = new QCPItemStraightLine(m_plot);
+    divider->point1->setCoords(m_divider + 0.5, 0);
+    divider->point2->setCoords(m_divider + 0.5, 1);
+    divider->setPen(QPen(theme().muted, 0, Qt::DotLine));
 }
 
 void Chart::keyPressEvent(QKeyEvent* event) {

@@ -41,6 +41,8 @@ public:
     void includeZero() { m_includesZero = true; }
     /// From the next setContent on, the value axis ends there at the highest.
     void setCeiling(std::optional<double> ceiling) { m_ceiling = ceiling; }
+    /// From the next setContent on, the curves are cut after that step, where a line stands. 0 is for no cut.
+    void setDivider(int step) { m_divider = step; }
     /// The lower and the upper end of the value axis.
     [[nodiscard]] std::pair<double, double> valueRange() const;
     [[nodiscard]] const QList<Mark>& marks() const { return m_marks; }
@@ -54,6 +56,7 @@ protected:
 private:
     void redraw();
     void drawMark(const Mark& mark);
+    void drawDivider();
     void showValuesAt(const QPoint& position);
 
     QCustomPlot* m_plot;
@@ -61,9 +64,23 @@ private:
     QList<Line> m_lines;
     QList<Mark> m_marks;
     int m_lastStep = 1;
+    int m_divider = 0;
     std::optional<double> m_ceiling;
     bool m_includesZero = false;
     bool m_zoomed = false;
+};
+
+/// Says which line of a chart is which.
+class ChartLegend : public QWidget {
+public:
+    ChartLegend();
+    void setLines(QList<Chart::Line> lines);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    QList<Chart::Line> m_lines;
 };
 
 /// The chart on a card, under its title, an optional note, and the button that exports it.

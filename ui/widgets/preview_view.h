@@ -13,6 +13,8 @@ public:
     /// An empty path leaves an empty frame.
     virtual void play(const ClipFile& file) = 0;
     virtual void setTitle(const QString& title, TextRole role) = 0;
+    /// For a view that has a slider: what lies to the left of it. An empty path takes the slider away.
+    virtual void compareWith(const ClipFile& /*file*/, const QString& /*title*/) {}
     /// Shown in an empty frame.
     virtual void setHint(const QString& hint) = 0;
 };

@@ -40,6 +40,7 @@ Tabs::Tabs(QList<Tab> tabs, int& current) {
     QBoxLayout* page = column({});
     setLayout(column({titles, grow(page)}));
     for (int index = 0; index < tabs.size(); ++index) {
+        if (!tabs.at(index).build) continue;
         auto* title = new Title(tabs.at(index));
         titles->addWidget(title);
         connect(title, &Title::toggled, this, [this, page, index, &current, build = tabs.at(index).build](bool chosen) {

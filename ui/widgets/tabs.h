@@ -11,6 +11,7 @@ public:
     struct Tab {
         const char* name;
         QString title;
+        /// A tab without it is left out, and keeps its position.
         std::function<QWidget*()> build;
     };
 

@@ -107,7 +107,10 @@ void Checkpointer::handOver(const std::function<double()>& secondsSpent) const {
     m_prepared->modelWatch.requireUnchanged();
     const PartTurn& part = setup.part.value();
     FirstPart{savedStep(), part.name, part.next, m_prepared->identity, secondsSpent()}.writeInto(folder.path());
+    std::vector<fs::path> written = visibleFilesIn(folder.path());
     folder.commit();
+    for (fs::path& name : written) name = FirstPart::folderIn(m_channel->folder()) / name;
+    m_channel->record(written);
     m_channel->report("export", 1, 1);
 }
 

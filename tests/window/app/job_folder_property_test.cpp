@@ -2,8 +2,8 @@
 #include <random>
 
 #include "app/format.h"
+#include "app/jobs/cleanup/reclaim.h"
 #include "app/jobs/job_files.h"
-#include "app/jobs/reclaim.h"
 #include "base/installation.h"
 #include "helpers/fixtures.h"
 #include "job/safekeeping.h"

@@ -1,4 +1,5 @@
 #include "app/preferences/language.h"
+#include "ui/media/image/still_previews.h"
 #include "ui/media/presentation.h"
 
 namespace danlu {
@@ -34,6 +35,7 @@ MediumPresentation imagePresentation() {
     MediumPresentation presentation = videoPresentation();
     presentation.name = Tr::tr("Image");
     presentation.dataset = picturesInBrowser(std::move(presentation.dataset));
+    presentation.previews = stillPreviews();
     return presentation;
 }
 

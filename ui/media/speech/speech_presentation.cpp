@@ -122,7 +122,7 @@ MediumPresentation speechPresentation() {
                      .loadCell = loadSpectrogramCell,
                      .hasReference = true,
                      .gridHint = Tr::tr("All previews start from the same seed. Choose one to bring it up below.")},
-        .results = {.mayHaveAccuracy = true}};
+        .results = {.mayHaveAccuracy = true, .hasStrength = false, .speaks = true}};
 }
 
 }  // namespace danlu

@@ -67,7 +67,7 @@ MediumPresentation textPresentation() {
                                          "preview.prompts"},
                        .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),
                        .itemsName = Tr::tr("Conversations and documents")},
-            .previews = {.icon = "clock",
+            .previews = {.icon = "lines",
                          .makeView = [](const char* name, SoundDevice&) { return new TextView(name); },
                          .loadCell = loadTextCell,
                          .gridHint = Tr::tr("All previews start from the same seed. Choose one to bring it up below.")},

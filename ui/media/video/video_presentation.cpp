@@ -100,7 +100,7 @@ Facts::List describeTrainedClips(const SettingText& job, const DatasetSummary& s
 void loadClipCell(Background& background, const ClipFile& file, QSize size,
                   std::function<void(const PreviewCell&)> receive) {
     constexpr int kMostFrames = 129;
-    loadClip(background, file, size.width(), kMostFrames,
+    loadClip(background, file, std::max(size.width(), size.height()), kMostFrames,
              [receive = std::move(receive)](const Clip& clip) { receive({.clip = clip}); });
 }
 

@@ -1,4 +1,4 @@
-#include "ui/job/preview_panel.h"
+#include "ui/job/previews/preview_panel.h"
 
 #include <QPainter>
 #include <QStyledItemDelegate>
@@ -6,6 +6,7 @@
 #include "app/format.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
+#include "job/course/stars.h"
 #include "ui/job/job_charts.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -19,6 +20,7 @@ constexpr int kThumbnailSide = 128;
 constexpr int kStepRole = Qt::UserRole;
 constexpr int kThumbnailRole = Qt::UserRole + 1;
 constexpr int kIsBestRole = Qt::UserRole + 2;
+constexpr int kIsStarredRole = Qt::UserRole + 3;
 
 class StripDelegate : public QStyledItemDelegate {
 public:
@@ -42,9 +44,10 @@ public:
         painter->setFont(fontFor(TextRole::Caption));
         painter->setPen(chosen ? theme().text : theme().muted);
         if (index.data(kIsBestRole).toBool()) painter->setPen(theme().info);
+        const char* mark = index.data(kIsStarredRole).toBool() ? "★ " : index.data(kIsBestRole).toBool() ? "• " : "";
         painter->drawText(tile.adjusted(0, 0, 0, -2),
                           Qt::AlignHCenter | (hasPicture ? Qt::AlignBottom : Qt::AlignVCenter),
-                          (index.data(kIsBestRole).toBool() ? "★ " : "") + index.data().toString());
+                          mark + index.data().toString());
     }
 
 private:
@@ -55,6 +58,7 @@ private:
 
 PreviewPanel::PreviewPanel(const JobMonitor& job, SoundDevice& sound)
     : m_job(job),
+      m_submission(readSubmission(job.folder())),
       m_presentation(presentationOf(job.medium()).previews),
       m_first(m_presentation.makeView("first-preview", sound)),
       m_chosen(m_presentation.makeView("chosen-preview", sound)) {
@@ -81,14 +85,19 @@ PreviewPanel::PreviewPanel(const JobMonitor& job, SoundDevice& sound)
     m_content = group(column({grow(views), m_strip}));
     m_empty = emptyState(m_presentation.icon, Tr::tr("No previews yet"),
                          Tr::tr("The first one shows the model before training, so that you can see what it learns."));
-    QLayout* header = row({label(Tr::tr("Previews"), TextRole::Heading), grow(m_prompts)}, space::kLarge);
-    setLayout(column({card(column({header, grow(m_content), grow(m_empty)}, space::kMedium), space::kMedium)}));
+    QLayout* header = row({label(Tr::tr("Previews"), TextRole::Heading), grow(m_prompts), m_star}, space::kMedium);
+    setLayout(
+        column({card(column({header, m_failure, grow(m_content), grow(m_empty)}, space::kMedium), space::kMedium)}));
 
     connect(m_prompts, &QComboBox::currentIndexChanged, this, [this] {
         listSteps(true);
-        markBest();
+        markSteps();
     });
     connect(m_strip, &QListWidget::currentRowChanged, this, &PreviewPanel::showPair);
+    if (holdsJob(m_submission.parent)) {
+        m_parent = std::make_unique<JobMonitor>(job.host(), m_submission.parent);
+        connect(m_parent.get(), &JobMonitor::changed, this, &PreviewPanel::showPair);
+    }
     followJob(job, this, [this] { refresh(); });
 }
 
@@ -101,15 +110,17 @@ void PreviewPanel::refresh() {
     listPrompts();
     // A new run may have taken previews back.
     listSteps(std::exchange(m_runs, progress.runs) != progress.runs);
-    markBest();
+    markSteps();
+    showPair();
 }
 
-void PreviewPanel::markBest() {
+void PreviewPanel::markSteps() {
     const auto best = m_job.progress().best(checkpointsOf(m_job.folder()));
     for (int index = 0; index < m_strip->count(); ++index) {
         QListWidgetItem* tile = m_strip->item(index);
         const bool isBest = best && tile->data(kStepRole) == best->step;
         tile->setData(kIsBestRole, isBest);
+        tile->setData(kIsStarredRole, isStarred(m_job.folder().checkpoint(tile->data(kStepRole).toInt())));
         tile->setToolTip(isBest ? Tr::tr("Step %1 (lowest validation loss)").arg(best->step) : QString());
     }
 }
@@ -153,23 +164,41 @@ void PreviewPanel::listSteps(bool afresh) {
     showPair();
 }
 
+std::pair<ClipFile, QString> PreviewPanel::startingPoint(const ByStep& previews) const {
+    const auto& [firstStep, first] = *previews.begin();
+    if (m_parent && firstStep > m_submission.parentStep) {
+        for (const auto& [index, byStep] : m_parent->progress().previews) {
+            auto found = byStep.upper_bound(m_submission.parentStep);
+            if (found == byStep.begin() || (--found)->second.prompt != first.prompt) continue;
+            return {found->second.file, Tr::tr("Before the branch (step %1)").arg(found->first)};
+        }
+    }
+    return {first.file, formatStep(firstStep)};
+}
+
 void PreviewPanel::showPair() {
     const ByStep* previews = chosenPreviews();
     const int step = m_strip->currentIndex().data(kStepRole).toInt();
     if (previews == nullptr || !previews->contains(step)) return;
-    const auto& [firstStep, first] = *previews->begin();
     if (m_reference != nullptr) {
         const fs::path& reference = previews->at(step).reference;
         m_reference->setHidden(reference.empty());
         if (!reference.empty()) m_reference->play({reference});
     }
-    m_first->play(first.file);
-    m_first->setTitle(formatStep(firstStep), TextRole::Muted);
-    if (previews->size() == 1) {
-        m_chosen->play({.size = first.file.size});
+    m_star->follow(m_job.folder().checkpoint(step));
+    const auto [start, startTitle] = startingPoint(*previews);
+    const ClipFile& chosen = previews->at(step).file;
+    const bool awaitsSecond =
+        previews->size() == 1 && start == chosen && isActive(m_job.status()) && !m_presentation.hasSlider;
+    m_first->setHidden(m_presentation.hasSlider || (previews->size() == 1 && start == chosen && !awaitsSecond));
+    if (!m_first->isHidden()) m_first->play(start);
+    m_first->setTitle(startTitle, TextRole::Muted);
+    m_chosen->compareWith(start == chosen ? ClipFile() : start, startTitle);
+    if (awaitsSecond) {
+        m_chosen->play({.size = start.size});
         m_chosen->setTitle(Tr::tr("The next preview appears here"), TextRole::Muted);
     } else {
-        m_chosen->play(previews->at(step).file);
+        m_chosen->play(chosen);
         m_chosen->setTitle(formatStep(step), TextRole::Strong);
     }
 }

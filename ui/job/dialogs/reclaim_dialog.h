@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "app/jobs/reclaim.h"
+#include "app/jobs/cleanup/reclaim.h"
 
 namespace danlu {
 

@@ -1,4 +1,4 @@
-#include "ui/job/reclaim_dialog.h"
+#include "ui/job/dialogs/reclaim_dialog.h"
 
 #include <QCheckBox>
 

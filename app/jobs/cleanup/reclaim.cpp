@@ -1,4 +1,4 @@
-#include "app/jobs/reclaim.h"
+#include "app/jobs/cleanup/reclaim.h"
 
 #include <algorithm>
 
@@ -20,19 +20,6 @@ Json jsonOrNothing(const fs::path& file) try { return readJsonFile(file); } catc
     return Json::object();
 }
 
-/// Each trial has the engine's answer beside it, which names its file.
-std::vector<fs::path> trialFiles(const JobFolder& folder) {
-    std::vector<fs::path> files;
-    for (const fs::path& name : visibleFilesIn(folder.trials())) {
-        const fs::path record = folder.trials() / name;
-        const Json made = record.extension() == ".json" ? jsonOrNothing(record).value("path", Json()) : Json();
-        if (!made.is_string() || fs::path(made.get<std::string>()).stem() != record.stem()) continue;
-        files.push_back(record.parent_path() / fs::path(made.get<std::string>()).filename());
-        files.push_back(record);
-    }
-    return files;
-}
-
 bool isBaseOfAny(const JobResult& result, const std::vector<fs::path>& jobs) {
     return std::ranges::any_of(jobs, [&](const fs::path& job) {
         try {
@@ -48,19 +35,6 @@ bool isBaseOfAny(const JobResult& result, const std::vector<fs::path>& jobs) {
     });
 }
 
-bool wasChanged(const fs::path& file, const JobFolder& folder, const Ledger& ledger) {
-    const bool isInCheckpoint = file.parent_path().parent_path() == folder.checkpoints();
-    const fs::path record = isInCheckpoint ? CheckpointFolder(file.parent_path()).record() : folder.ledger();
-    if (std::error_code gone;
-        sizeOfFile(file) > kLargestToCompare && fs::last_write_time(file, gone) <= fs::last_write_time(record, gone)) {
-        return false;
-    }
-    if (isInCheckpoint)
-        return CheckpointFolder(file.parent_path()).checksums().value(file.filename().string(), Json()) !=
-               contentsChecksum(file);
-    return ledger.lists(file) && !ledger.holds(file);
-}
-
 /// A checkpoint's record goes with the last of its files, and a folder with the last thing in it.
 void removeWhatIsLeftOf(const fs::path& file, const JobFolder& folder) {
     std::error_code notEmpty;
@@ -73,6 +47,32 @@ void removeWhatIsLeftOf(const fs::path& file, const JobFolder& folder) {
 }
 
 }  // namespace
+
+std::vector<fs::path> trialFiles(const JobFolder& folder) {
+    // Each trial has the engine's answer beside it, which names its file.
+    std::vector<fs::path> files;
+    for (const fs::path& name : visibleFilesIn(folder.trials())) {
+        const fs::path record = folder.trials() / name;
+        const Json made = record.extension() == ".json" ? jsonOrNothing(record).value("path", Json()) : Json();
+        if (!made.is_string() || fs::path(made.get<std::string>()).stem() != record.stem()) continue;
+        files.push_back(record.parent_path() / fs::path(made.get<std::string>()).filename());
+        files.push_back(record);
+    }
+    return files;
+}
+
+bool wasChanged(const fs::path& file, const JobFolder& folder, const Ledger& ledger) {
+    const bool isInCheckpoint = file.parent_path().parent_path() == folder.checkpoints();
+    const fs::path record = isInCheckpoint ? CheckpointFolder(file.parent_path()).record() : folder.ledger();
+    if (std::error_code gone;
+        sizeOfFile(file) > kLargestToCompare && fs::last_write_time(file, gone) <= fs::last_write_time(record, gone)) {
+        return false;
+    }
+    if (isInCheckpoint)
+        return CheckpointFolder(file.parent_path()).checksums().value(file.filename().string(), Json()) !=
+               contentsChecksum(file);
+    return ledger.lists(file) && !ledger.holds(file);
+}
 
 std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vector<fs::path>& otherJobs) {
     using enum Reclaimable::Kind;

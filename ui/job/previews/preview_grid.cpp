@@ -1,13 +1,16 @@
-#include "ui/job/preview_grid.h"
+#include "ui/job/previews/preview_grid.h"
 
 #include <QHeaderView>
 #include <QPainter>
 #include <QScrollBar>
+#include <QSlider>
 #include <QStyledItemDelegate>
+#include <QTextLayout>
 #include <chrono>
 
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "job/course/stars.h"
 #include "ui/job/job_charts.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -20,6 +23,26 @@ constexpr int kLowestRow = 88;
 constexpr int kPromptWidth = 160;
 constexpr std::chrono::milliseconds kGridTick{40};
 
+/// Wraps the text, and ends the last line that fits with an ellipsis if there is more.
+void drawWrapped(QPainter& painter, const QRect& area, const QString& text, Qt::Alignment alignment) {
+    const QFontMetrics metrics = painter.fontMetrics();
+    const int mostLines = std::max(1, area.height() / metrics.lineSpacing());
+    QTextLayout layout(text, painter.font());
+    QTextOption wrapping;
+    wrapping.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    layout.setTextOption(wrapping);
+    QStringList lines;
+    layout.beginLayout();
+    for (QTextLine line = layout.createLine(); line.isValid() && lines.size() < mostLines; line = layout.createLine()) {
+        line.setLineWidth(area.width());
+        lines << (lines.size() + 1 < mostLines
+                      ? text.mid(line.textStart(), line.textLength())
+                      : metrics.elidedText(text.mid(line.textStart()), Qt::ElideRight, area.width()));
+    }
+    layout.endLayout();
+    painter.drawText(area, static_cast<int>(alignment), lines.join('\n'));
+}
+
 class FrameDelegate : public QStyledItemDelegate {
 public:
     explicit FrameDelegate(PreviewGrid* grid) : QStyledItemDelegate(grid), m_grid(grid) {}
@@ -31,9 +54,8 @@ public:
         drawPicture(*painter, area, frame);
         painter->setFont(fontFor(TextRole::Caption));
         painter->setPen(theme().text);
-        QRect words = area.marginsRemoved({space::kSmall, space::kTiny, space::kSmall, space::kTiny});
-        words.setHeight(words.height() - (words.height() % painter->fontMetrics().lineSpacing()));
-        painter->drawText(words, Qt::TextWordWrap, m_grid->textAt(index));
+        drawWrapped(*painter, area.marginsRemoved({space::kSmall, space::kTiny, space::kSmall, space::kTiny}),
+                    m_grid->textAt(index), Qt::AlignTop);
         if (option.state.testAnyFlags(QStyle::State_HasFocus | QStyle::State_Selected))
             drawPanel(*painter, option.rect, Qt::transparent, theme().accent);
     }
@@ -52,10 +74,8 @@ protected:
         painter->fillRect(rect, theme().card);
         painter->setFont(fontFor(TextRole::Caption));
         painter->setPen(theme().text);
-        painter->drawText(rect.adjusted(space::kTiny, space::kTiny, -space::kSmall, -space::kTiny),
-                          Qt::AlignVCenter | Qt::TextWordWrap,
-                          painter->fontMetrics().elidedText(model()->headerData(section, Qt::Vertical).toString(),
-                                                            Qt::ElideRight, 4 * kPromptWidth));
+        drawWrapped(*painter, rect.adjusted(space::kTiny, space::kTiny, -space::kSmall, -space::kTiny),
+                    model()->headerData(section, Qt::Vertical).toString().simplified(), Qt::AlignVCenter);
     }
 };
 
@@ -97,7 +117,7 @@ void PreviewGrid::refresh() {
     QStringList titles;
     for (auto& [step, column] : columns) {
         column = static_cast<int>(titles.size());
-        titles << formatStep(step);
+        titles << (isStarred(m_job.folder().checkpoint(step)) ? "★ " : "") + formatStep(step);
     }
     std::map<Cell, JobProgress::Preview> previews;
     for (const auto& [index, byStep] : m_job.progress().previews) {
@@ -113,27 +133,47 @@ void PreviewGrid::refresh() {
     setColumnCount(static_cast<int>(titles.size()));
     setVerticalHeaderLabels(prompts);
     setHorizontalHeaderLabels(titles);
+    sizeRows();
+}
+
+void PreviewGrid::setCellWidth(int pixels) {
+    horizontalHeader()->setDefaultSectionSize(pixels);
+    m_background.cancel();
+    m_loaded.clear();
+    sizeRows();
+}
+
+void PreviewGrid::sizeRows() {
     if (m_previews.empty()) return;
-    const QSize shape = m_previews.begin()->second.file.size.scaled(kCellWidth, kCellWidth, Qt::KeepAspectRatio);
-    verticalHeader()->setDefaultSectionSize(m_presentation.playsInCells ? std::max(shape.height(), kLowestRow)
-                                                                        : kLowestRow);
+    const int side = horizontalHeader()->defaultSectionSize();
+    const QSize shape = m_previews.begin()->second.file.size.scaled(side, 2 * side, Qt::KeepAspectRatio);
+    const QFontMetrics metrics(fontFor(TextRole::Caption));
+    for (int row = 0; row < rowCount(); ++row) {
+        // A row without pictures grows for a long prompt.
+        const QRect words = metrics.boundingRect({0, 0, kPromptWidth - space::kMedium, 0}, Qt::TextWordWrap,
+                                                 verticalHeaderItem(row)->text());
+        const int wanted =
+            m_presentation.playsInCells ? shape.height() : std::min(words.height() + space::kLarge, 2 * kLowestRow);
+        setRowHeight(row, std::max(wanted, kLowestRow));
+    }
 }
 
 void PreviewGrid::tick() {
     m_now = std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-    const QSize picture = (QSize(kCellWidth, kLowestRow) - QSize(space::kSmall, space::kSmall)) * devicePixelRatio();
     for (const auto& [cell, preview] : m_previews) {
         if (!visualRect(model()->index(cell.first, cell.second)).intersects(viewport()->rect())) {
             m_loaded.erase(cell);
         } else if (m_loaded.try_emplace(cell).second) {
-            m_presentation.loadCell(m_background, preview.file, picture,
+            const QSize room(columnWidth(cell.second) - space::kSmall, rowHeight(cell.first) - space::kSmall);
+            m_presentation.loadCell(m_background, preview.file, room * devicePixelRatio(),
                                     [this, place = cell](const PreviewCell& loaded) {
                                         m_loaded[place] = loaded;
                                         viewport()->update();
                                     });
         }
     }
-    if (m_presentation.playsInCells) viewport()->update();
+    if (std::ranges::any_of(m_loaded, [](const auto& entry) { return entry.second.clip.frames.size() > 1; }))
+        viewport()->update();
 }
 
 QString PreviewGrid::textAt(const QModelIndex& index) const {
@@ -153,10 +193,23 @@ QImage PreviewGrid::frameAt(const QModelIndex& index) const {
     return clip.frames.at(static_cast<qsizetype>(m_now * clip.fps) % clip.frames.size());
 }
 
-QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound) {
+QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound, QWidget* action) {
     auto* grid = new PreviewGrid(job);
     const PreviewPresentation presentation = presentationOf(job.medium()).previews;
-    if (!presentation.hasPlayerBelowGrid) return grid;
+    QBoxLayout* header = row({grow(elidedLabel(presentation.gridHint, TextRole::Muted)), action}, space::kMedium);
+    if (presentation.playsInCells) {
+        auto* zoom = new QSlider(Qt::Horizontal);
+        zoom->setObjectName("grid-zoom");
+        zoom->setAccessibleName(Tr::tr("Size of the previews"));
+        zoom->setToolTip(zoom->accessibleName());
+        zoom->setFixedWidth(120);
+        zoom->setRange(96, 480);
+        zoom->setSingleStep(24);
+        zoom->setValue(kCellWidth);
+        QObject::connect(zoom, &QSlider::valueChanged, grid, &PreviewGrid::setCellWidth);
+        header->insertWidget(1, zoom);
+    }
+    if (!presentation.hasPlayerBelowGrid) return card(column({header, grow(grid)}), space::kMedium);
     PreviewView* reference = presentation.hasReference ? presentation.makeView("reference", sound) : nullptr;
     PreviewView* chosen = presentation.makeView("chosen-preview", sound);
     QBoxLayout* views = row({grow(chosen)}, space::kLarge);
@@ -170,13 +223,17 @@ QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound) {
         chosen->setTitle(column < 0 ? Tr::tr("No previews yet") : grid->horizontalHeaderItem(column)->text(),
                          TextRole::Strong);
         if (reference != nullptr) reference->play({preview.reference});
+        chosen->compareWith(column > 0 ? grid->previewAt(row, 0).file : ClipFile(),
+                            column > 0 ? grid->horizontalHeaderItem(0)->text() : QString());
     };
     QObject::connect(grid, &QTableWidget::currentCellChanged, chosen, present);
     followJob(job, grid, [=] {
         if (!grid->currentIndex().isValid()) grid->setCurrentCell(0, grid->columnCount() - 1);
         present(grid->currentRow(), grid->currentColumn());
     });
-    return group(column({grow(grid, 3), grow(views, 2)}, space::kMedium));
+    QBoxLayout* both = column({grow(grid, 3), grow(views, 2)}, space::kMedium);
+    if (presentation.hasSlider) both->setDirection(QBoxLayout::LeftToRight);
+    return card(column({header, grow(both)}), space::kMedium);
 }
 
 }  // namespace danlu

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "job/job_folder.h"
+#include "protocol/ledger.h"
 
 namespace danlu {
 
@@ -18,6 +18,10 @@ struct Reclaimable {
 
 /// One of each kind, in their order. A result that one of `otherJobs` has as its base model is left out.
 std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vector<fs::path>& otherJobs = {});
+/// The files of the prompts that the user tried out.
+std::vector<fs::path> trialFiles(const JobFolder& folder);
+/// Whether a file of a checkpoint, or one that the ledger lists, is no longer as Danlu wrote it.
+bool wasChanged(const fs::path& file, const JobFolder& folder, const Ledger& ledger);
 /// Refuses while the job runs. Throws Error.
 void reclaim(const JobFolder& folder, const Reclaimable& what);
 

@@ -13,6 +13,9 @@ class PreviewGrid : public QTableWidget {
 public:
     explicit PreviewGrid(const JobMonitor& job);
 
+    /// Rows of pictures grow with it.
+    void setCellWidth(int pixels);
+
     /// Null until the cell's clip is decoded.
     [[nodiscard]] QImage frameAt(const QModelIndex& index) const;
     [[nodiscard]] QString textAt(const QModelIndex& index) const;
@@ -23,6 +26,7 @@ private:
     using Cell = std::pair<int, int>;
 
     void refresh();
+    void sizeRows();
     void tick();
 
     const JobMonitor& m_job;
@@ -35,7 +39,7 @@ private:
     Background m_background;
 };
 
-/// The grid; and below it, unless previews play in their cells, the chosen one in full.
-QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound);
+/// The grid under its hint and `action`, and for most media the chosen preview in full.
+QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound, QWidget* action);
 
 }  // namespace danlu
