@@ -206,10 +206,10 @@ std::optional<Medium> DatasetModel::wantedMedium() const {
 Medium DatasetModel::mediumToFit() const {
     const Medium found = m_scanned ? m_scanned->medium() : m_medium;
     const Medium ofJob = mediumOfOwnJob().value_or(found);
-    // Pictures serve two media, between which even a tentative job decides. Clips serve only one.
+    // Pictures serve two media, between which even a tentative job decides. Mostly clips mean video.
     const auto isClip = [](const DatasetItem& item) { return item.hasDuration(); };
     const bool suitsJob = datasetTypeOf(ofJob).scanner == datasetTypeOf(found).scanner && m_scanned &&
-                          std::ranges::none_of(m_scanned->items, isClip);
+                          2 * std::ranges::count_if(m_scanned->items, isClip) < std::ssize(m_scanned->items);
     return wantedMedium().value_or(suitsJob ? ofJob : found);
 }
 

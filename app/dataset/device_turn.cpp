@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "app/jobs/submission.h"
+
 namespace danlu {
 namespace {
 
@@ -35,6 +37,7 @@ std::optional<std::string> DeviceTurn::tryToTake(const Machine& machine) {
     bool isFirst = taken.empty();
     for (const JobRecord& record : std::vector(m_history.records())) {
         const bool isAhead = record.ticket > 0 && record.status != JobStatus::Missing &&
+                             readSubmission(JobFolder(record.folder)).downloads.empty() &&
                              std::ranges::count(m_ahead, record.folder, &JobRecord::folder) > 0;
         if (isAhead || isActive(record.status)) taken.push_back(m_history.open(record.folder)->devices());
         isFirst = isFirst && !isAhead;

@@ -25,6 +25,7 @@ void CaptionEditor::setItem(const DatasetItem& item) {
     const bool isSame = item.captionPlace.file == m_place.file && item.captionPlace.row == m_place.row &&
                         item.captionPlace.name == m_place.name;
     m_isGuess = hasProblem(item, ProblemKind::Unchecked);
+    m_draft = item.draft ? std::optional(item) : std::nullopt;
     if (isSame && (document()->isModified() || item.caption == m_saved)) return;
     save();
     m_place = item.captionPlace;
@@ -43,6 +44,8 @@ void CaptionEditor::save() {
 void CaptionEditor::confirm() {
     const bool isUnchanged = typed() == m_saved;
     save();
+    const std::optional<DatasetItem> draft = std::exchange(m_draft, std::nullopt);
+    if (draft && isUnchanged && draft->caption == m_saved) return m_dataset.confirmDrafts({*draft});
     if (std::exchange(m_isGuess, false) && isUnchanged) m_dataset.saveCaptions({{m_place, m_saved, m_saved}});
 }
 

@@ -25,7 +25,7 @@ public:
     /// What is being typed stays, if this is still the same caption.
     void setItem(const DatasetItem& item);
     void save();
-    /// Saves, and vouches for a transcript that was only a guess.
+    /// Saves, and vouches for a draft, or for a transcript that was only a guess.
     void confirm();
 
 Q_SIGNALS:
@@ -48,6 +48,7 @@ private:
     CaptionPlace m_place;
     std::string m_saved;
     bool m_isGuess = false;
+    std::optional<DatasetItem> m_draft;
 };
 
 }  // namespace danlu

@@ -107,6 +107,7 @@ DatasetCharts::DatasetCharts(ChartStyle style, const std::function<void(const It
                              space::kLarge);
     charts->setContentsMargins(space::kSmall, space::kSmall, space::kSmall, space::kSmall);
     setLayout(column({scrolling(charts)}));
+    m_durationChart->parentWidget()->setVisible(m_style.hasDurations);
 }
 
 void DatasetCharts::setSummary(const DatasetSummary& summary) {

@@ -20,7 +20,9 @@ Tone toneOf(ItemStatus status) {
         case ItemStatus::Unusable:
             return Tone::Danger;
         case ItemStatus::Flagged:
+        case ItemStatus::Unsure:
             return Tone::Warning;
+        case ItemStatus::Drafted:
         case ItemStatus::HeldOut:
         case ItemStatus::Trimmed:
             return Tone::Info;
@@ -91,6 +93,9 @@ private:
         if (status == ItemStatus::Trains || status == ItemStatus::Pending) return;
         const QRect corner(area.topLeft() + QPoint(space::kTiny, 0), QSize(area.width(), kControlHeight));
         drawBadge(painter, corner, toneOf(status), describeStatus(item));
+        if (status == ItemStatus::Flagged && item.draft) {
+            drawBadge(painter, corner.translated(0, area.height() - corner.height()), Tone::Info, Tr::tr("Draft"));
+        }
     }
 
     const DatasetRows& m_rows;

@@ -124,13 +124,14 @@ void EditBar::showState() {
     m_redo->setEnabled(editing.canRedo);
     if (!m_captions->isChecked()) return;
 
-    const auto offer = [&](QPushButton& action, const QString& text, const QLineEdit& source, const Recaption& change) {
+    const auto offer = [&](QPushButton& action, const QString& idle, const QString& text, const QLineEdit& source,
+                           const Recaption& change) {
         const std::size_t count = source.text().isEmpty() ? 0 : countEdits(items, change);
-        action.setText(text.arg(count));
+        action.setText(count > 0 ? text.arg(count) : idle);
         action.setEnabled(count > 0);
     };
-    offer(*m_replace, Tr::tr("Replace in %1"), *m_wanted, replacement());
-    offer(*m_addTrigger, Tr::tr("Add to %1"), *m_trigger, addingTrigger(m_trigger->text()));
+    offer(*m_replace, Tr::tr("Replace"), Tr::tr("Replace in %1"), *m_wanted, replacement());
+    offer(*m_addTrigger, Tr::tr("Add"), Tr::tr("Add to %1"), *m_trigger, addingTrigger(m_trigger->text()));
 }
 
 }  // namespace danlu

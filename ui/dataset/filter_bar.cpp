@@ -3,6 +3,7 @@
 #include <QHeaderView>
 
 #include "app/preferences/language.h"
+#include "ui/dataset/preparing/review_offer.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
@@ -40,9 +41,10 @@ FilterBar::FilterBar(DatasetModel& dataset, ItemList& list)
     });
     connect(&list, &ItemList::mediumChanged, this, &FilterBar::fitMedium);
     connect(&dataset, &DatasetModel::scanChanged, this, [this] {
-        if (std::exchange(m_path, m_dataset.path()) != m_dataset.path()) {
-            m_search->clear();
-            choose({});
+        if (std::exchange(m_path, m_dataset.path()) != m_dataset.path()) showAll();
+        // After the last draft or flag has been dealt with, an empty list would be a dead end.
+        for (const ItemGroup& chore : {draftGroup(m_dataset), flaggedGroup(m_dataset)}) {
+            if (chore.count == 0 && chore.name == m_chosen.name) choose({});
         }
         // Entries must not shift under the pointer.
         if (!m_filter->view()->isVisible()) showChoices();
@@ -64,6 +66,11 @@ void FilterBar::fitMedium() {
                          column);
     }
     m_order->setCurrentIndex(m_order->findData(m_list.header().sortIndicatorSection()));
+}
+
+void FilterBar::showAll() {
+    m_search->clear();
+    choose({});
 }
 
 void FilterBar::focusSearch() {
@@ -95,7 +102,9 @@ QLayout* FilterBar::buildSorting() {
 std::vector<ItemGroup> FilterBar::choices() const {
     const DatasetSummary& summary = m_dataset.summary();
     std::vector<ItemGroup> all{{Tr::tr("All items"), static_cast<int>(m_dataset.items().size()), {}},
-                               {Tr::tr("Any problem"), summary.needingAttention, needsAttention}};
+                               {Tr::tr("Any problem"), summary.needingAttention, needsAttention},
+                               draftGroup(m_dataset),
+                               flaggedGroup(m_dataset)};
     for (const auto& [kind, count] : summary.problems) {
         all.push_back(
             {say(labelOf(kind)), count, [wanted = kind](const DatasetItem& item) { return hasProblem(item, wanted); }});
@@ -106,7 +115,8 @@ std::vector<ItemGroup> FilterBar::choices() const {
     if (const std::optional<ChartStyle>& charts = m_list.presentation().charts) {
         for (ChartStyle::Bar& bar : charts->bars(summary)) all.push_back(std::move(bar.group));
     }
-    for (int range = 0; range < kDurationRanges; ++range) all.push_back(durationGroup(summary, range));
+    const bool hasDurations = !m_list.presentation().charts || m_list.presentation().charts->hasDurations;
+    for (int range = 0; hasDurations && range < kDurationRanges; ++range) all.push_back(durationGroup(summary, range));
     all.erase(std::remove_if(all.begin() + 1, all.end(), [](const ItemGroup& choice) { return choice.count == 0; }),
               all.end());
     return all;

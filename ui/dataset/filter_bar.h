@@ -14,11 +14,13 @@ public:
     FilterBar(DatasetModel& dataset, ItemList& list);
 
     void focusSearch();
+    void choose(ItemGroup choice);
+    /// Empties the search and the filter.
+    void showAll();
 
 private:
     [[nodiscard]] std::vector<ItemGroup> choices() const;
     QLayout* buildSorting();
-    void choose(ItemGroup choice);
     void showChoices();
     void fitMedium();
 

@@ -10,6 +10,15 @@
 #include "ui/widgets/controls.h"
 
 namespace danlu {
+namespace {
+
+bool holdsTime(const DatasetItem& item, double seconds) {
+    const TimeRange range = rangeOf(item);
+    const double within = seconds + kShortestPartSeconds / 2 - range.startSeconds;
+    return within >= 0 && within < range.seconds;
+}
+
+}  // namespace
 
 ItemList::ItemList(DatasetModel& dataset)
     : m_dataset(dataset),
@@ -26,6 +35,7 @@ ItemList::ItemList(DatasetModel& dataset)
     connect(m_selection, &QItemSelectionModel::currentRowChanged, this, [this] {
         if (current() != nullptr) {
             std::tie(m_currentPath, m_currentPart) = std::pair(current()->path, partOf(*current()));
+            m_currentStart = rangeOf(*current()).startSeconds;
             m_rows->setCurrent(m_selection->currentIndex().row());
         }
         Q_EMIT changed();
@@ -43,7 +53,21 @@ void ItemList::setView(View view) {
 }
 
 void ItemList::moveBy(int rows) {
-    const QModelIndex index = m_rows->index(m_selection->currentIndex().row() + rows, 0);
+    selectRow(m_selection->currentIndex().row() + rows);
+}
+
+bool ItemList::selectPartAt(double seconds) {
+    for (int row = 0; row < m_rows->rowCount(); ++row) {
+        if (m_rows->item(row).path.native() != m_currentPath.native() || !holdsTime(m_rows->item(row), seconds))
+            continue;
+        selectRow(row);
+        return true;
+    }
+    return false;
+}
+
+void ItemList::selectRow(int row) {
+    const QModelIndex index = m_rows->index(row, 0);
     if (!index.isValid()) return;
     m_selection->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
 }
@@ -104,8 +128,10 @@ void ItemList::restore() {
         if (m_currentNumber >= 0) {
             if (m_rows->numberAt(row) == m_currentNumber) currentRow = row;
         } else if (m_rows->item(row).path.native() == m_currentPath.native()) {
-            // A recording that was just split is followed by its first part.
-            if (!std::exchange(hasSeenFile, true) || partOf(m_rows->item(row)) == m_currentPart) currentRow = row;
+            // What was just cut or joined is followed by the part that holds its start.
+            const DatasetItem& item = m_rows->item(row);
+            if (!std::exchange(hasSeenFile, true) || partOf(item) == m_currentPart || holdsTime(item, m_currentStart))
+                currentRow = row;
         }
         if (!wasSelected(row)) {
             first = row + 1;

@@ -19,6 +19,9 @@ public:
     void setView(View view);
     /// Selects the item so many rows from the current one, if there is one.
     void moveBy(int rows);
+    void selectRow(int row);
+    /// Selects the item of the current one's file that holds this time. False if no row is that item.
+    bool selectPartAt(double seconds);
     void selectAll() { m_table->selectAll(); }
     /// For the context menu, with its shortcut active in the grid and the table.
     void offer(QAction* action);
@@ -64,6 +67,7 @@ private:
     int m_currentRow = 0;
     fs::path m_currentPath;
     std::string m_currentPart;
+    double m_currentStart = 0;
     std::optional<int> m_scrolled;
 };
 

@@ -3,6 +3,7 @@
 #include <QWidget>
 
 #include "ui/dataset/caption_editor.h"
+#include "ui/dataset/timeline/timeline_bar.h"
 #include "ui/widgets/banner.h"
 
 namespace danlu {
@@ -13,6 +14,8 @@ public:
     virtual void setItem(const DatasetItem& item) = 0;
     /// Null where there is nothing to type.
     virtual CaptionEditor* editor() { return nullptr; }
+    /// Null where items have no time. The browser takes it, and gives it the width of the list.
+    virtual TimelineBar* timelineBar() { return nullptr; }
     /// Whether it has a sound that the keys of the list play and pause.
     [[nodiscard]] virtual bool playsSound() const { return false; }
     virtual void togglePlaying() {}

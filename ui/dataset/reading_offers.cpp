@@ -68,14 +68,15 @@ void EncodingOffer::preview(const fs::path& file) {
 }
 
 CaptionOffer::CaptionOffer(DatasetModel& dataset) : Banner("caption-offer"), m_dataset(dataset) {
-    addButton(button("default-caption", Tr::tr("One caption for all..."), [this] {
-        bool isAccepted = false;
-        const QString caption = QInputDialog::getText(
-            window(), Tr::tr("Caption for items without one"),
-            Tr::tr("A trigger word, for example. Left empty, they train without a caption. No file is changed."),
-            QLineEdit::Normal, QString::fromStdString(m_dataset.reading().caption.value_or("")), &isAccepted);
-        if (isAccepted) m_dataset.choose({{"data.caption", caption.trimmed().toStdString()}});
-    }));
+    addButton(
+        m_oneForAll = button("default-caption", Tr::tr("One caption for all..."), [this] {
+            bool isAccepted = false;
+            const QString caption = QInputDialog::getText(
+                window(), Tr::tr("Caption for items without one"),
+                Tr::tr("A trigger word, for example. Left empty, they train without a caption. No file is changed."),
+                QLineEdit::Normal, QString::fromStdString(m_dataset.reading().caption.value_or("")), &isAccepted);
+            if (isAccepted) m_dataset.choose({{"data.caption", caption.trimmed().toStdString()}});
+        }));
     connect(&dataset, &DatasetModel::scanChanged, this, &CaptionOffer::refresh);
     refresh();
 }
@@ -83,9 +84,17 @@ CaptionOffer::CaptionOffer(DatasetModel& dataset) : Banner("caption-offer"), m_d
 void CaptionOffer::refresh() {
     const auto& leftOut = m_dataset.summary().leftOut;
     const std::optional<std::string> caption = m_dataset.reading().caption;
+    const auto untranscribed = leftOut.find(ProblemKind::NoTranscript);
+    m_oneForAll->setVisible(untranscribed == leftOut.end());
     const auto isCaptionedForIt = [](const DatasetItem& item) { return item.defaultCaption.has_value(); };
     if (const auto missing = leftOut.find(ProblemKind::NoCaption); missing != leftOut.end() && !caption) {
-        setMessage(Tone::Warning, Tr::tr("Left out for lack of a caption: %1.").arg(missing->second));
+        setMessage(Tone::Warning,
+                   Tr::tr("Left out for lack of a caption: %1. Prepare this dataset to have them written.")
+                       .arg(missing->second));
+    } else if (untranscribed != leftOut.end() && m_dataset.summary().needingSplit == 0) {
+        setMessage(Tone::Warning,
+                   Tr::tr("Left out for lack of a transcript: %1. Prepare this dataset to have them written.")
+                       .arg(untranscribed->second));
     } else if (caption && std::ranges::any_of(m_dataset.items(), isCaptionedForIt)) {
         setMessage(Tone::Info,
                    caption->empty()

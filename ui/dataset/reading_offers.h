@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QComboBox>
+#include <QPushButton>
 
 #include "app/dataset/dataset_model.h"
 #include "ui/widgets/banner.h"
@@ -23,7 +24,7 @@ private:
     Worker m_reader;
 };
 
-/// Where clips have no caption, offers to give them all one, or to train them without.
+/// Says how many items lack their text. Clips can all be given one caption, or be trained without.
 class CaptionOffer : public Banner {
 public:
     explicit CaptionOffer(DatasetModel& dataset);
@@ -32,6 +33,7 @@ private:
     void refresh();
 
     DatasetModel& m_dataset;
+    QPushButton* m_oneForAll;
 };
 
 }  // namespace danlu

@@ -23,6 +23,7 @@ public:
     /// Shown in an empty frame.
     void setHint(const QString& hint);
     void togglePlaying();
+    void seek(double seconds) { m_playback.seek(seconds); }
 
     [[nodiscard]] const fs::path& file() const { return m_range.file; }
     /// 0 until the picture has arrived.

@@ -10,6 +10,7 @@ extern "C" {
 #include "base/error.h"
 #include "base/text_files.h"
 #include "dataset/media/picture_source.h"
+#include "dataset/sound/soundtrack.h"
 
 namespace danlu {
 namespace {
@@ -121,7 +122,8 @@ ffmpeg::Codec openEncoder(const Recipe& recipe, const AVFrame& sample, AVRationa
 /// Encodes pictures into a file.
 class Encoder {
 public:
-    Encoder(const fs::path& file, const Recipe& recipe, const AVFrame& sample, AVRational timeBase) : m_output(file) {
+    Encoder(const fs::path& file, const Recipe& recipe, const AVFrame& sample, AVRational timeBase, Soundtrack* sound)
+        : m_output(file), m_sound(sound) {
         AVFormatContext* muxer = nullptr;
         require(avformat_alloc_output_context2(&muxer, nullptr, recipe.muxer, nullptr));
         m_muxer.reset(muxer);
@@ -132,10 +134,18 @@ public:
         require(avcodec_parameters_from_context(m_stream->codecpar, m_codec.get()));
         m_stream->time_base = timeBase;
         m_stream->avg_frame_rate = m_codec->framerate;
+        if (m_sound != nullptr) m_sound->addTo(*muxer);
         m_output.check(avformat_write_header(muxer, nullptr));
     }
 
     void add(const AVFrame* picture) {
+        if (m_sound != nullptr) {
+            const auto until = picture == nullptr
+                                   ? std::nullopt
+                                   : std::optional(static_cast<double>(picture->pts) * av_q2d(m_codec->time_base));
+            m_sound->encodeUntil(
+                until, [this](AVPacket* each) { m_output.check(av_interleaved_write_frame(m_muxer.get(), each)); });
+        }
         require(avcodec_send_frame(m_codec.get(), picture));
         const ffmpeg::Packet packet(allocated(av_packet_alloc()));
         int status = 0;
@@ -155,6 +165,7 @@ public:
 
 private:
     MuxerOutput m_output;
+    Soundtrack* m_sound;
     std::unique_ptr<AVFormatContext, ffmpeg::Releaser<discardMuxer>> m_muxer;
     ffmpeg::Codec m_codec;
     AVStream* m_stream = nullptr;
@@ -176,7 +187,8 @@ void writeVideo(const fs::path& file, const Frames& frames) {
     writeVideo(file, frames, [&](int index) { return &frames.rgb_THWC[index * frameBytes]; });
 }
 
-void writeVideo(const fs::path& file, const Frames& shape, const std::function<const std::uint8_t*(int)>& pixelsAt) {
+void writeVideo(const fs::path& file, const Frames& shape, const std::function<const std::uint8_t*(int)>& pixelsAt,
+                Soundtrack* sound) {
     const Recipe& recipe = recipeFor(file);
     const int count = recipe.isStill ? 1 : shape.count;
     if (count > 1 && !(shape.fps > 0)) throw std::invalid_argument("The frame rate must be positive");
@@ -200,7 +212,7 @@ void writeVideo(const fs::path& file, const Frames& shape, const std::function<c
     for (int index = 0; index <= count; ++index) {
         chain.push(index < count ? pictureAt(index).get() : nullptr);
         while (const ffmpeg::Picture picture = chain.pull()) {
-            if (!encoder) encoder = std::make_unique<Encoder>(file, recipe, *picture, timeBase);
+            if (!encoder) encoder = std::make_unique<Encoder>(file, recipe, *picture, timeBase, sound);
             encoder->add(picture.get());
         }
     }

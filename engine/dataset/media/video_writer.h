@@ -7,15 +7,17 @@
 
 namespace danlu {
 
+class Soundtrack;
+
 /// Throws InputError unless writeVideo knows the file's extension.
 void checkVideoExtension(const fs::path& file);
 
 /// Writes .mp4, .mkv, .mov, .webm or .gif, or the first frame as .png or .jpg. The file appears whole or not at all.
 void writeVideo(const fs::path& file, const Frames& frames);
 /// The same for frames that come one at a time, so that a long clip needs no memory. The pixels of `shape` are not
-/// read, and those of a frame need last only until the next call.
+/// read, and those of a frame need last only until the next call. Only .mp4, .mkv and .mov can take `sound`.
 void writeVideo(const fs::path& file, const Frames& shape,
-                const std::function<const std::uint8_t*(int index)>& pixelsAt);
+                const std::function<const std::uint8_t*(int index)>& pixelsAt, Soundtrack* sound = nullptr);
 
 /// One frame as the bytes of a JPEG file.
 std::string jpegOf(const Frames& frames, int index);

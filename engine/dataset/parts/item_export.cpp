@@ -15,6 +15,7 @@
 #include "dataset/media/range_decoder.h"
 #include "dataset/media/video_writer.h"
 #include "dataset/problems.h"
+#include "dataset/sound/soundtrack.h"
 
 namespace danlu {
 namespace {
@@ -80,6 +81,13 @@ void copyWhole(const fs::path& from, const fs::path& to) {
     output.commit();
 }
 
+/// Null for a clip without sound that can be decoded.
+std::unique_ptr<Soundtrack> soundtrackOf(const fs::path& clip, double startSeconds, double seconds) try {
+    return std::make_unique<Soundtrack>(clip, startSeconds, seconds);
+} catch (const InputError&) {
+    return nullptr;
+}
+
 /// At its own size and rate.
 void writePictures(const DatasetItem& item, const fs::path& file, const std::function<void()>& checkCancelled) {
     const PictureTrack& picture = *item.picture;
@@ -95,15 +103,16 @@ void writePictures(const DatasetItem& item, const fs::path& file, const std::fun
         throw InputError("trim_leaves_nothing", {{"path", labelOf(item)}, {"start", item.marks.fromSeconds}});
     const double fps = picture.fps();
     const Frames shape{std::max(1, static_cast<int>(std::lround(seconds * fps))), region.height, region.width, fps};
-    FrameReader reader(item.path, {shape.count, shape.height, shape.width}, fps,
-                       rangeOf(item).startSeconds + item.marks.fromSeconds, region);
+    const double start = rangeOf(item).startSeconds + item.marks.fromSeconds;
+    FrameReader reader(item.path, {shape.count, shape.height, shape.width}, fps, start, region);
     std::vector<std::uint8_t> rgb;
-    writeVideo(file, shape, [&](int index) {
+    const auto pixelsAt = [&](int index) {
         checkCancelled();
         rgb.clear();
         reader.append(index, rgb);
         return rgb.data();
-    });
+    };
+    writeVideo(file, shape, pixelsAt, soundtrackOf(item.path, start, shape.count / fps).get());
 }
 
 bool exportItem(const DatasetItem& item, const std::string& stem, RangeDecoder& decoder,

@@ -16,7 +16,7 @@ struct ExportOutcome {
     std::vector<Message> failures;
 };
 
-/// A file and a .txt for each item. Parts become WAV, scenes and trimmed or cropped clips MP4 without sound, and
+/// A file and a .txt for each item. Parts become WAV, scenes and trimmed or cropped clips MP4 with their sound, and
 /// cropped images PNG. The others are copied.
 ExportOutcome exportItems(const Dataset& dataset, const fs::path& folder, const ScanProgress& progress = {});
 

@@ -15,7 +15,8 @@ namespace danlu {
 namespace {
 
 // Formats that hold their own sound, as for clips.
-constexpr const char* kSoundFormats = "wav,w64,flac,mp3,mov,ogg,aac,aiff,caf,asf,matroska,amr,ape,wv,nistsphere";
+constexpr const char* kSoundFormats =
+    "wav,w64,flac,mp3,mov,ogg,aac,aiff,caf,asf,matroska,amr,ape,wv,nistsphere,avi,flv,mpeg,mpegts";
 /// Encoders pad a recording's ends by less than this.
 constexpr double kPaddingSeconds = 0.15;
 

@@ -46,7 +46,8 @@ Json settingsWithin(const Json& size, const JobFile& file, bool hasPreviews) {
 /// With none left, the size itself applies.
 Json resolutionsWithin(const Json& size, const JobFile& file) {
     Json kept = Json::array();
-    for (const int side : readSources(file).front().resolutions) {
+    const DataSource source = readSources(file).front();
+    for (const int side : source.resolutions) {
         if (side * side <= size.at("width").get<int>() * size.at("height").get<int>())
             kept.push_back(std::to_string(side));
     }

@@ -233,6 +233,24 @@ private Q_SLOTS:
         QCOMPARE(rgb.size(), 7 * 32 * 32 * 3);
         QCOMPARE(numbersOf({7, 32, 32, 24, {rgb.begin(), rgb.end()}}), (std::vector{5, 6, 7, 8, 9, 10, 11}));
     }
+
+    void anExportedSceneKeepsItsOwnSoundInStereo() {
+        const Scratch folder;
+        const Scratch output;
+        // The left channel sounds from 1.5 s on, and the right one never.
+        runFfmpeg("-f lavfi -i testsrc=32x32:24:d=2 -f lavfi -i aevalsrc=gte(t\\,1.5)*sin(3000*t)/2|0:s=44100:d=2 {}",
+                  folder / "a.mp4");
+        EditHistory().perform(changesToAddCut(scanned(folder / "a.mp4"), 1));
+        QCOMPARE(exportItems(scanDataset(folder.path()), output.path()).written, 2);
+        const QByteArray bytes = runFfmpeg("-i {} -vn -ar 8000 -f s8 -", output / "a-002.mp4");
+        QVERIFY(std::abs(bytes.size() / 2 - 8000) < 200);
+        std::vector<qsizetype> loud;
+        for (qsizetype index = 0; index < bytes.size(); ++index) {
+            if (std::abs(static_cast<signed char>(bytes[index])) > 30) loud.push_back(index);
+        }
+        QVERIFY(!loud.empty() && std::abs(loud.front() / 2 - 4000) < 40);
+        QVERIFY(std::ranges::all_of(loud, [](qsizetype index) { return index % 2 == 0; }));
+    }
 };
 
 const Suite<ScenesTests> kScenesSuite;

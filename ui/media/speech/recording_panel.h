@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ui/dataset/item_view.h"
+#include "ui/dataset/preparing/draft_note.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/sound_player.h"
 
@@ -13,6 +14,7 @@ public:
 
     void setItem(const DatasetItem& item) override;
     CaptionEditor* editor() override { return m_editor; }
+    TimelineBar* timelineBar() override { return m_bar; }
     [[nodiscard]] bool playsSound() const override { return true; }
     void togglePlaying() override { m_player->togglePlaying(); }
 
@@ -31,6 +33,8 @@ private:
     QPushButton* m_split;
     QPushButton* m_confirm;
     QPushButton* m_join;
+    DraftNote* m_draft;
+    TimelineBar* m_bar;
 };
 
 }  // namespace danlu

@@ -1,9 +1,11 @@
 #include "ui/media/video/clip_panel.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "dataset/item_name.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -16,6 +18,7 @@ QString formatNumber(double number) {
 }
 
 QString describeShape(int width, int height, int frames) {
+    if (frames == 1) return QString("%1 × %2").arg(width).arg(height);
     return formatClipSize(QString::number(width), QString::number(height), QString::number(frames));
 }
 
@@ -29,7 +32,11 @@ QString describeUsage(const DatasetItem& item) {
     if (!item.usable || usage.windows.empty()) return {};
     const Bucket& bucket = usage.windows.front().bucket;
     QString shape = describeShape(bucket.width, bucket.height, bucket.frames);
-    if (usage.windows.size() > 1) shape = Tr::tr("%1, the first of %2 samples").arg(shape).arg(usage.windows.size());
+    if (!item.hasDuration()) {
+        for (const Window& other : usage.windows | std::views::drop(1))
+            shape += " · " + describeShape(other.bucket.width, other.bucket.height, 1);
+    } else if (usage.windows.size() > 1)
+        shape = Tr::tr("%1, the first of %2 samples").arg(shape).arg(usage.windows.size());
     QString use = item.marks.heldOut ? Tr::tr("Validates as %1").arg(shape) : Tr::tr("Trains as %1").arg(shape);
     if (!item.hasDuration()) return use;
     return Tr::tr("%1 (%2 usable at %3 fps)").arg(use).arg(usage.usableFrames).arg(formatNumber(usage.fps));
@@ -39,37 +46,43 @@ QString describeUsage(const DatasetItem& item) {
 
 ClipPanel::ClipPanel(DatasetModel& dataset)
     : m_dataset(dataset),
-      m_timeline(new Timeline(
-          [this](double seconds) {
-              // Only the original has the frames outside the part that trains.
-              m_sides->choose(1);
-              m_player->seek(seconds);
-          },
-          [this](Timeline::Span span) { trim(span); })),
       m_sides(new SwitchButtons({{"show-trained", Tr::tr("As trained")}, {"show-original", Tr::tr("Original")}},
                                 [this](int side) { m_player->setShowsOriginal(side == 1); })),
       m_start(trimField("trim-start", Tr::tr("Start of the trim, in seconds"), true)),
       m_end(trimField("trim-end", Tr::tr("End of the trim, in seconds"), false)),
-      m_trimRow(group(row({m_start, grow(m_timeline), m_end}, space::kTiny))),
+      m_bar(new TimelineBar(dataset,
+                            group(row({label(Tr::tr("Trim"), TextRole::Caption), m_start, m_end}, space::kTiny)))),
+      m_uncrop(button("remove-crop", Tr::tr("Uncrop"), [this] { crop({}); })),
       m_editor(new CaptionEditor(dataset, m_count,
                                  {.name = Tr::tr("Caption"),
                                   .placeholder = Tr::tr("Describe what it shows. Enter saves and goes to the next."),
-                                  .pastLimit = Tr::tr("%1 of %2 tokens: the end is cut off")})) {
+                                  .pastLimit = Tr::tr("%1 of %2 tokens: the end is cut off")})),
+      m_draft(new DraftNote(dataset, *m_editor)) {
+    m_bar->setParent(this);
     m_name->setObjectName("item-name");
     m_usage->setObjectName("item-usage");
     m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    QBoxLayout* content =
-        column({grow(m_player, 3), m_trimRow, row({m_sides, grow()}), column({m_name, m_size, m_usage}, 0), m_problems,
-                grow(column({grow(m_editor), m_count}, space::kTiny), 2)});
+    QBoxLayout* content = column({grow(m_player, 3), row({m_sides, grow(), m_uncrop}, space::kTiny),
+                                  grow(column({grow(m_editor), m_draft, m_count}, space::kTiny), 2), m_problems,
+                                  column({m_name, m_size, m_usage}, 0)});
     content->setContentsMargins(space::kSmall, space::kSmall, space::kSmall, space::kTiny);
     setLayout(column({card(column({scrolling(content)}), space::kTiny)}));
 
-    connect(m_player, &ItemPlayer::moved, this, [this] { m_timeline->setPlayhead(m_player->seconds()); });
+    connect(m_player, &ItemPlayer::moved, this, [this] { m_bar->timeline().setPlayhead(m_player->seconds()); });
+    connect(m_player, &ItemPlayer::cropped, this, &ClipPanel::crop);
+    connect(&m_bar->timeline(), &Timeline::sought, this, [this](double seconds) {
+        // Only the original has the frames outside the part that trains.
+        m_sides->choose(1);
+        m_player->seek(seconds);
+    });
+    const auto inItem = [this](double seconds) { return seconds - rangeOf(m_item).startSeconds; };
+    connect(&m_bar->timeline(), &Timeline::trimmed, this,
+            [this, inItem](double from, double to) { trim({inItem(from), inItem(to)}); });
     const auto addKey = [this](Qt::Key key, std::function<void()> action) {
         m_player->addAction({}, key, this, std::move(action))->setShortcutContext(Qt::WidgetShortcut);
     };
-    addKey(Qt::Key_I, [this] { trim({m_player->seconds(), range().to}); });
-    addKey(Qt::Key_O, [this] { trim({range().from, m_player->nextSeconds()}); });
+    addKey(Qt::Key_I, [this, inItem] { trim({inItem(m_player->seconds()), range().to}); });
+    addKey(Qt::Key_O, [this, inItem] { trim({range().from, inItem(m_player->nextSeconds())}); });
 }
 
 QLineEdit* ClipPanel::trimField(const char* name, const QString& title, bool isStart) {
@@ -97,10 +110,11 @@ QLineEdit* ClipPanel::trimField(const char* name, const QString& title, bool isS
 }
 
 void ClipPanel::setItem(const DatasetItem& item) {
-    if (item.path != m_item.path) {
+    if (item.path != m_item.path || item.segment != m_item.segment) {
         for (QLineEdit* field : {m_start, m_end}) field->setModified(false);
     }
     m_item = item;
+    m_bar->setItem(m_item);
     m_player->setItem(m_item);
     m_name->setText(m_dataset.nameOf(m_item));
     m_size->setText(m_item.picture ? describeOriginal(*m_item.picture) : QString());
@@ -108,7 +122,8 @@ void ClipPanel::setItem(const DatasetItem& item) {
     m_usage->setVisible(!m_usage->text().isEmpty());
     for (QWidget* part : std::initializer_list<QWidget*>{m_sides, m_size}) part->setVisible(m_item.picture.has_value());
     m_player->setVisible(m_item.picture || !m_item.examined);
-    m_trimRow->setVisible(m_item.hasDuration());
+    m_uncrop->setVisible(m_item.marks.crop.has_value());
+    m_draft->setItem(m_item);
     showProblems(*m_problems, m_dataset, m_item);
     m_editor->setItem(m_item);
     showTrim();
@@ -135,13 +150,23 @@ void ClipPanel::trim(Timeline::Span span) {
     showTrim();
 }
 
-void ClipPanel::showTrim() {
-    std::vector<Timeline::Span> windows;
-    windows.reserve(m_item.usage.windows.size());
-    for (const Window& window : m_item.usage.windows) {
-        windows.push_back({window.startSeconds, window.startSeconds + window.bucket.frames / m_item.usage.fps});
+void ClipPanel::crop(const std::optional<QRectF>& shares) {
+    constexpr int kLeastSide = 16;
+    if (!m_item.picture) return;
+    MarkEdit edit = MarkEdit::of(m_item);
+    edit.marks.crop.reset();
+    if (shares) {
+        const QRect pixels =
+            QTransform::fromScale(m_item.picture->width, m_item.picture->height).mapRect(*shares).toRect();
+        if (std::min(pixels.width(), pixels.height()) < kLeastSide) return;
+        edit.marks.crop = Crop{pixels.x(), pixels.y(), pixels.width(), pixels.height()};
     }
-    m_timeline->setClip(m_item.seconds(), range(), std::move(windows));
+    m_dataset.saveMarks({edit});
+}
+
+void ClipPanel::showTrim() {
+    const double start = rangeOf(m_item).startSeconds;
+    m_bar->timeline().setTrim(Timeline::Span{start + range().from, start + range().to});
     if (!m_start->isModified()) m_start->setText(formatNumber(range().from));
     if (!m_end->isModified()) m_end->setText(formatNumber(range().to));
 }

@@ -1,11 +1,14 @@
 #include "ui/media/video/item_player.h"
 
+#include <QApplication>
 #include <QKeyEvent>
 #include <QPainter>
 #include <QPainterPath>
 
 #include "app/preferences/language.h"
+#include "dataset/item_name.h"
 #include "dataset/media/frame_reader.h"
+#include "dataset/parts/cuts.h"
 #include "ui/theme/theme.h"
 
 namespace danlu {
@@ -14,8 +17,9 @@ namespace {
 constexpr int kLongestOriginalSide = 960;
 constexpr double kFastestOriginal = 60;
 
-Shot originalOf(const fs::path& file, const PictureTrack& picture) {
-    Shot shot{file, shrunkTo(picture.width, picture.height, kLongestOriginalSide), 1};
+Shot originalOf(const DatasetItem& item) {
+    const PictureTrack& picture = *item.picture;
+    Shot shot{item.path, shrunkTo(picture.width, picture.height, kLongestOriginalSide), 1, rangeOf(item).startSeconds};
     if (!picture.isStill() && picture.seconds > 0) {
         shot.fps = std::min(picture.fps(), kFastestOriginal);
         shot.bucket.frames = framesWithin(picture.seconds, shot.fps);
@@ -23,12 +27,16 @@ Shot originalOf(const fs::path& file, const PictureTrack& picture) {
     return shot;
 }
 
+QRectF sharesOf(const Crop& crop, const PictureTrack& picture) {
+    return QTransform::fromScale(1.0 / picture.width, 1.0 / picture.height)
+        .mapRect(QRectF(crop.left, crop.top, crop.width, crop.height));
+}
+
 QRectF cropOf(const DatasetItem& item) {
     if (!item.picture || item.usage.windows.empty()) return {0, 0, 1, 1};
     const PictureTrack& picture = *item.picture;
-    const Crop crop = centreCrop(picture.width, picture.height, item.usage.windows.front().bucket);
-    return QTransform::fromScale(1.0 / picture.width, 1.0 / picture.height)
-        .mapRect(QRectF(crop.left, crop.top, crop.width, crop.height));
+    return sharesOf(centreCrop(picture.width, picture.height, item.usage.windows.front().bucket, item.usage.region),
+                    picture);
 }
 
 }  // namespace
@@ -36,9 +44,10 @@ QRectF cropOf(const DatasetItem& item) {
 ItemPlayer::ItemPlayer() {
     setObjectName("item-player");
     setAccessibleName(Tr::tr("Video player"));
-    setToolTip(Tr::tr("Space pauses, the arrow keys step, and I and O trim the clip here."));
+    setToolTip(Tr::tr("Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here."));
     setFocusPolicy(Qt::StrongFocus);
     setMinimumSize(96, 96);
+    setCursor(Qt::CrossCursor);
     m_timer.setTimerType(Qt::PreciseTimer);
     connect(&m_timer, &QTimer::timeout, this, [this] {
         if (!m_isPaused && !m_stream.isBusy()) step(1);
@@ -47,22 +56,31 @@ ItemPlayer::ItemPlayer() {
 
 void ItemPlayer::setItem(const DatasetItem& item) {
     std::vector<Shot> original;
-    if (item.picture) original.push_back(originalOf(item.path, *item.picture));
+    if (item.picture) original.push_back(originalOf(item));
     std::vector<Shot> windows;
     windows.reserve(item.usage.windows.size());
     for (const Window& window : item.usage.windows) {
-        windows.push_back({item.path, window.bucket, item.usage.fps, window.startSeconds});
+        windows.push_back({item.path, window.bucket, item.usage.fps, window.startSeconds, item.usage.region});
     }
     const bool isSameClip = original == m_original && item.contentHash == m_contentHash;
+    m_ownCrop =
+        item.picture && item.marks.crop ? std::optional(sharesOf(*item.marks.crop, *item.picture)) : std::nullopt;
+    update();
     if (isSameClip && windows == m_windows) return;
-    const double time = isSameClip ? seconds() : 0;
+    // After a cut, the player stays where it was paused.
+    const double start = rangeOf(item).startSeconds;
+    const bool staysPut =
+        isSameClip || (m_isPaused && !m_original.empty() && m_original.front().path == item.path &&
+                       seconds() >= start && seconds() <= start + item.seconds() + kShortestPartSeconds);
+    const double time = staysPut ? seconds() : 0;
     m_original = std::move(original);
     m_windows = std::move(windows);
     m_contentHash = item.contentHash;
     m_crop = cropOf(item);
     m_stream.cancel();
-    if (!isSameClip) m_isPaused = false;
-    goTo(positionAt(time));
+    m_position = {};
+    m_isPaused = m_isPaused && staysPut;
+    m_isPaused ? seek(time) : goTo(positionAt(time));
 }
 
 void ItemPlayer::setShowsOriginal(bool original) {
@@ -75,10 +93,18 @@ void ItemPlayer::setShowsOriginal(bool original) {
 
 void ItemPlayer::seek(double seconds) {
     m_isPaused = true;
-    goTo(positionAt(seconds));
+    if (!playsOriginal() || m_original.empty()) return goTo(positionAt(seconds));
+    Shot shot = m_original.front();
+    const double frame = (seconds - shot.startSeconds) * shot.fps + 1e-6;
+    if (frame >= 0 && frame < shot.bucket.frames) return goTo(positionAt(seconds));
+    shot.startSeconds = seconds;
+    m_outside = shot;
+    m_wantsFrame = true;
+    if (!m_stream.isBusy()) fetch();
 }
 
 double ItemPlayer::seconds() const {
+    if (m_outside) return m_outside->startSeconds;
     if (shots().empty()) return 0;
     const Shot& shot = shots().at(m_position.shot);
     return shot.startSeconds + m_position.frame / shot.fps;
@@ -115,6 +141,7 @@ void ItemPlayer::step(int frames) {
 
 void ItemPlayer::goTo(Position position) {
     m_position = position;
+    m_outside.reset();
     if (shots().empty()) {
         m_timer.stop();
         m_frame = {};
@@ -137,7 +164,7 @@ void ItemPlayer::goTo(Position position) {
 
 void ItemPlayer::fetch() {
     m_wantsFrame = false;
-    m_stream.fetch(shots().at(m_position.shot), m_position.frame,
+    m_stream.fetch(m_outside.value_or(shots().at(m_position.shot)), m_outside ? 0 : m_position.frame,
                    [this](const QImage& frame, const std::optional<Message>& problem) {
                        m_frame = frame;
                        m_problem = problem;
@@ -158,22 +185,72 @@ void ItemPlayer::paintEvent(QPaintEvent* /*event*/) {
                          say(*m_problem));
     }
     drawPicture(painter, rect(), m_frame);
-    if (playsOriginal() && !m_frame.isNull() && m_crop != QRectF(0, 0, 1, 1)) {
-        QRect picture({}, m_frame.size().scaled(size(), Qt::KeepAspectRatio));
-        picture.moveCenter(rect().center());
-        const QRectF kept =
-            QTransform(picture.width(), 0, 0, picture.height(), picture.x(), picture.y()).mapRect(m_crop);
-        QPainterPath lost;
-        lost.addRect(picture);
-        lost.addRect(kept);
-        painter.fillPath(lost, QColor(0, 0, 0, 150));
-        drawPanel(painter, kept, Qt::transparent, colors.accent, 0);
-    }
+    if (!m_frame.isNull()) paintCrop(painter);
     if (hasFocus()) drawPanel(painter, rect(), Qt::transparent, colors.accent);
 }
 
-void ItemPlayer::mousePressEvent(QMouseEvent* /*event*/) {
-    m_isPaused = !m_isPaused;
+QTransform ItemPlayer::placement() const {
+    QRect picture({}, m_frame.size().scaled(size(), Qt::KeepAspectRatio));
+    picture.moveCenter(rect().center());
+    const QRectF shown = playsOriginal() ? QRectF(0, 0, 1, 1) : m_crop;
+    return QTransform::fromTranslate(picture.x(), picture.y())
+        .scale(picture.width() / shown.width(), picture.height() / shown.height())
+        .translate(-shown.x(), -shown.y());
+}
+
+void ItemPlayer::paintCrop(QPainter& painter) const {
+    constexpr double kHandle = 3;
+    const bool isDragged = m_drag && m_drag->crop;
+    const QRectF whole = playsOriginal() ? QRectF(0, 0, 1, 1) : m_crop;
+    const QRectF kept = isDragged ? *m_drag->crop : m_crop;
+    if (kept == whole) return;
+    QPainterPath lost;
+    lost.addRect(placement().mapRect(whole));
+    lost.addRect(placement().mapRect(kept));
+    painter.fillPath(lost, QColor(0, 0, 0, 150));
+    const QRectF frame = placement().mapRect(isDragged ? kept : m_ownCrop.value_or(kept));
+    drawPanel(painter, frame, Qt::transparent, theme().accent, 0);
+    if (!isDragged && !m_ownCrop) return;
+    for (const QPointF corner : {frame.topLeft(), frame.topRight(), frame.bottomLeft(), frame.bottomRight()})
+        painter.fillRect(QRectF(corner, corner).adjusted(-kHandle, -kHandle, kHandle, kHandle), theme().accent);
+}
+
+void ItemPlayer::mousePressEvent(QMouseEvent* event) {
+    constexpr double kReach = 14;
+    if (event->button() != Qt::LeftButton || m_frame.isNull()) return;
+    const QPointF point = placement().inverted().map(event->position());
+    m_drag = {event->pos(), point};
+    if (!playsOriginal() || !m_ownCrop) return;
+    const QRectF own = *m_ownCrop;
+    if (own.contains(point)) m_drag->anchor.reset();
+    for (const QPointF corner : {own.topLeft(), own.topRight(), own.bottomLeft(), own.bottomRight()}) {
+        if ((placement().map(corner) - event->position()).manhattanLength() < kReach)
+            m_drag->anchor = 2 * own.center() - corner;
+    }
+}
+
+void ItemPlayer::mouseMoveEvent(QMouseEvent* event) {
+    if (!m_drag ||
+        (!m_drag->crop && (event->pos() - m_drag->pressed).manhattanLength() < QApplication::startDragDistance()))
+        return;
+    const QTransform toShares = placement().inverted();
+    const QPointF point = toShares.map(event->position());
+    if (m_drag->anchor) {
+        m_drag->crop = QRectF(*m_drag->anchor, point).normalized() & (playsOriginal() ? QRectF(0, 0, 1, 1) : m_crop);
+    } else if (m_ownCrop) {
+        QRectF moved = m_ownCrop->translated(point - toShares.map(QPointF(m_drag->pressed)));
+        moved.moveTo(std::max(0.0, std::min(moved.x(), 1 - moved.width())),
+                     std::max(0.0, std::min(moved.y(), 1 - moved.height())));
+        m_drag->crop = moved;
+    }
+    update();
+}
+
+void ItemPlayer::mouseReleaseEvent(QMouseEvent* /*event*/) {
+    const std::optional<Drag> drag = std::exchange(m_drag, std::nullopt);
+    if (drag && drag->crop) Q_EMIT cropped(*drag->crop);
+    if (drag && !drag->crop) m_isPaused = !m_isPaused;
+    update();
 }
 
 void ItemPlayer::keyPressEvent(QKeyEvent* event) {
