@@ -1,5 +1,6 @@
 """Whisper: a random miniature with 128 mel bins, and what the released whisper-tiny makes of a synthesised sentence."""
 
+import shutil
 import subprocess
 
 import torch
@@ -76,6 +77,26 @@ def token_times(reference: Reference, samples: Tensor, text: list[int]) -> list[
 
 
 @torch.no_grad()
+def write_fixed_whisper() -> None:
+    """Write the miniature with a decoder whose positions decide its tokens, so that it hears one text in any speech."""
+    model = WhisperForConditionalGeneration.from_pretrained(FOLDER / "model").float()
+    tokenizer = Tokenizer.from_file(str(FOLDER / "model" / "tokenizer.json"))
+    names = ("en", "transcribe", "notimestamps", "endoftext")
+    *prefix, end = (tokenizer.token_to_id(f"<|{name}|>") for name in names)
+    chain = torch.tensor([*prefix, *tokenizer.encode("the fox. the kite.").ids, end])
+    used, places = chain.unique(return_inverse=True)
+    decoder = model.model.decoder
+    axes = torch.eye(model.config.d_model)
+    decoder.embed_tokens.weight.zero_()[used] = 4 * axes[: len(used)]
+    decoder.embed_positions.weight[:] = 1000 * axes[places[-1]]
+    decoder.embed_positions.weight[: len(chain)] = 1000 * axes[places]
+    decoder.layer_norm.reset_parameters()
+    model.half().save_pretrained(FOLDER / "fixed")
+    for name in ("tokenizer.json", "generation_config.json"):
+        shutil.copy(FOLDER / "model" / name, FOLDER / "fixed")
+
+
+@torch.no_grad()
 def write_whisper() -> None:
     samples = speech()
     tiny = Reference("openai/whisper-tiny", attention="eager")
@@ -85,3 +106,4 @@ def write_whisper() -> None:
     results["times"] = token_times(tiny, samples, whole)
     results["prompt"] = tiny.tokenizer.get_prompt_ids("以下是普通话的句子。").tolist()
     save_json(FOLDER / "tiny.json", results)
+    write_fixed_whisper()

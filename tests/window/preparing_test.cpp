@@ -352,8 +352,6 @@ esac)");
         QCOMPARE(draft.form().entered("data.repeats"), "3");
         QCOMPARE(draft.dataset().items().at(0).usage.windows.at(0).bucket.frames, 5);
         QCOMPARE(draft.dataset().items().at(1).usage.repeats, 1);
-        session.click("reset-group");
-        QVERIFY(!draft.form().fixes("data.frames") && draft.form().refusals().empty());
 
         Session::willPick(folder / "more");
         chooseInMenu(session, "Add another folder to the job...");
@@ -364,8 +362,12 @@ esac)");
         QVERIFY(draft.form().job().at("data.sources").at(0).at("still_repeats") == 5);
         QTRY_COMPARE_WITH_TIMEOUT(draft.dataset().source(1).items().at(0).usage.repeats, 5, kPatience);
         session.click("remove-source");
+        QVERIFY(draft.form().refusals().empty());
         QTRY_COMPARE_WITH_TIMEOUT(session.text("item-name"), "a.mp4", kPatience);
         QVERIFY(!draft.form().fixes("data.sources"));
+        session.click("show-groups");
+        session.click("reset-group");
+        QVERIFY(!draft.form().fixes("data.frames") && draft.form().refusals().empty());
     }
 
     void picturesForAnImageModelShowNoFramesOrRates() {
