@@ -920,18 +920,6 @@
         <translation>把视频、录音或文本拖到这里</translation>
     </message>
     <message>
-        <source>Give each clip or recording its text in a .txt file of the same name, or use the list from another trainer. Your clips and recordings are never changed.</source>
-        <translation>把每个视频或录音的文字写在同名的 .txt 文件中，或使用其他训练工具的清单。视频和录音本身不会被改动。</translation>
-    </message>
-    <message>
-        <source>Choose a list or a file of texts</source>
-        <translation>选择清单或文本文件</translation>
-    </message>
-    <message>
-        <source>Datasets (%1)</source>
-        <translation>数据集 (%1)</translation>
-    </message>
-    <message>
         <source>Choose a file...</source>
         <translation>选择文件…</translation>
     </message>
@@ -946,10 +934,6 @@
     <message>
         <source>Looking for pauses...</source>
         <translation>正在查找停顿……</translation>
-    </message>
-    <message>
-        <source>Recordings left out for lasting over 30 seconds: %1. Split them to train on them; the files stay as they are.</source>
-        <translation>有 %1 条录音因超过 30 秒而不参与训练。切分后即可训练，原文件保持不变。</translation>
     </message>
     <message>
         <source>Parts whose transcript was divided by guesswork: %1. Listen to each, then correct or confirm it.</source>
@@ -1888,14 +1872,6 @@
         <translation>裁剪终点（秒）</translation>
     </message>
     <message>
-        <source>Space pauses, the arrow keys step, and I and O trim the clip here.</source>
-        <translation>空格键暂停，方向键逐帧查看，I 和 O 键把当前位置设为裁剪的起点和终点。</translation>
-    </message>
-    <message>
-        <source>The coloured parts train. Drag a handle to trim the clip.</source>
-        <translation>彩色部分参与训练。拖动两端的滑块可以裁剪视频。</translation>
-    </message>
-    <message>
         <source>Sort: %1</source>
         <translation>排序：%1</translation>
     </message>
@@ -1926,10 +1902,6 @@
     <message>
         <source>A trigger word, for example. Left empty, they train without a caption. No file is changed.</source>
         <translation>例如触发词。留空则不带标签训练。不会改动任何文件。</translation>
-    </message>
-    <message>
-        <source>Left out for lack of a caption: %1.</source>
-        <translation>因没有标签而不参与训练：%1 项。</translation>
     </message>
     <message>
         <source>Items without a caption train with an empty one.</source>
@@ -2097,7 +2069,7 @@
     </message>
     <message>
         <source>Time that trains: %1</source>
-        <translation>可训练时长：%1</translation>
+        <translation>可训练时长（按说话人） %1</translation>
     </message>
     <message>
         <source>Drop a recording, or a folder of them, here</source>
@@ -2418,6 +2390,364 @@
     <message>
         <source>all done by %1</source>
         <translation>预计 %1 全部完成</translation>
+    </message>
+    <message>
+        <source>Take out of the job</source>
+        <translation>从任务中移除</translation>
+    </message>
+    <message>
+        <source>Datasets of this job</source>
+        <translation>本任务的数据集</translation>
+    </message>
+    <message>
+        <source>Choose a video, a recording, a list or a file of texts</source>
+        <translation>选择视频、录音、标注列表或文本文件</translation>
+    </message>
+    <message>
+        <source>Prepare this dataset</source>
+        <translation>一键整理数据集</translation>
+    </message>
+    <message>
+        <source>Size and repeats</source>
+        <translation>尺寸与重复</translation>
+    </message>
+    <message>
+        <source>More for this dataset</source>
+        <translation>数据集的更多操作</translation>
+    </message>
+    <message>
+        <source>Add another folder to the job...</source>
+        <translation>为任务再添加一个文件夹…</translation>
+    </message>
+    <message>
+        <source>Take back all drafts</source>
+        <translation>撤回全部草稿</translation>
+    </message>
+    <message>
+        <source>Make all split files whole again</source>
+        <translation>取消全部切分</translation>
+    </message>
+    <message>
+        <source>Export as files for other trainers...</source>
+        <translation>导出为文件，供其他训练器使用…</translation>
+    </message>
+    <message>
+        <source>Export as SRT subtitles...</source>
+        <translation>导出为 SRT 字幕…</translation>
+    </message>
+    <message>
+        <source>Export as VTT subtitles...</source>
+        <translation>导出为 VTT 字幕…</translation>
+    </message>
+    <message>
+        <source>Export to which folder?</source>
+        <translation>导出到哪个文件夹？</translation>
+    </message>
+    <message>
+        <source>Replace</source>
+        <translation>替换</translation>
+    </message>
+    <message>
+        <source>Add</source>
+        <translation>添加</translation>
+    </message>
+    <message>
+        <source>Pictures: %1</source>
+        <translation>图片 %1 张</translation>
+    </message>
+    <message>
+        <source>Items: %1</source>
+        <translation>共 %1 条</translation>
+    </message>
+    <message>
+        <source>Clips: %1</source>
+        <translation>视频 %1 段</translation>
+    </message>
+    <message>
+        <source>Resolutions</source>
+        <translation>分辨率</translation>
+    </message>
+    <message>
+        <source>Width</source>
+        <translation>宽度</translation>
+    </message>
+    <message>
+        <source>Height</source>
+        <translation>高度</translation>
+    </message>
+    <message>
+        <source>Frames</source>
+        <translation>帧数</translation>
+    </message>
+    <message>
+        <source>%1 samples an epoch, most at %2</source>
+        <translation>每轮 %1 个样本，多为 %2</translation>
+    </message>
+    <message>
+        <source>Confirm</source>
+        <translation>确认</translation>
+    </message>
+    <message>
+        <source>Restore</source>
+        <translation>还原</translation>
+    </message>
+    <message>
+        <source>Draft, %1% sure</source>
+        <translation>草稿，置信度 %1%</translation>
+    </message>
+    <message>
+        <source>Written by %1</source>
+        <translation>由 %1 生成</translation>
+    </message>
+    <message>
+        <source>Takes the draft back. There was no text before it.</source>
+        <translation>撤回这条草稿。此前没有文字。</translation>
+    </message>
+    <message>
+        <source>Brings back: %1</source>
+        <translation>还原为：%1</translation>
+    </message>
+    <message>
+        <source>Looking for models...</source>
+        <translation>正在查找模型……</translation>
+    </message>
+    <message>
+        <source>Model</source>
+        <translation>模型</translation>
+    </message>
+    <message>
+        <source>Address</source>
+        <translation>接口地址</translation>
+    </message>
+    <message>
+        <source>For Ollama: http://localhost:11434</source>
+        <translation>Ollama 填 http://localhost:11434</translation>
+    </message>
+    <message>
+        <source>Its model</source>
+        <translation>模型名称</translation>
+    </message>
+    <message>
+        <source>The name of a model that can see pictures</source>
+        <translation>需要是能识图的模型</translation>
+    </message>
+    <message>
+        <source>API key</source>
+        <translation>API 密钥</translation>
+    </message>
+    <message>
+        <source>If it needs one. Danlu does not store it.</source>
+        <translation>不需要则留空。丹炉不会保存密钥。</translation>
+    </message>
+    <message>
+        <source>%1, on this computer</source>
+        <translation>%1，已下载</translation>
+    </message>
+    <message>
+        <source>%1, %2 to download</source>
+        <translation>%1，需下载 %2</translation>
+    </message>
+    <message>
+        <source>%1 (recommended)</source>
+        <translation>%1（推荐）</translation>
+    </message>
+    <message>
+        <source>From a folder...</source>
+        <translation>从文件夹选择…</translation>
+    </message>
+    <message>
+        <source>At an OpenAI-compatible address...</source>
+        <translation>使用 OpenAI 兼容接口…</translation>
+    </message>
+    <message>
+        <source>Choose the model&apos;s folder</source>
+        <translation>选择模型所在的文件夹</translation>
+    </message>
+    <message>
+        <source>Stop</source>
+        <translation>停止</translation>
+    </message>
+    <message>
+        <source>Show all...</source>
+        <translation>查看全部…</translation>
+    </message>
+    <message>
+        <source>Go on</source>
+        <translation>继续</translation>
+    </message>
+    <message>
+        <source>%1, about %2 left</source>
+        <translation>%1，还需约 %2</translation>
+    </message>
+    <message>
+        <source>Waiting in the queue. Drafting starts when a device is free.</source>
+        <translation>正在排队，有空闲设备后即开始。</translation>
+    </message>
+    <message>
+        <source>Stopping...</source>
+        <translation>正在停止……</translation>
+    </message>
+    <message>
+        <source>Stopped. What was done so far is kept.</source>
+        <translation>已停止，已完成的部分会保留。</translation>
+    </message>
+    <message>
+        <source>Passed over: %1. %2</source>
+        <translation>已跳过 %1 个：%2</translation>
+    </message>
+    <message>
+        <source>Files that were passed over</source>
+        <translation>已跳过的文件</translation>
+    </message>
+    <message>
+        <source>Detect it</source>
+        <translation>自动识别</translation>
+    </message>
+    <message>
+        <source>Your videos, pictures and recordings are not changed. What a model writes is marked as a draft, and can be taken back.</source>
+        <translation>不会改动你的视频、图片和录音。模型写的内容会标为草稿，随时可以撤回。</translation>
+    </message>
+    <message>
+        <source>Also replace the texts that are there, mine included</source>
+        <translation>同时覆盖已有的文字（包括我自己写的）</translation>
+    </message>
+    <message>
+        <source>A style: say what is shown, not how it looks</source>
+        <translation>画风：只写画面内容，不写风格</translation>
+    </message>
+    <message>
+        <source>A subject: name it by the trigger word, not by its looks</source>
+        <translation>人物或物体：用触发词指代，不写外观</translation>
+    </message>
+    <message>
+        <source>A motion: describe the scene, not the motion</source>
+        <translation>动作：只写场景，不写动作</translation>
+    </message>
+    <message>
+        <source>Anything: describe all of it</source>
+        <translation>不限：完整描述</translation>
+    </message>
+    <message>
+        <source>Every caption will hold it</source>
+        <translation>每条标签都会带上它</translation>
+    </message>
+    <message>
+        <source>Instruction</source>
+        <translation>自定义指令</translation>
+    </message>
+    <message>
+        <source>Optional: your own, in place of the goal and the language</source>
+        <translation>选填，填写后将取代上面的目标和语言</translation>
+    </message>
+    <message>
+        <source>Prepare</source>
+        <translation>开始整理</translation>
+    </message>
+    <message>
+        <source>Download %1 and prepare</source>
+        <translation>下载 %1 并整理</translation>
+    </message>
+    <message>
+        <source>Send and prepare</source>
+        <translation>发送并整理</translation>
+    </message>
+    <message>
+        <source>Proofread</source>
+        <translation>逐条校对</translation>
+    </message>
+    <message>
+        <source>Confirm all</source>
+        <translation>全部确认</translation>
+    </message>
+    <message>
+        <source>Show flagged</source>
+        <translation>查看问题素材</translation>
+    </message>
+    <message>
+        <source>Exclude flagged</source>
+        <translation>排除问题素材</translation>
+    </message>
+    <message>
+        <source>Drafts to proofread: %1.</source>
+        <translation>%1 条草稿待校对。</translation>
+    </message>
+    <message>
+        <source>Flagged as poor or repeated: %1.</source>
+        <translation>%1 个素材画质差或重复。</translation>
+    </message>
+    <message>
+        <source>Drafts</source>
+        <translation>草稿</translation>
+    </message>
+    <message>
+        <source>Flagged</source>
+        <translation>画质差或重复</translation>
+    </message>
+    <message>
+        <source>Left out for lack of a caption: %1. Prepare this dataset to have them written.</source>
+        <translation>%1 个素材没有标签，暂不参与训练。点击“一键整理数据集”可自动打标。</translation>
+    </message>
+    <message>
+        <source>Left out for lack of a transcript: %1. Prepare this dataset to have them written.</source>
+        <translation>%1 条录音没有文本，暂不参与训练。点击“一键整理数据集”可自动转写。</translation>
+    </message>
+    <message>
+        <source>A folder, or one long video or recording. Danlu can split them and write their captions or transcripts, and reads other trainers&apos; lists. Your files are never changed.</source>
+        <translation>可以是文件夹，也可以是一段长视频或长录音。丹炉可以切分、打标和转写，也能读取其他训练器的标注列表。不会改动你的文件。</translation>
+    </message>
+    <message>
+        <source>Recent...</source>
+        <translation>最近使用…</translation>
+    </message>
+    <message>
+        <source>Recordings left out for lasting over 30 seconds: %1. Prepare this dataset to cut them at their sentences.</source>
+        <translation>%1 条录音超过 30 秒，暂不参与训练。点击“一键整理数据集”可按句切分。</translation>
+    </message>
+    <message>
+        <source>Timeline</source>
+        <translation>时间轴</translation>
+    </message>
+    <message>
+        <source>Drag a cut to move it, and double-click to add one. The wheel zooms.
+Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move this item&apos;s start and end to the playhead.</source>
+        <translation>拖动切点可移动，双击可添加切点，滚轮可缩放。
+按键：方向键微调，C 切开，Delete 删除最近的切点，[ 和 ] 把本段的起点、终点移到播放头处。</translation>
+    </message>
+    <message>
+        <source>Remove cut</source>
+        <translation>删除切点</translation>
+    </message>
+    <message>
+        <source>Cut here</source>
+        <translation>在此切开</translation>
+    </message>
+    <message>
+        <source>Divides the item at the playhead. The file stays as it is.</source>
+        <translation>在播放头处一分为二，不会改动原文件。</translation>
+    </message>
+    <message>
+        <source>Joins the two items at the cut nearest to the playhead, with both their texts.</source>
+        <translation>合并离播放头最近的切点两侧的片段，两段文字都会保留。</translation>
+    </message>
+    <message>
+        <source>Zoom out</source>
+        <translation>缩小</translation>
+    </message>
+    <message>
+        <source>Zoom in</source>
+        <translation>放大</translation>
+    </message>
+    <message>
+        <source>Trim</source>
+        <translation>截取（秒）</translation>
+    </message>
+    <message>
+        <source>Uncrop</source>
+        <translation>取消裁切</translation>
+    </message>
+    <message>
+        <source>Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.</source>
+        <translation>拖动可裁切画面。单击或按空格暂停，方向键逐帧查看，I、O 在此处设定起点和终点。</translation>
     </message>
 </context>
 </TS>

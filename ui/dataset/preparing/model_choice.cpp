@@ -49,7 +49,7 @@ void ModelChoice::list(const DraftingModelListing& listing) {
     m_listing = listing;
     int usual = -1;
     for (const DraftingModelInfo& model : listing.models) {
-        const QString title = QString::fromStdString(model.title);
+        const QString title = QString::fromStdString(model.title).remove("-Video").remove("-Instruct");
         QString text = model.downloaded ? Tr::tr("%1, on this computer").arg(title)
                                         : Tr::tr("%1, %2 to download").arg(title, formatSize(model.bytes));
         if (model.isDefault) text = Tr::tr("%1 (recommended)").arg(text);

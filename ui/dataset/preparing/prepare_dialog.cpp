@@ -78,11 +78,11 @@ PrepareDialog::PrepareDialog(Workspace& workspace, DatasetModel& dataset, Prepar
 
 QWidget* PrepareDialog::buildDrafting() {
     auto* form = new QFormLayout;
-    QWidget* rows = group(form);
-    form->setContentsMargins(space::kPage, 0, 0, 0);
+    // In a form that has hidden rows, a label that wraps gets a wrong height.
+    QWidget* rows = group(column({m_modelHint, form}));
+    rows->layout()->setContentsMargins(space::kPage, 0, 0, 0);
     form->setVerticalSpacing(space::kTiny);
     m_model = new ModelChoice(*form, m_style.kind, m_workspace.host, m_workspace.preferences);
-    form->addRow(QString(), m_modelHint);
     m_language->setObjectName("drafting-language");
     listLanguages(*m_language, m_style.kind, m_workspace.preferences.language());
     form->addRow(Tr::tr("Language"), m_language);

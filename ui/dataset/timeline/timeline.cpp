@@ -7,6 +7,7 @@
 #include "app/preferences/language.h"
 #include "dataset/item_name.h"
 #include "dataset/parts/splits.h"
+#include "dataset/sound/sound_picture.h"
 
 namespace danlu {
 
@@ -40,8 +41,9 @@ void Timeline::setItem(const DatasetItem& item) {
     std::ranges::sort(m_parts, {}, [](const DatasetItem& part) { return rangeOf(part).startSeconds; });
     m_current = std::ranges::find(m_parts, item.segment, &DatasetItem::segment) - m_parts.begin();
     if (m_parts.size() != countBefore || !isSameFile) m_grip.reset();
-    // A part of a recording does not tell how long its file is.
-    const double length = std::max({item.picture ? item.picture->fileSeconds : 0, spanOf(m_parts.back()).to, 1e-3});
+    if (!isSameFile) measureRecording();
+    const double length =
+        std::max({item.picture ? item.picture->fileSeconds : m_recordingSeconds, spanOf(m_parts.back()).to, 1e-3});
     const bool hasGrown = std::exchange(m_fileSeconds, length) < length - 1;
     const Span own = spanOf(item);
     if (!isSameFile || hasGrown || (countBefore == 1 && m_parts.size() > 2)) {
@@ -49,11 +51,30 @@ void Timeline::setItem(const DatasetItem& item) {
         const double shown = std::max(kUsualSeconds, 3 * own.length());
         setView((own.from + own.to - shown) / 2, shown);
     }
+    setView(m_view.from, m_view.length());
     if (!isSameItem && !m_grip && (!isSameFile || m_playhead < own.from || m_playhead > own.to)) {
         reveal(own);
         setPlayhead(own.from);
     }
     update();
+}
+
+void Timeline::measureRecording() {
+    m_measuring.cancel();
+    m_recordingSeconds = item().segment ? 0 : item().seconds();
+    if (item().picture || !isPartOfSplit(item())) return;
+    m_measuring.start([this, file = item().path](const Background::Task& task) {
+        try {
+            task.post([this, seconds = pictureOf({file}, false, [&] { return task.cancelled(); }).seconds] {
+                m_recordingSeconds = seconds;
+                m_fileSeconds = std::max(m_fileSeconds, seconds);
+                update();
+                Q_EMIT playheadMoved();
+            });
+        } catch (const std::exception&) {
+            return;  // The scan gives the reason.
+        }
+    });
 }
 
 void Timeline::setTrim(std::optional<Span> trim) {

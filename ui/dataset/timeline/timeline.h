@@ -75,6 +75,7 @@ private:
     [[nodiscard]] double secondsAt(double x) const;
     [[nodiscard]] const DatasetItem* partAt(double seconds) const;
     [[nodiscard]] Grip gripAt(QPointF point) const;
+    void measureRecording();
     void setView(double from, double length);
     void zoomAround(double seconds, double factor);
     void reveal(Span span);
@@ -93,10 +94,13 @@ private:
     std::vector<DatasetItem> m_parts;
     std::size_t m_current = 0;
     double m_fileSeconds = 1;
+    /// A part of a recording does not tell how long its file is. This is 0 until that has been measured.
+    double m_recordingSeconds = 0;
     Span m_view{0, 1};
     double m_playhead = 0;
     std::optional<Span> m_trim;
     std::optional<Grip> m_grip;
+    Background m_measuring;
 };
 
 /// "1:05.25".

@@ -82,6 +82,10 @@ void Timeline::paintParts(QPainter& painter) {
     };
     QColor veil = colors.card;
     veil.setAlphaF(0.75F);
+    // What lies between the parts does not train.
+    QRegion unused(lane);
+    for (const DatasetItem& part : m_parts) unused -= areaOf(part).toAlignedRect();
+    for (const QRect& gap : unused) painter.fillRect(gap, veil);
     for (const DatasetItem& part : m_parts) {
         if (spanOf(part).to < m_view.from || spanOf(part).from > m_view.to) continue;
         const QRectF area = areaOf(part);

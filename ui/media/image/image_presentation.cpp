@@ -7,7 +7,7 @@ namespace {
 
 QString describeResolutions(const DatasetSummary& /*summary*/, const DataSource& source) {
     QStringList sizes;
-    for (const int side : source.resolutions) sizes << QString("%1²").arg(side);
+    for (const int side : source.resolutions) sizes << QString::number(side) + "²";
     if (sizes.isEmpty()) sizes << QString("%1 × %2").arg(source.width).arg(source.height);
     return Tr::tr("Trains at %1").arg(sizes.join(" · "));
 }

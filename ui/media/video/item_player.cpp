@@ -62,6 +62,11 @@ void ItemPlayer::setItem(const DatasetItem& item) {
     for (const Window& window : item.usage.windows) {
         windows.push_back({item.path, window.bucket, item.usage.fps, window.startSeconds, item.usage.region});
     }
+    // A still has no rate, and of its sizes the last is the largest.
+    if (!item.hasDuration() && !windows.empty()) {
+        windows.erase(windows.begin(), windows.end() - 1);
+        windows.front().fps = 1;
+    }
     const bool isSameClip = original == m_original && item.contentHash == m_contentHash;
     m_ownCrop =
         item.picture && item.marks.crop ? std::optional(sharesOf(*item.marks.crop, *item.picture)) : std::nullopt;
