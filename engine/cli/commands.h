@@ -82,6 +82,7 @@ struct DownloadArguments {
     std::string name;
     std::string source = "huggingface";
     std::vector<std::string> patterns;
+    std::string edition;
     bool dryRun = false;
     bool events = false;
 };

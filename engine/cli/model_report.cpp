@@ -5,6 +5,7 @@
 #include "models/catalogue.h"
 #include "models/discovery/model_scan.h"
 #include "models/discovery/recognition.h"
+#include "weights/hub/hub_cache.h"
 #include "weights/renamed_weights.h"
 #include "weights/stored_weights.h"
 
@@ -24,17 +25,34 @@ std::string storedType(const Part& part) {
     return (at::isFloatingType(type) ? "fp" : "int") + std::to_string(8 * at::elementSize(type));
 }
 
-std::string titleOf(const Part& part) {
-    for (const Family& family : allFamilies()) {
-        const auto release = std::ranges::find(family.releases, part.variant, &Release::variant);
-        if (family.name == part.family && release != family.releases.end()) return release->title;
+/// Null unless the part lies where a release, or an edition of one, was downloaded to.
+const Release* releaseHolding(const Part& part) {
+    const std::string repository = repositoryOf(part.path);
+    if (const Release* own = findRelease(repository)) return own;
+    for (const Release& release : findFamily(part.family)->releases) {
+        for (const Edition& edition : release.editions) {
+            const auto isPart = [&](const auto& entry) { return entry.second.filename() == part.path.filename(); };
+            if (edition.files.repository == repository && std::ranges::any_of(edition.backbones, isPart))
+                return &release;
+        }
     }
-    return part.variant + " (" + part.family + ")";
+    return nullptr;
+}
+
+/// Shapes cannot tell a release from its relatives and finetunes, so a backbone goes by the name that it was given.
+std::string titleOf(const Part& part) {
+    if (part.key != kTransformer) return part.variant;
+    if (const Release* release = releaseHolding(part)) return release->title;
+    const fs::path model = modelPathOf(part);
+    if (std::error_code absent; !fs::is_directory(model, absent)) return model.stem().string();
+    const fs::path repository = repositoryOf(model);
+    return (repository.empty() ? model : repository).filename().string();
 }
 
 }  // namespace
 
 ComponentReport partReport(const Part& part) {
+    const Release* release = releaseHolding(part);
     return {.path = part.path,
             .family = part.family,
             .component = part.key,
@@ -46,6 +64,7 @@ ComponentReport partReport(const Part& part) {
             .parameters = part.parameters,
             .what = describePart(part),
             .model = part.key == kTransformer ? std::optional(modelPathOf(part)) : std::nullopt,
+            .release = release != nullptr ? std::optional(release->name) : std::nullopt,
             .problem = faultOf(part)};
 }
 

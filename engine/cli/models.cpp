@@ -12,7 +12,7 @@ ReleaseInfo releaseReport(const Family& family, const Release& release) {
     std::int64_t bytes = 0;
     for (const HubFiles& files : release.files) bytes += files.bytes;
     const auto outline = family.outline(release, {});
-    return {.name = release.name,
+    ReleaseInfo info{.name = release.name,
             .title = release.title,
             .family = family.name,
             .variant = release.variant,
@@ -22,7 +22,17 @@ ReleaseInfo releaseReport(const Family& family, const Release& release) {
             .licenceAddress = release.licenceAddress,
             .licenceNote = release.licenceNote.empty() ? std::nullopt : std::optional(Message{release.licenceNote}),
             .downloaded = isDownloaded(release),
-            .trainableParts = family.trainableParts};
+            .trainableParts = family.trainableParts,
+            .preference = release.preference,
+            .turboTwin = outline->turboTwin()};
+    if (const Message about{"about." + release.name}; about.category() == MessageCategory::Label) info.about = about;
+    for (const Edition& edition : release.editions) info.editions.push_back({edition.name, edition.files.bytes});
+    if (const std::vector<Expert> experts = outline->experts(); experts.size() > 1) {
+        info.variants = {release.variant};
+        for (const Expert& expert : experts)
+            std::ranges::replace(info.variants.emplace_back(release.variant + "-" + expert.name), '_', '-');
+    }
+    return info;
 }
 
 }  // namespace
@@ -35,7 +45,7 @@ int models(Console& console, const std::vector<std::string>& folders) {
         if (!fs::is_directory(folder, absent)) throw InputError("models_folder_missing", {{"path", folder}});
         scanned.push_back(fs::absolute(folder).lexically_normal());
     }
-    scanned.push_back(hubCacheFolder());
+    std::ranges::copy(hubCacheFolders(), std::back_inserter(scanned));
     std::ranges::copy(modelScopeCacheFolders(), std::back_inserter(scanned));
 
     console.say({"cli.releases"});
@@ -43,6 +53,9 @@ int models(Console& console, const std::vector<std::string>& folders) {
         for (const Release& release : family.releases) {
             const ReleaseInfo& entry = report.releases.emplace_back(releaseReport(family, release));
             console.line("  " + console.text({entry.downloaded ? "cli.release_here" : "cli.release", entry}));
+            if (entry.about) console.line("      " + console.text(*entry.about));
+            for (const EditionInfo& edition : entry.editions)
+                console.line("      " + console.text({"cli.release_edition", edition}));
         }
     }
     std::set<std::pair<fs::path, std::string>> seen;

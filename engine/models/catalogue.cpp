@@ -41,6 +41,27 @@ std::pair<const Family*, const Release*> lookUp(const std::string& name) {
     return {};
 }
 
+/// Nothing unless all of its files are in one snapshot.
+std::optional<Assembly> assembleEdition(const ModelSource& asked, const Release& release, const Edition& edition) {
+    for (const fs::path& snapshot : findInHubCache(edition.files.repository, edition.files.modelScopeRepository)) {
+        std::error_code absent;
+        const auto isThere = [&](const std::string& file) { return fs::exists(snapshot / file, absent); };
+        if (!std::ranges::all_of(edition.files.patterns, isThere)) continue;
+        ModelSource source = asked;
+        source.path = snapshot / edition.backbones.at(kTransformer);
+        const ModelSource firstAlone = source;
+        for (const auto& [key, file] : edition.backbones) {
+            if (key != kTransformer) source.components.emplace(key, snapshot / file);
+        }
+        Assembly assembly = assemble(source, allFamilies(), release.variant);
+        // The job's variant may have no use for the second expert.
+        if (assembly.problem && assembly.problem->code == "model_part_unused")
+            return assemble(firstAlone, allFamilies(), release.variant);
+        return assembly;
+    }
+    return std::nullopt;
+}
+
 /// Of several copies in the caches, takes the first that is whole.
 Assembly assembleByName(ModelSource source) {
     const std::string name = source.path.string();
@@ -63,6 +84,9 @@ Assembly assembleByName(ModelSource source) {
                 if (release == nullptr || error.message().code != "model_unknown") refusal = error.message();
             }
         }
+    }
+    for (const Edition& edition : release != nullptr ? release->editions : std::vector<Edition>()) {
+        if (std::optional<Assembly> assembly = assembleEdition(source, *release, edition)) return *assembly;
     }
     if (!partial) throw InputError(refusal);
     return *partial;

@@ -33,6 +33,7 @@ void mapFields(Wire& wire, ComponentReport& report) {
     wire.field("what", report.what);
     wire.field("model", report.model);
     wire.field("role", report.role);
+    wire.field("release", report.release);
     wire.field("problem", report.problem);
 }
 
@@ -54,6 +55,11 @@ void mapFields(Wire& wire, ModelReport& report) {
     wire.field("problem", report.problem);
 }
 
+void mapFields(Wire& wire, EditionInfo& edition) {
+    wire.required("name", edition.name);
+    wire.field("bytes", edition.bytes);
+}
+
 void mapFields(Wire& wire, ReleaseInfo& release) {
     wire.required("name", release.name);
     wire.field("title", release.title);
@@ -66,6 +72,11 @@ void mapFields(Wire& wire, ReleaseInfo& release) {
     wire.field("licence_note", release.licenceNote);
     wire.field("downloaded", release.downloaded);
     wire.field("trainable_parts", release.trainableParts);
+    wire.field("about", release.about);
+    wire.field("preference", release.preference);
+    wire.field("editions", release.editions);
+    wire.field("variants", release.variants);
+    wire.field("turbo_twin", release.turboTwin);
 }
 
 void mapFields(Wire& wire, ModelListing& listing) {

@@ -30,6 +30,8 @@ struct ComponentReport {
     std::optional<fs::path> model;
     /// Which of a model's experts it serves as.
     std::optional<std::string> role;
+    /// The release in whose download it lies.
+    std::optional<std::string> release;
     std::optional<Message> problem;
 };
 
@@ -61,6 +63,15 @@ struct ModelReport {
     std::optional<Message> problem;
 };
 
+/// A smaller download of a release.
+struct EditionInfo {
+    /// As `download --edition` takes it: "fp16", "fp8".
+    std::string name;
+    std::int64_t bytes = 0;
+
+    bool operator==(const EditionInfo&) const = default;
+};
+
 /// A model of the catalogue, which can be downloaded by its name.
 struct ReleaseInfo {
     std::string name;
@@ -75,6 +86,15 @@ struct ReleaseInfo {
     bool downloaded = false;
     /// As in ModelReport.
     std::vector<TrainablePart> trainableParts;
+    /// What it is good for, in a line.
+    std::optional<Message> about;
+    /// Of the releases that suit a job, the one for which this is highest is recommended. At 0 it never is.
+    int preference = 0;
+    std::vector<EditionInfo> editions;
+    /// For a model with experts, the values of `model.variant`: all of them together, and then each alone.
+    std::vector<std::string> variants;
+    /// The release that `preview.turbo` may name; empty if there is none.
+    std::string turboTwin;
 
     bool operator==(const ReleaseInfo&) const = default;
 };
@@ -101,6 +121,7 @@ struct TokenCounts {
 
 void mapFields(Wire& wire, ComponentReport& report);
 void mapFields(Wire& wire, ModelReport& report);
+void mapFields(Wire& wire, EditionInfo& edition);
 void mapFields(Wire& wire, ReleaseInfo& release);
 void mapFields(Wire& wire, ModelListing& listing);
 void mapFields(Wire& wire, TokenizerReport& report);

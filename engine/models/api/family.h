@@ -106,6 +106,15 @@ struct Variant {
     bool takesSecond = false;
 };
 
+/// A smaller download of a release, as single files that others have repackaged.
+struct Edition {
+    /// The type of its weights: "fp16", "fp8".
+    std::string name;
+    HubFiles files;
+    /// By component key, from the repository's top. The other components are found around them.
+    std::map<std::string, fs::path> backbones;
+};
+
 /// A released model, which can be planned for and downloaded by name.
 struct Release {
     /// Its repository, as `model.path`. The same name with or without "-Diffusers" finds it too.
@@ -120,6 +129,11 @@ struct Release {
     std::string licenceAddress;
     /// The code of a message about terms that may surprise; empty if there are none.
     std::string licenceNote;
+    /// The wizard recommends, of a medium's releases that fit and end overnight, the one for which this is highest. At 0
+    /// it never does. The message "about.NAME" says what the release is good for.
+    int preference = 0;
+    /// The most exact first.
+    std::vector<Edition> editions;
 };
 
 struct Family {

@@ -1,7 +1,9 @@
 #include "weights/hub/hub_cache.h"
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "base/download_folders.h"
 #include "base/installation.h"
 
 namespace danlu {
@@ -22,7 +24,14 @@ fs::path hubHomeFolder() {
 }
 
 fs::path hubCacheFolder() {
-    return folderFrom("HF_HUB_CACHE", folderFrom("HUGGINGFACE_HUB_CACHE", hubHomeFolder() / "hub"));
+    return hubCacheFolders().front();
+}
+
+std::vector<fs::path> hubCacheFolders() {
+    std::vector<fs::path> folders = downloadFolders();
+    const fs::path usual = folderFrom("HF_HUB_CACHE", folderFrom("HUGGINGFACE_HUB_CACHE", hubHomeFolder() / "hub"));
+    if (std::ranges::count(folders, usual) == 0) folders.push_back(usual);
+    return folders;
 }
 
 std::vector<fs::path> modelScopeCacheFolders() {
@@ -49,13 +58,15 @@ std::string repositoryOf(const fs::path& path) {
 }
 
 std::vector<fs::path> findInHubCache(const std::string& name, const std::string& modelScopeName) {
-    const fs::path repository = repositoryFolder(name);
     std::vector<fs::path> folders;
     std::error_code absent;
-    for (const char* reference : {"main", kModelScopeReference}) {
-        if (!fs::exists(repository / "refs" / reference, absent)) continue;
-        const std::string revision = readFile(repository / "refs" / reference);
-        folders.push_back(repository / "snapshots" / revision.substr(0, revision.find_first_of("\r\n")));
+    for (const fs::path& cache : hubCacheFolders()) {
+        const fs::path repository = cache / repositoryFolder(name).filename();
+        for (const char* reference : {"main", kModelScopeReference}) {
+            if (!fs::exists(repository / "refs" / reference, absent)) continue;
+            const std::string revision = readFile(repository / "refs" / reference);
+            folders.push_back(repository / "snapshots" / revision.substr(0, revision.find_first_of("\r\n")));
+        }
     }
     const fs::path there = modelScopeName.empty() ? name : modelScopeName;
     for (const fs::path& cache : modelScopeCacheFolders()) {

@@ -4,8 +4,11 @@
 
 namespace danlu {
 
-/// Where Hugging Face's tools keep their downloads, and Danlu its own: $HF_HUB_CACHE, or the hub folder in $HF_HOME.
+/// Where downloads go: the folder that the user chose, or else where Hugging Face's tools keep theirs, which is
+/// $HF_HUB_CACHE or the hub folder in $HF_HOME.
 fs::path hubCacheFolder();
+/// That one, and all others of its layout that may hold models.
+std::vector<fs::path> hubCacheFolders();
 fs::path hubHomeFolder();
 /// Where ModelScope's tools keep theirs, since version 1.38 and before it.
 std::vector<fs::path> modelScopeCacheFolders();

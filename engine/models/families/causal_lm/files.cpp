@@ -41,20 +41,21 @@ struct Released {
     const char* type;
     std::int64_t bytes;
     std::array<int, 6> sizes;
+    int preference = 0;
 };
 
 /// Vocabulary, width, layers, heads, key heads and the feed-forward's width, from each one's config.json. ModelScope
 /// has Qwen's under the same names.
 constexpr std::array kReleased{
-    Released{"HuggingFaceTB/SmolLM2-135M-Instruct", "llama", 272'000'000, {49152, 576, 30, 9, 3, 1536}},
+    Released{"HuggingFaceTB/SmolLM2-135M-Instruct", "llama", 272'000'000, {49152, 576, 30, 9, 3, 1536}, 1},
     Released{"Qwen/Qwen2.5-0.5B-Instruct", "qwen2", 1'000'000'000, {151936, 896, 24, 14, 2, 4864}},
     Released{"Qwen/Qwen2.5-1.5B-Instruct", "qwen2", 3'100'000'000, {151936, 1536, 28, 12, 2, 8960}},
     Released{"Qwen/Qwen2.5-7B-Instruct", "qwen2", 15'250'000'000, {152064, 3584, 28, 28, 4, 18944}},
-    Released{"Qwen/Qwen3-0.6B", "qwen3", 1'520'000'000, {151936, 1024, 28, 16, 8, 3072}},
-    Released{"Qwen/Qwen3-1.7B", "qwen3", 4'080'000'000, {151936, 2048, 28, 16, 8, 6144}},
+    Released{"Qwen/Qwen3-0.6B", "qwen3", 1'520'000'000, {151936, 1024, 28, 16, 8, 3072}, 2},
+    Released{"Qwen/Qwen3-1.7B", "qwen3", 4'080'000'000, {151936, 2048, 28, 16, 8, 6144}, 3},
     Released{"Qwen/Qwen3-4B", "qwen3", 8'060'000'000, {151936, 2560, 36, 32, 8, 9728}},
-    Released{"Qwen/Qwen3-4B-Instruct-2507", "qwen3", 8'060'000'000, {151936, 2560, 36, 32, 8, 9728}},
-    Released{"Qwen/Qwen3-8B", "qwen3", 16'400'000'000, {151936, 4096, 36, 32, 8, 12288}},
+    Released{"Qwen/Qwen3-4B-Instruct-2507", "qwen3", 8'060'000'000, {151936, 2560, 36, 32, 8, 9728}, 4},
+    Released{"Qwen/Qwen3-8B", "qwen3", 16'400'000'000, {151936, 4096, 36, 32, 8, 12288}, 5},
     Released{"Qwen/Qwen3-14B", "qwen3", 29'550'000'000, {151936, 5120, 40, 40, 8, 17408}}};
 
 std::unique_ptr<Model> outlineOf(const Release& release, const ModelSource& /*source*/) {
@@ -84,7 +85,8 @@ std::vector<Release> allReleases() {
                         {"config.json", "generation_config.json", "tokenizer*.json", "model*.safetensors*"},
                         each.bytes}},
              .licence = "Apache-2.0",
-             .licenceAddress = "https://huggingface.co/" + name});
+             .licenceAddress = "https://huggingface.co/" + name,
+             .preference = each.preference});
     }
     return releases;
 }

@@ -56,6 +56,7 @@ Release releaseNamed(const std::string& title, int version, std::int64_t bytes) 
                                version == 3 ? name : "iic/" + title}},
                     .licence = "Apache-2.0",
                     .licenceAddress = "https://github.com/FunAudioLLM/CosyVoice/blob/main/LICENSE"};
+    release.preference = version - 1;
     if (version == 1)
         release.files.push_back({"openai/whisper-tiny", {"vocab.json"}, 840'000, "openai-mirror/whisper-tiny"});
     return release;

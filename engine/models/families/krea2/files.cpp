@@ -63,6 +63,7 @@ Release release(const std::string& variant) {
                    .licenceAddress = "https://huggingface.co/" + name,
                    .licenceNote = "krea2.licence"};
     if (variant == kTurbo) result.files.push_back(turboHelper());
+    result.preference = variant == kTurbo ? 0 : 1;
     return result;
 }
 

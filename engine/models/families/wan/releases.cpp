@@ -1,9 +1,43 @@
 #include "models/families/wan/releases.h"
 
+#include "models/families/wan/experts.h"
+
 namespace danlu::wan {
 namespace {
 
-Release release(const std::string& repository, const std::string& variant, double gigabytes) {
+/// ComfyUI's files. `stem` is a transformer's name up to its type, with "{}" in the place of an expert's name.
+std::vector<Edition> comfyEditions(const std::string& variant, const std::string& stem) {
+    const bool isOlder = variant.starts_with("2.1");
+    const bool isTi2v = variant.ends_with("-5B");
+    const auto edition = [&](const std::string& name, const std::string& type, const std::string& encoder) {
+        const bool isFp8 = name == "fp8";
+        Edition result{
+            .name = name,
+            .files = {isOlder ? "Comfy-Org/Wan_2.1_ComfyUI_repackaged" : "Comfy-Org/Wan_2.2_ComfyUI_Repackaged"}};
+        const auto add = [&](const std::string& file, double gigabytes) {
+            result.files.bytes += static_cast<std::int64_t>(gigabytes * 1e9);
+            return result.files.patterns.emplace_back("split_files/" + file + ".safetensors");
+        };
+        const auto addBackbone = [&](const char* key, const char* expert) {
+            std::string file = "diffusion_models/" + stem + type;
+            if (const std::size_t at = file.find("{}"); at != std::string::npos) file.replace(at, 2, expert);
+            const double billions = isTi2v ? 5 : (variant.starts_with("2.1-I2V") ? 16.4 : 14.3);
+            result.backbones[key] = add(file, isFp8 ? billions : 2 * billions);
+        };
+        addBackbone(kTransformer, "high_noise");
+        if (variant.ends_with("-A14B")) addBackbone(kTransformer2, "low_noise");
+        add("text_encoders/umt5_xxl_" + encoder, isFp8 ? 6.7 : 11.4);
+        add(isTi2v ? "vae/wan2.2_vae" : "vae/wan_2.1_vae", isTi2v ? 1.4 : 0.25);
+        if (variant.starts_with("2.1-I2V")) add("clip_vision/clip_vision_h", 1.3);
+        return result;
+    };
+    std::vector<Edition> editions{edition("fp16", "fp16", "fp16")};
+    if (!isTi2v) editions.push_back(edition("fp8", isOlder ? "fp8_e4m3fn" : "fp8_scaled", "fp8_e4m3fn_scaled"));
+    return editions;
+}
+
+Release release(const std::string& repository, const std::string& variant, double gigabytes, int preference,
+                const std::string& comfyStem = {}) {
     const std::string name = "Wan-AI/Wan" + repository;
     std::string title = "Wan " + repository;
     std::ranges::replace(title, '-', ' ');
@@ -14,16 +48,21 @@ Release release(const std::string& repository, const std::string& variant, doubl
             .title = title,
             .files = {{name, patterns, static_cast<std::int64_t>(gigabytes * 1e9)}},
             .licence = "Apache-2.0",
-            .licenceAddress = "https://www.apache.org/licenses/LICENSE-2.0"};
+            .licenceAddress = "https://www.apache.org/licenses/LICENSE-2.0",
+            .preference = preference,
+            .editions = comfyStem.empty() ? std::vector<Edition>() : comfyEditions(variant, comfyStem)};
 }
 
 }  // namespace
 
 std::vector<Release> releases() {
-    return {release("2.1-T2V-1.3B", "2.1-T2V-1.3B", 17.6),    release("2.1-T2V-14B", "2.1-T2V-14B", 69.1),
-            release("2.1-I2V-14B-480P", "2.1-I2V-14B", 82.2), release("2.1-I2V-14B-720P", "2.1-I2V-14B", 82.2),
-            release("2.2-TI2V-5B", "2.2-TI2V-5B", 34.2),      release("2.2-T2V-A14B", "2.2-T2V-A14B", 126.2),
-            release("2.2-I2V-A14B", "2.2-I2V-A14B", 126.2)};
+    return {release("2.1-T2V-1.3B", "2.1-T2V-1.3B", 17.6, 1),
+            release("2.1-T2V-14B", "2.1-T2V-14B", 69.1, 3, "wan2.1_t2v_14B_"),
+            release("2.1-I2V-14B-480P", "2.1-I2V-14B", 82.2, 0, "wan2.1_i2v_480p_14B_"),
+            release("2.1-I2V-14B-720P", "2.1-I2V-14B", 82.2, 0, "wan2.1_i2v_720p_14B_"),
+            release("2.2-TI2V-5B", "2.2-TI2V-5B", 34.2, 2, "wan2.2_ti2v_5B_"),
+            release("2.2-T2V-A14B", "2.2-T2V-A14B", 126.2, 4, "wan2.2_t2v_{}_14B_"),
+            release("2.2-I2V-A14B", "2.2-I2V-A14B", 126.2, 0, "wan2.2_i2v_{}_14B_")};
 }
 
 Json releasedTransformer(std::int64_t width) {

@@ -71,6 +71,7 @@ Release release(const std::string& variant, std::int64_t bytes) {
                    name}},
         .licence = "Apache-2.0",
         .licenceAddress = "https://huggingface.co/" + name};
+    result.preference = variant == kTurbo ? 0 : 2;
     if (variant == kTurbo) result.files.push_back(turboHelper());
     return result;
 }
