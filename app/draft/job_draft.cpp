@@ -1,6 +1,7 @@
 #include "app/draft/job_draft.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "app/jobs/plan_view.h"
 #include "app/media.h"
@@ -8,12 +9,24 @@
 #include "job/course/first_part.h"
 
 namespace danlu {
+namespace {
+
+bool areAllPictures(const DatasetModel& dataset) {
+    const auto isPicture = [](const DatasetItem& item) { return item.picture && item.picture->isStill(); };
+    return std::ranges::any_of(dataset.items(), isPicture) &&
+           std::ranges::none_of(dataset.items(), &DatasetItem::hasDuration);
+}
+
+}  // namespace
 
 JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
-    : m_library(library),
+    : m_host(host),
+      m_library(library),
       m_form(std::move(jobsFolder)),
       m_model(host),
       m_plan(host),
+      m_otherPlans(host),
+      m_survey(host, library, m_form),
       m_import(host, m_form),
       m_dataset(host) {
     connect(&m_form, &JobForm::changed, this, &JobDraft::replan);
@@ -22,6 +35,8 @@ JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
     connect(&m_model, &ModelInspection::changed, this, &JobDraft::adoptModelsMedium);
     connect(&library, &ModelLibrary::releasesChanged, this, &JobDraft::adoptModelsMedium);
     connect(&library, &ModelLibrary::downloaded, this, &JobDraft::recheckModel);
+    connect(&m_form, &JobForm::cleared, this, [this] { m_showsAll = false; });
+    connect(&m_dataset, &DatasetModel::edited, &m_otherPlans, &PlanSeries::forget);
     connect(&m_dataset, &DatasetModel::edited, this, &JobDraft::replan);
     connect(&m_dataset, &DatasetModel::chosen, &m_form, &JobForm::applyToDataset);
     replan();
@@ -29,7 +44,13 @@ JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
 
 void JobDraft::replan() {
     m_dataset.setJob(m_form.job());
-    m_plan.follow(m_form.job(), !m_form.refusals().empty());
+    const bool isRefused = !m_form.refusals().empty();
+    m_planned = variationsOf(m_form.job(), m_form.sweep());
+    for (JobFile& member : m_planned) member = asPlanned(member, m_planned.size());
+    std::vector<JobFile> others = isRefused || !m_form.fixes("model.path") ? std::vector<JobFile>() : m_planned;
+    std::erase_if(others, [this](const JobFile& job) { return job.values() == m_planned.front().values(); });
+    m_otherPlans.follow(std::move(others));
+    m_plan.follow(m_planned.front(), isRefused);
 }
 
 void JobDraft::adoptModelsMedium() {
@@ -46,14 +67,23 @@ void JobDraft::recheckModel() {
 }
 
 void JobDraft::adoptDataset(const DatasetModel& dataset) {
-    if (m_form.medium() != dataset.medium()) m_form.chooseGoal(usualGoal(dataset.medium()));
+    Medium medium = areAllPictures(dataset) ? Medium::Image : dataset.medium();
+    // A video model learns from pictures too, so one that is chosen stays.
+    if (medium == Medium::Image && m_form.medium() == Medium::Video && m_form.fixes("model.path"))
+        medium = Medium::Video;
+    if (m_form.medium() != medium) m_form.chooseGoal(usualGoal(medium));
     m_form.chooseData(dataset.path());
     m_dataset.adoptChoicesOf(dataset);
+}
+
+bool JobDraft::hasOnlyPictures() const {
+    return areAllPictures(m_dataset);
 }
 
 void JobDraft::watch(const QObject* receiver, const std::function<void()>& refresh) const {
     // Every change of the form reaches the plan, which then signals too.
     connect(&m_plan, &LivePlan::changed, receiver, refresh);
+    connect(&m_otherPlans, &PlanSeries::answered, receiver, refresh);
     connect(&m_model, &ModelInspection::changed, receiver, refresh);
     connect(&m_library, &ModelLibrary::releasesChanged, receiver, refresh);
 }
@@ -64,6 +94,59 @@ SettingValue JobDraft::resolved(const std::string& key) const {
     if (!plan) return m_model.defaultOf(key);
     if (std::ranges::count(plannedKeys(), key) > 0) return choiceOf(plan->chosen, key);
     return plan->job ? SettingValue::among(*plan->job, key) : SettingValue(key);
+}
+
+SettingValue JobDraft::used(const std::string& key) const {
+    const std::optional<PlanReport>& plan = m_plan.report();
+    // Each bucket has a width and a height of its own.
+    if (!plan || !plan->forecast || key == "data.width" || key == "data.height") return resolved(key);
+    if (const double epochs = plan->forecast->epochs; key == "train.epochs" && epochs > 0)
+        return SettingValue(key, epochs < 10 ? std::round(10 * epochs) / 10 : std::round(epochs));
+    return plan->forecast->used.contains(key) ? SettingValue::among(plan->forecast->used, key) : resolved(key);
+}
+
+bool JobDraft::concerns(const Setting& setting) const {
+    const std::string& key = setting.key;
+    if (!m_form.entered(key).isEmpty() || m_form.refusal(key)) return true;
+    if (!setting.appliesTo(m_form.medium())) return false;
+    const std::optional<ModelReport>& report = m_model.report();
+    if (setting.namesComponent()) {
+        const std::string part = key.substr(kComponentPrefix.size());
+        return report && (report->components.contains(part) || report->tokenizers.contains(part) || m_model.needs(key));
+    }
+    const bool isLora = resolved("train.method") != SettingValue("train.method", "full");
+    if (key.starts_with("train.lora_") || key == "train.initial_lora" || key == "export.form") return isLora;
+    if (key == "preview.turbo") return isLora && !turboTwin().empty();
+    if (key == "train.helper_lora") return turboTwin().empty();
+    if (key == "model.variant" || key == "model.expert_names") return !variants().empty();
+    if (key == "parallel.sequence") return m_form.medium() != Medium::Voice && m_form.medium() != Medium::Text;
+    // Only a model that has a default for one of these takes it.
+    return (key != "train.mask_ratios" && key != "preview.low_noise_guidance") || !resolved(key).isEmpty();
+}
+
+std::vector<std::string> JobDraft::variants() const {
+    if (const ReleaseInfo* named = release()) return named->variants;
+    const std::optional<ModelReport>& report = m_model.report();
+    return report && report->variants.size() > 1 ? report->variants : std::vector<std::string>();
+}
+
+std::string JobDraft::turboTwin() const {
+    if (const ReleaseInfo* named = release()) return named->turboTwin;
+    const std::optional<ModelReport>& report = m_model.report();
+    for (const ReleaseInfo& each : m_library.listing().releases) {
+        if (report && each.family == report->family && each.variant == report->variant) return each.turboTwin;
+    }
+    return {};
+}
+
+std::vector<std::string> JobDraft::missingDownloads() const {
+    std::vector<std::string> names;
+    for (const std::string key : {"model.path", "preview.turbo"}) {
+        const ReleaseInfo* named = m_library.findRelease(m_form.path(key));
+        if (named != nullptr && !named->downloaded && (key != "model.path" || !m_model.passed()))
+            names.push_back(named->name);
+    }
+    return names;
 }
 
 std::vector<std::string> JobDraft::choicesOf(const Setting& setting) const {
@@ -106,8 +189,9 @@ bool JobDraft::canPlan() const {
 }
 
 bool JobDraft::canStart() const {
-    return m_form.refusals().empty() && m_plan.fits() && !m_form.isWhatIf() && m_model.passed() &&
-           m_form.fixes("data.path");
+    const bool hasModel = m_model.passed() || (release() != nullptr && !release()->downloaded);
+    return m_form.refusals().empty() && m_plan.fits() && !m_form.isWhatIf() && hasModel && m_form.fixes("data.path") &&
+           totalSeconds();
 }
 
 }  // namespace danlu

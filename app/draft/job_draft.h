@@ -4,6 +4,7 @@
 #include "app/draft/job_form.h"
 #include "app/draft/live_plan.h"
 #include "app/draft/model_inspection.h"
+#include "app/draft/model_survey.h"
 #include "app/draft/setup_import.h"
 #include "app/model_library.h"
 
@@ -19,12 +20,23 @@ public:
         /// With the previews.
         double seconds = 0;
     };
+    /// One of the jobs that the draft makes. There are several in a sweep.
+    struct Member {
+        JobFile job;
+        /// Nothing until it has a plan that fits.
+        std::optional<double> seconds;
+        /// Why it cannot run.
+        std::optional<Message> refusal;
+    };
 
     JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder);
 
     [[nodiscard]] JobForm& form() { return m_form; }
     [[nodiscard]] const ModelInspection& model() const { return m_model; }
     [[nodiscard]] const LivePlan& plan() const { return m_plan; }
+    [[nodiscard]] ModelSurvey& survey() { return m_survey; }
+    [[nodiscard]] ModelLibrary& library() const { return m_library; }
+    [[nodiscard]] EngineHost& host() const { return m_host; }
     [[nodiscard]] SetupImport& setupImport() { return m_import; }
     [[nodiscard]] DatasetModel& dataset() { return m_dataset; }
 
@@ -32,32 +44,67 @@ public:
     void recheckModel();
     /// Takes a dataset that is open elsewhere, with the choices that were made for it, and a goal that suits it.
     void adoptDataset(const DatasetModel& dataset);
+    /// How long the first job would wait in the queue.
+    void setWait(double seconds);
+    /// Whether the settings' form is unfolded. Clearing the draft folds it.
+    void setShowsAll(bool does) { m_showsAll = does; }
+    [[nodiscard]] bool showsAll() const { return m_showsAll; }
 
     /// Calls `refresh` whenever one of the answers below may have changed, for as long as `receiver` lives.
     void watch(const QObject* receiver, const std::function<void()>& refresh) const;
     /// The value that the job will run with, as far as it is known yet.
     [[nodiscard]] SettingValue resolved(const std::string& key) const;
+    /// The same as it takes effect: frames that the model can take, an interval within the job's length.
+    [[nodiscard]] SettingValue used(const std::string& key) const;
+    /// Whether the setting means anything to this model and method. One that the user has set always does.
+    [[nodiscard]] bool concerns(const Setting& setting) const;
     /// The values that a setting offers. Those of `train.part` are the model's, and there are none without a model.
     [[nodiscard]] std::vector<std::string> choicesOf(const Setting& setting) const;
     /// The keys of [model], other than its path, that the user has given or has to give.
     [[nodiscard]] std::vector<std::string> modelKeysToShow() const;
+    /// The values of `model.variant` if the user has a choice to make, as between experts.
+    [[nodiscard]] std::vector<std::string> variants() const;
+    /// Null unless the model is chosen by its name in the catalogue.
+    [[nodiscard]] const ReleaseInfo* release() const { return m_library.findRelease(m_form.path("model.path")); }
+    /// The release that previews could use; empty if there is none.
+    [[nodiscard]] std::string turboTwin() const;
+    /// The releases that the job needs, and that are not on this machine yet.
+    [[nodiscard]] std::vector<std::string> missingDownloads() const;
+    /// Whether the dataset has pictures and nothing else.
+    [[nodiscard]] bool hasOnlyPictures() const;
+
+    /// In the order in which they will run. Each gets an equal share of the time up to a deadline.
+    [[nodiscard]] std::vector<Member> members() const;
+    /// Of all members together. Nothing until each has a plan that fits.
+    [[nodiscard]] std::optional<double> totalSeconds() const;
+    [[nodiscard]] double waitSeconds() const { return m_wait; }
     /// Nothing until there is a plan and the number of steps is known.
     [[nodiscard]] std::optional<Estimate> estimate() const;
     /// Whether there is a model, or at least the name of one.
     [[nodiscard]] bool canPlan() const;
-    /// Whether the model and the dataset are there, and the settings as they are now have a plan that fits.
+    /// Whether the dataset is there, the model is there or can be downloaded, and the settings as they are now have a plan that fits.
     [[nodiscard]] bool canStart() const;
 
 private:
     void replan();
     void adoptModelsMedium();
 
-    const ModelLibrary& m_library;
+    /// What the planner is asked for a member: it counts from now, and need not hear of keys that change no plan.
+    [[nodiscard]] JobFile asPlanned(JobFile member, std::size_t memberCount) const;
+
+    EngineHost& m_host;
+    ModelLibrary& m_library;
     JobForm m_form;
     ModelInspection m_model;
     LivePlan m_plan;
+    /// For the members of a sweep that differ from the first in more than their result.
+    PlanSeries m_otherPlans;
+    std::vector<JobFile> m_planned;
+    ModelSurvey m_survey;
     SetupImport m_import;
     DatasetModel m_dataset;
+    double m_wait = 0;
+    bool m_showsAll = false;
 };
 
 }  // namespace danlu

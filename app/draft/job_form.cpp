@@ -1,5 +1,7 @@
 #include "app/draft/job_form.h"
 
+#include <algorithm>
+
 #include "app/draft/setting_text.h"
 #include "app/format.h"
 #include "app/jobs/job_files.h"
@@ -7,6 +9,7 @@
 #include "base/error.h"
 #include "base/installation.h"
 #include "hardware/device_request.h"
+#include "job/course/time_limit.h"
 #include "job/job_folder.h"
 #include "job/settings.h"
 
@@ -28,7 +31,11 @@ void JobForm::startOver() {
 }
 
 void JobForm::clear() {
-    m_job = JobFile(toPath(m_emptyFolder.path()));
+    if (hasWork()) m_discarded = state();
+    m_job = emptyJob();
+    m_sweep.clear();
+    m_inherited.clear();
+    m_source.reset();
     m_medium = mediumOfGoal(kCommonestGoal);
     m_entered.clear();
     m_refusals.clear();
@@ -78,22 +85,37 @@ void JobForm::loadImported(Json values) {
     if (keepsModel) adopt(medium);
 }
 
+void JobForm::noteSource(Message source) {
+    m_source = std::move(source);
+    Q_EMIT changed();
+}
+
 void JobForm::apply(const Json& values) {
+    const bool hasModel = m_job.has("model.path");
+    if (hasModel && values.contains("model.path")) chooseModel({});
+    bool touchesModel = false;
     for (const auto& [key, value] : values.items()) {
+        touchesModel = touchesModel || key.starts_with("model.");
+        forget(key);
+        if (value.is_null()) continue;
         try {
             m_job.set(key, value);
             m_entered[key] = textOf(findSetting(key), m_job.at(key));
-            m_refusals.erase(key);
         } catch (const InputError& error) {
             m_refusals[key] = error.message();
         }
     }
+    if (touchesModel) Q_EMIT modelChosen();
     Q_EMIT changed();
 }
 
 void JobForm::applyToDataset(const Json& values) {
     for (const auto& entry : values.items()) m_datasetKeys.insert(entry.key());
     apply(values);
+}
+
+void JobForm::dropInherited() {
+    for (const std::string& key : std::exchange(m_inherited, {})) forget(key);
 }
 
 void JobForm::chooseModel(const fs::path& path) {
@@ -107,6 +129,8 @@ void JobForm::chooseModel(const fs::path& path) {
     for (const Setting& setting : settingsWith(m_job.values())) {
         if (setting.key.starts_with("model.")) forget(setting.key);
     }
+    for (const char* key : {"preview.turbo", "train.helper_lora"}) forget(key);
+    dropInherited();
     if (path == kStarter) adopt(mediumOfGoal(kCommonestGoal));
     setPath("model.path", path);
     announceModel();
@@ -122,6 +146,7 @@ void JobForm::chooseGoal(const std::string& goal) {
 }
 
 void JobForm::chooseRelease(const std::string& name) {
+    if (path("model.path") == name) return;
     chooseModel({});
     m_job.set("model.path", name);
     announceModel();
@@ -146,15 +171,37 @@ void JobForm::chooseOutput(const fs::path& jobsFolder, const QString& name) {
     Q_EMIT changed();
 }
 
+void JobForm::setValues(const Setting& setting, const QString& text, const Json& before) {
+    JobFile scratch = emptyJob();
+    std::vector<Json> values;
+    for (const QString& part : m_takesSweeps ? splitValues(setting, text) : QStringList{text}) {
+        setFromText(scratch, setting, part, before);
+        const Json& value = scratch.at(setting.key);
+        if (std::ranges::count(values, value) == 0) values.push_back(value);
+    }
+    if (values.size() > 1) {
+        Sweep wider = m_sweep;
+        wider[setting.key] = values;
+        checkSweep(wider);
+        m_sweep = std::move(wider);
+    }
+    m_job.set(setting.key, values.front());
+}
+
 void JobForm::enter(const std::string& key, const QString& text) {
-    m_entered[key] = text;
-    m_refusals.erase(key);
     const Json before = m_job.values().value(key, Json());
-    m_job.erase(key);
-    // Steps would take precedence.
-    if (key == "train.epochs" && !text.trimmed().isEmpty()) forget("train.steps");
+    const bool isGiven = !text.trimmed().isEmpty();
+    // A length in one unit takes the place of one in another.
+    const auto lengths = {"train.quality", "train.epochs", "train.steps"};
+    if (isGiven && std::ranges::count(lengths, key) > 0) {
+        for (const char* other : lengths) forget(other);
+    }
+    // The earlier job's precision was chosen for its devices. A branch's checkpoint needs it, though.
+    if (key == "parallel.devices" && !origin()) dropInherited();
+    forget(key);
+    m_entered[key] = text;
     try {
-        if (!text.trimmed().isEmpty()) setFromText(m_job, findSetting(key), text.trimmed(), before);
+        if (isGiven) setValues(findSetting(key), text.trimmed(), before);
     } catch (const InputError& error) {
         m_refusals[key] = error.message();
     }
@@ -178,6 +225,8 @@ void JobForm::adopt(Medium medium) {
 void JobForm::forget(const std::string& key) {
     m_job.erase(key);
     m_entered.erase(key);
+    m_sweep.erase(key);
+    m_inherited.erase(key);
     m_refusals.erase(key);
 }
 
@@ -204,6 +253,10 @@ void JobForm::announceModel() {
     Q_EMIT changed();
 }
 
+JobFile JobForm::emptyJob() const {
+    return JobFile(toPath(m_emptyFolder.path()));
+}
+
 QString JobForm::entered(const std::string& key) const {
     return m_entered.contains(key) ? m_entered.at(key) : QString();
 }
@@ -221,6 +274,12 @@ std::optional<JobForm::Origin> JobForm::origin() const {
     return m_origin && m_origin->model == path("model.path") ? m_origin : std::nullopt;
 }
 
+std::optional<double> JobForm::deadline() const try {
+    return TimeLimit::from(m_job).deadline;
+} catch (const InputError&) {
+    return std::nullopt;  // The planner says what is wrong with it.
+}
+
 std::string JobForm::devices() const {
     return m_job.values().value("parallel.devices", "auto");
 }
@@ -231,10 +290,9 @@ bool JobForm::isWhatIf() const try {
     return false;  // The planner says what is wrong with it.
 }
 
-fs::path JobForm::write(const Runner& run) const {
-    const JobFolder folder(path("output"));
+fs::path JobForm::write(JobFile job, const Runner& run) const {
+    const JobFolder folder(job.at("output").get<std::string>());
     if (isTaken(folder.root())) throw InputError("output_taken", {{"path", folder.root().string()}});
-    JobFile job = m_job;
     job.set("version", kJobFileVersion);
     makeFolder(folder.root());
     if (const std::optional<Origin> from = origin()) {
@@ -243,6 +301,17 @@ fs::path JobForm::write(const Runner& run) const {
     }
     writeFileAtomically(folder.jobFile(), job.toToml());
     return folder.root();
+}
+
+void JobForm::saveAs(const fs::path& file) const {
+    JobFile job = m_job;
+    job.set("version", kJobFileVersion);
+    job.erase("train.finish_by");
+    // Cards that were only planned for would stop the job on the machine that has them.
+    if (isWhatIf()) {
+        for (const char* key : {"parallel.devices", "parallel.host_memory"}) job.erase(key);
+    }
+    writeFileAtomically(file, job.toToml());
 }
 
 }  // namespace danlu

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "app/draft/sweep.h"
 #include "job/job_file.h"
 #include "job/medium.h"
 
@@ -28,6 +29,7 @@ public:
 
     explicit JobForm(fs::path jobsFolder);
 
+    /// What the form held can be brought back with `undoClear`, if it was work.
     void clear();
     /// As clear, and with the commonest goal.
     void startOver();
@@ -38,7 +40,20 @@ public:
     /// As load, but the model and the dataset stay unless the values name others.
     void loadImported(Json values);
 
-    /// Sets several keys, as advice or an alternative gives them.
+    /// Says where the loaded values came from.
+    void noteSource(Message source);
+    /// Marks values that Danlu chose for the loaded job's model, and that another model therefore drops.
+    void inherit(std::set<std::string> keys) { m_inherited = std::move(keys); }
+    /// Swaps the form with what it held before it was last cleared.
+    void undoClear();
+    void forgetDiscarded() { m_discarded = nullptr; }
+    /// All that the user has put in, even text that was refused. `restore` throws if the state is malformed.
+    [[nodiscard]] Json state() const;
+    void restore(const Json& state);
+    /// From now on, a field takes only one value.
+    void refuseSweeps() { m_takesSweeps = false; }
+
+    /// Sets several keys, as advice or an alternative gives them. Null leaves a key to Danlu.
     void apply(const Json& values);
     /// The same, for keys that hold only for the dataset that is chosen now.
     void applyToDataset(const Json& values);
@@ -51,12 +66,22 @@ public:
     void chooseData(const fs::path& path);
     /// The job's folder will be `name` inside `jobsFolder`. Without a name, it is named after the dataset.
     void chooseOutput(const fs::path& jobsFolder, const QString& name);
-    /// Sets a key from text as typed: a list has one entry a line, and empty text leaves the key to Danlu.
+    /// Sets a key from text as typed: a list has one entry a line, and empty text leaves the key to Danlu. Several
+    /// numbers with commas make a sweep, and the job then has the first.
     void enter(const std::string& key, const QString& text);
     /// Drops the keys that mean nothing to that medium, and makes the goal suit it.
     void adopt(Medium medium);
 
     [[nodiscard]] const JobFile& job() const { return m_job; }
+    /// One without keys, in which no folder hides a name such as "starter".
+    [[nodiscard]] JobFile emptyJob() const;
+    [[nodiscard]] const Sweep& sweep() const { return m_sweep; }
+    [[nodiscard]] bool takesSweeps() const { return m_takesSweeps; }
+    /// Whether anything beyond a goal has been chosen.
+    [[nodiscard]] bool hasWork() const;
+    [[nodiscard]] bool canUndoClear() const { return !m_discarded.is_null(); }
+    [[nodiscard]] const std::optional<Message>& source() const { return m_source; }
+    [[nodiscard]] bool inherits(const std::string& key) const { return m_inherited.contains(key); }
     [[nodiscard]] QString entered(const std::string& key) const;
     [[nodiscard]] bool fixes(const std::string& key) const { return m_job.has(key); }
     /// Why the text entered for `key` was refused.
@@ -69,13 +94,19 @@ public:
     [[nodiscard]] Medium medium() const { return m_medium; }
     /// Nothing while another model is chosen than the checkpoint's.
     [[nodiscard]] std::optional<Origin> origin() const;
+    /// In seconds since 1970. Nothing unless `train.finish_by` is a date and time.
+    [[nodiscard]] std::optional<double> deadline() const;
     [[nodiscard]] std::string devices() const;
     /// Whether the devices are only described, as in "2x48GiB": good for a plan, but not for training.
     [[nodiscard]] bool isWhatIf() const;
 
     /// Makes the job folder with its job.toml, and returns it. Copying a branch's checkpoint to another disk takes
     /// long, so `run`, if given, is handed that work. Throws Error.
-    [[nodiscard]] fs::path write(const Runner& run = {}) const;
+    [[nodiscard]] fs::path write(const Runner& run = {}) const { return write(m_job, run); }
+    /// The same for one of the sweep's jobs.
+    [[nodiscard]] fs::path write(JobFile job, const Runner& run) const;
+    /// Writes only a job file, for a terminal or another machine. Throws Error.
+    void saveAs(const fs::path& file) const;
 
 Q_SIGNALS:
     void changed();
@@ -89,6 +120,8 @@ Q_SIGNALS:
 private:
     void setPath(const std::string& key, const fs::path& path);
     void forget(const std::string& key);
+    void setValues(const Setting& setting, const QString& text, const Json& before);
+    void dropInherited();
     void placeOutput();
     void announceModel();
 
@@ -97,6 +130,11 @@ private:
     std::map<std::string, QString> m_entered;
     std::map<std::string, Message> m_refusals;
     std::set<std::string> m_datasetKeys;
+    std::set<std::string> m_inherited;
+    Sweep m_sweep;
+    bool m_takesSweeps = true;
+    std::optional<Message> m_source;
+    Json m_discarded;
     fs::path m_jobsFolder;
     QString m_name;
     std::optional<Origin> m_origin;

@@ -16,10 +16,37 @@ fs::path newestResultOf(const JobFolder& folder) {
     return !results.empty() && isTaken(results.back().folder) ? results.back().folder : folder.exported();
 }
 
+/// The keys that Danlu filled in for the job. Release 0.1 kept no record, so there all count that follow the model.
+std::set<std::string> filledInKeys(const JobMonitor& job) {
+    const bool isUnrecorded = job.folder().hasRun() && !automaticValues(job.folder());
+    const Json asked = askedValues(job.folder(), job.settings());
+    std::set<std::string> keys;
+    for (const auto& entry : job.settings().items()) {
+        const std::string& key = entry.key();
+        const bool isSize = key == "data.width" || key == "data.height" || key == "data.frames" || key == "data.fps";
+        const bool isRecipe = (key.starts_with("train.") && key != "train.method") ||
+                              (key.starts_with("preview.") && key != "preview.prompts");
+        if (isUnrecorded ? isSize || isRecipe : !asked.contains(key)) keys.insert(key);
+    }
+    return keys;
+}
+
+void noteParent(JobForm& form, const JobMonitor& job, const char* code, int step = 0) {
+    const QString label = readLabels(job.folder()).name;
+    const std::string name = label.isEmpty() ? job.folder().root().filename().string() : label.toStdString();
+    std::set<std::string> filledIn = filledInKeys(job);
+    std::erase_if(filledIn, [&](const std::string& key) {
+        return !form.fixes(key) || form.job().at(key) != job.settings().at(key);
+    });
+    form.inherit(std::move(filledIn));
+    form.noteSource({code, {{"name", name}, {"step", step}}});
+}
+
 }  // namespace
 
 void loadClone(JobForm& form, const JobMonitor& job) {
     form.load(askedValues(job.folder(), job.settings()));
+    noteParent(form, job, "draft.clone_of");
 }
 
 void loadBranch(JobForm& form, const JobMonitor& job, int step) {
@@ -31,7 +58,10 @@ void loadBranch(JobForm& form, const JobMonitor& job, int step) {
     values.erase("train.finish_by");
     values["output"] = job.folder().root().string() + "-from-" + (step > 0 ? std::to_string(step) : "average");
     const fs::path weights = weightsAt(job.folder(), step, job.progress().exportedSteps);
-    if (canResumeFrom(weights)) return form.branch(values, weights, step, step >= job.progress().totalSteps);
+    if (canResumeFrom(weights)) {
+        form.branch(values, weights, step, step >= job.progress().totalSteps);
+        return noteParent(form, job, "draft.branch_of", step);
+    }
 
     if (const std::vector<fs::path> adapters = CheckpointFolder(weights).adapters(); adapters.empty()) {
         // A whole model brings the networks that were trained.
@@ -46,6 +76,8 @@ void loadBranch(JobForm& form, const JobMonitor& job, int step) {
             values["train.lora_rank"] = values.value("train.lora_rank", 1) * std::ssize(results.at(step).steps);
     }
     form.load(values);
+    form.noteSource({step > 0 ? "draft.branch_of" : "draft.branch_of_average",
+ {{"name", job.folder().root().filename().string()}, {"step", step}}});
 }
 
 std::optional<FollowUp> followUpOf(const JobMonitor& job) {

@@ -5,7 +5,7 @@
 
 namespace danlu {
 
-/// Fills a form from another trainer's setup, and keeps what the engine had to say until the form is cleared.
+/// Fills a form from a job file or another trainer's setup, and keeps what the engine had to say until the form is cleared.
 class SetupImport : public QObject {
     Q_OBJECT
 
@@ -27,6 +27,8 @@ Q_SIGNALS:
     void changed();
 
 private:
+    /// False unless it is a job file of Danlu's own.
+    bool openJobFile(const fs::path& file);
     void setState(State state);
 
     EngineHost& m_host;
