@@ -1,10 +1,21 @@
 #include "app/model_library.h"
 
+#include <QFileInfo>
+#include <QRegularExpression>
 #include <algorithm>
 
 #include "app/format.h"
+#include "base/download_folders.h"
 
 namespace danlu {
+
+std::string repositoryNamedBy(const QString& text) {
+    static const QRegularExpression kAddress(R"(^https?://[^/]+/(?:models/)?(\w[\w.-]*/\w[\w.-]*)(?:[/?#].*)?$)");
+    static const QRegularExpression kName(R"(^\w[\w.-]*/\w[\w.-]*$)");
+    if (const QRegularExpressionMatch address = kAddress.match(text); address.hasMatch())
+        return address.captured(1).toStdString();
+    return kName.match(text).hasMatch() && !QFileInfo::exists(text) ? text.toStdString() : "";
+}
 
 void ModelLibrary::refresh() {
     QStringList arguments;
@@ -58,6 +69,23 @@ void ModelLibrary::removeFolder(const fs::path& folder) {
     refresh();
 }
 
+EditionInfo ModelLibrary::editionOf(const ReleaseInfo& release) const {
+    const std::string wanted = m_preferences.edition().toStdString();
+    if (wanted.empty() || release.editions.empty()) return {.bytes = release.bytes};
+    const auto found = std::ranges::find(release.editions, wanted, &EditionInfo::name);
+    return found == release.editions.end() ? release.editions.front() : *found;
+}
+
+void ModelLibrary::setEdition(const QString& name) {
+    m_preferences.setEdition(name);
+    Q_EMIT changed();
+}
+
+void ModelLibrary::setDownloadFolder(const fs::path& folder) {
+    chooseDownloadFolder(folder);
+    refresh();
+}
+
 void ModelLibrary::download(const std::string& name) {
     if (std::ranges::count(m_transfers, name, &Transfer::name) > 0) return;
     m_failures.erase(name);
@@ -83,6 +111,11 @@ void ModelLibrary::startNext() {
             .command = "download",
             .arguments = {"--events", "--from", hub, "--", QString::fromStdString(m_transfers.front().name)},
             .needsTimeToStop = true};
+        // The queue keeper has no listing, and the engine ignores an edition where a model has none.
+        const ReleaseInfo* release = findRelease(m_transfers.front().name);
+        const bool mayHaveEditions = release != nullptr ? !release->editions.empty() : m_listing.releases.empty();
+        if (mayHaveEditions && !m_preferences.edition().isEmpty())
+            call.arguments.prepend("--edition=" + m_preferences.edition());
         if (!m_preferences.mirror().isEmpty()) call.environment.insert("HF_ENDPOINT", m_preferences.mirror());
         m_download = m_host.start(call, {[this](const Json& line) { noteProgress(line); },
                                          [this](const EngineAnswer<Json>& answer) { finish(answer.error); }});

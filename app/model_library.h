@@ -8,6 +8,9 @@
 
 namespace danlu {
 
+/// "owner/name", from that or from its address on a hub. Empty for other text, and for a path that exists.
+std::string repositoryNamedBy(const QString& text);
+
 /// The models that can be downloaded, and those on this machine. A download goes on while other pages are shown.
 class ModelLibrary : public QObject {
     Q_OBJECT
@@ -36,6 +39,12 @@ public:
     [[nodiscard]] const std::optional<Message>& scanError() const { return m_scanError; }
     /// Null unless that value of `model.path` names a release.
     [[nodiscard]] const ReleaseInfo* findRelease(const fs::path& model) const;
+
+    /// The files that a download of the release would take. The makers' own have no name.
+    [[nodiscard]] EditionInfo editionOf(const ReleaseInfo& release) const;
+    void setEdition(const QString& name);
+    /// Models that were downloaded elsewhere are still found. Throws Error.
+    void setDownloadFolder(const fs::path& folder);
 
     /// Several wait in line.
     void download(const std::string& name);

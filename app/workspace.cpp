@@ -1,6 +1,27 @@
 #include "app/workspace.h"
 
+#include "app/format.h"
+#include "app/jobs/submission.h"
+
 namespace danlu {
+namespace {
+
+/// What the draft's jobs have in common.
+Submission submissionOf(JobDraft& draft) {
+    const JobForm& form = draft.form();
+    Submission shared{.downloads = draft.missingDownloads()};
+    if (!form.sweep().empty()) {
+        shared.group = newGroupId();
+        shared.groupTitle = toQString(form.path("output").filename());
+    }
+    if (const std::optional<JobForm::Origin> origin = form.origin()) {
+        shared.parent = origin->checkpoint.parent_path().parent_path();
+        shared.parentStep = origin->step;
+    }
+    return shared;
+}
+
+}  // namespace
 
 Workspace::Workspace(SoundDevice::Opener openSound) : sound(std::move(openSound)) {
     // A download may have brought the tokenizer that a dataset's captions wait for.
@@ -11,14 +32,22 @@ Workspace::Workspace(SoundDevice::Opener openSound) : sound(std::move(openSound)
 }
 
 fs::path Workspace::submitDraft(const JobForm::Runner& run) {
-    fs::path folder = fs::canonical(draft.form().write(run));
-    // A job that was deleted from this place may still be listed.
-    history.forget(folder);
-    history.open(folder);
+    Submission submission = submissionOf(draft);
+    std::vector<fs::path> folders;
+    for (const JobDraft::Member& member : draft.members()) {
+        const fs::path& folder = folders.emplace_back(fs::canonical(draft.form().write(member.job, run)));
+        submission.seconds = member.seconds.value_or(0);
+        submission.stepsPerEpoch = member.stepsPerEpoch;
+        writeSubmission(JobFolder(folder), submission);
+        // A job that was deleted from this place may still be listed.
+        history.forget(folder);
+        history.open(folder);
+    }
     preferences.setJobsFolder(draft.form().jobsFolder());
-    queue.submit(folder);
+    for (const fs::path& folder : folders) queue.submit(folder);
     draft.form().startOver();
-    return folder;
+    draft.form().forgetDiscarded();
+    return folders.front();
 }
 
 }  // namespace danlu

@@ -3,6 +3,8 @@
 #include "app/dataset/dataset_model.h"
 #include "app/dataset/preparation.h"
 #include "app/draft/job_draft.h"
+#include "app/draft/saved/draft_store.h"
+#include "app/draft/saved/presets.h"
 #include "app/history/awaited_models.h"
 #include "app/history/job_queue.h"
 #include "app/host/local_host.h"
@@ -18,7 +20,8 @@ namespace danlu {
 struct Workspace {
     explicit Workspace(SoundDevice::Opener openSound = openDefaultOutput);
 
-    /// Makes the draft's job folder, starts or queues the job, and empties the draft. Returns the folder. Throws Error.
+    /// Makes the draft's job folders, starts or queues the jobs, and empties the draft. Returns the first folder.
+    /// Throws Error.
     fs::path submitDraft(const JobForm::Runner& run);
 
     LocalHost host;
@@ -34,6 +37,8 @@ struct Workspace {
     int jobTab = 0;
     int comparedStep = 0;
     JobDraft draft{host, models, preferences.jobsFolder()};
+    DraftStore draftStore{draft.form(), dataFolder() / "draft.json"};
+    Presets presets{dataFolder() / "presets"};
     /// The one on the dataset page. The draft has its own.
     DatasetModel dataset{host};
     Preparation preparation{history, queue, models};

@@ -16,10 +16,6 @@
         <translation>各阶段的峰值（不含预留）</translation>
     </message>
     <message>
-        <source>Download...</source>
-        <translation>下载…</translation>
-    </message>
-    <message>
         <source>%1 days</source>
         <translation>%1 天</translation>
     </message>
@@ -396,24 +392,8 @@
         <translation>其他</translation>
     </message>
     <message>
-        <source>Import a setup...</source>
-        <translation>导入配置…</translation>
-    </message>
-    <message>
-        <source>Choose a config or a saved training command</source>
-        <translation>请选择配置文件或保存的训练命令</translation>
-    </message>
-    <message>
         <source>Reading the setup...</source>
         <translation>正在读取配置……</translation>
-    </message>
-    <message>
-        <source>Coming from another trainer?</source>
-        <translation>之前用的是其他训练工具？</translation>
-    </message>
-    <message>
-        <source>Bring a DeepSpeed or Open-Sora config, or a saved DiffSynth or FastVideo command. It is read, never run.</source>
-        <translation>可以导入 DeepSpeed 或 Open-Sora 配置，以及保存的 DiffSynth 或 FastVideo 命令。文件只会被读取，不会被执行。</translation>
     </message>
     <message>
         <source>Your choice</source>
@@ -422,10 +402,6 @@
     <message>
         <source>Model folder or file</source>
         <translation>模型文件夹或文件</translation>
-    </message>
-    <message>
-        <source>Type a path, or drop it here</source>
-        <translation>输入路径，或拖到此处</translation>
     </message>
     <message>
         <source>Folder...</source>
@@ -442,14 +418,6 @@
     <message>
         <source>On this computer</source>
         <translation>已在本机</translation>
-    </message>
-    <message>
-        <source>%1 to download</source>
-        <translation>需下载 %1</translation>
-    </message>
-    <message>
-        <source>Not downloaded yet. You can go on and see what fits first.</source>
-        <translation>尚未下载。可以先继续，看看显存是否够用。</translation>
     </message>
     <message>
         <source>Choose the model to start from.</source>
@@ -474,10 +442,6 @@
     <message>
         <source>Alternatives</source>
         <translation>其他方案</translation>
-    </message>
-    <message>
-        <source>Recommendation</source>
-        <translation>推荐方案</translation>
     </message>
     <message>
         <source>Apply</source>
@@ -508,10 +472,6 @@
         <translation>加入队列</translation>
     </message>
     <message>
-        <source>Hardware</source>
-        <translation>硬件</translation>
-    </message>
-    <message>
         <source>Review</source>
         <translation>确认</translation>
     </message>
@@ -520,16 +480,8 @@
         <translation>还没有数据集？可以先继续，看看显存是否够用。</translation>
     </message>
     <message>
-        <source>To start, download the base model.</source>
-        <translation>请先下载底模，才能开始训练。</translation>
-    </message>
-    <message>
         <source>To start, choose a dataset.</source>
         <translation>请先选择数据集，才能开始训练。</translation>
-    </message>
-    <message>
-        <source>To start, choose devices of this computer.</source>
-        <translation>请改选本机的设备，才能开始训练。</translation>
     </message>
     <message>
         <source>The job will start when its devices are free.</source>
@@ -726,22 +678,6 @@
     <message>
         <source>Previews</source>
         <translation>预览</translation>
-    </message>
-    <message>
-        <source>General</source>
-        <translation>常规</translation>
-    </message>
-    <message>
-        <source>Recommended settings</source>
-        <translation>推荐设置</translation>
-    </message>
-    <message>
-        <source>Danlu chooses whatever you leave empty.</source>
-        <translation>留空的项目由丹炉自动选择。</translation>
-    </message>
-    <message>
-        <source>Show advanced settings</source>
-        <translation>显示高级设置</translation>
     </message>
     <message>
         <source>Settings</source>
@@ -964,10 +900,6 @@
         <translation>魔搭社区（ModelScope）</translation>
     </message>
     <message>
-        <source>A mirror&apos;s address, if you use one</source>
-        <translation>镜像地址（可不填）</translation>
-    </message>
-    <message>
         <source>Add a folder...</source>
         <translation>添加文件夹…</translation>
     </message>
@@ -1018,10 +950,6 @@
     <message>
         <source>Stop scanning</source>
         <translation>不再扫描</translation>
-    </message>
-    <message>
-        <source>Downloads go to %1, where Hugging Face&apos;s own tools find them too.</source>
-        <translation>模型会下载到 %1，Hugging Face 的工具也能直接使用。</translation>
     </message>
     <message>
         <source>Scanning...</source>
@@ -1352,20 +1280,8 @@
         <translation>当前桌面没有能打开它的程序。它位于：</translation>
     </message>
     <message>
-        <source>How someone sounds and speaks. Use clean recordings, each with its transcript.</source>
-        <translation>某个人的音色和说话方式。请使用干净的录音，每条配有文本标注。</translation>
-    </message>
-    <message>
         <source>How a language model replies or writes. Use conversations or plain documents.</source>
         <translation>语言模型回答或写作的方式。请使用对话或纯文本文档。</translation>
-    </message>
-    <message>
-        <source>For a video model</source>
-        <translation>视频模型</translation>
-    </message>
-    <message>
-        <source>For other models</source>
-        <translation>其他模型</translation>
     </message>
     <message>
         <source>Makes</source>
@@ -1388,10 +1304,6 @@
         <translation>显存不够用。请改用 LoRA，或增加设备。</translation>
     </message>
     <message>
-        <source>The leanest plan</source>
-        <translation>最省显存的方案</translation>
-    </message>
-    <message>
         <source>Recordings</source>
         <translation>录音</translation>
     </message>
@@ -1402,10 +1314,6 @@
     <message>
         <source>Not chosen yet</source>
         <translation>尚未选择</translation>
-    </message>
-    <message>
-        <source>Export</source>
-        <translation>导出</translation>
     </message>
     <message>
         <source>Done at step %1. Your result, %2 in the job&apos;s folder, is step %3, which validated best.</source>
@@ -1448,14 +1356,6 @@
         <translation>视频播放器</translation>
     </message>
     <message>
-        <source>Family</source>
-        <translation>模型系列</translation>
-    </message>
-    <message>
-        <source>Variant</source>
-        <translation>规格</translation>
-    </message>
-    <message>
         <source>Parameters</source>
         <translation>参数量</translation>
     </message>
@@ -1466,14 +1366,6 @@
     <message>
         <source>The starter</source>
         <translation>入门示例</translation>
-    </message>
-    <message>
-        <source>A model on this computer</source>
-        <translation>本机上的模型</translation>
-    </message>
-    <message>
-        <source>A built-in miniature for learning the app. It trains in minutes on a CPU, and draws only small coloured shapes, not real video.</source>
-        <translation>内置的微型模型，用来熟悉本软件。在 CPU 上几分钟即可训练完成，只会画简单的彩色图形，不能生成真实视频。</translation>
     </message>
     <message>
         <source>Browse...</source>
@@ -1494,14 +1386,6 @@
     <message>
         <source>Part of this model is missing or cut off. Download it again.</source>
         <translation>模型有文件缺失或不完整，请重新下载。</translation>
-    </message>
-    <message>
-        <source>does not fit</source>
-        <translation>显存不足</translation>
-    </message>
-    <message>
-        <source>Memory needed on each device</source>
-        <translation>各设备所需空间</translation>
     </message>
     <message>
         <source>Why</source>
@@ -1526,10 +1410,6 @@
     <message>
         <source>Choose where to keep jobs</source>
         <translation>选择存放任务的位置</translation>
-    </message>
-    <message>
-        <source>Summary</source>
-        <translation>任务概要</translation>
     </message>
     <message>
         <source>Clip size</source>
@@ -2748,6 +2628,494 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
     <message>
         <source>Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.</source>
         <translation>拖动可裁切画面。单击或按空格暂停，方向键逐帧查看，I、O 在此处设定起点和终点。</translation>
+    </message>
+    <message>
+        <source>Size</source>
+        <translation>尺寸</translation>
+    </message>
+    <message>
+        <source>This job does not fit. Try lower resolutions.</source>
+        <translation>这个任务放不下，请试试更低的分辨率。</translation>
+    </message>
+    <message>
+        <source>Pictures</source>
+        <translation>图片</translation>
+    </message>
+    <message>
+        <source>Makers&apos; files · %1</source>
+        <translation>官方文件 · %1</translation>
+    </message>
+    <message>
+        <source>%1, less exact · %2</source>
+        <translation>%1，精度略低 · %2</translation>
+    </message>
+    <message>
+        <source>Choose where to keep downloaded models</source>
+        <translation>选择模型的下载位置</translation>
+    </message>
+    <message>
+        <source>Downloads go here · %1 free</source>
+        <translation>下载位置 · 剩余 %1</translation>
+    </message>
+    <message>
+        <source>Files to download</source>
+        <translation>要下载的文件</translation>
+    </message>
+    <message>
+        <source>All of its files</source>
+        <translation>仓库中的全部文件</translation>
+    </message>
+    <message>
+        <source>Nothing matches. To download another model, type its repository as owner/name.</source>
+        <translation>没有匹配的模型。要下载其他模型，请按“作者/名称”输入仓库名。</translation>
+    </message>
+    <message>
+        <source>A mirror, such as https://hf-mirror.com</source>
+        <translation>镜像，如 https://hf-mirror.com</translation>
+    </message>
+    <message>
+        <source>Search, or type any repository</source>
+        <translation>搜索，或输入任意仓库名</translation>
+    </message>
+    <message>
+        <source>All kinds</source>
+        <translation>全部类型</translation>
+    </message>
+    <message>
+        <source>This computer (no GPU)</source>
+        <translation>本机（无显卡）</translation>
+    </message>
+    <message>
+        <source>This computer (%1 GPUs)</source>
+        <translation>本机（%1 张显卡）</translation>
+    </message>
+    <message>
+        <source>This computer (%1 × %2)</source>
+        <translation>本机（%1 × %2）</translation>
+    </message>
+    <message>
+        <source>Cards to plan for</source>
+        <translation>按指定显卡估算</translation>
+    </message>
+    <message>
+        <source>Number of cards</source>
+        <translation>显卡数量</translation>
+    </message>
+    <message>
+        <source>%1 GB RAM</source>
+        <translation>%1 GB 内存</translation>
+    </message>
+    <message>
+        <source>This RAM</source>
+        <translation>本机内存</translation>
+    </message>
+    <message>
+        <source>Save as a preset</source>
+        <translation>存为预设</translation>
+    </message>
+    <message>
+        <source>A preset keeps the goal, the model and what you set. Its name:</source>
+        <translation>预设会保存目标、底模和你改过的设置。名称：</translation>
+    </message>
+    <message>
+        <source>Replace the preset %1?</source>
+        <translation>要覆盖预设 %1 吗？</translation>
+    </message>
+    <message>
+        <source>Saved as the preset %1.</source>
+        <translation>已存为预设 %1。</translation>
+    </message>
+    <message>
+        <source>Save as a job file</source>
+        <translation>存为任务文件</translation>
+    </message>
+    <message>
+        <source>Saved as %1, which danlu-cli train runs.</source>
+        <translation>已存为 %1，可用 danlu-cli train 运行。</translation>
+    </message>
+    <message>
+        <source>Saved as %1, with the first of each setting&apos;s values.</source>
+        <translation>已存为 %1；填了多个值的设置只保留第一个。</translation>
+    </message>
+    <message>
+        <source>Save as a preset...</source>
+        <translation>存为预设……</translation>
+    </message>
+    <message>
+        <source>Delete a preset</source>
+        <translation>删除预设</translation>
+    </message>
+    <message>
+        <source>Delete the preset %1?</source>
+        <translation>要删除预设 %1 吗？</translation>
+    </message>
+    <message>
+        <source>Save as a job file...</source>
+        <translation>存为任务文件……</translation>
+    </message>
+    <message>
+        <source>Open a job file or a setup...</source>
+        <translation>打开任务文件或配置……</translation>
+    </message>
+    <message>
+        <source>Choose a job file, a config or a saved training command</source>
+        <translation>选择任务文件、配置文件或保存的训练命令</translation>
+    </message>
+    <message>
+        <source>Presets and files</source>
+        <translation>预设与文件</translation>
+    </message>
+    <message>
+        <source>A way of drawing or photographing. Show it on 20 to 50 different subjects.</source>
+        <translation>一种画法或摄影风格。准备 20 到 50 张内容各异的图。</translation>
+    </message>
+    <message>
+        <source>One person, character or object, in 15 to 30 pictures from many sides.</source>
+        <translation>一个人物、角色或物体。准备 15 到 30 张不同角度的图。</translation>
+    </message>
+    <message>
+        <source>How someone sounds and speaks. One long, clean recording will do.</source>
+        <translation>某个人的音色和说话方式。一段干净的长录音就够。</translation>
+    </message>
+    <message>
+        <source>Trains on pieces of about 2 s</source>
+        <translation>按约 2 秒的片段训练</translation>
+    </message>
+    <message>
+        <source>Trains on pieces of about 1 s, for detail</source>
+        <translation>按约 1 秒的片段训练，侧重细节</translation>
+    </message>
+    <message>
+        <source>Trains at full length and half the area</source>
+        <translation>按完整时长、一半画面面积训练</translation>
+    </message>
+    <message>
+        <source>Trains both manner and timbre</source>
+        <translation>语气节奏和音色都会训练</translation>
+    </message>
+    <message>
+        <source>Your dataset holds only pictures, which suits the goals under Pictures.</source>
+        <translation>你的数据集全是图片，适合“图片”一栏的目标。</translation>
+    </message>
+    <message>
+        <source>Other</source>
+        <translation>其他</translation>
+    </message>
+    <message>
+        <source>Open...</source>
+        <translation>打开……</translation>
+    </message>
+    <message>
+        <source>Have settings already?</source>
+        <translation>已有现成的设置？</translation>
+    </message>
+    <message>
+        <source>Open a job file, or a setup from musubi-tuner, ai-toolkit, diffusion-pipe, OneTrainer or another trainer. It is read, never run.</source>
+        <translation>可打开任务文件，或 musubi-tuner、ai-toolkit、diffusion-pipe、OneTrainer 等训练器的配置。只读取，不会执行。</translation>
+    </message>
+    <message>
+        <source>Needs more RAM</source>
+        <translation>内存不足</translation>
+    </message>
+    <message>
+        <source>Does not fit</source>
+        <translation>放不下</translation>
+    </message>
+    <message>
+        <source>Fits · about %1</source>
+        <translation>可以训练 · 约 %1</translation>
+    </message>
+    <message>
+        <source>Another model</source>
+        <translation>其他模型</translation>
+    </message>
+    <message>
+        <source>A path, or a repository as owner/name</source>
+        <translation>路径，或仓库名（作者/名称）</translation>
+    </message>
+    <message>
+        <source>A miniature for learning the app. It draws only small shapes.</source>
+        <translation>用来熟悉软件的微型模型，只会画小图形。</translation>
+    </message>
+    <message>
+        <source>To download</source>
+        <translation>可下载</translation>
+    </message>
+    <message>
+        <source>Recommended</source>
+        <translation>推荐</translation>
+    </message>
+    <message>
+        <source>High noise only</source>
+        <translation>只训练高噪</translation>
+    </message>
+    <message>
+        <source>Learns layout and motion. One LoRA file, and no previews.</source>
+        <translation>学习构图和动作。产出一个 LoRA 文件，没有预览。</translation>
+    </message>
+    <message>
+        <source>Low noise only</source>
+        <translation>只训练低噪</translation>
+    </message>
+    <message>
+        <source>Learns faces and detail, in less memory. One LoRA file.</source>
+        <translation>学习长相和细节，占用更少。产出一个 LoRA 文件。</translation>
+    </message>
+    <message>
+        <source>High and low noise</source>
+        <translation>高噪和低噪都训练</translation>
+    </message>
+    <message>
+        <source>Two LoRA files, one for each of Wan 2.2&apos;s halves.</source>
+        <translation>产出两个 LoRA 文件，分别用于 Wan 2.2 的两个模型。</translation>
+    </message>
+    <message>
+        <source>Which half should learn?</source>
+        <translation>训练高噪还是低噪？</translation>
+    </message>
+    <message>
+        <source>Which model is this?</source>
+        <translation>这是哪个模型？</translation>
+    </message>
+    <message>
+        <source>Use this file</source>
+        <translation>就用这个文件</translation>
+    </message>
+    <message>
+        <source>Architecture</source>
+        <translation>结构</translation>
+    </message>
+    <message>
+        <source>Several models look alike inside, and a wrong guess would spoil the result. Say which this is.</source>
+        <translation>有几个模型的内部结构相同，猜错会影响效果。请选择这是哪一个。</translation>
+    </message>
+    <message>
+        <source>A file was found that fits, but so do files that would spoil the result. Is it the right one?</source>
+        <translation>找到了一个结构相符的文件，但结构相同的文件未必通用。是这一个吗？</translation>
+    </message>
+    <message>
+        <source>Several files fit. Choose the right one.</source>
+        <translation>有多个文件相符，请选出正确的那个。</translation>
+    </message>
+    <message>
+        <source>Part of this model was not found. Say where it is.</source>
+        <translation>模型缺少一部分，请指出它的位置。</translation>
+    </message>
+    <message>
+        <source>Choose it</source>
+        <translation>就选它</translation>
+    </message>
+    <message>
+        <source>Times for 30 items on</source>
+        <translation>按 30 条素材估算：</translation>
+    </message>
+    <message>
+        <source>For this goal and these cards, Danlu recommends %1.</source>
+        <translation>按你的目标和显卡，推荐 %1。</translation>
+    </message>
+    <message>
+        <source>Not downloaded yet. You can go on, and the job will wait for it.</source>
+        <translation>尚未下载。可以先继续，任务会等下载完再开始。</translation>
+    </message>
+    <message>
+        <source>This repository is not on this computer. Download it to see what it holds.</source>
+        <translation>本机没有这个仓库，下载后才能识别其中的模型。</translation>
+    </message>
+    <message>
+        <source>Show details</source>
+        <translation>显示详情</translation>
+    </message>
+    <message>
+        <source>Even the leanest plan needs this much:</source>
+        <translation>最省的方案也需要这么多：</translation>
+    </message>
+    <message>
+        <source>All %1 jobs fit. Estimated time in all: %2, ending %3.</source>
+        <translation>%1 个任务都可以训练。预计共需 %2，%3 完成。</translation>
+    </message>
+    <message>
+        <source>It fits, but not even one step can be done in that time. Allow more.</source>
+        <translation>可以训练，但这点时间连一步都不够，请放宽时间。</translation>
+    </message>
+    <message>
+        <source>%1 (%2) will be downloaded first, and the job then starts by itself. The times leave that out.</source>
+        <translation>将先下载 %1（%2），随后任务自动开始。下面的时间不含下载。</translation>
+    </message>
+    <message>
+        <source>When it ends</source>
+        <translation>何时完成</translation>
+    </message>
+    <message>
+        <source>What you get</source>
+        <translation>训练产出</translation>
+    </message>
+    <message>
+        <source>What trains</source>
+        <translation>训练内容</translation>
+    </message>
+    <message>
+        <source>%1 of %2 are left out. The Dataset step says why.</source>
+        <translation>%2 条中有 %1 条不参与训练，原因见“数据集”一步。</translation>
+    </message>
+    <message>
+        <source>%1, and %2 held out for validation</source>
+        <translation>%1，另有 %2 条留作验证</translation>
+    </message>
+    <message>
+        <source>Predicted end</source>
+        <translation>预计完成</translation>
+    </message>
+    <message>
+        <source>Waiting in the queue</source>
+        <translation>排队等待</translation>
+    </message>
+    <message>
+        <source>Getting ready</source>
+        <translation>准备</translation>
+    </message>
+    <message>
+        <source>Saving and validation</source>
+        <translation>保存与验证</translation>
+    </message>
+    <message>
+        <source>The folder %1/</source>
+        <translation>文件夹 %1/</translation>
+    </message>
+    <message>
+        <source>and the like for each other job</source>
+        <translation>其余任务依此类推</translation>
+    </message>
+    <message>
+        <source>%1, one every %2 steps</source>
+        <translation>%1 次，每 %2 步一次</translation>
+    </message>
+    <message>
+        <source>Kept</source>
+        <translation>保留</translation>
+    </message>
+    <message>
+        <source>As many as the disk holds</source>
+        <translation>磁盘放得下就都保留</translation>
+    </message>
+    <message>
+        <source>The newest %1</source>
+        <translation>最新的 %1 个</translation>
+    </message>
+    <message>
+        <source>Every LoRA; the newest %1 can resume</source>
+        <translation>全部 LoRA；最新的 %1 个可续训</translation>
+    </message>
+    <message>
+        <source>Pictures only</source>
+        <translation>只用单帧</translation>
+    </message>
+    <message>
+        <source>%1 s · %2 frames</source>
+        <translation>%1 秒 · %2 帧</translation>
+    </message>
+    <message>
+        <source>Clips are scaled to this area, each in its own shape.</source>
+        <translation>视频会保持原有宽高比，缩放到这个面积。</translation>
+    </message>
+    <message>
+        <source>pictures</source>
+        <translation>单帧</translation>
+    </message>
+    <message>
+        <source>Clip length</source>
+        <translation>片段时长</translation>
+    </message>
+    <message>
+        <source>Longer clips are cut into pieces of this length. Shorter ones train as they are.</source>
+        <translation>更长的视频会切成这个长度的片段，更短的按原长训练。</translation>
+    </message>
+    <message>
+        <source>Preview with Turbo, as most people generate</source>
+        <translation>用 Turbo 预览（多数人用它出图）</translation>
+    </message>
+    <message>
+        <source>%1 values to compare</source>
+        <translation>对比 %1 个值</translation>
+    </message>
+    <message>
+        <source>%1 frames will train.</source>
+        <translation>实际按 %1 帧训练。</translation>
+    </message>
+    <message>
+        <source>Learning</source>
+        <translation>训练参数</translation>
+    </message>
+    <message>
+        <source>Noise levels</source>
+        <translation>噪声水平</translation>
+    </message>
+    <message>
+        <source>Model files</source>
+        <translation>模型文件</translation>
+    </message>
+    <message>
+        <source>Show all settings</source>
+        <translation>显示全部设置</translation>
+    </message>
+    <message>
+        <source>This model has no setting of that name.</source>
+        <translation>这个模型没有叫这个名字的设置。</translation>
+    </message>
+    <message>
+        <source>Find: lr, dim, blocks_to_swap...</source>
+        <translation>搜索：学习率、dim、swap……</translation>
+    </message>
+    <message>
+        <source>To compare values, type several, such as 1e-4, 3e-4. Each becomes a job.</source>
+        <translation>想对比参数？填多个值即可，如 1e-4, 3e-4，每个值各成一个任务。</translation>
+    </message>
+    <message>
+        <source>How long to train</source>
+        <translation>训练多久</translation>
+    </message>
+    <message>
+        <source>ends %1</source>
+        <translation>%1 完成</translation>
+    </message>
+    <message>
+        <source>Done by</source>
+        <translation>最晚完成于</translation>
+    </message>
+    <message>
+        <source>Trains less, if that is what it takes.</source>
+        <translation>来不及时会自动少训练一些。</translation>
+    </message>
+    <message>
+        <source>Shortened to %1 steps.</source>
+        <translation>已缩短为 %1 步。</translation>
+    </message>
+    <message>
+        <source>There is time for all of it.</source>
+        <translation>时间充足，无需缩短。</translation>
+    </message>
+    <message>
+        <source>Bring back the last draft</source>
+        <translation>找回上一份草稿</translation>
+    </message>
+    <message>
+        <source>Queue %1 jobs</source>
+        <translation>将 %1 个任务加入队列</translation>
+    </message>
+    <message>
+        <source>Download and train</source>
+        <translation>下载并训练</translation>
+    </message>
+    <message>
+        <source>To start, complete the base model.</source>
+        <translation>要开始训练，请先补全底模。</translation>
+    </message>
+    <message>
+        <source>A dataset is still being prepared.</source>
+        <translation>数据集仍在处理中。</translation>
+    </message>
+    <message>
+        <source>To start, plan for this computer. For another, save a job file.</source>
+        <translation>要开始训练，请改按本机估算；用于别的机器可存为任务文件。</translation>
     </message>
 </context>
 </TS>

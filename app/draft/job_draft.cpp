@@ -130,6 +130,13 @@ std::vector<std::string> JobDraft::variants() const {
     return report && report->variants.size() > 1 ? report->variants : std::vector<std::string>();
 }
 
+std::string JobDraft::chosenVariant() const {
+    if (m_form.fixes("model.variant")) return m_form.job().at("model.variant");
+    if (const ReleaseInfo* named = release()) return named->variant;
+    const bool isOpen = !m_model.report() || (m_model.error() && m_model.error()->code == "model_variant_needed");
+    return isOpen ? "" : m_model.report().value().variant;
+}
+
 std::string JobDraft::turboTwin() const {
     if (const ReleaseInfo* named = release()) return named->turboTwin;
     const std::optional<ModelReport>& report = m_model.report();
@@ -177,8 +184,9 @@ std::vector<std::string> JobDraft::modelKeysToShow() const {
 
 std::optional<JobDraft::Estimate> JobDraft::estimate() const {
     const std::optional<PlanReport>& plan = m_plan.report();
-    if (!plan || !plan->forecast || !plan->steps) return std::nullopt;
-    const auto total = static_cast<int>(*plan->steps);
+    if (!plan || !plan->forecast) return std::nullopt;
+    const auto total = static_cast<int>(plan->steps.value_or(plan->forecast->steps));
+    if (total == 0) return std::nullopt;
     const int steps = std::max(0, total - m_form.origin().value_or(JobForm::Origin()).step);
     return Estimate{steps, plan->forecast->time.total() * steps / total};
 }

@@ -25,8 +25,12 @@ public:
         JobFile job;
         /// Nothing until it has a plan that fits.
         std::optional<double> seconds;
+        /// 0 if it is not known.
+        double stepsPerEpoch = 0;
         /// Why it cannot run.
         std::optional<Message> refusal;
+
+        [[nodiscard]] QString name() const;
     };
 
     JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder);
@@ -64,6 +68,8 @@ public:
     [[nodiscard]] std::vector<std::string> modelKeysToShow() const;
     /// The values of `model.variant` if the user has a choice to make, as between experts.
     [[nodiscard]] std::vector<std::string> variants() const;
+    /// The one that will train; empty while that is open.
+    [[nodiscard]] std::string chosenVariant() const;
     /// Null unless the model is chosen by its name in the catalogue.
     [[nodiscard]] const ReleaseInfo* release() const { return m_library.findRelease(m_form.path("model.path")); }
     /// The release that previews could use; empty if there is none.
@@ -82,7 +88,8 @@ public:
     [[nodiscard]] std::optional<Estimate> estimate() const;
     /// Whether there is a model, or at least the name of one.
     [[nodiscard]] bool canPlan() const;
-    /// Whether the dataset is there, the model is there or can be downloaded, and the settings as they are now have a plan that fits.
+    /// Whether the dataset is there, the model is there or can be downloaded, and the settings as they are now have a
+    /// plan that fits.
     [[nodiscard]] bool canStart() const;
 
 private:

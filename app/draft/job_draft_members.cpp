@@ -2,12 +2,17 @@
 #include <cmath>
 
 #include "app/draft/job_draft.h"
+#include "app/format.h"
 #include "job/course/time_limit.h"
 #include "protocol/events.h"
 
 // The jobs that a JobDraft makes, and the time that they take.
 
 namespace danlu {
+
+QString JobDraft::Member::name() const {
+    return toQString(fs::path(job.values().value("output", "")).filename());
+}
 
 void JobDraft::setWait(double seconds) {
     // The queue's estimate moves with every step of the running job.
@@ -49,12 +54,14 @@ std::vector<JobDraft::Member> JobDraft::members() const {
         member.refusal = answer->error;
         if (!answer->report || !answer->report->chosen.fits) continue;
         const JobForecast forecast = answer->report->forecast.value_or(JobForecast());
+        if (forecast.epochs > 0) member.stepsPerEpoch = static_cast<double>(forecast.steps) / forecast.epochs;
         // The later ones find the cache filled, unless they train on other samples.
         const bool sharesCache = index > 0 && std::ranges::none_of(m_form.sweep(), [](const auto& entry) {
                                      return entry.first.starts_with("data.");
                                  });
         const double shareLeft = 1 - (stepsBehind / std::max(1.0, static_cast<double>(forecast.steps)));
-        member.seconds = (forecast.time.total() - (sharesCache ? forecast.time.encoding : 0)) * std::max(0.0, shareLeft);
+        member.seconds =
+            (forecast.time.total() - (sharesCache ? forecast.time.encoding : 0)) * std::max(0.0, shareLeft);
     }
     return all;
 }

@@ -197,7 +197,9 @@ void JobForm::enter(const std::string& key, const QString& text) {
         for (const char* other : lengths) forget(other);
     }
     // The earlier job's precision was chosen for its devices. A branch's checkpoint needs it, though.
-    if (key == "parallel.devices" && !origin()) dropInherited();
+    for (const char* fitted : {"train.precision", "train.base_precision", "train.optimizer"}) {
+        if (key == "parallel.devices" && !origin() && inherits(fitted)) forget(fitted);
+    }
     forget(key);
     m_entered[key] = text;
     try {

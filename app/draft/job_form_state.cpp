@@ -30,8 +30,9 @@ Json JobForm::state() const {
                {"name", m_name.toStdString()}};
     if (m_source) state["source"] = *m_source;
     if (m_origin) {
-        state["origin"] = {
-            {"checkpoint", m_origin->checkpoint.string()}, {"step", m_origin->step}, {"model", m_origin->model.string()}};
+        state["origin"] = {{"checkpoint", m_origin->checkpoint.string()},
+                           {"step", m_origin->step},
+                           {"model", m_origin->model.string()}};
     }
     return state;
 }

@@ -44,7 +44,8 @@ std::vector<ReleaseInfo> ModelSurvey::releases() const {
     std::vector<ReleaseInfo> listed = m_library.listing().releases;
     if (m_form.fixes("goal"))
         std::erase_if(listed, [this](const ReleaseInfo& release) { return release.medium != m_form.medium(); });
-    std::ranges::stable_sort(listed, std::greater(), &ReleaseInfo::preference);
+    std::ranges::sort(listed, {},
+                      [](const ReleaseInfo& each) { return std::tuple(each.medium, -each.preference, each.name); });
     return listed;
 }
 

@@ -77,7 +77,7 @@ void loadBranch(JobForm& form, const JobMonitor& job, int step) {
     }
     form.load(values);
     form.noteSource({step > 0 ? "draft.branch_of" : "draft.branch_of_average",
- {{"name", job.folder().root().filename().string()}, {"step", step}}});
+                     {{"name", job.folder().root().filename().string()}, {"step", step}}});
 }
 
 std::optional<FollowUp> followUpOf(const JobMonitor& job) {

@@ -67,7 +67,7 @@ QString otherNamesOf(const std::string& key) {
 /// In lower case, with a space before each word.
 QString searchable(const QString& text) {
     static const QRegularExpression kGap(R"([^\p{L}\p{N}]+)");
-    return (' ' + text.normalized(QString::NormalizationForm_KC).toLower()).replace(kGap, " ");
+    return text.normalized(QString::NormalizationForm_KC).toLower().prepend(' ').replace(kGap, " ");
 }
 
 QString inBothLanguages(const Message& message) {

@@ -1,5 +1,6 @@
 #include "app/draft/setting_text.h"
 
+#include <QFileInfo>
 #include <QStringList>
 #include <algorithm>
 
@@ -47,6 +48,10 @@ std::string anchored(const std::string& path) {
 void setFromText(JobFile& job, const Setting& setting, const QString& text, const Json& before) {
     if (setting.kind == SettingKind::ChoiceOrCounts) {
         job.assign(setting.key + "=" + text.toStdString());
+    } else if ((setting.key == "train.helper_lora" && text == kNoHelperLora) ||
+               (setting.key == "preview.turbo" && !QFileInfo::exists(text))) {
+        // These are names, which must not become paths.
+        job.set(setting.key, text.toStdString());
     } else {
         job.set(setting.key, parseEntry(setting.kind, text, before));
     }

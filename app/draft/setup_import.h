@@ -5,7 +5,8 @@
 
 namespace danlu {
 
-/// Fills a form from a job file or another trainer's setup, and keeps what the engine had to say until the form is cleared.
+/// Fills a form from a job file or another trainer's setup, and keeps what the engine had to say until the form is
+/// cleared.
 class SetupImport : public QObject {
     Q_OBJECT
 

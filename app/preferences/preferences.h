@@ -58,6 +58,12 @@ public:
 
     [[nodiscard]] bool downloadsFromModelScope() const { return m_settings.value("hub") == "modelscope"; }
     void setDownloadsFromModelScope(bool does) { m_settings.setValue("hub", does ? "modelscope" : "huggingface"); }
+    /// The smaller download to take where a release has one; empty for the makers' files.
+    [[nodiscard]] QString edition() const { return m_settings.value("edition", "fp16").toString(); }
+    void setEdition(const QString& name) {
+        m_settings.setValue("edition", name);
+        m_settings.sync();  // For the queue keeper's downloads.
+    }
     /// Of Hugging Face; empty to leave it to HF_ENDPOINT.
     [[nodiscard]] QString mirror() const { return m_settings.value("mirror").toString(); }
     void setMirror(const QString& address) { m_settings.setValue("mirror", address); }

@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
+#include <algorithm>
 #include <csignal>
 
-#include "base/error.h"
 #include "cli/commands.h"
 #include "drafting/catalogue.h"
 #include "models/catalogue.h"
@@ -15,15 +15,11 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-HubFiles editionFiles(const DownloadArguments& arguments, const Release* release) {
-    for (const Edition& edition : release != nullptr ? release->editions : std::vector<Edition>()) {
-        if (edition.name == arguments.edition) return edition.files;
-    }
-    throw InputError("edition_unknown", {{"name", arguments.name}, {"edition", arguments.edition}});
-}
-
 std::vector<HubFiles> wantedFiles(const DownloadArguments& arguments, const Release* release) {
-    if (!arguments.edition.empty()) return {editionFiles(arguments, release)};
+    if (!arguments.edition.empty() && release != nullptr && !release->editions.empty()) {
+        const auto wanted = std::ranges::find(release->editions, arguments.edition, &Edition::name);
+        return {(wanted == release->editions.end() ? release->editions.front() : *wanted).files};
+    }
     const auto isNamed = [&](const std::string& name) {
         return ::strcasecmp(name.c_str(), arguments.name.c_str()) == 0;
     };

@@ -12,19 +12,20 @@ ReleaseInfo releaseReport(const Family& family, const Release& release) {
     std::int64_t bytes = 0;
     for (const HubFiles& files : release.files) bytes += files.bytes;
     const auto outline = family.outline(release, {});
-    ReleaseInfo info{.name = release.name,
-            .title = release.title,
-            .family = family.name,
-            .variant = release.variant,
-            .medium = outline->medium(),
-            .bytes = bytes,
-            .licence = release.licence,
-            .licenceAddress = release.licenceAddress,
-            .licenceNote = release.licenceNote.empty() ? std::nullopt : std::optional(Message{release.licenceNote}),
-            .downloaded = isDownloaded(release),
-            .trainableParts = family.trainableParts,
-            .preference = release.preference,
-            .turboTwin = outline->turboTwin()};
+    ReleaseInfo info{
+        .name = release.name,
+        .title = release.title,
+        .family = family.name,
+        .variant = release.variant,
+        .medium = outline->medium(),
+        .bytes = bytes,
+        .licence = release.licence,
+        .licenceAddress = release.licenceAddress,
+        .licenceNote = release.licenceNote.empty() ? std::nullopt : std::optional(Message{release.licenceNote}),
+        .downloaded = isDownloaded(release),
+        .trainableParts = family.trainableParts,
+        .preference = release.preference,
+        .turboTwin = outline->turboTwin()};
     if (const Message about{"about." + release.name}; about.category() == MessageCategory::Label) info.about = about;
     for (const Edition& edition : release.editions) info.editions.push_back({edition.name, edition.files.bytes});
     if (const std::vector<Expert> experts = outline->experts(); experts.size() > 1) {

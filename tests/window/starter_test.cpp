@@ -40,7 +40,7 @@ private Q_SLOTS:
         session.click("next");
         QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().draft.plan().isWaiting(), kPatience);
         QVERIFY2(session.offers("start"), qPrintable(session.text("plan-verdict")));
-        QVERIFY(!session.text("plan-reasons").isEmpty());
+        QCOMPARE(session.text("job-results"), "starter.safetensors");
         session.click("start");
 
         const JobFolder folder = onlyJob(session)->folder();
@@ -125,7 +125,8 @@ private Q_SLOTS:
         const Scratch empty;
         const ScopedVariable cache("HF_HOME", empty.path().c_str());
         Session session;
-        for (const char* button : {"new-job", "goal-motion", "next", "Wan-AI/Wan2.1-T2V-1.3B", "next", "next"})
+        for (const char* button :
+             {"new-job", "goal-motion", "next", "Wan-AI/Wan2.1-T2V-1.3B", "next", "next", "advanced"})
             session.click(button);
         session.type("parallel.devices", "2x24GiB");
         JobDraft& draft = session.workspace().draft;
@@ -141,7 +142,7 @@ private Q_SLOTS:
         session.type("data.frames", "5");
         QVERIFY(activations() < usual / 2);
         QVERIFY(draft.resolved("goal") == "motion");
-        QCOMPARE(session.text("wizard-remark"), "To start, download the base model.");
+        QCOMPARE(session.text("wizard-remark"), "To start, choose a dataset.");
         QVERIFY(!draft.canStart());
     }
 

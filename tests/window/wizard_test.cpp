@@ -51,7 +51,7 @@ class WizardTests : public QObject {
             while [ -d "$here" ] && [ ! -e "$here/release" ]; do sleep 0.05; done
         fi
         echo '{"fits": true, "stage": 3, "step_seconds": 0.5, "job": {"train.steps": 200}, "steps": 200,' \
-            '"forecast": {"seconds": {"training": 100}}}')";
+            '"forecast": {"steps": 200, "seconds": {"training": 100}}}')";
 
     static void goToSettings(const Session& session) {
         for (const char* button : {"try-starter", "next", "next"}) session.click(button);
@@ -62,6 +62,7 @@ private Q_SLOTS:
         const ScriptedEngine engine(kPlanner);
         Session session;
         goToSettings(session);
+        session.click("advanced");
         QTRY_COMPARE_WITH_TIMEOUT(session.text("plan-verdict"), "It fits. Estimated time for 200 steps: 1 min 40 s.",
                                   kPatience);
 
@@ -192,24 +193,30 @@ private Q_SLOTS:
         }
     }
 
-    void everySettingOfTheModelsMediumHasAFieldAndNoOtherHas() {
+    void everySettingThatConcernsTheModelCanBeFoundAndNoOther() {
         const ScriptedEngine engine(kPlanner);
         const Scratch scratch;
         Session session;
         goToSettings(session);
         JobDraft& draft = session.workspace().draft;
-        const QStringList elsewhere{"version", "output", "goal", "model.path", "data.path"};
-        for (const Medium medium : {Medium::Voice, Medium::Text, Medium::Video}) {
+        const QStringList elsewhere{"version",   "output",        "goal",           "model.path",
+                                    "data.path", "train.quality", "train.finish_by"};
+        for (const Medium medium : {Medium::Voice, Medium::Text, Medium::Image, Medium::Video}) {
             draft.form().chooseModel(scratch / nameOf(medium));
             QTRY_VERIFY_WITH_TIMEOUT(!draft.model().isWaiting() && !draft.plan().isWaiting(), kPatience);
-            session.click("advanced");
             for (const Setting& setting : allSettings()) {
-                const bool isShown =
-                    elsewhere.contains(setting.key.c_str()) || session.visible(setting.key.c_str()) != nullptr;
-                QVERIFY2(isShown == setting.appliesTo(medium), setting.key.c_str());
+                if (elsewhere.contains(setting.key.c_str())) continue;
+                session.find<QLineEdit>("find-setting").setText(setting.key.c_str());
+                const bool isShown = session.visible(setting.key.c_str()) != nullptr;
+                QVERIFY2(isShown == draft.concerns(setting) && (!isShown || setting.appliesTo(medium)),
+                         setting.key.c_str());
             }
         }
+        session.type("find-setting", "");
         QCOMPARE(session.find<QLineEdit>("train.steps").placeholderText(), "Automatic (200)");
+        QVERIFY(session.visible("train.lora_rank") && !session.visible("train.lora_alpha"));
+        draft.form().enter("train.method", "full");
+        QVERIFY(!session.visible("train.lora_rank"));
     }
 
     void theModelGivesThePartsAndComponentsToChooseFrom() {

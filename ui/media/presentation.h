@@ -23,7 +23,7 @@ struct WizardPresentation {
     bool hasStarter = false;
     /// Says which files to choose for a model that is on this computer.
     QString aboutOwnModel;
-    /// The settings that show without "Show advanced settings", in their order.
+    /// The settings that show without "Show all settings", in their order.
     std::vector<std::string_view> essentialKeys;
     /// The verdict on a job for which no plan fits.
     QString misfitAdvice;
@@ -81,6 +81,8 @@ struct ResultPresentation {
     /// Whether a job ends on the tab where the user types a sentence and hears it.
     bool speaks = false;
 };
+
+WizardPresentation imageInWizard();
 
 struct MediumPresentation {
     /// What its models make, such as "Video".

@@ -3,10 +3,12 @@
 #include <QDesktopServices>
 #include <QUrl>
 #include <algorithm>
+#include <set>
 
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "ui/media/presentation.h"
+#include "ui/models/download_controls.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -28,17 +30,27 @@ QWidget* separator() {
 QWidget* followingList(ModelLibrary& library, std::function<QList<QLayout*>()> entries) {
     QBoxLayout* holder = column({});
     QWidget* list = scrolling(holder);
-    const auto rebuild = [holder, entries = std::move(entries)] {
+    const auto rebuild = [list, holder, entries = std::move(entries)] {
         QBoxLayout* rows = column({}, space::kMedium);
         for (QLayout* entry : entries()) {
             rows->addWidget(separator());
             rows->addLayout(entry);
         }
         rows->addStretch();
+        // Or else the focus of a button that goes would jump to the sidebar.
+        const QWidget* focused = list->window()->focusWidget();
+        const QString name = list->isAncestorOf(focused) ? focused->objectName() : QString();
+        if (!name.isEmpty()) list->setFocus();
         clearLayout(*holder);
         QWidget* fresh = group(rows);
         holder->addWidget(fresh);
         fresh->show();
+        if (!name.contains(':')) return;
+        // Download becomes Pause, and then Finetune.
+        for (const QString& kind : QStringList{name.section(':', 0, 0), "pause", "download", "use"}) {
+            if (auto* successor = fresh->findChild<QWidget*>(kind + ':' + name.section(':', 1)))
+                return successor->setFocus();
+        }
     };
     QObject::connect(&library, &ModelLibrary::changed, list, rebuild);
     rebuild();
@@ -49,30 +61,6 @@ QWidget* notice(const std::string& name, Tone tone, const Message& message) {
     auto* banner = new Banner(name.c_str());
     banner->setMessage(tone, say(message));
     return banner;
-}
-
-QString progressText(const ModelLibrary::Transfer& transfer) {
-    if (transfer.totalBytes == 0) return Tr::tr("Asking for the list of files...");
-    QString amount = Tr::tr("%1 of %2 downloaded").arg(formatSize(transfer.doneBytes), formatSize(transfer.totalBytes));
-    if (transfer.bytesPerSecond < 1) return amount;
-    const double left = static_cast<double>(transfer.totalBytes - transfer.doneBytes) / transfer.bytesPerSecond;
-    return Tr::tr("%1 · %2/s · %3 left")
-        .arg(amount, formatSize(std::llround(transfer.bytesPerSecond)), formatDuration(std::ceil(left)));
-}
-
-QLayout* runningTransfer(ModelLibrary& library) {
-    QProgressBar* bar = progressBar();
-    QLabel* text = elidedLabel({}, TextRole::Caption);
-    text->setObjectName("download-progress");
-    const auto show = [&library, bar, text] {
-        if (library.transfers().empty()) return;
-        const ModelLibrary::Transfer& transfer = library.transfers().front();
-        setProgress(*bar, transfer.doneBytes, transfer.totalBytes);
-        text->setText(progressText(transfer));
-    };
-    QObject::connect(&library, &ModelLibrary::progressed, bar, show);
-    show();
-    return column({bar, text}, space::kTiny);
 }
 
 QLayout* releaseEntry(ModelLibrary& library, const ReleaseInfo& release, const UseModel& use) {
@@ -93,11 +81,16 @@ QLayout* releaseEntry(ModelLibrary& library, const ReleaseInfo& release, const U
     licence->setToolTip(plainToolTip(QString::fromStdString(release.licenceAddress)));
     QLabel* title = elidedLabel(QString::fromStdString(release.title), TextRole::Strong);
     title->setToolTip(plainToolTip(QString::fromStdString(release.name)));
-    QStringList facts{formatSize(release.bytes), QString::fromStdString(release.licence)};
+    QStringList facts{formatSize(library.editionOf(release).bytes), QString::fromStdString(release.licence)};
+    if (release.bytes == 0) facts = QStringList{Tr::tr("All of its files")};
     if (release.medium) facts.prepend(presentationOf(*release.medium).name);
 
     QBoxLayout* entry =
-        column({row({grow(column({title, paragraph(facts.join(" · "), TextRole::Caption)}, 0)), licence, action})});
+        column({row({grow(column({title, paragraph(facts.join(" · "), TextRole::Caption)}, 0)), licence, action})},
+               space::kTiny);
+    if (release.licenceAddress.empty()) licence->hide();
+    if (release.about) entry->addWidget(paragraph(say(*release.about), TextRole::Muted));
+    if (!release.editions.empty() && !release.downloaded) entry->addLayout(row({editionBox(library, release), grow()}));
     if (release.licenceNote) entry->addWidget(paragraph(say(*release.licenceNote), TextRole::Caption));
     if (const std::optional<Message> failure = library.failureOf(name))
         entry->addWidget(notice("failure:" + name, Tone::Danger, *failure));
@@ -127,35 +120,51 @@ QLayout* partEntry(const ComponentReport& part, const UseModel& use) {
     const QString facts = QStringList{say(Message{"part.title." + part.component}), QString::fromStdString(part.type),
                                       formatSize(part.bytes)}
                               .join(" · ");
-    QLabel* place = elidedLabel(toQString(path.parent_path().filename() / file), TextRole::Caption);
+    QLabel* place = elidedLabel(formatSource(path.parent_path()) + '/' + toQString(file), TextRole::Caption);
     place->setToolTip(plainToolTip(toQString(path)));
     QLabel* title = elidedLabel(QString::fromStdString(part.title), TextRole::Strong);
     title->setObjectName(QString::fromStdString("found:" + file));
     QBoxLayout* head = row({grow(column({title, elidedLabel(facts, TextRole::Caption), place}, 0))});
     if (part.problem) return column({head, notice("problem:" + file, Tone::Warning, *part.problem)});
     if (part.model) {
-        head->addWidget(primaryButton(("use:" + file).c_str(), Tr::tr("Finetune"),
-                                      [use, model = *part.model] { use(model, false); }));
+        head->addWidget(primaryButton(("use:" + file).c_str(), Tr::tr("Finetune"), [use, part] {
+            use(part.release ? fs::path(*part.release) : part.model.value(), part.release.has_value());
+        }));
     }
     return head;
 }
 
 }  // namespace
 
-QWidget* releaseList(ModelLibrary& library, const UseModel& use, Medium first) {
-    return followingList(library, [&library, use, first] {
-        QList<QLayout*> entries;
-        qsizetype leading = 0;
-        for (const ReleaseInfo& release : library.listing().releases) {
-            const bool leads = release.medium == first;
-            entries.insert(leads ? leading++ : entries.size(), releaseEntry(library, release, use));
+QWidget* releaseList(ModelLibrary& library, const UseModel& use, Medium first, const ReleaseFilter& filter) {
+    return followingList(library, [&library, use, first, filter] {
+        std::vector<ReleaseInfo> releases = library.listing().releases;
+        std::erase_if(releases, [&](const ReleaseInfo& release) { return !filter.admits(release); });
+        std::ranges::sort(releases, {}, [first](const ReleaseInfo& release) {
+            return std::tuple(release.medium != first, release.medium, -release.preference, release.name);
+        });
+        // Any other repository can be downloaded too.
+        std::set<std::string> others{repositoryNamedBy(filter.words())};
+        for (const ModelLibrary::Transfer& transfer : library.transfers()) others.insert(transfer.name);
+        for (const std::string& name : others) {
+            if (!name.empty() && library.findRelease(name) == nullptr) releases.insert(releases.begin(), {name, name});
         }
-        if (entries.isEmpty()) return entries;
-        const QString cache = formatPath(library.listing().cache);
-        return entries << column(
-                   {paragraph(Tr::tr("Downloads go to %1, where Hugging Face's own tools find them too.").arg(cache),
-                              TextRole::Caption)});
+        QList<QLayout*> entries;
+        for (const ReleaseInfo& release : releases) entries << releaseEntry(library, release, use);
+        if (entries.isEmpty() && !library.listing().releases.empty())
+            entries << column(
+                {paragraph(Tr::tr("Nothing matches. To download another model, type its repository as owner/name."),
+                           TextRole::Muted)});
+        return entries;
     });
+}
+
+bool ReleaseFilter::admits(const ReleaseInfo& release) const {
+    const QString text =
+        QString::fromStdString(release.name + ' ' + release.title) + (release.about ? say(*release.about) : "");
+    const auto isInText = [&](const QString& word) { return text.contains(word, Qt::CaseInsensitive); };
+    const bool isNamed = repositoryNamedBy(words()) == release.name;
+    return isNamed || ((!medium() || medium() == release.medium) && std::ranges::all_of(words().split(' '), isInText));
 }
 
 QWidget* foundList(ModelLibrary& library, const UseModel& use) {

@@ -6,6 +6,8 @@
 
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "ui/media/presentation.h"
+#include "ui/models/download_controls.h"
 #include "ui/models/model_lists.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -23,7 +25,7 @@ QLayout* sourceRow(Preferences& preferences) {
 
     auto* mirror = new QLineEdit(preferences.mirror());
     mirror->setObjectName("download-mirror");
-    mirror->setPlaceholderText(Tr::tr("A mirror's address, if you use one"));
+    mirror->setPlaceholderText(Tr::tr("A mirror, such as https://hf-mirror.com"));
     mirror->setAccessibleName(mirror->placeholderText());
     mirror->setEnabled(source->currentIndex() == 0);
     QObject::connect(mirror, &QLineEdit::textEdited, mirror,
@@ -56,15 +58,33 @@ ModelsPage::ModelsPage(Workspace& workspace, Navigator& navigator) {
         rescan->setEnabled(!library.isScanning());
     });
 
-    QWidget* releases =
-        card(column({label(Tr::tr("Download a model"), TextRole::Heading), sourceRow(workspace.preferences),
-                     grow(releaseList(library, use, workspace.draft.form().medium()))},
-                    space::kMedium));
+    auto* search = new QLineEdit;
+    search->setObjectName("find-model");
+    search->setPlaceholderText(Tr::tr("Search, or type any repository"));
+    search->setAccessibleName(search->placeholderText());
+    auto* kind = new QComboBox;
+    kind->setObjectName("model-kind");
+    kind->setAccessibleName(Tr::tr("Makes"));
+    kind->addItem(Tr::tr("All kinds"));
+    for (const Medium medium : kAllMedia) kind->addItem(presentationOf(medium).name);
+    const ReleaseFilter filter{
+        [search] { return search->text().trimmed(); },
+        [kind] {
+            return kind->currentIndex() > 0 ? std::optional(kAllMedia.at(kind->currentIndex() - 1)) : std::nullopt;
+        }};
+    connect(search, &QLineEdit::textChanged, &library, &ModelLibrary::changed);
+    connect(kind, &QComboBox::currentIndexChanged, &library, &ModelLibrary::changed);
+
+    QWidget* releases = card(column({label(Tr::tr("Download a model"), TextRole::Heading), row({grow(search), kind}),
+                                     grow(releaseList(library, use, workspace.draft.form().medium(), filter))},
+                                    space::kMedium));
+    QWidget* downloads = card(column({sourceRow(workspace.preferences), downloadPlace(library)}));
     QWidget* found = card(column({label(Tr::tr("On this computer"), TextRole::Heading), row({add, rescan, grow()}),
                                   grow(foundList(library, use))},
                                  space::kMedium));
-    layOutPage(*this, {label(Tr::tr("Models"), TextRole::Title), problem,
-                       grow(row({grow(releases), grow(found)}, space::kMedium))});
+    layOutPage(*this,
+               {label(Tr::tr("Models"), TextRole::Title), problem,
+                grow(row({grow(releases), grow(column({downloads, grow(found)}, space::kMedium))}, space::kMedium))});
     library.refresh();
 }
 

@@ -26,7 +26,6 @@ void DevicePicker::setGpus(const std::vector<Gpu>& gpus) {
         layout()->addWidget(box);
         m_boxes << box;
     }
-    setVisible(m_boxes.size() > 1);
     refresh();
 }
 
@@ -40,6 +39,7 @@ void DevicePicker::choose() {
 }
 
 void DevicePicker::refresh() {
+    setHidden(m_boxes.size() < 2 || m_form.isWhatIf());
     const QString chosen = m_form.entered("parallel.devices").remove(' ');
     for (int index = 0; index < m_boxes.size(); ++index) {
         m_boxes.at(index)->setChecked(chosen.isEmpty() || chosen == "auto" ||

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QButtonGroup>
 #include <QWidget>
 
 #include "app/draft/job_draft.h"
@@ -13,9 +14,11 @@ public:
 
 private:
     QLayout* buildGoals();
+    QWidget* buildGoal(const std::string& goal, const QString& kind);
     QWidget* buildImport();
 
     JobDraft& m_draft;
+    QButtonGroup* m_choices = new QButtonGroup(this);
 };
 
 }  // namespace danlu

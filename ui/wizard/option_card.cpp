@@ -27,17 +27,20 @@ private:
 }  // namespace
 
 QRadioButton* option(const QString& name, const QString& title) {
-    auto* choice = new QRadioButton(title);
+    auto* choice = new QRadioButton(QString(title).replace("&", "&&"));
+    choice->setMinimumWidth(1);
     choice->setObjectName(name);
     choice->setFont(fontFor(TextRole::Heading));
     return choice;
 }
 
-QWidget* optionCard(QRadioButton* choice, QBoxLayout* details) {
+QWidget* optionCard(QRadioButton* choice, QBoxLayout* details, QWidget* badge) {
     details->setContentsMargins(space::kPage, 0, 0, 0);
     auto* whole = new OptionCard(choice);
-    whole->setLayout(column({choice, details}, space::kTiny));
-    whole->layout()->setContentsMargins(space::kLarge, space::kMedium, space::kLarge, space::kMedium);
+    QBoxLayout* head = row({choice, grow()});
+    if (badge != nullptr) head->addWidget(badge);
+    whole->setLayout(column({head, details}, 2));
+    whole->layout()->setContentsMargins(space::kMedium, space::kSmall + 2, space::kMedium, space::kSmall + 2);
     // Text that can be selected would swallow the click.
     for (QWidget* part : whole->findChildren<QWidget*>()) {
         if (part->inherits("QLabel")) part->setAttribute(Qt::WA_TransparentForMouseEvents);

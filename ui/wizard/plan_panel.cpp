@@ -1,14 +1,19 @@
 #include "ui/wizard/plan_panel.h"
 
+#include <QCheckBox>
 #include <QGraphicsOpacityEffect>
 #include <algorithm>
 
 #include "app/format.h"
 #include "app/jobs/plan_view.h"
 #include "app/preferences/language.h"
+#include "base/installation.h"
+#include "hardware/machine.h"
 #include "job/settings.h"
-#include "ui/media/presentation.h"
 #include "ui/widgets/layout.h"
+#include "ui/wizard/card_picker.h"
+#include "ui/wizard/device_picker.h"
+#include "ui/wizard/plan_verdict.h"
 
 namespace danlu {
 namespace {
@@ -22,7 +27,7 @@ QString differences(const PlanOption& option, const PlanOption& chosen) {
     return parts.join(" · ");
 }
 
-Facts::List choicesOf(const PlanReport& plan) {
+Facts::List choicesOf(const PlanReport& plan, const fs::path& jobsFolder) {
     Facts::List facts{{Tr::tr("Time per step"), Tr::tr("about %1").arg(formatDuration(plan.chosen.stepSeconds))}};
     for (const std::string& key : plannedKeys()) {
         const SettingValue value = choiceOf(plan.chosen, key);
@@ -30,12 +35,16 @@ Facts::List choicesOf(const PlanReport& plan) {
             facts.append({value.label(), value.described()});
     }
     facts.append({say(findSetting("train.precision").label()), QString::fromStdString(plan.precision)});
+    if (const SettingValue base("train.base_precision", plan.basePrecision);
+        base != "same" && !plan.basePrecision.empty())
+        facts.append({base.label(), base.described()});
     if (plan.chosen.hostBytes > 0) {
         facts.append(
             {Tr::tr("RAM"),
              Tr::tr("needs %1 · %2 free").arg(formatSize(plan.chosen.hostBytes), formatSize(plan.hostBudgetBytes))});
     }
-    facts.append({Tr::tr("Disk"), formatSize(plan.diskBytes)});
+    facts.append({Tr::tr("Disk"),
+                  Tr::tr("needs %1 · %2 free").arg(formatSize(plan.diskBytes), formatSize(freeDiskBytes(jobsFolder)))});
     return facts;
 }
 
@@ -55,10 +64,8 @@ Facts::List phasesOf(const PlanReport& plan) {
     return facts;
 }
 
-QString describeTime(const PlanReport& plan, const std::optional<JobDraft::Estimate>& estimate) {
-    if (!estimate) return Tr::tr("It fits. Estimated time per step: %1.").arg(formatDuration(plan.chosen.stepSeconds));
-    return Tr::tr("It fits. Estimated time for %1 steps: %2.")
-        .arg(QString::number(estimate->steps), formatDuration(estimate->seconds));
+QString sayIfAny(const std::optional<Message>& message) {
+    return message ? say(*message) : QString();
 }
 
 }  // namespace
@@ -73,52 +80,62 @@ PlanPanel::PlanPanel(JobDraft& draft) : m_draft(draft), m_advice(column({})), m_
     const auto section = [](const QString& title, Cell content) {
         return group(column({label(title, TextRole::Strong), content}, space::kTiny));
     };
+    m_summary->setObjectName("plan-summary");
+    m_stage->setObjectName("plan-stage");
+    m_checkpointing->setObjectName("plan-checkpointing");
+    m_recommendation =
+        group(column({column({label(say(findSetting("parallel.stage").label())), m_stage}, 0),
+                      column({label(say(findSetting("parallel.checkpointing").label())), m_checkpointing}, 0)}));
     m_why = section(Tr::tr("Why"), m_reasons);
     m_others = section(Tr::tr("Alternatives"), m_alternatives);
-    m_details = group(column({m_advice, section(Tr::tr("Memory needed on each device"), m_memory),
-                              column({m_factsTitle, column({m_facts, m_release})}, space::kTiny), m_why, m_others,
-                              section(Tr::tr("Peak in each phase, without the reserve"), m_phases)},
-                             space::kLarge));
+    QWidget* fold =
+        group(column({m_facts, m_why, m_others, section(Tr::tr("Peak in each phase, without the reserve"), m_phases)},
+                     space::kLarge));
+    fold->hide();
+    auto* unfold = new QCheckBox(Tr::tr("Show details"));
+    unfold->setObjectName("plan-details");
+    connect(unfold, &QCheckBox::toggled, fold, &QWidget::setVisible);
+    m_details = group(
+        column({m_advice, m_summary, m_memory, m_recommendation, m_release, m_speed, unfold, fold}, space::kMedium));
     m_details->setGraphicsEffect(new QGraphicsOpacityEffect(m_details));
     QBoxLayout* content =
-        column({label(Tr::tr("Plan"), TextRole::Heading), m_verdict, m_details, grow()}, space::kMedium);
-    content->setContentsMargins(space::kMedium, space::kMedium, space::kMedium, space::kMedium);
+        column({row({label(Tr::tr("Plan"), TextRole::Heading), grow(new CardPicker(draft.form(), draft.host()))},
+                    space::kLarge),
+                new DevicePicker(draft.form(), draft.host()), m_verdict, m_details, grow()},
+               space::kMedium);
+    content->setContentsMargins(space::kMedium, space::kSmall, space::kMedium, space::kSmall);
     setLayout(column({card(column({scrolling(content)}), space::kTiny)}));
-    connect(&draft.plan(), &LivePlan::changed, this, &PlanPanel::refresh);
+    draft.watch(this, [this] { refresh(); });
     refresh();
 }
 
 void PlanPanel::refresh() {
     const LivePlan& planning = m_draft.plan();
-    showVerdict();
+    showPlanVerdict(*m_verdict, m_draft);
     m_details->setVisible(planning.report().has_value());
     // A plan for earlier settings fades instead of vanishing, so that the panel does not jump while the user types.
     m_details->graphicsEffect()->setEnabled(planning.isWaiting() || !m_draft.form().refusals().empty());
     if (planning.report()) showPlan(*planning.report());
 }
 
-void PlanPanel::showVerdict() {
-    const LivePlan& planning = m_draft.plan();
-    if (!m_draft.form().refusals().empty()) {
-        m_verdict->setMessage(Tone::Danger, say(m_draft.form().refusals().begin()->second));
-    } else if (planning.error()) {
-        m_verdict->setMessage(Tone::Danger, say(*planning.error()));
-    } else if (planning.isWaiting() || !planning.report()) {
-        m_verdict->setMessage(Tone::Neutral, Tr::tr("Working out what fits..."));
-    } else if (!planning.report()->chosen.fits) {
-        m_verdict->setMessage(Tone::Danger, presentationOf(m_draft.form().medium()).wizard.misfitAdvice);
-    } else {
-        m_verdict->setMessage(Tone::Success, describeTime(*planning.report(), m_draft.estimate()));
-    }
-}
-
 void PlanPanel::showPlan(const PlanReport& plan) {
     m_memory->setRanks(plan.ranks);
-    m_factsTitle->setText(plan.chosen.fits ? Tr::tr("Recommendation") : Tr::tr("The leanest plan"));
-    m_facts->setFacts(choicesOf(plan));
+    m_summary->setText(plan.chosen.fits ? sayIfAny(plan.summary) : Tr::tr("Even the leanest plan needs this much:"));
+    // Bars with room to spare would point at the cards, when it is the RAM that is short.
+    m_summary->setVisible(!plan.chosen.lacksRam);
+    m_memory->setVisible(!plan.chosen.lacksRam);
+    m_stage->setText(sayIfAny(plan.stageReason));
+    m_checkpointing->setText(sayIfAny(plan.checkpointingReason));
+    m_recommendation->setVisible(plan.stageReason.has_value());
+    m_speed->setText(plan.speed ? say(plan.speed->note) : QString());
+    m_speed->setVisible(plan.chosen.fits);
+    m_facts->setFacts(choicesOf(plan, m_draft.form().jobsFolder()));
     m_phases->setFacts(phasesOf(plan));
-    m_release->setVisible(
-        std::ranges::any_of(plannedKeys(), [this](const std::string& key) { return m_draft.form().fixes(key); }));
+    // The starter sets its own stage.
+    const bool isStarter = m_draft.form().path("model.path") == kStarter;
+    m_release->setVisible(std::ranges::any_of(plannedKeys(), [&](const std::string& key) {
+        return m_draft.form().fixes(key) && !(isStarter && key == "parallel.stage" && plan.chosen.stage == 3);
+    }));
     QString reasons;
     for (const Message& reason : plan.reasons) {
         if (std::ranges::count(plan.advice, reason, &PlanAdvice::reason) > 0) continue;
@@ -143,15 +160,15 @@ void PlanPanel::showAdvice(const PlanReport& plan) {
 void PlanPanel::showAlternatives(const PlanReport& plan) {
     clearLayout(*m_alternatives);
     for (const PlanOption& option : plan.alternatives) {
-        const QString pace =
-            option.fits ? Tr::tr("%1 per step").arg(formatDuration(option.stepSeconds)) : Tr::tr("does not fit");
+        if (!option.fits) continue;
+        const QString pace = Tr::tr("%1 per step").arg(formatDuration(option.stepSeconds));
         QLayout* words = column({paragraph(differences(option, plan.chosen)), label(pace, TextRole::Caption)}, 0);
         QPushButton* use = button("use-alternative", Tr::tr("Use"),
                                   [this, values = option.settings()] { m_draft.form().apply(values); });
-        use->setEnabled(option.fits && !m_draft.plan().isWaiting());
+        use->setEnabled(!m_draft.plan().isWaiting());
         m_alternatives->addWidget(group(row({grow(words), use})));
     }
-    m_others->setVisible(!plan.alternatives.empty());
+    m_others->setVisible(std::ranges::any_of(plan.alternatives, &PlanOption::fits));
 }
 
 }  // namespace danlu

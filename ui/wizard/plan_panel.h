@@ -18,7 +18,6 @@ public:
 
 private:
     void refresh();
-    void showVerdict();
     void showPlan(const PlanReport& plan);
     void showAdvice(const PlanReport& plan);
     void showAlternatives(const PlanReport& plan);
@@ -32,7 +31,11 @@ private:
     QLabel* m_reasons = paragraph({}, TextRole::Muted);
     QPushButton* m_release = nullptr;
     QBoxLayout* m_alternatives = nullptr;
-    QLabel* m_factsTitle = label({}, TextRole::Strong);
+    QLabel* m_summary = paragraph({}, TextRole::Strong);
+    QLabel* m_stage = paragraph({}, TextRole::Muted);
+    QLabel* m_checkpointing = paragraph({}, TextRole::Muted);
+    QLabel* m_speed = paragraph({}, TextRole::Caption);
+    QWidget* m_recommendation = nullptr;
     QWidget* m_why = nullptr;
     QWidget* m_others = nullptr;
     QWidget* m_details = nullptr;

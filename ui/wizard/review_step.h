@@ -10,19 +10,31 @@
 
 namespace danlu {
 
-/// The job's name and place, and a last look at what it will do.
+/// The job's name and place, what trains and what is left out, when it ends, and which files result.
 class ReviewStep : public QWidget {
 public:
     explicit ReviewStep(JobDraft& draft);
 
 private:
+    QWidget* buildNaming();
     void refresh();
+    [[nodiscard]] Facts::List whatTrains() const;
+    [[nodiscard]] Facts::List whenItEnds(const JobForecast& forecast) const;
+    [[nodiscard]] Facts::List whatIsKept(const JobForecast& forecast) const;
+    [[nodiscard]] QString resultFiles(const JobForecast& forecast) const;
+    [[nodiscard]] QString leftOut() const;
 
     JobDraft& m_draft;
     QLineEdit* m_name = new QLineEdit;
-    QLabel* m_place = elidedLabel({});
+    QLabel* m_place = elidedLabel({}, TextRole::Muted);
     Banner* m_leftOut = new Banner("left-out");
     Facts* m_summary = new Facts("job-summary");
+    Banner* m_verdict = new Banner("plan-verdict");
+    Banner* m_downloads = new Banner("awaited-download");
+    Facts* m_times = new Facts("job-times");
+    QLabel* m_files = paragraph({}, TextRole::Strong);
+    Facts* m_kept = new Facts("job-keeps");
+    QWidget* m_forecast = nullptr;
 };
 
 }  // namespace danlu

@@ -2,16 +2,18 @@
 
 #include <QPainter>
 
+#include "app/history/timetable.h"
 #include "app/preferences/language.h"
 #include "base/error.h"
 #include "ui/dataset/dataset_browser.h"
 #include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/layout.h"
+#include "ui/wizard/draft_menu.h"
 #include "ui/wizard/goal_step.h"
-#include "ui/wizard/model_step.h"
+#include "ui/wizard/model/model_step.h"
 #include "ui/wizard/plan_panel.h"
 #include "ui/wizard/review_step.h"
-#include "ui/wizard/settings_form.h"
+#include "ui/wizard/settings/settings_form.h"
 
 namespace danlu {
 namespace {
@@ -76,8 +78,20 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
     QPushButton* back = button("back", Tr::tr("Back"), [move] { move(-1); });
     QPushButton* next =
         isLast ? primaryButton("start", {}, start) : primaryButton("next", Tr::tr("Next"), [move] { move(1); });
-    layOutPage(*this, {row({label(Tr::tr("New job"), TextRole::Title), grow(), buildStepList()}), grow(buildStep()),
-                       failure, row({reset, grow(note), back, next})});
+    QPushButton* undo = button("undo-start-over", Tr::tr("Bring back the last draft"), [this] {
+        m_workspace.draft.form().undoClear();
+        m_navigator.showWizard(WizardStep::Goal);
+    });
+    const std::optional<Message>& from = workspace.draft.form().source();
+    QLabel* source = elidedLabel(from ? say(*from) : QString(), TextRole::Muted);
+    source->setObjectName("draft-source");
+    noteWait();
+    layOutPage(*this, {row({label(Tr::tr("New job"), TextRole::Title), grow(source), buildStepList()}, space::kMedium),
+                       grow(buildStep()), failure,
+                       row({draftMenu(workspace, navigator, step, failure), reset, undo, grow(note), back, next})});
+    // Beside the dataset's own buttons it would be hit by mistake.
+    reset->setVisible(step != WizardStep::Data);
+    undo->setVisible(step == WizardStep::Goal && workspace.draft.form().canUndoClear());
     back->setVisible(index > 0);
 
     const auto refresh = [this, index, isLast, next, note, medium = workspace.draft.form().medium()] {
@@ -86,18 +100,34 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
         if (m_step == WizardStep::Hardware && draft.form().medium() != medium && !isHidden())
             return m_navigator.showWizard(m_step);
         next->setEnabled(isLast ? draft.canStart() : isReachable(index + 1));
-        if (isLast)
-            next->setText(m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("Add to the queue")
-                                                                              : Tr::tr("Start training"));
+        if (isLast) next->setText(startTitle());
         note->setText(remark());
     };
     workspace.draft.watch(this, refresh);
-    connect(&workspace.history, &JobHistory::dataChanged, this, refresh);
+    connect(&workspace.history, &JobHistory::dataChanged, this, [this, refresh] {
+        noteWait();
+        refresh();
+    });
     refresh();
+    // A clone or a kept draft opens past the step that lists the models.
+    if (step != WizardStep::Goal && workspace.models.listing().releases.empty() && !workspace.models.isScanning())
+        workspace.models.refresh();
+}
+
+void WizardPage::noteWait() {
+    JobDraft& draft = m_workspace.draft;
+    draft.setWait(Timetable(m_workspace.history, m_workspace.queue).waitFor(draft.form().devices()).value_or(0));
+}
+
+QString WizardPage::startTitle() const {
+    JobDraft& draft = m_workspace.draft;
+    if (!draft.form().sweep().empty()) return Tr::tr("Queue %1 jobs").arg(draft.members().size());
+    if (!draft.missingDownloads().empty()) return Tr::tr("Download and train");
+    return m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("Add to the queue") : Tr::tr("Start training");
 }
 
 QLayout* WizardPage::buildStepList() {
-    const QStringList names{Tr::tr("Goal"), Tr::tr("Base model"), Tr::tr("Dataset"), Tr::tr("Hardware"),
+    const QStringList names{Tr::tr("Goal"), Tr::tr("Base model"), Tr::tr("Dataset"), Tr::tr("Settings"),
                             Tr::tr("Review")};
     QBoxLayout* list = row({}, space::kLarge);
     for (int index = 0; index < names.size(); ++index) {
@@ -116,13 +146,13 @@ QLayout* WizardPage::buildStepList() {
 QWidget* WizardPage::buildStep() const {
     JobDraft& draft = m_workspace.draft;
     if (m_step == WizardStep::Goal) return new GoalStep(draft);
-    if (m_step == WizardStep::Model) return new ModelStep(draft, m_workspace.models, m_navigator);
+    if (m_step == WizardStep::Model) return new ModelStep(draft);
     if (m_step == WizardStep::Data) {
         return new DatasetBrowser(m_workspace, draft.dataset(),
                                   [&draft](const fs::path& path) { draft.form().chooseData(path); });
     }
-    QWidget* form = m_step == WizardStep::Hardware ? settingsForm(draft, m_workspace.host) : new ReviewStep(draft);
-    return group(row({grow(form, 8), grow(new PlanPanel(draft), 7)}, space::kMedium));
+    if (m_step == WizardStep::Review) return new ReviewStep(draft);
+    return group(row({grow(settingsForm(draft), 8), grow(new PlanPanel(draft), 7)}, space::kMedium));
 }
 
 bool WizardPage::isReachable(int index) const {
@@ -134,9 +164,11 @@ QString WizardPage::remark() const {
     const bool lacksData = draft.form().path("data.path").empty();
     if (m_step == WizardStep::Data && lacksData) return Tr::tr("No dataset yet? Go on to see what would fit.");
     if (m_step < WizardStep::Hardware) return {};
-    if (!draft.model().isWaiting() && !draft.model().passed()) return Tr::tr("To start, download the base model.");
+    if (!draft.model().isWaiting() && !draft.model().passed() && draft.release() == nullptr)
+        return Tr::tr("To start, complete the base model.");
     if (lacksData) return Tr::tr("To start, choose a dataset.");
-    if (draft.form().isWhatIf()) return Tr::tr("To start, choose devices of this computer.");
+    if (m_workspace.preparation.isRunning()) return Tr::tr("A dataset is still being prepared.");
+    if (draft.form().isWhatIf()) return Tr::tr("To start, plan for this computer. For another, save a job file.");
     return m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("The job will start when its devices are free.")
                                                                : QString();
 }

@@ -18,6 +18,9 @@ private:
     [[nodiscard]] bool isReachable(int index) const;
     /// What keeps a job that fits from starting, or when it will start.
     [[nodiscard]] QString remark() const;
+    [[nodiscard]] QString startTitle() const;
+    /// Tells the draft how long the queue would keep it.
+    void noteWait();
     void startJob();
 
     Workspace& m_workspace;

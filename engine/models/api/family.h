@@ -129,8 +129,8 @@ struct Release {
     std::string licenceAddress;
     /// The code of a message about terms that may surprise; empty if there are none.
     std::string licenceNote;
-    /// The wizard recommends, of a medium's releases that fit and end overnight, the one for which this is highest. At 0
-    /// it never does. The message "about.NAME" says what the release is good for.
+    /// The wizard recommends, of a medium's releases that fit and end overnight, the one for which this is highest. At
+    /// 0 it never does. The message "about.NAME" says what the release is good for.
     int preference = 0;
     /// The most exact first.
     std::vector<Edition> editions;

@@ -178,6 +178,34 @@ private Q_SLOTS:
         QCOMPARE(inspectModel({scratch / "copy"}).files.variant, "");
     }
 
+    static void aSmallerDownloadServesUnderItsReleasesName() {
+        Scratch hub;
+        const ScopedVariable cache("HF_HUB_CACHE", hub.path().c_str());
+        const std::string repository = "models--Comfy-Org--Wan_2.2_ComfyUI_Repackaged/";
+        hub.write(repository + "refs/main", "abc");
+        const fs::path files = hub / repository / "snapshots/abc/split_files";
+        const auto writeExpert = [&](const std::string& noise) {
+            return writeSparseFile(files / ("diffusion_models/wan2.2_t2v_" + noise + "_noise_14B_fp16.safetensors"),
+                                   shapesOf("wan-t2v-14b"));
+        };
+        writeSparseFile(files / "vae/wan_2.1_vae.safetensors", shapesOf("wan2.1-vae"));
+        Json encoder = shapesOf("wan-umt5-xxl-transformers");
+        encoder["spiece_model"] = {4};
+        writeSparseFile(files / "text_encoders/umt5_xxl_fp16.safetensors", encoder);
+        const fs::path high = writeExpert("high");
+        const Release& release = *findRelease("Wan-AI/Wan2.2-T2V-A14B");
+        QVERIFY(!isDownloaded(release));
+
+        const fs::path low = writeExpert("low");
+        QVERIFY(isDownloaded(release) && !isDownloaded(*findRelease("Wan-AI/Wan2.2-I2V-A14B")));
+        QCOMPARE(inspectModel({release.name}).files.path("transformer_2"), low);
+        for (const auto& [suffix, file] : {std::pair("-high-noise", high), {"-low-noise", low}}) {
+            const Assembly alone = inspectModel({.path = release.name, .variant = release.variant + suffix});
+            QVERIFY(!alone.problem && !alone.files.has("transformer_2"));
+            QCOMPARE(alone.files.path("transformer"), file);
+        }
+    }
+
     static void aTransformerInComfyUiFindsItsEncodersAndAsksWhenTwoWouldDo() {
         Scratch comfy;
         const fs::path transformer = sparseComfyFolder(comfy);

@@ -3,7 +3,7 @@
 #include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
-#include "ui/wizard/settings_form.h"
+#include "ui/wizard/settings/settings_form.h"
 
 namespace danlu {
 
@@ -21,7 +21,7 @@ SettingsDialog::SettingsDialog(QWidget* parent, Workspace& workspace, std::share
                {paragraph(Tr::tr("The job goes on from its last checkpoint with these. For another model, dataset "
                                  "or rank, clone it."),
                           TextRole::Muted),
-                grow(settingsForm(m_draft, workspace.host)), m_failure, row({grow(), cancel, confirm})});
+                grow(settingsForm(m_draft, JobAmendment::offers)), m_failure, row({grow(), cancel, confirm})});
     for (QPushButton* each : findChildren<QPushButton*>()) each->setAutoDefault(false);
     resize(QSize(680, 640).boundedTo(parent->size()));
     const auto refresh = [this, confirm] {

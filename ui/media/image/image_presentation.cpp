@@ -36,6 +36,7 @@ MediumPresentation imagePresentation() {
     presentation.name = Tr::tr("Image");
     presentation.dataset = picturesInBrowser(std::move(presentation.dataset));
     presentation.previews = stillPreviews();
+    presentation.wizard = imageInWizard();
     return presentation;
 }
 

@@ -109,20 +109,20 @@ void loadSpectrogramCell(Background& background, const ClipFile& file, QSize siz
 }  // namespace
 
 MediumPresentation speechPresentation() {
-    return {
-        .name = Tr::tr("Speech"),
-        .dataset = recordingsInBrowser(),
-        .wizard = {.aboutOwnModel = Tr::tr("A voice model's folder, or the export of an earlier job."),
-                   .essentialKeys = {"parallel.devices", "train.part", "train.method", "train.epochs", "data.speaker",
-                                     "preview.prompts", "preview.reference", "preview.reference_text"},
-                   .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),
-                   .itemsName = Tr::tr("Recordings")},
-        .previews = {.icon = "sound",
-                     .makeView = makeSoundView,
-                     .loadCell = loadSpectrogramCell,
-                     .hasReference = true,
-                     .gridHint = Tr::tr("All previews start from the same seed. Choose one to bring it up below.")},
-        .results = {.mayHaveAccuracy = true, .hasStrength = false, .speaks = true}};
+    return {.name = Tr::tr("Speech"),
+            .dataset = recordingsInBrowser(),
+            .wizard = {.aboutOwnModel = Tr::tr("A voice model's folder, or the export of an earlier job."),
+                       .essentialKeys = {"data.speaker", "train.part", "train.method", "train.lora_rank",
+                                         "train.learning_rate", "train.batch", "train.epochs", "train.steps",
+                                         "preview.prompts"},
+                       .misfitAdvice = Tr::tr("This job does not fit. Try a LoRA, or more devices."),
+                       .itemsName = Tr::tr("Recordings")},
+            .previews = {.icon = "sound",
+                         .makeView = makeSoundView,
+                         .loadCell = loadSpectrogramCell,
+                         .hasReference = true,
+                         .gridHint = Tr::tr("All previews start from the same seed. Choose one to bring it up below.")},
+            .results = {.mayHaveAccuracy = true, .hasStrength = false, .speaks = true}};
 }
 
 }  // namespace danlu

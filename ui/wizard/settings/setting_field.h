@@ -13,10 +13,13 @@ namespace danlu {
 /// One setting's label, editor and help, all from its declaration. Left empty, it shows what Danlu will use.
 class SettingField : public QWidget {
 public:
-    SettingField(const Setting& setting, JobDraft& draft);
+    /// A compact one has its label above its editor, and its help in a tooltip.
+    enum class Look : std::uint8_t { Explained, Compact };
 
-    /// Whether the key, the label or the help contains the words.
-    [[nodiscard]] bool mentions(const QString& words) const;
+    SettingField(const Setting& setting, JobDraft& draft, Look look = Look::Explained);
+
+    /// Whether its editor needs a whole line.
+    static bool isWide(const Setting& setting);
 
 private:
     QWidget* buildEditor();
@@ -27,10 +30,14 @@ private:
     /// The choices may change with the model.
     void offerChoices(QComboBox& box);
     QWidget* buildChoiceList();
+    /// What there is to say of the value as entered, if anything.
+    [[nodiscard]] QString remark() const;
+    [[nodiscard]] QString placeholderFor(const QString& value) const;
     void refresh();
 
     const Setting& m_setting;
     JobDraft& m_draft;
+    Look m_look;
     QLabel* m_note;
     std::vector<std::string> m_offered;
     /// Puts the draft's text in the editor, with the automatic value, which may be empty, for when it is empty.

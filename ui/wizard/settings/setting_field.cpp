@@ -1,10 +1,12 @@
-#include "ui/wizard/setting_field.h"
+#include "ui/wizard/settings/setting_field.h"
 
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLineEdit>
 #include <QPlainTextEdit>
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "app/format.h"
@@ -17,43 +19,57 @@ namespace {
 
 constexpr int kEditorWidth = 184;
 
-QString automatic(const QString& value) {
-    return value.isEmpty() ? Tr::tr("Automatic") : Tr::tr("Automatic (%1)").arg(value);
-}
-
-bool needsFullWidth(const Setting& setting) {
-    using enum SettingKind;
-    const SettingKind kind = setting.kind;
-    return kind != Integer && kind != Number && kind != Text && kind != Choice && kind != ModelChoice &&
-           kind != ChoiceOrCounts;
+/// Left empty, these are not chosen by Danlu: the job goes without.
+bool isOptionalExtra(const std::string& key) {
+    constexpr auto kKeys = std::to_array<std::string_view>({"train.initial_lora", "train.trigger_word", "train.hours",
+                                                            "data.caption", "preview.turbo", "preview.reference",
+                                                            "preview.reference_text", "export.reference"});
+    return std::ranges::count(kKeys, key) > 0;
 }
 
 }  // namespace
 
-SettingField::SettingField(const Setting& setting, JobDraft& draft)
-    : m_setting(setting), m_draft(draft), m_note(paragraph({}, TextRole::Caption)) {
+bool SettingField::isWide(const Setting& setting) {
+    using enum SettingKind;
+    const SettingKind kind = setting.kind;
+    if (kind == Text)
+        return setting.key == "preview.negative" || setting.key == "preview.reference_text" ||
+               setting.key == "data.caption";
+    return kind != Integer && kind != Number && kind != Choice && kind != ModelChoice && kind != ChoiceOrCounts;
+}
+
+SettingField::SettingField(const Setting& setting, JobDraft& draft, Look look)
+    : m_setting(setting), m_draft(draft), m_look(look), m_note(paragraph({}, TextRole::Caption)) {
     QWidget* editor = buildEditor();
     editor->setObjectName(QString::fromStdString(setting.key));
     editor->setAccessibleName(say(setting.label()));
     editor->setAccessibleDescription(say(setting.help()));
-    QLabel* name = label(say(setting.label()));
+    m_note->setObjectName("note:" + editor->objectName());
+    QLabel* name = elidedLabel(say(setting.label()));
     name->setToolTip(editor->objectName());
-    QBoxLayout* words = column({name, m_note}, 0);
-    if (needsFullWidth(setting)) {
+    if (look == Look::Explained && !isWide(setting)) {
+        editor->setFixedWidth(kEditorWidth);
+        setLayout(row({grow(column({name, m_note}, 0)), editor}, space::kLarge));
+    } else {
         QBoxLayout* line = row({grow(editor)});
         if (setting.kind == SettingKind::Path) line->addWidget(buildBrowser());
-        setLayout(column({words, line}, space::kTiny));
-    } else {
-        editor->setFixedWidth(kEditorWidth);
-        setLayout(row({grow(words), editor}, space::kLarge));
+        editor->setSizePolicy(QSizePolicy::Ignored, editor->sizePolicy().verticalPolicy());
+        setLayout(look == Look::Compact ? column({name, line, m_note, grow()}, space::kTiny)
+                                        : column({column({name, m_note}, 0), line}, space::kTiny));
+    }
+    if (look == Look::Compact) {
+        name->setToolTip({});
+        setToolTip(plainToolTip(say(setting.help())));
     }
     draft.watch(this, [this] { refresh(); });
     refresh();
 }
 
-bool SettingField::mentions(const QString& words) const {
-    const QStringList texts{QString::fromStdString(m_setting.key), say(m_setting.label()), say(m_setting.help())};
-    return texts.join('\n').contains(words.trimmed(), Qt::CaseInsensitive);
+QString SettingField::placeholderFor(const QString& value) const {
+    if (value.isEmpty()) return isOptionalExtra(m_setting.key) ? Tr::tr("None") : Tr::tr("Automatic");
+    // A default that is always the same is no choice of Danlu's.
+    const bool isFixed = m_look == Look::Compact && !m_setting.fallback.is_null();
+    return isFixed ? value : Tr::tr("Automatic (%1)").arg(value);
 }
 
 QWidget* SettingField::buildEditor() {
@@ -79,9 +95,9 @@ QWidget* SettingField::buildLine() {
     line->setAcceptDrops(m_setting.key != "preview.reference");  // The window takes a dropped recording.
     connect(line, &QLineEdit::textEdited, this,
             [this](const QString& text) { m_draft.form().enter(m_setting.key, text); });
-    m_show = [line](const QString& entered, const SettingValue& value) {
+    m_show = [this, line](const QString& entered, const SettingValue& value) {
         if (line->text() != entered) line->setText(entered);
-        line->setPlaceholderText(automatic(value == "auto" ? QString() : value.text()));
+        line->setPlaceholderText(placeholderFor(value == "auto" ? QString() : value.text()));
     };
     return line;
 }
@@ -89,7 +105,8 @@ QWidget* SettingField::buildLine() {
 QWidget* SettingField::buildLines() {
     auto* box = new QPlainTextEdit(m_draft.form().entered(m_setting.key));
     box->setTabChangesFocus(true);
-    box->setFixedHeight((3 * fontMetrics().lineSpacing()) + space::kLarge + space::kTiny);
+    box->setFixedHeight(((m_look == Look::Compact ? 2 : 3) * fontMetrics().lineSpacing()) + space::kLarge +
+                        space::kTiny);
     connect(box, &QPlainTextEdit::textChanged, this,
             [this, box] { m_draft.form().enter(m_setting.key, box->toPlainText()); });
     m_show = [box](const QString& entered, const SettingValue& values) {
@@ -103,7 +120,7 @@ QWidget* SettingField::buildLines() {
 
 QWidget* SettingField::buildChoice() {
     auto* box = new QComboBox;
-    box->addItem(automatic({}), QString());
+    box->addItem(QString(), QString());
     connect(box, &QComboBox::currentIndexChanged, this,
             [this, box] { m_draft.form().enter(m_setting.key, box->currentData().toString()); });
     m_show = [this, box](const QString& entered, const SettingValue& value) {
@@ -114,7 +131,8 @@ QWidget* SettingField::buildChoice() {
             box->addItem(m_draft.resolved(m_setting.key).described(), entered);
         }
         box->setCurrentIndex(std::max(0, box->findData(entered)));
-        box->setItemText(0, automatic(value == "auto" ? QString() : value.described()));
+        box->setItemText(0, placeholderFor(value == "auto" ? QString() : value.described()));
+        box->setToolTip(m_look == Look::Compact ? QString() : plainToolTip(box->currentText()));
     };
     return box;
 }
@@ -129,7 +147,7 @@ void SettingField::offerChoices(QComboBox& box) {
 }
 
 QWidget* SettingField::buildChoiceList() {
-    QWidget* boxes = group(row({}, space::kLarge));
+    QWidget* boxes = group(row({}, space::kMedium));
     const auto collect = [this, boxes] {
         QStringList ticked;
         for (const QCheckBox* box : boxes->findChildren<QCheckBox*>()) {
@@ -144,19 +162,34 @@ QWidget* SettingField::buildChoiceList() {
         boxes->layout()->addWidget(box);
     }
     boxes->layout()->setAlignment(Qt::AlignLeft);
-    m_show = [boxes](const QString& entered, const SettingValue& /*automatic*/) {
-        for (QCheckBox* box : boxes->findChildren<QCheckBox*>())
-            box->setChecked(entered.split('\n').contains(box->objectName()));
+    // While the choice is Danlu's, the ticks show it, and a click starts from there.
+    m_show = [boxes](const QString& entered, const SettingValue& automatic) {
+        const QStringList ticked = (entered.isEmpty() ? automatic.text() : entered).split('\n');
+        for (QCheckBox* box : boxes->findChildren<QCheckBox*>()) box->setChecked(ticked.contains(box->objectName()));
     };
     return boxes;
 }
 
+QString SettingField::remark() const {
+    const JobForm& form = m_draft.form();
+    if (const auto swept = form.sweep().find(m_setting.key); swept != form.sweep().end())
+        return Tr::tr("%1 values to compare").arg(swept->second.size());
+    if (m_setting.key != "data.frames" || !form.fixes(m_setting.key) || m_draft.plan().isWaiting()) return {};
+    const SettingValue used = m_draft.used(m_setting.key);
+    return used == m_draft.resolved(m_setting.key) ? QString() : Tr::tr("%1 frames will train.").arg(used.text());
+}
+
 void SettingField::refresh() {
-    const std::optional<Message> refusal = m_draft.form().refusal(m_setting.key);
-    m_note->setText(say(refusal.value_or(m_setting.help())));
-    setTextColor(*m_note, refusal ? theme().danger : theme().muted);
+    std::optional<Message> refusal = m_draft.form().refusal(m_setting.key);
+    if (refusal && refusal->code == "setting_invalid")
+        refusal = Message{"field_invalid", {{"expected", refusal->arguments.value("expected", Json(""))}}};
+    const QString said = refusal ? say(*refusal) : remark();
+    m_note->setText(said.isEmpty() ? say(m_setting.help()) : said);
+    m_note->setHidden(said.isEmpty() && m_look == Look::Compact);
+    setTextColor(*m_note, refusal ? theme().danger : (said.isEmpty() ? theme().muted : theme().info));
     const QString entered = m_draft.form().entered(m_setting.key);
-    m_show(entered, entered.isEmpty() ? m_draft.resolved(m_setting.key) : SettingValue(m_setting.key));
+    const bool isOpen = entered.isEmpty() && !m_draft.form().fixes(m_setting.key);
+    m_show(entered, isOpen ? m_draft.used(m_setting.key) : SettingValue(m_setting.key));
 }
 
 }  // namespace danlu
