@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <iostream>
+#include <utility>
 
 #include "base/error.h"
 #include "base/installation.h"
@@ -28,15 +29,26 @@ std::unique_ptr<Model> modelOf(const JobFile& job) {
     return job.has("model.path") ? openOrOutlineModel(ModelSource::from(job)) : nullptr;
 }
 
-void printItem(Console& console, const DatasetItem& item) {
+/// The picture's own size, and each at which it trains.
+std::string sizesOfStill(const DatasetItem& item) {
+    std::string sizes = fmt::format("  {}x{}", item.picture.value().width, item.picture.value().height);
+    if (!item.usable) return sizes;
+    for (const char* separator = " -> "; const Window& window : item.usage.windows)
+        sizes += fmt::format("{}{}x{}", std::exchange(separator, ", "), window.bucket.width, window.bucket.height);
+    return sizes;
+}
+
+void printItem(Console& console, const DatasetItem& item, Medium medium) {
     const Usage& usage = item.usage;
     std::string line = fmt::format("{} {}", item.usable ? ' ' : '!', labelOf(item));
+    const bool isForImages = medium == Medium::Image && item.picture;
     if (const auto& picture = item.picture)
-        line += "  " + nameOf(Bucket{picture->frames, picture->height, picture->width});
+        line +=
+            isForImages ? sizesOfStill(item) : "  " + nameOf(Bucket{picture->frames, picture->height, picture->width});
     if (const auto& sound = item.sound)
         line += fmt::format("  {:.1f} s  {} Hz  {}", sound->seconds, sound->sampleRate, item.speaker);
-    if (item.usable && item.picture) line += " -> " + nameOf(usage.windows.front().bucket);
-    if (item.usable && usage.windows.size() > 1) {
+    if (item.usable && item.picture && !isForImages) line += " -> " + nameOf(usage.windows.front().bucket);
+    if (item.usable && usage.windows.size() > 1 && !isForImages) {
         line += " " + console.text(Message{"cli.dataset.windows", {{"count", usage.windows.size()}}});
     }
     if (item.usable && item.marks.heldOut) line += " " + console.text(Message{"cli.dataset.held_out"});
@@ -88,7 +100,7 @@ int dataset(Console& console, const DatasetArguments& arguments) {
                         {"frames", target.source.frames},
                         {"fps", target.source.fps}};
     report["groups"] = groupsOf(found, target);
-    for (const DatasetItem& item : found.items) printItem(console, item);
+    for (const DatasetItem& item : found.items) printItem(console, item, target.medium);
     for (const Message& note : found.notes) console.say(note);
     if (found.items.empty()) {
         console.fail(Message{"dataset_holds_nothing", {{"path", source.string()}}}, report);

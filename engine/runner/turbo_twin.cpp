@@ -1,10 +1,27 @@
 #include "runner/turbo_twin.h"
 
-#include "adapters/adapter_set.h"
+#include <c10/util/accumulate.h>
+
+#include <tuple>
+#include <vector>
+
 #include "base/error.h"
 #include "models/catalogue.h"
 
 namespace danlu {
+namespace {
+
+/// What decides where each weight lies in memory.
+std::vector<std::tuple<std::string, std::size_t, std::int64_t>> placesOfWeights(const Model& model) {
+    std::vector<std::tuple<std::string, std::size_t, std::int64_t>> places;
+    for (const Unit& unit : model.trainable().network) {
+        for (const WeightSpec& spec : unit.weights)
+            places.emplace_back(spec.name, spec.shape.size(), c10::multiply_integers(spec.shape));
+    }
+    return places;
+}
+
+}  // namespace
 
 std::unique_ptr<Model> openTurboTwin(const JobFile& file, const Model& model, bool needsWeights) {
     const std::string key = "preview.turbo";
@@ -18,7 +35,7 @@ std::unique_ptr<Model> openTurboTwin(const JobFile& file, const Model& model, bo
     }
     source.components.insert(model.files().tokenizers.begin(), model.files().tokenizers.end());
     std::unique_ptr<Model> twin = needsWeights ? openModel(source) : openOrOutlineModel(source);
-    if (adaptableModules(twin->trainable().network) != adaptableModules(model.trainable().network))
+    if (placesOfWeights(*twin) != placesOfWeights(model))
         throw InputError("turbo_twin_differs", {{"path", source.path.string()}, {"twin", release->name}});
     return twin;
 }

@@ -95,7 +95,13 @@ struct Place {
         keepBest([&](const Part& part) { return isSecondExpert(part); });
         keepBest([&](const Part& part) { return part.path.parent_path().filename() != need.key; });
         keepBest([&](const Part& part) { return std::ranges::count(need.files, part.path.filename()) == 0; });
+        // The makers' code loads llm.pt, though CosyVoice 3 comes with llm.rl.pt beside it.
+        keepBest([&](const Part& part) {
+            return std::ranges::count(familyOf(part).kindServing(need.key)->releasedAt, part.path.filename()) == 0;
+        });
         if (role != PartRole::Backbone) keepBest([](const Part& part) { return faultOf(part).has_value(); });
+        // Of a part that has a usual name, a file that is named like it goes before a near relative.
+        if (need.isDoubtful && !need.files.empty()) keepBest(need.isDoubtful);
         keepBest([](const Part& part) { return part.files->set().nameRank(); });
         // A text encoder comes in several precisions, and the largest file is the most exact. A VAE of the same shapes
         // may be another model's, as Qwen-Image's is.

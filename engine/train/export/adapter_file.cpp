@@ -31,7 +31,7 @@ std::vector<std::string> spellingsOf(const std::string& module, const Model& mod
     const std::string original = exported.substr(exported.find('.') + 1);
     std::string underscored = "lora_unet_" + original;
     std::ranges::replace(underscored, '.', '_');
-    return {exported, original, underscored, "transformer." + module, module};
+    return {exported, original, underscored, "transformer." + module, "base_model.model." + module, module};
 }
 
 /// Adds one expert's file to what has been read.
@@ -169,11 +169,14 @@ StoredAdapters readAdapters(const fs::path& fileOrFolder, const Model& model) {
 }
 
 AdapterSet readTrainedAdapters(const fs::path& fileOrFolder, const Model& model, double scale) {
-    StoredAdapters stored = readAdapters(fileOrFolder, model);
+    return asTrainedAdapters(readAdapters(fileOrFolder, model), fileOrFolder, scale);
+}
+
+AdapterSet asTrainedAdapters(StoredAdapters stored, const fs::path& file, double scale) {
     if (!stored.differences.empty() || !stored.toMerge.empty()) {
         const std::string& name =
             (stored.differences.empty() ? stored.toMerge.begin()->first : stored.differences.begin()->first);
-        throw InputError("lora_has_differences", {{"path", fileOrFolder.string()}, {"name", name}});
+        throw InputError("lora_has_differences", {{"path", file.string()}, {"name", name}});
     }
     const std::shared_ptr<const Adapter> adapter = makeAdapter(stored.kind, scale);
     for (auto& [name, value] : stored.tensors) value = adapter->fromFile(adapter->parse(name).role, value);

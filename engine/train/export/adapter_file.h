@@ -37,6 +37,8 @@ StoredAdapters readAdapters(const fs::path& fileOrFolder, const Model& model);
 /// The same, with the values that training at this scale would have. Throws InputError if the file also changes
 /// weights that are not adaptable.
 AdapterSet readTrainedAdapters(const fs::path& fileOrFolder, const Model& model, double scale);
+/// The same, for what has been read from `file`.
+AdapterSet asTrainedAdapters(StoredAdapters stored, const fs::path& file, double scale);
 /// Says so if one file serves both experts, or only one.
 std::vector<Message> notesOnAdapters(const fs::path& fileOrFolder, const Model& model);
 

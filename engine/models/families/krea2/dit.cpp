@@ -130,9 +130,10 @@ Unit mainBlock(const DitConfig& config, std::int64_t index) {
     const std::string name = "blocks." + std::to_string(index);
     const std::int64_t width = config.main.width;
     Unit unit = blockWithWeights(name, config.main, /*adaptable=*/true);
+    // It has two axes in both forms, so that it lies in the same place in memory and a Turbo twin may have the other.
     unit.weights.push_back(
         {.name = name + ".mod.lin",
-         .shape = config.hasFlatModulation ? Shape{kModulations * width} : Shape{kModulations, width},
+         .shape = config.hasFlatModulation ? Shape{1, kModulations * width} : Shape{kModulations, width},
          .fullPrecision = true});
     unit.reads = {"x", "modulation", "turns", "rotary", "text_lengths"};
     unit.run = [config, name](const Weights& all, const TensorMap& inputs, Pass& pass) -> TensorMap {

@@ -17,6 +17,8 @@ std::optional<PartIdentity> identifyTransformer(const StoredShapes& shapes, cons
     return PartIdentity{.variant = "Krea 2",
                         .config = config,
                         .network = dit(parsed),
+                        // Much-copied fp8 files carry these, which the makers' code does not read.
+                        .spare = {"last.up.weight", "last.down.weight"},
                         .miniature = parsed.isMiniature(),
                         .needsConfig = shapes.side("blocks.0.prenorm.scale", 0) != parsed.main.width};
 }

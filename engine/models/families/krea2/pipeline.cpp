@@ -37,18 +37,23 @@ QwenCaptions captionsFor(const DitConfig& config, const ModelFiles& files) {
             .states = states};
 }
 
+void renameModule(TensorMap& stored, const std::string& from, const std::string& to) {
+    for (auto found = stored.lower_bound(from); found != stored.end() && found->first.starts_with(from);) {
+        auto entry = stored.extract(found++);
+        entry.key().replace(0, from.size(), to);
+        stored.insert(std::move(entry));
+    }
+}
+
 /// A LoRA under diffusers' names gets the makers'.
 TensorMap withMakersNames(const Network& network, TensorMap stored) {
     for (const Unit& unit : network) {
         for (const WeightSpec& spec : unit.weights) {
             if (!spec.name.ends_with(".weight")) continue;
             const std::string module = spec.name.substr(0, spec.name.rfind('.'));
-            const std::string theirs = "transformer." + diffusersNames().locate(module).front().name + ".";
-            for (auto found = stored.lower_bound(theirs); found != stored.end() && found->first.starts_with(theirs);) {
-                auto entry = stored.extract(found++);
-                entry.key().replace(0, theirs.size(), "diffusion_model." + module + ".");
-                stored.insert(std::move(entry));
-            }
+            const std::string theirs = diffusersNames().locate(module).front().name + ".";
+            for (const char* prefix : {"transformer.", "diffusion_model.", "base_model.model.", ""})
+                renameModule(stored, prefix + theirs, "diffusion_model." + module + ".");
         }
     }
     return stored;

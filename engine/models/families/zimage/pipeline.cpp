@@ -1,5 +1,7 @@
 #include "models/families/zimage/pipeline.h"
 
+#include <regex>
+
 #include "models/diffusion/latent_diffusion.h"
 #include "models/diffusion/qwen_text_encoder.h"
 #include "models/diffusion/stills.h"
@@ -22,23 +24,21 @@ Json jobDefaults(bool isMiniature, bool isTurbo, const Json& scheduler, bool ful
     return settings;
 }
 
-/// LoRAs that were trained on ComfyUI's files have one layer for queries, keys and values, and call the next "out".
-TensorMap withSplitAttention(TensorMap stored) {
+/// LoRAs that were made for ComfyUI's files have one layer for queries, keys and values, and call the next "out".
+TensorMap withSplitAttention(const TensorMap& stored) {
+    // musubi-tuner joins the parts of a name with underscores.
+    static const std::regex kFused(R"((attention[._])qkv\.)");
+    static const std::regex kOutput(R"(attention([._])out\.)");
     TensorMap split;
-    for (auto& [name, tensor] : stored) {
-        const auto renamed = [&name = name](std::string_view theirs, const std::string& ours) {
-            return std::string(name).replace(name.find(theirs), theirs.size(), ours);
-        };
-        constexpr std::string_view kFused = ".attention.qkv.";
-        constexpr std::string_view kOutput = ".attention.out.";
-        if (name.find(kFused) == std::string::npos) {
-            split[name.find(kOutput) == std::string::npos ? name : renamed(kOutput, ".attention.to_out.0.")] = tensor;
+    for (const auto& [name, tensor] : stored) {
+        if (!std::regex_search(name, kFused)) {
+            split[std::regex_replace(name, kOutput, "attention$01to_out$010.")] = tensor;
             continue;
         }
-        const bool isUp = (name.ends_with("lora_B.weight") || name.ends_with("lora_up.weight")) && tensor.dim() == 2;
-        for (int part = 0; const char* letter : {"q", "k", "v"})
-            split[renamed(kFused, c10::str(".attention.to_", letter, "."))] =
-                isUp ? tensor.tensor_split(3)[part++] : tensor;
+        const bool isUp = (name.find(".lora_B.") != std::string::npos || name.find(".lora_up.") != std::string::npos) &&
+                          tensor.dim() == 2;
+        for (int part = 0; const char* layer : {"$1to_q.", "$1to_k.", "$1to_v."})
+            split[std::regex_replace(name, kFused, layer)] = isUp ? tensor.tensor_split(3)[part++] : tensor;
     }
     return split;
 }

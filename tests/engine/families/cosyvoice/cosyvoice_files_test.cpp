@@ -67,6 +67,14 @@ private Q_SLOTS:
         }
     }
 
+    static void theSecondLanguageModelOfTheThirdVersionIsPassedOver() {
+        const Scratch scratch;
+        const fs::path folder = copyOf("v3", scratch);
+        fs::copy(folder / "llm.pt", folder / "llm.rl.pt");
+        QCOMPARE(openModel({folder})->files().path(kTransformer), folder / "llm.pt");
+        QCOMPARE(openModel({folder / "llm.rl.pt"})->files().path(kTransformer), folder / "llm.rl.pt");
+    }
+
     static void whatIsMissingIsNamed() {
         for (const auto& [version, file, code] :
              {std::tuple("v1", "cosyvoice.yaml", "config.cosyvoice_absent"),

@@ -1,3 +1,6 @@
+#include <QProcess>
+
+#include "base/installation.h"
 #include "dataset/media/video_writer.h"
 #include "families/images/image_family.h"
 #include "helpers/training_checks.h"
@@ -37,14 +40,24 @@ class ImageJobsTests : public QObject {
                             golden.at(expected));
     }
 
-    /// A folder with nothing but a transformer, of other values.
-    static std::string writeTwin(const ImageFamily& family, Scratch& scratch) {
-        TensorMap weights = loadSafetensors(family.golden("model/transformer/diffusion_pytorch_model.safetensors"));
-        for (auto& [name, weight] : weights) weight = weight * 0.9;
-        for (const char* name : {"model_index.json", "transformer/config.json"})
-            scratch.write(fs::path("twin") / name, readFile(family.golden("model") / name));
-        saveWeights(scratch / "twin/transformer/diffusion_pytorch_model.safetensors", weights);
-        return (scratch / "twin").string();
+    /// The miniature's transformer times `factor`, as one file of the makers' or ComfyUI's, with its config beside it.
+    static std::string writeSingleFile(const ImageFamily& family, Scratch& scratch, double factor) {
+        const TensorMap stored =
+            loadSafetensors(family.golden("model/transformer/diffusion_pytorch_model.safetensors"));
+        const Json sources = readJsonFile(family.golden("single_file.json"));
+        TensorMap single;
+        for (const auto& [name, theirs] : sources.items()) {
+            std::vector<Tensor> pieces;
+            for (const Json& each : theirs) pieces.push_back(stored.at(each.get<std::string>()) * factor);
+            single["model.diffusion_model." + name] =
+                name.ends_with(".mod.lin") ? pieces[0].flatten() : at::cat(pieces);
+        }
+        // Some of Krea 2's copies hold a picture under these names.
+        for (const char* name : {"model.diffusion_model.last.up.weight", "model.diffusion_model.last.down.weight"}) {
+            if (family.name == "krea2") single[name] = at::ones({4, 4});
+        }
+        scratch.write("single/config.json", readFile(family.golden("model/transformer/config.json")));
+        return saveWeights(scratch / "single/model.safetensors", single).string();
     }
 
     static double differenceOfPictures(const fs::path& one, const fs::path& other) {
@@ -74,22 +87,10 @@ private Q_SLOTS:
     static void aSingleFileDrawsTheSamePicture_data() { addImageFamilyRows(); }
     static void aSingleFileDrawsTheSamePicture() {
         const ImageFamily& family = currentImageFamily();
-        const TensorMap stored =
-            loadSafetensors(family.golden("model/transformer/diffusion_pytorch_model.safetensors"));
-        const Json sources = readJsonFile(family.golden("single_file.json"));
-        TensorMap single;
-        for (const auto& [name, theirs] : sources.items()) {
-            std::vector<Tensor> pieces;
-            for (const Json& each : theirs) pieces.push_back(stored.at(each.get<std::string>()));
-            single["model.diffusion_model." + name] =
-                name.ends_with(".mod.lin") ? pieces[0].flatten() : at::cat(pieces);
-        }
         Scratch scratch;
-        scratch.write("config.json", readFile(family.golden("model/transformer/config.json")));
-        const fs::path file = saveWeights(scratch / "model.safetensors", single);
-        VERIFY_AT_MOST(
-            errorOfPicture(settingsOf(family, {"model.components.transformer=" + file.string()}), {}, "picture"),
-            kPictureTolerance);
+        const std::string file = writeSingleFile(family, scratch, 1);
+        VERIFY_AT_MOST(errorOfPicture(settingsOf(family, {"model.components.transformer=" + file}), {}, "picture"),
+                       kPictureTolerance);
     }
 
     static void nearRelativesAreAskedAbout() {
@@ -103,6 +104,11 @@ private Q_SLOTS:
         write("vae/wan_2.1_vae.safetensors", readJsonFile(goldenFile("shapes/wan2.1-vae.json")));
         const Message doubt = failureOf([&] { openModel({.path = krea, .variant = "Raw"}); });
         QVERIFY2(toLine(doubt).find("model_part_doubtful") != std::string::npos, toLine(doubt).c_str());
+
+        // Where both lie, the one whose name fits is taken, though it is not the usual name.
+        const fs::path vae = write("vae/qwen_vae_bf16.safetensors", readJsonFile(goldenFile("shapes/wan2.1-vae.json")));
+        const Json report = askCommandLine({"inspect", krea, "--set", "model.variant=Raw"});
+        QVERIFY2(report.at("components").at(kVae).at("path") == vae.string(), report.dump().c_str());
     }
 
     static void eachPictureTrainsAtTheResolutionsThatItHasThePixelsFor() {
@@ -128,6 +134,18 @@ private Q_SLOTS:
             QVERIFY2(!entry.key().ends_with("frames") && !entry.key().ends_with("fps"), entry.key().c_str());
         QCOMPARE(failureOf([&] { JobSetup::from(job.settings(settings + Assignments{"data.frames=9"})); }).code,
                  "setting_other_medium");
+    }
+
+    static void theDatasetsListShowsSizesWithoutFrames() {
+        Scratch scratch;
+        scratch.write("0.txt", "a kite");
+        writeVideo(scratch / "0.png", toFrames(Random(0).uniform({3, 1, 800, 800}, 1), 0));
+        QProcess program;
+        program.start((programFolder() / "danlu-cli").c_str(),
+                      {"dataset", scratch.path().c_str(), "--model", "Tongyi-MAI/Z-Image"});
+        QVERIFY(program.waitForFinished());
+        const QByteArray printed = program.readAllStandardOutput();
+        QVERIFY2(printed.contains("0.png  800x800 -> 512x512, 768x768  a kite"), printed.constData());
     }
 
     static void largerPicturesAreNoisier() {
@@ -178,7 +196,9 @@ private Q_SLOTS:
         SmallJob plain;
         plain.train(family.describe(plain.scratch()) + sharded);
         SmallJob job;
-        const std::string twin = writeTwin(family, job.scratch());
+        // The twin's file has another layout than the model's.
+        const std::string twin = fs::path(writeSingleFile(family, job.scratch(), 0.9)).parent_path();
+        job.scratch().write("single/model_index.json", readFile(family.golden("model/model_index.json")));
         job.train(family.describe(job.scratch()) + sharded + Assignments{"preview.every=2", "preview.turbo=" + twin});
         QVERIFY(job.column("step", "loss") == plain.column("step", "loss"));
 
@@ -193,7 +213,7 @@ private Q_SLOTS:
         VERIFY_AT_MOST(differenceFrom(settings), 1);
         settings.erase("preview.turbo");
         QVERIFY(differenceFrom(settings) > 2);
-        settings.set("model.components.transformer", twin + "/transformer");
+        settings.set("model.components.transformer", twin);
         VERIFY_AT_MOST(differenceFrom(settings), 1);
     }
 };

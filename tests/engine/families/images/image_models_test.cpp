@@ -6,6 +6,7 @@
 #include "helpers/typed_model.h"
 #include "models/catalogue.h"
 #include "support/suite.h"
+#include "train/export/adapter_file.h"
 #include "train/helper_lora.h"
 
 namespace danlu::test {
@@ -122,6 +123,70 @@ private Q_SLOTS:
             VERIFY_AT_MOST(std::abs(session.step(test.batch(), 0).loss() / loss - 1), kParityTolerance);
             VERIFY_AT_MOST(test.errorOfVelocity(session, "velocity", true), kParityTolerance);
             VERIFY_AT_MOST(test.errorOfVelocity(session, "adapted_velocity"), kParityTolerance);
+        }
+    }
+
+    /// ai-toolkit adapts every layer that has "blocks" in its name.
+    static void aHelperLoraMayAdaptTheBlocksOfKreasCaptions() {
+        const Case test{imageFamilies()[1]};
+        TensorMap helper = loadSafetensors(test.family.golden("adapter.safetensors"));
+        TensorMap changes;
+        for (const Unit& unit : test.model->trainable().network) {
+            for (const WeightSpec& spec : unit.weights) {
+                if (!unit.isBlock || !spec.name.starts_with("txtfusion.") || spec.shape.size() != 2) continue;
+                const std::string module = "diffusion_model." + moduleOf(spec.name);
+                const Tensor down = helper[module + ".lora_A.weight"] = seeded(module + "A", {2, spec.shape[1]});
+                const Tensor up = helper[module + ".lora_B.weight"] = seeded(module + "B", {spec.shape[0], 2});
+                changes[spec.name] = up.mm(down);
+            }
+        }
+        QCOMPARE(changes.size(), 16U);
+        const Scratch scratch;
+        Job job;
+        job.adapter = AdapterSettings{.rank = 4, .alpha = 1};
+        job.helperLora = scratch / "helper.safetensors";
+        saveSafetensors(*job.helperLora, helper);
+        // The weights lack just what these layers of the helper add, so the whole is what diffusers ran.
+        Trainee trainee = traineeFor(job, *test.model, {});
+        trainee.source = [changes, source = trainee.source](const std::string& name) {
+            return changes.contains(name) ? source(name).to(at::kFloat) - changes.at(name) : source(name);
+        };
+        Session session(cpuRanks(2), {.stage = 3, .microBatch = 3});
+        session.load(trainee, {});
+        const Tensor target = test.golden.at("noise") - test.golden.at("latents");
+        const auto loss = (test.golden.at("adapted_velocity") - target).square().mean().item<double>();
+        VERIFY_AT_MOST(std::abs(session.step(test.batch(), 0).loss() / loss - 1), kParityTolerance);
+        VERIFY_AT_MOST(test.errorOfVelocity(session, "adapted_velocity"), kParityTolerance);
+    }
+
+    static void otherTrainersLorasAreRead() {
+        const Scratch scratch;
+        const auto check = [&](const Case& test, const std::string& theirs, const std::vector<std::string>& ours) {
+            const Shape matrix = test.model->trainable().weights->header(ours.front() + ".weight").shape;
+            const Tensor down = seeded("down", {2, matrix[1]});
+            const Tensor up = seeded("up", {matrix[0] * std::ssize(ours), 2});
+            const fs::path file = scratch / (theirs + ".safetensors");
+            saveSafetensors(file, {{theirs + ".lora_down.weight", down},
+                                   {theirs + ".lora_up.weight", up},
+                                   {theirs + ".alpha", at::full({}, 6.0)}});
+            const TensorMap read = readAdapters(file, *test.model).tensors;
+            std::vector<Tensor> products;
+            products.reserve(ours.size());
+            for (const std::string& module : ours)
+                products.push_back(read.at(module + ".lora_B.weight").mm(read.at(module + ".lora_A.weight")));
+            VERIFY_AT_MOST(largestError(at::cat(products), 3 * up.mm(down)), kParityTolerance);
+        };
+        const Case zimage{imageFamilies()[0]};
+        const std::string attention = "layers.1.attention.to_";
+        for (const std::string layer : {"diffusion_model.layers.1.attention.", "lora_unet_layers_1_attention_"}) {
+            check(zimage, layer + "qkv", {attention + "q", attention + "k", attention + "v"});
+            check(zimage, layer + "out", {attention + "out.0"});
+        }
+        const Case krea{imageFamilies()[1]};
+        for (const char* theirs : {"base_model.model.blocks.1.attn.wk", "lora_unet_blocks_1_attn_wk",
+                                   "transformer.transformer_blocks.1.attn.to_k", "transformer_blocks.1.attn.to_k",
+                                   "diffusion_model.transformer_blocks.1.attn.to_k"}) {
+            check(krea, theirs, {"blocks.1.attn.wk"});
         }
     }
 
