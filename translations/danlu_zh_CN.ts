@@ -2360,10 +2360,6 @@
         <translation>帧数</translation>
     </message>
     <message>
-        <source>%1 samples an epoch, most at %2</source>
-        <translation>每轮 %1 个样本，多为 %2</translation>
-    </message>
-    <message>
         <source>Confirm</source>
         <translation>确认</translation>
     </message>
@@ -3116,6 +3112,10 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
     <message>
         <source>To start, plan for this computer. For another, save a job file.</source>
         <translation>要开始训练，请改按本机估算；用于别的机器可存为任务文件。</translation>
+    </message>
+    <message>
+        <source>Samples an epoch: %1, most at %2</source>
+        <translation>每轮 %1 个样本，多为 %2</translation>
     </message>
 </context>
 </TS>

@@ -255,6 +255,27 @@ private Q_SLOTS:
         }
     }
 
+    void draftingTakesTheFreeGpusAndOtherwiseHoldsItsPlaceInTheQueue() {
+        const Scratch folder;
+        Session session;
+        Workspace& workspace = session.workspace();
+        const Machine machine{.gpus = {{.index = 0}, {.index = 1}, {.index = 2}}};
+        {
+            const DeviceReservation otherWork("1");
+            QCOMPARE(DeviceTurn(workspace.queue, workspace.history).tryToTake(machine).value(), "0,2");
+        }
+        WrittenJob job(folder / "job", 10);
+        job.start(0);
+        workspace.history.open(folder / "job");
+        QTRY_VERIFY(isActive(workspace.history.records().at(0).status));
+        DeviceTurn turn(workspace.queue, workspace.history);
+        QVERIFY(!turn.tryToTake(machine));
+        job.die();
+        QTRY_VERIFY(!isActive(workspace.history.records().at(0).status));
+        QVERIFY(workspace.queue.wouldWait("2"));
+        QCOMPARE(turn.tryToTake(machine).value(), "0,1,2");
+    }
+
     void aMissingModelIsOfferedWithItsSizeAndDownloadedFirst() {
         const ScriptedEngine engine(R"(echo "$@" >> "$here/calls"
 case "$*" in

@@ -22,6 +22,14 @@ DatasetPage::DatasetPage(Workspace& workspace, Navigator& navigator) {
     const auto offerTraining = [&dataset, train] { train->setVisible(dataset.usableCount() > 0); };
     connect(&dataset, &DatasetModel::scanChanged, this, offerTraining);
     offerTraining();
+    // A job that started now would get only the captions that are written by then.
+    const auto awaitPreparation = [&workspace, train] {
+        const Preparation& preparation = workspace.preparation;
+        train->setEnabled(!preparation.isRunning() || preparation.request().path != workspace.dataset.path());
+    };
+    connect(&workspace.preparation, &Preparation::changed, this, awaitPreparation);
+    connect(&dataset, &DatasetModel::scanChanged, this, awaitPreparation);
+    awaitPreparation();
 }
 
 }  // namespace danlu

@@ -89,7 +89,7 @@ QWidget* GroupPanel::buildRow(const SourceGroup& kind, std::size_t index) {
         name->setText(nameOfGroup(own));
         result->setText(
             own.samples > 0
-                ? Tr::tr("%1 samples an epoch, most at %2").arg(own.samples).arg(formatBucket(own.commonest))
+                ? Tr::tr("Samples an epoch: %1, most at %2").arg(own.samples).arg(formatBucket(own.commonest))
                 : QString());
         reset->setEnabled(
             std::ranges::any_of(keysOfGroup(own), std::bind_front(&DatasetModel::setsItself, &m_dataset)));

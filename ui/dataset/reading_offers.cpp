@@ -86,7 +86,7 @@ void CaptionOffer::refresh() {
     const std::optional<std::string> caption = m_dataset.reading().caption;
     const auto untranscribed = leftOut.find(ProblemKind::NoTranscript);
     m_oneForAll->setVisible(untranscribed == leftOut.end());
-    const auto isCaptionedForIt = [](const DatasetItem& item) { return item.defaultCaption.has_value(); };
+    const auto isCaptionedForIt = [](const DatasetItem& item) { return item.usable && item.defaultCaption; };
     if (const auto missing = leftOut.find(ProblemKind::NoCaption); missing != leftOut.end() && !caption) {
         setMessage(Tone::Warning,
                    Tr::tr("Left out for lack of a caption: %1. Prepare this dataset to have them written.")

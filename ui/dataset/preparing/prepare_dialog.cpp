@@ -135,6 +135,10 @@ DraftingRequest PrepareDialog::drafting() const {
 void PrepareDialog::reconsider() {
     const bool drafts = m_draft->isChecked();
     m_drafting->setVisible(drafts);
+    // Transcribing cuts a long recording in any case.
+    const bool mustSplit = drafts && m_style.kind == DraftKind::Transcript;
+    m_split->setEnabled(!mustSplit);
+    if (mustSplit) m_split->setChecked(true);
     m_modelHint->setVisible(!m_model->usesServer());
     m_typingPause.stop();
     m_notesQuery.cancel();
