@@ -364,20 +364,12 @@
         <translation>需要 %1 · 可用 %2</translation>
     </message>
     <message>
-        <source>A look: a way of drawing, a film stock, a kind of light. Show it on many different subjects.</source>
-        <translation>某种画法、胶片质感或光影。素材的内容越多样越好。</translation>
-    </message>
-    <message>
         <source>One person, character or object. Show it from many sides; still images work too.</source>
         <translation>特定的人物、角色或物体。素材最好涵盖多个角度，也可以用图片。</translation>
     </message>
     <message>
         <source>A movement, an effect or a camera move. Use clips that show it from start to end.</source>
         <translation>某种动作、特效或运镜。请使用能完整呈现整个过程的视频。</translation>
-    </message>
-    <message>
-        <source>No preset: the model&apos;s usual settings, or those that you import.</source>
-        <translation>不使用预设，采用模型的常用设置或导入的设置。</translation>
     </message>
     <message>
         <source>What do you want to teach the model?</source>
@@ -3116,6 +3108,22 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
     <message>
         <source>Samples an epoch: %1, most at %2</source>
         <translation>每轮 %1 个样本，多为 %2</translation>
+    </message>
+    <message>
+        <source>The whole download is %1, and its disk has %2 free. Choose smaller files or another disk.</source>
+        <translation>完整下载需要 %1，而所在磁盘只剩 %2。请选择更小的文件或更换磁盘。</translation>
+    </message>
+    <message>
+        <source>A way of drawing, a film stock, a kind of light. Show it on many subjects.</source>
+        <translation>一种画法、胶片质感或光影。素材的内容越多样越好。</translation>
+    </message>
+    <message>
+        <source>The model&apos;s usual settings, or those that you import.</source>
+        <translation>使用模型的常规设置，或你导入的设置。</translation>
+    </message>
+    <message>
+        <source>Recommendation</source>
+        <translation type="unfinished"></translation>
     </message>
 </context>
 </TS>

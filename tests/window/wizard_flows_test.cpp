@@ -92,6 +92,7 @@ private Q_SLOTS:
         session.click("take-recommended");
         QCOMPARE(session.text("model-title"), "Wan 2.2 T2V A14B");
         QVERIFY(session.text("outlook:Wan-AI/Wan2.2-T2V-A14B").startsWith("Fits · about"));
+        QTRY_VERIFY(session.visible("edition:Wan-AI/Wan2.2-T2V-A14B"));
         QVERIFY(session.find<QComboBox>("edition:Wan-AI/Wan2.2-T2V-A14B").currentText().startsWith("fp16 · 64"));
 
         clickAll(session, {"variant:2.2-T2V-A14B-low-noise", "next", "next"});

@@ -45,6 +45,17 @@ QLayout* runningTransfer(ModelLibrary& library) {
     return column({bar, text}, space::kTiny);
 }
 
+QString describeShortage(const ModelLibrary& library, const std::vector<std::string>& names) {
+    std::int64_t bytes = 0;
+    for (const std::string& name : names) {
+        if (const ReleaseInfo* release = library.findRelease(name)) bytes += library.editionOf(*release).bytes;
+    }
+    const fs::path& cache = library.listing().cache;
+    if (bytes == 0 || cache.empty() || bytes <= freeDiskBytes(cache)) return {};
+    return Tr::tr("The whole download is %1, and its disk has %2 free. Choose smaller files or another disk.")
+        .arg(formatSize(bytes), formatSize(freeDiskBytes(cache)));
+}
+
 QWidget* downloadPlace(ModelLibrary& library) {
     QLabel* room = elidedLabel({}, TextRole::Caption);
     QLabel* place = elidedLabel({}, TextRole::Muted);
@@ -102,7 +113,9 @@ void DownloadPanel::setModel(const std::string& name) {
     clearLayout(*m_edition);
     const ReleaseInfo* release = m_library.findRelease(name);
     if (release != nullptr && !release->editions.empty()) {
-        m_edition->addWidget(editionBox(m_library, *release));
+        QComboBox* box = editionBox(m_library, *release);
+        box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+        m_edition->addWidget(box);
     } else {
         m_edition->addWidget(elidedLabel(release != nullptr ? formatSize(release->bytes) : Tr::tr("All of its files")));
     }
@@ -117,7 +130,8 @@ void DownloadPanel::refresh() {
     m_progress->setVisible(isListed && transfer == transfers.begin());
     m_waiting->setVisible(isListed && transfer != transfers.begin());
     const std::optional<Message> failure = m_library.failureOf(m_name);
-    m_failure->setMessage(Tone::Danger, failure ? say(*failure) : QString());
+    const QString shortage = isListed ? QString() : describeShortage(m_library, {m_name});
+    m_failure->setMessage(failure ? Tone::Danger : Tone::Warning, failure ? say(*failure) : shortage);
 }
 
 }  // namespace danlu

@@ -12,6 +12,8 @@
 
 namespace danlu {
 
+/// A warning if these releases are larger than the room for downloads; otherwise empty.
+QString describeShortage(const ModelLibrary& library, const std::vector<std::string>& names);
 /// Where downloads go, the room there, and a button to choose another disk.
 QWidget* downloadPlace(ModelLibrary& library);
 /// Chooses among a release's smaller downloads. The choice holds for every release that has such a one.

@@ -14,8 +14,7 @@ namespace danlu {
 namespace {
 
 QString aboutGoal(const std::string& goal) {
-    if (goal == "style")
-        return Tr::tr("A look: a way of drawing, a film stock, a kind of light. Show it on many different subjects.");
+    if (goal == "style") return Tr::tr("A way of drawing, a film stock, a kind of light. Show it on many subjects.");
     if (goal == "subject")
         return Tr::tr("One person, character or object. Show it from many sides; still images work too.");
     if (goal == "motion")
@@ -26,7 +25,7 @@ QString aboutGoal(const std::string& goal) {
         return Tr::tr("One person, character or object, in 15 to 30 pictures from many sides.");
     if (goal == "voice") return Tr::tr("How someone sounds and speaks. One long, clean recording will do.");
     if (goal == "text") return Tr::tr("How a language model replies or writes. Use conversations or plain documents.");
-    return Tr::tr("No preset: the model's usual settings, or those that you import.");
+    return Tr::tr("The model's usual settings, or those that you import.");
 }
 
 /// What the goal fills in.

@@ -83,9 +83,7 @@ PlanPanel::PlanPanel(JobDraft& draft) : m_draft(draft), m_advice(column({})), m_
     m_summary->setObjectName("plan-summary");
     m_stage->setObjectName("plan-stage");
     m_checkpointing->setObjectName("plan-checkpointing");
-    m_recommendation =
-        group(column({column({label(say(findSetting("parallel.stage").label())), m_stage}, 0),
-                      column({label(say(findSetting("parallel.checkpointing").label())), m_checkpointing}, 0)}));
+    m_recommendation = section(Tr::tr("Recommendation"), column({m_stage, m_checkpointing}, space::kTiny));
     m_why = section(Tr::tr("Why"), m_reasons);
     m_others = section(Tr::tr("Alternatives"), m_alternatives);
     QWidget* fold =
@@ -98,11 +96,9 @@ PlanPanel::PlanPanel(JobDraft& draft) : m_draft(draft), m_advice(column({})), m_
     m_details = group(
         column({m_advice, m_summary, m_memory, m_recommendation, m_release, m_speed, unfold, fold}, space::kMedium));
     m_details->setGraphicsEffect(new QGraphicsOpacityEffect(m_details));
-    QBoxLayout* content =
-        column({row({label(Tr::tr("Plan"), TextRole::Heading), grow(new CardPicker(draft.form(), draft.host()))},
-                    space::kLarge),
-                new DevicePicker(draft.form(), draft.host()), m_verdict, m_details, grow()},
-               space::kMedium);
+    QLayout* cards = column({label(Tr::tr("Plan"), TextRole::Heading), new CardPicker(draft.form(), draft.host()),
+                             new DevicePicker(draft.form(), draft.host())});
+    QBoxLayout* content = column({cards, m_verdict, m_details, grow()}, space::kMedium);
     content->setContentsMargins(space::kMedium, space::kSmall, space::kMedium, space::kSmall);
     setLayout(column({card(column({scrolling(content)}), space::kTiny)}));
     draft.watch(this, [this] { refresh(); });

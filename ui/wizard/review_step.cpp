@@ -6,6 +6,7 @@
 #include "app/preferences/language.h"
 #include "job/settings.h"
 #include "ui/media/presentation.h"
+#include "ui/models/download_controls.h"
 #include "ui/widgets/layout.h"
 #include "ui/wizard/plan_verdict.h"
 
@@ -71,7 +72,12 @@ void ReviewStep::refresh() {
     m_leftOut->setMessage(Tone::Warning, leftOut());
     m_summary->setFacts(whatTrains());
     showPlanVerdict(*m_verdict, m_draft);
-    m_downloads->setMessage(Tone::Info, describeDownloads(m_draft));
+    // One that is under way has taken some of the room itself.
+    const QString shortage = m_draft.library().transfers().empty()
+                                 ? describeShortage(m_draft.library(), m_draft.missingDownloads())
+                                 : QString();
+    m_downloads->setMessage(shortage.isEmpty() ? Tone::Info : Tone::Warning,
+                            (describeDownloads(m_draft) + '\n' + shortage).trimmed());
 
     const std::optional<PlanReport>& plan = m_draft.plan().report();
     m_forecast->setVisible(plan && plan->forecast);

@@ -147,11 +147,11 @@ QRadioButton* ModelList::addChoice(const QString& name, const QString& title, co
 
 QWidget* ModelList::releaseCard(const ReleaseInfo& release) {
     const std::string& name = release.name;
-    QString title = QString::fromStdString(release.title);
-    if (!release.downloaded) title += " · " + formatSize(m_draft.library().editionOf(release).bytes);
-    QRadioButton* choice = addChoice(QString::fromStdString(name), title, name);
+    QRadioButton* choice = addChoice(QString::fromStdString(name), QString::fromStdString(release.title), name);
     connect(choice, &QRadioButton::clicked, this, [this, name] { m_draft.form().chooseRelease(name); });
-    return modelCard(choice, release.about ? say(*release.about) : QString::fromStdString(release.licence), name, true);
+    QString about = release.about ? say(*release.about) : QString::fromStdString(release.licence);
+    if (!release.downloaded) about.prepend(formatSize(m_draft.library().editionOf(release).bytes) + " · ");
+    return modelCard(choice, about, name, true);
 }
 
 QWidget* ModelList::fileCard(const ComponentReport& file, const std::string& likeRelease) {
@@ -172,7 +172,7 @@ QWidget* ModelList::modelCard(QRadioButton* choice, const QString& about, const 
     advice->setObjectName("recommended:" + choice->objectName());
     advice->setStatus(Tone::Info, Tr::tr("Recommended"));
     QWidget* whole =
-        optionCard(choice, column({elidedLabel(about, TextRole::Muted)}), group(row({advice, outlook}, space::kTiny)));
+        optionCard(choice, column({paragraph(about, TextRole::Muted)}), group(row({advice, outlook}, space::kTiny)));
     const auto follow = [this, outlook, advice, release, isThatRelease] {
         const auto [tone, text] = describeOutlook(release.empty() ? std::nullopt : m_draft.survey().outlookOf(release));
         outlook->setStatus(tone, text);
