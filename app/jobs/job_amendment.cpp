@@ -1,5 +1,8 @@
 #include "app/jobs/job_amendment.h"
 
+#include <algorithm>
+
+#include "app/jobs/submission.h"
 #include "base/error.h"
 #include "job/course/automatic.h"
 
@@ -28,14 +31,21 @@ Json JobAmendment::changes() const {
     return changes;
 }
 
-void JobAmendment::save() const {
+void JobAmendment::save(const std::optional<JobForecast>& forecast) const {
     if (!m_form.refusals().empty()) throw InputError(m_form.refusals().begin()->second);
     m_job.poll();
     if (isActive(m_job.status())) throw InputError("job_running", {{"path", m_job.folder().root().string()}});
     const Json wanted = changes();
-    if (const Json steps = wanted.value("train.steps", Json()); steps.is_number() && steps < m_job.progress().savedStep)
+    if (const Json last = wanted.value("train.steps", Json()); last.is_number() && last < m_job.progress().savedStep)
         throw InputError("steps_already_trained", {{"step", m_job.progress().savedStep}});
     m_job.amend(wanted);
+
+    Submission submission = readSubmission(m_job.folder());
+    const JobForecast fresh = forecast.value_or(JobForecast());
+    const auto steps = static_cast<double>(fresh.steps);
+    submission.seconds = steps > 0 ? fresh.time.total() * std::max(0.0, steps - submission.parentStep) / steps : 0;
+    submission.stepsPerEpoch = fresh.epochs > 0 ? steps / fresh.epochs : 0;
+    writeSubmission(m_job.folder(), submission);
 }
 
 }  // namespace danlu

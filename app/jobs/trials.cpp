@@ -146,6 +146,10 @@ void Trials::cancel() {
     Q_EMIT changed();
 }
 
+void Trials::cancelFor(const JobFolder& job) {
+    if (std::ranges::any_of(m_orders, [&](const Order& order) { return order.record.parent_path() == job.trials(); })) cancel();
+}
+
 void Trials::begin() {
     m_fraction.reset();
     const Order& order = m_orders.front();

@@ -42,6 +42,8 @@ public:
 
     void make(const JobMonitor& job, const Trial& trial);
     void cancel();
+    /// Cancels if any trial that waits is of that job.
+    void cancelFor(const JobFolder& job);
 
     [[nodiscard]] bool isBusy() const { return !m_orders.empty(); }
     /// Whether it is being made, or waits for its turn.

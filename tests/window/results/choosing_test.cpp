@@ -182,7 +182,6 @@ private Q_SLOTS:
         session.click("save-settings");
         QVERIFY(session.text("settings-failure").contains("already trained"));
         session.type("train.steps", QString::number(paused + 1));
-        session.click("advanced");
         session.type("train.learning_rate", "0.004");
         session.click("save-settings");
         session.click("resume");
@@ -265,21 +264,15 @@ private Q_SLOTS:
                 toQString(scratch.write("fox/" + std::to_string(index) + ".txt", "a fox").replace_extension(".jpg"))));
         }
         Session session;
-        session.drop(
-            makeJob(scratch / "jobs/fox", {{"goal", "image_subject"},
-                                           {"model.path", (sourceFolder() / "tests/golden/zimage/model").string()},
-                                           {"model.variant", "Z-Image"},
-                                           {"data.path", (scratch / "fox").string()},
-                                           {"train.steps", 4},
-                                           {"train.learning_rate", 0.02},
-                                           {"train.warmup_steps", 0},
-                                           {"data.width", 64},
-                                           {"data.height", 64},
-                                           {"preview.steps", 2},
-                                           {"preview.every", 2},
-                                           {"preview.width", 64},
-                                           {"preview.height", 64}}));
-        session.click("resume");
+        session.drop(scratch / "fox");
+        QTRY_VERIFY_WITH_TIMEOUT(session.workspace().dataset.usableCount() == 3, kPatience);
+        for (const char* button : {"train-on-dataset", "next"}) session.click(button);
+        session.drop(sourceFolder() / "tests/golden/zimage/model");
+        for (const char* button : {"variant:Z-Image", "next", "next", "advanced"}) session.click(button);
+        for (const auto& [key, text] : {std::pair{"train.steps", "4"}, {"train.learning_rate", "0.02"}, {"train.warmup_steps", "0"},
+                                        {"preview.steps", "2"}, {"preview.every", "2"}, {"preview.width", "64"}, {"preview.height", "64"}})
+            session.type(key, text);
+        for (const char* button : {"next", "start"}) session.click(button);
         QCOMPARE(finish(session), "");
 
         auto& view = session.find<StillView>("chosen-preview");

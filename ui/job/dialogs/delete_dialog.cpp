@@ -22,6 +22,9 @@ Deletion deletionAmong(const JobHistory& history, const fs::path& folder) {
 
 /// Returns whether the folder is gone.
 bool deleteListedJob(QWidget* window, Workspace& workspace, const fs::path& folder) {
+    if (const Exports::Latest& latest = workspace.exports.latest(); latest.running && latest.job == folder)
+        throw InputError("job_exporting");
+    workspace.trials.cancelFor(JobFolder(folder));
     // Or else the queue could start it meanwhile.
     workspace.queue.withdraw(folder);
     workspace.history.refresh();

@@ -39,7 +39,7 @@ SettingsDialog::~SettingsDialog() {
 
 void SettingsDialog::save() {
     m_failure->attempt([this] {
-        m_amendment.save();
+        m_amendment.save(m_draft.plan().fits() ? m_draft.plan().report()->forecast : std::nullopt);
         accept();
     });
 }
