@@ -116,7 +116,7 @@ QString formatChoice(const std::string& key, const Json& choice) {
         {"average", Tr::tr("Average of the best")},
         {"adapter", Tr::tr("PEFT adapter")},
         {"merged", Tr::tr("Merged model")},
-        {"size", Tr::tr("Clip size")},
+        {"size", Tr::tr("Size")},
         {"length", Tr::tr("Length")},
         {"repeats", Tr::tr("Repeats")},
         {"lora", "LoRA"},

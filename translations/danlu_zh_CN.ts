@@ -3125,5 +3125,9 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <source>Recommendation</source>
         <translation type="unfinished"></translation>
     </message>
+    <message>
+        <source>Go on with the draft</source>
+        <translation>继续编辑草稿</translation>
+    </message>
 </context>
 </TS>

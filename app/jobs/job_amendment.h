@@ -14,8 +14,8 @@ public:
     /// Whether the job could go on with another value of this key.
     [[nodiscard]] static bool offers(const std::string& key);
     [[nodiscard]] bool hasChanges() const { return !changes().empty(); }
-    /// Writes the changes to job.toml, for the job's next run. `forecast` is of the job as it is changed, if that is known.
-    /// Throws Error.
+    /// Writes the changes to job.toml, for the job's next run. `forecast` is of the job as it is changed, if that is
+    /// known. Throws Error.
     void save(const std::optional<JobForecast>& forecast) const;
 
 private:

@@ -147,7 +147,8 @@ void Trials::cancel() {
 }
 
 void Trials::cancelFor(const JobFolder& job) {
-    if (std::ranges::any_of(m_orders, [&](const Order& order) { return order.record.parent_path() == job.trials(); })) cancel();
+    if (std::ranges::any_of(m_orders, [&](const Order& order) { return order.record.parent_path() == job.trials(); }))
+        cancel();
 }
 
 void Trials::begin() {

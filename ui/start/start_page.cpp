@@ -44,6 +44,7 @@ StartPage::StartPage(Workspace& workspace, Navigator& navigator) : m_host(worksp
         draft.form().chooseData(kStarter);
         navigator.showWizard(WizardStep::Model);
     };
+    const QString newJobTitle = workspace.draft.form().hasWork() ? Tr::tr("Go on with the draft") : Tr::tr("New job");
     const auto newJob = [&navigator] { navigator.showWizard(WizardStep::Goal); };
     QWidget* recent =
         card(column({label(Tr::tr("Recent jobs"), TextRole::Heading), grow(new JobTable(workspace, navigator))},
@@ -52,7 +53,7 @@ StartPage::StartPage(Workspace& workspace, Navigator& navigator) : m_host(worksp
     if (workspace.history.rowCount() > 0) {
         layOutPage(*this, {row({label(Tr::tr("Home"), TextRole::Title), grow(),
                                 button("try-starter", Tr::tr("Try the starter"), tryStarter),
-                                primaryButton("new-job", Tr::tr("New job"), newJob)}),
+                                primaryButton("new-job", newJobTitle, newJob)}),
                            new ActiveJobs(workspace, navigator), grow(recent), buildHardwareCard()});
         return;
     }
@@ -65,7 +66,7 @@ StartPage::StartPage(Workspace& workspace, Navigator& navigator) : m_host(worksp
                               Tr::tr("Choose a model and a folder of clips, pictures, recordings or texts. Danlu works "
                                      "out the settings that fit "
                                      "your cards, and shows previews while it trains."),
-                              button("new-job", Tr::tr("New job"), newJob));
+                              button("new-job", newJobTitle, newJob));
     layOutPage(
         *this,
         {column({label(Tr::tr("Welcome to Danlu"), TextRole::Title),

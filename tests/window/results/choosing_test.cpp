@@ -269,8 +269,13 @@ private Q_SLOTS:
         for (const char* button : {"train-on-dataset", "next"}) session.click(button);
         session.drop(sourceFolder() / "tests/golden/zimage/model");
         for (const char* button : {"variant:Z-Image", "next", "next", "advanced"}) session.click(button);
-        for (const auto& [key, text] : {std::pair{"train.steps", "4"}, {"train.learning_rate", "0.02"}, {"train.warmup_steps", "0"},
-                                        {"preview.steps", "2"}, {"preview.every", "2"}, {"preview.width", "64"}, {"preview.height", "64"}})
+        for (const auto& [key, text] : {std::pair{"train.steps", "4"},
+                                        {"train.learning_rate", "0.02"},
+                                        {"train.warmup_steps", "0"},
+                                        {"preview.steps", "2"},
+                                        {"preview.every", "2"},
+                                        {"preview.width", "64"},
+                                        {"preview.height", "64"}})
             session.type(key, text);
         for (const char* button : {"next", "start"}) session.click(button);
         QCOMPARE(finish(session), "");

@@ -15,7 +15,7 @@ class ManualPictures : public QObject {
     Q_OBJECT
 
     static fs::path spokenSentences(Scratch& scratch) {
-        const QStringList sentences{"The furnace is lit at dawn.",        "Bring the water to a gentle boil.",
+        const QStringList sentences{"The furnace is lit at dawn.",           "Bring the water to a gentle boil.",
                                     "A red kite circled above the harbour.", "She counted 3 boats on the river.",
                                     "Nobody knew where the path would end.", "The bread was still warm when we left."};
         for (int index = 0; index < sentences.size(); ++index) {
@@ -71,8 +71,9 @@ private Q_SLOTS:
     void job() {
         Scratch scratch;
         Session session;
-        session.drop(scratch.write("starter/job.toml",
-                                   "model.path = 'starter'\ndata.path = 'starter'\nparallel = { devices = 'cpu:2', stage = 3 }"));
+        session.drop(scratch.write(
+            "starter/job.toml",
+            "model.path = 'starter'\ndata.path = 'starter'\nparallel = { devices = 'cpu:2', stage = 3 }"));
         const std::shared_ptr<JobMonitor> starter = session.workspace().history.open(scratch / "starter");
         session.click("resume");
         const auto stopEngine = qScopeGuard([&] {
@@ -89,10 +90,11 @@ private Q_SLOTS:
         spokenSentences(scratch);
         fs::create_directory_symlink(sourceFolder() / "tests/golden/cosyvoice/v2", scratch / "miniature");
         Session session;
-        session.drop(scratch.write("narrator/job.toml",
-                                   "goal = 'voice'\nmodel.path = '../miniature'\ndata.path = '../voices'\n"
-                                   "train = { epochs = 4, batch = 2 }\nparallel.devices = 'cpu:1'\n"
-                                   "preview = { prompts = ['The tea is still too hot to drink.'], max_tokens = 50, steps = 2 }"));
+        session.drop(scratch.write(
+            "narrator/job.toml",
+            "goal = 'voice'\nmodel.path = '../miniature'\ndata.path = '../voices'\n"
+            "train = { epochs = 4, batch = 2 }\nparallel.devices = 'cpu:1'\n"
+            "preview = { prompts = ['The tea is still too hot to drink.'], max_tokens = 50, steps = 2 }"));
         session.click("resume");
         QCOMPARE(session.failureBefore([&] { return session.text("job-status") == "Finished"; }), "");
         photograph(session, "voice", [&] { session.click("tab-overview"); });
