@@ -27,6 +27,12 @@ bool isOptionalExtra(const std::string& key) {
     return std::ranges::count(kKeys, key) > 0;
 }
 
+/// A medium may have a word of its own: a voice's prompts are sentences to speak.
+QString labelFor(const Setting& setting, Medium medium) {
+    const Message own{setting.label().code + "." + nameOf(medium)};
+    return say(own.category() == MessageCategory::Label ? own : setting.label());
+}
+
 }  // namespace
 
 bool SettingField::isWide(const Setting& setting) {
@@ -42,10 +48,10 @@ SettingField::SettingField(const Setting& setting, JobDraft& draft, Look look)
     : m_setting(setting), m_draft(draft), m_look(look), m_note(paragraph({}, TextRole::Caption)) {
     QWidget* editor = buildEditor();
     editor->setObjectName(QString::fromStdString(setting.key));
-    editor->setAccessibleName(say(setting.label()));
+    editor->setAccessibleName(labelFor(setting, draft.form().medium()));
     editor->setAccessibleDescription(say(setting.help()));
     m_note->setObjectName("note:" + editor->objectName());
-    QLabel* name = elidedLabel(say(setting.label()));
+    QLabel* name = elidedLabel(editor->accessibleName());
     name->setToolTip(editor->objectName());
     if (look == Look::Explained && !isWide(setting)) {
         editor->setFixedWidth(kEditorWidth);
