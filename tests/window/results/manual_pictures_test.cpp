@@ -88,6 +88,7 @@ private Q_SLOTS:
     void voice() {
         Scratch scratch;
         spokenSentences(scratch);
+        scratch.write("voices/ann/004.txt", "She counted three boats on the river.");
         fs::create_directory_symlink(sourceFolder() / "tests/golden/cosyvoice/v2", scratch / "miniature");
         Session session;
         session.drop(scratch.write(
