@@ -3123,7 +3123,7 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
     </message>
     <message>
         <source>Recommendation</source>
-        <translation type="unfinished"></translation>
+        <translation>推荐方案</translation>
     </message>
     <message>
         <source>Go on with the draft</source>

@@ -91,7 +91,9 @@ private Q_SLOTS:
         session.type("preview.steps", "2");
         QCOMPARE(train(session), "");
 
-        QVERIFY(session.text("latest-accuracy").contains("validation"));
+        QTRY_VERIFY(session.visible("sentence"));
+        session.click("tab-overview");
+        QTRY_VERIFY(session.text("latest-accuracy").contains("validation"));
         for (const char* view : {"reference", "first-preview", "chosen-preview"})
             QTRY_VERIFY_WITH_TIMEOUT(playerIn(session, view).seconds() > 0, kPatience);
         QVERIFY(std::abs(playerIn(session, "reference").seconds() - decodeSound(reference).seconds()) < 0.01);

@@ -98,7 +98,9 @@ QWidget* scoreCard(const JobMonitor& job, const Score& score) {
         QList<Chart::Mark> marks;
         if (!score.validation->empty()) {
             lines.append({Tr::tr("Validation"), score.validation, theme().info, 2, Qt::DashLine});
-            if (const auto best = job.progress().best(checkpointsOf(job.folder())))
+            // The best step may be of a network that has no such score.
+            if (const auto best = job.progress().best(checkpointsOf(job.folder()));
+                best && score.validation->nearest(best->step).step == best->step)
                 marks.append(
                     {Tr::tr("best: step %1").arg(best->step), score.validation->nearest(best->step).value, best->step});
         }
