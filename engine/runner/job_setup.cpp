@@ -207,8 +207,11 @@ SampleSet JobSetup::scan(const Progress& progress, const MeasureCaption& measure
     SampleSet samples = hasData ? collectSamples(job, *model, progress, measure) : task.source->nominal(job);
     // A bucket table's nominal samples stand for its entries.
     if (!hasData && !samples.training.front().chance) {
-        samples.training.resize(kUsualItems, samples.training.front());
-        for (int row = 0; Sample& sample : samples.training) sample.item.row = row++;
+        // A picture has a sample at each resolution.
+        const std::vector<Sample> ofOneItem = std::exchange(samples.training, {});
+        for (int row = 0; row < kUsualItems; ++row) {
+            for (const Sample& sample : ofOneItem) samples.training.emplace_back(sample).item.row = row;
+        }
     }
     const bool leavesValidation = !given.contains("validation.samples") && !given.contains("validation.share");
     const int spared = itemsToSpare(countItems(samples.training));

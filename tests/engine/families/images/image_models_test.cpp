@@ -231,6 +231,16 @@ private Q_SLOTS:
         }
     }
 
+    static void aPlanWithoutADatasetAllowsForEveryResolution() {
+        JobFile file("/");
+        file.fill({{"output", "out"}, {"model.path", "Tongyi-MAI/Z-Image"}, {"parallel.devices", "2x24GiB"}});
+        std::map<int, int> samples;
+        for (const Sample& sample : JobSetup::from(file, JobSetup::Purpose::Planning).scan().training)
+            ++samples[sample.bucket.width];
+        QCOMPARE(samples.size(), 3);
+        QVERIFY(samples.at(512) == samples.at(1024) && samples.at(768) == samples.at(1024));
+    }
+
     static void releasesGetPlansOnConsumerCards() {
         for (const Assignments& settings :
              {Assignments{"model.path=Tongyi-MAI/Z-Image", "train.method=full", "parallel.devices=2x24GiB",
