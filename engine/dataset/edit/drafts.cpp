@@ -97,6 +97,8 @@ bool wantsDraft(const DatasetItem& item, bool replaces, const std::string& recip
     const auto has = [&](ProblemKind kind) { return hasProblem(item, kind); };
     if (has(File) || has(Row) || has(Encoding) || has(DamagedMarks)) return false;
     if (item.caption.empty() && (has(LongCaption) || has(LongTranscript))) return false;
+    // A caption has a confidence only once its scene was cut anew, and may then describe what is no longer in it.
+    if (item.draft && item.picture && item.draft->confidence == 0.0) return true;
     if (item.draft) return replaces && (recipe.empty() || item.draft->recipe != recipe);
     return replaces || !hasText(item);
 }

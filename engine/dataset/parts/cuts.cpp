@@ -54,12 +54,16 @@ public:
             throw InputError("cut_too_near", {{"path", labelOf(*m_item)}, {"limit", kShortestPartSeconds}});
     }
 
-    /// After its sound has changed, a transcript must be heard again.
+    /// A text was written for the part as it was, so a transcript must be heard again and a draft no longer counts as
+    /// done.
     void doubt(FilePart& part) const {
+        if (part.draft) {
+            part.draft->confidence = 0;
+            part.draft->recipe.clear();
+        }
         if (m_item->picture) return;
         part.isTyped = part.holdsUsersText();
         part.isChecked = false;
-        if (part.draft) part.draft->confidence = 0;
     }
 
     [[nodiscard]] std::vector<FileChange> changes() const {
@@ -105,9 +109,10 @@ std::vector<FileChange> changesToAddCut(const DatasetItem& item, double seconds,
         first.text = trimmed(std::string_view(text).substr(0, offset));
         second.text = trimmed(std::string_view(text).substr(offset));
         if (second.draft) second.draft->replaced.clear();
-        for (FilePart* part : {&first, &second}) {
-            if (!textOffset) edit.doubt(*part);
-        }
+    }
+    if (item.picture || !textOffset) {
+        edit.doubt(first);
+        edit.doubt(second);
     }
     edit.parts().insert(edit.parts().begin() + edit.index() + 1, std::move(second));
     return edit.changes();
@@ -158,6 +163,7 @@ std::vector<FileChange> changesToRemoveCut(const DatasetItem& part, const std::s
     }
     if (!both.draft) both.draft = second.draft;
     if (isOwn) both.draft.reset();
+    if (part.picture) edit.doubt(both);
     edit.parts().erase(next);
     return edit.changes();
 }

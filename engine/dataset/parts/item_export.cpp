@@ -10,6 +10,7 @@
 #include "base/text_files.h"
 #include "dataset/buckets/cutting.h"
 #include "dataset/buckets/windows.h"
+#include "dataset/edit/file_change.h"
 #include "dataset/item_name.h"
 #include "dataset/media/frame_reader.h"
 #include "dataset/media/range_decoder.h"
@@ -123,14 +124,23 @@ bool exportItem(const DatasetItem& item, const std::string& stem, RangeDecoder& 
     const bool isChanged = item.segment || (item.picture && (regionOf(item) || item.marks.isTrimmed()));
     const char* extension = item.sound ? ".wav" : item.hasDuration() ? ".mp4" : ".png";
     const fs::path file = stem + (isChanged ? extension : item.path.extension().native());
-    const bool isNew = writeNew(file, [&] {
-        if (!isChanged) return copyWhole(item.path, file);
-        if (item.picture) return writePictures(item, file, checkCancelled);
-        writeWav(file, decoder.sound(item.path, rangeOf(item).startSeconds, rangeOf(item).seconds));
+    const fs::path captionFile = stem + ".txt";
+    const std::string caption = item.trainedCaption().empty() ? "" : item.trainedCaption() + "\n";
+    // A file that is there may be a stranger's or have other cuts, so it is never paired with one that is written now.
+    if (readIfThere(captionFile).value_or(caption) != caption) return false;
+    return writeNew(file, [&] {
+        // The caption goes first, so that an export that is killed between the two goes on with the same item.
+        const bool addsCaption =
+            !caption.empty() && writeNew(captionFile, [&] { writeFileAtomically(captionFile, caption); });
+        try {
+            if (!isChanged) return copyWhole(item.path, file);
+            if (item.picture) return writePictures(item, file, checkCancelled);
+            writeWav(file, decoder.sound(item.path, rangeOf(item).startSeconds, rangeOf(item).seconds));
+        } catch (...) {
+            if (std::error_code ignored; addsCaption) fs::remove(captionFile, ignored);
+            throw;
+        }
     });
-    if (const std::string& text = item.trainedCaption(); !text.empty())
-        writeNew(stem + ".txt", [&] { writeFileAtomically(stem + ".txt", text + "\n"); });
-    return isNew;
 }
 
 Message exportFailure(const std::string& label, const Error& error) {

@@ -1,6 +1,7 @@
 #include <QTest>
 
 #include "dataset/buckets/groups.h"
+#include "dataset/edit/drafts.h"
 #include "dataset/item_name.h"
 #include "dataset/marks.h"
 #include "dataset/media/frame_reader.h"
@@ -126,6 +127,34 @@ private Q_SLOTS:
         QVERIFY(!fs::exists(folder / kSplitsFileName) && !fs::exists(folder / kMarksFileName));
     }
 
+    void aDraftIsWrittenAgainOnceItsSceneIsCutAnew() {
+        const Scratch folder;
+        makeNumberedClip(folder / "a.mp4", 96, 24);
+        const auto item = [&](int index) { return scanDataset(folder.path()).items.at(index); };
+        const auto draftWhatIsWanted = [&] {
+            DraftWriter writer;
+            for (const DatasetItem& scene : scanDataset(folder.path()).items) {
+                if (wantsDraft(scene)) writer.add(scene, "Drafted.", {.model = "eyes", .recipe = "same"});
+            }
+            return writer.finish().written;
+        };
+        EditHistory history;
+        history.perform(changesToAddCut(item(0), 2));
+        QCOMPARE(draftWhatIsWanted(), 2);
+        history.perform(changesToMoveCut(item(1), PartEdge::Start, 2.125));
+        QCOMPARE(draftWhatIsWanted(), 0);
+        history.perform(changesToMoveCut(item(1), PartEdge::Start, 3));
+        QCOMPARE(draftWhatIsWanted(), 2);
+        history.perform(changesToAddCut(item(0), 1));
+        QCOMPARE(draftWhatIsWanted(), 2);
+        history.perform(changesToRemoveCut(item(0)));
+        QCOMPARE(draftWhatIsWanted(), 1);
+        history.perform(changesFor(std::vector<CaptionEdit>{{item(0).captionPlace, "Drafted.", "Mine."}}));
+        history.perform(changesToMoveCut(item(1), PartEdge::Start, 2));
+        QCOMPARE(draftWhatIsWanted(), 1);
+        QCOMPARE(item(0).caption, "Mine.");
+    }
+
     void aFileThatFailsIsListedAndTheRestAreSplit() {
         Scratch folder;
         for (const char* name : {"a.mp4", "b.mp4"}) makeVideo(folder / name, "[a][b]concat");
@@ -232,6 +261,22 @@ private Q_SLOTS:
         const QByteArray rgb = runFfmpeg("-i {} -f rawvideo -pix_fmt rgb24 -", output / "a-002.mp4");
         QCOMPARE(rgb.size(), 7 * 32 * 32 * 3);
         QCOMPARE(numbersOf({7, 32, 32, 24, {rgb.begin(), rgb.end()}}), (std::vector{5, 6, 7, 8, 9, 10, 11}));
+    }
+
+    void anExportPairsNothingWithAFileThatWasThere() {
+        Scratch folder;
+        Scratch output;
+        makeNumberedClip(folder / "a.mp4", 36, 24);
+        for (const double seconds : {1.0, 0.5})
+            EditHistory().perform(changesToAddCut(scanDataset(folder.path()).items.at(0), seconds));
+        folder.write("a.txt", "whole");
+        output.write("a-001.mp4", "another clip");
+        output.write("a-002.txt", "another caption");
+        output.write("a-003.txt", "whole\n");
+        const ExportOutcome outcome = exportItems(scanDataset(folder.path()), output.path());
+        QVERIFY(outcome.written == 1 && outcome.alreadyThere == 2 && fs::exists(output / "a-003.mp4"));
+        QVERIFY(!fs::exists(output / "a-001.txt") && !fs::exists(output / "a-002.mp4"));
+        QCOMPARE(readFile(output / "a-001.mp4") + readFile(output / "a-002.txt"), "another clipanother caption");
     }
 
     void anExportedSceneKeepsItsOwnSoundInStereo() {
