@@ -18,8 +18,8 @@ namespace {
 constexpr FootageLimits kServerLimits{.fps = 2, .mostFrames = 8, .stillSide = 1024, .frameSide = 512};
 
 bool isNearbyHost(const std::string& host) {
-    static const std::regex kNearby(
-        R"(localhost|\[::1\]|.*\.local|(127|10)(\.\d+){3}|(192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+){2})");
+    static const std::regex kNearby(R"((.*\.)?localhost|0\.0\.0\.0|\[::1?\]|.*\.local|)"
+                                    R"((127|10)(\.\d+){3}|(192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+){2})");
     return host.size() < 256 && std::regex_match(lowerCase(host), kNearby);
 }
 

@@ -129,6 +129,9 @@ private Q_SLOTS:
         QCOMPARE(codeOf("http://localhost", ""), "captions.server_model_missing");
         QCOMPARE(codeOf("http://10.0.0.1.example.invalid"), "captions.key_unencrypted");
         QCOMPARE(codeOf("https://example.invalid"), "no error");
+        // Servers print these as their own addresses. They name this computer, so no proxy may get the pictures.
+        for (const char* address : {"http://0.0.0.0:8000", "http://[::]:11434", "http://ollama.localhost"})
+            QVERIFY2(captions::CaptionServer::at(address, "m").isNearby, address);
         const ScopedVariable broken(captions::kKeyVariable, "a\r\nb");
         QCOMPARE(codeOf("http://localhost"), "captions.key_invalid");
     }
