@@ -1481,7 +1481,7 @@
     </message>
     <message>
         <source>Tokens</source>
-        <translation>词元数</translation>
+        <translation>token 数</translation>
     </message>
     <message>
         <source>Caption</source>
@@ -1525,15 +1525,15 @@
     </message>
     <message>
         <source>%1; choose a model to count tokens</source>
-        <translation>%1；选择底模后可统计词元</translation>
+        <translation>%1；选择底模后可统计 token</translation>
     </message>
     <message>
         <source>%1 of %2 tokens: the end is cut off</source>
-        <translation>%1 / %2 个词元，末尾将被截断</translation>
+        <translation>%1 / %2 个 token，末尾将被截断</translation>
     </message>
     <message>
         <source>%1 of %2 tokens</source>
-        <translation>%1 / %2 个词元</translation>
+        <translation>%1 / %2 个 token</translation>
     </message>
     <message>
         <source>%1, and %2 held out</source>
@@ -1605,7 +1605,7 @@
     </message>
     <message>
         <source>A held-out item is used for validation instead of training.</source>
-        <translation>留作验证的文件只用于计算验证损失，不参与训练。</translation>
+        <translation>留作验证的文件只用于计算验证 Loss，不参与训练。</translation>
     </message>
     <message>
         <source>Select all</source>
@@ -2614,10 +2614,6 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <translation>取消裁切</translation>
     </message>
     <message>
-        <source>Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.</source>
-        <translation>拖动可裁切画面。单击或按空格暂停，方向键逐帧查看，I、O 在此处设定起点和终点。</translation>
-    </message>
-    <message>
         <source>Size</source>
         <translation>尺寸</translation>
     </message>
@@ -3098,10 +3094,6 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <translation>要开始训练，请先补全底模。</translation>
     </message>
     <message>
-        <source>A dataset is still being prepared.</source>
-        <translation>数据集仍在处理中。</translation>
-    </message>
-    <message>
         <source>To start, plan for this computer. For another, save a job file.</source>
         <translation>要开始训练，请改按本机估算；用于别的机器可存为任务文件。</translation>
     </message>
@@ -3128,6 +3120,20 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
     <message>
         <source>Go on with the draft</source>
         <translation>继续编辑草稿</translation>
+    </message>
+    <message>
+        <source>Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.
+With Ctrl, the arrow keys resize the crop; with Shift, they move it.</source>
+        <translation>拖动可裁切画面。单击或按空格暂停，方向键逐帧查看，I、O 在此处设定起点和终点。
+Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</translation>
+    </message>
+    <message>
+        <source>Trains at up to %1 × %2</source>
+        <translation>训练规格：最大 %1 × %2</translation>
+    </message>
+    <message>
+        <source>The job can start once its dataset is prepared.</source>
+        <translation>数据集整理完毕后才能开始训练。</translation>
     </message>
 </context>
 </TS>

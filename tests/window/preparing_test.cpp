@@ -11,6 +11,7 @@
 #include "app/format.h"
 #include "dataset/item_name.h"
 #include "helpers/fixtures.h"
+#include "helpers/photographs.h"
 #include "support/source_folder.h"
 #include "support/speech.h"
 #include "support/suite.h"
@@ -118,14 +119,18 @@ class PreparingTests : public QObject {
         QTest::mouseRelease(&widget, Qt::LeftButton, {}, to);
     }
 
-    /// The wizard's own pages have their own tests.
-    static QString train(Session& session, const fs::path& model, const Json& settings) {
-        session.click("train-on-dataset");
-        JobForm& form = session.workspace().draft.form();
-        form.chooseModel(model);
-        form.apply(settings);
-        session.window().showWizard(WizardStep::Review);
-        session.click("start");
+    /// From the Dataset page to the wizard's settings. Without a model's folder it takes the starter model.
+    static void enterWizard(Session& session, const char* goal, const fs::path& model = {}) {
+        for (const char* button : {"train-on-dataset", goal, "next"}) session.click(button);
+        model.empty() ? session.click("model-starter") : session.drop(model);
+        for (const char* button : {"next", "next", "advanced"}) session.click(button);
+        session.type("parallel.devices", "cpu");
+        session.type("train.steps", "2");
+        session.type("preview.steps", "1");
+    }
+
+    static QString train(Session& session) {
+        for (const char* button : {"next", "start"}) session.click(button);
         return session.failureBefore([&] { return session.text("job-status") == "Finished"; });
     }
 
@@ -162,8 +167,8 @@ private Q_SLOTS:
         settle(session);
         QCOMPARE(session.text("review-offer"), "");
         QCOMPARE(scanDataset(video).items.at(1).caption, "A red circle that moves to the left.");
-        QCOMPARE(train(session, "starter", {{"train.steps", 2}, {"parallel.devices", "cpu"}, {"preview.steps", 1}}),
-                 "");
+        enterWizard(session, "goal-style");
+        QCOMPARE(train(session), "");
         QVERIFY(readFile(video) == original);
     }
 
@@ -199,14 +204,36 @@ private Q_SLOTS:
         };
         QCOMPARE(session.text("item-name"),
                  session.workspace().dataset.nameOf(std::ranges::min(parts, {}, confidenceOf)));
-        QCOMPARE(train(session, golden("cosyvoice/v2"),
-                       {{"train.steps", 2},
-                        {"train.batch", 1},
-                        {"train.part", "llm"},
-                        {"parallel.devices", "cpu"},
-                        {"preview.max_tokens", 8},
-                        {"preview.steps", 1}}),
-                 "");
+        enterWizard(session, "goal-voice", golden("cosyvoice/v2"));
+        session.type("train.batch", "1");
+        session.type("preview.max_tokens", "8");
+        QCOMPARE(train(session), "");
+    }
+
+    void theWizardStartsNoJobWhileItsDatasetIsBeingPrepared() {
+        Scratch folder;
+        filmThreeShots(folder / "own/a.mp4");
+        folder.write("own/a.txt", "three cards");
+        filmThreeShots(folder / "own-too/a.mp4");
+        CaptionService service;
+        service.answersLeft = 0;
+        Session session;
+        open(session, folder / "own");
+        enterWizard(session, "goal-style");
+        session.click("next");
+        Preparation& preparation = session.workspace().preparation;
+        for (const char* name : {"own-too", "own", "own/a.mp4"}) {
+            QTRY_VERIFY_WITH_TIMEOUT(session.offers("start"), kPatience);
+            preparation.start({.path = folder / name,
+                               .drafting = DraftingRequest{
+                                   .kind = DraftKind::Caption, .model = "eyes", .address = service.address()}});
+            const bool isOwn = name != std::string_view("own-too");
+            QCOMPARE(session.offers("start"), !isOwn);
+            QCOMPARE(session.text("wizard-remark").contains("once its dataset is prepared"), isOwn);
+            preparation.stop();
+            settle(session);
+        }
+        QTRY_VERIFY_WITH_TIMEOUT(session.offers("start"), kPatience);
     }
 
     void anAddressGetsPicturesOnlyAfterConsentAndTheRunGoesOnAfterAStop() {
@@ -352,6 +379,17 @@ esac)");
         session.click("remove-crop");
         settle(session);
         QVERIFY(!scanDataset(picture).items.at(0).marks.crop);
+
+        // A step is a fiftieth of the longer side, and the crop stops at the picture's edge.
+        session.window().activateWindow();
+        player.setFocus();
+        QTRY_VERIFY(player.hasFocus());
+        for (const Qt::Key key : {Qt::Key_Left, Qt::Key_Left, Qt::Key_Up})
+            QTest::keyClick(&player, key, Qt::ControlModifier);
+        for (const Qt::Key key : {Qt::Key_Right, Qt::Key_Down, Qt::Key_Down})
+            QTest::keyClick(&player, key, Qt::ShiftModifier);
+        settle(session);
+        QVERIFY(scanDataset(picture).items.at(0).marks.crop == (Crop{5, 5, 246, 123}));
     }
 
     void groupsAndFurtherSourcesWriteTheJobsKeys() {
@@ -373,6 +411,7 @@ esac)");
         QCOMPARE(draft.form().entered("data.repeats"), "3");
         QCOMPARE(draft.dataset().items().at(0).usage.windows.at(0).bucket.frames, 5);
         QCOMPARE(draft.dataset().items().at(1).usage.repeats, 1);
+        photograph(session, "browser-in-wizard");
 
         Session::willPick(folder / "more");
         chooseInMenu(session, "Add another folder to the job...");
@@ -382,6 +421,11 @@ esac)");
         session.find<QSpinBox>("group-still_repeats").setValue(5);
         QVERIFY(draft.form().job().at("data.sources").at(0).at("still_repeats") == 5);
         QTRY_COMPARE_WITH_TIMEOUT(draft.dataset().source(1).items().at(0).usage.repeats, 5, kPatience);
+        QTRY_COMPARE_WITH_TIMEOUT(session.text("dataset-target"), "Trains at up to 80 × 80", kPatience);
+        photograph(session, "sources", [&] {
+            session.window().findChildren<QAbstractButton*>("source-tab").back()->click();
+            session.click("show-groups");
+        });
         session.click("remove-source");
         QVERIFY(draft.form().refusals().empty());
         QTRY_COMPARE_WITH_TIMEOUT(session.text("item-name"), "a.mp4", kPatience);
@@ -408,6 +452,7 @@ esac)");
         for (const QLabel* each : session.window().findChildren<QLabel*>())
             QVERIFY2(!each->isVisible() || !each->text().contains(QRegularExpression("[fF]rame|fps")),
                      qPrintable(each->text()));
+        photograph(session, "image-dataset", [&] { session.click("show-groups"); });
         session.reopen();
         session.window().showPage(Page::Dataset);
         session.click("recent-datasets");

@@ -1,6 +1,7 @@
 #include "ui/wizard/wizard_page.h"
 
 #include <QPainter>
+#include <algorithm>
 
 #include "app/history/timetable.h"
 #include "app/preferences/language.h"
@@ -59,6 +60,25 @@ private:
     bool m_isDone;
 };
 
+/// A job that started now would get only the scenes and captions that are written by then.
+bool awaitsPreparation(Workspace& workspace) {
+    const Preparation::Request& request = workspace.preparation.request();
+    if (!workspace.preparation.isRunning() || !request.exportFolder.empty()) return false;
+    // A list's clips may be prepared through their folder, and a folder's through one of its files.
+    const auto folderOf = [](const fs::path& path) {
+        std::error_code ignored;
+        return fs::weakly_canonical(fs::is_directory(path, ignored) ? path : path.parent_path(), ignored);
+    };
+    const fs::path prepared = folderOf(request.path);
+    const DatasetModel& dataset = workspace.draft.dataset();
+    for (int index = 0; index < dataset.sourceCount(); ++index) {
+        const fs::path source = folderOf(dataset.pathOfSource(index));
+        const auto [inSource, inPrepared] = std::ranges::mismatch(source, prepared);
+        if (!source.empty() && (inSource == source.end() || inPrepared == prepared.end())) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep step)
@@ -99,11 +119,12 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
         // The form's fields are those of one medium, which the model's check may only now have told.
         if (m_step == WizardStep::Hardware && draft.form().medium() != medium && !isHidden())
             return m_navigator.showWizard(m_step);
-        next->setEnabled(isLast ? draft.canStart() : isReachable(index + 1));
+        next->setEnabled(isLast ? draft.canStart() && !awaitsPreparation(m_workspace) : isReachable(index + 1));
         if (isLast) next->setText(startTitle());
         note->setText(remark());
     };
     workspace.draft.watch(this, refresh);
+    connect(&workspace.preparation, &Preparation::changed, this, refresh);
     connect(&workspace.history, &JobHistory::dataChanged, this, [this, refresh] {
         noteWait();
         refresh();
@@ -167,7 +188,7 @@ QString WizardPage::remark() const {
     if (!draft.model().isWaiting() && !draft.model().passed() && draft.release() == nullptr)
         return Tr::tr("To start, complete the base model.");
     if (lacksData) return Tr::tr("To start, choose a dataset.");
-    if (m_workspace.preparation.isRunning()) return Tr::tr("A dataset is still being prepared.");
+    if (awaitsPreparation(m_workspace)) return Tr::tr("The job can start once its dataset is prepared.");
     if (draft.form().isWhatIf()) return Tr::tr("To start, plan for this computer. For another, save a job file.");
     return m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("The job will start when its devices are free.")
                                                                : QString();

@@ -1,10 +1,12 @@
 #include "ui/media/video/clip_panel.h"
 
+#include <algorithm>
 #include <cmath>
 #include <ranges>
 
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "dataset/buckets/cutting.h"
 #include "dataset/item_name.h"
 #include "ui/widgets/layout.h"
 
@@ -40,6 +42,24 @@ QString describeUsage(const DatasetItem& item) {
     QString use = item.marks.heldOut ? Tr::tr("Validates as %1").arg(shape) : Tr::tr("Trains as %1").arg(shape);
     if (!item.hasDuration()) return use;
     return Tr::tr("%1 (%2 usable at %3 fps)").arg(use).arg(usage.usableFrames).arg(formatNumber(usage.fps));
+}
+
+/// The item's crop after one press of an arrow key, in shares of the picture's sides.
+QRectF nudgedCrop(const DatasetItem& item, QPoint direction, bool resizes) {
+    constexpr int kStepsToCross = 50;
+    const QSize whole(item.picture->width, item.picture->height);
+    QRect crop({}, whole);
+    if (const std::optional<Crop> region = regionOf(item); region && region->width > 0 && region->height > 0)
+        crop.setRect(region->left, region->top, region->width, region->height);
+    const QPoint step = direction * std::max(1, std::max(whole.width(), whole.height()) / kStepsToCross);
+    if (resizes) {
+        crop.setSize((crop.size() + QSize(step.x(), step.y())).boundedTo(whole).expandedTo({1, 1}));
+    } else {
+        crop.translate(step);
+    }
+    crop.moveTo(std::clamp(crop.x(), 0, whole.width() - crop.width()),
+                std::clamp(crop.y(), 0, whole.height() - crop.height()));
+    return QTransform::fromScale(1.0 / whole.width(), 1.0 / whole.height()).mapRect(QRectF(crop));
 }
 
 }  // namespace
@@ -78,11 +98,24 @@ ClipPanel::ClipPanel(DatasetModel& dataset)
     const auto inItem = [this](double seconds) { return seconds - rangeOf(m_item).startSeconds; };
     connect(&m_bar->timeline(), &Timeline::trimmed, this,
             [this, inItem](double from, double to) { trim({inItem(from), inItem(to)}); });
-    const auto addKey = [this](Qt::Key key, std::function<void()> action) {
+    const auto addKey = [this](const QKeySequence& key, std::function<void()> action) {
         m_player->addAction({}, key, this, std::move(action))->setShortcutContext(Qt::WidgetShortcut);
     };
     addKey(Qt::Key_I, [this, inItem] { trim({inItem(m_player->seconds()), range().to}); });
     addKey(Qt::Key_O, [this, inItem] { trim({range().from, inItem(m_player->nextSeconds())}); });
+    const auto nudge = [this](QPoint direction, bool resizes) {
+        if (!m_item.picture) return;
+        m_sides->choose(1);
+        const QRectF shares = nudgedCrop(m_item, direction, resizes);
+        if (m_item.marks.crop || shares != QRectF(0, 0, 1, 1)) crop(shares);
+    };
+    for (const auto& [key, direction] : {std::pair(Qt::Key_Left, QPoint(-1, 0)),
+                                         {Qt::Key_Right, {1, 0}},
+                                         {Qt::Key_Up, {0, -1}},
+                                         {Qt::Key_Down, {0, 1}}}) {
+        addKey(Qt::CTRL | key, std::bind_front(nudge, direction, true));
+        addKey(Qt::SHIFT | key, std::bind_front(nudge, direction, false));
+    }
 }
 
 QLineEdit* ClipPanel::trimField(const char* name, const QString& title, bool isStart) {
@@ -161,6 +194,8 @@ void ClipPanel::crop(const std::optional<QRectF>& shares) {
         if (std::min(pixels.width(), pixels.height()) < kLeastSide) return;
         edit.marks.crop = Crop{pixels.x(), pixels.y(), pixels.width(), pixels.height()};
     }
+    if (edit.marks == m_item.marks) return;
+    m_item.marks = edit.marks;
     m_dataset.saveMarks({edit});
 }
 

@@ -44,7 +44,9 @@ QRectF cropOf(const DatasetItem& item) {
 ItemPlayer::ItemPlayer() {
     setObjectName("item-player");
     setAccessibleName(Tr::tr("Video player"));
-    setToolTip(Tr::tr("Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here."));
+    setToolTip(
+        Tr::tr("Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.\n"
+               "With Ctrl, the arrow keys resize the crop; with Shift, they move it."));
     setFocusPolicy(Qt::StrongFocus);
     setMinimumSize(96, 96);
     setCursor(Qt::CrossCursor);

@@ -10,8 +10,13 @@
 namespace danlu {
 namespace {
 
-QString describeTarget(const DatasetSummary& /*summary*/, const DataSource& source) {
+QString describeTarget(const DatasetSummary& summary, const DataSource& source) {
     if (!source.bucketRules.empty()) return Tr::tr("Shown for the job's bucket table");
+    const bool hasOnlyStills =
+        source.frames > 1 && !summary.buckets.empty() &&
+        std::ranges::all_of(summary.buckets, [](const auto& each) { return each.first.frames == 1; });
+    if (hasOnlyStills && source.stills.width > 0)
+        return Tr::tr("Trains at up to %1 × %2").arg(source.stills.width).arg(source.stills.height);
     const QString size =
         formatClipSize(QString::number(source.width), QString::number(source.height), QString::number(source.frames));
     return Tr::tr("Trains at up to %1, at %2 fps").arg(size).arg(source.fps);
