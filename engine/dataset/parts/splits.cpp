@@ -92,17 +92,17 @@ private:
         return folder;
     }
 
-    static std::optional<fs::path> subtitlesFor(const DatasetItem& item, Folder& folder) {
-        if (item.segment) return std::nullopt;
+    /// A video's subtitles say what is heard rather than what is seen, and run across its cuts, so they are not used.
+    [[nodiscard]] std::optional<fs::path> subtitlesFor(const DatasetItem& item, Folder& folder) const {
+        if (item.segment || m_dataset->medium() != Medium::Voice) return std::nullopt;
         if (!folder.subtitles) folder.subtitles = SubtitleFinder::in(item.path.parent_path());
         return folder.subtitles->of(item.path);
     }
 
-    /// An item that has a text keeps it, unless it is a recording that is too long to train whole.
+    /// An item that has a text keeps it, unless it is too long to train whole.
     std::vector<FilePart> cuesOf(DatasetItem& item, Folder& folder) {
-        const bool isVoice = m_dataset->medium() == Medium::Voice;
-        const bool lacksText = std::ranges::any_of(item.problems, isMissingText) && (isVoice || !m_reading->caption);
-        const std::optional<fs::path> file = lacksText || isVoice ? subtitlesFor(item, folder) : std::nullopt;
+        const bool lacksText = std::ranges::any_of(item.problems, isMissingText);
+        const std::optional<fs::path> file = subtitlesFor(item, folder);
         if (!file) return {};
         try {
             std::vector<FilePart> cues = readSubtitles(*file, m_reading->encoding);

@@ -96,11 +96,13 @@ private Q_SLOTS:
         QCOMPARE(readFile(folder / "me.zh-Hans.srt"), kCues);
     }
 
-    void aVideoWithACaptionKeepsIt() {
+    void aVideosDialogueIsNoCaption() {
         Scratch folder;
         makeNumberedClip(folder / "a.mp4", 40, 10);
         folder.write("a.srt", kCues);
-        QCOMPARE(stateOf(folder.path()), "@500+1500 One & two. Three four.;@2250+1750 你好，世界。;");
+        const Dataset found = scanDataset(folder.path());
+        QCOMPARE(found.items.size(), 1);
+        QCOMPARE(codesOf(found.items.front().problems), "caption_file_missing");
         folder.write("a.txt", "mine");
         QCOMPARE(stateOf(folder / "a.mp4"), " mine;");
     }
