@@ -19,8 +19,18 @@ bool getsNamedCopies(const JobSetup& setup) {
     return exporter.staysAnAdapter(setup.job) && exporter.traits().adapterIsOneFile;
 }
 
+/// A folder's name may take all of the 255 bytes that a file's can have, and leave none for the ending.
+std::string withRoomForEnding(std::string name) {
+    std::size_t length = 200;
+    if (name.size() <= length) return name;
+    const auto continuesCharacter = [](unsigned char byte) { return (byte & 0xC0U) == 0x80U; };
+    while (length > 0 && continuesCharacter(name[length])) --length;
+    name.resize(length);
+    return name;
+}
+
 fs::path namedCopyOf(const JobSetup& setup, const std::string& expert) {
-    std::string name = jobName(setup) + (expert.empty() ? "" : "_" + expert) + ".safetensors";
+    std::string name = withRoomForEnding(jobName(setup)) + (expert.empty() ? "" : "_" + expert) + ".safetensors";
     // A hidden file would be no part of the result, and these others would pass for an expert's or a state's.
     if (name.starts_with('.') || CheckpointFolder::adapterNameOf(name) || name == CheckpointFolder("").state())
         name.insert(0, "lora-");

@@ -134,8 +134,11 @@ StartingPoint startRun(const JobSetup& setup, Json identity, int steps, const Pr
 }
 
 void storeSetup(const JobFolder& folder, const JobSetup& setup) {
+    // Of a job that trained without the record, as under release 0.1, nobody knows what the user chose. A record made
+    // now would pass all of it for the user's, and the next run would no longer inherit what its job file leaves out.
+    const bool isUnrecorded = !automaticValues(folder) && !CheckpointStore(folder).isEmpty();
     // First, so that a kill in between never leaves automatic values passing for the user's.
-    recordAutomatic(folder, setup.file.values(), setup.given);
+    if (!isUnrecorded) recordAutomatic(folder, setup.file.values(), setup.given);
     storeJob(folder, setup.file);
 }
 

@@ -280,6 +280,16 @@ private Q_SLOTS:
         for (const std::string path : job.column("preview", "path")) QVERIFY(fs::exists(job.output() / path));
     }
 
+    static void twoProcessesEndATimedJobWithTheSameStep() {
+        const SmallJob job;
+        const Words words{"train", job.file(),          "--set", "train.steps=100000",
+                          "--set", "train.hours=0.001", "--set", "train.save_every=0"};
+        for (const Outcome& outcome : runAsTwo("MASTER_ADDR=127.0.0.1 WORLD_SIZE=2 RANK=%1", words, words))
+            QVERIFY2(outcome.exitCode == 0, outcome.errors.c_str());
+        QCOMPARE(job.column("finished", "step"), Json({job.events("step").size()}));
+        QCOMPARE(job.column("warning", "code").back(), "time_ends_job");
+    }
+
     static void oneProcessThatFailsEndsTheOther() {
         const SmallJob job;
         const auto outcomes = runAsTwo("MASTER_ADDR=127.0.0.1 WORLD_SIZE=2 RANK=%1", {"train", job.file()},

@@ -9,6 +9,7 @@
 #include "runner/course/forecast.h"
 #include "runner/course/recipe.h"
 #include "runner/exporting.h"
+#include "runner/training/train_job.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -128,6 +129,14 @@ private Q_SLOTS:
         QCOMPARE(metadata.at("ss_tag_frequency"), R"({"dataset":{"red_fox":1}})");
         for (const char* secret : {"circle", "jumps", "\"/"})
             QVERIFY(metadata.dump().find(secret) == std::string::npos);
+    }
+
+    static void theLongestNameStillGetsItsResult() {
+        SmallJob job;
+        std::string name;
+        for (int count = 0; count < 85; ++count) name += "狐";
+        trainJob(job.settings({"train.steps=1", "output=" + (job.scratch() / name).string()}), {}, {}, false);
+        QVERIFY(fs::exists(job.scratch() / name / "export" / (name.substr(0, 198) + ".safetensors")));
     }
 
     static void aStarredCheckpointIsNeverPruned() {

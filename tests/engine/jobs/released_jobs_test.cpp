@@ -66,6 +66,24 @@ private Q_SLOTS:
         QCOMPARE(exportJob({folder.root(), {}, 1, scratch / "first"}), std::vector{1});
     }
 
+    static void whatTheirOwnJobFileLeftOutStaysOverSeveralRuns() {
+        const Scratch scratch;
+        const JobFolder folder = unpack(scratch, "video");
+        JobFile own = JobFile::read(folder.jobFile());
+        for (const char* key : {"train.batch", "train.learning_rate", "train.warmup_steps"}) own.erase(key);
+        std::vector<double> losses;
+        const auto note = [&](const Json& event) {
+            if (event["event"] == "step") losses.push_back(event["loss"]);
+        };
+        for (const int steps : {3, 4}) {
+            own.set("train.steps", steps);
+            trainJob(own, note, {}, false);
+        }
+        const std::vector<double> expected = Json::parse(readFile(scratch / "video-losses.json"));
+        VERIFY_AT_MOST(std::abs(losses.at(1) / expected.at(1) - 1), kParityTolerance);
+        QCOMPARE(JobFile::read(folder.jobFile()).at("train.learning_rate"), 0.01);
+    }
+
     static void theyAreNotTakenOverByOtherDataOrSettings() {
         Scratch scratch;
         const JobFolder folder = unpack(scratch, "text");

@@ -2,6 +2,8 @@
 
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
+#include "helpers/voice_job.h"
+#include "job/course/first_part.h"
 #include "job/course/time_limit.h"
 #include "support/suite.h"
 
@@ -113,6 +115,34 @@ private Q_SLOTS:
         tooLate.run(settings);
         QCOMPARE(tooLate.lastStep(), 12);
         QCOMPARE(tooLate.column("warning", "code"), Json({"deadline_passed"}));
+    }
+
+    static void bothNetworksOfAVoiceShareTheTime_data() {
+        QTest::addColumn<QString>("limit");
+        QTest::addColumn<double>("firstShare");
+        QTest::newRow("hours to fill") << "train.hours=1" << 0.25;
+        QTest::newRow("a deadline") << QString::fromStdString("train.finish_by=" + deadlineText(kEvening + 3600))
+                                    << 0.5;
+    }
+
+    static void bothNetworksOfAVoiceShareTheTime() {
+        QFETCH(const QString, limit);
+        QFETCH(const double, firstShare);
+        TimedJob job;
+        writeVoiceJob(job.scratch(), 2, 0.5);
+        job.stepSeconds = [](int) { return 150; };
+        const Settings settings{"goal=voice",          "parallel.devices=cpu:1", "train.batch=1",
+                                "validation.epochs=0", "train.schedule=linear",  limit.toStdString()};
+        // It pauses in the second network.
+        job.stopAt = 14;
+        for (int run = 0; run < 2; ++run) job.run(settings);
+        QCOMPARE(job.column("stopped", "step"), Json({14}));
+        VERIFY_AT_MOST(job.now.load(), 3600);
+        VERIFY_AT_MOST(0.9 * 3600, job.now.load());
+        const double firstSeconds = FirstPart::of(JobFolder(job.output())).value().seconds;
+        VERIFY_AT_MOST(firstSeconds, firstShare * 3600);
+        VERIFY_AT_MOST(firstShare * 3600 - 300, firstSeconds);
+        QCOMPARE(job.column("step", "steps").back(), Json(job.lastStep()));
     }
 
     static void deadlinesAreReadWithTheirOffset() {
