@@ -27,7 +27,11 @@ std::optional<double> withinItsLimit(const JobMonitor& job, std::optional<double
     for (const char* key : {"train.hours", "train.finish_by"}) {
         if (job.settings().contains(key)) limits.set(key, job.settings().at(key));
     }
-    const std::optional<double> left = TimeLimit::from(limits).left(job.progress().elapsed, eventTime() + startsIn);
+    TimeLimit limit = TimeLimit::from(limits);
+    const double start = eventTime() + startsIn;
+    // As in the engine, a deadline that has passed shortens nothing.
+    if (limit.deadline <= start) limit.deadline.reset();
+    const std::optional<double> left = limit.left(job.progress().elapsed, start);
     return left ? std::clamp(*left, 0.0, seconds.value_or(kNever)) : seconds;
 } catch (const InputError&) {
     return seconds;  // The engine will say what is wrong with the limit.

@@ -8,6 +8,8 @@
 #include "app/jobs/job_files.h"
 #include "dataset/sound/sound.h"
 #include "helpers/fixtures.h"
+#include "job/course/first_part.h"
+#include "job/course/stars.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
 #include "ui/widgets/sound_player.h"
@@ -115,6 +117,26 @@ private Q_SLOTS:
         QVERIFY(readFile(averaged / "flow.pt") != readFile(result / "flow.pt"));
         QVERIFY(readFile(averaged / "llm.pt") == readFile(result / "llm.pt"));
         QVERIFY(!session.visible("follow-up"));
+
+        // The model between the two networks can go, unless a star or another job needs it.
+        const JobFolder folder = onlyFolder(session);
+        const auto halfway = [&](const std::vector<fs::path>& jobs = {}) { return reclaimableIn(folder, jobs).back(); };
+        const CheckpointFolder last(checkpointsOf(folder).rbegin()->second);
+        setStarred(last, true);
+        QCOMPARE(halfway().bytes, 0);
+        setStarred(last, false);
+        const fs::path branch =
+            scratch.write("branch/job.toml", "model.path = '" + FirstPart::folderIn(folder).string() + "'");
+        QCOMPARE(halfway({branch.parent_path()}).bytes, 0);
+        const int firstSteps = FirstPart::of(folder).value().step;
+        reclaim(folder, halfway());
+        QVERIFY(!nameIsTaken(FirstPart::folderIn(folder)));
+        QCOMPARE(checkpointsOf(folder).rbegin()->first, firstSteps);
+        session.click("tab-speak");
+        session.type("sentence", "a blue kite");
+        session.click("speak");
+        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().trials.isBusy(), kPatience);
+        QVERIFY(decodeSound(session.find<SoundPlayer>("speech").file()).seconds() > 0);
     }
 
     void conversationsBecomeAnAdapterOrAModel_data() {

@@ -5,6 +5,7 @@
 #include "app/jobs/job_files.h"
 #include "base/error.h"
 #include "dataset/cache_folders.h"
+#include "job/course/first_part.h"
 #include "job/course/stars.h"
 #include "job/safekeeping.h"
 #include "protocol/results.h"
@@ -20,19 +21,42 @@ Json jsonOrNothing(const fs::path& file) try { return readJsonFile(file); } catc
     return Json::object();
 }
 
-bool isBaseOfAny(const JobResult& result, const std::vector<fs::path>& jobs) {
+bool isBaseOfAny(const fs::path& model, const std::vector<fs::path>& jobs) {
     return std::ranges::any_of(jobs, [&](const fs::path& job) {
         try {
             JobFile file = JobFile::read(JobFolder(job).jobFile());
             pinBaseModel(file);
             return std::ranges::any_of(file.values(), [&](const Json& value) {
                 const fs::path path = value.is_string() ? value.get<std::string>() : "";
-                return path.is_absolute() && liesInside(path, result.folder);
+                return path.is_absolute() && liesInside(path, model);
             });
         } catch (const InputError&) {
             return false;
         }
     });
+}
+
+std::vector<fs::path> sealedFilesIn(const fs::path& checkpoint) {
+    const Json checksums = CheckpointFolder(checkpoint).checksums();
+    std::vector<fs::path> files;
+    for (const fs::path& name : visibleFilesIn(checkpoint)) {
+        if (checksums.contains(name.string())) files.push_back(checkpoint / name);
+    }
+    return files;
+}
+
+/// Nothing while the second network has no result, or has a star.
+std::vector<fs::path> firstNetworkWithDependents(const JobFolder& folder, const Ledger& ledger) {
+    const std::optional<FirstPart> first = FirstPart::of(folder);
+    if (!first || Ledger::resultsOf(folder).empty()) return {};
+    std::vector<fs::path> files;
+    for (const auto& [step, checkpoint] : checkpointsOf(folder)) {
+        if (step <= first->step) continue;
+        if (isStarred(CheckpointFolder(checkpoint))) return {};
+        std::ranges::copy(sealedFilesIn(checkpoint), std::back_inserter(files));
+    }
+    std::ranges::copy(ledger.filesIn(FirstPart::folderIn(folder)), std::back_inserter(files));
+    return files;
 }
 
 /// A checkpoint's record goes with the last of its files, and a folder with the last thing in it.
@@ -44,6 +68,7 @@ void removeWhatIsLeftOf(const fs::path& file, const JobFolder& folder) {
     if (describesNothing) fs::remove(CheckpointFolder(file.parent_path()).record(), notEmpty);
     for (fs::path above = file.parent_path(); above.parent_path() != folder.root() && fs::remove(above, notEmpty);)
         above = above.parent_path();
+    if (liesInside(file, FirstPart::folderIn(folder))) fs::remove(FirstPart::folderIn(folder), notEmpty);
 }
 
 }  // namespace
@@ -77,7 +102,7 @@ bool wasChanged(const fs::path& file, const JobFolder& folder, const Ledger& led
 std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vector<fs::path>& otherJobs) {
     using enum Reclaimable::Kind;
     std::vector<Reclaimable> all{{EarlierCheckpoints},      {LastCheckpoint}, {Previews},
-                                 {Cache, {}, cacheBytes()}, {SavedLoras},     {EarlierResults}};
+                                 {Cache, {}, cacheBytes()}, {SavedLoras},     {EarlierResults}, {FirstNetwork}};
     const auto add = [&](Reclaimable::Kind kind, const std::vector<fs::path>& files) {
         Reclaimable& group = all.at(static_cast<std::size_t>(kind));
         for (const fs::path& file : files) group.bytes += sizeOfFile(group.files.emplace_back(file));
@@ -85,13 +110,9 @@ std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vecto
     const std::map<int, fs::path> checkpoints = checkpointsOf(folder);
     for (const auto& [step, checkpoint] : checkpoints) {
         if (isStarred(CheckpointFolder(checkpoint))) continue;
-        const Json checksums = CheckpointFolder(checkpoint).checksums();
-        for (const fs::path& name : visibleFilesIn(checkpoint)) {
-            const Reclaimable::Kind state = step == checkpoints.rbegin()->first ? LastCheckpoint : EarlierCheckpoints;
-            if (checksums.contains(name.string()))
-                add(checkpoint / name == CheckpointFolder(checkpoint).state() ? state : SavedLoras,
-                    {checkpoint / name});
-        }
+        const Reclaimable::Kind state = step == checkpoints.rbegin()->first ? LastCheckpoint : EarlierCheckpoints;
+        for (const fs::path& file : sealedFilesIn(checkpoint))
+            add(file == CheckpointFolder(checkpoint).state() ? state : SavedLoras, {file});
     }
     add(Previews, trialFiles(folder));
     try {
@@ -100,8 +121,10 @@ std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vecto
         std::vector<JobResult> results = Ledger::resultsOf(folder);
         if (!results.empty()) results.pop_back();
         for (const JobResult& result : results) {
-            if (!isBaseOfAny(result, otherJobs)) add(EarlierResults, ledger.filesIn(result.folder));
+            if (!isBaseOfAny(result.folder, otherJobs)) add(EarlierResults, ledger.filesIn(result.folder));
         }
+        if (!isBaseOfAny(FirstPart::folderIn(folder), otherJobs))
+            add(FirstNetwork, firstNetworkWithDependents(folder, ledger));
     } catch (const InputError& error) {
         qWarning("Nothing that the ledger lists is offered for deletion: %s", error.what());
     }
@@ -113,7 +136,8 @@ void reclaim(const JobFolder& folder, const Reclaimable& what) {
     if (what.kind == Reclaimable::Kind::Cache) return clearCache();
     const Ledger ledger(folder);
     for (const fs::path& file : what.files) {
-        if (wasChanged(file, folder, ledger)) continue;
+        // It may have gone with another kind.
+        if (!nameIsTaken(file) || wasChanged(file, folder, ledger)) continue;
         std::error_code error;
         fs::remove(file, error);
         if (error) throw Error("write_failed", {{"path", file.string()}, {"reason", systemReason(error.value())}});

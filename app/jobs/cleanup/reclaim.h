@@ -9,14 +9,15 @@ namespace danlu {
 /// Files that the job's records say Danlu wrote. Links, the newest result, and whatever the user added or changed are
 /// never among them.
 struct Reclaimable {
-    enum class Kind : std::uint8_t { EarlierCheckpoints, LastCheckpoint, Previews, Cache, SavedLoras, EarlierResults };
+    enum class Kind : std::uint8_t { EarlierCheckpoints, LastCheckpoint, Previews, Cache, SavedLoras, EarlierResults, FirstNetwork };
     Kind kind = Kind::Previews;
     /// The cache lists none, since it knows its own.
     std::vector<fs::path> files;
     std::int64_t bytes = 0;
 };
 
-/// One of each kind, in their order. A result that one of `otherJobs` has as its base model is left out.
+/// One of each kind, in their order. A result that one of `otherJobs` has as its base model is left out. The first
+/// network of a finished voice comes with the second's checkpoints, which are of no use without it.
 std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vector<fs::path>& otherJobs = {});
 /// The files of the prompts that the user tried out.
 std::vector<fs::path> trialFiles(const JobFolder& folder);

@@ -8,6 +8,7 @@
 
 #include "app/format.h"
 #include "helpers/photographs.h"
+#include "job/course/time_limit.h"
 #include "support/suite.h"
 #include "ui/widgets/clip_player.h"
 
@@ -57,6 +58,9 @@ private Q_SLOTS:
         session.drop(running.folder().root());
         const fs::path second = enqueue(session, scratch, "fox-3e-4", member);
         const fs::path timed = enqueue(session, scratch, "timed", {.seconds = 9000}, "train.hours = 0.5");
+        // Its turn comes after its deadline, which then no longer shortens it.
+        const fs::path late = enqueue(session, scratch, "late", {.seconds = 600},
+                                      "train.finish_by = '" + deadlineText(began + 3600) + "'");
         const fs::path unknown = enqueue(session, scratch, "unknown", {});
 
         const Timetable timetable(session.workspace().history, session.workspace().queue);
@@ -65,11 +69,12 @@ private Q_SLOTS:
         QCOMPARE(minutes(timetable.find(second)->endsIn), 90 + 100);
         QCOMPARE(minutes(timetable.endOfGroup(member.group)), 190);
         QCOMPARE(minutes(timetable.find(timed)->endsIn), 190 + 30);
+        QCOMPARE(minutes(timetable.find(late)->endsIn), 220 + 10);
         QCOMPARE(minutes(timetable.find(unknown)->endsIn), -1);
         QCOMPARE(minutes(timetable.waitFor("0")), -1);
         QCOMPARE(minutes(timetable.waitFor("1")), 0);
 
-        QTRY_COMPARE(sidebarNotes(session, "nav-queued").size(), 3);
+        QTRY_COMPARE(sidebarNotes(session, "nav-queued").size(), 4);
         QCOMPARE(sidebarNotes(session, "nav-running"), QStringList{"1 h 30 min left"});
         QVERIFY2(session.text("job-pace").contains("epoch 3 of 25 · 1 min per step · 10 min so far"),
                  qPrintable(session.text("job-pace")));

@@ -1,8 +1,10 @@
 #include "ui/job/dialogs/reclaim_dialog.h"
 
 #include <QCheckBox>
+#include <set>
 
 #include "app/format.h"
+#include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -25,6 +27,9 @@ std::pair<QString, QString> wordsFor(Reclaimable::Kind kind, bool hasLoras) {
             return {Tr::tr("Saved LoRAs"), Tr::tr("You can no longer compare or export those steps.")};
         case Reclaimable::Kind::EarlierResults:
             return {Tr::tr("Earlier results"), Tr::tr("What the job had finished with before you trained more.")};
+        case Reclaimable::Kind::FirstNetwork:
+            return {Tr::tr("The model halfway, and the checkpoints after it"),
+                    Tr::tr("You can no longer hear those steps, or train more.")};
         case Reclaimable::Kind::Cache:
             break;
     }
@@ -65,7 +70,12 @@ QDialog* reclaimDialog(QWidget* parent, const JobFolder& folder, bool cacheIsInU
     });
     const auto showTotal = [=] {
         std::int64_t bytes = 0;
-        for (const auto& [box, files] : choices) bytes += box->isChecked() ? files.bytes : 0;
+        std::set<fs::path> counted;
+        for (const auto& [box, files] : choices) {
+            if (!box->isChecked()) continue;
+            bytes += files.bytes;
+            for (const fs::path& file : files.files) bytes -= counted.insert(file).second ? 0 : sizeOfFile(file);
+        }
         confirm->setText(bytes > 0 ? Tr::tr("Delete %1").arg(formatSize(bytes)) : Tr::tr("Delete"));
         confirm->setEnabled(bytes > 0);
     };
