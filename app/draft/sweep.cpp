@@ -21,6 +21,13 @@ std::string shortNameOf(const std::string& key) {
     return name.starts_with("lora_") ? name.substr(name.find('_') + 1) : name;
 }
 
+/// A rate reads as creators write it, unless that would round it.
+QString shortTextOf(const std::string& key, const Json& value) {
+    if (key != "train.learning_rate") return formatValue(value);
+    const QString text = formatRate(value.get<double>());
+    return text.toDouble() == value.get<double>() ? text : formatValue(value);
+}
+
 }  // namespace
 
 QStringList splitValues(const Setting& setting, const QString& text) {
@@ -50,7 +57,7 @@ std::vector<JobFile> variationsOf(const JobFile& job, const Sweep& sweep) {
                 JobFile& next = jobs.emplace_back(before);
                 next.set(key, value);
                 next.set("output", before.at("output").get<std::string>() + "-" + shortNameOf(key) +
-                                       formatValue(value).toStdString());
+                                       shortTextOf(key, value).toStdString());
             }
         }
     }

@@ -179,6 +179,7 @@ Facts::List ReviewStep::whatIsKept(const JobForecast& forecast) const {
     const auto counted = [this](std::int64_t count, const char* key) {
         const SettingValue every = m_draft.used(key);
         if (count == 0) return Tr::tr("None");
+        if (count > 1 && every.number() == 1) return Tr::tr("%1, one at each step").arg(count);
         return count == 1 ? QString("1") : Tr::tr("%1, one every %2 steps").arg(QString::number(count), every.text());
     };
     Facts::List facts{{Tr::tr("Checkpoints"), counted(forecast.saves, "train.save_every")}};

@@ -125,7 +125,7 @@ private Q_SLOTS:
         QStringList names;
         for (const JobFile& job : variationsOf(form.job(), form.sweep()))
             names << QString::fromStdString(fs::path(job.at("output").get<std::string>()).filename());
-        QCOMPARE(names.join(' '), "fox-lr0.0001-rank16 fox-lr0.0001-rank32 fox-lr0.0003-rank16 fox-lr0.0003-rank32");
+        QCOMPARE(names.join(' '), "fox-lr1e-4-rank16 fox-lr1e-4-rank32 fox-lr3e-4-rank16 fox-lr3e-4-rank32");
 
         const auto refusalOf = [&](const char* key, const char* text) {
             form.enter(key, text);
