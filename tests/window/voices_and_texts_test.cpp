@@ -133,6 +133,7 @@ private Q_SLOTS:
         QVERIFY(!nameIsTaken(FirstPart::folderIn(folder)));
         QCOMPARE(checkpointsOf(folder).rbegin()->first, firstSteps);
         session.click("tab-speak");
+        QTRY_VERIFY(session.visible("sentence"));
         session.type("sentence", "a blue kite");
         session.click("speak");
         QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().trials.isBusy(), kPatience);

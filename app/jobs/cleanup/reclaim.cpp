@@ -101,8 +101,8 @@ bool wasChanged(const fs::path& file, const JobFolder& folder, const Ledger& led
 
 std::vector<Reclaimable> reclaimableIn(const JobFolder& folder, const std::vector<fs::path>& otherJobs) {
     using enum Reclaimable::Kind;
-    std::vector<Reclaimable> all{{EarlierCheckpoints},      {LastCheckpoint}, {Previews},
-                                 {Cache, {}, cacheBytes()}, {SavedLoras},     {EarlierResults}, {FirstNetwork}};
+    std::vector<Reclaimable> all{{EarlierCheckpoints}, {LastCheckpoint}, {Previews},    {Cache, {}, cacheBytes()},
+                                 {SavedLoras},         {EarlierResults}, {FirstNetwork}};
     const auto add = [&](Reclaimable::Kind kind, const std::vector<fs::path>& files) {
         Reclaimable& group = all.at(static_cast<std::size_t>(kind));
         for (const fs::path& file : files) group.bytes += sizeOfFile(group.files.emplace_back(file));

@@ -9,7 +9,15 @@ namespace danlu {
 /// Files that the job's records say Danlu wrote. Links, the newest result, and whatever the user added or changed are
 /// never among them.
 struct Reclaimable {
-    enum class Kind : std::uint8_t { EarlierCheckpoints, LastCheckpoint, Previews, Cache, SavedLoras, EarlierResults, FirstNetwork };
+    enum class Kind : std::uint8_t {
+        EarlierCheckpoints,
+        LastCheckpoint,
+        Previews,
+        Cache,
+        SavedLoras,
+        EarlierResults,
+        FirstNetwork
+    };
     Kind kind = Kind::Previews;
     /// The cache lists none, since it knows its own.
     std::vector<fs::path> files;
