@@ -3135,5 +3135,17 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
         <source>The job can start once its dataset is prepared.</source>
         <translation>数据集整理完毕后才能开始训练。</translation>
     </message>
+    <message>
+        <source>The model halfway, and the checkpoints after it</source>
+        <translation>中途的模型及其后的存档</translation>
+    </message>
+    <message>
+        <source>You can no longer hear those steps, or train more.</source>
+        <translation>删除后无法试听这些步的效果，也无法追加训练。</translation>
+    </message>
+    <message>
+        <source>%1, one at each step</source>
+        <translation>%1 次，每步一次</translation>
+    </message>
 </context>
 </TS>
