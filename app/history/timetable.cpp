@@ -63,8 +63,9 @@ Timetable::Timetable(JobHistory& history, const JobQueue& queue) : m_queue(queue
             startsIn = ahead->endsIn;
         }
         if (!submission.downloads.empty() || record.status == JobStatus::Missing) startsIn.reset();
-        booking.seconds = withinItsLimit(*job, booking.seconds, startsIn.value_or(0));
-        if (startsIn && booking.seconds) booking.endsIn = *startsIn + *booking.seconds;
+        const double wait = startsIn.value_or(0);
+        booking.seconds = withinItsLimit(*job, booking.seconds, wait);
+        if (startsIn && booking.seconds) booking.endsIn = wait + *booking.seconds;
         m_bookings.push_back(std::move(booking));
     }
 }
