@@ -57,7 +57,7 @@ QString formatDuration(double seconds) {
 QString formatTimeIn(double seconds) {
     const QDateTime now = QDateTime::currentDateTime();
     const QDateTime then = now.addSecs(std::llround(seconds));
-    const QString clock = then.toString("HH:mm");
+    QString clock = then.toString("HH:mm");
     if (now.daysTo(then) == 0) return clock;
     return now.daysTo(then) == 1 ? Tr::tr("tomorrow %1").arg(clock) : QLocale().toString(then, Tr::tr("d MMM, HH:mm"));
 }

@@ -42,10 +42,10 @@ void scanInto(const Deliver& deliver, const Task& task, const fs::path& path, co
         // New files take a while, so the items are shown without their flags meanwhile.
         bool isShown = false;
         clock.restart();
-        const Dataset unflagged = *dataset;
+        const auto unflagged = std::make_shared<Dataset>(*dataset);
         flagQuality(*dataset, [&](int, int) {
             if (clock.hasExpired(kLeastMilliseconds) && !std::exchange(isShown, true))
-                deliver(std::make_shared<Dataset>(unflagged), static_cast<int>(unflagged.items.size()));
+                deliver(unflagged, static_cast<int>(unflagged->items.size()));
             return !task.cancelled();
         });
     }

@@ -42,7 +42,7 @@ std::optional<std::string> DeviceTurn::tryToTake(const Machine& machine) {
         if (isAhead || isActive(record.status)) taken.push_back(m_history.open(record.folder)->devices());
         isFirst = isFirst && !isAhead;
     }
-    const std::string free = devicesLeftBy(taken, machine);
+    std::string free = devicesLeftBy(taken, machine);
     if (!free.empty()) {
         m_reservation.emplace(free);
         return free;

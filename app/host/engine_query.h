@@ -11,7 +11,7 @@ public:
     /// `Report` is the type of engine/protocol that the command prints. `printed`, if given, takes its events.
     template <class Report>
     void ask(EngineHost& host, const EngineCall& call, std::function<void(const EngineAnswer<Report>&)> receive,
-             std::function<void(const Json&)> printed = {}) {
+             const std::function<void(const Json&)>& printed = {}) {
         const auto ended = [this, receive = std::move(receive)](const EngineAnswer<Json>& last) {
             EngineAnswer<Report> answer{.error = last.error};
             try {
@@ -23,7 +23,7 @@ public:
             receive(answer);
         };
         cancel();
-        m_process = host.start(call, {.printed = std::move(printed), .ended = ended});
+        m_process = host.start(call, {.printed = printed, .ended = ended});
     }
 
     void cancel() { m_process.reset(); }

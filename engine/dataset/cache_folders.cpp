@@ -12,7 +12,7 @@ namespace {
 /// An entry's name holds the checksum of its key, so no other file has such a name.
 bool isEntry(const fs::directory_entry& file) {
     static const std::regex kName(R"((media|text|start)-[0-9a-f]{32}\.safetensors)"
-                                  R"(|\d{10,20}-(checksums|facts(-\d+)+)\.json|\.\d+-\d+\.partial)");
+                                  R"(|\d{10,20}-(checksums|(facts|looks)(-\d+)+)\.json|\.\d+-\d+\.partial)");
     std::error_code ignored;
     return fs::is_regular_file(file.symlink_status(ignored)) &&
            std::regex_match(file.path().filename().string(), kName);

@@ -60,6 +60,7 @@ std::vector<const DatasetItem*> namedItems(const Dataset& dataset, DraftKind kin
         throw InputError("drafting.no_pictures", where);
 
     std::vector<const DatasetItem*> all;
+    all.reserve(dataset.items.size());
     for (const DatasetItem& item : dataset.items) all.push_back(&item);
     if (names.empty()) return all;
     ItemsByFile byFile;

@@ -174,7 +174,7 @@ void setPreviews(Conversion& conversion, const std::string& name, const std::vec
     if (differ) conversion.note(Message{"import.previews_alike"});
     for (const auto& [key, value] : settings->items()) {
         if (value.is_null() || (value.is_string() && value.get<std::string>().empty())) continue;
-        const std::string option = name + ": " + key;
+        const std::string option = std::string(name).append(": ").append(key);
         const std::string ours = "preview." + key;
         conversion.offer(option, value);
         if (std::ranges::count(allSettings(), ours, &Setting::key) > 0)

@@ -67,9 +67,11 @@ Assembly assembleByName(ModelSource source) {
     const std::string name = source.path.string();
     const Release* release = findRelease(name);
     std::vector<std::string> repositories{name, name + "-Diffusers"};
-    if (release != nullptr && !release->files.empty()) repositories.push_back(release->files.front().repository);
-    const std::string modelScopeName =
-        release != nullptr && !release->files.empty() ? release->files.front().modelScopeRepository : "";
+    std::string modelScopeName;
+    if (release != nullptr && !release->files.empty()) {
+        repositories.push_back(release->files.front().repository);
+        modelScopeName = release->files.front().modelScopeRepository;
+    }
     std::optional<Assembly> partial;
     Message refusal{release != nullptr ? "model_not_downloaded" : "model_missing", {{"path", name}}};
     for (const std::string& repository : repositories) {

@@ -39,7 +39,7 @@ Tensor Linear::addToResidual(const Tensor& residual, const Tensor& x, const Pass
 
 Tensor Linear::once(const Tensor& x, Pass& pass) const {
     const bool isKept = pass.phase == Pass::Phase::Recomputing && !pass.kept.empty();
-    const Tensor result = pass.computeOnce([&] { return std::vector{(*this)(x)}; }).front();
+    Tensor result = pass.computeOnce([&] { return std::vector{(*this)(x)}; }).front();
     if (!isKept) return result;
     return differentiable({uncomputed(x)}, [&]() -> Derivation {
         return {result, [](const Tensor& gradient) { return std::vector{gradient}; }};

@@ -42,6 +42,7 @@ Tensor rotaryTable(const Shape& grid, const Shape& widths, double base, at::Devi
 
 Tensor rotaryTableAt(const Tensor& positions_BNA, const Shape& widths, double base) {
     std::vector<Tensor> axes;
+    axes.reserve(widths.size());
     for (std::int64_t axis = 0; axis < std::ssize(widths); ++axis)
         axes.push_back(positions_BNA.narrow(2, axis, 1) * frequencies(widths[axis], base, positions_BNA.device()));
     const Tensor angles = at::cat(axes, 2).unsqueeze(2);

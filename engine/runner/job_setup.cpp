@@ -98,7 +98,7 @@ std::optional<fs::path> helperLoraOf(const JobFile& file, const Model& model, bo
     const std::string named = file.values().value("train.helper_lora", "");
     const std::optional<HubFiles> own = model.helperLora();
     if (named == kNoHelperLora || (named.empty() && !own)) return std::nullopt;
-    const fs::path path = named.empty() ? cachedHelperLora(model) : fs::path(named);
+    fs::path path = named.empty() ? cachedHelperLora(model) : fs::path(named);
     if (own && path.empty() && trains)
         throw InputError("helper_lora_missing", {{"name", own->repository}, {"file", own->patterns.front()}});
     return path;

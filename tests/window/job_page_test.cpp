@@ -246,7 +246,9 @@ private Q_SLOTS:
         QCOMPARE(readFile(scratch / "loras/job-average.safetensors"), "[10,20]");
 
         scratch.write("second/job.toml", R"(model.path = "../job/results/step-10")");
-        const std::vector<fs::path> offered = reclaimableIn(job.folder(), {scratch / "second"}).back().files;
+        const std::vector<fs::path> offered = reclaimableIn(job.folder(), {scratch / "second"})
+                                                  .at(static_cast<int>(Reclaimable::Kind::EarlierResults))
+                                                  .files;
         QCOMPARE(offered, std::vector{job.folder().results() / "average-at-step-20/adapter.safetensors"});
     }
 

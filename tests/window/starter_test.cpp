@@ -76,8 +76,9 @@ private Q_SLOTS:
         session.workspace().queue.submit(folder.root());
         QCOMPARE(session.failureBefore([&] { return session.text("job-status") == "Finished"; }), "");
         QCOMPARE(progress().loss.points().size(), last);
-        QVERIFY(session.text("job-outcome").contains("export/adapter.safetensors"));
-        QVERIFY(fs::file_size(folder.exported() / "adapter.safetensors") > 0);
+        const fs::path named = folder.root().filename() += ".safetensors";
+        QVERIFY2(session.text("job-outcome").contains(named.c_str()), qPrintable(session.text("job-outcome")));
+        QVERIFY(readFile(folder.exported() / named) == readFile(folder.exported() / "adapter.safetensors"));
 
         session.reopen();
         session.click("nav-history");

@@ -1,6 +1,7 @@
 #include "ui/dataset/source_browser.h"
 
 #include <QApplication>
+#include <QHeaderView>
 #include <QMenu>
 #include <algorithm>
 

@@ -29,10 +29,11 @@ CardPicker::CardPicker(JobForm& form, EngineHost& host) : m_form(form) {
     m_card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     m_card->setMaxVisibleItems(16);
     m_card->addItem(Tr::tr("This computer"));
-    const std::vector<CardModel> cards = knownCards();
-    for (auto model = cards.rbegin(); model != cards.rend(); ++model) {
-        const QString name = QString::fromStdString(model->name);
-        m_card->addItem(name + " · " + formatSize(model->memoryBytes), name);
+    std::vector<CardModel> cards = knownCards();
+    std::ranges::reverse(cards);
+    for (const CardModel& model : cards) {
+        const QString name = QString::fromStdString(model.name);
+        m_card->addItem(name + " · " + formatSize(model.memoryBytes), name);
     }
     m_count->setObjectName("plan-card-count");
     m_count->setAccessibleName(Tr::tr("Number of cards"));

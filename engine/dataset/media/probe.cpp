@@ -85,7 +85,7 @@ std::optional<Crop> findBars(const fs::path& file, int width, int height, double
 
 std::string probeVersion() {
     constexpr int kBarsVersion = 2;
-    return std::to_string(kDecodingVersion) + "." + std::to_string(kBarsVersion) + "-" +
+    return std::to_string(kDecodingVersion) + "-" + std::to_string(kBarsVersion) + "-" +
            std::to_string(avformat_version());
 }
 

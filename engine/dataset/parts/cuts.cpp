@@ -147,7 +147,7 @@ std::vector<FileChange> changesToRemoveCut(const DatasetItem& part, const std::s
     const auto next = edit.parts().begin() + edit.index() + 1;
     if (next == edit.parts().end()) throw InputError("cut_missing", {{"path", labelOf(part)}});
     FilePart& both = edit.own();
-    const FilePart second = *next;
+    const FilePart& second = *next;
     const bool isOwn = both.holdsUsersText() || second.holdsUsersText();
     both.toSeconds = second.toSeconds;
     // Two scenes of one caption need it once, but a sentence that is said twice is written twice.

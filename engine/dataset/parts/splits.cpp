@@ -140,9 +140,10 @@ private:
 /// Brings a model's parts into order, and ends each where the next begins.
 void tidyParts(std::vector<FilePart>& parts) {
     std::erase_if(parts, [](const FilePart& part) { return !(part.fromSeconds >= 0 && part.seconds() > 0); });
-    std::ranges::stable_sort(parts, {}, &FilePart::fromSeconds);
+    std::multimap<double, FilePart> ordered;
+    for (const FilePart& part : parts) ordered.emplace(part.fromSeconds, part);
     std::vector<FilePart> tidy;
-    for (FilePart& part : parts) {
+    for (auto& [from, part] : ordered) {
         part.text = asSaved(Json::parse(toLine(part.text)).get<std::string>());
         if (!tidy.empty() && tidy.back().fromSeconds == part.fromSeconds) {
             tidy.back().text = joinTexts(tidy.back().text, part.text);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <map>
 
 #include "base/error.h"
 #include "base/text_files.h"
@@ -152,11 +153,11 @@ bool isSubtitleFile(const fs::path& file) {
 
 std::vector<FilePart> readSubtitles(const fs::path& file, const std::string& encoding) {
     constexpr double kShortestCue = 0.05;
-    std::vector<Cue> cues = parseCues(readText(file, kMostSubtitleBytes, encoding), file);
-    std::ranges::stable_sort(cues, {}, &Cue::from);
+    std::multimap<double, Cue> cues;
+    for (const Cue& cue : parseCues(readText(file, kMostSubtitleBytes, encoding), file)) cues.emplace(cue.from, cue);
     std::vector<FilePart> parts;
     std::string lastLine;
-    for (Cue& cue : cues) {
+    for (auto& [from, cue] : cues) {
         std::erase(cue.lines, "");
         if (cue.lines.empty() || cue.to - cue.from < kShortestCue) continue;
         // Automatic captions scroll: each cue repeats the last line of the one before.

@@ -60,7 +60,7 @@ int highlightsOf(const Frames& frames, int index) {
     const std::ptrdiff_t pixels = std::ptrdiff_t{frames.width} * frames.height;
     std::array<int, 256> counts{};
     const std::uint8_t* rgb = &frames.rgb_THWC[3 * pixels * index];
-    for (std::ptrdiff_t left = pixels; left > 0; --left, rgb += 3) ++counts[std::max(rgb[0], std::max(rgb[1], rgb[2]))];
+    for (std::ptrdiff_t left = pixels; left > 0; --left, rgb += 3) ++counts[std::max({rgb[0], rgb[1], rgb[2]})];
     int level = 255;
     for (std::ptrdiff_t above = counts[level]; above * 50 < pixels;) above += counts[--level];
     return level;

@@ -31,7 +31,7 @@ std::vector<std::vector<std::int64_t>> alignmentHeadsIn(const Json& generation, 
                isBelow(pair[1], decoder.heads);
     };
     std::vector<std::vector<std::int64_t>> heads(decoder.layers);
-    if (!pairs.empty() && std::all_of(pairs.begin(), pairs.end(), fits)) {
+    if (!pairs.empty() && std::ranges::all_of(pairs, fits)) {
         for (const Json& pair : pairs) heads[pair[0].get<std::size_t>()].push_back(pair[1]);
         return heads;
     }

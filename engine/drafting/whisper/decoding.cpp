@@ -81,7 +81,7 @@ std::vector<FirstImpression> firstImpressions(const Network& network, DecoderSta
     const Tensor probabilities = logits.cpu().to(at::kDouble).softmax(1);
     std::vector<FirstImpression> impressions(state.rows());
     for (std::int64_t row = 0; row < state.rows(); ++row) {
-        const double* own = probabilities[row].const_data_ptr<double>();
+        const auto* own = probabilities[row].const_data_ptr<double>();
         auto& [noSpeech, languages] = impressions[row];
         noSpeech = own[control.noSpeech];
         double sum = 0;
@@ -121,7 +121,7 @@ std::vector<DecodedText> decodeText(const Network& network, DecoderState state, 
         const Tensor onHost = picked.cpu();
         std::vector<std::int64_t> going;
         for (std::int64_t row = 0; row < state.rows(); ++row) {
-            if (open[row] &&
+            if (open[row] != nullptr &&
                 extend(*open[row], onHost[row].const_data_ptr<float>(), checkpoint.vocabulary.control().end)) {
                 going.push_back(row);
             } else {

@@ -22,7 +22,7 @@ void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> s
         pool.onWarning = [&](const Message& warning) { channel->warn(warning); };
         chooseTransport(pool, setup.job.parallel, pool.onWarning);
         probeHardware(setup, pool);
-        runTraining(std::move(setup), std::move(pool), *channel, std::move(options));
+        runTraining(std::move(setup), pool, *channel, std::move(options));
     } catch (const std::exception& error) {
         processes.fail(std::current_exception());
         if (channel) channel->send(RunFailed{describe(error)});

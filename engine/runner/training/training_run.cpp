@@ -242,7 +242,7 @@ std::optional<JobSetup> trainNetwork(JobSetup setup, const PoolOptions& pool, Jo
 
 }  // namespace
 
-void runTraining(JobSetup setup, PoolOptions pool, JobChannel& channel, RunOptions options) {
+void runTraining(JobSetup setup, const PoolOptions& pool, JobChannel& channel, RunOptions options) {
     if (!options.freeBytes)
         options.freeBytes = [folder = channel.folder().checkpoints()] { return freeDiskBytes(folder); };
     std::optional<JobSetup> next = trainNetwork(std::move(setup), pool, channel, options);

@@ -19,6 +19,6 @@ struct RunOptions {
 /// stand for the setup's devices.
 ///
 /// Returns when the job has finished or was stopped. Failures throw, and leave the last checkpoint.
-void runTraining(JobSetup setup, PoolOptions pool, JobChannel& channel, RunOptions options = {});
+void runTraining(JobSetup setup, const PoolOptions& pool, JobChannel& channel, RunOptions options = {});
 
 }  // namespace danlu

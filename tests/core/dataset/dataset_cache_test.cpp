@@ -4,6 +4,7 @@
 #include "dataset/cache_folders.h"
 #include "dataset/file_memo.h"
 #include "dataset/media/probe.h"
+#include "dataset/quality/quality_flags.h"
 #include "helpers/clips.h"
 #include "support/environment.h"
 #include "support/scratch.h"
@@ -75,6 +76,19 @@ private Q_SLOTS:
         folder.write("a.txt", "new");
         QCOMPARE(scanDataset(folder.path()).items.at(0).caption, "new");
         QCOMPARE(scanned(folder / "b.mp4").picture.value().frames, 5);
+    }
+
+    void whatTheCheckOfQualityRemembersIsClearedToo() {
+        Scratch folder;
+        const ScopedVariable cache("XDG_CACHE_HOME", (folder / ".cache").c_str());
+        makeNumberedClip(folder / "a.mp4", 9, 16);
+        folder.write("a.txt", "a caption");
+        letFilesSettle(folder);
+        Dataset dataset = scanDataset(folder.path());
+        flagQuality(dataset, {});
+        QCOMPARE(cachedFiles().size(), 2);
+        clearCache();
+        QVERIFY(fs::is_empty(memoFolder()));
     }
 
     void aScanNeedsNoCache() {

@@ -41,7 +41,7 @@ void SmallJob::train(const std::vector<std::string>& assignments,
     PoolOptions pool = PoolOptions::forDevices(setup.devices, 1);
     if (adjust) adjust(setup, pool);
     JobChannel channel(output(), listener, {});
-    runTraining(std::move(setup), std::move(pool), channel, {.clock = clock});
+    runTraining(std::move(setup), pool, channel, {.clock = clock});
 }
 
 std::vector<Json> SmallJob::events(const std::string& name) const {

@@ -48,10 +48,9 @@ class KeepingTests : public QObject {
     /// A full finetune on a drive of that size, which holds nothing but its states.
     static void trainOnDrive(const SmallJob& job, std::int64_t capacity) {
         JobSetup setup = JobSetup::from(job.settings({"train.method=full", "train.steps=8"}));
-        PoolOptions pool = PoolOptions::forDevices(setup.devices, 1);
+        const PoolOptions pool = PoolOptions::forDevices(setup.devices, 1);
         JobChannel channel(job.output(), {}, {});
-        runTraining(std::move(setup), std::move(pool), channel,
-                    {.freeBytes = [&] { return capacity - bytesOfStates(job); }});
+        runTraining(std::move(setup), pool, channel, {.freeBytes = [&] { return capacity - bytesOfStates(job); }});
     }
 
 private Q_SLOTS:

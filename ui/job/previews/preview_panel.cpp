@@ -168,8 +168,8 @@ std::pair<ClipFile, QString> PreviewPanel::startingPoint(const ByStep& previews)
     const auto& [firstStep, first] = *previews.begin();
     if (m_parent && firstStep > m_submission.parentStep) {
         for (const auto& [index, byStep] : m_parent->progress().previews) {
-            auto found = byStep.upper_bound(m_submission.parentStep);
-            if (found == byStep.begin() || (--found)->second.prompt != first.prompt) continue;
+            const auto found = std::make_reverse_iterator(byStep.upper_bound(m_submission.parentStep));
+            if (found == byStep.rend() || found->second.prompt != first.prompt) continue;
             return {found->second.file, Tr::tr("Before the branch (step %1)").arg(found->first)};
         }
     }

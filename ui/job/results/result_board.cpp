@@ -46,6 +46,7 @@ bool isSameQuestion(const Trial& first, const Trial& second) {
 ResultBoard::ResultBoard(Workspace& workspace, Navigator& navigator, const std::vector<Entry>& entries)
     : m_workspace(workspace), m_status(new TrialStatus(workspace)) {
     std::vector<fs::path> folders;
+    folders.reserve(entries.size());
     for (const Entry& entry : entries) folders.push_back(m_jobs.emplace_back(entry.job)->folder().root());
     m_outcome = exportBanner(workspace.exports, folders);
     QBoxLayout* content =

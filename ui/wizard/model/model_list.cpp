@@ -80,6 +80,32 @@ void ModelList::chooseTyped() {
     repository.empty() ? m_draft.form().chooseModel(toPath(text)) : m_draft.form().chooseRelease(repository);
 }
 
+void ModelList::addCards(const std::vector<ReleaseInfo>& releases, const std::vector<ComponentReport>& files,
+                         bool hasStarter) {
+    if (hasStarter || !files.empty() || std::ranges::any_of(releases, &ReleaseInfo::downloaded))
+        m_cards->addWidget(listHeading(Tr::tr("On this computer")));
+    for (const ReleaseInfo& release : releases) {
+        if (release.downloaded) m_cards->addWidget(releaseCard(release));
+    }
+    std::set<fs::path> seen;
+    for (const ComponentReport& file : files) {
+        const auto like = std::ranges::find(releases, file.variant, &ReleaseInfo::variant);
+        if (seen.insert(file.model.value()).second)
+            m_cards->addWidget(fileCard(file, like == releases.end() ? "" : like->name));
+    }
+    if (hasStarter) {
+        QRadioButton* starter = addChoice("model-starter", Tr::tr("The starter"), kStarter);
+        connect(starter, &QRadioButton::clicked, this, [this] { m_draft.form().chooseModel(kStarter); });
+        m_cards->addWidget(
+            modelCard(starter, Tr::tr("A miniature for learning the app. It draws only small shapes."), {}, false));
+    }
+    if (!std::ranges::all_of(releases, &ReleaseInfo::downloaded))
+        m_cards->addWidget(listHeading(Tr::tr("To download")));
+    for (const ReleaseInfo& release : releases) {
+        if (!release.downloaded) m_cards->addWidget(releaseCard(release));
+    }
+}
+
 void ModelList::list() {
     const JobForm& form = m_draft.form();
     // Without a goal, every medium's models are on offer.
@@ -106,28 +132,7 @@ void ModelList::list() {
         if (old != m_own) m_choices->removeButton(old);
     }
     clearLayout(*m_cards);
-    if (words.hasStarter || !files.empty() || std::ranges::any_of(releases, &ReleaseInfo::downloaded))
-        m_cards->addWidget(listHeading(Tr::tr("On this computer")));
-    for (const ReleaseInfo& release : releases) {
-        if (release.downloaded) m_cards->addWidget(releaseCard(release));
-    }
-    std::set<fs::path> seen;
-    for (const ComponentReport& file : files) {
-        const auto like = std::ranges::find(releases, file.variant, &ReleaseInfo::variant);
-        if (seen.insert(file.model.value()).second)
-            m_cards->addWidget(fileCard(file, like == releases.end() ? "" : like->name));
-    }
-    if (words.hasStarter) {
-        QRadioButton* starter = addChoice("model-starter", Tr::tr("The starter"), kStarter);
-        connect(starter, &QRadioButton::clicked, this, [this] { m_draft.form().chooseModel(kStarter); });
-        m_cards->addWidget(
-            modelCard(starter, Tr::tr("A miniature for learning the app. It draws only small shapes."), {}, false));
-    }
-    if (!std::ranges::all_of(releases, &ReleaseInfo::downloaded))
-        m_cards->addWidget(listHeading(Tr::tr("To download")));
-    for (const ReleaseInfo& release : releases) {
-        if (!release.downloaded) m_cards->addWidget(releaseCard(release));
-    }
+    addCards(releases, files, words.hasStarter);
     markChoice();
     QTimer::singleShot(std::chrono::milliseconds(50), this, [this, hadFocus] {
         QAbstractButton* chosen = m_choices->checkedButton();

@@ -20,6 +20,7 @@ private:
     QWidget* buildOwn();
     /// Lists the models anew if they are other ones.
     void list();
+    void addCards(const std::vector<ReleaseInfo>& releases, const std::vector<ComponentReport>& files, bool hasStarter);
     QWidget* releaseCard(const ReleaseInfo& release);
     QWidget* fileCard(const ComponentReport& file, const std::string& likeRelease);
     /// `release` is the one whose outlook is shown, and may be empty.

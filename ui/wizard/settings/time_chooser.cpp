@@ -18,7 +18,7 @@ namespace {
 
 /// Empty if the user has given the length in another way.
 QString chosenQuality(const JobForm& form) {
-    const QString quality = form.entered("train.quality");
+    QString quality = form.entered("train.quality");
     if (form.fixes("train.steps") || form.fixes("train.epochs")) return {};
     if (!quality.isEmpty()) return quality;
     return form.fixes("train.hours") ? QString() : "balanced";

@@ -7,6 +7,7 @@
 #include "models/shared/umt5.h"
 #include "models/shared/vae/sd_vae.h"
 #include "support/errors.h"
+#include "support/scratch.h"
 #include "support/suite.h"
 #include "tokenizers/cleaning/web_caption_cleaning.h"
 
