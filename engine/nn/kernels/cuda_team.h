@@ -190,6 +190,8 @@ template __global__ void runTeams<5>(Call);
 template __global__ void runTeams<6>(Call);
 template __global__ void runTeams<7>(Call);
 template __global__ void runTeams<8>(Call);
+template __global__ void runTeams<9>(Call);
+template __global__ void runTeams<10>(Call);
 #endif
 
 }  // namespace danlu::kernels
