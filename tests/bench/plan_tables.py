@@ -39,7 +39,7 @@ CHINESE_WORDS = {
     " RAM": " 内存",
     "stage": "分片",
     "split": "序列并行",
-    "offload": "转存",
+    "offload": "卸载",
     "8-bit": "8 位",
     "full": "全量微调",
     ", ": "\N{FULLWIDTH COMMA}",
