@@ -32,8 +32,15 @@ struct Dataset {
 struct Reading {
     std::string encoding;
     std::optional<std::string> caption;
+    MaskSearch masks;
+    /// Whether the job has a word to put in the place of "[trigger]".
+    bool hasTrigger = false;
+    bool linesAreAlternatives = false;
 
-    static Reading of(const DataSource& source) { return {source.encoding, source.caption}; }
+    static Reading of(const DataSource& source) {
+        return {source.encoding, source.caption, source.masks, !source.captions.trigger.empty(),
+                source.captions.linesAreAlternatives};
+    }
     bool operator==(const Reading&) const = default;
 };
 

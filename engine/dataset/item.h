@@ -141,6 +141,7 @@ struct DatasetItem {
     std::optional<PictureTrack> picture;
     std::optional<SoundTrack> sound;
     std::optional<TextTrack> text;
+    std::optional<MaskTrack> mask;
 
     [[nodiscard]] const std::string& trainedCaption() const { return defaultCaption ? *defaultCaption : caption; }
     void leaveOut(Message reason) {

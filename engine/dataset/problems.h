@@ -41,7 +41,8 @@ enum class ProblemKind : std::uint8_t {
     Blurred,
     Frozen,
     Dark,
-    NearDuplicate
+    NearDuplicate,
+    Mask
 };
 
 ProblemKind kindOf(const Message& problem);

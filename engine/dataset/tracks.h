@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <algorithm>
+#include "base/files.h"
 #include "dataset/buckets/bucket.h"
 #include "dataset/turn.h"
 
@@ -25,6 +26,24 @@ struct PictureTrack {
     [[nodiscard]] bool isStill() const { return frames == 1; }
     /// Its own frames a second. A still has no rate.
     [[nodiscard]] double fps() const { return frames / seconds; }
+};
+
+/// Which part of an item's pictures trains. It covers the whole file, whatever the item's crop, trim or scene.
+struct MaskTrack {
+    fs::path file;
+    /// The mask is the opacity of `file`, which is then the item's own.
+    bool isOpacity = false;
+    // The rest is known once the item has been examined.
+    bool moves = false;
+    /// Its width and its height over the item's.
+    double scaleAcross = 1;
+    double scaleDown = 1;
+    /// Its length over the file's, for one that has the same frames at another rate.
+    double timeScale = 1;
+    /// It changes when the mask does.
+    std::size_t contentHash = 0;
+
+    bool operator==(const MaskTrack&) const = default;
 };
 
 /// The sound as its file stores it, before the channels are averaged.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/installation.h"
+#include "base/words.h"
 #include "job/job_file.h"
 #include "job/settings.h"
 
@@ -58,6 +59,21 @@ std::vector<int> readResolutions(const JobFile& file, const Json& overrides) {
     return {sides.begin(), sides.end()};
 }
 
+/// A folder of masks belongs to one dataset, so a further source never takes that of [data].
+MaskSearch readMaskSearch(const JobFile& file, const Json& overrides) {
+    using enum MaskSearch::Kind;
+    const std::string kind = overrides.value("masks", file.values().value("data.masks", "files"));
+    if (kind == "none") return {.kind = None};
+    return {kind == "files" ? Files : Transparency, overrides.contains("path")
+                                                        ? overrides.value("mask_folder", "")
+                                                        : file.values().value("data.mask_folder", "")};
+}
+
+SourceRole roleNamed(const std::string& name) {
+    if (name == "regularise") return SourceRole::Regularise;
+    return name == "preserve" ? SourceRole::Preserve : SourceRole::Teach;
+}
+
 DataSource readSource(const JobFile& file, const Json& overrides) {
     // A medium leaves out the keys of the others.
     const auto valueOr = [&](const std::string& key, const Json& absent) {
@@ -73,8 +89,19 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
     const Json topics = overrides.value(
         "from_manifest", withoutWhatIsSet(file.values().value("data.from_manifest", Json::array()), overrides, ""));
     const auto leaves = [&](const char* topic) { return std::ranges::count(topics, Json(topic)) > 0; };
-    const std::string trigger = file.values().value("train.trigger_word", "");
-    const Json caption = valueOr("caption", trigger.empty() ? Json() : Json(trigger));
+    const CaptionSettings captions{
+        .trigger = std::string(words::trimmed(file.values().value("train.trigger_word", ""))),
+        .className = std::string(words::trimmed(file.values().value("train.preservation_class", ""))),
+        .linesAreAlternatives = valueOr("caption_lines", "") == "alternatives",
+        .shufflesTags = valueOr("tag_order", "") == "shuffle",
+        .tagDropout = value("tag_dropout"),
+        .keptTags = valueOr("keep_tags", 1),
+        .tagVariants = valueOr("tag_variants", 1)};
+    const SourceRole role = roleNamed(valueOr("role", ""));
+    // What keeps the base model as it was is not what the trigger word names.
+    const std::string word =
+        role == SourceRole::Teach ? file.values().value("train.trigger_word", "") : captions.className;
+    const Json caption = valueOr("caption", word.empty() ? Json() : Json(word));
     return {path == kStarter ? starterDatasetFolder() : fs::path(path),
             value("width"),
             value("height"),
@@ -91,7 +118,13 @@ DataSource readSource(const JobFile& file, const Json& overrides) {
             caption.is_null() ? std::nullopt : std::optional(caption.get<std::string>()),
             readStills(file, overrides),
             valueOr("black_bars", "crop") == "crop",
-            readResolutions(file, overrides)};
+            readResolutions(file, overrides),
+            readMaskSearch(file, overrides),
+            value("mask_outside"),
+            value("flip"),
+            captions,
+            role,
+            valueOr("weight", 1)};
 }
 
 }  // namespace
@@ -124,6 +157,9 @@ void inheritDataChoices(JobFile& file, const JobFile& earlier) {
     // A video job of release 0.1 lacks this key, and trained with the bars.
     if (earlier.has("data.windows") || earlier.has("data.fps"))
         file.fill({{"data.black_bars", earlier.values().value("data.black_bars", "keep")}});
+    // One from before there were masks trained without those that lay in its dataset.
+    if (earlier.has("data.width") || earlier.has("data.fps"))
+        file.fill({{"data.masks", earlier.values().value("data.masks", "none")}});
 }
 
 std::vector<DataSource> readSources(const JobFile& file) {

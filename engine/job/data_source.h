@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,42 @@ struct StillSettings {
     int repeats = 0;
 };
 
+/// Where the masks of a source's items are looked for.
+struct MaskSearch {
+    /// Under Transparency, an item's own opacity serves where it has no file.
+    enum class Kind : std::uint8_t { Files, Transparency, None };
+
+    Kind kind = Kind::Files;
+    /// If it is not empty, it holds further masks, under their items' own names.
+    fs::path folder;
+
+    bool operator==(const MaskSearch&) const = default;
+};
+
+/// How an item's caption becomes the texts that train.
+struct CaptionSettings {
+    /// The job's trigger word, and the plain word for what it names. Either may be empty.
+    std::string trigger;
+    std::string className;
+    bool linesAreAlternatives = false;
+    bool shufflesTags = false;
+    double tagDropout = 0;
+    /// So many tags at the start are neither moved nor dropped.
+    int keptTags = 1;
+    /// How many ways of shuffling and dropping each caption are encoded.
+    int tagVariants = 1;
+
+    bool operator==(const CaptionSettings&) const = default;
+};
+
+enum class SourceRole : std::uint8_t {
+    Teach,
+    /// Each step also trains on a batch of such sources, without the trigger word.
+    Regularise,
+    /// The same, but towards the base model's own prediction for them.
+    Preserve,
+};
+
 /// [data], or one entry of [[data.sources]].
 struct DataSource {
     fs::path path;  ///< A folder or a manifest.
@@ -68,6 +105,15 @@ struct DataSource {
     /// Ascending. If there are any, each picture trains at the area of each of these squares, in place of the size
     /// above.
     std::vector<int> resolutions;
+    MaskSearch masks;
+    /// How much the loss counts where a mask is black.
+    double maskOutside = 0;
+    /// How likely a sample is to be mirrored each time that it trains.
+    double flip = 0;
+    CaptionSettings captions;
+    SourceRole role = SourceRole::Teach;
+    /// Multiplies its samples' loss.
+    double weight = 1;
 };
 
 /// The part of fillDefaults that concerns [data].

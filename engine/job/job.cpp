@@ -64,7 +64,18 @@ DrawSettings readDraws(const JobFile& file) {
             .shift = optionalAt<double>(file, "train.timestep_shift"),
             .lowestSigma = lowest / 1000,
             .highestSigma = highest / 1000,
-            .maskRatios = values.value("train.mask_ratios", std::map<std::string, double>())};
+            .maskRatios = values.value("train.mask_ratios", std::map<std::string, double>()),
+            .preservation = values.value("train.preservation", 0.0)};
+}
+
+/// Throws InputError if the job asks for a kind of preservation that it cannot have.
+void checkPreservation(const Job& job) {
+    const auto hasRole = [&](SourceRole role) { return std::ranges::count(job.data, role, &DataSource::role) > 0; };
+    if (!hasRole(SourceRole::Teach)) throw InputError("sources_teach_nothing");
+    const bool preserves = job.draws.preservation > 0;
+    if (!job.adapter && (preserves || hasRole(SourceRole::Preserve)))
+        throw InputError("preservation_needs_adapter", {{"key", preserves ? "train.preservation" : "data.role"}});
+    if (preserves && job.data.front().captions.trigger.empty()) throw InputError("preservation_needs_trigger");
 }
 
 ParallelSettings readParallel(const JobFile& file) {
@@ -144,6 +155,7 @@ Job Job::from(const JobFile& file) {
         const char* key = quantises ? "train.base_precision" : "train.initial_lora";
         throw InputError("setting_needs_lora", {{"key", key}});
     }
+    checkPreservation(job);
     return job;
 }
 

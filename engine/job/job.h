@@ -77,6 +77,8 @@ struct DrawSettings {
     double highestSigma = 1;
     /// How likely each way of holding frames is: "mask_image_head".
     std::map<std::string, double> maskRatios;
+    /// The weight of matching the base model's prediction for each caption without its trigger word; 0 for none.
+    double preservation = 0;
 };
 
 /// What is absent is left to the planner.

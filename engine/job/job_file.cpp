@@ -146,7 +146,10 @@ JobFile JobFile::read(const fs::path& file) {
         Json value = job.at(setting.key);
         if (setting.kind == SettingKind::Path) job.set(setting.key, moved(value));
         if (setting.kind != SettingKind::Sources) continue;
-        for (Json& source : value) source["path"] = moved(source["path"]);
+        for (Json& source : value) {
+            source["path"] = moved(source["path"]);
+            if (source.contains("mask_folder")) source["mask_folder"] = moved(source["mask_folder"]);
+        }
         job.set(setting.key, value);
     }
     return job;

@@ -38,6 +38,8 @@ public:
     const LinearAdapter* adapter = nullptr;
     /// True for a preview or a sample, and false for training and validation.
     bool generates = false;
+    /// True while preservation asks what the model predicts without the adapter that is being trained.
+    bool isBase = false;
     SequenceGroup sequence;
     /// Oldest first.
     std::vector<std::vector<Tensor>> kept;

@@ -79,6 +79,7 @@ void Executor::walkForward(const std::vector<int>& route, const Unit& last, Tens
 TensorMap Executor::infer(Round round, const Unit& last) {
     const at::NoGradGuard unrecorded;
     m_pass.generates = round.generates;
+    m_pass.isBase = round.isBase;
     TensorMap activations = std::move(round.inputs);
     const bool idle = activations.empty();
     const auto run = [&](const Unit& unit, const TensorMap& weights) {
@@ -95,7 +96,7 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
     TensorMap activations = std::move(round.inputs);
     const bool idle = activations.empty();
 
-    m_pass.generates = false;
+    m_pass.generates = m_pass.isBase = false;
     m_offloaded.rewind();
     std::vector<UnitRun> runs;
     // A transfer may reach the last run while the next is being added.

@@ -14,6 +14,8 @@ struct Round {
     int expert = 0;
     /// As Pass::generates.
     bool generates = false;
+    /// As Pass::isBase. Only `infer` takes it.
+    bool isBase = false;
 };
 
 /// Walks a network's units forward and backward on one rank. The order of collectives follows from the network and

@@ -8,13 +8,13 @@
 #include "base/files.h"
 #include "protocol/wire.h"
 
-// What `danlu-cli transcribe` and `danlu-cli caption` print.
+// What `danlu-cli transcribe`, `danlu-cli caption` and `danlu-cli mask` print.
 
 namespace danlu {
 
-enum class DraftKind : std::uint8_t { Transcript, Caption };
+enum class DraftKind : std::uint8_t { Transcript, Caption, Mask };
 
-/// The message "phase.NAME" says what the phase is: scan, survey, load, and then transcribe or caption.
+/// The message "phase.NAME" says what the phase is: scan, survey, load, and then transcribe, caption or mask.
 struct DraftingProgress {
     static constexpr const char* kEventName = "progress";
     std::string phase;

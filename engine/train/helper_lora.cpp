@@ -85,9 +85,11 @@ void attachHelperLora(Trainee& trainee, const Model& model, const fs::path& file
             }
         }
     }
-    trainee.adaptWith([joined, own = trainee.adapter](const Pass& pass) -> const LinearAdapter* {
+    // The helper is part of the base that preservation matches, or that would teach the adapter to undo it.
+    const auto alone = std::make_shared<const WithHelper>(nullptr, scale);
+    trainee.adaptWith([joined, alone, own = trainee.adapter](const Pass& pass) -> const LinearAdapter* {
         if (pass.generates) return own.get();
-        return joined.get();
+        return pass.isBase ? alone.get() : joined.get();
     });
     trainee.source = [others = std::move(trainee.source), values = helper.values,
                       storedNames](const std::string& name) {

@@ -137,7 +137,7 @@ Trainee pretrained(const Component& component, Unit loss, const Precision& preci
 
 void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable) {
     addAdapterParameters(trainee, adapters, trainable);
-    trainee.adaptWith([adapter = adapters.adapter](const Pass& /*pass*/) { return adapter.get(); });
+    trainee.adaptWith([adapter = adapters.adapter](const Pass& pass) { return pass.isBase ? nullptr : adapter.get(); });
 }
 
 Trainee traineeFor(const Job& job, const Model& model, const Precision& precision) {

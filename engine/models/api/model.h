@@ -26,6 +26,10 @@ struct Example {
     bool dropsCaption = false;
     /// False in validation, which is without dropout.
     bool training = true;
+    /// How much each place of the latents counts in the loss, [T or 1, H, W]. Undefined if all count alike.
+    Tensor mask;
+    /// Multiplies the loss.
+    double weight = 1;
 };
 
 /// Floating-point operations in one sample's forward pass.
