@@ -14,11 +14,15 @@ std::vector<Tensor> splitIfDefined(const Tensor& tensor, at::IntArrayRef widths,
 void declareLinear(std::vector<WeightSpec>& weights, WeightSpec module) {
     weights.push_back({module.name + ".bias", {module.shape[0]}, module.fullPrecision});
     module.name += ".weight";
+    module.linear = module.shape.size() == 2;
     weights.push_back(std::move(module));
 }
 
 void append(std::vector<Tensor>& list, LinearTensors tensors) {
-    for (Tensor* each : {&tensors.weight, &tensors.bias, &tensors.down, &tensors.up}) list.push_back(std::move(*each));
+    for (Tensor* each : {&tensors.weight, &tensors.bias, &tensors.down, &tensors.up, &tensors.kronecker.mix,
+                         &tensors.kronecker.down, &tensors.kronecker.up, &tensors.gains}) {
+        list.push_back(std::move(*each));
+    }
 }
 
 Linear::Linear(const Weights& module, const Pass& pass)
@@ -27,6 +31,8 @@ Linear::Linear(const Weights& module, const Pass& pass)
     AdaptedWeight adapted = pass.adapter->adapt(module, std::move(m_weight));
     m_weight = std::move(adapted.weight);
     m_lowRank = std::move(adapted.lowRank);
+    m_kronecker = std::move(adapted.kronecker);
+    m_gains = std::move(adapted.gains);
 }
 
 Tensor Linear::operator()(const Tensor& x) const {
@@ -54,11 +60,15 @@ std::vector<Linear> Linear::splitOutputs(at::IntArrayRef widths) const {
     const std::vector<LinearWeight> weights = m_weight.split(widths, 0);
     const std::vector<Tensor> biases = splitIfDefined(m_bias, widths, 0);
     const std::vector<Tensor> ups = splitIfDefined(m_lowRank.up, widths, 0);
+    const std::vector<Kronecker> kroneckers = m_kronecker.split(widths, 0);
+    const std::vector<Tensor> gains = splitIfDefined(m_gains, widths, 0);
     std::vector<Linear> parts(widths.size(), *this);
     for (std::size_t i = 0; i < parts.size(); ++i) {
         parts[i].m_weight = weights[i];
         parts[i].m_bias = biases[i];
         parts[i].m_lowRank.up = ups[i];
+        parts[i].m_kronecker = kroneckers[i];
+        parts[i].m_gains = gains[i];
     }
     return parts;
 }
@@ -66,10 +76,12 @@ std::vector<Linear> Linear::splitOutputs(at::IntArrayRef widths) const {
 std::vector<Linear> Linear::splitInputs(at::IntArrayRef widths) const {
     const std::vector<LinearWeight> weights = m_weight.split(widths, 1);
     const std::vector<Tensor> downs = splitIfDefined(m_lowRank.down, widths, 1);
+    const std::vector<Kronecker> kroneckers = m_kronecker.split(widths, 1);
     std::vector<Linear> parts(widths.size(), *this);
     for (std::size_t i = 0; i < parts.size(); ++i) {
         parts[i].m_weight = weights[i];
         parts[i].m_lowRank.down = downs[i];
+        parts[i].m_kronecker = kroneckers[i];
         if (i > 0) parts[i].m_bias.reset();
     }
     return parts;

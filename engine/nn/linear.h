@@ -17,6 +17,8 @@ struct LinearTensors {
     /// The two factors of its LowRank.
     Tensor down;
     Tensor up;
+    KroneckerFactors kronecker;
+    Tensor gains;
 };
 
 /// Always in the same order, so that an operation's gradients line up with its inputs.
@@ -41,7 +43,9 @@ public:
     [[nodiscard]] std::vector<Linear> splitInputs(at::IntArrayRef widths) const;
 
     // The two halves, for operations that contain a linear layer and have their own backward.
-    [[nodiscard]] LinearTensors parameters() const { return {m_weight.dense(), m_bias, m_lowRank.down, m_lowRank.up}; }
+    [[nodiscard]] LinearTensors parameters() const {
+        return {m_weight.dense(), m_bias, m_lowRank.down, m_lowRank.up, m_kronecker.factors(), m_gains};
+    }
     [[nodiscard]] std::int64_t outputs() const { return m_weight.rows(); }
     /// This layer with a quantised matrix made dense in `type`, which forward and backward require.
     [[nodiscard]] Linear dequantised(at::ScalarType type) const;
@@ -59,6 +63,8 @@ private:
     LinearWeight m_weight;
     Tensor m_bias;
     LowRank m_lowRank;
+    Kronecker m_kronecker;
+    Tensor m_gains;
 };
 
 /// Linear layers that read the same input, as those of queries, keys and values do. The first products of their
@@ -70,11 +76,17 @@ public:
     struct Input {
         Tensor rows;
         Tensor reduced;
+        /// By layer, the outputs before their gains. If forward has not kept them, backward computes them again.
+        std::vector<Tensor> ungained;
     };
     /// The gradient of each layer's rows, and that of the narrow activation.
     struct Upstream {
+        /// Before any gains.
         std::vector<Tensor> rows;
         Tensor reduced;
+        /// By layer: after the gains, and Kronecker::unmixed.
+        std::vector<Tensor> given;
+        std::vector<Tensor> unmixed;
     };
 
     explicit LinearGroup(std::vector<Linear> layers);
@@ -84,7 +96,9 @@ public:
 
     // The halves, which work on rows, and need layers that are dequantised.
     [[nodiscard]] Input input(const Tensor& x) const;
-    [[nodiscard]] std::vector<Tensor> forward(const Input& input) const;
+    [[nodiscard]] std::vector<Tensor> forward(const Input& input) const { return forward(input, nullptr); }
+    /// Unless `ungained` is null, it receives Input::ungained.
+    [[nodiscard]] std::vector<Tensor> forward(const Input& input, std::vector<Tensor>* ungained) const;
     [[nodiscard]] Upstream upstream(const std::vector<Tensor>& gradients) const;
     /// Written to `into`, if that is defined.
     [[nodiscard]] Tensor inputGradient(const Upstream& upstream, Tensor into = {}) const;
@@ -96,6 +110,12 @@ private:
     /// Without `computes`, the outputs serve only to be differentiated.
     [[nodiscard]] std::vector<Tensor> apply(const Tensor& x, bool computes) const;
     [[nodiscard]] LinearGroup dequantised(at::ScalarType type) const;
+    /// With the matrices, the low-rank terms and the biases.
+    [[nodiscard]] std::vector<Tensor> products(const Input& input) const;
+    /// With the Kronecker terms too. A layer that has gains is left without them and without its bias.
+    [[nodiscard]] std::vector<Tensor> beforeGains(const Input& input) const;
+    /// Those of the Kronecker terms and of the gains.
+    void addAdaptationGradients(const Input& input, const Upstream& upstream, std::span<LinearTensors> sums) const;
     /// Undefined unless the weights are adjacent.
     [[nodiscard]] Tensor joinedWeight() const;
     /// Every distinct `down`, one above the other.

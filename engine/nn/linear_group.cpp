@@ -1,5 +1,8 @@
+#include <ATen/core/grad_mode.h>
+
 #include <algorithm>
 
+#include "nn/adaptation/output_gains.h"
 #include "nn/autograd.h"
 #include "nn/linear.h"
 
@@ -30,19 +33,23 @@ std::vector<Tensor> LinearGroup::apply(const Tensor& x, bool computes) const {
     std::vector<Tensor> inputs{x};
     for (const Linear& layer : m_layers) append(inputs, layer.parameters());
     const bool keepsInput = std::ranges::any_of(m_layers, [](const Linear& layer) {
-        return needsGradient(layer.m_weight.dense()) || needsGradient(layer.m_lowRank.down);
+        return needsGradient(layer.m_weight.dense()) || needsGradient(layer.m_lowRank.down) ||
+               needsGradient(layer.m_kronecker.factors().down) || needsGradient(layer.m_gains);
     });
+    const bool recorded = at::GradMode::is_enabled();
 
     return jointlyDifferentiable(inputs, [&]() -> JointDerivation {
         const Input whole = input(x);
-        std::vector<Tensor> outputs = computes ? dequantised(x.scalar_type()).forward(whole) : std::vector<Tensor>();
+        std::vector<Tensor> outputs;
+        std::vector<Tensor> ungained;
+        if (computes) outputs = dequantised(x.scalar_type()).forward(whole, recorded ? &ungained : nullptr);
         for (std::size_t i = outputs.size(); i < m_layers.size(); ++i) {
             outputs.push_back(x.new_zeros({}).expand({whole.rows.size(0), m_layers[i].outputs()}));
         }
         for (Tensor& output : outputs) output = withLeadingSizes(output, x.sizes());
 
         const auto backward = [group = *this, saved = keepsInput ? Saved(x) : Saved(), reduced = whole.reduced,
-                               keepsInput, shape = x.sizes().vec(),
+                               ungained, keepsInput, shape = x.sizes().vec(),
                                propagates = x.requires_grad()](std::vector<Tensor> gradients) {
             const Tensor some = *std::ranges::find_if(gradients, &Tensor::defined);
             for (std::size_t i = 0; i < gradients.size(); ++i) {
@@ -51,7 +58,7 @@ std::vector<Tensor> LinearGroup::apply(const Tensor& x, bool computes) const {
             }
             const Upstream upstream = group.upstream(gradients);
             std::vector<LinearTensors> sums(gradients.size());
-            group.addWeightGradients({keepsInput ? flatRows(saved.get()) : Tensor(), reduced}, upstream, sums);
+            group.addWeightGradients({keepsInput ? flatRows(saved.get()) : Tensor(), reduced, ungained}, upstream, sums);
             std::vector<Tensor> results(1);
             if (propagates) results[0] = group.dequantised(some.scalar_type()).inputGradient(upstream).view(shape);
             for (LinearTensors& each : sums) append(results, std::move(each));
@@ -70,7 +77,7 @@ LinearGroup::Input LinearGroup::input(const Tensor& x) const {
     return {rows, newProduct(rows, down.t()).addmm_(rows, down.t(), 0, adapted->m_lowRank.scale)};
 }
 
-std::vector<Tensor> LinearGroup::forward(const Input& input) const {
+std::vector<Tensor> LinearGroup::products(const Input& input) const {
     const Tensor joined = joinedWeight();
     const Tensor whole = joined.defined() ? newProduct(input.rows, joined.t()) : Tensor();
     const bool onlyProducts =
@@ -105,7 +112,10 @@ LinearGroup::Upstream LinearGroup::upstream(const std::vector<Tensor>& gradients
     Upstream result;
     std::int64_t rank = 0;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
-        result.rows.push_back(flatRows(gradients[i]));
+        const Linear& layer = m_layers[i];
+        const Tensor& given = result.given.emplace_back(flatRows(gradients[i]));
+        result.rows.push_back(layer.m_gains.defined() ? gradientBeforeGains(given, layer.m_gains) : given);
+        result.unmixed.push_back(layer.m_kronecker.defined() ? layer.m_kronecker.unmixed(result.rows[i]) : Tensor());
         if (m_layers[i].m_lowRank.down.defined() && !sharesDown(i)) rank += m_layers[i].m_lowRank.down.size(0);
     }
     if (rank > 0) result.reduced = result.rows.front().new_empty({result.rows.front().size(0), rank});
@@ -123,12 +133,14 @@ Tensor LinearGroup::inputGradient(const Upstream& upstream, Tensor into) const {
     if (upstream.reduced.defined()) at::mm_out(into, upstream.reduced, joinedDown());
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         into.addmm_(upstream.rows[i], m_layers[i].m_weight.dense(), i > 0 || upstream.reduced.defined() ? 1 : 0);
+        if (m_layers[i].m_kronecker.defined()) m_layers[i].m_kronecker.addInputGradient(upstream.unmixed[i], into);
     }
     return into;
 }
 
 void LinearGroup::addWeightGradients(const Input& input, const Upstream& upstream,
                                      std::span<LinearTensors> sums) const {
+    addAdaptationGradients(input, upstream, sums);
     Tensor downs;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         const Linear& layer = m_layers[i];

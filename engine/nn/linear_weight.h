@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nn/adaptation/kronecker.h"
 #include "nn/quantisation/quantisation.h"
 
 namespace danlu {
@@ -40,10 +41,13 @@ struct LowRank {
     double scale = 1;
 };
 
-/// What a linear layer multiplies by: the sum of the two.
+/// What a linear layer multiplies by: the sum of the three terms, with each row multiplied by its gain.
 struct AdaptedWeight {
     LinearWeight weight;
     LowRank lowRank;
+    Kronecker kronecker;
+    /// [outputs], in fp32. It may be undefined, and must be if the layer's bias is trained.
+    Tensor gains;
 };
 
 /// Changes what linear layers multiply by. engine/adapters has the kinds.

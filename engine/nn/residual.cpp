@@ -47,13 +47,16 @@ public:
         const std::vector<Tensor> outputs = chunks(output);
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             const LinearGroup::Input narrow = first.input(inputs[i]);
-            const Tensor before = first.forward(narrow).front();
+            Kept kept{.firstReduced = narrow.reduced};
+            const Tensor before = first.forward(narrow, keep ? &kept.firstUngained : nullptr).front();
             const Tensor hidden = keep ? kernels::outputLike(before) : before;
             kernels::run({Kernel::BiasGelu, {before, m_bias}, {hidden}});
             const LinearGroup::Input wide = second.input(hidden);
-            const Tensor y = second.forward(wide).front().view(outputs[i].sizes());
-            kernels::run({Kernel::GatedSum, {residuals[i], y, m_gate}, {outputs[i]}});
-            if (keep) m_kept.push_back({narrow.reduced, before, wide.reduced});
+            const Tensor y = second.forward(wide, keep ? &kept.secondUngained : nullptr).front();
+            kernels::run({Kernel::GatedSum, {residuals[i], y.view(outputs[i].sizes()), m_gate}, {outputs[i]}});
+            kept.before = before;
+            kept.secondReduced = wide.reduced;
+            if (keep) m_kept.push_back(std::move(kept));
         }
         return output;
     }
@@ -68,12 +71,12 @@ public:
         const std::vector<Tensor> inputGradients = chunks(inputGradient);
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             const Kept kept = m_kept.empty() ? Kept() : std::move(m_kept[i]);
-            const LinearGroup::Input narrow = m_kept.empty()
-                                                  ? first.input(inputs[i])
-                                                  : LinearGroup::Input{inputs[i].flatten(0, 1), kept.firstReduced};
-            const Tensor before = m_kept.empty() ? first.forward(narrow).front() : kept.before;
+            LinearGroup::Input narrow =
+                m_kept.empty() ? first.input(inputs[i])
+                               : LinearGroup::Input{inputs[i].flatten(0, 1), kept.firstReduced, kept.firstUngained};
+            const Tensor before = m_kept.empty() ? first.forward(narrow, &narrow.ungained).front() : kept.before;
             const LinearGroup::Upstream upstream =
-                first.upstream({throughContraction(second, upstreams[i], before, kept.secondReduced)});
+                first.upstream({throughContraction(second, upstreams[i], before, kept)});
             first.addWeightGradients(narrow, upstream, {&m_firstSums, 1});
             if (inputGradients[i].is_contiguous()) {
                 std::ignore = first.inputGradient(upstream, inputGradients[i].flatten(0, 1));
@@ -93,11 +96,13 @@ private:
         Tensor firstReduced;
         Tensor before;
         Tensor secondReduced;
+        std::vector<Tensor> firstUngained;
+        std::vector<Tensor> secondUngained;
     };
 
     /// From the output's gradient to that of `before`, which is overwritten.
     Tensor throughContraction(const LinearGroup& second, const Tensor& gradient, const Tensor& before,
-                              const Tensor& reduced) {
+                              const Kept& kept) {
         const LinearGroup::Upstream upstream = second.upstream({gatedSumBackward(gradient, m_gate, {}).first});
         const Tensor result = second.inputGradient(upstream);
         const Tensor biasGradient = kernels::run({Kernel::BiasGeluBackward,
@@ -106,12 +111,14 @@ private:
                                                   {needsGradient(m_bias) ? m_bias : Tensor()}})[0];
         if (biasGradient.defined()) addInFullPrecision(m_firstSums.bias, biasGradient);
 
-        const LinearGroup::Input wide = reduced.defined() ? LinearGroup::Input{before, reduced} : second.input(before);
-        second.addWeightGradients(wide, gatesAfterwards() ? second.upstream({gradient}) : upstream, {&m_secondSums, 1});
+        LinearGroup::Input wide = kept.secondReduced.defined()
+                                      ? LinearGroup::Input{before, kept.secondReduced, kept.secondUngained}
+                                      : second.input(before);
         if (m_gate.requires_grad() && !gatesAfterwards()) {
-            const Tensor y = second.forward(wide).front().view(gradient.sizes());
+            const Tensor y = second.forward(wide, &wide.ungained).front().view(gradient.sizes());
             addInFullPrecision(m_gateSum, gatedSumBackward(gradient, m_gate, y).second);
         }
+        second.addWeightGradients(wide, gatesAfterwards() ? second.upstream({gradient}) : upstream, {&m_secondSums, 1});
         return result;
     }
 

@@ -25,6 +25,8 @@ struct WeightSpec {
     bool adaptable = false;
     /// Stored with the weights, but never trained.
     bool constant = false;
+    /// The matrix of a linear layer. Unless it is `adaptable`, an adapter changes it only if a job asks for that.
+    bool linear = false;
 };
 
 /// The weights that a unit may read while it runs, seen from one module: `weights.in("ffn")["bias"]`.
