@@ -23,11 +23,12 @@ struct NamedChoice {
     Value value;
 };
 
-constexpr auto kAdapterKinds = std::to_array<NamedChoice<AdapterKind>>({{"lora", AdapterKind::Lora}});
+constexpr auto kAdapterKinds = std::to_array<NamedChoice<AdapterKind>>(
+    {{"lora", AdapterKind::Lora}, {"lokr", AdapterKind::Lokr}, {"dora", AdapterKind::Dora}});
 constexpr auto kBaseFormats =
     std::to_array<NamedChoice<BaseFormat>>({{"same", BaseFormat::Dense}, {"fp8", BaseFormat::Fp8Rows}});
 constexpr auto kOptimizers = std::to_array<NamedChoice<std::pair<OptimizerKind, StateFormat>>>(
-    {{"adamw", {OptimizerKind::AdamW, StateFormat::Fp32}}, {"adamw8bit", {OptimizerKind::AdamW, StateFormat::Int8}}});
+    {{"adamw", {OptimizerKind::AdamW, StateFormat::Fp32}}, {"adamw8bit", {OptimizerKind::AdamW, StateFormat::Int8}}, {"prodigy", {OptimizerKind::Prodigy, StateFormat::Fp32}}});
 
 /// Empty for a choice that the table lacks, such as "auto".
 template <class Value, std::size_t Size>
@@ -45,6 +46,10 @@ std::string choiceName(const std::array<NamedChoice<Value>, Size>& choices, cons
 OptimizerSettings readOptimizer(const JobFile& file) {
     const auto [kind, stateFormat] =
         chosenValue(kOptimizers, file.at("train.optimizer")).value_or(kOptimizers.front().value);
+    // Such a rate was meant for AdamW. Prodigy would multiply its own by it, and learn nothing.
+    constexpr double kLeastProdigyRate = 0.01;
+    if (const double rate = file.at("train.learning_rate"); kind == OptimizerKind::Prodigy && rate < kLeastProdigyRate)
+        throw InputError("prodigy_rate_small", {{"rate", rate}});
     return {.weightDecay = file.at("train.weight_decay"),
             .maxGradNorm = file.at("train.max_grad_norm"),
             .emaDecay = file.at("train.ema_decay"),
@@ -90,6 +95,10 @@ ParallelSettings readParallel(const JobFile& file) {
 }
 
 }  // namespace
+
+std::string nameOf(AdapterKind kind) {
+    return choiceName(kAdapterKinds, kind);
+}
 
 std::string nameOf(BaseFormat format) {
     return choiceName(kBaseFormats, format);
@@ -150,7 +159,7 @@ Job Job::from(const JobFile& file) {
     if (const std::optional<AdapterKind> kind = chosenValue(kAdapterKinds, file.at("train.method"))) {
         job.adapter = {*kind, file.at("train.lora_rank"), file.at("train.lora_alpha"),
                        file.values().value("train.lora_targets", std::vector<std::string>()),
-                       file.values().value("train.initial_lora", "")};
+                       file.values().value("train.initial_lora", ""), file.values().value("train.lokr_factor", 0)};
     } else if (quantises || file.has("train.initial_lora")) {
         const char* key = quantises ? "train.base_precision" : "train.initial_lora";
         throw InputError("setting_needs_lora", {{"key", key}});
@@ -169,6 +178,9 @@ void fillDefaults(JobFile& file, Json familyDefaults, Medium medium) {
     if (file.has("train.part") && !familyDefaults.contains("train.part")) throw InputError("parts_unsupported");
     if (file.has("train.epochs") || fillsItsHours(file)) familyDefaults.erase("train.steps");
     if (fillsItsHours(file)) familyDefaults.erase("train.epochs");
+    if (file.values().value("train.method", "") == "lokr")
+        familyDefaults.update({{"train.lora_rank", AdapterSettings::kWholeRank}, {"train.lokr_factor", 8}});
+    if (file.values().value("train.optimizer", "") == "prodigy") familyDefaults["train.learning_rate"] = 1.0;
     fillDataDefaults(file, familyDefaults, medium);
     file.fill(familyDefaults);
     for (const Setting& setting : allSettings()) {

@@ -27,12 +27,12 @@ struct ModelSource {
     static ModelSource from(const JobFile& file);
 };
 
-enum class AdapterKind : std::uint8_t { Lora };
+enum class AdapterKind : std::uint8_t { Lora, Lokr, Dora };
 
 /// How the frozen matrices under an adapter are stored.
 enum class BaseFormat : std::uint8_t { Dense, Fp8Rows };
 
-enum class OptimizerKind : std::uint8_t { AdamW };
+enum class OptimizerKind : std::uint8_t { AdamW, Prodigy };
 
 /// How an optimizer's moments are stored.
 enum class StateFormat : std::uint8_t { Fp32, Int8 };
@@ -44,6 +44,11 @@ struct AdapterSettings {
     /// Empty for all.
     std::vector<std::string> targets;
     fs::path initial;
+    /// The most blocks that a LoKr cuts each side of a matrix into. With 0, as many as a block is wide.
+    int factor = 0;
+
+    /// At this rank, the highest, a LoKr's blocks are whole matrices however large they are.
+    static constexpr int kWholeRank = 1024;
 
     [[nodiscard]] double scale() const { return alpha / rank; }
 };
@@ -56,6 +61,8 @@ struct OptimizerSettings {
     StateFormat stateFormat = StateFormat::Fp32;
 };
 
+/// As `train.method` names it.
+std::string nameOf(AdapterKind kind);
 /// As `train.base_precision` names it.
 std::string nameOf(BaseFormat format);
 /// As `train.optimizer` names its kind and format.

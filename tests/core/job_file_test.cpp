@@ -109,7 +109,7 @@ private Q_SLOTS:
     void unsuitableValues() {
         for (const char* line :
              {"train.steps = 0", "train.steps = 1.5", "train.steps = true", "seed = -1", "train.learning_rate = nan",
-              "train.learning_rate = inf", "parallel.stage = 4", "train.method = 'dora'", "output = ''",
+              "train.learning_rate = inf", "parallel.stage = 4", "train.method = 'loha'", "output = ''",
               "seed = 2026-12-25", "parallel.offload = ['all']", "parallel.checkpointing = { some = 1 }",
               "data.sources = [{ width = 64 }]", "data.sources = [{ path = 'a', width = 1 }]",
               "data.sources = ['a']"}) {

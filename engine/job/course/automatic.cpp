@@ -53,7 +53,7 @@ bool canChangeOnResume(const std::string& key) {
     // A goal only fills in settings, which a job that has begun keeps.
     constexpr auto kFixed =
         std::to_array<std::string_view>({"version", "output", "goal", "train.method", "train.part", "train.lora_rank",
-                                         "train.lora_alpha", "train.lora_targets", "train.initial_lora"});
+                                         "train.lora_alpha", "train.lokr_factor", "train.lora_targets", "train.initial_lora"});
     return !key.starts_with("model.") && std::ranges::count(kFixed, key) == 0;
 }
 
@@ -66,7 +66,10 @@ JobFile changedJob(const JobFolder& folder, const Json& changes) {
     if (sets("train.quality")) job.erase("train.epochs");
     for (const auto& [key, value] : changes.items()) {
         const Setting& setting = findSetting(key);
-        if (hasBegun && !canChangeOnResume(key) && job.values().value(key, Json()) != value)
+        // AdamW's two formats can take each other's state, but Prodigy's is another.
+        const bool changesRule = key == "train.optimizer" && sets("train.optimizer") && value != "auto" &&
+                                 hasSame(job.values(), key, "prodigy") != (value == "prodigy");
+        if (hasBegun && (changesRule || !canChangeOnResume(key)) && job.values().value(key, Json()) != value)
             throw InputError("setting_fixed_on_resume", {{"key", key}, {"label", setting.label()}});
         value.is_null() ? job.erase(key) : job.set(key, value);
     }

@@ -4,6 +4,13 @@
 
 namespace danlu {
 
+inline constexpr double kAdamBeta1 = 0.9;
+inline constexpr double kAdamBeta2 = 0.999;
+inline constexpr double kAdamEpsilon = 1e-8;
+/// The names of the moments among a shard's state.
+inline constexpr const char* kAdamMean = "exp_avg";
+inline constexpr const char* kAdamVariance = "exp_avg_sq";
+
 /// AdamW, as torch.optim.AdamW computes it, with its moments in the settings' format.
 std::unique_ptr<UpdateRule> makeAdamW(const OptimizerSettings& settings);
 
@@ -17,9 +24,11 @@ struct AdamWOperands {
     std::int64_t number = 1;
 };
 
+std::vector<AdamWOperands> operandsOf(const ShardGradients& some);
+
 /// One update as torch.optim.AdamW computes it, with the gradients multiplied by `gradientScale`. It may overwrite
 /// them.
 void applyAdamW(const std::vector<AdamWOperands>& operands, double learningRate, double weightDecay,
-                double gradientScale);
+                double gradientScale, double epsilon = kAdamEpsilon);
 
 }  // namespace danlu

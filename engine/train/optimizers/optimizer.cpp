@@ -32,14 +32,21 @@ void Optimizer::update(double learningRate, double gradientScale) {
 
 void Optimizer::measure(const ShardGradients& all, double learningRate) {
     Tensor own;
-    m_state.read(all, [&](const ShardGradients& some) {
-        const Tensor terms = m_rule->measure(some, learningRate).to(at::kDouble);
-        own = own.defined() ? own + terms : terms;
-    });
+    const auto add = [&](const Tensor& terms) {
+        if (terms.defined()) own = own.defined() ? own + terms.to(at::kDouble) : terms.to(at::kDouble);
+    };
+    m_state.read(all, [&](const ShardGradients& some) { add(m_rule->measure(some, learningRate)); });
+    m_state.readIdle(all, [&](const StateShard& shard) { add(m_rule->measureIdle(shard)); });
     const Tensor table =
         at::zeros({m_rank->world.size(), m_rule->sums()}, at::dtype(at::kDouble).device(m_rank->device));
     // Where every rank has all of the state, only the first counts it.
-    if (own.defined() && (m_state.isSharded() || m_rank->index() == 0)) table[m_rank->index()].copy_(own);
+    const bool counts = own.defined() && (m_state.isSharded() || m_rank->index() == 0);
+    if (counts && !m_state.isOffloaded()) {
+        table[m_rank->index()].copy_(own);
+    } else if (counts && !own.is_meta()) {
+        // As arguments of kernels, since a copy from pageable memory would wait inside the driver.
+        for (int i = 0; i < m_rule->sums(); ++i) table[m_rank->index()][i].fill_(own[i].item<double>());
+    }
     const Tensor sums = sumOverRanks(*m_rank, "sums of the update rule", table);
     m_rule->conclude(std::span(sums.const_data_ptr<double>(), sums.numel()), learningRate);
 }

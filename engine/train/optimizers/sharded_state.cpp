@@ -57,6 +57,13 @@ void ShardedState::read(const ShardGradients& all, const Visit& visit) {
     });
 }
 
+void ShardedState::readIdle(const ShardGradients& all, const std::function<void(const StateShard&)>& visit) {
+    for (const StateShard& shard : m_shards) {
+        if (std::ranges::count(all.shards, &shard) > 0) continue;
+        m_offloaded ? m_rank->onHost([&] { visit(shard); }) : visit(shard);
+    }
+}
+
 void ShardedState::update(const ShardGradients& all, const Visit& visit) {
     Timeline::mark(Activity::Compute, "update", [&] {
         if (all.shards.empty()) return;

@@ -54,6 +54,8 @@ public:
     [[nodiscard]] ShardGradients takeGradients(double scale);
     /// A pass that leaves the master weights and the gradients as they are.
     void read(const ShardGradients& all, const Visit& visit);
+    /// Visits the shards that are not among `all`, on the host if they are offloaded.
+    void readIdle(const ShardGradients& all, const std::function<void(const StateShard&)>& visit);
     /// A pass that changes the master weights, and then gives them to the network. A collective.
     void update(const ShardGradients& all, const Visit& visit);
 
@@ -61,6 +63,7 @@ public:
     [[nodiscard]] const StateShard& largestShard() const;
     /// False if every rank has all of the state.
     [[nodiscard]] bool isSharded() const { return m_isSharded; }
+    [[nodiscard]] bool isOffloaded() const { return m_offloaded; }
     /// One kind of a shard's state for the whole segment, in fp32. A collective.
     [[nodiscard]] Tensor gather(const StateShard& shard, const std::string& kind) const;
     /// Gives the network the master weights after they were set from outside. A collective.

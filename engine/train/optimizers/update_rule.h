@@ -28,8 +28,13 @@ public:
     [[nodiscard]] virtual int sums() const { return 0; }
     /// These shards' terms of the sums, as a vector on their device. It may change the rule's own state.
     virtual Tensor measure(const ShardGradients& /*some*/, double /*learningRate*/) { return {}; }
+    /// The same for a shard that has no gradient in this step. Undefined if it adds nothing.
+    virtual Tensor measureIdle(const StateShard& /*shard*/) { return {}; }
     /// Receives the sums over all shards of all ranks.
     virtual void conclude(std::span<const double> /*sums*/, double /*learningRate*/) {}
+
+    /// What it multiplied the learning rate of its last update by.
+    [[nodiscard]] virtual double foundRate() const { return 1; }
 
     /// The numbers that it keeps for the whole network, for checkpoints. Null if there are none.
     [[nodiscard]] virtual Json scalars() const { return {}; }
