@@ -11,7 +11,9 @@ namespace danlu {
 
 int checkpointsToAverage(const JobMonitor& job) {
     const Curve& losses = job.progress().validationLoss;
-    if (losses.empty()) return 0;
+    // Only a voice's adapters are always merged, and merged weights of any kind have an exact average.
+    const bool isInexact = job.setting("train.method") == "lokr" || job.setting("train.method") == "dora";
+    if (losses.empty() || (isInexact && job.medium() != Medium::Voice)) return 0;
     const auto judged = std::ranges::count_if(checkpointsOf(job.folder()), [&](const auto& checkpoint) {
         return losses.nearest(checkpoint.first).step == checkpoint.first;
     });

@@ -14,9 +14,9 @@ AdapterSet AdapterSet::of(std::shared_ptr<const Adapter> adapter, TensorMap tens
 
 AdapterSet AdapterSet::fresh(const AdapterSettings& settings, const std::map<std::string, Shape>& modules,
                              const Random& random, Values base) {
-    AdapterSet set{makeAdapter(settings.kind, settings.scale())};
+    AdapterSet set{makeAdapter(settings)};
     for (const auto& [module, matrix] : modules) {
-        for (const auto& [role, shape] : set.adapter->declare(matrix, settings))
+        for (const auto& [role, shape] : set.adapter->declare(matrix))
             set.shapes[c10::str(module, ".", role)] = shape;
     }
     set.values = [adapter = set.adapter, shapes = set.shapes, random, base = std::move(base)](const std::string& name) {
@@ -30,8 +30,8 @@ AdapterSet AdapterSet::fresh(const AdapterSettings& settings, const std::map<std
 void AdapterSet::continueFrom(const AdapterSet& trained, const fs::path& file) {
     for (const auto& [name, shape] : trained.shapes) {
         if (shapes.contains(name) && shapes.at(name) == shape) continue;
-        const std::int64_t rank = trained.adapter->rankOf(trained.adapter->parse(name).role, trained.values(name));
-        throw InputError("initial_lora_differs", {{"path", file.string()}, {"name", name}, {"rank", rank}});
+        throw InputError(
+            adapter->explainMisfit(adapter->parse(name).role, shape, {{"path", file.string()}, {"name", name}}));
     }
     values = trained.over(std::move(values));
 }
@@ -54,12 +54,6 @@ std::map<std::string, Shape> adaptableModules(const Network& network) {
 
 std::string moduleOf(const std::string& weightName) {
     return weightName.substr(0, weightName.rfind('.'));
-}
-
-TensorMap tensorsOf(const Adapter& adapter, const std::string& module, const AdapterSet::Values& values) {
-    TensorMap tensors;
-    for (const std::string& role : adapter.roles()) tensors[role] = values(c10::str(module, ".", role));
-    return tensors;
 }
 
 Tensor mergedWeight(const Adapter& adapter, const Tensor& weight, const TensorMap& tensors) {

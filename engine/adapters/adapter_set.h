@@ -27,14 +27,11 @@ struct AdapterSet {
     [[nodiscard]] Values over(Values others) const;
 };
 
-/// The linear layers that an adapter may change, by module name, with the shapes of their matrices.
+/// The linear layers that an adapter changes unless a job names others, by module name, with the shapes of their matrices.
 std::map<std::string, Shape> adaptableModules(const Network& network);
 
 /// "blocks.0.ffn" for "blocks.0.ffn.weight".
 std::string moduleOf(const std::string& weightName);
-
-/// A module's adapter tensors, by role.
-TensorMap tensorsOf(const Adapter& adapter, const std::string& module, const AdapterSet::Values& values);
 
 /// A weight in fp32, with the adapter's `tensors` added in. It may be a convolution's, which counts as a matrix.
 Tensor mergedWeight(const Adapter& adapter, const Tensor& weight, const TensorMap& tensors);

@@ -74,7 +74,7 @@ Finetune finetuneOf(const JobSetup& setup, const Trainee& trainee, std::span<con
         // An adapter's own file stands in for a state that was pruned or is damaged.
         weights.push_back(!job.adapter || checkpoint.isIntact()
                               ? finalWeights(checkpoint.folder())
-                              : readTrainedAdapters(checkpoint.folder(), model, job.adapter->scale()).values);
+                              : readTrainedAdapters(checkpoint.folder(), model, *job.adapter).values);
     }
     return {model, trainee, weights, adapterMetadata(setup, stepsOf(checkpoints))};
 }
@@ -117,6 +117,8 @@ std::vector<int> exportJob(const ExportRequest& request) {
     fillDefaults(setup.file, model.defaults(setup.file.values().value("train.method", "") == "full"), model.medium());
     const Job& job = setup.job = Job::from(setup.file);
 
+    // One step is no average, whatever the job's own export is.
+    if (request.step) setup.job.exporting.source = ExportSettings::Source::Last;
     const std::vector<Checkpoint> checkpoints = requestedCheckpoints(request, job.exporting);
     requireSameIdentity(checkpoints.front().notes().at("identity"), jobIdentity(setup), request.jobFolder);
     const WriteExport write = setup.task.exporter->prepare(job, folder);

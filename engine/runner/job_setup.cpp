@@ -15,6 +15,7 @@
 #include "runner/probes/card_rates.h"
 #include "runner/training/resume.h"
 #include "runner/turbo_twin.h"
+#include "train/adapter_targets.h"
 #include "train/checkpoints/checkpoint_store.h"
 #include "train/helper_lora.h"
 
@@ -104,6 +105,16 @@ std::optional<fs::path> helperLoraOf(const JobFile& file, const Model& model, bo
     return path;
 }
 
+/// Other trainers adapt more layers than a job does by default, and a job that continues their file must too.
+void coverInitialAdapter(Json& defaults, const JobFile& file, const Model& model) {
+    const std::string key = "train.lora_targets";
+    if (!file.has("train.initial_lora") || file.has(key) || isFullFinetune(file)) return;
+    if (!CheckpointStore(JobFolder(file.at("output").get<std::string>())).isEmpty()) return;
+    const std::vector<std::string> targets = targetsCovering(file.at("train.initial_lora").get<std::string>(), model,
+                                                             defaults.value(key, std::vector<std::string>()));
+    if (!targets.empty()) defaults[key] = targets;
+}
+
 /// A model's defaults name every mode that it can train with.
 void requireKnownMasks(const JobFile& file, const Json& defaults) {
     const std::string key = "train.mask_ratios";
@@ -129,6 +140,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     std::shared_ptr<const Model> twin = openTurboTwin(file, *model, purpose == Purpose::Training);
     if (twin) defaults = withSamplingOf(*twin, std::move(defaults));
     std::optional<PartTurn> part = planTurns(file, defaults);
+    coverInitialAdapter(defaults, file, *model);
     requireKnownMasks(file, defaults);
     Machine machine = purpose == Purpose::PlanningQueued ? detectMachine().afterOwnJobs() : detectMachine();
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
@@ -138,6 +150,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     Json preset = presetFor(file, defaults, task, static_cast<int>(devices.size()));
     fillDefaults(file, withQuality(preset, file.values().value("train.quality", "")), model->medium());
     Job job = Job::from(file);
+    task.exporter->check(job);
     job.helperLora = helperLoraOf(file, *model, purpose == Purpose::Training);
     // Left open, a full finetune keeps as many checkpoints as the disk holds.
     if (keepsWhatFits) {

@@ -1,5 +1,7 @@
 #include "tasks/exporter.h"
 
+#include "adapters/kinds.h"
+#include "base/error.h"
 #include "train/export/model_export.h"
 
 namespace danlu {
@@ -13,7 +15,14 @@ fs::path Exporter::resultIn(const fs::path& folder, const Job& job) const {
     return isOneFile ? CheckpointFolder(folder).adapter() : folder;
 }
 
+void Exporter::check(const Job& job) const {
+    const bool averages = job.exporting.source == ExportSettings::Source::Average;
+    if (averages && staysAnAdapter(job) && !makeAdapter(*job.adapter)->averagesExactly())
+        throw InputError("adapter_average_inexact", {{"kind", titleOf(job.adapter->kind)}});
+}
+
 WriteExport Exporter::prepare(const Job& job, const JobFolder& folder) const {
+    check(job);
     const WriteExport adapters = [this](const Finetune& finetune, const fs::path& target) {
         writeAdapters(finetune, target, true);
     };
@@ -34,15 +43,24 @@ WriteExport Exporter::prepareModel(const Job& /*job*/, const JobFolder& /*folder
 }
 
 WriteExport Exporter::inOwnLayout(std::vector<std::string> omitted) const {
-    return [model = m_model, omitted = std::move(omitted)](const Finetune& finetune, const fs::path& folder) {
-        std::map<std::string, RenamedWeights::Values> components;
-        for (const Expert& expert : model->experts()) {
-            components[expert.component] = [&finetune, prefix = expert.prefix](const std::string& name) {
-                return finetune.merged(prefix + name);
-            };
-        }
-        exportModel(folder, model->files(), components, omitted);
+    return [this, omitted = std::move(omitted)](const Finetune& finetune, const fs::path& folder) {
+        writeInOwnLayout(folder, std::bind_front(&Finetune::merged, &finetune), omitted);
     };
+}
+
+void Exporter::writeModel(const fs::path& folder, const ValueSource& weights) const {
+    writeInOwnLayout(folder, weights, {});
+}
+
+void Exporter::writeInOwnLayout(const fs::path& folder, const ValueSource& weights,
+                                const std::vector<std::string>& omitted) const {
+    std::map<std::string, RenamedWeights::Values> components;
+    for (const Expert& expert : m_model->experts()) {
+        components[expert.component] = [&weights, prefix = expert.prefix](const std::string& name) {
+            return weights(prefix + name);
+        };
+    }
+    exportModel(folder, m_model->files(), components, omitted);
 }
 
 }  // namespace danlu

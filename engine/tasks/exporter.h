@@ -39,6 +39,9 @@ public:
     /// What to point the user to, in an export of this job that lies in `folder`.
     [[nodiscard]] fs::path resultIn(const fs::path& folder, const Job& job) const;
 
+    /// Throws InputError if the job asks for an export that cannot be made.
+    void check(const Job& job) const;
+
     /// What a later export has to know of the encoded samples.
     [[nodiscard]] virtual std::vector<SideFile> sideFiles(const SampleSet& /*samples*/,
                                                           const JobFolder& /*folder*/) const {
@@ -49,6 +52,8 @@ public:
     [[nodiscard]] WriteExport prepare(const Job& job, const JobFolder& folder) const;
     /// Checkpoints hold these files too. An expert that has learnt nothing can be omitted.
     virtual void writeAdapters(const Finetune& finetune, const fs::path& folder, bool omitsUntrained) const;
+    /// Writes the whole model with other values for its trainable network's weights, where there is no job.
+    virtual void writeModel(const fs::path& folder, const ValueSource& weights) const;
 
 protected:
     /// What writes the whole model, with any adapter merged.
@@ -57,6 +62,7 @@ protected:
     virtual void complete(const fs::path& /*folder*/) const {}
     /// Writes the model in the layout that it came in, without the `omitted` tensors.
     [[nodiscard]] WriteExport inOwnLayout(std::vector<std::string> omitted) const;
+    void writeInOwnLayout(const fs::path& folder, const ValueSource& weights, const std::vector<std::string>& omitted) const;
 
 private:
     const Model* m_model;

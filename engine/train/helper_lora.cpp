@@ -11,7 +11,7 @@ namespace {
 constexpr const char* kHelperDown = "helper.down";
 constexpr const char* kHelperUp = "helper.up";
 
-/// Joins the two low-rank terms into one, so that the helper costs no products of its own.
+/// Joins the two low-rank terms into one, so that the helper costs no products of its own. A DoRA's gains multiply both.
 class WithHelper final : public LinearAdapter {
 public:
     WithHelper(std::shared_ptr<const Adapter> own, double scale) : m_own(std::move(own)), m_scale(scale) {}
@@ -41,22 +41,6 @@ AdapterSet outlineOfHelper(const Model& model) {
     return AdapterSet::fresh({.rank = static_cast<int>(std::max<std::int64_t>(rank, 1))}, modules, Random(0), {});
 }
 
-/// A helper may also adapt the matrices of blocks that a job's own LoRA leaves alone, as Ostris's does with those that
-/// read Krea 2's captions.
-AdapterSet readHelper(const fs::path& file, const Model& model, double scale) {
-    StoredAdapters stored = readAdapters(file, model);
-    for (const Unit& unit : model.trainable().network) {
-        for (const WeightSpec& spec : unit.weights) {
-            if (!unit.isBlock || spec.shape.size() != 2 || spec.fullPrecision) continue;
-            const auto found = stored.toMerge.extract(spec.name);
-            if (!found) continue;
-            for (const auto& [role, value] : found.mapped())
-                stored.tensors[c10::str(moduleOf(spec.name), ".", role)] = value;
-        }
-    }
-    return asTrainedAdapters(std::move(stored), file, scale);
-}
-
 }  // namespace
 
 fs::path cachedHelperLora(const Model& model) {
@@ -70,7 +54,7 @@ fs::path cachedHelperLora(const Model& model) {
 }
 
 void attachHelperLora(Trainee& trainee, const Model& model, const fs::path& file, double scale) {
-    const AdapterSet helper = file.empty() ? outlineOfHelper(model) : readHelper(file, model, scale);
+    const AdapterSet helper = file.empty() ? outlineOfHelper(model) : readTrainedAdapters(file, model, {.rank = 1, .alpha = scale});
     std::map<std::string, std::string> storedNames;
     const Network& network = model.trainable().network;
     const auto joined = std::make_shared<const WithHelper>(trainee.adapter, scale);
@@ -80,7 +64,7 @@ void attachHelperLora(Trainee& trainee, const Model& model, const fs::path& file
                 const auto found = helper.shapes.find(c10::str(moduleOf(spec.name), ".", role));
                 if (!spec.name.ends_with(".weight") || found == helper.shapes.end()) continue;
                 const std::string name = c10::str(moduleOf(spec.name), ".", own);
-                trainee.parameters[unit].push_back({name, found->second, trainee.computeType, false});
+                trainee.parameters[unit].push_back({name, found->second, spec.fullPrecision ? at::kFloat : trainee.computeType, false});
                 storedNames[name] = found->first;
             }
         }

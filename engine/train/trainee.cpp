@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "base/error.h"
 #include "nn/pass.h"
 #include "nn/quantisation/fp8_rows.h"
+#include "train/adapter_targets.h"
 #include "train/export/adapter_file.h"
 #include "train/helper_lora.h"
 
@@ -64,32 +64,17 @@ std::shared_ptr<const Network> withPreparedPasses(Network network, const std::fu
     return std::make_shared<const Network>(std::move(network));
 }
 
-/// A target is one or more whole parts of a module's name, as the model or as exports spell it.
-std::map<std::string, Shape> targetedModules(const Model& model, const std::vector<std::string>& targets) {
-    std::map<std::string, Shape> modules = adaptableModules(model.trainable().network);
-    const auto matches = [&](const std::string& module, const std::string& target) {
-        return c10::str(".", module, ". .", exportedModuleName(model, module), ".").find("." + target + ".") !=
-               std::string::npos;
-    };
-    for (const std::string& target : targets) {
-        if (std::ranges::any_of(modules, [&](const auto& module) { return matches(module.first, target); })) continue;
-        throw InputError("lora_target_unknown", {{"target", target}, {"example", modules.begin()->first}});
-    }
-    std::erase_if(modules, [&](const auto& module) {
-        return !targets.empty() &&
-               std::ranges::none_of(targets, [&](const std::string& target) { return matches(module.first, target); });
-    });
-    return modules;
-}
-
 void addAdapterParameters(Trainee& trainee, const AdapterSet& adapters, bool trainable) {
     for (std::size_t unit = 0; unit < trainee.parameters.size(); ++unit) {
         for (const WeightSpec& spec : (*trainee.network)[unit].weights) {
-            if (!spec.adaptable) continue;
+            if (!spec.adaptable && !spec.linear) continue;
             for (const std::string& role : adapters.adapter->roles()) {
                 const auto found = adapters.shapes.find(moduleOf(spec.name) + "." + role);
                 if (found == adapters.shapes.end()) continue;
-                trainee.parameters[unit].push_back({found->first, found->second, trainee.computeType, trainable});
+                // A vector is a gain, which stays fp32 as the network's own do.
+                const bool isWide = spec.fullPrecision || found->second.size() == 1;
+                trainee.parameters[unit].push_back(
+                    {found->first, found->second, isWide ? at::kFloat : trainee.computeType, trainable});
             }
         }
     }
@@ -146,7 +131,7 @@ Trainee traineeFor(const Job& job, const Model& model, const Precision& precisio
         AdapterSet adapters = AdapterSet::fresh(*settings, targetedModules(model, settings->targets),
                                                 Random(job.seed).at("lora"), trainee.source);
         if (!settings->initial.empty())
-            adapters.continueFrom(readTrainedAdapters(settings->initial, model, settings->scale()), settings->initial);
+            adapters.continueFrom(readTrainedAdapters(settings->initial, model, *settings), settings->initial);
         (job.helperLora ? addAdapterParameters : attachAdapters)(trainee, adapters, true);
     }
     if (job.helperLora) attachHelperLora(trainee, model, *job.helperLora, job.adapter ? job.adapter->scale() : 1);

@@ -121,7 +121,7 @@ def parse_options() -> argparse.Namespace:
     installed = [peer for peer in PEERS if not peer.startswith("zero") or importlib.util.find_spec("deepspeed")]
     choose("--parts", PARTS, "what to measure; with none, the tables are only printed")
     choose("--cases", CASES, "the models and shapes of cases.py", [case for case in CASES if case not in NAMED])
-    choose("--methods", ("lora", "full"), "what is trained")
+    choose("--methods", ("lora", "lokr", "dora", "full"), "what is trained", ("lora", "full"))
     choose("--peers", PEERS, "those of peer_step.py", installed)
     choose("--plans", ("danlu", "lean"), "Danlu's fastest plan in the first peer's memory, and its leanest")
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2], help="each has one thread and one sample")

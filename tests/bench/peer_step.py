@@ -18,7 +18,7 @@ import torch
 from cases import Case
 from operations import OperationLog, imitate_cuda_kernels
 from peer_models import LORA_TARGETS, blocks_of, build_loss, build_model
-from peft import LoraConfig
+from peft import LoKrConfig, LoraConfig, inject_adapter_in_model
 
 Request = dict[str, Any]
 Step = Callable[[], None]
@@ -26,16 +26,26 @@ RANK = int(os.environ.get("RANK", "0"))
 LEARNING_RATE = 1e-4
 
 
+def add_adapter(model: Any, request: Request, targets: str) -> None:
+    """Add PEFT's adapter. A LoKr has whole blocks and a factor of 8, as Danlu's has by default."""
+    if request["method"] == "lokr":
+        whole = 1_000_000
+        config = LoKrConfig(r=whole, alpha=whole, decompose_factor=8, init_weights="lycoris", target_modules=targets)
+        inject_adapter_in_model(config, model)
+    else:
+        rank, is_dora = request["lora_rank"], request["method"] == "dora"
+        model.add_adapter(LoraConfig(r=rank, lora_alpha=rank, use_dora=is_dora, target_modules=targets))
+
+
 def prepare_model(request: Request, case: Case, device: torch.device, dtype: torch.dtype) -> Any:
     """Build the model, with all that the peer does to it before any sharding."""
     torch.manual_seed(0)
     with device:
         # A whole model is trained from fp32 weights, under mixed precision.
-        model = build_model(case).to(dtype if request["method"] == "lora" else torch.float32).train()
-        if request["method"] == "lora":
-            rank = request["lora_rank"]
+        model = build_model(case).to(torch.float32 if request["method"] == "full" else dtype).train()
+        if request["method"] != "full":
             model.requires_grad_(requires_grad=False)
-            model.add_adapter(LoraConfig(r=rank, lora_alpha=rank, target_modules=LORA_TARGETS[case.family]))
+            add_adapter(model, request, LORA_TARGETS[case.family])
     if case.family == "text":
         model.gradient_checkpointing_enable({"use_reentrant": False})
     else:

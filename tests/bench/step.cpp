@@ -50,7 +50,12 @@ public:
           m_component(withValues ? withRandomWeights(m_subject.network, Random(0)) : Component{m_subject.network}),
           m_trainee(pretrained(m_component, m_subject.loss, {typeFor(m_request)}, m_request.at("method") == "full")) {
         if (m_request.at("method") == "full") return;
-        const AdapterSettings lora{.rank = m_request.at("lora_rank"), .alpha = m_request.at("lora_rank")};
+        const std::map<std::string, AdapterKind> kinds{
+            {"lora", AdapterKind::Lora}, {"lokr", AdapterKind::Lokr}, {"dora", AdapterKind::Dora}};
+        const AdapterKind kind = kinds.at(m_request.at("method"));
+        // A LoKr has a job's defaults, as in peer_step.py.
+        const int rank = kind == AdapterKind::Lokr ? AdapterSettings::kWholeRank : m_request.at("lora_rank").get<int>();
+        const AdapterSettings lora{.kind = kind, .rank = rank, .alpha = static_cast<double>(rank), .factor = 8};
         attachAdapters(m_trainee,
                        AdapterSet::fresh(lora, adaptableModules(m_component.network), Random(1), m_trainee.source),
                        true);

@@ -62,8 +62,8 @@ Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type, int st
 Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recipe& recipe) {
     const at::ScalarType type = recipe.precision.compute;
     Session session(pool, recipe.strategy);
-    session.load(syntheticTrainee(specimen.component, specimen.loss, recipe.precision, recipe.loraRank),
-                 {.weightDecay = 0.01, .maxGradNorm = 1});
+    session.load(syntheticTrainee(specimen.component, specimen.loss, recipe.precision, recipe.loraRank, recipe.adapter),
+                 {.weightDecay = 0.01, .maxGradNorm = 1, .kind = recipe.optimizer});
     Outcome outcome;
     if (specimen.preview) outcome.preview = previewOf(specimen, session, type);
     Batch batch;
@@ -75,6 +75,7 @@ Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recip
         // After one step, AdamW's first moment is a tenth of the gradient.
         if (step == 0) outcome.gradients = gatherState(session, "exp_avg");
     }
+    outcome.foundRate = session.firstTrainer().optimizer().rule().foundRate();
     outcome.trajectory.weights = gatherState(session, kMasterWeights);
     outcome.nextLoss = session.evaluate(batch).loss();
     return outcome;
@@ -91,6 +92,7 @@ Json distancesBetween(const Outcome& outcome, const Outcome& reference) {
         {"trajectory", outcome.trajectory.distanceTo(reference.trajectory)},
         {"update", relativeDistance(at::scalar_tensor(outcome.nextLoss), at::scalar_tensor(reference.nextLoss))}};
     if (reference.preview.defined()) distances["preview"] = relativeDistance(outcome.preview, reference.preview);
+    if (reference.foundRate != 1) distances["rate"] = std::abs(outcome.foundRate / reference.foundRate - 1);
     return distances;
 }
 

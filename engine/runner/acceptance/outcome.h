@@ -15,6 +15,8 @@ struct Recipe {
     int samples = 2;
     int steps = 1;
     double learningRate = 1e-4;
+    AdapterKind adapter = AdapterKind::Lora;
+    OptimizerKind optimizer = OptimizerKind::AdamW;
 };
 
 /// What a specimen's preview and first steps came to.
@@ -25,6 +27,8 @@ struct Outcome {
     TensorMap gradients;
     /// The loss of the last batch after its update.
     double nextLoss = 0;
+    /// As UpdateRule::foundRate.
+    double foundRate = 1;
 };
 
 /// `samples` examples of the specimen, which must outlive the batch.
@@ -35,7 +39,7 @@ Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recip
 /// The error of `values` as a share of the reference's norm. Infinite if either is not finite, or the reference is 0.
 double relativeDistance(const Tensor& values, const Tensor& reference);
 
-/// "gradients", "trajectory", "update" and, if the specimen has one, "preview".
+/// "gradients", "trajectory", "update" and, where there is one, "preview" and "rate".
 Json distancesBetween(const Outcome& outcome, const Outcome& reference);
 
 /// A check's result: whether every one of the named distances is within what the type allows.

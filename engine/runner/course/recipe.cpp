@@ -75,7 +75,7 @@ void inheritChoices(JobFile& file) {
         if (earlier.has(key) && automatic.value(key, Json()) == earlier.at(key)) file.fill({{key, earlier.at(key)}});
     };
     for (const char* key : {"train.part", "train.batch", "train.learning_rate", "train.schedule", "train.warmup_steps",
-                            "train.save_every", "validation.samples", "preview.every"}) {
+                            "train.lora_targets", "train.save_every", "validation.samples", "preview.every"}) {
         inherit(key);
     }
     const bool keepsQuality =

@@ -56,7 +56,7 @@ FileMetadata adapterMetadata(const JobSetup& setup, const std::vector<int>& step
     // The file has the scale folded into its matrices, and an average has its LoRAs side by side.
     const std::string rank = std::to_string(job.adapter->rank * std::ssize(steps));
     FileMetadata metadata{{"modelspec.sai_model_spec", "1.0.0"},
-                          {"modelspec.architecture", files.family + "-" + files.variant + "/lora"},
+                          {"modelspec.architecture", files.family + "-" + files.variant + "/" + nameOf(job.adapter->kind)},
                           {"modelspec.implementation", "danlu"},
                           {"modelspec.title", jobName(setup)},
                           {"ss_output_name", jobName(setup)},
@@ -71,6 +71,7 @@ FileMetadata adapterMetadata(const JobSetup& setup, const std::vector<int>& step
                           {"ss_optimizer", nameOf(job.optimizer)},
                           {"ss_seed", std::to_string(job.seed)},
                           {"danlu.trained_alpha", Json(job.adapter->alpha).dump()}};
+    if (job.adapter->kind == AdapterKind::Lokr) metadata["danlu.lokr_factor"] = std::to_string(job.adapter->factor);
     if (steps.size() > 1) metadata["danlu.average_of"] = Json(steps).dump();
     if (const std::string repository = repositoryOf(files.root); !repository.empty())
         metadata["ss_sd_model_name"] = repository;

@@ -7,14 +7,18 @@
 
 namespace danlu {
 
-Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank) {
+Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank, AdapterKind kind) {
     Trainee trainee = pretrained(component, std::move(loss), precision, loraRank == 0);
     if (loraRank == 0) return trainee;
     const Random random(1);
-    const AdapterSettings settings{.rank = loraRank, .alpha = loraRank / 2.0};
+    const AdapterSettings settings{.kind = kind, .rank = loraRank, .alpha = loraRank / 2.0, .factor = 8};
     const AdapterSet fresh = AdapterSet::fresh(settings, adaptableModules(component.network), random, trainee.source);
     TensorMap tensors;
-    for (const auto& [name, shape] : fresh.shapes) tensors[name] = randomWeight(shape, random.at(name));
+    for (const auto& [name, shape] : fresh.shapes) {
+        // A DoRA's magnitudes stay within a tenth of those of the base.
+        tensors[name] = shape.size() == 1 ? fresh.values(name) * (1 + random.at(name).uniform(shape, 0.1))
+                                          : randomWeight(shape, random.at(name));
+    }
     attachAdapters(trainee, AdapterSet::of(fresh.adapter, std::move(tensors)), true);
     return trainee;
 }

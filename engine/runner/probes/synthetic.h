@@ -9,8 +9,9 @@
 
 namespace danlu {
 
-/// The whole network, or with a rank above 0 a LoRA on it in which both halves are random.
-Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank);
+/// The whole network, or with a rank above 0 an adapter on it in which every tensor is random.
+Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank,
+                         AdapterKind kind = AdapterKind::Lora);
 
 /// One sample for each bucket, which here gives the size of the latents. Captions have up to `textRows` tokens.
 Batch syntheticWanBatch(const wan::DitConfig& config, std::vector<Bucket> buckets, std::int64_t textRows,

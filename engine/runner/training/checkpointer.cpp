@@ -8,6 +8,14 @@
 #include "runner/training/resume.h"
 
 namespace danlu {
+namespace {
+
+/// ComfyUI's form of a DoRA is made with the norms of the base model's rows.
+bool readsBaseToWrite(const Job& job) {
+    return job.adapter && job.adapter->kind == AdapterKind::Dora;
+}
+
+}  // namespace
 
 Checkpointer::Checkpointer(const PreparedJob& prepared, JobChannel& channel, std::optional<Checkpoint> latest)
     : m_prepared(&prepared), m_channel(&channel), m_store(channel.folder()), m_latest(std::move(latest)) {}
@@ -73,6 +81,7 @@ Checkpoint Checkpointer::seal(int step, PartialFolder& folder, const Json& recor
     if (job.adapter)
         task.exporter->writeAdapters({*task.model, m_prepared->trainee, {finalWeights(path)}, std::move(metadata)},
                                      path, false);
+    if (readsBaseToWrite(job)) m_prepared->modelWatch.requireUnchanged();
     sealCheckpoint(path, record);
     folder.commit();
     if (prunes) m_store.prune(job.keepCheckpoints, job.exporting.best);
@@ -124,7 +133,7 @@ void Checkpointer::publish() const {
         publishResult(m_channel->folder(), savedStep(), stepsOf(chosen), [&](const fs::path& folder) {
             m_prepared->writeExport(finetune, folder);
             named = addNamedCopies(m_prepared->setup, folder);
-            if (!task.exporter->staysAnAdapter(job)) m_prepared->modelWatch.requireUnchanged();
+            if (!task.exporter->staysAnAdapter(job) || readsBaseToWrite(job)) m_prepared->modelWatch.requireUnchanged();
         });
     for (fs::path& name : named) name = m_channel->relative(m_channel->folder().exported() / name);
     for (const fs::path& file : published.setAside) m_channel->warn({"file_set_aside", {{"path", file.string()}}});

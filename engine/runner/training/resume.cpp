@@ -41,11 +41,15 @@ Json jobIdentity(const JobSetup& setup) {
         identity["train.lora_rank"] = adapter->rank;
         identity["train.lora_alpha"] = adapter->alpha;
         identity["train.lora_targets"] = adapter->targets;
+        if (adapter->kind == AdapterKind::Lokr) identity["train.lokr_factor"] = adapter->factor;
     }
+    // AdamW, in either format, goes without saying.
+    if (setup.job.optimizer.kind != OptimizerKind::AdamW) identity["train.optimizer"] = nameOf(setup.job.optimizer);
     return identity;
 }
 
-void requireSameIdentity(const Json& saved, const Json& current, const fs::path& folder) {
+void requireSameIdentity(Json saved, Json current, const fs::path& folder) {
+    for (Json* identity : {&saved, &current}) identity->emplace("train.optimizer", nameOf(OptimizerSettings()));
     const auto differs = [](const Json& was, const Json& now, const std::string& key) {
         return was.contains(key) && now.contains(key) && was.at(key) != now.at(key);
     };

@@ -8,7 +8,7 @@ namespace danlu {
 Json jobIdentity(const JobSetup& setup);
 
 /// Throws InputError, naming the setting, if the two differ.
-void requireSameIdentity(const Json& saved, const Json& current, const fs::path& folder);
+void requireSameIdentity(Json saved, Json current, const fs::path& folder);
 
 /// Changes when a clip, a caption or a bucket does. The samples must have been encoded.
 std::string datasetFingerprint(std::span<const Sample> samples);

@@ -109,7 +109,7 @@ private:
                            .loss = result.loss(),
                            .accuracy = result.accuracy,
                            .gradNorm = result.gradNorm,
-                           .learningRate = learningRate,
+                           .learningRate = learningRate * session().firstTrainer().optimizer().rule().foundRate(),
                            .seconds = seconds,
                            .peakBytes = session().peakBytes(),
                            .secondsLeft = m_keeper.secondsLeft(m_step)};

@@ -35,6 +35,10 @@ public:
         return {{folder.voices(), [voices = voicesOf(samples)](const fs::path& file) { saveVoices(file, voices); }}};
     }
 
+    void writeModel(const fs::path& folder, const ValueSource& weights) const override {
+        m_voiceModel->writeFolder(folder, weights, {});
+    }
+
 protected:
     [[nodiscard]] WriteExport prepareModel(const Job& job, const JobFolder& folder) const override {
         Voices voices = loadVoices(folder.voices());

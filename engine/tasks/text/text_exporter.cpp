@@ -22,6 +22,11 @@ public:
         writeFileAtomically(CheckpointFolder(folder).peftConfig(), toLine(config) + "\n");
     }
 
+    void writeModel(const fs::path& folder, const ValueSource& weights) const override {
+        writeInOwnLayout(folder, weights, m_textModel->repeatedTensors());
+        complete(folder);
+    }
+
 protected:
     [[nodiscard]] WriteExport prepareModel(const Job& /*job*/, const JobFolder& /*folder*/) const override {
         return inOwnLayout(m_textModel->repeatedTensors());

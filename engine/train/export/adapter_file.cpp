@@ -29,30 +29,39 @@ Tensor takeAny(TensorMap& tensors, const std::vector<std::string>& prefixes, con
 std::vector<std::string> spellingsOf(const std::string& module, const Model& model) {
     const std::string exported = model.adapterName(module);
     const std::string original = exported.substr(exported.find('.') + 1);
-    std::string underscored = "lora_unet_" + original;
-    std::ranges::replace(underscored, '.', '_');
-    return {exported, original, underscored, "transformer." + module, "base_model.model." + module, module};
+    const auto underscored = [](std::string name) {
+        std::ranges::replace(name, '.', '_');
+        return name;
+    };
+    return {exported,
+            original,
+            "lora_unet_" + underscored(original),
+            "transformer." + module,
+            "base_model.model." + module,
+            module,
+            "lycoris_" + underscored(module),
+            "lycoris_" + underscored(original)};
 }
 
 /// Adds one expert's file to what has been read.
 class AdapterReader {
 public:
-    AdapterReader(fs::path file, const Model& model, const Expert& expert, StoredAdapters& result)
-        : m_file(std::move(file)), m_stored(loadSafetensors(m_file)), m_result(&result) {
-        const AdapterKind kind = adapterKindIn(m_stored, m_file);
-        if (!result.tensors.empty() && kind != result.kind) refuse("");
-        result.kind = kind;
-        m_adapter = makeAdapter(kind, 1);
-        // Before any renaming, since layers that the model joins may each have their own scale.
-        if (const Adapter::ScaleOf scaleOf = peftScalesOf(m_file, expert.component))
-            m_adapter->foldScales(m_stored, scaleOf);
-        m_stored = model.fromAdapterFile(std::move(m_stored));
-        if (m_stored.empty()) refuse("");
+    AdapterReader(fs::path path, const Model& model, const Expert& expert, StoredAdapters& result)
+        : m_path(std::move(path)), m_file(m_path, expert.component), m_result(&result) {
+        if (!result.layers.empty() && m_file.adapter->kind() != result.kind) {
+            throw InputError("lora_pair_differs", {{"path", m_path.string()},
+                                                   {"found", titleOf(m_file.adapter->kind())},
+                                                   {"wanted", titleOf(result.kind)}});
+        }
+        result.kind = m_file.adapter->kind();
+        // Only now, since layers that the model joins may each have their own scale.
+        TensorMap& stored = m_file.tensors = model.fromAdapterFile(std::move(m_file.tensors));
+        if (stored.empty()) refuse("");
         // The adaptable layers come first, so that the others' names need not be worked out for most files.
         for (const bool adaptable : {true, false}) {
             for (const Unit& unit : model.trainable().network) {
                 for (const WeightSpec& spec : unit.weights) {
-                    if (m_stored.empty() || spec.adaptable != adaptable || !spec.name.starts_with(expert.prefix) ||
+                    if (stored.empty() || spec.adaptable != adaptable || !spec.name.starts_with(expert.prefix) ||
                         !(spec.name.ends_with(".weight") || spec.name.ends_with(".bias"))) {
                         continue;
                     }
@@ -60,18 +69,16 @@ public:
                 }
             }
         }
-        if (!m_stored.empty()) refuse(m_stored.begin()->first);
+        if (!stored.empty()) refuse(stored.begin()->first);
     }
 
 private:
     [[noreturn]] void refuse(const std::string& name) const {
-        throw InputError("lora_misfit", {{"path", m_file.string()}, {"name", name}});
+        throw InputError("lora_misfit", {{"path", m_path.string()}, {"name", name}});
     }
 
     void read(const WeightSpec& spec, const std::vector<std::string>& spellings) {
-        const Adapter::Take take = [&](const std::vector<std::string>& endings) {
-            return takeAny(m_stored, spellings, endings);
-        };
+        const Adapter::Take take = m_file.taking(spellings);
         const std::int64_t elements = c10::multiply_integers(spec.shape);
         const bool isBias = spec.name.ends_with(".bias");
         if (const Tensor change = take({isBias ? "diff_b" : "diff"}); change.defined()) {
@@ -79,19 +86,33 @@ private:
             m_result->differences[spec.name] = change.reshape(spec.shape);
         }
         if (isBias) return;
-        const std::optional<TensorMap> tensors = m_adapter->read(take, {spec.shape[0], elements / spec.shape[0]});
-        if (!tensors) refuse(spellings.front());
-        for (const auto& [role, value] : *tensors) {
-            (spec.adaptable ? m_result->tensors[moduleOf(spec.name) + "." + role]
-                            : m_result->toMerge[spec.name][role]) = value;
-        }
+        const std::optional<TensorMap> layer = m_file.adapter->read(take);
+        if (layer && layer->empty()) return;
+        if (!layer || m_file.adapter->matrixOf(Weights(*layer)) != Shape{spec.shape[0], elements / spec.shape[0]})
+            refuse(spellings.front());
+        m_result->layers[spec.name] = *layer;
     }
 
-    fs::path m_file;
-    TensorMap m_stored;
-    std::shared_ptr<const Adapter> m_adapter;
+    fs::path m_path;
+    AdapterFile m_file;
     StoredAdapters* m_result;
 };
+
+Adapter::Base baseOf(const Model& model, const std::string& module) {
+    return [&model, module] { return model.trainable().weights->tensor(module + ".weight"); };
+}
+
+/// Throws InputError for the first weight that the file changes and no job's adapter can.
+void requireTrainable(const StoredAdapters& stored, const Model& model, const fs::path& file) {
+    for (const Unit& unit : model.trainable().network) {
+        for (const WeightSpec& spec : unit.weights) {
+            if (stored.differences.contains(spec.name) ||
+                (stored.layers.contains(spec.name) && !spec.adaptable && !spec.linear)) {
+                throw InputError("lora_has_differences", {{"path", file.string()}, {"name", spec.name}});
+            }
+        }
+    }
+}
 
 /// Which file serves which expert.
 struct Pairing {
@@ -133,6 +154,22 @@ struct Pairing {
 
 }  // namespace
 
+Tensor StoredAdapters::appliedTo(const std::string& name, Tensor weight, double strength) const {
+    if (layers.contains(name)) weight = mergedWeight(*makeStoredAdapter(kind, strength), weight, layers.at(name));
+    return differences.contains(name) ? weight.to(at::kFloat).add(differences.at(name), strength) : weight;
+}
+
+AdapterFile::AdapterFile(const fs::path& file, const std::string& component)
+    : tensors(loadSafetensors(file)), adapter(makeStoredAdapter(adapterKindIn(tensors, file))) {
+    if (const Adapter::ScaleOf scaleOf = peftScalesOf(file, component)) adapter->foldScales(tensors, scaleOf);
+}
+
+Adapter::Take AdapterFile::taking(std::vector<std::string> spellings) {
+    return [this, spellings = std::move(spellings)](const std::vector<std::string>& endings) {
+        return takeAny(tensors, spellings, endings);
+    };
+}
+
 void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter& adapter,
                        const std::vector<Parameter>& tensors, const ValueSource& values, bool omitsUntrained,
                        const FileMetadata& metadata) {
@@ -146,12 +183,19 @@ void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter
     if (omitsUntrained && experts.size() > 1 && std::ranges::any_of(experts, hasLearnt))
         std::erase_if(experts, std::not_fn(hasLearnt));
     for (const Expert& expert : experts) {
-        TensorMap stored;
+        std::map<std::string, TensorMap> modules;
         for (const Parameter& tensor : tensors) {
             if (!tensor.name.starts_with(expert.prefix)) continue;
             const auto [module, role] = adapter.parse(tensor.name);
-            stored[exportedModuleName(model, module) + "." + role] =
-                adapter.toFile(role, values(tensor.name).to(at::kFloat));
+            modules[module][role] = values(tensor.name).to(at::kFloat);
+        }
+        TensorMap stored;
+        for (auto& [module, roles] : modules) {
+            const std::string name = exportedModuleName(model, module);
+            // A family's names say which program its files are for.
+            const AdapterForm form = name.starts_with("diffusion_model.") ? AdapterForm::ComfyUi : AdapterForm::Peft;
+            for (const auto& [ending, value] : adapter.toFile(std::move(roles), baseOf(model, module), form))
+                stored[c10::str(name, ".", ending)] = value;
         }
         if (stored.empty()) continue;
         FileMetadata own = metadata;
@@ -168,19 +212,26 @@ StoredAdapters readAdapters(const fs::path& fileOrFolder, const Model& model) {
     return stored;
 }
 
-AdapterSet readTrainedAdapters(const fs::path& fileOrFolder, const Model& model, double scale) {
-    return asTrainedAdapters(readAdapters(fileOrFolder, model), fileOrFolder, scale);
-}
-
-AdapterSet asTrainedAdapters(StoredAdapters stored, const fs::path& file, double scale) {
-    if (!stored.differences.empty() || !stored.toMerge.empty()) {
-        const std::string& name =
-            (stored.differences.empty() ? stored.toMerge.begin()->first : stored.differences.begin()->first);
-        throw InputError("lora_has_differences", {{"path", file.string()}, {"name", name}});
+AdapterSet readTrainedAdapters(const fs::path& fileOrFolder, const Model& model, const AdapterSettings& settings) {
+    const auto stored = std::make_shared<const StoredAdapters>(readAdapters(fileOrFolder, model));
+    AdapterSet set{makeAdapter(settings)};
+    if (!set.adapter->continues(stored->kind)) {
+        throw InputError("adapter_other_kind", {{"path", fileOrFolder.string()},
+                                                {"found", titleOf(stored->kind)},
+                                                {"wanted", titleOf(settings.kind)},
+                                                {"method", nameOf(stored->kind)}});
     }
-    const std::shared_ptr<const Adapter> adapter = makeAdapter(stored.kind, scale);
-    for (auto& [name, value] : stored.tensors) value = adapter->fromFile(adapter->parse(name).role, value);
-    return AdapterSet::of(adapter, std::move(stored.tensors));
+    requireTrainable(*stored, model, fileOrFolder);
+    for (const auto& [weight, layer] : stored->layers) {
+        for (const auto& [role, shape] : set.adapter->trainedShapes(layer))
+            set.shapes[c10::str(moduleOf(weight), ".", role)] = shape;
+    }
+    // Only on demand, since a value may take the model's weights, which a plan is made without.
+    set.values = [stored, adapter = set.adapter, &model](const std::string& name) {
+        const auto [module, role] = adapter->parse(name);
+        return adapter->fromFile(role, stored->layers.at(module + ".weight"), baseOf(model, module));
+    };
+    return set;
 }
 
 std::vector<Message> notesOnAdapters(const fs::path& fileOrFolder, const Model& model) {
@@ -188,12 +239,15 @@ std::vector<Message> notesOnAdapters(const fs::path& fileOrFolder, const Model& 
 }
 
 void applyAdapters(Trainee& trainee, StoredAdapters stored, double strength) {
-    const AdapterSet adapters = AdapterSet::of(makeAdapter(stored.kind, strength), std::move(stored.tensors));
-    trainee.source = [base = std::move(trainee.source), adapter = adapters.adapter, toMerge = std::move(stored.toMerge),
-                      differences = std::move(stored.differences), strength](const std::string& name) {
-        Tensor weight = base(name);
-        if (toMerge.contains(name)) weight = mergedWeight(*adapter, weight, toMerge.at(name));
-        return differences.contains(name) ? weight.to(at::kFloat).add(differences.at(name), strength) : weight;
+    TensorMap attached;
+    for (const auto& [module, matrix] : adaptableModules(*trainee.network)) {
+        const auto layer = stored.layers.extract(module + ".weight");
+        if (!layer) continue;
+        for (const auto& [role, value] : layer.mapped()) attached[c10::str(module, ".", role)] = value;
+    }
+    const AdapterSet adapters = AdapterSet::of(makeStoredAdapter(stored.kind, strength), std::move(attached));
+    trainee.source = [base = std::move(trainee.source), rest = std::move(stored), strength](const std::string& name) {
+        return rest.appliedTo(name, base(name), strength);
     };
     attachAdapters(trainee, adapters, false);
 }

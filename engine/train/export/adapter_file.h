@@ -20,25 +20,35 @@ void writeAdapterFiles(const fs::path& folder, const Model& model, const Adapter
 /// What adapter files hold, in fp32 and under the model's own names.
 struct StoredAdapters {
     AdapterKind kind = AdapterKind::Lora;
-    /// As Adapter::toFile gives them, so they are used at a scale of 1.
-    TensorMap tensors;
-    /// For weights that are not adaptable, by name and then by role. They can only be merged in.
-    std::map<std::string, TensorMap> toMerge;
+    /// By the name of the weight and then by role, as Adapter::read gives them.
+    std::map<std::string, TensorMap> layers;
     /// What is added to weights that have no adapter, such as the biases and norms in lightx2v's files.
     TensorMap differences;
+
+    /// A weight with what they hold for it at this strength. It is in fp32, unless they hold nothing for it.
+    [[nodiscard]] Tensor appliedTo(const std::string& name, Tensor weight, double strength) const;
 };
 
-/// Also reads the forms that diffusers, PEFT, DiffSynth and musubi-tuner write. Throws InputError if any tensor fits no
+/// One file's tensors, with the scales of its settings folded in. `component` is the network that it is for.
+struct AdapterFile {
+    AdapterFile(const fs::path& file, const std::string& component);
+
+    /// Takes tensors away under any of these names of their module.
+    [[nodiscard]] Adapter::Take taking(std::vector<std::string> spellings);
+
+    TensorMap tensors;
+    std::shared_ptr<const Adapter> adapter;
+};
+
+/// Also reads the forms that diffusers, PEFT, DiffSynth, LyCORIS and musubi-tuner write. Throws InputError if any tensor fits no
 /// layer of the model.
 ///
 /// A folder gives each expert its own file. So does a file whose name says high or low, together with its twin beside
 /// it. Any other file serves every expert.
 StoredAdapters readAdapters(const fs::path& fileOrFolder, const Model& model);
-/// The same, with the values that training at this scale would have. Throws InputError if the file also changes
-/// weights that are not adaptable.
-AdapterSet readTrainedAdapters(const fs::path& fileOrFolder, const Model& model, double scale);
-/// The same, for what has been read from `file`.
-AdapterSet asTrainedAdapters(StoredAdapters stored, const fs::path& file, double scale);
+/// The same, with the values that training under these settings would have. The model must outlive the result. Throws
+/// InputError if the file is of another kind, or also changes weights that no job's adapter can.
+AdapterSet readTrainedAdapters(const fs::path& fileOrFolder, const Model& model, const AdapterSettings& settings);
 /// Says so if one file serves both experts, or only one.
 std::vector<Message> notesOnAdapters(const fs::path& fileOrFolder, const Model& model);
 

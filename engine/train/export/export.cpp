@@ -24,7 +24,21 @@ Tensor Finetune::merged(const std::string& name) const {
     const std::string module = moduleOf(name);
     if (!adapter || !name.ends_with(".weight") || !m_trained.contains(module + "." + adapter->roles().front()))
         return weight;
-    return mergedWeight(*adapter, weight, tensorsOf(*adapter, module, std::bind_front(&Finetune::averaged, this)));
+    // The mean of the merged weights is exact for every kind.
+    Tensor sum;
+    for (const ValueSource& checkpoint : m_checkpoints) {
+        const Tensor one = mergedWeight(*adapter, weight, tensorsOf(module, checkpoint));
+        sum = sum.defined() ? sum.add_(one) : one;
+    }
+    return m_checkpoints.size() > 1 ? sum.div_(std::ssize(m_checkpoints)) : sum;
+}
+
+TensorMap Finetune::tensorsOf(const std::string& module, const ValueSource& values) const {
+    TensorMap tensors;
+    for (const std::string& role : m_trainee->adapter->roles()) {
+        if (const std::string name = c10::str(module, ".", role); m_trained.contains(name)) tensors[role] = values(name);
+    }
+    return tensors;
 }
 
 Json Finetune::peftConfig() const {
@@ -34,7 +48,7 @@ Json Finetune::peftConfig() const {
         const auto [module, role] = adapter.parse(name);
         if (role == adapter.roles().front()) modules.push_back(module);
     }
-    const TensorMap first = tensorsOf(adapter, modules.front(), std::bind_front(&Finetune::averaged, this));
+    const TensorMap first = tensorsOf(modules.front(), std::bind_front(&Finetune::averaged, this));
     Json config = adapter.peftConfig(Weights(first));
     config["target_modules"] = modules;
     return config;

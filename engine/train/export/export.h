@@ -24,6 +24,8 @@ public:
 private:
     /// The mean of a trained parameter over the checkpoints.
     [[nodiscard]] Tensor averaged(const std::string& name) const;
+    /// A module's adapter tensors, by role.
+    [[nodiscard]] TensorMap tensorsOf(const std::string& module, const ValueSource& values) const;
 
     const Model* m_model;
     const Trainee* m_trainee;

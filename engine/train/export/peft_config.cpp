@@ -33,20 +33,20 @@ Json peftSettingsOf(const fs::path& file, const std::string& component) {
 }
 
 /// As PEFT finds it: the first pattern that fits the end of the module's name, or else the general value.
-double peftAlpha(const Json& settings, const std::string& module) {
+double peftValue(const Json& settings, const std::string& module, const char* key, const char* patternsKey) {
     const ConfigReader reader(settings, "PEFT");
-    const ConfigReader patterns = reader.section("alpha_pattern");
-    const Json given = settings.value("alpha_pattern", Json());
+    const ConfigReader patterns = reader.section(patternsKey);
+    const Json given = settings.value(patternsKey, Json());
     for (const auto& [pattern, alpha] : given.items()) {
         try {
             const std::string ending = "(^|\\.)(" + pattern.substr(pattern.starts_with('^') ? 1 : 0) + ")$";
-            reader.check("alpha_pattern", ending.size() + module.size() < 2000);
+            reader.check(patternsKey, ending.size() + module.size() < 2000);
             if (std::regex_search(module, std::regex(ending))) return patterns.positive(pattern, 8);
         } catch (const std::regex_error&) {
-            reader.check("alpha_pattern", false);
+            reader.check(patternsKey, false);
         }
     }
-    return reader.positive("lora_alpha", 8);
+    return reader.positive(key, 8);
 }
 
 }  // namespace
@@ -55,9 +55,13 @@ Adapter::ScaleOf peftScalesOf(const fs::path& file, const std::string& component
     Json found = peftSettingsOf(file, component);
     if (!found.is_object()) return {};
     return [settings = std::move(found)](const std::string& module, std::int64_t rank) {
+        if (settings.value("peft_type", Json()) == "LOKR") {
+            return peftValue(settings, module, "alpha", "alpha_pattern") /
+                   peftValue(settings, module, "r", "rank_pattern");
+        }
         const bool isRankStabilised = settings.value("use_rslora", Json()) == true;
         const auto divisor = static_cast<double>(rank);
-        return peftAlpha(settings, module) / (isRankStabilised ? std::sqrt(divisor) : divisor);
+        return peftValue(settings, module, "lora_alpha", "alpha_pattern") / (isRankStabilised ? std::sqrt(divisor) : divisor);
     };
 }
 

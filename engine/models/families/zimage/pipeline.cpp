@@ -29,16 +29,16 @@ TensorMap withSplitAttention(const TensorMap& stored) {
     // musubi-tuner joins the parts of a name with underscores.
     static const std::regex kFused(R"((attention[._])qkv\.)");
     static const std::regex kOutput(R"(attention([._])out\.)");
+    static const std::regex kByOutput(R"(\.(lora_B\.|lora_up\.|lokr_w1(_a)?$|dora_scale$|lora_magnitude|magnitude$))");
     TensorMap split;
     for (const auto& [name, tensor] : stored) {
         if (!std::regex_search(name, kFused)) {
             split[std::regex_replace(name, kOutput, "attention$01to_out$010.")] = tensor;
             continue;
         }
-        const bool isUp = (name.find(".lora_B.") != std::string::npos || name.find(".lora_up.") != std::string::npos) &&
-                          tensor.dim() == 2;
+        const bool hasRowsOfOutputs = tensor.dim() > 0 && std::regex_search(name, kByOutput);
         for (int part = 0; const char* layer : {"$1to_q.", "$1to_k.", "$1to_v."})
-            split[std::regex_replace(name, kFused, layer)] = isUp ? tensor.tensor_split(3)[part++] : tensor;
+            split[std::regex_replace(name, kFused, layer)] = hasRowsOfOutputs ? tensor.tensor_split(3)[part++] : tensor;
     }
     return split;
 }

@@ -1,0 +1,60 @@
+#include "models/catalogue.h"
+#include "plan/report.h"
+#include "runner/acceptance/outcome.h"
+
+namespace danlu::acceptance {
+namespace {
+
+struct MethodTrial {
+    std::string name;
+    Recipe recipe;
+};
+
+std::vector<MethodTrial> methodTrials(at::ScalarType halfType) {
+    constexpr int kRank = 4;
+    constexpr int kSamples = 3;
+    Strategy sharded{.stage = 3};
+    sharded.checkpointAll(Checkpointing::Selective);
+    const auto adapted = [&](const Strategy& strategy, Precision precision, int rank, AdapterKind kind) {
+        return Recipe{.strategy = strategy, .precision = precision, .loraRank = rank, .samples = kSamples, .adapter = kind};
+    };
+    // A high multiplier makes it find a rate within these few steps.
+    const auto withProdigy = [&](const Strategy& strategy) {
+        return Recipe{.strategy = strategy,
+                      .loraRank = kRank,
+                      .samples = kSamples,
+                      .steps = 4,
+                      .learningRate = 100,
+                      .optimizer = OptimizerKind::Prodigy};
+    };
+    return {{"lokr", adapted(sharded, {halfType}, AdapterSettings::kWholeRank, AdapterKind::Lokr)},
+            {"lokr-low-rank", adapted({}, {halfType, BaseFormat::Fp8Rows}, kRank, AdapterKind::Lokr)},
+            {"dora", adapted(sharded, {halfType}, kRank, AdapterKind::Dora)},
+            {"dora-fp8", adapted({}, {halfType, BaseFormat::Fp8Rows}, kRank, AdapterKind::Dora)},
+            {"prodigy", withProdigy({.stage = 2})},
+            {"prodigy+offload", withProdigy({.stage = 3, .offloadOptimizer = true})}};
+}
+
+}  // namespace
+
+void addMethodChecks(Checks& checks, const Testbed& testbed) {
+    // Their arithmetic is the same in every network, so the families take turns.
+    for (std::size_t turn = 0; const MethodTrial& trial : methodTrials(testbed.halfType())) {
+        const Family& family = allFamilies()[turn++ % allFamilies().size()];
+        const auto [network, build] = family.specimens({true, testbed.scratch}).trained.front();
+        const auto run = [&testbed, build = build, recipe = trial.recipe] {
+            const Specimen specimen = build();
+            Recipe plain = recipe;
+            plain.strategy = {};
+            plain.precision.compute = at::kFloat;
+            const Outcome outcome = tryRecipe(specimen, testbed.pool(testbed.onFirstDevice(2)), recipe);
+            return verdictOn(distancesBetween(outcome, tryRecipe(specimen, testbed.referencePool(), plain)),
+                             recipe.precision.compute, testbed);
+        };
+        const std::string name = c10::str("methods/", family.name, "/", network, "/", trial.name, "/",
+                                          precisionName(trial.recipe.precision));
+        checks.push_back({"sharding", name, run, family.name});
+    }
+}
+
+}  // namespace danlu::acceptance
