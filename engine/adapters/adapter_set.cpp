@@ -16,8 +16,7 @@ AdapterSet AdapterSet::fresh(const AdapterSettings& settings, const std::map<std
                              const Random& random, Values base) {
     AdapterSet set{makeAdapter(settings)};
     for (const auto& [module, matrix] : modules) {
-        for (const auto& [role, shape] : set.adapter->declare(matrix))
-            set.shapes[c10::str(module, ".", role)] = shape;
+        for (const auto& [role, shape] : set.adapter->declare(matrix)) set.shapes[c10::str(module, ".", role)] = shape;
     }
     set.values = [adapter = set.adapter, shapes = set.shapes, random, base = std::move(base)](const std::string& name) {
         const AdapterTensorName parts = adapter->parse(name);

@@ -27,7 +27,8 @@ struct AdapterSet {
     [[nodiscard]] Values over(Values others) const;
 };
 
-/// The linear layers that an adapter changes unless a job names others, by module name, with the shapes of their matrices.
+/// The linear layers that an adapter changes unless a job names others, by module name, with the shapes of their
+/// matrices.
 std::map<std::string, Shape> adaptableModules(const Network& network);
 
 /// "blocks.0.ffn" for "blocks.0.ffn.weight".

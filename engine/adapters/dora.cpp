@@ -78,7 +78,8 @@ public:
         const Tensor magnitude = magnitudeIn(module);
         if (!magnitude.defined()) return adapted;
         LowRank& term = adapted.lowRank;
-        const LowRank counted = module.optional(kDoraScale).defined() ? LowRank() : LowRank{term.down, term.up, scale()};
+        const LowRank counted =
+            module.optional(kDoraScale).defined() ? LowRank() : LowRank{term.down, term.up, scale()};
         const Tensor gains = magnitude * inverseRowNorms(adapted.weight, counted, term.up.scalar_type());
         adapted.gains = gains;
         if (strength() == 1) return adapted;

@@ -35,8 +35,8 @@ const KindEntry& entryOf(AdapterKind kind) {
 /// The name of a kind that Danlu does not have, if this tensor in a file of the kind `known` shows one.
 std::optional<std::string> otherKindShownBy(const std::string& name, const Tensor& tensor, AdapterKind known) {
     static const std::map<std::string, std::string> kMarks{
-        {"hada_", "LoHa"},     {".oft_", "OFT"},   {".boft_", "BOFT"},     {".ia3_", "IA3"},
-        {"lora_mid", "LoCon"}, {".vera_", "VeRA"}, {".lora_E", "AdaLoRA"}, {"lora_embedding_", "embedding LoRA"},
+        {"hada_", "LoHa"},          {".oft_", "OFT"},   {".boft_", "BOFT"},     {".ia3_", "IA3"},
+        {"lora_mid", "LoCon"},      {".vera_", "VeRA"}, {".lora_E", "AdaLoRA"}, {"lora_embedding_", "embedding LoRA"},
         {".lokr_t2", "Tucker LoKr"}};
     for (const auto& [mark, kind] : kMarks) {
         if (name.find(mark) != std::string::npos) return kind;

@@ -119,7 +119,8 @@ public:
         return role == kLokrMix ? stored.at(role) / scale() : stored.at(role);
     }
 
-    [[nodiscard]] Message explainMisfit(const std::string& /*role*/, const Shape& shape, Json arguments) const override {
+    [[nodiscard]] Message explainMisfit(const std::string& /*role*/, const Shape& shape,
+                                        Json arguments) const override {
         arguments["shape"] = c10::str(shape.front(), " x ", shape.back());
         return {"initial_lokr_differs", std::move(arguments)};
     }

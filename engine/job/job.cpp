@@ -28,7 +28,9 @@ constexpr auto kAdapterKinds = std::to_array<NamedChoice<AdapterKind>>(
 constexpr auto kBaseFormats =
     std::to_array<NamedChoice<BaseFormat>>({{"same", BaseFormat::Dense}, {"fp8", BaseFormat::Fp8Rows}});
 constexpr auto kOptimizers = std::to_array<NamedChoice<std::pair<OptimizerKind, StateFormat>>>(
-    {{"adamw", {OptimizerKind::AdamW, StateFormat::Fp32}}, {"adamw8bit", {OptimizerKind::AdamW, StateFormat::Int8}}, {"prodigy", {OptimizerKind::Prodigy, StateFormat::Fp32}}});
+    {{"adamw", {OptimizerKind::AdamW, StateFormat::Fp32}},
+     {"adamw8bit", {OptimizerKind::AdamW, StateFormat::Int8}},
+     {"prodigy", {OptimizerKind::Prodigy, StateFormat::Fp32}}});
 
 /// Empty for a choice that the table lacks, such as "auto".
 template <class Value, std::size_t Size>
@@ -157,9 +159,12 @@ Job Job::from(const JobFile& file) {
     };
     const bool quantises = job.baseFormat.value_or(BaseFormat::Dense) != BaseFormat::Dense;
     if (const std::optional<AdapterKind> kind = chosenValue(kAdapterKinds, file.at("train.method"))) {
-        job.adapter = {*kind, file.at("train.lora_rank"), file.at("train.lora_alpha"),
+        job.adapter = {*kind,
+                       file.at("train.lora_rank"),
+                       file.at("train.lora_alpha"),
                        file.values().value("train.lora_targets", std::vector<std::string>()),
-                       file.values().value("train.initial_lora", ""), file.values().value("train.lokr_factor", 0)};
+                       file.values().value("train.initial_lora", ""),
+                       file.values().value("train.lokr_factor", 0)};
     } else if (quantises || file.has("train.initial_lora")) {
         const char* key = quantises ? "train.base_precision" : "train.initial_lora";
         throw InputError("setting_needs_lora", {{"key", key}});

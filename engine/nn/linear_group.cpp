@@ -58,7 +58,8 @@ std::vector<Tensor> LinearGroup::apply(const Tensor& x, bool computes) const {
             }
             const Upstream upstream = group.upstream(gradients);
             std::vector<LinearTensors> sums(gradients.size());
-            group.addWeightGradients({keepsInput ? flatRows(saved.get()) : Tensor(), reduced, ungained}, upstream, sums);
+            group.addWeightGradients({keepsInput ? flatRows(saved.get()) : Tensor(), reduced, ungained}, upstream,
+                                     sums);
             std::vector<Tensor> results(1);
             if (propagates) results[0] = group.dequantised(some.scalar_type()).inputGradient(upstream).view(shape);
             for (LinearTensors& each : sums) append(results, std::move(each));

@@ -62,7 +62,8 @@ protected:
     virtual void complete(const fs::path& /*folder*/) const {}
     /// Writes the model in the layout that it came in, without the `omitted` tensors.
     [[nodiscard]] WriteExport inOwnLayout(std::vector<std::string> omitted) const;
-    void writeInOwnLayout(const fs::path& folder, const ValueSource& weights, const std::vector<std::string>& omitted) const;
+    void writeInOwnLayout(const fs::path& folder, const ValueSource& weights,
+                          const std::vector<std::string>& omitted) const;
 
 private:
     const Model* m_model;

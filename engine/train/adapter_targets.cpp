@@ -73,7 +73,8 @@ std::vector<std::string> targetsCovering(const fs::path& file, const Model& mode
     Modules covered = targetedModules(model, targets);
     std::vector<std::string> wanted;
     for (const auto& [weight, tensors] : readAdapters(file, model).layers) {
-        if (layers.contains(moduleOf(weight)) && !covered.contains(moduleOf(weight))) wanted.push_back(moduleOf(weight));
+        if (layers.contains(moduleOf(weight)) && !covered.contains(moduleOf(weight)))
+            wanted.push_back(moduleOf(weight));
     }
     if (!wanted.empty() && targets.empty()) {
         // The first target ends the default, which then has to be spelt out.

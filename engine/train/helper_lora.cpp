@@ -11,7 +11,8 @@ namespace {
 constexpr const char* kHelperDown = "helper.down";
 constexpr const char* kHelperUp = "helper.up";
 
-/// Joins the two low-rank terms into one, so that the helper costs no products of its own. A DoRA's gains multiply both.
+/// Joins the two low-rank terms into one, so that the helper costs no products of its own. A DoRA's gains multiply
+/// both.
 class WithHelper final : public LinearAdapter {
 public:
     WithHelper(std::shared_ptr<const Adapter> own, double scale) : m_own(std::move(own)), m_scale(scale) {}
@@ -54,7 +55,8 @@ fs::path cachedHelperLora(const Model& model) {
 }
 
 void attachHelperLora(Trainee& trainee, const Model& model, const fs::path& file, double scale) {
-    const AdapterSet helper = file.empty() ? outlineOfHelper(model) : readTrainedAdapters(file, model, {.rank = 1, .alpha = scale});
+    const AdapterSet helper =
+        file.empty() ? outlineOfHelper(model) : readTrainedAdapters(file, model, {.rank = 1, .alpha = scale});
     std::map<std::string, std::string> storedNames;
     const Network& network = model.trainable().network;
     const auto joined = std::make_shared<const WithHelper>(trainee.adapter, scale);
@@ -64,7 +66,8 @@ void attachHelperLora(Trainee& trainee, const Model& model, const fs::path& file
                 const auto found = helper.shapes.find(c10::str(moduleOf(spec.name), ".", role));
                 if (!spec.name.ends_with(".weight") || found == helper.shapes.end()) continue;
                 const std::string name = c10::str(moduleOf(spec.name), ".", own);
-                trainee.parameters[unit].push_back({name, found->second, spec.fullPrecision ? at::kFloat : trainee.computeType, false});
+                trainee.parameters[unit].push_back(
+                    {name, found->second, spec.fullPrecision ? at::kFloat : trainee.computeType, false});
                 storedNames[name] = found->first;
             }
         }

@@ -11,6 +11,7 @@ dependencies:
       - diffusers==0.35.2
       - ftfy==6.3.1
       - peft==0.18.0
+      - prodigyopt==1.1.2
       - protobuf
       - sentencepiece
       - tensorboard==2.22.0

@@ -2,6 +2,7 @@
 
 import argparse
 
+import adapter_training
 import captions
 import decoders
 import hunyuan_model
@@ -34,6 +35,7 @@ PARTS = {
     "model": wan_model.write_model,
     "forward": wan_training.write_forward,
     "training": wan_training.write_training,
+    "methods": adapter_training.write_adapter_training,
     "samples": wan_sampling.write_samples,
     "sampler": wan_sampling.write_sampler,
     "wan_variants": wan_variants.write_variants,

@@ -51,9 +51,9 @@ Json askedValues(const JobFolder& folder, Json values) {
 
 bool canChangeOnResume(const std::string& key) {
     // A goal only fills in settings, which a job that has begun keeps.
-    constexpr auto kFixed =
-        std::to_array<std::string_view>({"version", "output", "goal", "train.method", "train.part", "train.lora_rank",
-                                         "train.lora_alpha", "train.lokr_factor", "train.lora_targets", "train.initial_lora"});
+    constexpr auto kFixed = std::to_array<std::string_view>({"version", "output", "goal", "train.method", "train.part",
+                                                             "train.lora_rank", "train.lora_alpha", "train.lokr_factor",
+                                                             "train.lora_targets", "train.initial_lora"});
     return !key.starts_with("model.") && std::ranges::count(kFixed, key) == 0;
 }
 

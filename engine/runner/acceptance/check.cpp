@@ -61,6 +61,7 @@ Checks allChecks(const Testbed& testbed) {
                       }});
     addModelChecks(checks, testbed);
     addShardingChecks(checks, testbed);
+    addMethodChecks(checks, testbed);
     addMemoryChecks(checks, testbed);
     addRecoveryChecks(checks, testbed);
     return checks;

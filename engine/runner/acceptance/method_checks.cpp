@@ -16,7 +16,8 @@ std::vector<MethodTrial> methodTrials(at::ScalarType halfType) {
     Strategy sharded{.stage = 3};
     sharded.checkpointAll(Checkpointing::Selective);
     const auto adapted = [&](const Strategy& strategy, Precision precision, int rank, AdapterKind kind) {
-        return Recipe{.strategy = strategy, .precision = precision, .loraRank = rank, .samples = kSamples, .adapter = kind};
+        return Recipe{
+            .strategy = strategy, .precision = precision, .loraRank = rank, .samples = kSamples, .adapter = kind};
     };
     // A high multiplier makes it find a rate within these few steps.
     const auto withProdigy = [&](const Strategy& strategy) {
@@ -24,7 +25,7 @@ std::vector<MethodTrial> methodTrials(at::ScalarType halfType) {
                       .loraRank = kRank,
                       .samples = kSamples,
                       .steps = 4,
-                      .learningRate = 100,
+                      .learningRate = 10,
                       .optimizer = OptimizerKind::Prodigy};
     };
     return {{"lokr", adapted(sharded, {halfType}, AdapterSettings::kWholeRank, AdapterKind::Lokr)},

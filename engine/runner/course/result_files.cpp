@@ -55,22 +55,23 @@ FileMetadata adapterMetadata(const JobSetup& setup, const std::vector<int>& step
     const Json& values = setup.file.values();
     // The file has the scale folded into its matrices, and an average has its LoRAs side by side.
     const std::string rank = std::to_string(job.adapter->rank * std::ssize(steps));
-    FileMetadata metadata{{"modelspec.sai_model_spec", "1.0.0"},
-                          {"modelspec.architecture", files.family + "-" + files.variant + "/" + nameOf(job.adapter->kind)},
-                          {"modelspec.implementation", "danlu"},
-                          {"modelspec.title", jobName(setup)},
-                          {"ss_output_name", jobName(setup)},
-                          {"ss_base_model_version", baseModelTitle(files)},
-                          {"ss_steps", std::to_string(std::ranges::max(steps))},
-                          {"ss_network_dim", rank},
-                          {"ss_network_alpha", rank},
-                          {"ss_learning_rate", Json(job.rate.peak).dump()},
-                          {"ss_lr_scheduler", job.rate.schedule},
-                          {"ss_lr_warmup_steps", std::to_string(job.rate.warmupSteps)},
-                          {"ss_total_batch_size", std::to_string(job.draws.batch)},
-                          {"ss_optimizer", nameOf(job.optimizer)},
-                          {"ss_seed", std::to_string(job.seed)},
-                          {"danlu.trained_alpha", Json(job.adapter->alpha).dump()}};
+    FileMetadata metadata{
+        {"modelspec.sai_model_spec", "1.0.0"},
+        {"modelspec.architecture", files.family + "-" + files.variant + "/" + nameOf(job.adapter->kind)},
+        {"modelspec.implementation", "danlu"},
+        {"modelspec.title", jobName(setup)},
+        {"ss_output_name", jobName(setup)},
+        {"ss_base_model_version", baseModelTitle(files)},
+        {"ss_steps", std::to_string(std::ranges::max(steps))},
+        {"ss_network_dim", rank},
+        {"ss_network_alpha", rank},
+        {"ss_learning_rate", Json(job.rate.peak).dump()},
+        {"ss_lr_scheduler", job.rate.schedule},
+        {"ss_lr_warmup_steps", std::to_string(job.rate.warmupSteps)},
+        {"ss_total_batch_size", std::to_string(job.draws.batch)},
+        {"ss_optimizer", nameOf(job.optimizer)},
+        {"ss_seed", std::to_string(job.seed)},
+        {"danlu.trained_alpha", Json(job.adapter->alpha).dump()}};
     if (job.adapter->kind == AdapterKind::Lokr) metadata["danlu.lokr_factor"] = std::to_string(job.adapter->factor);
     if (steps.size() > 1) metadata["danlu.average_of"] = Json(steps).dump();
     if (const std::string repository = repositoryOf(files.root); !repository.empty())

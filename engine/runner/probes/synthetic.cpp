@@ -7,7 +7,8 @@
 
 namespace danlu {
 
-Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank, AdapterKind kind) {
+Trainee syntheticTrainee(const Component& component, Unit loss, const Precision& precision, int loraRank,
+                         AdapterKind kind) {
     Trainee trainee = pretrained(component, std::move(loss), precision, loraRank == 0);
     if (loraRank == 0) return trainee;
     const Random random(1);

@@ -40,8 +40,8 @@ struct AdapterFile {
     std::shared_ptr<const Adapter> adapter;
 };
 
-/// Also reads the forms that diffusers, PEFT, DiffSynth, LyCORIS and musubi-tuner write. Throws InputError if any tensor fits no
-/// layer of the model.
+/// Also reads the forms that diffusers, PEFT, DiffSynth, LyCORIS and musubi-tuner write. Throws InputError if any
+/// tensor fits no layer of the model.
 ///
 /// A folder gives each expert its own file. So does a file whose name says high or low, together with its twin beside
 /// it. Any other file serves every expert.

@@ -36,7 +36,8 @@ Tensor Finetune::merged(const std::string& name) const {
 TensorMap Finetune::tensorsOf(const std::string& module, const ValueSource& values) const {
     TensorMap tensors;
     for (const std::string& role : m_trainee->adapter->roles()) {
-        if (const std::string name = c10::str(module, ".", role); m_trained.contains(name)) tensors[role] = values(name);
+        if (const std::string name = c10::str(module, ".", role); m_trained.contains(name))
+            tensors[role] = values(name);
     }
     return tensors;
 }

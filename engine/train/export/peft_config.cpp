@@ -61,7 +61,8 @@ Adapter::ScaleOf peftScalesOf(const fs::path& file, const std::string& component
         }
         const bool isRankStabilised = settings.value("use_rslora", Json()) == true;
         const auto divisor = static_cast<double>(rank);
-        return peftValue(settings, module, "lora_alpha", "alpha_pattern") / (isRankStabilised ? std::sqrt(divisor) : divisor);
+        return peftValue(settings, module, "lora_alpha", "alpha_pattern") /
+               (isRankStabilised ? std::sqrt(divisor) : divisor);
     };
 }
 

@@ -26,8 +26,8 @@ void updateInFp32(const std::vector<AdamWOperands>& operands, double learningRat
     }
     const Tensor divisor = at::full({}, 1 / gradientScale, options);
     if (!divisor.is_meta()) {
-        at::_fused_adamw_(weights, gradients, means, variances, {}, steps, learningRate, kAdamBeta1, kAdamBeta2, weightDecay,
-                          epsilon, /*amsgrad=*/false, /*maximize=*/false, divisor);
+        at::_fused_adamw_(weights, gradients, means, variances, {}, steps, learningRate, kAdamBeta1, kAdamBeta2,
+                          weightDecay, epsilon, /*amsgrad=*/false, /*maximize=*/false, divisor);
     }
     for (std::size_t i = 0; i < operands.size(); ++i) {
         operands[i].mean->store(means[i]);
@@ -90,7 +90,8 @@ std::vector<AdamWOperands> operandsOf(const ShardGradients& some) {
 
 void applyAdamW(const std::vector<AdamWOperands>& operands, double learningRate, double weightDecay,
                 double gradientScale, double epsilon) {
-    if (!operands.front().mean->isEightBit()) return updateInFp32(operands, learningRate, weightDecay, gradientScale, epsilon);
+    if (!operands.front().mean->isEightBit())
+        return updateInFp32(operands, learningRate, weightDecay, gradientScale, epsilon);
     // One at a time, since a device has room for the widened state of only one.
     for (const AdamWOperands& each : operands) {
         if (gradientScale != 1) each.gradient.mul_(gradientScale);

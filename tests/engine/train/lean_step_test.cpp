@@ -5,7 +5,6 @@
 #include "nn/autograd.h"
 #include "nn/norms.h"
 #include "nn/positions.h"
-#include "nn/quantisation/fp8_rows.h"
 #include "nn/residual.h"
 #include "support/suite.h"
 
@@ -37,17 +36,6 @@ void verifyDerivation(const Tensor& found, const Tensor& expected, const TensorM
         VERIFY_AT_MOST(((ours[i] - theirs[i]).norm() / theirs[i].norm()).item<double>(), 1e-5);
     }
 }
-
-/// LoRA by the way that a kind without a fast path takes: through its merged matrix.
-class MergingLora final : public LinearAdapter {
-public:
-    [[nodiscard]] AdaptedWeight adapt(const Weights& module, LinearWeight weight) const override {
-        return m_lora->Adapter::adapt(module, std::move(weight));
-    }
-
-private:
-    std::shared_ptr<const Adapter> m_lora = makeLora(0.5);
-};
 
 }  // namespace
 
@@ -106,43 +94,6 @@ private Q_SLOTS:
                 closeWithFeedForward(stream, normed, w["gate"], {w.in("up"), pass}, {w.in("down"), pass}, pass),
                 w["x"] + w["gate"] * plainLinear(w.in("down"), at::gelu(plainLinear(w.in("up"), plain), "tanh")),
                 leaves);
-        }
-    }
-
-    static void splitAndFusedLayersTakeAnyAdapterOnAnyBase() {
-        const std::shared_ptr<const Adapter> lowRank = makeLora(0.5);
-        const MergingLora merging;
-        for (const LinearAdapter* adapter : std::array<const LinearAdapter*, 2>{lowRank.get(), &merging}) {
-            for (const Quantisation* quantisation : std::array<const Quantisation*, 2>{nullptr, &fp8Rows()}) {
-                const TensorMap leaves = randomLeaves({{"x", {1, 530, 8}},
-                                                       {"gate", {1, 1, 8}},
-                                                       {"in.lora_A.weight", {2, 8}},
-                                                       {"in.lora_B.weight", {12, 2}},
-                                                       {"out.lora_A.weight", {3, 12}},
-                                                       {"out.lora_B.weight", {8, 3}}});
-                TensorMap stored = leaves;
-                TensorMap plain = leaves;
-                for (const auto& [name, shape] : {std::pair("in.weight", Shape{12, 8}), {"out.weight", {8, 12}}}) {
-                    const Tensor values = Random(3).at(name).normal(shape).to(at::kFloat8_e4m3fn);
-                    const Tensor scales = Random(4).at(name).normal({shape[0], 1});
-                    plain[name] = values.to(at::kFloat) * scales;
-                    stored[name] = quantisation != nullptr ? values : plain[name];
-                    if (quantisation != nullptr) stored[c10::str(name, "_scale")] = scales;
-                }
-                stored["in.bias"] = plain["in.bias"] = Random(5).normal({12});
-
-                // As HunyuanVideo's single blocks do, one branch has a GELU and the other has none.
-                const Pass pass{.quantisation = quantisation, .adapter = adapter};
-                const Weights w(stored);
-                const std::vector<Linear> first = Linear(w.in("in"), pass).splitOutputs({4, 8});
-                const std::vector<Linear> second = Linear(w.in("out"), pass).splitInputs({4, 8});
-                const Tensor partly = w["x"] + w["gate"] * second[0](first[0](w["x"]));
-                const Tensor found = closeWithFeedForward(partly, w["x"], w["gate"], first[1], second[1], pass);
-
-                const Tensor hidden = plainLinear(Weights(plain).in("in"), w["x"], 0.5);
-                const Tensor mixed = at::cat({hidden.slice(2, 0, 4), at::gelu(hidden.slice(2, 4), "tanh")}, 2);
-                verifyDerivation(found, w["x"] + w["gate"] * plainLinear(Weights(plain).in("out"), mixed, 0.5), leaves);
-            }
         }
     }
 

@@ -1,4 +1,5 @@
 #include "adapters/lora.h"
+#include "helpers/adapter_checks.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/weight_fixtures.h"
@@ -53,7 +54,7 @@ private Q_SLOTS:
             SafetensorsWriter writer(scratch / "a.safetensors", headers, {{key, settings}});
             for (const auto& [name, tensor] : tensors) writer.write(name, tensor);
             writer.commit();
-            const TensorMap read = readAdapters(scratch / "a.safetensors", *m_plain).tensors;
+            const TensorMap read = adapterTensorsIn(scratch / "a.safetensors", *m_plain);
             return std::vector{upOf(read, kQuery), upOf(read, kValue)};
         };
         using Scales = std::vector<float>;
@@ -88,19 +89,20 @@ private Q_SLOTS:
                                           {"blocks.1.norm2.weight", 0.0}}) {
             QVERIFY2(at::allclose(trainee.source(name), base.tensor(name) + added), name);
         }
-        QCOMPARE(refusal([&] { return readTrainedAdapters(file, *m_plain, 1); }).code, "lora_has_differences");
+        QCOMPARE(refusal([&] { return readTrainedAdapters(file, *m_plain, {.rank = 1, .alpha = 1}); }).code,
+                 "lora_has_differences");
     }
 
     void otherKindsAreNamedAndTheModelIsNotBlamed() {
         const Scratch scratch;
-        for (const auto& [name, cause] : {std::pair("diffusion_model.blocks.0.self_attn.q.lokr_w1", "LoKr"),
+        for (const auto& [name, cause] : {std::pair("diffusion_model.blocks.0.self_attn.q.lokr_w1", "LoKr + LoRA"),
                                           {"lora_unet_blocks_0_self_attn_q.hada_w1_a", "LoHa"},
-                                          {"diffusion_model.blocks.0.self_attn.q.dora_scale", "DoRA"},
-                                          {"transformer.blocks.0.attn1.to_q.lora_magnitude_vector", "DoRA"},
+                                          {"blocks.0.attn1.to_q.dora_scale", "DoRA (wd_on_output = false)"},
+                                          {"blocks.0.attn1.to_q.lora_magnitude_vector", "lora_misfit"},
                                           {"lora_te1_layers_0_q.lora_down.weight", "lora_for_text_encoder"},
                                           {"diffusion_model.blocks.9.self_attn.q.diff_b", "lora_misfit"}}) {
             TensorMap tensors = loraFor(*m_plain, kQuery);
-            tensors[name] = at::ones({2});
+            tensors[name] = at::ones({1, 2});
             const fs::path file = saveWeights(scratch / "a.safetensors", tensors);
             const Message message = refusal([&] { return readAdapters(file, *m_plain); });
             QCOMPARE(message.arguments.value("kind", message.code), cause);
@@ -118,7 +120,7 @@ private Q_SLOTS:
             const std::array files{saveWeights(scratch / c10::str(high, ".safetensors"), loraFor(*m_paired, kQuery, 2)),
                                    saveWeights(scratch / c10::str(low, ".safetensors"), loraFor(*m_paired, kQuery, 3))};
             for (const fs::path& file : files) {
-                const TensorMap read = readAdapters(file, *m_paired).tensors;
+                const TensorMap read = adapterTensorsIn(file, *m_paired);
                 QVERIFY2(
                     upOf(read, c10::str("high_noise.", kQuery)) == 2 && upOf(read, c10::str("low_noise.", kQuery)) == 3,
                     file.c_str());
@@ -133,8 +135,8 @@ private Q_SLOTS:
                                                  {"yellow_flower", 1.0F, "lora_on_both_experts"},
                                                  {"low_poly_style", 1.0F, "lora_on_both_experts"}}) {
             const fs::path file = saveWeights(scratch / c10::str(name, ".safetensors"), loraFor(*m_paired, kQuery));
-            QCOMPARE(upOf(readAdapters(file, *m_paired).tensors, c10::str("high_noise.", kQuery)), onHigh);
-            QCOMPARE(upOf(readAdapters(file, *m_paired).tensors, c10::str("low_noise.", kQuery)), 1.0F);
+            QCOMPARE(upOf(adapterTensorsIn(file, *m_paired), c10::str("high_noise.", kQuery)), onHigh);
+            QCOMPARE(upOf(adapterTensorsIn(file, *m_paired), c10::str("low_noise.", kQuery)), 1.0F);
             QCOMPARE(notesOnAdapters(file, *m_paired).at(0).code, note);
         }
         const std::unique_ptr<Model> alone = openModel({experts(), {}, "2.2-T2V-miniature-high-noise"});

@@ -83,9 +83,36 @@ private Q_SLOTS:
         }
     }
 
+    static void prodigyCountsAnExpertThatHadNoSample() {
+        constexpr std::int64_t kWidth = 8;
+        Network network{dotProductUnit("a", kWidth), dotProductUnit("b", kWidth)};
+        network[0].expert = 0;
+        network[1].expert = 1;
+        const UnitParameters parameters{{{"a", {kWidth}, at::kFloat, true}}, {{"b", {kWidth}, at::kFloat, true}}};
+        const ValueSource source = [](const std::string&) { return at::zeros({kWidth}); };
+        std::vector<double> estimates;
+        RankPool(cpuRanks(1)).run([&](Rank& rank) {
+            Executor executor(rank, network, parameters, {}, source);
+            Optimizer optimizer(rank, executor, makeUpdateRule({.kind = OptimizerKind::Prodigy}), MovingAverage(0), {},
+                                source);
+            for (int step = 0; step <= 30; ++step) {
+                executor.gradients().clear();
+                executor.train({{{"x", at::ones({kWidth})}, {"loss", at::zeros({1})}}, step / 30},
+                               {.name = "loss", .reads = {"loss"}, .run = passOn}, 1, true);
+                executor.gradients().finish();
+                optimizer.update(1, 1);
+                estimates.push_back(optimizer.rule().scalars().at("d"));
+            }
+        });
+        // The second expert's first gradient says nothing of the distance.
+        QVERIFY(estimates[29] > 10 * estimates[0]);
+        QCOMPARE(estimates[30], estimates[29]);
+    }
+
     static void aCheckpointHoldsTheWeightsBothMomentsAndAnyAverage() {
         QCOMPARE(stateCopies({}), 3);
         QCOMPARE(stateCopies({.emaDecay = 0.99, .stateFormat = StateFormat::Int8}), 4);
+        QCOMPARE(stateCopies({.kind = OptimizerKind::Prodigy}), 5);
     }
 };
 

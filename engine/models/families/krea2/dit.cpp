@@ -35,7 +35,8 @@ Tensor modulated(const Tensor& x, const Tensor& gain, const Tensor& scale, const
 Unit blockWithWeights(const std::string& name, const BlockSize& size, bool adaptable) {
     Unit unit{.name = name, .isBlock = true};
     const auto matrix = [&](const char* module, std::int64_t outputs, std::int64_t inputs) {
-        unit.weights.push_back({.name = name + module + ".weight", .shape = {outputs, inputs}, .adaptable = adaptable, .linear = true});
+        unit.weights.push_back(
+            {.name = name + module + ".weight", .shape = {outputs, inputs}, .adaptable = adaptable, .linear = true});
     };
     matrix(".attn.wq", size.width, size.width);
     for (const char* module : {".attn.wk", ".attn.wv"}) matrix(module, size.keyHeads * size.headWidth(), size.width);

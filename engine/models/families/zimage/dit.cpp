@@ -88,8 +88,10 @@ struct Block {
     [[nodiscard]] Unit unit() const {
         Unit result{.name = name, .reads = {activation(), turns(), "text_lengths"}, .run = *this, .isBlock = true};
         const auto matrix = [&](const char* module, std::int64_t outputs, std::int64_t inputs) {
-            result.weights.push_back(
-                {.name = name + module + ".weight", .shape = {outputs, inputs}, .adaptable = stream == Stream::Both, .linear = true});
+            result.weights.push_back({.name = name + module + ".weight",
+                                      .shape = {outputs, inputs},
+                                      .adaptable = stream == Stream::Both,
+                                      .linear = true});
         };
         const auto gain = [&](const char* module, std::int64_t width) {
             result.weights.push_back({.name = name + module + ".weight", .shape = {width}, .fullPrecision = true});

@@ -1,3 +1,4 @@
+#include "helpers/adapter_checks.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
@@ -103,7 +104,7 @@ private Q_SLOTS:
         const fs::path file = job.output() / "export/adapter.safetensors";
         const TensorMap added = under(loadSafetensors(file), "diffusion_model.double_blocks.0.img_attn_qkv.");
         QCOMPARE(largestError(added.at("lora_B.weight").mm(added.at("lora_A.weight")), at::zeros({72, 24})), 0.0);
-        QCOMPARE(readAdapters(file, *openModel({m_folder})).tensors.size(), 4U);
+        QCOMPARE(adapterTensorsIn(file, *openModel({m_folder})).size(), 4U);
     }
 
     void tencentsLayoutTrainsLikeDiffusersAndComesBack() {

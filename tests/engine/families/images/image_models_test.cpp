@@ -1,6 +1,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 
 #include "families/images/image_family.h"
+#include "helpers/adapter_checks.h"
 #include "helpers/plan_checks.h"
 #include "helpers/training_checks.h"
 #include "helpers/typed_model.h"
@@ -169,7 +170,7 @@ private Q_SLOTS:
             saveSafetensors(file, {{theirs + ".lora_down.weight", down},
                                    {theirs + ".lora_up.weight", up},
                                    {theirs + ".alpha", at::full({}, 6.0)}});
-            const TensorMap read = readAdapters(file, *test.model).tensors;
+            const TensorMap read = adapterTensorsIn(file, *test.model);
             std::vector<Tensor> products;
             products.reserve(ours.size());
             for (const std::string& module : ours)

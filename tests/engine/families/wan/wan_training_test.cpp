@@ -1,3 +1,4 @@
+#include "adapters/kinds.h"
 #include "adapters/lora.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
@@ -39,13 +40,26 @@ class WanTrainingTests : public QObject {
         Session session(cpuRanks(ranks), strategy);
         session.load(trainee,
                      {.weightDecay = 0.01, .maxGradNorm = m_golden.at(method + ".max_grad_norm").item<double>()});
+        return followBatches(session, goldenBatches(), {.peak = 1e-3, .warmupSteps = 3});
+    }
+
+    [[nodiscard]] std::vector<Batch> goldenBatches() const {
         std::vector<Batch> batches;
         batches.reserve(kSteps);
         for (int step = 0; step < kSteps; ++step) {
             batches.push_back(batchOf(m_golden.at("latents")[step], m_golden.at("noise")[step],
                                       m_golden.at("sigma")[step], under(m_golden, "text.")));
         }
-        return followBatches(session, batches, {.peak = 1e-3, .warmupSteps = 3});
+        return batches;
+    }
+
+    static Trajectory trajectoryIn(const TensorMap& golden) {
+        Trajectory reference{.weights = under(golden, "final.")};
+        for (int step = 0; step < kSteps; ++step) {
+            reference.losses.push_back(golden.at("loss")[step].item<double>());
+            reference.gradNorms.push_back(golden.at("grad_norm")[step].item<double>());
+        }
+        return reference;
     }
 
 private Q_SLOTS:
@@ -104,15 +118,47 @@ private Q_SLOTS:
 
     void oneRankFollowsThePythonStack() {
         for (const auto& [method, trajectory] : m_singleRank) {
-            Trajectory reference{.weights = under(m_golden, method + ".final.")};
-            for (int step = 0; step < kSteps; ++step) {
-                reference.losses.push_back(m_golden.at(method + ".loss")[step].item<double>());
-                reference.gradNorms.push_back(m_golden.at(method + ".grad_norm")[step].item<double>());
-            }
+            const Trajectory reference = trajectoryIn(under(m_golden, method + "."));
             QCOMPARE(trajectory.weights.size(), reference.weights.size());
             qInfo() << method.c_str() << "is off by" << trajectory.distanceTo(reference);
             VERIFY_AT_MOST(trajectory.distanceTo(reference), kParityTolerance);
         }
+    }
+
+    void lokrDoraAndProdigyFollowPeftAndProdigyopt() {
+        const TensorMap all = loadSafetensors(goldenFile("wan/methods.safetensors"));
+        const std::map<std::string, AdapterSettings> runs{
+            {"lokr", {.kind = AdapterKind::Lokr, .rank = 1024, .alpha = 512, .factor = 8}},
+            {"lokr_low_rank", {.kind = AdapterKind::Lokr, .rank = 2, .alpha = 4}},
+            {"dora", {.kind = AdapterKind::Dora, .rank = 3, .alpha = 6}},
+            {"prodigy", {.rank = 2, .alpha = 4}}};
+        for (const auto& [run, settings] : runs) {
+            const TensorMap golden = under(all, run + ".");
+            const AdapterSet adapters = AdapterSet::of(makeAdapter(settings), under(golden, "initial."));
+            const AdapterSet fresh =
+                AdapterSet::fresh(settings, adaptableModules(m_model->trainable().network), Random(0), {});
+            for (const auto& [name, shape] : adapters.shapes) QCOMPARE(fresh.shapes.at(name), shape);
+            Trainee trainee = pretrained(m_model->trainable(), m_model->loss(), {}, false);
+            attachAdapters(trainee, adapters, true);
+
+            const bool isProdigy = run == "prodigy";
+            Strategy sharded = strategyOf(3, Checkpointing::Full);
+            sharded.offloadOptimizer = true;
+            for (const auto& [ranks, strategy] : {std::pair(1, Strategy{.microBatch = kBatch}), {3, sharded}}) {
+                Session session(cpuRanks(ranks), strategy);
+                session.load(trainee, {.weightDecay = 0.01,
+                                       .maxGradNorm = 1,
+                                       .kind = isProdigy ? OptimizerKind::Prodigy : OptimizerKind::AdamW});
+                const double distance =
+                    followBatches(session, goldenBatches(), {.peak = isProdigy ? 6 : 1e-3, .warmupSteps = 3})
+                        .distanceTo(trajectoryIn(golden));
+                const double rate = session.firstTrainer().optimizer().rule().foundRate();
+                const double rateError = std::abs(rate / golden.at("d")[-1].item<double>() - 1);
+                qInfo() << run.c_str() << "is off by" << distance << "and its rate" << rate << "by" << rateError;
+                VERIFY_AT_MOST(std::max(distance, rateError), kParityTolerance);
+            }
+        }
+        QVERIFY(all.at("prodigy.d")[-1].item<double>() > 100 * all.at("prodigy.d")[0].item<double>());
     }
 };
 
