@@ -201,7 +201,8 @@ Ranks selectDevices(std::string_view description, const Machine& machine) {
 
 Rates sharedRates(Rates rates, int sharers) {
     for (double* rate : {&rates.half.products, &rates.half.attention, &rates.fp32.products, &rates.fp32.attention,
-                         &rates.memory, &rates.upload, &rates.download}) {
+                         &rates.memory, &rates.upload, &rates.download, &rates.int8.products, &rates.int8.activations,
+                         &rates.int8.weights, &rates.fp8.products, &rates.fp8.activations, &rates.fp8.weights}) {
         *rate /= sharers;
     }
     return rates;

@@ -11,6 +11,15 @@ struct Rates {
         double attention = 0;
     };
 
+    /// All 0 until they have been measured, and on a device that lacks such products.
+    struct EightBit {
+        double products = 0;
+        /// Elements of a layer's input that are quantised, and of its output that are rescaled.
+        double activations = 0;
+        /// Elements of a matrix that are transposed for backward.
+        double weights = 0;
+    };
+
     /// In bf16, or on cards without it in fp16.
     Arithmetic half;
     Arithmetic fp32;
@@ -24,6 +33,8 @@ struct Rates {
     /// Weights that AdamW updates in RAM, while the other ranks do the same.
     double hostUpdates = 0;
     double hostUpdates8Bit = 0;
+    EightBit int8;
+    EightBit fp8;
 };
 
 }  // namespace danlu

@@ -70,9 +70,10 @@ void carryNoiseRange(Conversion& conversion, const std::string& least, const std
     }
 }
 
-void storeBaseInFp8(Conversion& conversion) {
-    if (conversion.job().values().value("train.method", "") != "full")
-        conversion.job().set("train.base_precision", "fp8");
+void storeBaseIn(Conversion& conversion, const std::string& base, const std::string& products) {
+    if (conversion.job().values().value("train.method", "") == "full") return;
+    conversion.job().set("train.base_precision", base);
+    conversion.job().set("train.products", products);
 }
 
 void keepToExpert(Conversion& conversion, bool startsFromImage, bool isHighNoise) {

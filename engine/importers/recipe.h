@@ -18,8 +18,8 @@ void carrySaving(Conversion& conversion, const std::string& inSteps, const std::
 /// Takes the least and the most noise that trains, as shares of 1.
 void carryNoiseRange(Conversion& conversion, const std::string& least, const std::string& most);
 
-/// Frozen weights are stored in fp8, if there are any.
-void storeBaseInFp8(Conversion& conversion);
+/// Frozen weights, if there are any, get these values of `train.base_precision` and `train.products`.
+void storeBaseIn(Conversion& conversion, const std::string& base, const std::string& products = "same");
 
 /// Only this expert of a Wan 2.2 A14B model trains.
 void keepToExpert(Conversion& conversion, bool startsFromImage, bool isHighNoise);

@@ -25,8 +25,13 @@ struct NamedChoice {
 
 constexpr auto kAdapterKinds = std::to_array<NamedChoice<AdapterKind>>(
     {{"lora", AdapterKind::Lora}, {"lokr", AdapterKind::Lokr}, {"dora", AdapterKind::Dora}});
-constexpr auto kBaseFormats =
-    std::to_array<NamedChoice<BaseFormat>>({{"same", BaseFormat::Dense}, {"fp8", BaseFormat::Fp8Rows}});
+constexpr auto kBaseFormats = std::to_array<NamedChoice<BaseFormat>>({{"same", BaseFormat::Dense},
+                                                                      {"fp8", BaseFormat::Fp8Rows},
+                                                                      {"int8", BaseFormat::Int8Rows},
+                                                                      {"nf4", BaseFormat::Nf4Blocks},
+                                                                      {"gguf", BaseFormat::GgufBlocks}});
+constexpr auto kProducts =
+    std::to_array<NamedChoice<Products>>({{"same", Products::Same}, {"8bit", Products::EightBit}});
 constexpr auto kOptimizers = std::to_array<NamedChoice<std::pair<OptimizerKind, StateFormat>>>(
     {{"adamw", {OptimizerKind::AdamW, StateFormat::Fp32}},
      {"adamw8bit", {OptimizerKind::AdamW, StateFormat::Int8}},
@@ -106,6 +111,10 @@ std::string nameOf(BaseFormat format) {
     return choiceName(kBaseFormats, format);
 }
 
+std::string nameOf(Products products) {
+    return choiceName(kProducts, products);
+}
+
 std::string nameOf(const OptimizerSettings& settings) {
     return choiceName(kOptimizers, {settings.kind, settings.stateFormat});
 }
@@ -146,6 +155,7 @@ Job Job::from(const JobFile& file) {
         .draws = readDraws(file),
         .precision = file.at("train.precision"),
         .baseFormat = chosenValue(kBaseFormats, file.at("train.base_precision")),
+        .products = chosenValue(kProducts, file.values().value("train.products", "auto")),
         .saveEvery = file.at("train.save_every"),
         .keepCheckpoints = file.at("train.keep_checkpoints"),
         .validationSamples = file.at("validation.samples"),
@@ -170,6 +180,11 @@ Job Job::from(const JobFile& file) {
         throw InputError("setting_needs_lora", {{"key", key}});
     }
     checkPreservation(job);
+    if (job.products == Products::EightBit) {
+        if (!job.adapter) throw InputError("setting_needs_lora", {{"key", "train.products"}});
+        if (job.baseFormat && !allowsEightBitProducts(*job.baseFormat))
+            throw InputError("products_need_8bit_base", {{"base", nameOf(*job.baseFormat)}});
+    }
     return job;
 }
 

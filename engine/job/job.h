@@ -30,7 +30,14 @@ struct ModelSource {
 enum class AdapterKind : std::uint8_t { Lora, Lokr, Dora };
 
 /// How the frozen matrices under an adapter are stored.
-enum class BaseFormat : std::uint8_t { Dense, Fp8Rows };
+enum class BaseFormat : std::uint8_t { Dense, Fp8Rows, Int8Rows, Nf4Blocks, GgufBlocks };
+
+/// What the products with those matrices are computed in: the compute type, or the base's own 8 bits.
+enum class Products : std::uint8_t { Same, EightBit };
+
+inline bool allowsEightBitProducts(BaseFormat format) {
+    return format == BaseFormat::Fp8Rows || format == BaseFormat::Int8Rows;
+}
 
 enum class OptimizerKind : std::uint8_t { AdamW, Prodigy };
 
@@ -65,6 +72,8 @@ struct OptimizerSettings {
 std::string nameOf(AdapterKind kind);
 /// As `train.base_precision` names it.
 std::string nameOf(BaseFormat format);
+/// As `train.products` names it.
+std::string nameOf(Products products);
 /// As `train.optimizer` names its kind and format.
 std::string nameOf(const OptimizerSettings& settings);
 
@@ -131,6 +140,7 @@ struct Job {
     std::string precision;
     /// Absent if it is left to the planner.
     std::optional<BaseFormat> baseFormat;
+    std::optional<Products> products;
     int saveEvery = 0;
     int keepCheckpoints = 0;
     int validationSamples = 0;

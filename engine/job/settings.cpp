@@ -142,7 +142,8 @@ std::vector<Setting> declareSettings() {
                       "mask_quarter_head", "mask_quarter_tail", "mask_quarter_head_tail", "mask_quarter_random"},
                      {}, Shares)),
         choice("train.precision", {"auto", "fp32", "bf16", "fp16"}, "auto"),
-        choice("train.base_precision", {"auto", "same", "fp8"}, "auto"),
+        choice("train.base_precision", {"auto", "same", "fp8", "int8", "nf4", "gguf"}, "auto"),
+        choice("train.products", {"auto", "same", "8bit"}, "auto"),
         integer("train.save_every", 0, kMostSteps),
         integer("train.keep_checkpoints", 1, 100'000, 5),
 

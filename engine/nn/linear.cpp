@@ -26,7 +26,7 @@ void append(std::vector<Tensor>& list, LinearTensors tensors) {
 }
 
 Linear::Linear(const Weights& module, const Pass& pass)
-    : m_weight(module, pass.quantisation), m_bias(module.optional("bias")) {
+    : m_weight(module, pass.quantisation, pass.multipliesInEightBits), m_bias(module.optional("bias")) {
     if (pass.adapter == nullptr) return;
     AdaptedWeight adapted = pass.adapter->adapt(module, std::move(m_weight));
     m_weight = std::move(adapted.weight);
@@ -88,7 +88,10 @@ std::vector<Linear> Linear::splitInputs(at::IntArrayRef widths) const {
 }
 
 Linear Linear::dequantised(at::ScalarType type) const {
-    return LinearGroup({*this}).dequantised(type).m_layers.front();
+    Linear layer = LinearGroup({*this}).dequantised(type).m_layers.front();
+    // Its callers go through their rows in chunks.
+    if (layer.m_weight.inEightBits() != nullptr) layer.m_weight.keepTranspose();
+    return layer;
 }
 
 Tensor Linear::forward(const Tensor& x) const {

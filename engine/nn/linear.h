@@ -47,7 +47,8 @@ public:
         return {m_weight.dense(), m_bias, m_lowRank.down, m_lowRank.up, m_kronecker.factors(), m_gains};
     }
     [[nodiscard]] std::int64_t outputs() const { return m_weight.rows(); }
-    /// This layer with a quantised matrix made dense in `type`, which forward and backward require.
+    /// This layer with a quantised matrix made dense in `type`, which forward and backward require. One that multiplies
+    /// in 8 bits stays as it is.
     [[nodiscard]] Linear dequantised(at::ScalarType type) const;
     [[nodiscard]] Tensor forward(const Tensor& x) const;
     [[nodiscard]] Tensor inputGradient(const Tensor& gradient) const;

@@ -25,6 +25,17 @@ void addProduct(Tensor& sum, const Tensor& left, const Tensor& right) {
     }
 }
 
+/// `quantised` is kept between the layers of a group, which mostly round their input in the same way.
+void multiplyInEightBits(const EightBitMatrix& matrix, const Tensor& rows, EightBitRows& quantised,
+                         const Tensor& addend, const Tensor& output) {
+    if (quantised.group != matrix.inputGroup) quantised = matrix.quantise(rows);
+    matrix.multiply(quantised, addend, output);
+}
+
+bool needsWidening(const LinearWeight& weight) {
+    return weight.isQuantised() && weight.inEightBits() == nullptr;
+}
+
 }  // namespace
 
 LinearGroup::LinearGroup(std::vector<Linear> layers) : m_layers(std::move(layers)) {}
@@ -85,17 +96,22 @@ std::vector<Tensor> LinearGroup::products(const Input& input) const {
         !input.reduced.defined() && std::ranges::none_of(m_layers, &Tensor::defined, &Linear::m_bias);
     std::vector<Tensor> outputs;
     std::int64_t column = 0;
+    EightBitRows quantised;
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         const Linear& layer = m_layers[i];
         const std::int64_t width = layer.outputs();
         Tensor output =
-            whole.defined() ? whole.narrow(1, column, width) : newProduct(input.rows, layer.m_weight.dense().t());
+            whole.defined() ? whole.narrow(1, column, width) : input.rows.new_empty({input.rows.size(0), width});
         column += width;
         const auto start = [&](const Tensor& left, const Tensor& right) {
             layer.m_bias.defined() ? at::addmm_out(output, layer.m_bias, left, right) : at::mm_out(output, left, right);
         };
         // The narrow product goes first. It is bound by memory, so it only writes, and the large one does the reading.
-        if (layer.m_lowRank.up.defined()) {
+        if (const EightBitMatrix* matrix = layer.m_weight.inEightBits()) {
+            const bool isAdapted = layer.m_lowRank.up.defined();
+            if (isAdapted) start(shareOf(input.reduced, i), layer.m_lowRank.up.t());
+            multiplyInEightBits(*matrix, input.rows, quantised, isAdapted ? output : layer.m_bias, output);
+        } else if (layer.m_lowRank.up.defined()) {
             start(shareOf(input.reduced, i), layer.m_lowRank.up.t());
             if (!whole.defined()) output.addmm_(input.rows, layer.m_weight.dense().t());
         } else if (!whole.defined()) {
@@ -130,10 +146,18 @@ LinearGroup::Upstream LinearGroup::upstream(const std::vector<Tensor>& gradients
 }
 
 Tensor LinearGroup::inputGradient(const Upstream& upstream, Tensor into) const {
-    if (!into.defined()) into = newProduct(upstream.rows.front(), m_layers.front().m_weight.dense());
+    if (!into.defined())
+        into = upstream.rows.front().new_empty({upstream.rows.front().size(0), m_layers.front().m_weight.columns()});
     if (upstream.reduced.defined()) at::mm_out(into, upstream.reduced, joinedDown());
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
-        into.addmm_(upstream.rows[i], m_layers[i].m_weight.dense(), i > 0 || upstream.reduced.defined() ? 1 : 0);
+        const LinearWeight& weight = m_layers[i].m_weight;
+        const bool adds = i > 0 || upstream.reduced.defined();
+        if (weight.inEightBits() == nullptr) {
+            into.addmm_(upstream.rows[i], weight.dense(), adds ? 1 : 0);
+        } else {
+            const EightBitMatrix transposed = weight.transposedInEightBits();
+            transposed.multiply(transposed.quantise(upstream.rows[i]), adds ? into : Tensor(), into);
+        }
         if (m_layers[i].m_kronecker.defined()) m_layers[i].m_kronecker.addInputGradient(upstream.unmixed[i], into);
     }
     return into;
@@ -156,14 +180,14 @@ void LinearGroup::addWeightGradients(const Input& input, const Upstream& upstrea
 
 LinearGroup LinearGroup::dequantised(at::ScalarType type) const {
     std::int64_t rows = 0;
-    for (const Linear& layer : m_layers) rows += layer.m_weight.isQuantised() ? layer.outputs() : 0;
+    for (const Linear& layer : m_layers) rows += needsWidening(layer.m_weight) ? layer.outputs() : 0;
     if (rows == 0) return *this;
     // Into one matrix, so that the layers still have one product between them.
     Tensor joined;
     LinearGroup group = *this;
     std::int64_t row = 0;
     for (Linear& layer : group.m_layers) {
-        if (!layer.m_weight.isQuantised()) continue;
+        if (!needsWidening(layer.m_weight)) continue;
         if (!joined.defined()) joined = layer.m_weight.emptyRows(rows, type);
         const Tensor dense = joined.narrow(0, row, layer.outputs());
         layer.m_weight.dequantiseInto(dense);
@@ -179,7 +203,7 @@ Tensor LinearGroup::joinedWeight() const {
     std::int64_t rows = 0;
     for (const Linear& layer : m_layers) {
         const Tensor& weight = layer.m_weight.dense();
-        if (!weight.is_contiguous() || !weight.is_alias_of(first) ||
+        if (!weight.defined() || !weight.is_contiguous() || !weight.is_alias_of(first) ||
             weight.storage_offset() != first.storage_offset() + rows * first.size(1)) {
             return {};
         }

@@ -10,26 +10,40 @@ class LinearWeight {
 public:
     explicit LinearWeight(Tensor dense);
     /// A module's weight. It is dense unless `quantisation`, which may be null, finds its pieces in the module.
-    LinearWeight(const Weights& module, const Quantisation* quantisation);
+    LinearWeight(const Weights& module, const Quantisation* quantisation, bool multipliesInEightBits = false);
 
     [[nodiscard]] bool isQuantised() const { return !m_pieces.empty(); }
     /// Undefined if the matrix is quantised.
     [[nodiscard]] const Tensor& dense() const { return m_dense; }
     [[nodiscard]] std::int64_t rows() const { return (isQuantised() ? m_pieces.front() : m_dense).size(0); }
+    [[nodiscard]] std::int64_t columns() const;
 
     /// The dense matrix in `type`. It is a copy only if it has to be.
     [[nodiscard]] Tensor to(at::ScalarType type) const;
     /// Room for `count` dense rows, on this matrix's device. Only for a quantised matrix, as is dequantiseInto.
     [[nodiscard]] Tensor emptyRows(std::int64_t count, at::ScalarType type) const;
-    void dequantiseInto(const Tensor& matrix) const { m_quantisation->dequantise(m_pieces, matrix); }
+    void dequantiseInto(const Tensor& matrix) const;
+
+    /// Null unless its products are computed in 8 bits.
+    [[nodiscard]] const EightBitMatrix* inEightBits() const { return m_eightBit ? &*m_eightBit : nullptr; }
+    /// The transpose of that. It is made anew for each call, unless keepTranspose has been called.
+    [[nodiscard]] EightBitMatrix transposedInEightBits() const;
+    /// From now on, this and its copies share one transpose, which is made when it is first needed.
+    void keepTranspose() { m_transpose = std::make_shared<std::optional<EightBitMatrix>>(); }
 
     /// Views of runs of its rows (`dimension` 0) or of its columns (1).
     [[nodiscard]] std::vector<LinearWeight> split(at::IntArrayRef widths, int dimension) const;
 
 private:
+    void prepareEightBits();
+
     Tensor m_dense;
     const Quantisation* m_quantisation = nullptr;
     std::vector<Tensor> m_pieces;
+    /// The first and the count of the pieces' columns that this matrix is, where they could not be sliced.
+    std::optional<std::pair<std::int64_t, std::int64_t>> m_columns;
+    std::optional<EightBitMatrix> m_eightBit;
+    std::shared_ptr<std::optional<EightBitMatrix>> m_transpose;
 };
 
 /// Adds scale * up * down to a layer's matrix, without that product ever being formed. Its tensors may be undefined.

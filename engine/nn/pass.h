@@ -36,6 +36,8 @@ public:
     /// wraps its `run` and sets these there.
     const Quantisation* quantisation = nullptr;
     const LinearAdapter* adapter = nullptr;
+    /// Whether a matrix in int8 or fp8 is multiplied in that type, and not widened first.
+    bool multipliesInEightBits = false;
     /// True for a preview or a sample, and false for training and validation.
     bool generates = false;
     /// True while preservation asks what the model predicts without the adapter that is being trained.

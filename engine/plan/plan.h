@@ -67,6 +67,11 @@ struct Plan {
     /// If nothing fits, changes of which any one would do. Otherwise, those that would be faster.
     std::vector<PlanAdvice> advice;
     Precision precision;
+    StoredBase stored;
+    /// If the devices' timings chose the products: the share of a step's time that is left with 8-bit ones.
+    std::optional<double> eightBitShare;
+    /// Model::suffersAtFourBits.
+    bool suffersAtFourBits = false;
     /// The job's, with the format of its state settled.
     OptimizerSettings optimizer;
     int blocks = 0;

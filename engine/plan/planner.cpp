@@ -20,8 +20,11 @@ constexpr int kFirstWithFastFp16 = 70;
 constexpr int kFirstWithBf16 = 80;
 /// The RAM that LibTorch and CUDA take for each GPU. An assumption, not a measurement.
 constexpr std::int64_t kRamPerGpu = std::int64_t{1} << 30;
-/// Leaving a card out is advised if a step then takes no more than this share of the time.
+/// Leaving a card out is advised, and 8-bit products are chosen, if a step then takes no more than this share of the
+/// time.
 constexpr double kClearlyFaster = 0.95;
+/// A base that rounds more is advised only for a larger gain.
+constexpr double kWorthRounding = 0.85;
 // Assumptions about the work that no device's rate covers.
 constexpr double kDiskBytesPerSecond = 500e6;
 /// A text encoder is read from the disk, and is taken to be this large beside the trained network.
@@ -55,6 +58,7 @@ std::optional<GenerationOutline> outlinePreviews(const PlanRequest& request) {
 struct Numerics {
     BaseFormat base = BaseFormat::Dense;
     StateFormat state = StateFormat::Fp32;
+    Products products = Products::Same;
 };
 
 class Planner {
@@ -63,6 +67,7 @@ public:
         : m_request(&request),
           m_job(request.job),
           m_model(request.task->model),
+          m_stored(StoredBase::of(m_model->trainable())),
           m_encoding(request.task->source->encodingNeeds()),
           m_type(chooseComputeType(m_job->precision, request.devices, m_model)),
           m_demand(
@@ -76,11 +81,14 @@ public:
 
         Plan plan{.medium = m_model->medium(),
                   .budget = budgetOn(m_request->devices),
+                  .stored = m_stored,
+                  .suffersAtFourBits = m_model->suffersAtFourBits(),
                   .blocks = countBlocks(m_model->trainable().network)};
+        if (m_job->adapter && !m_job->products) plan.eightBitShare = eightBitShareOn(firstBase());
         std::optional<Search> search;
-        for (const Numerics& numerics : leastChangeFirst()) {
+        for (const Numerics& numerics : leastChangeFirst(plan.eightBitShare)) {
             search.emplace(searchFor(*m_job, numerics, m_request->devices));
-            plan.precision = {m_type, numerics.base};
+            plan.precision = {m_type, numerics.base, numerics.products};
             plan.optimizer = search->dryRun().optimizer();
             plan.chosen = search->fastest(m_demand).value_or(Candidate());
             if (plan.chosen.fits) break;
@@ -109,10 +117,34 @@ public:
     }
 
 private:
-    /// What the job asks for, and then whatever it leaves open that saves memory.
-    [[nodiscard]] std::vector<Numerics> leastChangeFirst() const {
-        std::vector<Numerics> ladder{{m_job->baseFormat.value_or(BaseFormat::Dense), m_job->optimizer.stateFormat}};
-        if (m_job->adapter && !m_job->baseFormat) ladder.push_back({BaseFormat::Fp8Rows, ladder.back().state});
+    /// A quantised file stays as it is, which changes nothing and takes the least memory.
+    [[nodiscard]] BaseFormat firstBase() const {
+        if (m_job->baseFormat || !m_job->adapter) return m_job->baseFormat.value_or(BaseFormat::Dense);
+        return m_job->products == Products::EightBit ? BaseFormat::Int8Rows : m_stored.format;
+    }
+
+    /// An estimate that needs no dry run.
+    [[nodiscard]] double stepSeconds(BaseFormat base, Products products, const Strategy& strategy) const {
+        const Trainee trainee = traineeFor(*m_job, *m_model, {m_type, base, products});
+        return StepTime(*m_model, trainee, m_demand, m_request->devices, m_job->optimizer.stateFormat).step(strategy);
+    }
+
+    /// Empty unless the devices' 8-bit products have been timed. The strategy is not known yet, and hardly matters.
+    [[nodiscard]] std::optional<double> eightBitShareOn(BaseFormat base) const {
+        if (eightBitRatesOf(m_request->devices, base).products == 0) return std::nullopt;
+        Strategy usual;
+        usual.checkpointAll(Checkpointing::Selective);
+        return stepSeconds(base, Products::EightBit, usual) / stepSeconds(base, Products::Same, usual);
+    }
+
+    /// What the job asks for, and then whatever it leaves open that saves memory. 4 bits are only ever advised.
+    [[nodiscard]] std::vector<Numerics> leastChangeFirst(std::optional<double> eightBitShare) const {
+        std::vector<Numerics> ladder{
+            {firstBase(), m_job->optimizer.stateFormat, m_job->products.value_or(Products::Same)}};
+        if (eightBitShare.value_or(1) <= kClearlyFaster)
+            ladder.insert(ladder.begin(), {firstBase(), ladder.back().state, Products::EightBit});
+        if (m_job->adapter && !m_job->baseFormat && firstBase() == BaseFormat::Dense)
+            ladder.push_back({BaseFormat::Fp8Rows, ladder.back().state});
         // A LoRA's state is too small to be worth it.
         if (!m_job->adapter && m_request->file->at("train.optimizer") == "auto")
             ladder.push_back({BaseFormat::Dense, StateFormat::Int8});
@@ -142,7 +174,7 @@ private:
         OptimizerSettings optimizer = job.optimizer;
         optimizer.stateFormat = numerics.state;
         return {{m_model, job.parallel, budgetOn(devices), m_request->peakLimitBytes},
-                {*m_model, traineeFor(job, *m_model, {m_type, numerics.base}), optimizer, m_text,
+                {*m_model, traineeFor(job, *m_model, {m_type, numerics.base, numerics.products}), optimizer, m_text,
                  static_cast<int>(devices.size()), oldestOf(devices).computeCapability}};
     }
 
@@ -232,6 +264,9 @@ private:
             if (const std::optional<PlanAdvice> lora = adviseLora(plan)) advice.push_back(*lora);
         }
         if (const std::optional<PlanAdvice> fewer = adviseFewerDevices(plan)) advice.push_back(*fewer);
+        if (!m_job->adapter) return advice;
+        if (const std::optional<PlanAdvice> int8 = adviseInt8(plan)) advice.push_back(*int8);
+        if (const std::optional<PlanAdvice> nf4 = adviseNf4(plan)) advice.push_back(*nf4);
         return advice;
     }
 
@@ -256,10 +291,50 @@ private:
         return PlanAdvice{{{"train.method", "lora"}, {"train.lora_rank", rank}}, {"plan.use_lora", {{"rank", rank}}}};
     }
 
+    /// The whole percent of a step's time that another base would save. Empty if that is not worth its rounding.
+    [[nodiscard]] std::optional<long> savingWith(const Plan& plan, BaseFormat base, Products products) const {
+        const double enough = plan.chosen.stepSeconds * kWorthRounding;
+        // A search takes seconds, so there is one only if the base would gain enough even with its weights on the
+        // devices.
+        Strategy resident = plan.chosen.strategy;
+        if (std::exchange(resident.offloadWeights, false)) resident.stage = 0;
+        if (stepSeconds(base, products, resident) > enough) return std::nullopt;
+        const std::optional<Candidate> best =
+            searchFor(*m_job, {base, plan.optimizer.stateFormat, products}, m_request->devices).fastest(m_demand);
+        if (!best || best->stepSeconds > enough) return std::nullopt;
+        return std::lround(100 * (1 - best->stepSeconds / plan.chosen.stepSeconds));
+    }
+
+    [[nodiscard]] std::optional<PlanAdvice> adviseInt8(const Plan& plan) const {
+        const bool isOpen = !m_job->baseFormat && !m_job->products && plan.precision.base != BaseFormat::Int8Rows;
+        if (!plan.chosen.fits || !isOpen || eightBitRatesOf(m_request->devices, BaseFormat::Int8Rows).products == 0)
+            return std::nullopt;
+        const std::optional<long> percent = savingWith(plan, BaseFormat::Int8Rows, Products::EightBit);
+        if (!percent) return std::nullopt;
+        return PlanAdvice{{{"train.base_precision", "int8"}, {"train.products", "8bit"}},
+                          {"plan.faster_in_int8", {{"percent", *percent}}}};
+    }
+
+    [[nodiscard]] std::optional<PlanAdvice> adviseNf4(const Plan& plan) const {
+        if (plan.precision.base == BaseFormat::Nf4Blocks || m_stored.hasFourBits) return std::nullopt;
+        Json settings{{"train.base_precision", "nf4"}};
+        if (m_job->products == Products::EightBit) settings["train.products"] = "same";
+        const Message cost{plan.suffersAtFourBits ? "plan.four_bits_harm" : "plan.four_bits_cost"};
+        if (!plan.chosen.fits) {
+            Search search = searchFor(*m_job, {BaseFormat::Nf4Blocks, plan.optimizer.stateFormat}, m_request->devices);
+            if (!search.fitsLike(plan.chosen.strategy, m_demand)) return std::nullopt;
+            return PlanAdvice{settings, {"plan.fits_in_nf4", {{"cost", cost}}}};
+        }
+        if (m_job->baseFormat || !plan.chosen.strategy.offloadWeights) return std::nullopt;
+        const std::optional<long> percent = savingWith(plan, BaseFormat::Nf4Blocks, Products::Same);
+        if (!percent) return std::nullopt;
+        return PlanAdvice{settings, {"plan.faster_in_nf4", {{"percent", *percent}, {"cost", cost}}}};
+    }
+
     [[nodiscard]] std::optional<PlanAdvice> adviseFewerDevices(const Plan& plan) const {
         const std::vector<RankDevice> others = withoutWeakest(m_request->devices);
         if (others.empty() || std::ssize(others) % m_job->parallel.sequence.value_or(1) != 0) return std::nullopt;
-        const Numerics numerics{plan.precision.base, plan.optimizer.stateFormat};
+        const Numerics numerics{plan.precision.base, plan.optimizer.stateFormat, plan.precision.products};
         const std::optional<Candidate> without = searchFor(*m_job, numerics, others).fastest(m_demand);
         if (!without || (plan.chosen.fits && without->stepSeconds > plan.chosen.stepSeconds * kClearlyFaster)) {
             return std::nullopt;
@@ -301,6 +376,7 @@ private:
     const PlanRequest* m_request;
     const Job* m_job;
     const Model* m_model;
+    StoredBase m_stored;
     EncodingNeeds m_encoding;
     at::ScalarType m_type;
     Demand m_demand;

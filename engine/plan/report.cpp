@@ -54,6 +54,28 @@ void explainRejections(const Plan& plan, std::vector<Message>& reasons) {
     }
 }
 
+void explainBase(const Plan& plan, std::vector<Message>& reasons) {
+    const BaseFormat base = plan.precision.base;
+    if (base == BaseFormat::Dense) return;
+    const bool isAsStored = base == plan.stored.format;
+    reasons.push_back({isAsStored ? "plan.base_as_stored" : "plan." + nameOf(base)});
+    if (!isAsStored && plan.stored.format != BaseFormat::Dense) reasons.push_back({"plan.rounded_twice"});
+}
+
+void explainProducts(const Plan& plan, const Job& job, std::vector<Message>& reasons) {
+    const BaseFormat base = plan.precision.base;
+    const double share = plan.eightBitShare.value_or(1);
+    if (plan.precision.products == Products::EightBit) {
+        if (plan.eightBitShare)
+            reasons.push_back({"plan.products_faster", {{"percent", std::lround(100 * (1 - share))}}});
+        reasons.push_back({"plan.products_in_" + nameOf(base)});
+    } else if (plan.eightBitShare) {
+        reasons.push_back({"plan.products_not_chosen", {{"percent", std::lround(100 * share)}}});
+    } else if (base == BaseFormat::Int8Rows && !job.products && !plan.ratesMeasured) {
+        reasons.push_back({"plan.products_untimed"});
+    }
+}
+
 std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     const Strategy& strategy = plan.chosen.strategy;
     std::vector<Message> reasons{Message{"plan.fits", needAndBudget(plan, plan.chosen)}};
@@ -66,7 +88,10 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
     const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);
     addIf(pinned > 0, {"plan.offload", {{"bytes", pinned}}});
-    addIf(plan.precision.base == BaseFormat::Fp8Rows, {"plan.fp8"});
+    explainBase(plan, reasons);
+    addIf(plan.suffersAtFourBits && (plan.precision.base == BaseFormat::Nf4Blocks || plan.stored.hasFourBits),
+          {"plan.four_bits_harm"});
+    explainProducts(plan, job, reasons);
     addIf(plan.precision.compute == at::kHalf, {"plan.fp16"});
     addIf(plan.optimizer.stateFormat == StateFormat::Int8, {"plan.eight_bit"});
 
@@ -87,8 +112,9 @@ Message summarise(const Plan& plan) {
     const char* place = count == 1 ? "plan.place.whole" : "plan.place.copied";
     if (count > 1 && strategy.stage == 3) place = "plan.place.split";
     if (strategy.offloadWeights) place = "plan.place.ram";
-    return {plan.precision.base == BaseFormat::Fp8Rows ? "plan.summary.fp8" : "plan.summary",
-            {{"place", Message{place, {{"cards", Message{cards, {{"count", count}}}}}}}}};
+    Message summary{"plan.summary", {{"place", Message{place, {{"cards", Message{cards, {{"count", count}}}}}}}}};
+    if (plan.precision.base != BaseFormat::Dense) summary.code += "." + nameOf(plan.precision.base);
+    return summary;
 }
 
 Message explainStage(const Plan& plan, const Job& job) {
@@ -170,6 +196,7 @@ PlanReport planReport(const Plan& plan, const Job& job) {
                       .hostBudgetBytes = plan.budget.hostBytes,
                       .precision = precisionName(plan.precision),
                       .basePrecision = nameOf(plan.precision.base),
+                      .products = nameOf(plan.precision.products),
                       .optimizer = nameOf(plan.optimizer),
                       .diskBytes = plan.diskBytes,
                       .phases = plan.phases(),

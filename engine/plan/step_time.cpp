@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nn/quantisation/eight_bit_matrix.h"
+
 namespace danlu {
 namespace {
 
@@ -11,6 +13,8 @@ constexpr double kDecodingSlowdown = 3;
 /// The cost of issuing one block's operations, forward and backward, whatever their size.
 constexpr double kCpuSecondsPerBlock = 0.002;
 constexpr double kGpuSecondsPerBlock = 0.003;
+/// With 8-bit products, each product becomes three or four operations.
+constexpr double kMoreLaunchesInEightBits = 1.5;
 /// The share of a block's linear work that recomputation repeats: all but the feed-forward's second product.
 constexpr double kRecomputedShare = 0.7;
 /// On GPUs, transfers mostly hide behind computation, and so do launches.
@@ -55,6 +59,14 @@ int ceilingOf(int dividend, int divisor) {
 
 }  // namespace
 
+Rates::EightBit eightBitRatesOf(const std::vector<RankDevice>& devices, BaseFormat base) {
+    if (!allowsEightBitProducts(base)) return {};
+    const auto type = base == BaseFormat::Int8Rows ? &Rates::int8 : &Rates::fp8;
+    return std::ranges::min(devices, {}, [&](const RankDevice& device) { return (device.rates.*type).products; })
+               .rates.*
+           type;
+}
+
 int countBlocks(const Network& network) {
     return static_cast<int>(
         std::ranges::count_if(network, [](const Unit& unit) { return unit.isBlock && unit.expert <= 0; }));
@@ -72,10 +84,10 @@ StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& dem
       m_hasExperts(hasExperts(*trainee.network)),
       m_stateFormat(stateFormat),
       m_rates(slowestOf(devices)),
+      m_eightBit(eightBitRatesOf(devices, trainee.base)),
       m_arithmetic(trainee.computeType == at::kFloat ? m_rates.fp32 : m_rates.half),
       m_elementBytes(static_cast<double>(c10::elementSize(trainee.computeType))) {
     for (const Load& load : demand.training) m_loads.emplace_back(load, model.workload(load.bucket));
-    std::int64_t largest = 0;
     for (std::size_t index = 0; index < trainee.parameters.size(); ++index) {
         const Unit& unit = (*trainee.network)[index];
         if (unit.expert > 0) continue;
@@ -83,16 +95,40 @@ StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& dem
             const auto elements = static_cast<double>(parameter.elements());
             (parameter.trainable ? m_trainedBytes : m_frozenBytes) += static_cast<double>(parameter.bytes());
             if (parameter.trainable) m_gradientBytes += elements * sizeof(float);
-            if (parameter.type == at::kFloat8_e4m3fn)
-                m_wideningSeconds += elements * (1 + m_elementBytes) / m_rates.memory;
-            if (!unit.isBlock) continue;
-            m_blockWeights += elements;
-            // A block's largest matrix leads from the residual stream to something wider, or back.
-            if (parameter.shape.size() != 2 || parameter.elements() <= largest) continue;
-            largest = parameter.elements();
-            m_width = static_cast<double>(std::ranges::min(parameter.shape));
+            if (unit.isBlock && !parameter.derive) addToBlocks(parameter.shape);
+        }
+        for (const WeightSpec& spec : unit.weights) {
+            // The pieces of a quantised matrix are named after it.
+            double bytes = 0;
+            for (const Parameter& piece : trainee.parameters[index])
+                bytes += piece.derive && piece.name.starts_with(spec.name) ? static_cast<double>(piece.bytes()) : 0;
+            if (bytes == 0) continue;
+            addQuantised(trainee, spec.shape, bytes);
+            if (unit.isBlock) addToBlocks(spec.shape);
         }
     }
+}
+
+void StepTime::addToBlocks(const Shape& shape) {
+    const std::int64_t elements = c10::multiply_integers(shape);
+    m_blockWeights += static_cast<double>(elements);
+    // A block's largest matrix leads from the residual stream to something wider, or back.
+    if (shape.size() != 2 || elements <= m_largestMatrix) return;
+    m_largestMatrix = elements;
+    m_width = static_cast<double>(std::ranges::min(shape));
+}
+
+void StepTime::addQuantised(const Trainee& trainee, const Shape& matrix, double storedBytes) {
+    const auto elements = static_cast<double>(c10::multiply_integers(matrix));
+    // Until they have been timed, 8-bit products are taken to gain nothing.
+    if (trainee.products == Products::Same || m_eightBit.products == 0 || !EightBitMatrix::suits(matrix)) {
+        m_wideningSeconds += (storedBytes + elements * m_elementBytes) / m_rates.memory;
+        return;
+    }
+    m_eightBitWeights += elements;
+    m_eightBitSecondsPerToken +=
+        2 * elements / m_eightBit.products + static_cast<double>(matrix[0] + matrix[1]) / m_eightBit.activations;
+    m_transposingSeconds += elements / m_eightBit.weights;
 }
 
 double StepTime::streamBytes(const Strategy& strategy, const Workload& workload) const {
@@ -102,7 +138,11 @@ double StepTime::streamBytes(const Strategy& strategy, const Workload& workload)
 }
 
 double StepTime::linearSeconds(const Strategy& strategy, const Workload& workload) const {
-    return workload.linear / strategy.sequence / m_arithmetic.products;
+    const double operations = workload.linear / strategy.sequence;
+    if (m_eightBitWeights == 0) return operations / m_arithmetic.products;
+    const double share = std::min(1.0, m_eightBitWeights / m_blockWeights);
+    return operations *
+           ((1 - share) / m_arithmetic.products + share * m_eightBitSecondsPerToken / (2 * m_eightBitWeights));
 }
 
 double StepTime::attentionSeconds(const Strategy& strategy, const Workload& workload) const {
@@ -129,6 +169,7 @@ double StepTime::gatherSeconds(const Strategy& strategy) const {
 }
 
 double StepTime::withLaunches(double computeSeconds, double passes) const {
+    if (m_eightBitWeights > 0) passes *= kMoreLaunchesInEightBits;
     if (m_onCpu) return computeSeconds + kCpuSecondsPerBlock * m_blocks * passes;
     const double launches = kGpuSecondsPerBlock * m_blocks * passes;
     return std::max(computeSeconds, launches) + kExposedShareOfLaunches * std::min(computeSeconds, launches);
@@ -155,7 +196,7 @@ double StepTime::passes(const Strategy& strategy, const Workload& workload, int 
     const double backwardOnce =
         samples * (linear * (gradients + kRecomputedShare * recomputed) + attention * (2.5 + fullyRecomputed) +
                    elementwise * (1.5 + kRecomputedShare * recomputed) + exchanges * (1 + recomputed)) +
-        rounds * m_wideningSeconds * (1 + kRecomputedShare * recomputed);
+        rounds * (m_wideningSeconds * (1 + kRecomputedShare * recomputed) + m_transposingSeconds);
 
     // A checkpointed block keeps its input, and a selective one also the results of its two attentions.
     const double kept = samples * streamBytes(strategy, workload) * (3 * recomputed - 2 * fullyRecomputed);

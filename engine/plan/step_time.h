@@ -26,6 +26,9 @@ public:
     [[nodiscard]] double convolutions(double flops) const;
 
 private:
+    /// Counts a block's or another unit's matrix that is stored as the trainee's base.
+    void addQuantised(const Trainee& trainee, const Shape& matrix, double storedBytes);
+    void addToBlocks(const Shape& shape);
     /// One sample on each team.
     [[nodiscard]] double forward(const Strategy& strategy, const Workload& workload) const;
     /// Forward and backward, for `samples` on each team, in `rounds` passes.
@@ -53,6 +56,7 @@ private:
     bool m_hasExperts;
     StateFormat m_stateFormat;
     Rates m_rates;
+    Rates::EightBit m_eightBit;
     /// In the compute type.
     Rates::Arithmetic m_arithmetic;
     double m_elementBytes;
@@ -61,11 +65,19 @@ private:
     double m_trainedBytes = 0;
     double m_gradientBytes = 0;
     double m_blockWeights = 0;
-    /// For widening an fp8 base once.
+    /// For widening a quantised base once, and for transposing the matrices that multiply in 8 bits.
     double m_wideningSeconds = 0;
+    double m_transposingSeconds = 0;
+    /// The weights that multiply in 8 bits, and what one token takes on its way through them.
+    double m_eightBitWeights = 0;
+    double m_eightBitSecondsPerToken = 0;
     /// Of the residual stream.
     double m_width = 1;
+    std::int64_t m_largestMatrix = 0;
 };
+
+/// The slowest device's, for a base in this format. All 0 if any device lacks them or has not been timed.
+Rates::EightBit eightBitRatesOf(const std::vector<RankDevice>& devices, BaseFormat base);
 
 int countBlocks(const Network& network);
 bool hasExperts(const Network& network);

@@ -100,6 +100,7 @@ void mapFields(Wire& wire, PlanReport& plan) {
     wire.field("host_budget_bytes", plan.hostBudgetBytes);
     wire.field("precision", plan.precision);
     wire.field("base_precision", plan.basePrecision);
+    wire.field("products", plan.products);
     wire.field("optimizer", plan.optimizer);
     wire.field("disk_bytes", plan.diskBytes);
     wire.field("phases", plan.phases);

@@ -146,6 +146,7 @@ struct PlanReport {
     std::int64_t hostBudgetBytes = 0;
     std::string precision;
     std::string basePrecision;
+    std::string products;
     std::string optimizer;
     std::int64_t diskBytes = 0;
     /// Each rank's peak bytes, by phase.

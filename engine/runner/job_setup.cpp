@@ -358,10 +358,12 @@ Plan JobSetup::plan(const SampleSet& samples) {
 void JobSetup::fixPrecision(const Plan& plan) {
     job.precision = precisionName(plan.precision);
     job.baseFormat = plan.precision.base;
+    job.products = plan.precision.products;
     job.optimizer = plan.optimizer;
     file.set("train.optimizer", nameOf(plan.optimizer));
     file.set("train.precision", job.precision);
     file.set("train.base_precision", nameOf(plan.precision.base));
+    file.set("train.products", nameOf(plan.precision.products));
 }
 
 }  // namespace danlu

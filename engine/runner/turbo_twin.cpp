@@ -2,11 +2,14 @@
 
 #include <c10/util/accumulate.h>
 
+#include <algorithm>
 #include <tuple>
 #include <vector>
 
+#include "adapters/adapter_set.h"
 #include "base/error.h"
 #include "models/catalogue.h"
+#include "weights/gguf/gguf.h"
 
 namespace danlu {
 namespace {
@@ -19,6 +22,16 @@ std::vector<std::tuple<std::string, std::size_t, std::int64_t>> placesOfWeights(
             places.emplace_back(spec.name, spec.shape.size(), c10::multiply_integers(spec.shape));
     }
     return places;
+}
+
+/// Of GGUF's types, only Q8_0 can be made from other weights.
+bool canFillBlocksOf(const Component& twin, const Component& trained) {
+    if (!twin.weights || !trained.weights) return true;
+    const Packing made{Packing::Kind::Gguf, static_cast<int>(gguf::Type::Q8_0)};
+    return std::ranges::all_of(adaptableModules(trained.network), [&](const auto& module) {
+        const Packing own = trained.weights->header(module.first + ".weight").packing;
+        return !gguf::isInBlocks(own) || own == made || own == twin.weights->header(module.first + ".weight").packing;
+    });
 }
 
 }  // namespace
@@ -37,6 +50,9 @@ std::unique_ptr<Model> openTurboTwin(const JobFile& file, const Model& model, bo
     std::unique_ptr<Model> twin = needsWeights ? openModel(source) : openOrOutlineModel(source);
     if (placesOfWeights(*twin) != placesOfWeights(model))
         throw InputError("turbo_twin_differs", {{"path", source.path.string()}, {"twin", release->name}});
+    const std::string base = file.values().value("train.base_precision", "auto");
+    if (needsWeights && (base == "auto" || base == "gguf") && !canFillBlocksOf(twin->trainable(), model.trainable()))
+        throw InputError("turbo_twin_quantised", {{"path", source.path.string()}});
     return twin;
 }
 

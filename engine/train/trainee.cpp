@@ -5,9 +5,13 @@
 
 #include "nn/pass.h"
 #include "nn/quantisation/fp8_rows.h"
+#include "nn/quantisation/gguf_blocks.h"
+#include "nn/quantisation/int8_rows.h"
+#include "nn/quantisation/nf4_blocks.h"
 #include "train/adapter_targets.h"
 #include "train/export/adapter_file.h"
 #include "train/helper_lora.h"
+#include "weights/gguf/gguf.h"
 
 namespace danlu {
 namespace {
@@ -19,8 +23,20 @@ const Quantisation* quantisationOf(BaseFormat format) {
             return nullptr;
         case BaseFormat::Fp8Rows:
             return &fp8Rows();
+        case BaseFormat::Int8Rows:
+            return &int8Rows();
+        case BaseFormat::Nf4Blocks:
+            return &nf4Blocks();
+        case BaseFormat::GgufBlocks:
+            return &ggufBlocks();
     }
     TORCH_INTERNAL_ASSERT(false);
+}
+
+/// An outline has no weights.
+Packing packingOf(const Component& component, const WeightSpec& spec) {
+    return component.weights && component.weights->contains(spec.name) ? component.weights->header(spec.name).packing
+                                                                       : Packing();
 }
 
 using RowSource = std::function<Tensor(std::int64_t firstRow, std::int64_t rows, at::Device device)>;
@@ -33,6 +49,7 @@ RowSource quantisedRows(const Quantisation& quantisation, const TensorSource& we
     const std::vector<Tensor> stored = weights.ingredients(name);
     const bool isScaled = stored.size() > 1 && stored.front().scalar_type() == header.type;
     std::vector<Tensor> pieces = isScaled ? quantisation.adopt(header.shape, stored) : std::vector<Tensor>();
+    if (header.packing == quantisation.packing()) pieces = weights.packedRows(name);
     const Tensor matrix = pieces.empty() ? weights.tensor(name) : Tensor();
     if (pieces.empty()) pieces = quantisation.adopt(header.shape, {&matrix, 1});
     return [&quantisation, matrix, pieces, piece](std::int64_t first, std::int64_t count, at::Device device) {
@@ -84,6 +101,26 @@ void addAdapterParameters(Trainee& trainee, const AdapterSet& adapters, bool tra
 
 }  // namespace
 
+StoredBase StoredBase::of(const Component& component) {
+    StoredBase stored;
+    std::int64_t balance = 0;
+    for (const Unit& unit : component.network) {
+        for (const WeightSpec& spec : unit.weights) {
+            if (!spec.adaptable) continue;
+            const Packing packing = packingOf(component, spec);
+            if (packing.kind == Packing::Kind::Int8Rows) stored.format = BaseFormat::Int8Rows;
+            const bool isInBlocks = gguf::isInBlocks(packing);
+            if (isInBlocks) stored.format = BaseFormat::GgufBlocks;
+            // With their scales, 4-bit types take up to 5 bits.
+            const gguf::BlockSize block = gguf::blockSizeOf(static_cast<gguf::Type>(packing.variant));
+            balance +=
+                (isInBlocks && 8 * block.bytes <= 5 * block.values ? 1 : -1) * c10::multiply_integers(spec.shape);
+        }
+    }
+    stored.hasFourBits = balance > 0;
+    return stored;
+}
+
 std::vector<Parameter> Trainee::trainable() const {
     std::vector<Parameter> all;
     std::set<std::string> seen;
@@ -99,17 +136,28 @@ void Trainee::adaptWith(const std::function<const LinearAdapter*(const Pass&)>& 
     network = withPreparedPasses(*network, [choose](Pass& pass) { pass.adapter = choose(pass); });
 }
 
-Trainee pretrained(const Component& component, Unit loss, const Precision& precision, bool trainable) {
-    const Quantisation* quantisation = trainable ? nullptr : quantisationOf(precision.base);
-    const auto prepare = [quantisation](Pass& pass) { pass.quantisation = quantisation; };
+Trainee pretrained(const Component& component, Unit loss, const Precision& precision, bool trainable,
+                   const Component* like) {
+    const BaseFormat base = trainable ? BaseFormat::Dense : precision.base;
+    const Products products = allowsEightBitProducts(base) ? precision.products : Products::Same;
+    const Quantisation* quantisation = quantisationOf(base);
+    const auto prepare = [quantisation, products](Pass& pass) {
+        pass.quantisation = quantisation;
+        pass.multipliesInEightBits = products == Products::EightBit;
+    };
     Trainee trainee{.network = withPreparedPasses(component.network, prepare),
                     .loss = std::move(loss),
-                    .computeType = precision.compute};
+                    .computeType = precision.compute,
+                    .base = base,
+                    .products = products};
     for (const Unit& unit : component.network) {
         std::vector<Parameter>& parameters = trainee.parameters.emplace_back();
         for (const WeightSpec& spec : unit.weights) {
-            if (quantisation != nullptr && spec.adaptable) {
-                addQuantised(parameters, *quantisation, spec, component.weights);
+            const bool quantises = quantisation != nullptr && spec.adaptable;
+            if (const Quantisation* form =
+                    quantises ? quantisation->formFor(spec.shape, packingOf(like != nullptr ? *like : component, spec))
+                              : nullptr) {
+                addQuantised(parameters, *form, spec, component.weights);
             } else {
                 const at::ScalarType type = spec.fullPrecision ? at::kFloat : precision.compute;
                 parameters.push_back({spec.name, spec.shape, type, trainable && !spec.constant});
@@ -125,8 +173,8 @@ void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable
     trainee.adaptWith([adapter = adapters.adapter](const Pass& pass) { return pass.isBase ? nullptr : adapter.get(); });
 }
 
-Trainee traineeFor(const Job& job, const Model& model, const Precision& precision) {
-    Trainee trainee = pretrained(model.trainable(), model.loss(), precision, !job.adapter);
+Trainee traineeFor(const Job& job, const Model& model, const Precision& precision, const Component* like) {
+    Trainee trainee = pretrained(model.trainable(), model.loss(), precision, !job.adapter, like);
     if (const std::optional<AdapterSettings>& settings = job.adapter) {
         AdapterSet adapters = AdapterSet::fresh(*settings, targetedModules(model, settings->targets),
                                                 Random(job.seed).at("lora"), trainee.source);

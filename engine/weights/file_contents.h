@@ -7,7 +7,7 @@
 
 namespace danlu {
 
-enum class WeightFormat : std::uint8_t { Safetensors, Pickle };
+enum class WeightFormat : std::uint8_t { Safetensors, Pickle, Gguf };
 
 /// Where a tensor lies in its file.
 struct StoredTensor {
@@ -33,7 +33,9 @@ struct FileContents {
 /// the beginning of one.
 FileContents parseWeightFile(std::string_view bytes, const fs::path& file);
 
-/// A contiguous tensor that borrows `bytes` where it can, and then keeps `owner` alive.
+/// Borrows a tensor's bytes, and keeps `owner` alive.
+at::Tensor bytesIn(std::string_view bytes, const StoredTensor& stored, std::shared_ptr<const void> owner);
+/// A contiguous tensor that borrows in that way where it can. GGUF's blocks come unpacked, in fp32.
 at::Tensor tensorIn(std::string_view bytes, const StoredTensor& stored, std::shared_ptr<const void> owner);
 
 }  // namespace danlu

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "weights/convrot.h"
 
 namespace danlu {
 namespace {
@@ -23,6 +24,10 @@ public:
                 last == "scaled_fp8" || last == "comfy_quant" || last == "scale_input" || last == "input_scale";
             if (!isScale && !isMarker) m_names.insert(name);
         }
+        const ComfyLayers layers(*m_stored);
+        for (auto& [weight, scale] : m_scales) {
+            if (weight.ends_with(".weight")) scale.rotation = layers.rotationOf(weight.substr(0, weight.rfind('.')));
+        }
         const fs::path& path = m_stored->set().path();
         if (path.filename().string().ends_with("_fp8.pt")) {
             addMap(path.parent_path() / (path.stem().string() + "_map.pt"));
@@ -31,19 +36,35 @@ public:
 
     [[nodiscard]] std::vector<std::string> names() const override { return {m_names.begin(), m_names.end()}; }
     [[nodiscard]] bool contains(const std::string& name) const override { return m_names.contains(name); }
-    [[nodiscard]] TensorHeader header(const std::string& name) const override { return m_stored->header(name); }
+    [[nodiscard]] TensorHeader header(const std::string& name) const override {
+        TensorHeader header = m_stored->header(name);
+        const auto scale = m_scales.find(name);
+        if (scale == m_scales.end() || !scale->second.rotation) return header;
+        const int group = *scale->second.rotation;
+        if (header.type == at::kChar) header.packing = {Packing::Kind::Int8Rows, group};
+        if (header.type == at::kChar || (group > 1 && at::isFloatingType(header.type))) header.type = at::kBFloat16;
+        return header;
+    }
 
     [[nodiscard]] at::Tensor tensor(const std::string& name) const override {
-        const std::vector<at::Tensor> parts = ingredients(name);
-        if (parts.size() == 1) return parts[0];
-        at::Tensor weight = parts[0].to(at::kFloat, false, true);
-        if (weight.numel() > 0) weight.view({parts[1].numel(), -1}).mul_(parts[1].to(at::kFloat).view({-1, 1}));
-        return weight;
+        const auto scale = m_scales.find(name);
+        if (scale == m_scales.end()) return m_stored->tensor(name);
+        at::Tensor weight = m_stored->tensor(name).to(at::kFloat, false, true);
+        if (weight.numel() == 0) return weight;
+        const at::Tensor factors = scale->second.column();
+        weight.view({factors.numel(), -1}).mul_(factors);
+        return rotated(weight, scale->second.rotation.value_or(1));
+    }
+
+    [[nodiscard]] std::vector<at::Tensor> packedRows(const std::string& name) const override {
+        if (header(name).packing.kind != Packing::Kind::Int8Rows) return m_stored->packedRows(name);
+        const at::Tensor values = m_stored->tensor(name);
+        return {values, m_scales.at(name).column().expand({values.size(0), 1})};
     }
 
     [[nodiscard]] std::vector<at::Tensor> ingredients(const std::string& name) const override {
         const auto scale = m_scales.find(name);
-        if (scale == m_scales.end()) return {m_stored->tensor(name)};
+        if (scale == m_scales.end()) return m_stored->ingredients(name);
         return {m_stored->tensor(name), scale->second.source->tensor(scale->second.name)};
     }
 
@@ -51,6 +72,10 @@ private:
     struct Scale {
         std::shared_ptr<const TensorSource> source;
         std::string name;
+        /// As ComfyLayers gives it.
+        std::optional<int> rotation;
+
+        [[nodiscard]] at::Tensor column() const { return source->tensor(name).to(at::kFloat).view({-1, 1}); }
     };
 
     /// Takes one number for the whole weight, or one for each of its rows.

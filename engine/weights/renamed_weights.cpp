@@ -58,7 +58,30 @@ at::Tensor RenamedWeights::tensor(const std::string& name) const {
 
 TensorHeader RenamedWeights::header(const std::string& name) const {
     const auto& [shape, runs] = m_tensors.at(name);
-    return {name, shape, m_stored->header(runs.front().storedName).type};
+    const TensorHeader first = m_stored->header(runs.front().storedName);
+    // A matrix stays packed if it consists of whole stored rows that are all packed alike.
+    const auto isAlike = [&, &wanted = shape](const Run& run) {
+        const TensorHeader stored = m_stored->header(run.storedName);
+        return stored.packing == first.packing && wanted.size() == 2 && stored.shape.size() == 2 &&
+               stored.shape[1] == wanted[1] && run.length % wanted[1] == 0;
+    };
+    const bool staysPacked = first.packing != Packing() && std::ranges::all_of(runs, isAlike);
+    return {name, shape, first.type, staysPacked ? first.packing : Packing()};
+}
+
+std::vector<at::Tensor> RenamedWeights::packedRows(const std::string& name) const {
+    if (header(name).packing == Packing()) return {};
+    const auto& [shape, runs] = m_tensors.at(name);
+    std::vector<at::Tensor> pieces;
+    for (const Run& run : runs) {
+        const std::vector<at::Tensor> stored = m_stored->packedRows(run.storedName);
+        pieces.resize(stored.size());
+        for (std::size_t i = 0; i < stored.size(); ++i) {
+            const at::Tensor rows = stored[i].narrow(0, run.storedOffset / shape[1], run.length / shape[1]);
+            pieces[i] = pieces[i].defined() ? at::cat({pieces[i], rows}) : rows;
+        }
+    }
+    return pieces;
 }
 
 std::vector<at::Tensor> RenamedWeights::ingredients(const std::string& name) const {

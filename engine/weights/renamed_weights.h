@@ -20,6 +20,7 @@ public:
     [[nodiscard]] at::Tensor tensor(const std::string& name) const override;
     [[nodiscard]] TensorHeader header(const std::string& name) const override;
     [[nodiscard]] std::vector<at::Tensor> ingredients(const std::string& name) const override;
+    [[nodiscard]] std::vector<at::Tensor> packedRows(const std::string& name) const override;
 
     // The rest speaks in stored names.
     [[nodiscard]] const TensorSource& stored() const { return *m_stored; }

@@ -1,6 +1,7 @@
 #include "weights/stored_weights.h"
 
 #include "base/error.h"
+#include "weights/gguf/gguf.h"
 
 namespace danlu {
 
@@ -36,6 +37,18 @@ at::Tensor StoredWeights::tensor(const std::string& name) const {
     const auto& [file, stored] = find(name);
     if (file->contents.cutOff) throw InputError("weights.cut_off", {{"path", file->path.string()}});
     return tensorIn(file->mapping->bytes(), *stored, file->mapping);
+}
+
+std::vector<at::Tensor> StoredWeights::ingredients(const std::string& name) const {
+    const auto& [file, stored] = find(name);
+    if (!gguf::isInBlocks(stored->header.packing) || file->contents.cutOff) return {tensor(name)};
+    return {bytesIn(file->mapping->bytes(), *stored, file->mapping)};
+}
+
+std::vector<at::Tensor> StoredWeights::packedRows(const std::string& name) const {
+    const TensorHeader& stored = find(name).tensor->header;
+    if (!gguf::isInBlocks(stored.packing)) return {};
+    return {ingredients(name).front().view({stored.shape.front(), -1})};
 }
 
 std::int64_t StoredWeights::bytes() const {

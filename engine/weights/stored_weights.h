@@ -27,6 +27,8 @@ public:
     /// One that is stored at a misaligned address, or as a view with gaps, is copied.
     [[nodiscard]] at::Tensor tensor(const std::string& name) const override;
     [[nodiscard]] TensorHeader header(const std::string& name) const override { return find(name).tensor->header; }
+    [[nodiscard]] std::vector<at::Tensor> ingredients(const std::string& name) const override;
+    [[nodiscard]] std::vector<at::Tensor> packedRows(const std::string& name) const override;
 
     [[nodiscard]] const WeightSet& set() const { return m_set; }
     [[nodiscard]] const std::vector<File>& files() const { return m_files; }

@@ -27,6 +27,10 @@ public:
         const Origin& origin = m_origins.at(name);
         return origin.source->ingredients(origin.name);
     }
+    [[nodiscard]] std::vector<at::Tensor> packedRows(const std::string& name) const override {
+        const Origin& origin = m_origins.at(name);
+        return origin.source->packedRows(origin.name);
+    }
 
 private:
     struct Origin {

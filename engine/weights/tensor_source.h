@@ -9,10 +9,23 @@
 
 namespace danlu {
 
+/// How a file has quantised a tensor, beyond what its type says.
+struct Packing {
+    enum class Kind : std::uint8_t { None, Int8Rows, Gguf };
+
+    Kind kind = Kind::None;
+    /// For int8, the size of the groups that are rotated (convrot.h). For GGUF, the number of the tensor's type.
+    int variant = 0;
+
+    bool operator==(const Packing&) const = default;
+};
+
 struct TensorHeader {
     std::string name;
     std::vector<std::int64_t> shape;
+    /// bf16 for one that is packed in integers.
     at::ScalarType type = at::kFloat;
+    Packing packing;
 };
 
 /// How a file's tensors differ from those that a network declares. A wrong shape counts as both.
@@ -46,6 +59,9 @@ public:
     }
     /// The stored tensors that it is made of.
     [[nodiscard]] virtual std::vector<at::Tensor> ingredients(const std::string& name) const { return {tensor(name)}; }
+    /// A packed matrix as it is stored, with a row in each piece for each of its rows: int8 values and their fp32
+    /// scales, or GGUF's blocks as bytes.
+    [[nodiscard]] virtual std::vector<at::Tensor> packedRows(const std::string& /*name*/) const { return {}; }
 };
 
 /// Several sets of weights as one, each under its prefix: {{"high_noise.", first}, {"low_noise.", second}}.

@@ -13,7 +13,8 @@ namespace {
 
 using Names = std::set<std::string>;
 
-constexpr auto kExtensions = std::to_array<std::string_view>({".safetensors", ".sft", ".pt", ".pth", ".bin", ".ckpt"});
+constexpr auto kExtensions =
+    std::to_array<std::string_view>({".safetensors", ".sft", ".pt", ".pth", ".bin", ".ckpt", ".gguf"});
 constexpr auto kUsualNames = std::to_array<std::string_view>({
     "diffusion_pytorch_model.safetensors",
     "model.safetensors",

@@ -16,6 +16,15 @@ FOLDER = Path(__file__).resolve().parent
 STARTER = FOLDER.parents[1] / "resources" / "starter"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 PEERS = ("diffusers", "tuned", "compiled", "zero2", "zero3")
+# Danlu's plans that change the result, by name: train.base_precision and train.products.
+QUANTISED = {
+    "int8": ("int8", "8bit"),
+    "fp8": ("fp8", "8bit"),
+    "int8-base": ("int8", "same"),
+    "fp8-base": ("fp8", "same"),
+    "nf4": ("nf4", "same"),
+    "q8_0": ("gguf", "same"),
+}
 Request = dict[str, Any]
 
 
@@ -55,7 +64,8 @@ class Sides:
     def request(self, case: Case, side: str, method: str = "lora", ranks: int = 1) -> Request:
         """Make the request that either side understands."""
         shared = {"case": asdict(case), "side": side, "method": method, "ranks": ranks, "device": self.device}
-        return shared | {"lora_rank": LORA_RANK, "lean": side == "lean"}
+        base, products = QUANTISED.get(side, ("same", "same"))
+        return shared | {"lora_rank": LORA_RANK, "lean": side == "lean", "base": base, "products": products}
 
     def ask(self, command: str, request: Request) -> Any:
         """Return the first rank's answer, with the resident memory of all."""

@@ -36,6 +36,18 @@ at::ScalarType typeFor(const Json& request) {
     return request.at("device") == "cpu" ? at::kFloat : at::kBFloat16;
 }
 
+/// "base" and "products" are spelt as in a job file.
+Precision precisionFor(const Json& request) {
+    Precision precision{typeFor(request)};
+    if (request.value("products", "same") == nameOf(Products::EightBit)) precision.products = Products::EightBit;
+    using enum BaseFormat;
+    for (const BaseFormat base : {Dense, Fp8Rows, Int8Rows, Nf4Blocks, GgufBlocks}) {
+        precision.base = base;
+        if (nameOf(base) == request.value("base", "same")) return precision;
+    }
+    TORCH_CHECK(false, "There is no base ", request.at("base").dump());
+}
+
 rusage processUsage() {
     rusage usage{};
     ::getrusage(RUSAGE_SELF, &usage);
@@ -48,7 +60,8 @@ public:
         : m_request(std::move(request)),
           m_subject(StepSubject::of(m_request.at("case"))),
           m_component(withValues ? withRandomWeights(m_subject.network, Random(0)) : Component{m_subject.network}),
-          m_trainee(pretrained(m_component, m_subject.loss, {typeFor(m_request)}, m_request.at("method") == "full")) {
+          m_trainee(
+              pretrained(m_component, m_subject.loss, precisionFor(m_request), m_request.at("method") == "full")) {
         if (m_request.at("method") == "full") return;
         const std::map<std::string, AdapterKind> kinds{
             {"lora", AdapterKind::Lora}, {"lokr", AdapterKind::Lokr}, {"dora", AdapterKind::Dora}};
@@ -118,8 +131,8 @@ private:
 
     /// Returns the peak of memory.
     std::int64_t imagine(const Strategy& strategy, const std::function<void(Rank&, Trainer&)>& work) const {
-        constexpr int kAnyCardWithBf16 = 80;
-        const ImaginedGpu card(m_request.at("device") == "cuda" ? kAnyCardWithBf16 : 0);
+        constexpr int kAnyCardWithFp8 = 89;
+        const ImaginedGpu card(m_request.at("device") == "cuda" ? kAnyCardWithFp8 : 0);
         Rank rank = Rank::imagine(ranks(), 1);
         const ChargeTo account(rank.memory);
         const at::NoGradGuard unrecorded;

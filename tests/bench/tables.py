@@ -14,6 +14,12 @@ MIB = 2**20
 NAMES = {
     "danlu": "Danlu",
     "lean": "Danlu, leanest",
+    "int8": "Danlu, int8 products",
+    "fp8": "Danlu, fp8 products",
+    "int8-base": "Danlu, int8 base",
+    "fp8-base": "Danlu, fp8 base",
+    "nf4": "Danlu, NF4 base",
+    "q8_0": "Danlu, Q8_0 base",
     "diffusers": "Usual stack",
     "tuned": "Tuned",
     "compiled": "Compiled",

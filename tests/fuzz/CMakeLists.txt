@@ -2,7 +2,8 @@
 
 set(weights "${PROJECT_SOURCE_DIR}/engine/weights")
 add_library(danlu_fuzzed_readers OBJECT EXCLUDE_FROM_ALL
-    "${weights}/file_contents.cpp" "${weights}/safetensors_header.cpp" "${weights}/pickle/state_dict.cpp"
+    "${weights}/file_contents.cpp" "${weights}/safetensors_header.cpp" "${weights}/gguf/gguf.cpp"
+    "${weights}/pickle/state_dict.cpp"
     "${weights}/pickle/torch_reader.cpp" "${weights}/pickle/unpickler.cpp" "${weights}/pickle/zip_directory.cpp")
 set_target_properties(danlu_fuzzed_readers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(danlu_fuzzed_readers PUBLIC "${PROJECT_BINARY_DIR}/include/weights")
@@ -14,7 +15,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     target_link_options(danlu_fuzzed_readers INTERFACE ${sanitizers})
 endif()
 
-foreach(format safetensors pickle)
+foreach(format safetensors pickle gguf)
     add_executable(fuzz-${format} EXCLUDE_FROM_ALL fuzz_${format}.cpp)
     target_link_libraries(fuzz-${format} PRIVATE danlu_fuzzed_readers)
 endforeach()

@@ -8,6 +8,9 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.12.0
+      - bitsandbytes==0.51.0
+      - comfy-kitchen==0.2.44
+      - gguf==0.19.0
       - diffusers==0.43.0
       - peft==0.22.0
       - transformers==5.27.1

@@ -39,8 +39,15 @@ std::string convertToolkitModel(Conversion& conversion) {
     const bool low = conversion.takeFlag("model.model_kwargs.train_low_noise").value_or(true);
     if (arch.starts_with("wan22_14b") && high != low) keepToExpert(conversion, arch.ends_with("_i2v"), high);
     if (conversion.takeFlag("model.quantize") == true) {
-        if (conversion.takeText("model.qtype").value_or("qfloat8").ends_with("float8")) {
-            storeBaseInFp8(conversion);
+        // One that names an adapter to make up for its rounding, after a bar, is left to the planner.
+        const std::string type = conversion.takeText("model.qtype").value_or("qfloat8");
+        if (type.ends_with("float8")) {
+            storeBaseIn(conversion, "fp8");
+        } else if (type == "convrot8" || type == "qint8" || type == "int8" || type == "uint8") {
+            storeBaseIn(conversion, "int8", type == "convrot8" ? "auto" : "same");
+        } else if (type == "uint4" || type == "qint4" || type == "nvfp4" || type == "convrot4" ||
+                   type == "convrotint4") {
+            storeBaseIn(conversion, "nf4");
         } else {
             conversion.omit("model.qtype", Message{"import.planner_chooses"});
         }

@@ -152,6 +152,7 @@ void convertMethod(Conversion& conversion, bool isEarly) {
     }
     if (const auto models = conversion.takeText("--fp8_models"); models && models->find("dit") != std::string::npos) {
         conversion.job().set("train.base_precision", "fp8");
+        conversion.job().set("train.products", "same");
     } else if (models) {
         conversion.omit("--fp8_models", Message{"import.handled"});
     }

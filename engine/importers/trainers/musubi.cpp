@@ -223,7 +223,8 @@ void convertMusubi(Conversion& conversion, const Invocation& invocation) {
         conversion.setPath("--turbo_dit", "preview.turbo", *turbo);
     carryPrecision(conversion, "--mixed_precision");
     carrySaving(conversion, "--save_every_n_steps", "--save_every_n_epochs");
-    if (conversion.takeFlag("--fp8_base") == true) storeBaseInFp8(conversion);
+    if (conversion.takeFlag("--fp8_base") == true) storeBaseIn(conversion, "fp8");
+    if (conversion.takeFlag("--convrot_int8") == true) storeBaseIn(conversion, "int8", "auto");
     const std::string name = conversion.takeText("--output_name").value_or("");
     if (const auto folder = conversion.takeText("--output_dir"))
         conversion.setPath("--output_dir", "output", fs::path(*folder) / name);
@@ -231,11 +232,27 @@ void convertMusubi(Conversion& conversion, const Invocation& invocation) {
     conversion.omitAll({"--gradient_checkpointing", "--blocks_to_swap", "--block_swap_", "--use_pinned_memory",
                         "--offload_", "--img_in_txt_in_offloading", "--fused_backward_pass", "--full_bf16"},
                        Message{"import.planner_chooses"});
-    conversion.omitAll(
-        {"--sdpa", "--flash", "--sage_attn", "--xformers", "--split_attn", "--compile", "--dynamo_", "--cuda_",
-         "--ddp_", "--fp8_", "--vae_", "--num_cpu_threads", "--max_data_loader_", "--persistent_data_loader",
-         "--save_state", "--save_last_", "--mem_eff_save", "--disable_numpy_memmap", "--preserve_distribution_shape"},
-        Message{"import.handled"});
+    conversion.omitAll({"--sdpa",
+                        "--flash",
+                        "--sage_attn",
+                        "--xformers",
+                        "--split_attn",
+                        "--compile",
+                        "--dynamo_",
+                        "--cuda_",
+                        "--ddp_",
+                        "--convrot_int8_",
+                        "--fp8_",
+                        "--vae_",
+                        "--num_cpu_threads",
+                        "--max_data_loader_",
+                        "--persistent_data_loader",
+                        "--save_state",
+                        "--save_last_",
+                        "--mem_eff_save",
+                        "--disable_numpy_memmap",
+                        "--preserve_distribution_shape"},
+                       Message{"import.handled"});
     conversion.omitAll({"--logging_dir", "--log_", "--wandb_"}, Message{"import.logging"});
     conversion.dropSwitchedOff();
 }

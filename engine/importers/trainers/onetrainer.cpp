@@ -50,7 +50,11 @@ void convertOneTrainerFiles(Conversion& conversion) {
     carryPrecision(conversion, "train_dtype");
     const std::string stored = conversion.takeText("transformer.weight_dtype").value_or("");
     if (stored == "FLOAT_8" || stored == "FLOAT_W8A8") {
-        storeBaseInFp8(conversion);
+        storeBaseIn(conversion, "fp8", stored == "FLOAT_8" ? "same" : "auto");
+    } else if (stored == "INT_8" || stored == "INT_W8A8") {
+        storeBaseIn(conversion, "int8", stored == "INT_8" ? "same" : "auto");
+    } else if (stored == "NFLOAT_4" || stored.starts_with("GGUF")) {
+        storeBaseIn(conversion, stored == "NFLOAT_4" ? "nf4" : "gguf");
     } else if (!stored.empty() && !stored.ends_with("_16") && !stored.ends_with("_32")) {
         conversion.omit("transformer.weight_dtype", Message{"import.planner_chooses"});
     }

@@ -88,6 +88,8 @@ public:
     [[nodiscard]] virtual bool splitsSequence() const { return true; }
     /// True if its activations pass fp16's range, so that a card without bf16 has to compute in fp32.
     [[nodiscard]] virtual bool overflowsFp16() const { return false; }
+    /// True if others have found that it trains badly on a 4-bit base.
+    [[nodiscard]] virtual bool suffersAtFourBits() const { return false; }
     /// True if the network has learnt what stands for no caption.
     [[nodiscard]] virtual bool hasNullCaption() const { return false; }
     /// For a model that was distilled to take few steps: a LoRA that undoes that, so that training does not erode it.

@@ -54,6 +54,7 @@ public:
     [[nodiscard]] std::vector<Expert> experts() const override { return m_roles.denoiser.experts; }
     [[nodiscard]] bool splitsSequence() const override { return m_roles.denoiser.splitsSequence; }
     [[nodiscard]] bool overflowsFp16() const override { return m_roles.denoiser.overflowsFp16; }
+    [[nodiscard]] bool suffersAtFourBits() const override { return m_roles.denoiser.suffersAtFourBits; }
     [[nodiscard]] bool hasNullCaption() const override { return m_roles.denoiser.hasNullCaption; }
     [[nodiscard]] std::optional<HubFiles> helperLora() const override { return m_roles.denoiser.helperLora; }
     [[nodiscard]] std::string turboTwin() const override { return m_roles.denoiser.turboTwin; }

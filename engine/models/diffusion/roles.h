@@ -71,6 +71,7 @@ struct Denoiser {
     std::function<Workload(const Shape& latents)> workload;
     bool splitsSequence = true;
     bool overflowsFp16 = false;
+    bool suffersAtFourBits = false;
     bool hasNullCaption = false;
     std::optional<HubFiles> helperLora;
     std::string turboTwin;

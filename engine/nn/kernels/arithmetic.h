@@ -9,14 +9,73 @@
 //   loadFp8(line, first, count)
 //   exp(lanes), rsqrt(float)
 //   firsts, seconds, quarterTurn   which make (a, a), (b, b) and (-b, a) of each pair (a, b)
+//   loadIntegers(line, first, count), and storeBytes(line, first, count, lanes), which rounds to int8 or fp8
+//   larger(lanes, lanes), largest(lanes)   of magnitudes, lane by lane and over the team; a NaN is the largest
+//   eachSpan(work), partOf(start, part)    over runs of kSpan columns, each in parts of kPartWidth
+//   across<Distance>(lanes)        the values of the columns whose numbers differ in that one bit, within a part
+//   fromFours(columns, four)       lanes from a function that gives four columns, and fromFp16(bits) for that
 //
 // Every element is read before it is written, and by the same thread, so an output may be one of the inputs.
 
 #ifndef __CUDACC_RTC__
 #include "nn/kernels/call.h"
+#include "weights/gguf/blocks.h"
 #endif
 
 namespace danlu::kernels {
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): NVRTC has no standard library.
+/// The quantiles of a normal distribution that QLoRA chose, from -1 to 1.
+struct Nf4Levels {
+    float values[16] = {-1.0F,
+                        -0.6961928009986877F,
+                        -0.5250730514526367F,
+                        -0.39491748809814453F,
+                        -0.28444138169288635F,
+                        -0.18477343022823334F,
+                        -0.09105003625154495F,
+                        0.0F,
+                        0.07958029955625534F,
+                        0.16093020141124725F,
+                        0.24611230194568634F,
+                        0.33791524171829224F,
+                        0.44070982933044434F,
+                        0.5626170039176941F,
+                        0.7229568362236023F,
+                        1.0F};
+};
+
+/// A team's share of kSpan columns.
+template <class Team>
+struct Span {
+    static constexpr int kParts = kSpan / Team::kPartWidth;
+    typename Team::Lanes parts[kParts];  // NOLINT(readability-redundant-typename)
+
+    /// One factor of the rotation. Of each four columns that lie `Stride` apart, each becomes half the sum of all, less
+    /// the one opposite to it.
+    template <int Stride>
+    void mix() {
+        Span differences;
+        Span sums;
+        for (int part = 0; part < kParts; ++part) {
+            const auto neighbour = partner<Stride>(part);
+            sums.parts[part] = parts[part] + neighbour;
+            differences.parts[part] = parts[part] - neighbour;
+        }
+        for (int part = 0; part < kParts; ++part)
+            parts[part] = (sums.parts[part] + differences.template partner<2 * Stride>(part)) * 0.5F;
+    }
+
+    template <int Distance>
+    [[nodiscard]] auto partner(int part) const {
+        if constexpr (Distance < Team::kPartWidth) {
+            return Team::template across<Distance>(parts[part]);
+        } else {
+            return parts[part ^ (Distance / Team::kPartWidth)];
+        }
+    }
+};
+// NOLINTEND(modernize-avoid-c-arrays)
 
 template <class Team>
 class Row {
@@ -55,6 +114,14 @@ public:
                 return swiGluBackward(input(0), input(1), input(2), output(0), output(1));
             case Kernel::Widen:
                 return widen(input(0), input(1), output(0));
+            case Kernel::Quantise:
+                return quantise(input(0), input(1), output(0), output(1));
+            case Kernel::Rescale:
+                return rescale(input(0), input(1), input(2), input(3), output(0));
+            case Kernel::WidenNf4:
+                return widenNf4(input(0), input(1), output(0));
+            case Kernel::WidenGguf:
+                return widenGguf(input(0), output(0));
         }
     }
 
@@ -155,6 +222,70 @@ private:
         m_team.each([&](Columns at) { put(y, at, Team::loadFp8(x, at.first, at.count) * factor); });
     }
 
+    /// The row's largest magnitude becomes the type's. A row that is not finite gets a scale that is not.
+    void quantise(Line x, Line factors, Line values, Line scale) const {
+        constexpr float kLeast = 1e-30F;
+        const auto source = [&](Columns at) { return times(getAny(x, at), factors, at); };
+        Lanes magnitudes{};
+        eachRotated(source, [&](Columns /*at*/, Lanes value) { magnitudes = Team::larger(magnitudes, value); });
+        const float found = m_team.largest(magnitudes);
+        const float largest = found < kLeast ? kLeast : found;
+        const float limit = values.type == Element::Int8 ? 127 : 448;
+        const float inverse = limit / largest;
+        eachRotated(source, [&](Columns at, Lanes value) {
+            if (at.first == 0) *reinterpret_cast<float*>(scale.data) = largest / limit;
+            Team::storeBytes(values, at.first, at.count, value * inverse);
+        });
+    }
+
+    void rescale(Line x, Line scale, Line factors, Line addend, Line y) const {
+        const float factor = *reinterpret_cast<const float*>(scale.data);
+        eachRotated([&](Columns at) { return times(getAny(x, at) * factor, factors, at); },
+                    [&](Columns at, Lanes value) { put(y, at, plus(value, addend, at)); });
+    }
+
+    /// Of a byte's two codes, the first is in the high half.
+    void widenNf4(Line codes, Line scales, Line y) const {
+        static constexpr Nf4Levels kLevels;
+        const auto four = [&](unsigned column) {
+            const unsigned char* pair = reinterpret_cast<const unsigned char*>(codes.data) + column / 2;
+            const float scale = reinterpret_cast<const float*>(scales.data)[column / m_call->variant];
+            return gguf::Four{kLevels.values[pair[0] >> 4] * scale, kLevels.values[pair[0] & 15] * scale,
+                              kLevels.values[pair[1] >> 4] * scale, kLevels.values[pair[1] & 15] * scale};
+        };
+        m_team.each([&](Columns at) { put(y, at, Team::fromFours(at, four)); });
+    }
+
+    void widenGguf(Line blocks, Line y) const {
+        const auto four = [&](unsigned column) {
+            return gguf::Block<Team>::valuesAt(static_cast<gguf::Type>(m_call->variant),
+                                               reinterpret_cast<const unsigned char*>(blocks.data), column);
+        };
+        m_team.each([&](Columns at) { put(y, at, Team::fromFours(at, four)); });
+    }
+
+    /// Hands `work` what `source` gives, rotated as weights/convrot.h says.
+    template <class Source, class Work>
+    void eachRotated(const Source& source, const Work& work) const {
+        const int group = m_call->variant;
+        if (group == 1) return m_team.each([&](Columns at) { work(at, source(at)); });
+        m_team.eachSpan([&](int start) {
+            Span<Team> span;
+            for (int part = 0; part < Span<Team>::kParts; ++part) {
+                const Columns at = m_team.partOf(start, part);
+                span.parts[part] = at.count > 0 ? source(at) : Lanes{};
+            }
+            span.template mix<1>();
+            if (group > 4) span.template mix<4>();
+            if (group > 16) span.template mix<16>();
+            if (group > 64) span.template mix<64>();
+            for (int part = 0; part < Span<Team>::kParts; ++part) {
+                const Columns at = m_team.partOf(start, part);
+                if (at.count > 0) work(at, span.parts[part]);
+            }
+        });
+    }
+
     static Lanes sigmoid(Lanes x) { return 1.0F / (Team::exp(x * -1.0F) + 1.0F); }
     static Lanes geluShare(Lanes x) { return 1.0F / (Team::exp(x * (x * x * kGeluCubic + 1.0F) * -kGeluSlope) + 1.0F); }
 
@@ -174,6 +305,11 @@ private:
     }
 
     static Lanes get(Line line, Columns at) { return Team::load(line, at.first, at.count); }
+    static Lanes getAny(Line line, Columns at) {
+        const bool isInteger = line.type == Element::Int8 || line.type == Element::Int32;
+        return isInteger ? Team::loadIntegers(line, at.first, at.count) : get(line, at);
+    }
+    static Lanes times(Lanes value, Line optional, Columns at) { return optional ? value * get(optional, at) : value; }
     static void put(Line line, Columns at, Lanes value) { Team::store(line, at.first, at.count, value); }
     static Lanes plus(Lanes value, Line optional, Columns at) { return optional ? value + get(optional, at) : value; }
     void add(Line total, Columns at, Lanes term) const { put(total, at, m_startsSums ? term : term + get(total, at)); }

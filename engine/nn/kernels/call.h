@@ -19,9 +19,13 @@ enum class Kernel : unsigned char {
     SwiGlu,             // gate, x                        silu(gate) * x
     SwiGluBackward,     // dy, gate, x                    dgate, dx
     Widen,              // x in fp8, a row's fp32 scale   x * scale
+    Quantise,           // x, factors?                    rotated(x * factors) in int8 or fp8, a row's fp32 scale
+    Rescale,            // x, a row's fp32 scale, factors?, addend?     rotated(x * scale * factors) + addend
+    WidenNf4,           // codes, each block's fp32 scale their values
+    WidenGguf,          // blocks                         their values
 };
 
-enum class Element : unsigned char { Absent, Fp32, Bf16, Fp16, Fp8 };
+enum class Element : unsigned char { Absent, Fp32, Bf16, Fp16, Fp8, Int8, Int32, Bytes };
 
 /// One row of an operand. Its elements are adjacent.
 struct Line {
@@ -44,6 +48,8 @@ inline constexpr int kMostOutputs = 2;
 inline constexpr int kMostSums = 2;
 /// In a CUDA block.
 inline constexpr int kMostThreads = 512;
+/// The columns that are rotated at once: the largest group of weights/convrot.h that the kernels take.
+inline constexpr int kSpan = 256;
 
 /// A team, which is a CUDA block or a CPU thread, takes adjacent rows of one sample. It has a row of its own in each
 /// sum, so there are no atomic additions, and a result is the same in every run.
@@ -62,6 +68,8 @@ struct Call {
     /// RoPE's turns repeat along a row with this period.
     int period = 0;
     float epsilon = 0;
+    /// The size of the groups that are rotated, the size of NF4's blocks, or the gguf::Type.
+    int variant = 1;
 };
 
 /// The adjacent columns that a team takes at once, or each of its threads does. They never span two periods.

@@ -14,6 +14,8 @@ bool awaitsCheck(at::Device device);
 /// Makes any device await a check.
 void distrust(at::Device device);
 bool isTrusted(Kernel kernel, at::Device device);
+/// The same for the device's own products of int8 or fp8 matrices, which are checked with the kernels.
+bool trustsProductsOf(at::ScalarType type, at::Device device);
 
 /// Rows of random numbers for a kernel to work on.
 struct Trial {
@@ -28,9 +30,14 @@ struct Trial {
     /// As the layers call it: GELU works in place with a bias of the rows' type, and the others read columns of a
     /// wider matrix.
     bool sharesMemory = false;
+    /// For the kernels of quantised matrices, which of their forms this is: a rotation, a type or a size of block.
+    int form = 0;
 };
 
-inline constexpr int kKernelCount = static_cast<int>(Kernel::Widen) + 1;
+inline constexpr int kKernelCount = static_cast<int>(Kernel::WidenGguf) + 1;
+
+/// How many values of Trial::form a kernel has.
+int formsOf(Kernel kernel);
 
 /// The largest error of `candidate` on the device, in units of what the element type allows.
 double errorOf(const Trial& trial, at::Device device, const std::function<Sums(const Task&)>& candidate);

@@ -19,6 +19,7 @@ using Ints [[gnu::vector_size(4 * kLanes)]] = std::int32_t;
 using Words [[gnu::vector_size(4 * kLanes)]] = std::uint32_t;
 using HalfWords [[gnu::vector_size(2 * kLanes)]] = std::uint16_t;
 using Bytes [[gnu::vector_size(kLanes)]] = std::uint8_t;
+using SignedBytes [[gnu::vector_size(kLanes)]] = std::int8_t;
 
 Words bitsOf(Floats x) {
     return __builtin_bit_cast(Words, x);
@@ -37,7 +38,7 @@ Words toBf16(Floats x) {
     return (bits & ~kSignBit) > kInfinityBits ? Words{} + 0x7fc0 : nearestEven;
 }
 
-Floats fromFp16(Words half) {
+Floats widenedFp16(Words half) {
     // The product corrects the exponent's bias, and normalises what was subnormal.
     const Words magnitude = bitsOf(floatsOf((half & 0x7fff) << 13) * 0x1p112F);
     return floatsOf(((half & 0x7c00) == 0x7c00 ? magnitude | kInfinityBits : magnitude) | ((half & 0x8000) << 16));
@@ -53,6 +54,15 @@ Words toFp16(Floats x) {
     return (floatsOf(magnitude) < 0x1p16F ? finite : beyond) | ((bitsOf(x) & kSignBit) >> 16);
 }
 
+/// For magnitudes up to 448.
+Words toFp8(Floats x) {
+    const Words magnitude = bitsOf(x) & ~kSignBit;
+    // Adding 2^14 rounds to a multiple of 2^-9, which is the step between subnormals.
+    const Words subnormal = bitsOf(floatsOf(magnitude) + 0x1p14F) - bitsOf(Floats{} + 0x1p14F);
+    const Words normal = (magnitude - (120U << 23) + 0x7ffff + ((magnitude >> 20) & 1)) >> 20;
+    return (floatsOf(magnitude) < 0x1p-6F ? subnormal : normal) | ((bitsOf(x) & kSignBit) >> 24);
+}
+
 template <class Sequence = std::make_integer_sequence<int, kLanes>>
 struct LaneOrder;
 
@@ -61,6 +71,16 @@ struct LaneOrder<std::integer_sequence<int, Lane...>> {
     static Ints numbers() { return Ints{Lane...}; }
     static Floats firsts(Floats x) { return __builtin_shufflevector(x, x, (Lane & ~1)...); }
     static Floats seconds(Floats x) { return __builtin_shufflevector(x, x, (Lane | 1)...); }
+    template <int Distance>
+    static Floats across(Floats x) {
+        return __builtin_shufflevector(x, x, (Lane ^ Distance)...);
+    }
+    /// As one shuffle, since compilers make a conversion to bytes of single moves.
+    static Bytes lowBytes(Words x) {
+        using AllBytes [[gnu::vector_size(4 * kLanes)]] = std::uint8_t;
+        const auto bytes = __builtin_bit_cast(AllBytes, x);
+        return __builtin_shufflevector(bytes, bytes, (4 * Lane)...);
+    }
     static Floats quarterTurn(Floats x) {
         return __builtin_shufflevector(x, x, (Lane ^ 1)...) * Floats{(Lane % 2 == 0 ? -1.0F : 1.0F)...};
     }
@@ -71,6 +91,7 @@ template <bool OnlyFp32>
 class CpuTeam : public LaneOrder<> {
 public:
     using Lanes = Floats;
+    static constexpr int kPartWidth = kLanes;
 
     CpuTeam(int width, int period) : m_width(width), m_period(period) {}
 
@@ -100,17 +121,66 @@ public:
         return total / static_cast<float>(m_width);
     }
 
+    template <class Work>
+    void eachSpan(const Work& work) const {
+        for (int start = 0; start < m_width; start += kSpan) work(start);
+    }
+
+    [[nodiscard]] Columns partOf(int start, int part) const {
+        const int first = start + part * kLanes;
+        return {first, first, m_width - first < kLanes ? m_width - first : kLanes};
+    }
+
+    /// As integers, magnitudes are in order, with NaN above them all.
+    static Floats larger(Floats magnitudes, Floats x) {
+        const auto own = __builtin_bit_cast(Ints, magnitudes);
+        const auto other = __builtin_bit_cast(Ints, bitsOf(x) & ~kSignBit);
+        return __builtin_bit_cast(Floats, own > other ? own : other);
+    }
+
+    [[nodiscard]] float largest(Floats magnitudes) const {
+        Floats result{};
+        for (int lane = 0; lane < kLanes; ++lane) result = larger(result, Floats{} + magnitudes[lane]);
+        return result[0];
+    }
+
+    template <class Four>
+    static Floats fromFours(Columns at, const Four& four) {
+        Floats x{};
+        for (int lane = 0; lane < kLanes && lane < at.count; lane += 4) {
+            const gguf::Four values = four(at.first + lane);
+            x[lane] = values.a;
+            x[lane + 1] = values.b;
+            x[lane + 2] = values.c;
+            x[lane + 3] = values.d;
+        }
+        return x;
+    }
+
+    static float fromFp16(unsigned short bits) { return widenedFp16(Words{} + bits)[0]; }
+
+    static Floats loadIntegers(Line line, int first, int count) {
+        if (line.type == Element::Int32) return __builtin_convertvector(read<Ints>(line.data, first, count), Floats);
+        return __builtin_convertvector(__builtin_convertvector(read<SignedBytes>(line.data, first, count), Ints),
+                                       Floats);
+    }
+
+    /// After adding 1.5 * 2^23, a number's low bits are the nearest integer.
+    static void storeBytes(Line line, int first, int count, Floats x) {
+        write(line.data, first, count, lowBytes(line.type == Element::Int8 ? bitsOf(x + 0x1.8p23F) : toFp8(x)));
+    }
+
     static Floats load(Line line, int first, int count) {
         if (OnlyFp32 || line.type == Element::Fp32) return read<Floats>(line.data, first, count);
         const auto half = __builtin_convertvector(read<HalfWords>(line.data, first, count), Words);
-        return line.type == Element::Bf16 ? floatsOf(half << 16) : fromFp16(half);
+        return line.type == Element::Bf16 ? floatsOf(half << 16) : widenedFp16(half);
     }
 
     /// With its bits in the places of an fp16's, an e4m3 number is 256 times too small.
     static Floats loadFp8(Line line, int first, int count) {
         const auto bits = __builtin_convertvector(read<Bytes>(line.data, first, count), Words);
         const Words half = ((bits & 0x7f) << 7) | ((bits & 0x80) << 8);
-        return fromFp16((bits & 0x7f) == 0x7f ? Words{} + 0x7e00 : half) * 256.0F;
+        return widenedFp16((bits & 0x7f) == 0x7f ? Words{} + 0x7e00 : half) * 256.0F;
     }
 
     static void store(Line line, int first, int count, Floats x) {

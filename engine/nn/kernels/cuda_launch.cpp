@@ -12,7 +12,7 @@
 namespace danlu::kernels {
 namespace {
 
-/// call.h, arithmetic.h and cuda_team.h.
+/// weights/gguf/blocks.h, call.h, arithmetic.h and cuda_team.h.
 constexpr const char* kCudaSource =
 #include "cuda_source.inc"
     ;
@@ -71,9 +71,12 @@ std::string cudaEntryName(Kernel kernel) {
 }
 
 void launchOnCuda(const Call& call, long long teams, c10::Device device) {
-    constexpr int kColumnsPerWarp = 4 * 32;
+    // Quantising waits twice for its whole block, so it runs better in many small ones.
+    const bool takesSpans = call.kernel == Kernel::Quantise || call.kernel == Kernel::Rescale;
+    const int columnsPerWarp = takesSpans ? kSpan : 4 * 32;
     const c10::cuda::CUDAGuard guard(device);
-    const int threads = std::min(32 * ((call.width + kColumnsPerWarp - 1) / kColumnsPerWarp), kMostThreads);
+    const int threads =
+        std::min(32 * ((call.width + columnsPerWarp - 1) / columnsPerWarp), kMostThreads / (takesSpans ? 2 : 1));
     Call argument = call;
     std::array<void*, 1> arguments{&argument};
     C10_CUDA_CHECK(cudaLaunchKernel(static_cast<const void*>(cudaKernelFor(call.kernel, device)), dim3(teams),

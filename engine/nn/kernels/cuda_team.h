@@ -25,6 +25,9 @@ public:
         friend Lanes operator/(Lanes x, Lanes y) { return {x.a / y.a, x.b / y.b, x.c / y.c, x.d / y.d}; }
     };
 
+    /// A warp takes a span, so that shuffles reach all of it.
+    static constexpr int kPartWidth = 128;
+
     CudaTeam(int width, int period) : m_width(width), m_period(period) {}
 
     template <class Work>
@@ -44,7 +47,6 @@ public:
     /// Every thread of the block calls this, and all get the same result.
     template <class Term>
     [[nodiscard]] float mean(const Term& term) const {
-        constexpr int kWarp = 32;
         float sum = 0;
         each([&](Columns at) {
             const Lanes x = term(at);
@@ -58,6 +60,81 @@ public:
         for (int warp = 0; warp < Block::threads() / kWarp; ++warp) sum += warpSums[warp];
         Block::synchronise();
         return sum / static_cast<float>(m_width);
+    }
+
+    template <class Work>
+    void eachSpan(const Work& work) const {
+#ifdef __CUDACC_RTC__
+#pragma unroll 1
+#endif
+        for (int start = Block::thread() / kWarp * kSpan; start < m_width; start += Block::threads() / kWarp * kSpan)
+            work(start);
+    }
+
+    [[nodiscard]] Columns partOf(int start, int part) const {
+        const int first = start + part * kPartWidth + Block::thread() % kWarp * 4;
+        return {first, first, m_width - first < 4 ? m_width - first : 4};
+    }
+
+    /// Every thread of a warp calls this.
+    template <int Distance>
+    static Lanes across(Lanes x) {
+        if (Distance == 1) return {x.b, x.a, x.d, x.c};
+        if (Distance == 2) return {x.c, x.d, x.a, x.b};
+        const auto one = [](float value) { return Block::fromLane(value, Distance / 4); };
+        return {one(x.a), one(x.b), one(x.c), one(x.d)};
+    }
+
+    static Lanes larger(Lanes magnitudes, Lanes x) {
+        return {largerOf(magnitudes.a, x.a), largerOf(magnitudes.b, x.b), largerOf(magnitudes.c, x.c),
+                largerOf(magnitudes.d, x.d)};
+    }
+
+    /// Every thread of the block calls this, and all get the same result.
+    [[nodiscard]] float largest(Lanes x) const {
+        float result = largerOf(largerOf(x.a, x.b), largerOf(x.c, x.d));
+        for (int mask = kWarp / 2; mask > 0; mask /= 2) result = largerOf(result, Block::fromLane(result, mask));
+        float* const ofWarps = Block::shared();
+        if (Block::thread() % kWarp == 0) ofWarps[Block::thread() / kWarp] = result;
+        Block::synchronise();
+        for (int warp = 0; warp < Block::threads() / kWarp; ++warp) result = largerOf(result, ofWarps[warp]);
+        Block::synchronise();
+        return result;
+    }
+
+    template <class Four>
+    static Lanes fromFours(Columns at, const Four& four) {
+        const gguf::Four x = four(at.first);
+        return {x.a, x.b, x.c, x.d};
+    }
+
+    static float fromFp16(unsigned short bits) { return Block::fromFp16(bits); }
+
+    static Lanes loadIntegers(Line line, int first, int count) {
+        if (line.type == Element::Int32 && count == 4 && isAligned(placeOf<int>(line, first), 16)) {
+            const FourIntegers x = *placeOf<FourIntegers, int>(line, first);
+            return {static_cast<float>(x.a), static_cast<float>(x.b), static_cast<float>(x.c), static_cast<float>(x.d)};
+        }
+        const auto one = [&](int lane) -> float {
+            if (lane >= count) return 0;
+            if (line.type == Element::Int32) return *placeOf<int>(line, first + lane);
+            return *placeOf<signed char>(line, first + lane);
+        };
+        return {one(0), one(1), one(2), one(3)};
+    }
+
+    /// After adding 1.5 * 2^23, a number's low bits are the nearest integer.
+    static void storeBytes(Line line, int first, int count, Lanes x) {
+        const auto one = [&](float value) {
+            return (line.type == Element::Int8 ? Block::bitsOf(value + 12582912.0F) : toFp8(value)) & 0xff;
+        };
+        const unsigned word = one(x.a) | one(x.b) << 8 | one(x.c) << 16 | one(x.d) << 24;
+        auto* const bytes = placeOf<unsigned char>(line, first);
+        if (count == 4 && isAligned(bytes, 4)) {
+            *placeOf<unsigned, char>(line, first) = word;
+        } else {
+            for (int lane = 0; lane < count; ++lane) bytes[lane] = static_cast<unsigned char>(word >> (8 * lane));
+        }
     }
 
     static Lanes load(Line line, int first, int count) {
@@ -95,7 +172,12 @@ public:
     static Lanes quarterTurn(Lanes x) { return {-x.b, x.a, -x.d, x.c}; }
 
 private:
+    static constexpr int kWarp = 32;
+
     using Half = unsigned short;
+    struct alignas(16) FourIntegers {
+        int a, b, c, d;
+    };
     struct alignas(8) FourHalves {
         Half a, b, c, d;
     };
@@ -105,10 +187,28 @@ private:
         return reinterpret_cast<Seen*>(line.data + column * sizeof(Stored));
     }
 
+    static bool isAligned(const void* place, unsigned bytes) {
+        return (reinterpret_cast<unsigned long long>(place) & (bytes - 1)) == 0;
+    }
+
+    /// As integers, magnitudes are in order, with NaN above them all.
+    static float largerOf(float magnitude, float x) {
+        const unsigned other = Block::bitsOf(x) & 0x7fffffff;
+        return other > Block::bitsOf(magnitude) ? Block::floatOf(other) : magnitude;
+    }
+
+    /// For magnitudes up to 448. Adding 2^14 rounds to a multiple of 2^-9, which is the step between subnormals.
+    static unsigned toFp8(float x) {
+        const unsigned magnitude = Block::bitsOf(x) & 0x7fffffff;
+        const unsigned subnormal = Block::bitsOf(Block::floatOf(magnitude) + 16384.0F) - Block::bitsOf(16384.0F);
+        const unsigned normal = (magnitude - (120U << 23) + 0x7ffff + ((magnitude >> 20) & 1)) >> 20;
+        return (magnitude < (121U << 23) ? subnormal : normal) | (Block::bitsOf(x) >> 24 & 0x80);
+    }
+
     /// Whether one instruction can move these columns.
     static bool isWhole(Line line, int first, int count) {
         const int bytes = line.type == Element::Fp32 ? 4 : 2;
-        return count == 4 && (reinterpret_cast<unsigned long long>(line.data + first * bytes) & (4 * bytes - 1)) == 0;
+        return count == 4 && isAligned(line.data + first * bytes, 4 * bytes);
     }
 
     // Released models never need these two, and inlined they would double the time that compiling takes.
@@ -192,6 +292,10 @@ template __global__ void runTeams<7>(Call);
 template __global__ void runTeams<8>(Call);
 template __global__ void runTeams<9>(Call);
 template __global__ void runTeams<10>(Call);
+template __global__ void runTeams<11>(Call);
+template __global__ void runTeams<12>(Call);
+template __global__ void runTeams<13>(Call);
+template __global__ void runTeams<14>(Call);
 #endif
 
 }  // namespace danlu::kernels

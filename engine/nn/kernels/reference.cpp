@@ -1,6 +1,9 @@
 // What the fused kernels are checked against, and what takes the place of one that fails.
 
+#include "nn/kernels/arithmetic.h"
 #include "nn/kernels/task.h"
+#include "weights/convrot.h"
+#include "weights/gguf/gguf.h"
 
 namespace danlu::kernels {
 namespace {
@@ -20,10 +23,36 @@ Tensor turnedBy(const Tensor& x, const Tensor& turns, bool backwards) {
     return at::view_as_real(pairs(x) * (backwards ? pairs(turns).conj() : pairs(turns))).flatten(-3);
 }
 
-Terms referenceTerms(Kernel kernel, const std::array<Tensor, kMostInputs>& inputs, double epsilon) {
+Tensor timesOptional(const Tensor& x, const Tensor& optional) {
+    return optional.defined() ? x * optional : x;
+}
+
+Terms quantisedTerms(const Tensor& rows, at::ScalarType type) {
+    const double limit = type == at::kChar ? 127 : 448;
+    const Tensor scales = rows.abs().amax(-1, /*keepdim=*/true).clamp_min_(1e-30) / limit;
+    const Tensor values = (rows / scales).clamp_(-limit, limit);
+    return {type == at::kChar ? values.round_() : values, scales};
+}
+
+Tensor nf4Values(const Tensor& pairs, const Tensor& scales, int block) {
+    const Tensor levels = at::tensor(at::ArrayRef<float>(Nf4Levels().values)).to(pairs.device());
+    const Tensor codes = at::stack({(pairs / 16).floor_(), pairs.remainder(16)}, -1).to(at::kInt);
+    const Tensor values = levels.index_select(0, codes.flatten()).view({-1, block}) * scales.reshape({-1, 1});
+    return values.view(codes.sizes()).flatten(-2);
+}
+
+/// By way of the CPU, since ATen would take dozens of operations for each type.
+Tensor ggufValues(const Tensor& bytes, gguf::Type type) {
+    Shape shape = bytes.sizes().vec();
+    shape.back() = -1;
+    return gguf::unpack(bytes.to(at::kByte).cpu(), type).view(shape).to(bytes.device());
+}
+
+Terms referenceTerms(const Task& task, const std::array<Tensor, kMostInputs>& inputs) {
+    const double epsilon = task.epsilon;
     const auto standardised = [&](const Tensor& x) { return at::native_layer_norm(x, x.size(-1), {}, {}, epsilon); };
     const auto inverseRms = [&](const Tensor& x) { return x.square().mean(-1, true).add_(epsilon).rsqrt_(); };
-    switch (kernel) {
+    switch (task.kernel) {
         case Kernel::LayerNorm:
             return {at::addcmul(inputs[2], std::get<0>(standardised(inputs[0])), inputs[1])};
         case Kernel::LayerNormBackward: {
@@ -55,6 +84,15 @@ Terms referenceTerms(Kernel kernel, const std::array<Tensor, kMostInputs>& input
             return {at::silu_backward(inputs[0] * inputs[2], inputs[1]), inputs[0] * at::silu(inputs[1])};
         case Kernel::Widen:
             return {inputs[0] * inputs[1]};
+        case Kernel::Quantise:
+            return quantisedTerms(rotated(timesOptional(inputs[0], inputs[1]), task.variant),
+                                  task.outputs[0].scalar_type());
+        case Kernel::Rescale:
+            return {plusOptional(rotated(timesOptional(inputs[0] * inputs[1], inputs[2]), task.variant), inputs[3])};
+        case Kernel::WidenNf4:
+            return {nf4Values(inputs[0], inputs[1], task.variant)};
+        case Kernel::WidenGguf:
+            return {ggufValues(inputs[0], static_cast<gguf::Type>(task.variant))};
         case Kernel::BiasGeluBackward:
             break;
     }
@@ -85,7 +123,7 @@ Sums runReference(const Task& task) {
         for (int i = 0; i < kMostInputs; ++i) {
             if (task.inputs[i].defined()) inputs[i] = share(task.inputs[i]).to(at::kFloat);
         }
-        const Terms terms = referenceTerms(task.kernel, inputs, task.epsilon);
+        const Terms terms = referenceTerms(task, inputs);
         // The sums go first, because a term may be an input that an output replaces.
         for (int i = 0; i < kMostSums; ++i) {
             if (sums[i].defined()) share(sums[i]).add_(terms[kMostOutputs + i].sum_to_size(share(sums[i]).sizes()));

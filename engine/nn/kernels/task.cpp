@@ -10,21 +10,28 @@
 #include "nn/kernels/check.h"
 #include "nn/kernels/cpu_team.h"
 #include "nn/kernels/cuda_launch.h"
+#include "nn/kernels/int8_product.h"
 
 namespace danlu::kernels {
 namespace {
 
 /// Inputs and outputs are [samples, tokens, heads, width]. After the outputs come the sums, [samples, teams, width].
 using Operator = void(std::int64_t kernel, at::TensorList inputs, at::TensorList outputs, std::int64_t rowsPerTeam,
-                      double epsilon);
+                      double epsilon, std::int64_t variant);
 
 Line firstLineOf(const Tensor& tensor) {
     if (!tensor.defined()) return {};
-    const at::ScalarType type = tensor.scalar_type();
-    if (type == at::kFloat8_e4m3fn) return {static_cast<char*>(tensor.data_ptr()), Element::Fp8};
-    TORCH_CHECK(type == at::kFloat || type == at::kBFloat16 || type == at::kHalf, "The fused kernels take no ", type);
-    const Element element = type == at::kFloat ? Element::Fp32 : type == at::kHalf ? Element::Fp16 : Element::Bf16;
-    return {static_cast<char*>(tensor.data_ptr()), element};
+    // In the order of Element, after Absent.
+    constexpr std::array kTypes{at::kFloat, at::kBFloat16, at::kHalf, at::kFloat8_e4m3fn,
+                                at::kChar,  at::kInt,      at::kByte};
+    const auto* found = std::ranges::find(kTypes, tensor.scalar_type());
+    TORCH_CHECK(found != kTypes.end(), "The fused kernels take no ", tensor.scalar_type());
+    return {static_cast<char*>(tensor.data_ptr()), static_cast<Element>(1 + (found - kTypes.begin()))};
+}
+
+/// These have scales or packed rows among their operands, so their first output gives the shape.
+bool servesQuantisation(Kernel kernel) {
+    return kernel >= Kernel::Widen;
 }
 
 Operand operandOf(const Tensor& tensor) {
@@ -34,8 +41,9 @@ Operand operandOf(const Tensor& tensor) {
 }
 
 void launchWith(const Launch& launch, std::int64_t kernel, at::TensorList inputs, at::TensorList outputs,
-                std::int64_t rowsPerTeam, double epsilon) {
-    const Tensor& first = inputs.front();
+                std::int64_t rowsPerTeam, double epsilon, std::int64_t variant) {
+    const bool hasScales = servesQuantisation(static_cast<Kernel>(kernel));
+    const Tensor& first = hasScales ? outputs.front() : inputs.front();
     if (first.numel() == 0) return;
     Call call{.kernel = static_cast<Kernel>(kernel),
               .rowsPerSample = static_cast<int>(first.size(1) * first.size(2)),
@@ -43,12 +51,12 @@ void launchWith(const Launch& launch, std::int64_t kernel, at::TensorList inputs
               .rowsPerTeam = static_cast<int>(rowsPerTeam),
               .width = static_cast<int>(first.size(3)),
               .period = static_cast<int>(first.size(3)),
-              .epsilon = static_cast<float>(epsilon)};
+              .epsilon = static_cast<float>(epsilon),
+              .variant = static_cast<int>(variant)};
     call.teamsPerSample = (call.rowsPerSample + call.rowsPerTeam - 1) / call.rowsPerTeam;
     for (int i = 0; i < kMostInputs; ++i) {
         call.inputs[i] = operandOf(inputs[i]);
-        if (inputs[i].defined() && call.kernel != Kernel::Widen)
-            call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
+        if (inputs[i].defined() && !hasScales) call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
     }
     for (int i = 0; i < kMostOutputs; ++i) call.outputs[i] = operandOf(outputs[i]);
     for (int i = 0; i < kMostSums; ++i) call.sums[i] = firstLineOf(outputs[kMostOutputs + i]);
@@ -56,17 +64,19 @@ void launchWith(const Launch& launch, std::int64_t kernel, at::TensorList inputs
 }
 
 void onAnyDevice(std::int64_t kernel, at::TensorList inputs, at::TensorList outputs, std::int64_t rowsPerTeam,
-                 double epsilon) {
+                 double epsilon, std::int64_t variant) {
     static const Launch onCpu = cpuLaunches().front();
     const at::Device device = inputs.front().device();
     if (device.is_meta()) return;
     const Launch onCuda = [device](const Call& call, long long teams) { launchOnCuda(call, teams, device); };
-    launchWith(device.is_cuda() ? onCuda : onCpu, kernel, inputs, outputs, rowsPerTeam, epsilon);
+    launchWith(device.is_cuda() ? onCuda : onCpu, kernel, inputs, outputs, rowsPerTeam, epsilon, variant);
 }
 
 TORCH_LIBRARY(danlu, library) {
     using enum c10::DispatchKey;
-    library.def("fused(int kernel, Tensor[] inputs, Tensor(a!)[] outputs, int rows_per_team, float epsilon) -> ()");
+    library.def(
+        "fused(int kernel, Tensor[] inputs, Tensor(a!)[] outputs, int rows_per_team, float epsilon, int variant) -> "
+        "()");
     for (const c10::DispatchKey key : {CPU, CUDA, Meta}) library.impl("fused", torch::dispatch(key, &onAnyDevice));
     library.impl("fused", torch::dispatch(Autograd, torch::CppFunction::makeFallthrough()));
 }
@@ -102,12 +112,12 @@ bool hasAvx2() {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 
-/// Four dimensions, for an operand that broadcasts to `first`. A narrower one repeats along each row, if `mayRepeat`.
-Tensor asRows(const Tensor& operand, const Tensor& first, bool mayRepeat = false) {
+/// Four dimensions, for an operand that broadcasts to `first`. Only with `mayBeNarrow` can its rows be narrower.
+Tensor asRows(const Tensor& operand, const Tensor& first, bool mayBeNarrow = false) {
     if (!operand.defined()) return operand;
     TORCH_CHECK(operand.device() == first.device(), "A fused kernel's operands are on different devices");
-    TORCH_CHECK(operand.size(-1) == first.size(-1) || (mayRepeat && first.size(-1) % operand.size(-1) == 0),
-                operand.sizes(), " does not fit rows of ", first.sizes());
+    TORCH_CHECK(operand.size(-1) == first.size(-1) || mayBeNarrow, operand.sizes(), " does not fit rows of ",
+                first.sizes());
     Shape shape = first.sizes().vec();
     shape.back() = operand.size(-1);
     Tensor rows = (operand.stride(-1) == 1 || operand.size(-1) == 1 ? operand : operand.contiguous()).expand(shape);
@@ -116,24 +126,23 @@ Tensor asRows(const Tensor& operand, const Tensor& first, bool mayRepeat = false
 }
 
 Sums runThrough(const Task& task, const std::function<Operator>& call) {
-    const Tensor& first = task.inputs.front();
+    const bool hasScales = servesQuantisation(task.kernel);
+    const Tensor& first = hasScales ? task.outputs.front() : task.inputs.front();
     TORCH_CHECK(first.dim() <= 4, "The fused kernels take at most four dimensions");
-    // RoPE's turns, or a row's scale.
-    const int narrow = task.kernel == Kernel::RmsNorm           ? 2
-                       : task.kernel == Kernel::RmsNormBackward ? 3
-                       : task.kernel == Kernel::Widen           ? 1
-                                                                : -1;
+    // RoPE's turns repeat along a row.
+    const int narrow = task.kernel == Kernel::RmsNorm ? 2 : task.kernel == Kernel::RmsNormBackward ? 3 : -1;
+    TORCH_CHECK(narrow < 0 || !task.inputs[narrow].defined() || first.size(-1) % task.inputs[narrow].size(-1) == 0);
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
     inputs.reserve(kMostInputs);
-    for (int i = 0; i < kMostInputs; ++i) inputs.push_back(asRows(task.inputs[i], first, i == narrow));
+    for (int i = 0; i < kMostInputs; ++i) inputs.push_back(asRows(task.inputs[i], first, hasScales || i == narrow));
     for (const Tensor& output : task.outputs) {
-        TORCH_CHECK(!output.defined() || (output.sizes() == first.sizes() && output.stride(-1) == 1));
-        outputs.push_back(asRows(output, first));
+        TORCH_CHECK(!output.defined() || ((hasScales || output.sizes() == first.sizes()) && output.stride(-1) == 1));
+        outputs.push_back(asRows(output, first, hasScales));
     }
 
     // A GPU wants many teams, each with enough to do; but each has a row in every sum.
-    const at::IntArrayRef shape = inputs.front().sizes();
+    const at::IntArrayRef shape = (hasScales ? outputs : inputs).front().sizes();
     std::int64_t rowsPerTeam = shape[3] >= 1024 ? 1 : 8;
     bool sumsByRow = false;
     for (const Tensor& parameter : task.parameters) {
@@ -146,7 +155,7 @@ Sums runThrough(const Task& task, const std::function<Operator>& call) {
     for (const Tensor& parameter : task.parameters) {
         outputs.push_back(parameter.defined() ? at::empty(sumShape, first.options().dtype(at::kFloat)) : Tensor());
     }
-    call(static_cast<std::int64_t>(task.kernel), inputs, outputs, rowsPerTeam, task.epsilon);
+    call(static_cast<std::int64_t>(task.kernel), inputs, outputs, rowsPerTeam, task.epsilon, task.variant);
 
     Shape bySample(first.dim(), 1);
     bySample.front() = shape[0];
@@ -174,6 +183,14 @@ std::vector<Launch> cpuLaunches() {
 void runOnCpu(const AdamW8& update, std::int64_t blocks) {
     const auto widest = hasAvx512() ? updateBlocks<16> : hasAvx2() ? updateBlocks<8> : updateBlocks<4>;
     shareOut(blocks, AdamW8::kBlock, std::bind_front(widest, std::cref(update)));
+}
+
+void runOnCpu(const Int8Product& product, int lanes) {
+    if (lanes == 0) lanes = hasAvx512() ? 16 : hasAvx2() ? 8 : 4;
+    const auto multiply = lanes == 16 ? multiplyTiles<16> : lanes == 8 ? multiplyTiles<8> : multiplyTiles<4>;
+    const std::int64_t tiles =
+        ((product.rows - 1) / Int8Product::kTileRows + 1) * ((product.columns - 1) / Int8Product::kTileColumns + 1);
+    shareOut(tiles, Int8Product::kTileRows * Int8Product::kTileColumns, std::bind_front(multiply, std::cref(product)));
 }
 
 Sums runFused(const Task& task) {

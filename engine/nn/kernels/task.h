@@ -8,7 +8,7 @@
 namespace danlu::kernels {
 
 /// A kernel and its operands, as call.h lists them; absent ones are undefined. The first input has the shape of the
-/// outputs, with at most four dimensions, and the others broadcast to it.
+/// outputs, with at most four dimensions, and the others broadcast to it. Scales and packed rows are narrower.
 struct Task {
     Kernel kernel = Kernel::LayerNorm;
     std::array<Tensor, kMostInputs> inputs;
@@ -16,6 +16,8 @@ struct Task {
     /// The parameters whose gradients are wanted. Only their shapes are read.
     std::array<Tensor, kMostSums> parameters;
     double epsilon = 0;
+    /// As in Call.
+    int variant = 1;
 };
 
 /// The parameters' gradients, in fp32.

@@ -37,6 +37,10 @@ public:
         kernels::run({kernels::Kernel::Widen, {pieces[0], pieces[1]}, {matrix}});
     }
 
+    [[nodiscard]] std::optional<EightBitMatrix> inEightBits(std::span<const Tensor> pieces) const override {
+        return EightBitMatrix{.values = pieces[0], .outputScales = pieces[1].squeeze(1)};
+    }
+
     [[nodiscard]] std::int64_t columns(std::span<const Tensor> pieces) const override { return pieces[0].size(1); }
 
     [[nodiscard]] std::vector<Tensor> sliceColumns(std::span<const Tensor> pieces, std::int64_t first,

@@ -36,7 +36,8 @@ private:
 
 std::string nameOf(const Precision& precision) {
     return c10::str(precisionName(precision),
-                    precision.base == BaseFormat::Dense ? "" : "+" + danlu::nameOf(precision.base));
+                    precision.base == BaseFormat::Dense ? "" : "+" + danlu::nameOf(precision.base),
+                    precision.products == Products::Same ? "" : "+8bit");
 }
 
 /// A CPU is many times slower in 16 bits than in fp32, so there those types get the short sizes.
@@ -56,7 +57,7 @@ void addTrained(Checks& checks, const Testbed& testbed, const std::string& famil
             recipe.loraRank = kComparedLoraRank;
             recipe.strategy.checkpointAll(Checkpointing::Selective);
             distances["lora"] = comparison->distances(pool, recipe);
-            return verdictOn(distances, precision.compute, testbed);
+            return verdictOn(distances, precision, testbed);
         };
         checks.push_back({"model", c10::str(family, "/", name, "/", nameOf(precision)), run, family});
     }
@@ -102,7 +103,7 @@ void addPlans(Checks& checks, const Testbed& testbed, const std::string& group, 
         const auto run = [&testbed, comparison, pool, plan, ranks] {
             // One more than the ranks, so that some of them are left without a sample.
             const Recipe recipe{plan.strategy, plan.precision, plan.loraRank, ranks + 1};
-            return verdictOn(comparison->distances(pool(), recipe), plan.precision.compute, testbed);
+            return verdictOn(comparison->distances(pool(), recipe), plan.precision, testbed);
         };
         const std::string name = c10::str(group, "/", trial.family->name, "/", network, "/stage-", strategy.stage,
                                           strategy.offloadWeights ? "+offload" : "", "/",
@@ -131,8 +132,17 @@ void addModelChecks(Checks& checks, const Testbed& testbed) {
     std::map<bool, std::vector<Precision>> byShortness;
     for (const at::ScalarType type : testbed.types()) byShortness[scaleFor(testbed, type).isShort].push_back({type});
     byShortness[scaleFor(testbed, testbed.halfType()).isShort].push_back({testbed.halfType(), BaseFormat::Fp8Rows});
-    for (const Family& family : allFamilies()) {
-        for (const auto& [isShort, precisions] : byShortness) {
+    const std::vector<Precision> further = furtherPrecisions(testbed.halfType());
+    for (std::size_t turn = 0; const Family& family : allFamilies()) {
+        // In a short run the families take these in turn, one each.
+        auto ofFamily = byShortness;
+        std::vector<Precision>& inHalf = ofFamily[scaleFor(testbed, testbed.halfType()).isShort];
+        if (testbed.isShort) {
+            inHalf.push_back(further[turn++ % further.size()]);
+        } else {
+            inHalf.insert(inHalf.end(), further.begin(), further.end());
+        }
+        for (const auto& [isShort, precisions] : ofFamily) {
             const auto [trained, coders] = family.specimens({isShort, testbed.scratch});
             for (const auto& [name, build] : trained) addTrained(checks, testbed, family.name, name, build, precisions);
             for (const auto& [name, build] : coders) addCoder(checks, testbed, family.name, name, build, precisions);

@@ -96,10 +96,17 @@ Json distancesBetween(const Outcome& outcome, const Outcome& reference) {
     return distances;
 }
 
-Json verdictOn(const Json& distances, at::ScalarType type, const Testbed& testbed) {
+double toleranceOfProducts(const Precision& precision) {
+    if (precision.products == Products::Same) return 0;
+    // A product is off by about 1% in int8 and 3% in fp8, and a gradient has come through a dozen or more of them.
+    return precision.base == BaseFormat::Int8Rows ? 0.05 : 0.15;
+}
+
+Json verdictOn(const Json& distances, const Precision& precision, const Testbed& testbed) {
     // A GPU's fp32 convolutions may use TF32, which has fp16's three digits. bf16 has two.
     const double forFp32 = testbed.hasGpus() ? 1e-2 : 1e-3;
-    const double tolerance = type == at::kFloat ? forFp32 : 5e-2;
+    const double tolerance =
+        std::hypot(precision.compute == at::kFloat ? forFp32 : 5e-2, toleranceOfProducts(precision));
     double worst = 0;
     for (const Json& distance : distances.flatten()) worst = std::max(worst, distance.get<double>());
     return {{"passed", worst <= tolerance}, {"distance", worst}, {"tolerance", tolerance}, {"distances", distances}};

@@ -42,7 +42,13 @@ double relativeDistance(const Tensor& values, const Tensor& reference);
 /// "gradients", "trajectory", "update" and, where there is one, "preview" and "rate".
 Json distancesBetween(const Outcome& outcome, const Outcome& reference);
 
-/// A check's result: whether every one of the named distances is within what the type allows.
-Json verdictOn(const Json& distances, at::ScalarType type, const Testbed& testbed);
+/// How far 8-bit products may take an outcome from that of widened ones on the same base. 0 without them.
+double toleranceOfProducts(const Precision& precision);
+
+/// A check's result: whether every one of the named distances is within what the precision allows.
+Json verdictOn(const Json& distances, const Precision& precision, const Testbed& testbed);
+inline Json verdictOn(const Json& distances, at::ScalarType type, const Testbed& testbed) {
+    return verdictOn(distances, Precision{type}, testbed);
+}
 
 }  // namespace danlu::acceptance

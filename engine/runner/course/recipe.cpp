@@ -67,6 +67,10 @@ void inheritChoices(JobFile& file) {
     for (const std::string& key : keys) {
         if (file.values().value(key, Json("auto")) == "auto" && earlier.has(key)) file.set(key, earlier.at(key));
     }
+    // Release 0.1 had no such key, and no 8-bit products. Another base is timed anew.
+    if (file.values().value("train.products", "auto") == "auto" &&
+        file.values().value("train.base_precision", "") == earlier.values().value("train.base_precision", ""))
+        file.set("train.products", earlier.values().value("train.products", "same"));
 
     // Release 0.1 did not record what it filled in, so all that its job leaves out counts as such.
     const std::optional<Json> record = automaticValues(folder);

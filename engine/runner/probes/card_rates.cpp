@@ -5,6 +5,7 @@
 #include "nn/device.h"
 #include "nn/random.h"
 #include "plan/report.h"
+#include "runner/probes/eight_bit_rates.h"
 #include "runner/probes/link_probe.h"
 #include "train/optimizers/adamw.h"
 #include "weights/checksum.h"
@@ -24,7 +25,13 @@ std::map<std::string, double*> ratesByName(Rates& rates) {
             {"upload_bytes", &rates.upload},
             {"download_bytes", &rates.download},
             {"host_adamw_weights", &rates.hostUpdates},
-            {"host_adamw8bit_weights", &rates.hostUpdates8Bit}};
+            {"host_adamw8bit_weights", &rates.hostUpdates8Bit},
+            {"int8_product_flops", &rates.int8.products},
+            {"int8_activations", &rates.int8.activations},
+            {"int8_weights", &rates.int8.weights},
+            {"fp8_product_flops", &rates.fp8.products},
+            {"fp8_activations", &rates.fp8.activations},
+            {"fp8_weights", &rates.fp8.weights}};
 }
 
 /// A card draws less power on zeros, and then runs faster than it would in training.
@@ -75,6 +82,9 @@ Rates measureRank(const Rank& rank, at::ScalarType halfType) {
     if (rank.leadsDevice) {
         rates.half = measureArithmetic(rank.device, halfType);
         rates.fp32 = measureArithmetic(rank.device, at::kFloat);
+        const at::ScalarType usualType = rank.device.is_cuda() ? halfType : at::kFloat;
+        rates.int8 = measureEightBitRates(rank.device, at::kChar, usualType);
+        rates.fp8 = measureEightBitRates(rank.device, at::kFloat8_e4m3fn, usualType);
         onDevice = rank.allocate(bytes, at::kByte).zero_();
         inRam = rank.allocate(bytes, at::kByte, /*offloaded=*/true).zero_();
         rates.memory = 2 * measureCopies(rank, at::empty_like(onDevice), onDevice);
@@ -105,7 +115,8 @@ std::optional<Rates> rememberedRates(const RankDevice& device) try {
     Rates rates;
     for (const auto& [name, rate] : ratesByName(rates)) {
         const Json value = stored.value(name, Json());
-        if (!value.is_number() || value <= 0) return std::nullopt;
+        const bool mayLack = name.starts_with("int8") || name.starts_with("fp8");
+        if (!value.is_number() || value < 0 || (value == 0 && !mayLack)) return std::nullopt;
         *rate = value;
     }
     return rates;

@@ -27,10 +27,20 @@ void ifThereIsRoom(const std::function<void()>& probe) try {
 } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch)
 }
 
+/// CPU ranks need no other probe, so they are timed only if that decides how a job multiplies.
+void timeCpuIfProductsAreOpen(const JobSetup& setup, const PoolOptions& options) {
+    const Job& job = setup.job;
+    if (!job.adapter || job.products || options.processes.count() > 1 || hasRememberedRates(setup.devices.front()))
+        return;
+    if (job.baseFormat.value_or(StoredBase::of(setup.model->trainable()).format) != BaseFormat::Int8Rows) return;
+    RankPool pool(options);
+    rememberRates(setup.devices, measureRates(pool));
+}
+
 }  // namespace
 
 void probeHardware(JobSetup& setup, PoolOptions options) {
-    if (!isAccelerator(options.devices.front())) return;
+    if (!isAccelerator(options.devices.front())) return timeCpuIfProductsAreOpen(setup, options);
     std::optional<RankPool> pool(std::in_place, options);
     // The kernels that these load are part of the overhead.
     ifThereIsRoom([&] {

@@ -34,6 +34,15 @@ std::vector<SelfTestPlan> selfTestPlans(int ranks, at::ScalarType halfType) {
     return plans;
 }
 
+std::vector<Precision> furtherPrecisions(at::ScalarType type) {
+    using enum BaseFormat;
+    return {{type, Int8Rows, Products::EightBit},
+            {type, Nf4Blocks},
+            {type, Fp8Rows, Products::EightBit},
+            {type, GgufBlocks},
+            {type, Int8Rows}};
+}
+
 Json runSelfTest(const PoolOptions& pool, at::ScalarType halfType, const std::function<void(const Json&)>& report) {
     // The released models' head width, so that the same attention kernels are chosen.
     const auto config = wan::DitConfig::parse(

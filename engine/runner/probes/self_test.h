@@ -17,6 +17,9 @@ struct SelfTestPlan {
 /// Between them, they use every stage, kind of checkpointing, offload and precision, and the sequence split.
 std::vector<SelfTestPlan> selfTestPlans(int ranks, at::ScalarType halfType);
 
+/// The quantised bases and 8-bit products that those plans lack, with the one that is used most first.
+std::vector<Precision> furtherPrecisions(at::ScalarType type);
+
 /// Trains a small random Wan under several plans on these ranks, and compares each with one CPU rank in fp32.
 /// `halfType` is the 16-bit type that the devices have. Calls `report` with each check as it ends, and returns what
 /// `danlu-cli selftest --json` prints.

@@ -43,7 +43,8 @@ void Previews::write(const Generation& generation, const std::vector<fs::path>& 
 void Previews::useWeightsOf(const Model& model, Session& session) const {
     Job job = m_setup->job;
     if (job.adapter) job.adapter->initial.clear();
-    const Trainee trainee = traineeFor(job, model, {m_cache->type(), job.baseFormat.value_or(BaseFormat::Dense)});
+    const Trainee trainee = traineeFor(job, model, {m_cache->type(), job.baseFormat.value_or(BaseFormat::Dense)},
+                                       &m_setup->model->trainable());
     session.run([&](Rank& /*rank*/, Trainer& trainer) {
         trainer.executor().weights().refillFrozen(trainee.parameters, trainee.source);
     });

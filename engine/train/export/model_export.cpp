@@ -85,7 +85,7 @@ void writeTrained(const fs::path& to, const StoredWeights::File& file, const Ren
     });
     std::vector<TensorHeader> headers;
     for (StoredTensor& tensor : tensors) {
-        tensor.header.type = exportedType(tensor.header.type);
+        tensor.header.type = exportedType(weights.stored().header(tensor.header.name).type);
         headers.push_back(tensor.header);
     }
     const auto restored = [&](const std::string& name) { return weights.restore(name, values); };
@@ -192,9 +192,12 @@ private:
                                     file.contents.format == own.files->files().front().contents.format;
             if (canStandIn && fs::is_directory(m_files->root)) return own.files->set().name();
         }
-        static const std::regex kFp8("fp8([-_]e[45]m[23](fn)?)?([-_]scaled)?", std::regex::icase);
-        const std::string name = file.path.filename().string();
-        return isTrained ? std::regex_replace(name, kFp8, "bf16") : name;
+        static const std::regex kQuantised(
+            R"(fp8([-_]e[45]m[23](fn)?)?([-_]scaled)?|int8([-_]convrot)?|Q[2-8]_([01]|K(_[SML])?))", std::regex::icase);
+        fs::path name = file.path.filename();
+        if (!isTrained) return name.string();
+        if (file.contents.format == WeightFormat::Gguf) name.replace_extension(".safetensors");
+        return std::regex_replace(name.string(), kQuantised, "bf16");
     }
 
     fs::path m_folder;

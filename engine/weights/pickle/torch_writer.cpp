@@ -112,7 +112,7 @@ void writeTorchFile(const fs::path& file, std::vector<StoredTensor> tensors,
     archive.writeRecord("data.pkl", description.data(), description.size());
     std::set<std::string> written;
     for (std::size_t index = 0; index < tensors.size() && !failure; ++index) {
-        const auto& [name, shape, type] = tensors[index].header;
+        const auto& [name, shape, type, packing] = tensors[index].header;
         if (!written.insert(name).second) continue;
         const at::Tensor stored = values(name).detach().cpu().to(type).contiguous();
         TORCH_CHECK(stored.sizes() == at::IntArrayRef(shape), "The tensor ", name, " has changed its shape");

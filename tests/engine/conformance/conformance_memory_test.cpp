@@ -16,18 +16,22 @@ class ConformanceMemoryTests : public QObject {
     static Assignments randomJob(Dice& dice, int ranks, const Model& model) {
         const bool splitsSequence = model.splitsSequence();
         const bool full = dice.below(2) == 0;
-        Assignments job{"train.steps=1",
-                        "parallel.devices=cpu:" + std::to_string(ranks),
-                        "data.width=" + std::to_string(16 * dice.between(4, 8)),
-                        "data.height=" + std::to_string(16 * dice.between(4, 8)),
-                        "data.frames=" + dice.pick({"1", "5", "9"}),
-                        "train.batch=" + std::to_string(dice.between(1, 6)),
-                        "train.precision=" + dice.pick({"fp32", "fp32", "bf16"}),
-                        "train.optimizer=" + dice.pick({"adamw", "adamw", "adamw8bit"}),
-                        "train.ema_decay=" + dice.pick({"0", "0", "0.9"}),
-                        "validation.samples=" + dice.pick({"0", "0", "1"}),
-                        "preview.every=" + dice.pick({"0", "0", "1"}),
-                        full ? "train.method=full" : "train.base_precision=" + dice.pick({"same", "same", "fp8"})};
+        Assignments job{
+            "train.steps=1",
+            "parallel.devices=cpu:" + std::to_string(ranks),
+            "data.width=" + std::to_string(16 * dice.between(4, 8)),
+            "data.height=" + std::to_string(16 * dice.between(4, 8)),
+            "data.frames=" + dice.pick({"1", "5", "9"}),
+            "train.batch=" + std::to_string(dice.between(1, 6)),
+            "train.precision=" + dice.pick({"fp32", "fp32", "bf16"}),
+            "train.optimizer=" + dice.pick({"adamw", "adamw", "adamw8bit"}),
+            "train.ema_decay=" + dice.pick({"0", "0", "0.9"}),
+            "validation.samples=" + dice.pick({"0", "0", "1"}),
+            "preview.every=" + dice.pick({"0", "0", "1"}),
+            full ? "train.method=full"
+                 : "train.base_precision=" + dice.pick({"same", "same", "same", "fp8", "int8", "nf4", "gguf"})};
+        // Without a draw of its own.
+        if (job.back().ends_with("8")) job.emplace_back(ranks == 3 ? "train.products=same" : "train.products=8bit");
         // Whatever is not set here, the planner chooses.
         for (const std::string& lever :
              {"stage=" + dice.pick({"0", "1", "2", "3"}), "checkpointing=" + dice.pick({"none", "selective", "full"}),

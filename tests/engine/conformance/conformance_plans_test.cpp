@@ -52,13 +52,14 @@ class ConformancePlansTests : public QObject {
                               Recipe{{}, {at::kFloat, base}, recipe.loraRank, kSamples, recipe.steps, kRate});
             }
             Json distances = distancesBetween(tryRecipe(m_specimen, ranks, recipe), m_references.at(key));
-            const std::string subject =
-                c10::str(ranks.devices.size(), " ranks, LoRA rank ", recipe.loraRank, ", ",
-                         precisionName(recipe.precision), " on a ", nameOf(recipe.precision.base),
-                         " base: ", distances.dump(), " ", toSettings(recipe.strategy, 4).dump());
-            // In 16 bits, the worst weight's gradient of so narrow a network is mostly rounding. Their norm is
+            const std::string subject = c10::str(
+                ranks.devices.size(), " ranks, LoRA rank ", recipe.loraRank, ", ", precisionName(recipe.precision),
+                " on a ", nameOf(recipe.precision.base), " base with ", nameOf(recipe.precision.products),
+                " products: ", distances.dump(), " ", toSettings(recipe.strategy, 4).dump());
+            // In 8 or 16 bits, the worst weight's gradient of so narrow a network is mostly rounding. Their norm is
             // compared.
-            if (recipe.precision.compute != at::kFloat) distances.erase("gradients");
+            if (recipe.precision.compute != at::kFloat || recipe.precision.products != Products::Same)
+                distances.erase("gradients");
             for (const Json& distance : distances) QVERIFY2(distance.get<double>() <= tolerance, subject.c_str());
         }
 
@@ -132,6 +133,25 @@ private Q_SLOTS:
             strategy.microBatch = 1 + plan % 2;
             const Recipe recipe{.strategy = strategy, .loraRank = plan / 36 * kLoraRank, .steps = 10};
             subject.compare(cpuRanks(1 + plan / 12 % 3), recipe, kParityTolerance);
+        }
+    }
+
+    /// A thorough miniature takes them all, and the others one each. Widened products must follow one rank as any plan
+    /// does.
+    static void everyQuantisedBaseFollowsOneRank_data() { addMiniatureRows(); }
+    static void everyQuantisedBaseFollowsOneRank() {
+        Subject subject(currentMiniature());
+        const std::vector<Precision> precisions = furtherPrecisions(at::kFloat);
+        const std::size_t turn =
+            std::ranges::find(allMiniatures(), currentMiniature().name, &Miniature::name) - allMiniatures().begin();
+        for (std::size_t index = 0; index < precisions.size(); ++index) {
+            if (!wantsLongTests() && !currentMiniature().isThorough && index != turn % precisions.size()) continue;
+            Recipe recipe{strategyOf(3, static_cast<Checkpointing>((index + 1) % 3)), precisions[index], kLoraRank};
+            recipe.strategy.sequence = 2;
+            recipe.strategy.offloadWeights = index % 2 == 1;
+            subject.compare(simulatedRanks(2), recipe,
+                            kParityTolerance + acceptance::toleranceOfProducts(recipe.precision),
+                            recipe.precision.base);
         }
     }
 

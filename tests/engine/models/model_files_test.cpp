@@ -156,7 +156,7 @@ private Q_SLOTS:
         QCOMPARE(refusalWith("image_encoder", pipeline() / "vae"), "model_part_unused");
         QCOMPARE(refusalWith("transformer", goldenFile("wan/adapter.safetensors")), "model_is_lora");
         QCOMPARE(refusalWith("transformer", goldenFile("types.safetensors")), "model_unknown");
-        QCOMPARE(refusalWith("transformer", scratch.write("a.gguf", "GGUF and more")), "weights.gguf");
+        QCOMPARE(refusalWith("transformer", scratch.write("a.gguf", "GGUF and more")), "weights.gguf_version");
         QCOMPARE(refusalWith("transformer", writeSparseFile(scratch / "b.safetensors", {{"t5_yproj.weight", {2}}})),
                  "model_unsupported");
 

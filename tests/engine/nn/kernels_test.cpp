@@ -9,6 +9,7 @@
 #include "nn/kernels/check.h"
 #include "nn/kernels/cuda_launch.h"
 #include "nn/kernels/cuda_team.h"
+#include "nn/kernels/int8_product.h"
 #include "parallel/ranks/kernel_check.h"
 #include "simulator/simulator.h"
 #include "support/suite.h"
@@ -25,6 +26,7 @@ struct HostBlock {
     static constexpr int kThreads = 64;
     static inline thread_local int index = 0;
     static inline std::barrier<> meeting{kThreads};
+    static inline std::array<std::barrier<>, 2> warpMeetings{std::barrier<>(32), std::barrier<>(32)};
     static inline std::array<float, kThreads> offers;
     static inline std::array<float, 32> warpSums;
 
@@ -33,9 +35,9 @@ struct HostBlock {
     static void synchronise() { meeting.arrive_and_wait(); }
     static float fromLane(float x, int mask) {
         offers.at(index) = x;
-        synchronise();
+        warpMeetings.at(index / 32).arrive_and_wait();
         const float theirs = offers.at(index ^ mask);
-        synchronise();
+        warpMeetings.at(index / 32).arrive_and_wait();
         return theirs;
     }
     static float* shared() { return warpSums.data(); }
@@ -59,10 +61,15 @@ struct HostBlock {
 
 void verifyKernels(const kernels::Launch& launch, const std::vector<Trial>& trials) {
     for (int kernel = 0; kernel < kernels::kKernelCount; ++kernel) {
-        for (Trial trial : trials) {
+        const auto forms = static_cast<std::size_t>(kernels::formsOf(static_cast<Kernel>(kernel)));
+        for (std::size_t turn = 0; turn < std::max(trials.size(), forms); ++turn) {
+            Trial trial = trials[turn % trials.size()];
             trial.kernel = static_cast<Kernel>(kernel);
+            trial.form = static_cast<int>(turn % forms);
             const double error = errorOf(trial, at::kCPU, [&](const auto& task) { return runFused(task, launch); });
-            QVERIFY2(error <= 1, c10::str("kernel ", kernel, ", ", trial.type, ", ", trial.shape, ": ", error).c_str());
+            QVERIFY2(error <= 1, c10::str("kernel ", kernel, ", form ", trial.form, ", ", trial.type, ", ", trial.shape,
+                                          ": ", error)
+                                     .c_str());
         }
     }
 }
@@ -91,7 +98,7 @@ void miscompiled(const c10::OperatorHandle& operation, torch::jit::Stack* stack)
     arguments[2] = results;
     operation.callBoxed(stack);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        if (outputs[i].defined()) outputs[i].copy_(results[i] * (faulty ? 1.01 : 1));
+        if (outputs[i].defined()) outputs[i].copy_(faulty ? results[i] * 1.01 : results[i]);
     }
 }
 
@@ -138,6 +145,53 @@ private Q_SLOTS:
             const Tensor wide = at::empty_like(all, at::kBFloat16);
             runFused({Kernel::Widen, {all, scales}, {wide}}, launch);
             QVERIFY(sameNumbers(wide, (all.to(at::kFloat) * scales).to(at::kBFloat16)));
+        }
+    }
+
+    static void everyEightBitNumberIsRoundedAsLibTorchDoes() {
+        std::vector<kernels::Launch> launches = kernels::cpuLaunches();
+        launches.emplace_back(HostBlock::launch);
+        for (const at::ScalarType type : {at::kChar, at::kFloat8_e4m3fn}) {
+            // With the type's largest among them, the scale is 1.
+            const Tensor levels = at::arange(type == at::kChar ? 128 : 127, at::kChar).view(type).to(at::kFloat);
+            const Tensor ties = levels / 2 + levels.roll(1) / 2;
+            const Tensor x =
+                at::cat({levels, ties, ties * 1.0001, ties * 0.9999}) * at::tensor({1.0F, -1.0F}).unsqueeze(1);
+            for (const kernels::Launch& launch : launches) {
+                const std::array outputs{at::empty_like(x, type), at::empty({2, 1})};
+                runFused({Kernel::Quantise, {x}, outputs}, launch);
+                QVERIFY(sameNumbers(outputs[0], (type == at::kChar ? x.round() : x).to(type)));
+                QVERIFY(outputs[1].equal(at::ones({2, 1})));
+            }
+        }
+    }
+
+    /// Otherwise a step in fp16 would not notice that its gradients have overflowed.
+    static void aRowThatIsNotFiniteGetsSuchAScale() {
+        const Tensor x = at::zeros({3, 512});
+        x[0][300] = NAN;
+        x[1][7] = -INFINITY;
+        for (const kernels::Launch& launch : {kernels::cpuLaunches().front(), kernels::Launch(HostBlock::launch)}) {
+            for (const int group : {1, 16}) {
+                const std::array outputs{at::empty_like(x, at::kChar), at::empty({3, 1})};
+                runFused({.kernel = Kernel::Quantise, .inputs = {x}, .outputs = outputs, .variant = group}, launch);
+                QVERIFY(outputs[1].isfinite().flatten().equal(at::tensor({0, 0, 1}).to(at::kBool)));
+                QVERIFY(!outputs[0][2].any().item<bool>());
+            }
+        }
+    }
+
+    static void int8ProductsOnTheCpuAreExact() {
+        // More than a tile and a stretch in every direction, with rests, and with the extremes of the type.
+        const Tensor left = Random(0).uniform({391, 1600}, 140).clamp(-128, 127).to(at::kChar);
+        const Tensor right = Random(1).uniform({517, 1616}, 140).clamp(-128, 127).to(at::kChar).narrow(1, 16, 1600);
+        const Tensor expected = left.to(at::kDouble).mm(right.to(at::kDouble).t()).to(at::kInt);
+        for (std::size_t set = 0; set < kernels::cpuLaunches().size(); ++set) {
+            const Tensor found = at::full_like(expected, 7);
+            kernels::runOnCpu(kernels::Int8Product{left.data_ptr<std::int8_t>(), right.data_ptr<std::int8_t>(),
+                                                   found.data_ptr<std::int32_t>(), 391, 517, 1600, 1600, 1616},
+                              4 << set);
+            QVERIFY(found.equal(expected));
         }
     }
 
@@ -200,7 +254,7 @@ private Q_SLOTS:
         const PoolOptions ranks = simulatedRanks(1);
         {
             torch::Library library(torch::Library::IMPL, "danlu", c10::DispatchKey::PrivateUse1, __FILE__, __LINE__);
-            library.impl("fused", [](std::int64_t, at::TensorList, at::TensorList, std::int64_t, double) {
+            library.impl("fused", [](std::int64_t, at::TensorList, at::TensorList, std::int64_t, double, std::int64_t) {
                 TORCH_CHECK(false, "The driver is too old");
             });
             const Message warning = kernels::checkKernels(ranks.devices.front()).value();

@@ -74,6 +74,17 @@ private Q_SLOTS:
         QCOMPARE(onOneCard(kSmallWan, "parallel.devices=1x32GiB", "train.method=full").at("optimizer"), "adamw");
     }
 
+    static void wan14BFitsOne16GbCardInFourBitsWhichAreOnlyAdvised() {
+        const std::vector<std::string> job{
+            kLargeWan,       "parallel.devices=1x16GiB", "parallel.offload=[]", "data.frames=1",
+            "train.batch=1", "preview.every=0"};
+        const Json refused = planByName(job);
+        QVERIFY(refused.at("fits") == false && gives(refused, "plan.fits_in_nf4"));
+        const Json plan = following(job, refused.at("advice").back());
+        QVERIFY(plan.at("fits") == true && plan.at("base_precision") == "nf4" && plan.at("offload").empty());
+        QVERIFY(gives(plan, "plan.nf4") && gives(plan, "plan.four_bits_harm"));
+    }
+
     static void aCardThatHoldsTheOthersBackIsNamed() {
         const std::vector<std::string> job{kSmallWan, "parallel.devices=2xRTX4090,1xRTX3060", "train.batch=6",
                                            "parallel.host_memory=64GiB"};

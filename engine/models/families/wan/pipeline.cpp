@@ -33,7 +33,9 @@ Denoiser denoiserOf(const PipelineConfig& config, const ModelFiles& files) {
                                         .heads = size.heads,
                                         .blocks = size.blocks,
                                         .hiddenWidth = size.hiddenWidth,
-                                        .squareMatrices = 6}};
+                                        .squareMatrices = 6},
+            // SimpleTuner's guide rules out NF4 and int4, and ai-toolkit adds an adapter to make up for them.
+            .suffersAtFourBits = true};
 }
 
 FlowMatching flowOf(const PipelineConfig& config) {
