@@ -24,8 +24,9 @@ std::string drawn(std::int64_t filled) {
 Console::Console(Language language, bool json)
     : m_language(language), m_json(json), m_isTerminal(::isatty(STDOUT_FILENO) == 1) {}
 
-void Console::write(const std::string& text) {
+void Console::write(const std::string& text, bool isBar) {
     const std::scoped_lock lock(m_mutex);
+    if (std::exchange(m_lastText, text) == text && isBar) return;
     std::cout << (m_barShown ? kClearLine : "") << text << std::flush;
     m_barShown = !text.empty() && !text.ends_with('\n');
 }
@@ -41,7 +42,7 @@ void Console::progress(const std::string& label, std::int64_t done, std::int64_t
     if (m_isTerminal) {
         write(bar);
     } else if (done == total || (!detail.empty() && filled > (done - 1) * kWidth / total)) {
-        write(bar + "\n");
+        write(bar + "\n", true);
     }
 }
 

@@ -32,13 +32,15 @@ public:
     void fail(const Message& error, Json answer = Json::object());
 
 private:
-    void write(const std::string& text);
+    /// Text that `isBar` is left out if it repeats the last, as when work reports its end twice.
+    void write(const std::string& text, bool isBar = false);
 
     std::mutex m_mutex;
     Language m_language;
     bool m_json;
     bool m_isTerminal;
     bool m_barShown = false;
+    std::string m_lastText;
     std::int64_t m_transferShown = -1;
 };
 

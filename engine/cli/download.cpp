@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/error.h"
 #include "cli/commands.h"
 #include "drafting/catalogue.h"
 #include "models/catalogue.h"
@@ -15,11 +16,24 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-std::vector<HubFiles> wantedFiles(const DownloadArguments& arguments, const Release* release) {
-    if (!arguments.edition.empty() && release != nullptr && !release->editions.empty()) {
-        const auto wanted = std::ranges::find(release->editions, arguments.edition, &Edition::name);
-        return {(wanted == release->editions.end() ? release->editions.front() : *wanted).files};
+/// Null for the makers' files.
+const Edition* wantedEdition(const DownloadArguments& arguments, const Release* release) {
+    if (arguments.edition.empty() || release == nullptr || release->editions.empty()) return nullptr;
+    const auto wanted = std::ranges::find(release->editions, arguments.edition, &Edition::name);
+    return wanted == release->editions.end() ? &release->editions.front() : &*wanted;
+}
+
+/// An edition serves only with all of its files, and others than the model's makers may rename them.
+void requireWhole(const Edition& edition, const Download& download) {
+    const std::vector<RemoteFile> offered = download.files();
+    for (const std::string& file : edition.files.patterns) {
+        if (std::ranges::count(offered, file, &RemoteFile::path) == 0)
+            throw InputError("download.edition_incomplete", {{"name", edition.files.repository}, {"file", file}});
     }
+}
+
+std::vector<HubFiles> wantedFiles(const DownloadArguments& arguments, const Release* release) {
+    if (const Edition* edition = wantedEdition(arguments, release)) return {edition->files};
     const auto isNamed = [&](const std::string& name) {
         return ::strcasecmp(name.c_str(), arguments.name.c_str()) == 0;
     };
@@ -94,6 +108,7 @@ int download(Console& console, const DownloadArguments& arguments) {
     const Release* release = trainable != nullptr ? trainable : drafting::findDraftingRelease(arguments.name);
     const Download download(arguments.source == "modelscope" ? Hub::modelScope() : Hub::huggingFace(),
                             wantedFiles(arguments, release));
+    if (const Edition* edition = wantedEdition(arguments, release)) requireWhole(*edition, download);
     Json report = reportOf(download, arguments.name, release);
     printIntroduction(console, report, arguments.dryRun);
     if (!arguments.dryRun) {

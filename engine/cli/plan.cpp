@@ -34,6 +34,7 @@ void printForecast(Console& console, const JobForecast& forecast) {
                   {"validation", durationOf(time.validation)},
                   {"saving", durationOf(time.saving + time.exporting)}}});
     if (forecast.missesTime) console.say({"cli.warning", {{"warning", Message{"time_too_short"}}}});
+    for (const Message& warning : forecast.warnings) console.say({"cli.warning", {{"warning", warning}}});
     for (const QualityForecast& each : forecast.qualities) {
         console.line(
             "  " +

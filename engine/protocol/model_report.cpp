@@ -58,6 +58,7 @@ void mapFields(Wire& wire, ModelReport& report) {
 void mapFields(Wire& wire, EditionInfo& edition) {
     wire.required("name", edition.name);
     wire.field("bytes", edition.bytes);
+    wire.field("fetched_bytes", edition.fetchedBytes);
 }
 
 void mapFields(Wire& wire, ReleaseInfo& release) {
@@ -67,6 +68,7 @@ void mapFields(Wire& wire, ReleaseInfo& release) {
     wire.field("variant", release.variant);
     wire.field("medium", release.medium);
     wire.field("bytes", release.bytes);
+    wire.field("fetched_bytes", release.fetchedBytes);
     wire.field("licence", release.licence);
     wire.field("licence_address", release.licenceAddress);
     wire.field("licence_note", release.licenceNote);

@@ -68,6 +68,8 @@ struct EditionInfo {
     /// As `download --edition` takes it: "fp16", "fp8".
     std::string name;
     std::int64_t bytes = 0;
+    /// What earlier downloads have brought of those.
+    std::int64_t fetchedBytes = 0;
 
     bool operator==(const EditionInfo&) const = default;
 };
@@ -80,6 +82,8 @@ struct ReleaseInfo {
     std::string variant;
     std::optional<Medium> medium;
     std::int64_t bytes = 0;
+    /// As in EditionInfo, for the makers' files.
+    std::int64_t fetchedBytes = 0;
     std::string licence;
     std::string licenceAddress;
     std::optional<Message> licenceNote;

@@ -82,6 +82,8 @@ void mapFields(Wire& wire, JobForecast& forecast) {
     wire.field("epochs", forecast.epochs);
     wire.field("held_to_time", forecast.heldToTime);
     wire.field("misses_time", forecast.missesTime);
+    wire.field("seconds_without_deadline", forecast.secondsWithoutDeadline);
+    wire.field("warnings", forecast.warnings);
     wire.field("items", forecast.items);
     wire.field("qualities", forecast.qualities);
     wire.field("parts", forecast.parts);

@@ -118,6 +118,10 @@ struct JobForecast {
     bool heldToTime = false;
     /// Not even one step fits in that time.
     bool missesTime = false;
+    /// What `time` would come to without `train.finish_by`.
+    double secondsWithoutDeadline = 0;
+    /// About the job's time limit.
+    std::vector<Message> warnings;
     ItemCounts items;
     /// Quick, balanced and best.
     std::vector<QualityForecast> qualities;

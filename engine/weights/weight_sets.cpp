@@ -111,11 +111,16 @@ int WeightSet::nameRank() const {
 }
 
 fs::path WeightSet::configFile() const {
-    const fs::path config = path().parent_path() / "config.json";
+    fs::path config = path().parent_path() / "config.json";
     std::error_code absent;
     if (!fs::exists(config, absent)) return {};
-    // The makers of Wan keep the encoders beside the transformer and its config.
-    return nameRank() != kUnusualName || weightSetsIn(config.parent_path()).size() == 1 ? config : fs::path();
+    if (nameRank() != kUnusualName) return config;
+    // The makers of Wan keep the encoders beside the transformer and its config. Two experts of one model share theirs.
+    static const std::regex kExpert("(high|low)_noise");
+    const auto isThisModel = [&](const WeightSet& other) {
+        return std::regex_replace(other.name(), kExpert, "") == std::regex_replace(name(), kExpert, "");
+    };
+    return std::ranges::all_of(weightSetsIn(config.parent_path()), isThisModel) ? config : fs::path();
 }
 
 bool hasWeightsExtension(const fs::path& file) {

@@ -29,9 +29,13 @@ double parseDeadline(const std::string& text) {
 }  // namespace
 
 TimeLimit TimeLimit::from(const JobFile& file) {
+    return among(file.values());
+}
+
+TimeLimit TimeLimit::among(const Json& values) {
     TimeLimit limit;
-    if (file.has("train.hours")) limit.seconds = file.at("train.hours").get<double>() * 3600;
-    if (file.has("train.finish_by")) limit.deadline = parseDeadline(file.at("train.finish_by"));
+    if (values.contains("train.hours")) limit.seconds = values.at("train.hours").get<double>() * 3600;
+    if (values.contains("train.finish_by")) limit.deadline = parseDeadline(values.at("train.finish_by"));
     return limit;
 }
 

@@ -15,6 +15,8 @@ struct TimeLimit {
 
     /// Throws InputError if `train.finish_by` is no date and time.
     static TimeLimit from(const JobFile& file);
+    /// The same from a job's values by dotted key.
+    static TimeLimit among(const Json& values);
 
     [[nodiscard]] bool isSet() const { return seconds || deadline; }
     /// What is left at the time `now` of a job that has run for `spent` seconds. Nothing if no limit applies.

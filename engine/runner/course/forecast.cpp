@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "job/course/time_limit.h"
 #include "plan/report.h"
 #include "runner/course/durations.h"
 #include "runner/course/recipe.h"
 #include "runner/course/result_files.h"
 #include "runner/course/smaller_models.h"
+#include "runner/course/time_checks.h"
 
 namespace danlu {
 namespace {
@@ -90,6 +92,9 @@ JobForecast describeCourse(const std::vector<Stretch>& stretches) {
     const JobSetup& setup = *stretches.front().setup;
     const SampleSet& samples = *stretches.front().samples;
     JobForecast forecast = followThrough(stretches, setup.stepsToTrain(samples), setup.secondsAllowed());
+    forecast.secondsWithoutDeadline =
+        followThrough(stretches, setup.stepsToTrain(samples), TimeLimit::from(setup.file).seconds).time.total();
+    forecast.warnings = timeWarnings(setup, samples, static_cast<double>(forecast.steps));
     for (const char* quality : kQualities) {
         const JobForecast other = followThrough(stretches, setup.stepsAt(quality, samples), std::nullopt);
         forecast.qualities.push_back({quality, other.steps, other.time.total()});
@@ -109,6 +114,23 @@ JobForecast describeCourse(const std::vector<Stretch>& stretches) {
 }
 
 }  // namespace
+
+NextPartOutlook lookAtNextPart(const JobSetup& setup, const SampleSet& samples) {
+    JobSetup next = setup.outlineOfNextPart();
+    const Plan plan = next.plan(samples);
+    NextPartOutlook outlook{.plan = planReport(plan, next.job)};
+    if (!plan.chosen.fits) return outlook;
+    const Stretch stretch{&next, &plan, &samples, false};
+    const int steps = setup.stepsToTrain(samples);
+    const int from = steps == kEndlessSteps ? 0 : setup.lastStepOfPart(steps);
+    outlook.seconds = stretch.beginning().total() +
+                      Timetable(next.job, samples).timeBetween(from, steps, Durations::of(plan)).total();
+    outlook.summary = {"plan.next_part",
+                       {{"part", Message{"choice.train.part." + next.part.value().name}},
+                        {"needed", outlook.plan.ranks.front().neededBytes},
+                        {"seconds", std::round(100 * plan.chosen.stepSeconds) / 100}}};
+    return outlook;
+}
 
 PlanReport forecastJob(JobSetup setup) {
     const SampleSet samples = setup.scan();

@@ -8,4 +8,15 @@ namespace danlu {
 /// job that trains two networks, it describes the plan that needs the more memory. Throws InputError.
 PlanReport forecastJob(JobSetup setup);
 
+/// What a job of two networks has before it once the first is trained.
+struct NextPartOutlook {
+    PlanReport plan;
+    /// These two are set if the plan fits. The time is that without a limit.
+    double seconds = 0;
+    Message summary;
+};
+
+/// For a setup that has been planned, and has a next part.
+NextPartOutlook lookAtNextPart(const JobSetup& setup, const SampleSet& samples);
+
 }  // namespace danlu

@@ -5,6 +5,7 @@
 
 #include "job/safekeeping.h"
 #include "runner/course/recipe.h"
+#include "runner/course/time_checks.h"
 #include "train/optimizers/learning_rate.h"
 
 namespace danlu {
@@ -50,9 +51,8 @@ TimeKeeper::TimeKeeper(const PreparedJob& prepared, JobChannel& channel, RunCloc
     m_spentBefore = notes.value("seconds", prepared.setup.part ? prepared.setup.part->secondsBefore : 0);
     m_durations = notes.value("durations", m_durations);
 
-    // The processes' clocks differ, so all take the leader's view.
     const Processes& processes = prepared.deployment.processes();
-    const bool isLate = processes.exchange("late", m_limit.deadline && *m_limit.deadline <= m_clock.calendar()).front();
+    const bool isLate = checkDeadline(prepared.setup, checkpoint, m_clock.calendar(), processes);
     if (isLate) m_limit.deadline.reset();
     m_decisions = processes.exchange("pace", recall(notes, step)).front();
     if (const Decision* decision = decisionAfter(step)) m_end = decision->end;
@@ -123,12 +123,12 @@ double TimeKeeper::learningRate(int step) const {
 }
 
 std::optional<double> TimeKeeper::secondsLeft(int step) const {
-    if (!m_limit.isSet()) return std::nullopt;
+    if (!m_limit.isSet() && !m_prepared->setup.hasNextPart()) return std::nullopt;
     const double own = m_timetable.timeBetween(step, m_end, m_durations).total();
-    // The next network's speed is not known yet, but it has the rest of the time.
-    if (!m_prepared->setup.hasNextPart()) return own;
-    const double all = m_limit.left(spent(), m_clock.calendar()).value_or(0);
-    return std::max(own, std::min(all, own + m_durations.step * (m_prepared->steps - m_prepared->lastStep)));
+    // The plan will be as far off for the next network as it is for this one.
+    const double miss = m_durations.step / m_prepared->deployment.plan().chosen.stepSeconds;
+    const double both = own + (m_prepared->nextPartSeconds * miss);
+    return std::max(own, std::min(both, m_limit.left(spent(), m_clock.calendar()).value_or(both)));
 }
 
 void TimeKeeper::expect(double stepSeconds) {
@@ -181,6 +181,11 @@ void TimeKeeper::decide(int step) {
     const int end = processes.exchange("end", proposeEnd(step)).front();
     // The last step is always recorded, so that a replay never asks the clock.
     if (current != nullptr && end == m_end && end > step + 1) return;
+    if (step == 0) {
+        const double steps = end / m_prepared->setup.shareOfTime();
+        if (const auto warning = overfittingWarning(m_prepared->setup, m_prepared->samples, steps))
+            m_channel->warn(*warning);
+    }
     const Decision whole{.step = m_prepared->setup.firstStep(), .end = end};
     m_decisions.push_back({step, end, progressBefore(step + 1, current != nullptr ? *current : whole)});
     m_end = end;

@@ -13,8 +13,8 @@ namespace danlu {
 /// and they are recorded. So a run that follows the record has the same weights, whatever its speed.
 class TimeKeeper {
 public:
-    /// The job and the channel must outlive it. It is a collective. Throws InputError if the job has finished, and is
-    /// asked for more steps but not given more time.
+    /// The job and the channel must outlive it. It is a collective. Throws InputError as checkDeadline does, or if
+    /// the job has finished, and is asked for more steps but not given more time.
     TimeKeeper(const PreparedJob& prepared, JobChannel& channel, RunClock clock,
                const std::optional<Checkpoint>& checkpoint);
 
@@ -22,7 +22,7 @@ public:
     [[nodiscard]] double learningRate(int step) const;
     /// The seconds that the job has run, over all of its runs since it had a limit.
     [[nodiscard]] double spent() const { return m_spentBefore + m_clock.running(); }
-    /// From the end of this step to that of the export. Nothing without a limit.
+    /// From the end of this step to that of the export. Nothing without a limit or a second network to come.
     [[nodiscard]] std::optional<double> secondsLeft(int step) const;
 
     /// Gives it a step's time from the rehearsal, which stands until steps have been measured.

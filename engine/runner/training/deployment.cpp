@@ -6,14 +6,17 @@
 
 namespace danlu {
 
-Deployment::Deployment(PoolOptions options, const Plan& plan, const Job& job, JobChannel& channel)
-    : m_options(std::move(options)), m_channel(&channel) {
+Deployment::Deployment(PoolOptions options, const Plan& plan, const Job& job, JobChannel& channel,
+                       std::optional<Message> sequel)
+    : m_options(std::move(options)), m_channel(&channel), m_sequel(std::move(sequel)) {
     adopt(plan, job);
 }
 
 void Deployment::adopt(const Plan& plan, const Job& job) {
     m_plan = plan;
-    m_channel->send(planReport(plan, job));
+    PlanReport report = planReport(plan, job);
+    if (m_sequel) report.reasons.insert(report.reasons.end() - std::ssize(report.advice), *m_sequel);
+    m_channel->send(std::move(report));
     // The old ranks go first, since the devices cannot hold both.
     m_session.reset();
     m_session = std::make_unique<Session>(m_options, plan.chosen.strategy);

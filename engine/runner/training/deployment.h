@@ -10,8 +10,10 @@ namespace danlu {
 /// A plan, and the ranks that run it. Recovery replaces the two together.
 class Deployment {
 public:
-    /// Announces the plan, and starts ranks for it. They hold no weights yet.
-    Deployment(PoolOptions options, const Plan& plan, const Job& job, JobChannel& channel);
+    /// Announces the plan, and starts ranks for it. They hold no weights yet. `sequel` says what the job trains after
+    /// this network, and joins the reasons of each plan.
+    Deployment(PoolOptions options, const Plan& plan, const Job& job, JobChannel& channel,
+               std::optional<Message> sequel);
 
     [[nodiscard]] const Plan& plan() const { return m_plan; }
     [[nodiscard]] const Processes& processes() const { return m_options.processes; }
@@ -32,6 +34,7 @@ private:
 
     PoolOptions m_options;
     JobChannel* m_channel;
+    std::optional<Message> m_sequel;
     Plan m_plan;
     std::unique_ptr<Session> m_session;
     StallLimit m_stallLimit;

@@ -6,6 +6,7 @@
 #include "models/catalogue.h"
 #include "plan/report.h"
 #include "protocol/stored_job.h"
+#include "runner/course/forecast.h"
 #include "runner/training/resume.h"
 
 namespace danlu {
@@ -39,6 +40,15 @@ Plan requirePlan(JobSetup& setup, const SampleSet& samples, JobChannel& channel)
     }
     setup.fixPrecision(plan);
     return plan;
+}
+
+/// A second network that does not fit should not show only once the first is trained.
+std::optional<NextPartOutlook> requireNextPart(const JobSetup& setup, const SampleSet& samples, JobChannel& channel) {
+    if (!setup.hasNextPart()) return std::nullopt;
+    NextPartOutlook next = lookAtNextPart(setup, samples);
+    if (next.plan.chosen.fits) return next;
+    channel.send(next.plan);
+    throw InputError(next.plan.reasons.front());
 }
 
 Trainee loadTrainee(const JobSetup& setup, const Plan& plan, JobChannel& channel) {
@@ -152,6 +162,7 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
 
     SampleSet samples = scanSamples(setup, processes, channel);
     const Plan plan = requirePlan(setup, samples, channel);
+    const std::optional<NextPartOutlook> next = requireNextPart(setup, samples, channel);
     Trainee trainee = loadTrainee(setup, plan, channel);
     Provenance provenance(setup, samples);
     const std::optional<Provenance> earlier = resumed ? std::optional(Provenance(*resumed, setup)) : std::nullopt;
@@ -159,13 +170,14 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
 
     DiskRoom room(job, setup.task, trainee, CheckpointStore(channel.folder()), freeBytes);
     if (!job.steps || start.step() < *job.steps) room.requireEnough();
-    if (const std::int64_t free = freeBytes(); !resumed && free < plan.diskBytes)
-        channel.warn(Message{"disk_tight", {{"needed", plan.diskBytes}, {"free", free}}});
+    const std::int64_t diskBytes = plan.diskBytes + (next ? next->plan.diskBytes : 0);
+    if (const std::int64_t free = freeBytes(); !resumed && free < diskBytes)
+        channel.warn(Message{"disk_tight", {{"needed", diskBytes}, {"free", free}}});
     // The record of a job that has trained changes only once it is certain that the new settings will be used.
     if (!resumed && processes.leads()) storeSetup(channel.folder(), setup);
 
     EncodingCache cache(encodedFolder(), plan.precision.compute);
-    Deployment deployment(std::move(pool), plan, job, channel);
+    Deployment deployment(std::move(pool), plan, job, channel, next ? std::optional(next->summary) : std::nullopt);
     ExampleReader examples = encodeSamples(setup, samples, cache, deployment.session().pool(), channel);
     const int steps = setup.stepsToTrain(samples);
     // The first of two networks ends where it is if the job has been shortened.
@@ -186,6 +198,7 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
             .examples = std::move(examples),
             .steps = steps,
             .lastStep = lastStep,
+            .nextPartSeconds = next ? next->seconds : 0,
             .writeExport = std::move(writeExport),
             .deployment = std::move(deployment)};
 }

@@ -23,6 +23,8 @@ struct PreparedJob {
     /// The steps with which the job ends, and the network that it now trains, unless its time runs out before.
     int steps = 0;
     int lastStep = 0;
+    /// As predicted for the network that is still to come; 0 if there is none.
+    double nextPartSeconds = 0;
     /// Null except in the leading process, which alone exports.
     WriteExport writeExport;
     /// It comes last, so that the ranks end before the model that they read.

@@ -1,4 +1,5 @@
 #include "runner/training/previews.h"
+#include "job/safekeeping.h"
 
 namespace danlu {
 
@@ -54,6 +55,10 @@ void Previews::make(int step, Session& session) const {
     makeOrWarn(step, session);
     // Training must not go on with the twin's weights, so a failure here ends the run.
     if (m_setup->turboTwin) useWeightsOf(*m_setup->model, session);
+}
+
+bool Previews::areMade(int step) const {
+    return nameIsTaken(m_channel->folder().preview(step, 0, generator().extension()));
 }
 
 void Previews::makeOrWarn(int step, Session& session) const try {

@@ -21,6 +21,8 @@ public:
     void rehearse(Session& session) const;
     /// Writes one for each prompt into previews/. A failure becomes a warning, so it never ends a run.
     void make(int step, Session& session) const;
+    /// Whether previews/ holds one of that step.
+    [[nodiscard]] bool areMade(int step) const;
 
 private:
     [[nodiscard]] const Generator& generator() const { return *m_setup->task.generator; }

@@ -1,6 +1,7 @@
 #include "runner/training/training_run.h"
 
 #include "runner/course/recipe.h"
+#include "runner/course/time_checks.h"
 #include "runner/course/time_keeper.h"
 #include "runner/training/checkpointer.h"
 #include "runner/training/recovery.h"
@@ -61,6 +62,7 @@ private:
         m_step = m_checkpointer.savedStep();
         if (!rehearse()) return;
         if (m_step == 0) doPeriodicWork();
+        if (!std::exchange(m_hasBegun, true)) makeOwedPreview();
         while (m_step < m_keeper.end()) {
             if (processes().any("stop", m_channel->stopRequested())) throw Stopped();
             m_keeper.decide(m_step);
@@ -143,8 +145,19 @@ private:
         }
         m_checkpointer.finishSavingIfReady();
         if (wantsSave && m_step > 0) m_keeper.measure(&Durations::save, [&] { beginSaving(); });
-        if (wantsPreview)
-            m_keeper.measure(&Durations::preview, [&] { m_prepared.previews(*m_channel).make(m_step, session()); });
+        if (wantsPreview) preview();
+    }
+
+    void preview() {
+        m_keeper.measure(&Durations::preview, [&] { m_prepared.previews(*m_channel).make(m_step, session()); });
+    }
+
+    /// A pause saves a LoRA without its previews, so as to free the devices at once. They are made when it resumes.
+    void makeOwedPreview() {
+        if (!job().adapter || !m_prepared.setup.task.traits.spacesPreviews || job().previewEvery == 0) return;
+        if (ownStep() == 0) return;
+        const bool isOwed = processes().leads() && !m_prepared.previews(*m_channel).areMade(m_step);
+        if (processes().any("owed preview", isOwed)) preview();
     }
 
     /// The steps that the open network has taken.
@@ -222,6 +235,7 @@ private:
     int m_step;
     std::optional<int> m_encodedAgainAt;
     bool m_replannedAfterRehearsal = false;
+    bool m_hasBegun = false;
 };
 
 /// Trains one network, and returns the setup of the next if there is one.
@@ -229,6 +243,8 @@ std::optional<JobSetup> trainNetwork(JobSetup setup, const PoolOptions& pool, Jo
                                      const RunOptions& options) {
     const StartingPoint start =
         startRun(setup, jobIdentity(setup), setup.job.steps.value_or(0), pool.processes, channel);
+    // Preparing takes long, so a job that is too late hears of it first.
+    checkDeadline(setup, start.checkpoint, options.clock.calendar(), pool.processes);
     try {
         return TrainingLoop(prepareJob(std::move(setup), start, pool, channel, options.freeBytes), start.checkpoint,
                             channel, options)

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "helpers/local_server.h"
+#include "support/local_server.h"
 
 namespace danlu::test {
 

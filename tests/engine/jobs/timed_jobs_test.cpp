@@ -5,6 +5,8 @@
 #include "helpers/voice_job.h"
 #include "job/course/first_part.h"
 #include "job/course/time_limit.h"
+#include "runner/course/forecast.h"
+#include "support/source_folder.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -112,9 +114,83 @@ private Q_SLOTS:
 
         TimedJob tooLate;
         tooLate.now = 9000;
-        tooLate.run(settings);
-        QCOMPARE(tooLate.lastStep(), 12);
-        QCOMPARE(tooLate.column("warning", "code"), Json({"deadline_passed"}));
+        QCOMPARE(failureOf([&] { tooLate.run(settings); }).code, "deadline_missed");
+        QVERIFY(tooLate.events("plan").empty());
+
+        // The deadline passes while its dataset is encoded.
+        tooLate.now = 7990;
+        tooLate.listener = [&](const Json& event) {
+            if (event["event"] == "plan") tooLate.now += 20;
+        };
+        QCOMPARE(failureOf([&] { tooLate.run(settings); }).code, "deadline_missed");
+        QVERIFY(tooLate.events("step").empty());
+    }
+
+    static void aJobThatHasBegunEndsItsScheduleAfterItsDeadline() {
+        const Settings settings{"train.steps=40", "train.finish_by=" + deadlineText(kEvening + 1200)};
+        TimedJob paused;
+        paused.stopAt = 2;
+        paused.run(settings);
+        const Json shortened = paused.column("step", "steps").back();
+        paused.now = 9000;
+        paused.run(settings);
+        QVERIFY(paused.lastStep() == shortened && shortened < 10);
+        QCOMPARE(paused.column("warning", "code"), Json({"deadline_passed"}));
+
+        const auto planOf = [](const TimedJob& job) {
+            const JobFile past = job.settings({"train.steps=40", "train.finish_by=2020-01-01 08:00"});
+            return forecastJob(JobSetup::from(past, JobSetup::Purpose::Planning));
+        };
+        QCOMPARE(planOf(paused).forecast.value().warnings.at(0).code, "deadline_passed");
+        QCOMPARE(failureOf([&] { planOf(TimedJob()); }).code, "deadline_missed");
+    }
+
+    static void hoursThatAreTooManyForTheDatasetAreWarnedOf() {
+        TimedJob job;
+        const auto warningsOf = [&](const Settings& settings) {
+            return forecastJob(JobSetup::from(job.settings(settings), JobSetup::Purpose::Planning)).forecast->warnings;
+        };
+        QCOMPARE(warningsOf({"train.hours=100"}).at(0).code, "time_overfits");
+        QVERIFY(warningsOf({"train.hours=100", "train.quality=best"}).empty());
+        job.stopAt = 1;
+        job.run({"train.hours=10000", "preview.every=0"});
+        QCOMPARE(job.column("warning", "code"), Json({"time_overfits"}));
+    }
+
+    static void theCheckpointOfAPauseGetsItsPreviewOnResuming() {
+        TimedJob job;
+        job.stopAt = 2;
+        job.run({"train.steps=3"});
+        QCOMPARE(job.column("preview", "step"), Json::array({0}));
+        job.run({"train.steps=3"});
+        job.run({"train.steps=4"});
+        QCOMPARE(job.column("preview", "step"), Json({0, 2, 3, 4}));
+    }
+
+    static void aStoredPaceIsFollowed() {
+        // Which settings a record names depends on the release and the job's place, so those are this job's own.
+        const Settings settings{"train.hours=0.25", "preview.every=0"};
+        TimedJob first;
+        first.stopAt = 1;
+        first.run(settings);
+        Json stored = readJsonFile(sourceFolder() / "tests/formats/records-1/.pace.json");
+        stored["parts"]["0"]["settings"] = readJsonFile(first.output() / ".pace.json")["parts"]["0"]["settings"];
+        TimedJob job;
+        job.stepSeconds = [](int) { return 1000; };
+        job.scratch().write("out/.pace.json", toLine(stored));
+        job.run(settings);
+        QCOMPARE(job.lastStep(), 6);
+    }
+
+    static void theFirstNetworkOfAVoiceLooksAheadToTheSecond() {
+        TimedJob job;
+        writeVoiceJob(job.scratch(), 2, 0.5);
+        job.stopAt = 2;
+        job.run({"goal=voice", "parallel.devices=cpu:1", "train.batch=1", "validation.epochs=0", "train.steps=8"});
+        const Json reasons = job.column("plan", "reasons").front();
+        QVERIFY(std::ranges::any_of(reasons, [](const Json& reason) { return reason["code"] == "plan.next_part"; }));
+        // The first network's last step is done, and six of the second's are to come.
+        VERIFY_AT_MOST(100, job.column("step", "seconds_left").at(1).get<double>());
     }
 
     static void bothNetworksOfAVoiceShareTheTime_data() {

@@ -9,11 +9,11 @@
 
 #include "hardware/machine.h"
 #include "helpers/encoder_checks.h"
-#include "helpers/local_hub.h"
 #include "helpers/weight_fixtures.h"
 #include "models/catalogue.h"
 #include "support/environment.h"
 #include "support/errors.h"
+#include "support/local_hub.h"
 #include "support/scratch.h"
 #include "support/suite.h"
 #include "weights/hub/hub_cache.h"

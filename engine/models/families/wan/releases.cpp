@@ -11,6 +11,7 @@ std::vector<Edition> comfyEditions(const std::string& variant, const std::string
     const bool isTi2v = variant.ends_with("-5B");
     const auto edition = [&](const std::string& name, const std::string& type, const std::string& encoder) {
         const bool isFp8 = name == "fp8";
+        // Hugging Face redirects these names to the repositories' newer ones, and ModelScope has them as they are.
         Edition result{
             .name = name,
             .files = {isOlder ? "Comfy-Org/Wan_2.1_ComfyUI_repackaged" : "Comfy-Org/Wan_2.2_ComfyUI_Repackaged"}};

@@ -1,4 +1,4 @@
-#include "helpers/local_server.h"
+#include "support/local_server.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
-#include "helpers/local_server.h"
+#include "support/local_server.h"
 
 namespace danlu::test {
 

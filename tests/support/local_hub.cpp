@@ -1,4 +1,4 @@
-#include "helpers/local_hub.h"
+#include "support/local_hub.h"
 
 #include <QCryptographicHash>
 #include <optional>
