@@ -4,8 +4,10 @@
 #include <QRegularExpression>
 #include <algorithm>
 
+#include <set>
 #include "app/format.h"
 #include "base/download_folders.h"
+#include "hardware/machine.h"
 
 namespace danlu {
 
@@ -71,9 +73,47 @@ void ModelLibrary::removeFolder(const fs::path& folder) {
 
 EditionInfo ModelLibrary::editionOf(const ReleaseInfo& release) const {
     const std::string wanted = m_preferences.edition().toStdString();
-    if (wanted.empty() || release.editions.empty()) return {.bytes = release.bytes};
+    if (wanted.empty() || release.editions.empty())
+        return {.bytes = release.bytes, .fetchedBytes = release.fetchedBytes};
     const auto found = std::ranges::find(release.editions, wanted, &EditionInfo::name);
     return found == release.editions.end() ? release.editions.front() : *found;
+}
+
+std::int64_t ModelLibrary::bytesToDownload(const std::vector<std::string>& names) const {
+    std::int64_t bytes = 0;
+    for (const std::string& name : names) {
+        const auto transfer = std::ranges::find(m_transfers, name, &Transfer::name);
+        if (transfer != m_transfers.end() && transfer->totalBytes > 0) {
+            bytes += transfer->totalBytes - transfer->doneBytes;
+        } else if (const ReleaseInfo* release = findRelease(name)) {
+            const EditionInfo edition = editionOf(*release);
+            bytes += edition.bytes - edition.fetchedBytes;
+        }
+    }
+    return bytes;
+}
+
+bool ModelLibrary::lacksRoomFor(const std::vector<std::string>& names) const {
+    const std::int64_t bytes = bytesToDownload(names);
+    return bytes > 0 && !m_listing.cache.empty() && bytes > freeDiskBytes(m_listing.cache);
+}
+
+double ModelLibrary::downloadSpeed() const {
+    // 100 Mbit/s.
+    constexpr double kGuessedSpeed = 12.5e6;
+    if (!m_transfers.empty() && m_transfers.front().bytesPerSecond >= 1) return m_transfers.front().bytesPerSecond;
+    return m_preferences.downloadSpeed() >= 1 ? m_preferences.downloadSpeed() : kGuessedSpeed;
+}
+
+double ModelLibrary::secondsToDownload(const std::vector<std::string>& names) const {
+    std::set<std::string> wanted(names.begin(), names.end());
+    std::vector<std::string> line;
+    for (const Transfer& transfer : m_transfers) {
+        if (wanted.empty()) break;
+        wanted.erase(line.emplace_back(transfer.name));
+    }
+    line.insert(line.end(), wanted.begin(), wanted.end());
+    return static_cast<double>(bytesToDownload(line)) / downloadSpeed();
 }
 
 void ModelLibrary::setEdition(const QString& name) {
@@ -94,7 +134,14 @@ void ModelLibrary::download(const std::string& name) {
 }
 
 void ModelLibrary::pause(const std::string& name) {
-    if (!m_transfers.empty() && m_transfers.front().name == name) m_download.reset();
+    if (!m_transfers.empty() && m_transfers.front().name == name) {
+        m_download.reset();
+        // A small download ends before it has shown the line's speed.
+        constexpr std::int64_t kTellingBytes = 500'000'000;
+        if (m_transfers.front().doneBytes >= kTellingBytes) m_preferences.setDownloadSpeed(downloadSpeed());
+        // The listing does not know yet what has arrived.
+        if (m_transfers.front().doneBytes > 0 && !m_listing.releases.empty()) refresh();
+    }
     std::erase_if(m_transfers, [&](const Transfer& transfer) { return transfer.name == name; });
     startNext();
 }

@@ -42,6 +42,14 @@ public:
 
     /// The files that a download of the release would take. The makers' own have no name.
     [[nodiscard]] EditionInfo editionOf(const ReleaseInfo& release) const;
+    /// What has still to arrive of these models, as far as that is known.
+    [[nodiscard]] std::int64_t bytesToDownload(const std::vector<std::string>& names) const;
+    /// Whether the disk for downloads is too small for that.
+    [[nodiscard]] bool lacksRoomFor(const std::vector<std::string>& names) const;
+    /// In bytes a second: that of the download that runs, or else of the last, or else a guess.
+    [[nodiscard]] double downloadSpeed() const;
+    /// Until all of them would be there, with the downloads that are ahead of them in line.
+    [[nodiscard]] double secondsToDownload(const std::vector<std::string>& names) const;
     void setEdition(const QString& name);
     /// Models that were downloaded elsewhere are still found. Throws Error.
     void setDownloadFolder(const fs::path& folder);

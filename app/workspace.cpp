@@ -10,6 +10,7 @@ namespace {
 Submission submissionOf(JobDraft& draft) {
     const JobForm& form = draft.form();
     Submission shared{.downloads = draft.missingDownloads()};
+    if (!shared.downloads.empty()) shared.downloadsEnd = eventTime() + draft.downloadSeconds();
     if (!form.sweep().empty()) {
         shared.group = newGroupId();
         shared.groupTitle = toQString(form.path("output").filename());
@@ -36,7 +37,7 @@ fs::path Workspace::submitDraft(const JobForm::Runner& run) {
     std::vector<fs::path> folders;
     for (const JobDraft::Member& member : draft.members()) {
         const fs::path& folder = folders.emplace_back(fs::canonical(draft.form().write(member.job, run)));
-        submission.seconds = member.seconds.value_or(0);
+        submission.seconds = member.secondsWithoutDeadline;
         submission.stepsPerEpoch = member.stepsPerEpoch;
         writeSubmission(JobFolder(folder), submission);
         // A job that was deleted from this place may still be listed.
@@ -44,7 +45,7 @@ fs::path Workspace::submitDraft(const JobForm::Runner& run) {
         history.open(folder);
     }
     preferences.setJobsFolder(draft.form().jobsFolder());
-    for (const fs::path& folder : folders) queue.submit(folder);
+    folders.size() == 1 ? queue.submit(folders.front()) : queue.submitTogether(folders);
     draft.form().startOver();
     draft.form().forgetDiscarded();
     return folders.front();

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "app/jobs/submission.h"
-
 namespace danlu {
 namespace {
 
@@ -37,8 +35,8 @@ std::optional<std::string> DeviceTurn::tryToTake(const Machine& machine) {
     bool isFirst = taken.empty();
     for (const JobRecord& record : std::vector(m_history.records())) {
         const bool isAhead = record.ticket > 0 && record.status != JobStatus::Missing &&
-                             readSubmission(JobFolder(record.folder)).downloads.empty() &&
-                             std::ranges::count(m_ahead, record.folder, &JobRecord::folder) > 0;
+                             std::ranges::count(m_ahead, record.folder, &JobRecord::folder) > 0 &&
+                             !isHeldBack(*m_history.open(record.folder));
         if (isAhead || isActive(record.status)) taken.push_back(m_history.open(record.folder)->devices());
         isFirst = isFirst && !isAhead;
     }

@@ -33,6 +33,7 @@ void Preparation::start(Request request) {
     m_request = std::move(request);
     m_outcome = {};
     m_stop = {};
+    if (m_request.exportFolder.empty()) m_reservation.emplace(m_request.path);
     // The model arrives while the files are split.
     if (const auto& drafting = m_request.drafting; drafting && drafting->needsDownload)
         m_models.download(drafting->model.toStdString());
@@ -161,6 +162,7 @@ void Preparation::finish(std::optional<Message> error) {
     m_outcome.isStopped = m_stop.stop_requested();
     m_process.reset();
     m_turn.reset();
+    m_reservation.reset();
     Q_EMIT filesChanged(m_request.path, true);
     enter(Stage::Idle);
 }

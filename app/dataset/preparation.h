@@ -7,6 +7,7 @@
 #include "app/dataset/drafting_request.h"
 #include "app/dataset/file_work.h"
 #include "app/dataset/worker.h"
+#include "app/history/dataset_reservation.h"
 #include "app/model_library.h"
 
 namespace danlu {
@@ -86,6 +87,7 @@ private:
     QElapsedTimer m_sinceShown;
     QTimer m_poll;
     std::stop_source m_stop;
+    std::optional<DatasetReservation> m_reservation;
     std::optional<DeviceTurn> m_turn;
     std::unique_ptr<EngineProcess> m_process;
     Worker m_worker;

@@ -35,6 +35,9 @@ JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
     connect(&m_model, &ModelInspection::changed, this, &JobDraft::adoptModelsMedium);
     connect(&library, &ModelLibrary::releasesChanged, this, &JobDraft::adoptModelsMedium);
     connect(&library, &ModelLibrary::downloaded, this, &JobDraft::recheckModel);
+    connect(&library, &ModelLibrary::changed, this, &JobDraft::followWait);
+    connect(&library, &ModelLibrary::progressed, this, &JobDraft::followWait);
+    connect(&m_model, &ModelInspection::changed, this, &JobDraft::followWait);
     connect(&m_form, &JobForm::cleared, this, [this] { m_showsAll = false; });
     connect(&m_dataset, &DatasetModel::edited, &m_otherPlans, &PlanSeries::forget);
     connect(&m_dataset, &DatasetModel::edited, this, &JobDraft::replan);
@@ -43,6 +46,7 @@ JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
 }
 
 void JobDraft::replan() {
+    m_plannedWait = waitSeconds();
     m_dataset.setJob(m_form.job());
     const bool isRefused = !m_form.refusals().empty();
     m_planned = variationsOf(m_form.job(), m_form.sweep());
@@ -85,7 +89,8 @@ void JobDraft::watch(const QObject* receiver, const std::function<void()>& refre
     connect(&m_plan, &LivePlan::changed, receiver, refresh);
     connect(&m_otherPlans, &PlanSeries::answered, receiver, refresh);
     connect(&m_model, &ModelInspection::changed, receiver, refresh);
-    connect(&m_library, &ModelLibrary::releasesChanged, receiver, refresh);
+    // That covers the releases, and also the choice of a download and of its disk.
+    connect(&m_library, &ModelLibrary::changed, receiver, refresh);
 }
 
 SettingValue JobDraft::resolved(const std::string& key) const {
@@ -119,6 +124,7 @@ bool JobDraft::concerns(const Setting& setting) const {
     if (key == "preview.turbo") return isLora && !turboTwin().empty();
     if (key == "train.helper_lora") return turboTwin().empty();
     if (key == "model.variant" || key == "model.expert_names") return !variants().empty();
+    if (key.starts_with("train.preservation")) return isLora;
     if (key == "parallel.sequence") return m_form.medium() != Medium::Voice && m_form.medium() != Medium::Text;
     // Only a model that has a default for one of these takes it.
     return (key != "train.mask_ratios" && key != "preview.low_noise_guidance") || !resolved(key).isEmpty();
@@ -187,7 +193,7 @@ std::optional<JobDraft::Estimate> JobDraft::estimate() const {
     if (!plan || !plan->forecast) return std::nullopt;
     const auto total = static_cast<int>(plan->steps.value_or(plan->forecast->steps));
     if (total == 0) return std::nullopt;
-    const int steps = std::max(0, total - m_form.origin().value_or(JobForm::Origin()).step);
+    const int steps = std::max(0, total - stepsBehind());
     return Estimate{steps, plan->forecast->time.total() * steps / total};
 }
 
@@ -199,7 +205,7 @@ bool JobDraft::canPlan() const {
 bool JobDraft::canStart() const {
     const bool hasModel = m_model.passed() || (release() != nullptr && !release()->downloaded);
     return m_form.refusals().empty() && m_plan.fits() && !m_form.isWhatIf() && hasModel && m_form.fixes("data.path") &&
-           totalSeconds();
+           totalSeconds() && !wouldStartTooLate() && !m_library.lacksRoomFor(missingDownloads());
 }
 
 }  // namespace danlu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "app/dataset/dataset_model.h"
 #include "app/draft/job_form.h"
 #include "app/draft/live_plan.h"
@@ -25,6 +26,8 @@ public:
         JobFile job;
         /// Nothing until it has a plan that fits.
         std::optional<double> seconds;
+        /// The same if no deadline shortened it; 0 until then.
+        double secondsWithoutDeadline = 0;
         /// 0 if it is not known.
         double stepsPerEpoch = 0;
         /// Why it cannot run.
@@ -50,6 +53,11 @@ public:
     void adoptDataset(const DatasetModel& dataset);
     /// How long the first job would wait in the queue.
     void setWait(double seconds);
+    /// For a job that has trained already. A branch's are known from its origin.
+    void setStepsBehind(int steps) { m_stepsBehind = steps; }
+    [[nodiscard]] int stepsBehind() const {
+        return m_form.origin().value_or(JobForm::Origin{.step = m_stepsBehind}).step;
+    }
     /// Whether the settings' form is unfolded. Clearing the draft folds it.
     void setShowsAll(bool does) { m_showsAll = does; }
     [[nodiscard]] bool showsAll() const { return m_showsAll; }
@@ -79,21 +87,30 @@ public:
     /// Whether the dataset has pictures and nothing else.
     [[nodiscard]] bool hasOnlyPictures() const;
 
-    /// In the order in which they will run. Each gets an equal share of the time up to a deadline.
+    /// In the order in which they will run. A deadline shortens all in the same proportion.
     [[nodiscard]] std::vector<Member> members() const;
     /// Of all members together. Nothing until each has a plan that fits.
     [[nodiscard]] std::optional<double> totalSeconds() const;
-    [[nodiscard]] double waitSeconds() const { return m_wait; }
+    /// Until the first can start: it waits for its turn and for its downloads at the same time.
+    [[nodiscard]] double waitSeconds() const { return std::max(m_wait, downloadSeconds()); }
+    [[nodiscard]] double queueSeconds() const { return m_wait; }
+    [[nodiscard]] double downloadSeconds() const {
+        return m_form.isWhatIf() ? 0 : m_library.secondsToDownload(missingDownloads());
+    }
+    /// Whether the deadline will have passed by then.
+    [[nodiscard]] bool wouldStartTooLate() const;
     /// Nothing until there is a plan and the number of steps is known.
     [[nodiscard]] std::optional<Estimate> estimate() const;
     /// Whether there is a model, or at least the name of one.
     [[nodiscard]] bool canPlan() const;
-    /// Whether the dataset is there, the model is there or can be downloaded, and the settings as they are now have a
-    /// plan that fits.
+    /// Whether the dataset is there, the model is there or has room to be downloaded, no deadline has passed, and the
+    /// settings as they are now have a plan that fits.
     [[nodiscard]] bool canStart() const;
 
 private:
     void replan();
+    /// Plans again if the wait now leaves another time up to the deadline.
+    void followWait();
     void adoptModelsMedium();
 
     /// What the planner is asked for a member: it counts from now, and need not hear of keys that change no plan.
@@ -111,6 +128,9 @@ private:
     SetupImport m_import;
     DatasetModel m_dataset;
     double m_wait = 0;
+    /// What `waitSeconds` was for the plans.
+    double m_plannedWait = 0;
+    int m_stepsBehind = 0;
     bool m_showsAll = false;
 };
 

@@ -10,16 +10,40 @@
 
 namespace danlu {
 
+namespace {
+
+/// As the queue will, job by job.
+void shareOut(double seconds, std::vector<JobDraft::Member>& members) {
+    double wanted = 0;
+    for (const JobDraft::Member& member : members) wanted += member.secondsWithoutDeadline;
+    for (JobDraft::Member& member : members) {
+        if (member.seconds)
+            member.seconds = member.secondsWithoutDeadline * std::clamp(seconds / std::max(wanted, 1.0), 0.0, 1.0);
+    }
+}
+
+}  // namespace
+
 QString JobDraft::Member::name() const {
     return toQString(fs::path(job.values().value("output", "")).filename());
 }
 
 void JobDraft::setWait(double seconds) {
-    // The queue's estimate moves with every step of the running job.
-    constexpr double kNoticeable = 120;
-    if (std::abs(seconds - m_wait) < kNoticeable && (seconds > 0) == (m_wait > 0)) return;
     m_wait = seconds;
-    if (m_form.deadline()) replan();
+    followWait();
+}
+
+void JobDraft::followWait() {
+    // The estimate moves with every step of the running job, and with the speed of a download.
+    constexpr double kNoticeable = 120;
+    const double wait = waitSeconds();
+    const bool hasMoved = std::abs(wait - m_plannedWait) > std::max(kNoticeable, 0.1 * m_plannedWait);
+    if (m_form.deadline() && (hasMoved || (wait > 0) != (m_plannedWait > 0))) replan();
+}
+
+bool JobDraft::wouldStartTooLate() const {
+    const std::optional<double> deadline = m_form.deadline();
+    return deadline && *deadline <= eventTime() + waitSeconds();
 }
 
 JobFile JobDraft::asPlanned(JobFile member, std::size_t memberCount) const {
@@ -27,9 +51,10 @@ JobFile JobDraft::asPlanned(JobFile member, std::size_t memberCount) const {
         if (leavesPlanAlone(entry.first)) member.set(entry.first, m_form.job().at(entry.first));
     }
     if (m_form.fixes("output")) member.set("output", m_form.job().at("output"));
-    if (const std::optional<double> deadline = m_form.deadline(); deadline && (memberCount > 1 || m_wait > 0)) {
-        // The engine ignores a deadline that has passed, and here the user has to hear of it.
-        const double share = std::max(30.0, (*deadline - eventTime() - m_wait) / static_cast<double>(memberCount));
+    if (const std::optional<double> deadline = m_form.deadline(); deadline && (memberCount > 1 || m_plannedWait > 0)) {
+        // The engine would refuse a deadline that has passed, but the plan should stay in view.
+        const double share =
+            std::max(30.0, (*deadline - eventTime() - m_plannedWait) / static_cast<double>(memberCount));
         member.set("train.finish_by", deadlineText(eventTime() + share));
     }
     return member;
@@ -38,15 +63,10 @@ JobFile JobDraft::asPlanned(JobFile member, std::size_t memberCount) const {
 std::vector<JobDraft::Member> JobDraft::members() const {
     const std::vector<JobFile> jobs = variationsOf(m_form.job(), m_form.sweep());
     const EngineAnswer<PlanReport> first{m_plan.report(), m_plan.error()};
-    const int stepsBehind = m_form.origin().value_or(JobForm::Origin()).step;
     std::vector<Member> all;
     for (const JobFile& job : jobs) {
         const std::size_t index = all.size();
         Member& member = all.emplace_back(Member{job});
-        if (const std::optional<double> deadline = m_form.deadline(); deadline && index + 1 < jobs.size()) {
-            const double share = static_cast<double>(index + 1) / static_cast<double>(jobs.size());
-            member.job.set("train.finish_by", deadlineText(std::lerp(eventTime() + m_wait, *deadline, share)));
-        }
         if (index >= m_planned.size()) continue;
         const bool isLikeFirst = m_planned[index].values() == m_planned.front().values();
         const EngineAnswer<PlanReport>* answer = isLikeFirst ? &first : m_otherPlans.answerFor(m_planned[index]);
@@ -59,10 +79,15 @@ std::vector<JobDraft::Member> JobDraft::members() const {
         const bool sharesCache = index > 0 && std::ranges::none_of(m_form.sweep(), [](const auto& entry) {
                                      return entry.first.starts_with("data.");
                                  });
-        const double shareLeft = 1 - (stepsBehind / std::max(1.0, static_cast<double>(forecast.steps)));
-        member.seconds =
-            (forecast.time.total() - (sharesCache ? forecast.time.encoding : 0)) * std::max(0.0, shareLeft);
+        const double shareLeft = 1 - (stepsBehind() / std::max(1.0, static_cast<double>(forecast.steps)));
+        const auto own = [&](double seconds) {
+            return (seconds - (sharesCache ? forecast.time.encoding : 0)) * std::max(0.0, shareLeft);
+        };
+        member.seconds = own(forecast.time.total());
+        member.secondsWithoutDeadline = own(std::max(forecast.secondsWithoutDeadline, forecast.time.total()));
     }
+    if (const std::optional<double> deadline = m_form.deadline(); deadline && all.size() > 1)
+        shareOut(*deadline - eventTime() - waitSeconds(), all);
     return all;
 }
 

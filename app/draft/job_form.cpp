@@ -197,7 +197,7 @@ void JobForm::enter(const std::string& key, const QString& text) {
         for (const char* other : lengths) forget(other);
     }
     // The earlier job's precision was chosen for its devices. A branch's checkpoint needs it, though.
-    for (const char* fitted : {"train.precision", "train.base_precision", "train.optimizer"}) {
+    for (const char* fitted : {"train.precision", "train.base_precision", "train.products", "train.optimizer"}) {
         if (key == "parallel.devices" && !origin() && inherits(fitted)) forget(fitted);
     }
     forget(key);
@@ -303,17 +303,6 @@ fs::path JobForm::write(JobFile job, const Runner& run) const {
     }
     writeFileAtomically(folder.jobFile(), job.toToml());
     return folder.root();
-}
-
-void JobForm::saveAs(const fs::path& file) const {
-    JobFile job = m_job;
-    job.set("version", kJobFileVersion);
-    job.erase("train.finish_by");
-    // Cards that were only planned for would stop the job on the machine that has them.
-    if (isWhatIf()) {
-        for (const char* key : {"parallel.devices", "parallel.host_memory"}) job.erase(key);
-    }
-    writeFileAtomically(file, job.toToml());
 }
 
 }  // namespace danlu

@@ -105,8 +105,9 @@ public:
     [[nodiscard]] fs::path write(const Runner& run = {}) const { return write(m_job, run); }
     /// The same for one of the sweep's jobs.
     [[nodiscard]] fs::path write(JobFile job, const Runner& run) const;
-    /// Writes only a job file, for a terminal or another machine. Throws Error.
-    void saveAs(const fs::path& file) const;
+    /// Writes only job files, for a terminal or another machine, and returns them. A sweep has one for each job, named
+    /// after `file` and the job's values; these replace no file. Throws Error.
+    std::vector<fs::path> saveAs(const fs::path& file) const;  // NOLINT(modernize-use-nodiscard)
 
 Q_SIGNALS:
     void changed();

@@ -21,14 +21,13 @@ std::string shortNameOf(const std::string& key) {
     return name.starts_with("lora_") ? name.substr(name.find('_') + 1) : name;
 }
 
-/// A rate reads as creators write it, unless that would round it.
-QString shortTextOf(const std::string& key, const Json& value) {
+}  // namespace
+
+QString sweptText(const std::string& key, const Json& value) {
     if (key != "train.learning_rate") return formatValue(value);
     const QString text = formatRate(value.get<double>());
     return text.toDouble() == value.get<double>() ? text : formatValue(value);
 }
-
-}  // namespace
 
 QStringList splitValues(const Setting& setting, const QString& text) {
     const bool isNumber = setting.kind == SettingKind::Integer || setting.kind == SettingKind::Number;
@@ -57,7 +56,7 @@ std::vector<JobFile> variationsOf(const JobFile& job, const Sweep& sweep) {
                 JobFile& next = jobs.emplace_back(before);
                 next.set(key, value);
                 next.set("output", before.at("output").get<std::string>() + "-" + shortNameOf(key) +
-                                       shortTextOf(key, value).toStdString());
+                                       sweptText(key, value).toStdString());
             }
         }
     }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "app/jobs/submission.h"
 #include "base/error.h"
+#include "protocol/events.h"
 
 namespace danlu {
 namespace {
@@ -37,6 +39,24 @@ void AwaitedModels::fetch() {
     // It is also held for a download that no job waits for yet, so that no other process begins the same.
     if (!m_lock.tryLock()) return;
     for (const auto& [name, jobs] : awaited) fetchOne(name, jobs);
+    forecastDownloads();
+}
+
+void AwaitedModels::forecastDownloads() const {
+    constexpr double kNoticeableSeconds = 60;
+    const std::vector<ModelLibrary::Transfer>& transfers = m_library.transfers();
+    if (transfers.empty() || transfers.front().bytesPerSecond < 1) return;
+    for (const JobRecord& record : m_queue.waiting()) {
+        const JobFolder folder(record.folder);
+        Submission submission = readSubmission(folder);
+        const double seconds = m_library.secondsToDownload(submission.downloads);
+        if (seconds == 0 || std::abs(eventTime() + seconds - submission.downloadsEnd) < kNoticeableSeconds) continue;
+        submission.downloadsEnd = eventTime() + seconds;
+        try {
+            writeSubmission(folder, submission);
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): only the predicted times are off.
+        }
+    }
 }
 
 void AwaitedModels::fetchOne(const std::string& name, const std::vector<fs::path>& jobs) {

@@ -26,6 +26,8 @@ private:
     };
 
     void fetchOne(const std::string& name, const std::vector<fs::path>& jobs);
+    /// Notes in each waiting job when its models will be there, so that other processes can tell too.
+    void forecastDownloads() const;
     void release(const std::string& name);
 
     JobQueue& m_queue;

@@ -1,26 +1,21 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "app/history/file_lock.h"
+#include "app/history/reservation.h"
 
 namespace danlu {
 
-/// Keeps every window's queue off the devices of work that is no job, until it is destroyed or its process ends.
+/// Keeps every window's queue off the devices of work that is no job.
 class DeviceReservation {
 public:
     /// Takes a value of `parallel.devices`.
-    explicit DeviceReservation(const std::string& devices);
-    ~DeviceReservation();
-    DeviceReservation(const DeviceReservation&) = delete;
-    DeviceReservation& operator=(const DeviceReservation&) = delete;
+    explicit DeviceReservation(const std::string& devices) : m_reservation(kKind, devices) {}
 
-    [[nodiscard]] static std::vector<std::string> all();
+    [[nodiscard]] static std::vector<std::string> all() { return Reservation::all(kKind); }
 
 private:
-    fs::path m_file;
-    FileLock m_lock;
+    static constexpr const char* kKind = "reserved";
+
+    Reservation m_reservation;
 };
 
 }  // namespace danlu

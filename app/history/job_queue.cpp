@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include <ranges>
+#include "app/history/dataset_reservation.h"
 #include "app/history/device_reservation.h"
 #include "app/history/file_lock.h"
 #include "app/jobs/submission.h"
 #include "base/error.h"
 #include "hardware/device_request.h"
+#include "job/course/time_limit.h"
 
 namespace danlu {
 namespace {
@@ -20,11 +24,11 @@ std::optional<DeviceRequest> realDevicesIn(const std::string& description) try {
     return std::nullopt;
 }
 
-bool awaitsItsModel(const fs::path& folder) {
-    return !readSubmission(JobFolder(folder)).downloads.empty();
-}
-
 }  // namespace
+
+bool isHeldBack(const JobMonitor& job) {
+    return !readSubmission(job.folder()).downloads.empty() || DatasetReservation::holdsBack(job.settings());
+}
 
 bool shareDevices(const std::string& first, const std::string& second, const std::function<bool()>& hasGpus) {
     using enum DeviceRequest::Kind;
@@ -55,13 +59,54 @@ void JobQueue::submit(const fs::path& folder) {
     m_history.refresh();
     const std::shared_ptr<JobMonitor> job = m_history.open(folder);
     if (isActive(job->status()) || m_history.recordOf(folder).ticket > 0) return;
-    if (mayStart && !awaitsItsModel(folder) && !wouldWait(job->devices())) {
-        job->launch();
+    if (mayStart && !isHeldBack(*job) && !wouldWait(job->devices())) {
+        launch(*job);
     } else {
-        const std::vector<JobRecord> line = waiting();
-        m_history.setTicket(folder, line.empty() ? 1 : line.back().ticket + 1);
+        enqueue(folder);
     }
     Q_EMIT submitted();
+}
+
+void JobQueue::submitTogether(const std::vector<fs::path>& folders) {
+    {
+        // No other process dispatches meanwhile, unless it has already begun to.
+        FileLock turn(m_lockFile);
+        turn.tryLock();
+        m_history.sync();
+        for (const fs::path& folder : folders) enqueue(folder);
+    }
+    dispatch();
+    Q_EMIT submitted();
+}
+
+void JobQueue::enqueue(const fs::path& folder) {
+    const std::vector<JobRecord> line = waiting();
+    m_history.setTicket(folder, line.empty() ? 1 : line.back().ticket + 1);
+}
+
+void JobQueue::launch(JobMonitor& job) const {
+    // The share is settled only now, since nobody could tell beforehand when the job's turn would come.
+    if (const double share = shareOfTime(job); share < 1 && !isActive(job.status())) {
+        const double now = eventTime();
+        if (const std::optional<double> deadline = TimeLimit::among(job.settings()).deadline; deadline > now)
+            job.amend({{"train.finish_by", deadlineText(std::lerp(now, deadline.value(), share))}});
+    }
+    job.launch();
+}
+
+double JobQueue::shareOfTime(const JobMonitor& job) const {
+    const Submission own = readSubmission(job.folder());
+    // One that has run got its share then.
+    if (own.group.empty() || job.progress().runs > 0 || !job.settings().contains("train.finish_by")) return 1;
+    const double ownSeconds = std::max(1.0, own.seconds);
+    double all = ownSeconds;
+    const std::vector<JobRecord> line = waiting();
+    for (const JobRecord& record : line | std::views::reverse) {
+        if (record.folder == job.folder().root()) break;
+        const Submission other = readSubmission(JobFolder(record.folder));
+        if (other.group == own.group) all += other.seconds > 0 ? other.seconds : ownSeconds;
+    }
+    return ownSeconds / all;
 }
 
 void JobQueue::turnAway(const fs::path& folder, const Message& reason) {
@@ -88,12 +133,12 @@ void JobQueue::dispatch() {
     for (const JobRecord& record : waiting()) {
         const std::shared_ptr<JobMonitor> job = m_history.open(record.folder);
         if (job->status() == JobStatus::Missing) continue;  // Its drive may come back.
-        if (awaitsItsModel(record.folder) && !isActive(job->status())) continue;
+        if (isHeldBack(*job) && !isActive(job->status())) continue;
         const bool mustWait = !isActive(job->status()) && anyShares(taken, job->devices());
         taken.push_back(job->devices());
         if (mustWait) continue;
         try {
-            job->launch();
+            launch(*job);
             withdraw(record.folder);
         } catch (const Error& error) {
             turnAway(record.folder, error.message());
@@ -113,11 +158,14 @@ std::vector<std::string> JobQueue::devicesOf(bool includeWaiting) const {
     std::vector<fs::path> folders;
     for (const JobRecord& record : m_history.records()) {
         const bool isInLine = includeWaiting && record.ticket > 0 && record.status != JobStatus::Missing;
-        if (isActive(record.status) || (isInLine && !awaitsItsModel(record.folder))) folders.push_back(record.folder);
+        if (isActive(record.status) || isInLine) folders.push_back(record.folder);
     }
     std::vector<std::string> devices;
     devices.reserve(folders.size());
-    for (const fs::path& folder : folders) devices.push_back(m_history.open(folder)->devices());
+    for (const fs::path& folder : folders) {
+        const std::shared_ptr<JobMonitor> job = m_history.open(folder);
+        if (isActive(job->status()) || !isHeldBack(*job)) devices.push_back(job->devices());
+    }
     return devices;
 }
 

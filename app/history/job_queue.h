@@ -8,6 +8,9 @@ namespace danlu {
 /// where there is none.
 bool shareDevices(const std::string& first, const std::string& second, const std::function<bool()>& hasGpus);
 
+/// Whether a job waits for its model's download or its dataset's preparation. The queue lets others pass it.
+bool isHeldBack(const JobMonitor& job);
+
 /// Starts each queued job once no running job, and no job ahead of it, needs one of its devices. Every window runs one,
 /// as does `danlu --queue`; they take turns under a lock.
 class JobQueue : public QObject {
@@ -16,8 +19,10 @@ class JobQueue : public QObject {
 public:
     JobQueue(JobHistory& history, fs::path lockFile);
 
-    /// Starts a listed job now, or else queues it, as it does one whose Submission names a download. Throws Error.
+    /// Starts a listed job now, or else queues it, as it does one that is held back. Throws Error.
     void submit(const fs::path& folder);
+    /// Queues all the jobs of a sweep before it starts any, so that the first leaves time for the others.
+    void submitTogether(const std::vector<fs::path>& folders);
     void withdraw(const fs::path& folder) { m_history.setTicket(folder, 0); }
     /// Takes a job that cannot start out of the queue, and says why.
     void turnAway(const fs::path& folder, const Message& reason);
@@ -32,6 +37,9 @@ public:
     [[nodiscard]] bool anyShares(const std::vector<std::string>& others, const std::string& devices) const;
     /// Why a job left this queue without starting, until it is submitted again or runs.
     [[nodiscard]] std::optional<Message> failureOf(const fs::path& folder) const;
+    /// Of the time up to its deadline, what a job may take. One of a sweep shares it with those that wait behind it, in
+    /// proportion to their forecasts, so that all are shortened alike.
+    [[nodiscard]] double shareOfTime(const JobMonitor& job) const;
     /// Whether any job runs or waits.
     [[nodiscard]] bool hasWork() const;
 
@@ -41,6 +49,9 @@ Q_SIGNALS:
     void launchFailed(const danlu::fs::path& folder, const danlu::Message& error);
 
 private:
+    void enqueue(const fs::path& folder);
+    /// Throws Error.
+    void launch(JobMonitor& job) const;
     [[nodiscard]] std::vector<std::string> devicesOf(bool includeWaiting) const;
     /// By jobs, and by reservations.
     [[nodiscard]] std::vector<std::string> takenDevices(bool includeWaiting) const;

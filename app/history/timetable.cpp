@@ -4,6 +4,8 @@
 #include <limits>
 #include <ranges>
 
+#include <cmath>
+#include <utility>
 #include "base/error.h"
 #include "job/course/time_limit.h"
 
@@ -21,20 +23,19 @@ std::optional<double> secondsToRun(const JobMonitor& job, const Submission& subm
     return submission.seconds;
 }
 
-/// A job that is held to a time shortens itself.
-std::optional<double> withinItsLimit(const JobMonitor& job, std::optional<double> seconds, double startsIn) try {
-    JobFile limits;
-    for (const char* key : {"train.hours", "train.finish_by"}) {
-        if (job.settings().contains(key)) limits.set(key, job.settings().at(key));
-    }
-    TimeLimit limit = TimeLimit::from(limits);
+/// A job that is held to a time shortens itself. `share` is as JobQueue::shareOfTime gives it.
+void holdToItsLimit(Booking& booking, const JobMonitor& job, double startsIn, double share) try {
+    TimeLimit limit = TimeLimit::among(job.settings());
     const double start = eventTime() + startsIn;
-    // As in the engine, a deadline that has passed shortens nothing.
-    if (limit.deadline <= start) limit.deadline.reset();
-    const std::optional<double> left = limit.left(job.progress().elapsed, start);
-    return left ? std::clamp(*left, 0.0, seconds.value_or(kNever)) : seconds;
-} catch (const InputError&) {
-    return seconds;  // The engine will say what is wrong with the limit.
+    if (limit.deadline > start) {
+        limit.deadline = std::lerp(start, limit.deadline.value(), share);
+    } else if (std::exchange(limit.deadline, std::nullopt)) {
+        // As in the engine, only a job that has begun goes on.
+        booking.comesTooLate = job.progress().loss.empty() && !isActive(job.status());
+    }
+    if (const std::optional<double> left = booking.comesTooLate ? 0 : limit.left(job.progress().elapsed, start))
+        booking.seconds = std::clamp(*left, 0.0, booking.seconds.value_or(kNever));
+} catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the engine will say what is wrong with the limit.
 }
 
 }  // namespace
@@ -53,21 +54,33 @@ Timetable::Timetable(JobHistory& history, const JobQueue& queue) : m_queue(queue
         const JobProgress& progress = job->progress();
         booking.seconds = secondsToRun(*job, submission);
         if (const auto left = progress.secondsLeft(); left && !submission.group.empty() && submission.seconds > 0) {
-            misses[submission.group] = (progress.elapsed + *left) / submission.seconds;
+            // One that has been shortened is no quicker for that.
+            const double miss = (progress.elapsed + *left) / submission.seconds;
+            misses[submission.group] = job->settings().contains("train.finish_by") ? std::max(1.0, miss) : miss;
         } else if (booking.seconds && progress.loss.empty() && misses.contains(submission.group)) {
             *booking.seconds *= misses.at(submission.group);
         }
-        std::optional<double> startsIn = 0;
-        if (const Booking* ahead = isActive(record.status) ? nullptr : lastOn(booking.devices)) {
-            booking.after = ahead->record.title();
-            startsIn = ahead->endsIn;
-        }
-        if (!submission.downloads.empty() || record.status == JobStatus::Missing) startsIn.reset();
+        booking.isHeldBack = !isActive(record.status) && isHeldBack(*job);
+        const std::optional<double> startsIn = secondsUntilStart(booking);
         const double wait = startsIn.value_or(0);
-        booking.seconds = withinItsLimit(*job, booking.seconds, wait);
+        holdToItsLimit(booking, *job, wait, queue.shareOfTime(*job));
         if (startsIn && booking.seconds) booking.endsIn = wait + *booking.seconds;
         m_bookings.push_back(std::move(booking));
     }
+}
+
+std::optional<double> Timetable::secondsUntilStart(Booking& booking) const {
+    if (isActive(booking.record.status)) return 0;
+    const Booking* ahead = lastOn(booking.devices, booking.isHeldBack);
+    if (ahead != nullptr) booking.after = ahead->record.title();
+    const std::optional<double> turn = ahead != nullptr ? ahead->endsIn : 0;
+    if (!turn || booking.record.status == JobStatus::Missing) return std::nullopt;
+    if (!booking.isHeldBack) return turn;
+    // A download that is overdue has been paused or has failed, and a preparation has no forecast.
+    constexpr double kGraceSeconds = 120;
+    const double download = booking.submission.downloadsEnd - eventTime();
+    if (booking.submission.downloads.empty() || download < -kGraceSeconds) return std::nullopt;
+    return std::max(*turn, download);
 }
 
 const Booking* Timetable::find(const fs::path& folder) const {
@@ -75,19 +88,19 @@ const Booking* Timetable::find(const fs::path& folder) const {
     return found == m_bookings.end() ? nullptr : &*found;
 }
 
-const Booking* Timetable::lastOn(const std::string& devices) const {
+const Booking* Timetable::lastOn(const std::string& devices, bool isHeld) const {
     const Booking* last = nullptr;
     for (const Booking& booking : m_bookings) {
         // The queue lets others pass a job that cannot start.
-        const bool isPassed = !booking.submission.downloads.empty() || booking.record.status == JobStatus::Missing;
+        const bool isPassed = (booking.isHeldBack && !isHeld) || booking.record.status == JobStatus::Missing;
         if (isPassed || !m_queue.anyShares({booking.devices}, devices)) continue;
         if (last == nullptr || booking.endsIn.value_or(kNever) >= last->endsIn.value_or(kNever)) last = &booking;
     }
     return last;
 }
 
-std::optional<double> Timetable::waitFor(const std::string& devices) const {
-    const Booking* last = lastOn(devices);
+std::optional<double> Timetable::waitFor(const std::string& devices, bool isHeld) const {
+    const Booking* last = lastOn(devices, isHeld);
     return last != nullptr ? last->endsIn : 0;
 }
 

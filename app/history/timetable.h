@@ -15,6 +15,10 @@ struct Booking {
     std::optional<double> endsIn;
     /// The title of the job whose end it waits for; empty if it waits for no job.
     QString after;
+    /// See isHeldBack.
+    bool isHeldBack = false;
+    /// Its turn will come after its deadline, so it will not start.
+    bool comesTooLate = false;
 };
 
 /// When each running and queued job will end, if all goes as predicted. It is a snapshot, and cheap to make.
@@ -26,14 +30,17 @@ public:
     [[nodiscard]] const std::vector<Booking>& bookings() const { return m_bookings; }
     /// Null if the job neither runs nor waits.
     [[nodiscard]] const Booking* find(const fs::path& folder) const;
-    /// How long a job that joined the queue now would wait for these devices.
-    [[nodiscard]] std::optional<double> waitFor(const std::string& devices) const;
+    /// How long a job that joined the queue now would wait for these devices. It passes the jobs that are held back,
+    /// unless it `isHeld` too.
+    [[nodiscard]] std::optional<double> waitFor(const std::string& devices, bool isHeld = false) const;
     /// When the last job of a sweep ends.
     [[nodiscard]] std::optional<double> endOfGroup(const std::string& group) const;
 
 private:
     /// The booking that keeps these devices longest, or null.
-    [[nodiscard]] const Booking* lastOn(const std::string& devices) const;
+    [[nodiscard]] const Booking* lastOn(const std::string& devices, bool isHeld) const;
+    /// Also notes in the booking what it waits for.
+    [[nodiscard]] std::optional<double> secondsUntilStart(Booking& booking) const;
 
     const JobQueue& m_queue;
     std::vector<Booking> m_bookings;

@@ -22,8 +22,9 @@ std::string scrubbed(const std::string& detail) {
 }
 
 Json withoutText(Json value, const std::string& key = {}) {
-    constexpr std::array<std::string_view, 9> kHarmless{
-        "event", "code", "phase", "danlu", "checkpointing", "offload", "precision", "base_precision", "devices"};
+    constexpr std::array<std::string_view, 10> kHarmless{"event",         "code",    "phase",     "danlu",
+                                                         "checkpointing", "offload", "precision", "base_precision",
+                                                         "products",      "devices"};
     if (value.is_string()) return std::ranges::count(kHarmless, key) > 0 ? value : Json("…");
     if (!value.is_structured()) return value;
     const bool isUnexpected = value.is_object() && value.value("code", Json()) == "unexpected";

@@ -11,6 +11,8 @@ namespace danlu {
 JobAmendment::JobAmendment(JobForm& form, JobMonitor& job) : m_form(form), m_job(job) {
     // With the values that Danlu filled in, since the job keeps those, whatever a new plan would choose.
     form.load(job.settings());
+    // A job that has trained goes on past its deadline, but the form would be planned as a new job, and refused.
+    if (job.progress().savedStep > 0 && form.deadline() < eventTime()) form.enter("train.finish_by", {});
     m_before = form.job().values();
 }
 
@@ -43,7 +45,8 @@ void JobAmendment::save(const std::optional<JobForecast>& forecast) const {
     Submission submission = readSubmission(m_job.folder());
     const JobForecast fresh = forecast.value_or(JobForecast());
     const auto steps = static_cast<double>(fresh.steps);
-    submission.seconds = steps > 0 ? fresh.time.total() * std::max(0.0, steps - submission.parentStep) / steps : 0;
+    submission.seconds =
+        steps > 0 ? fresh.secondsWithoutDeadline * std::max(0.0, steps - submission.parentStep) / steps : 0;
     submission.stepsPerEpoch = fresh.epochs > 0 ? steps / fresh.epochs : 0;
     writeSubmission(m_job.folder(), submission);
 }

@@ -32,6 +32,8 @@ std::optional<Remedy> remedyForFailure(const JobMonitor& job, const Message& fai
         return resumeWith({{"train.learning_rate", *rate / 2}});
     if (category == MessageCategory::Link && job.setting("parallel.transport") != "direct")
         return resumeWith({{"parallel.transport", "direct"}});
+    if (failure.code == "deadline_missed")
+        return Remedy{Resume, Tr::tr("Train in full"), {{"train.finish_by", nullptr}}};
     if (failure.code == "resume_setting_changed") {
         const Json was = Json::parse(failure.arguments.value("was", ""), nullptr, false);
         if (!was.is_discarded()) return resumeWith({{failure.arguments.value("key", ""), was}});

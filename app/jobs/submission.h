@@ -16,7 +16,9 @@ struct Submission {
     QString groupTitle;
     /// The models that must still arrive before the job can start, as ModelLibrary::download takes them.
     std::vector<std::string> downloads;
-    /// The forecast, for the steps that this job will train itself; 0 if there was none.
+    /// When they are predicted to be there, in seconds since 1970; 0 if that is not known.
+    double downloadsEnd = 0;
+    /// The forecast without a deadline, for the steps that this job will train itself; 0 if there was none.
     double seconds = 0;
     /// 0 if it is not known.
     double stepsPerEpoch = 0;

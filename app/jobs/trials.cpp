@@ -103,6 +103,13 @@ std::optional<ClipFile> Trials::find(const JobMonitor& job, const Trial& trial) 
     }
 }
 
+std::optional<Trial> Trials::owedBy(const JobMonitor& job) {
+    const JobProgress& progress = job.progress();
+    if (progress.savedStep == 0 || progress.previews.empty() || !canMake(job, progress.savedStep)) return std::nullopt;
+    const Trial trial{progress.savedStep, progress.previews.begin()->second.rbegin()->second.prompt.simplified()};
+    return find(job, trial) ? std::nullopt : std::optional(trial);
+}
+
 bool Trials::canMake(const JobMonitor& job, int step) {
     return step == 0 || !weightsOf(job, step).empty();
 }

@@ -37,6 +37,8 @@ public:
     [[nodiscard]] static std::vector<Trial> earlier(const JobMonitor& job);
     /// A preview that training made, or else an earlier trial.
     [[nodiscard]] static std::optional<ClipFile> find(const JobMonitor& job, const Trial& trial);
+    /// The first prompt on the last checkpoint, unless that has been seen. A pause saves one without previews.
+    [[nodiscard]] static std::optional<Trial> owedBy(const JobMonitor& job);
     /// Whether the step's weights are still there.
     [[nodiscard]] static bool canMake(const JobMonitor& job, int step);
 

@@ -64,6 +64,9 @@ public:
         m_settings.setValue("edition", name);
         m_settings.sync();  // For the queue keeper's downloads.
     }
+    /// The bytes a second of the last large download; 0 until there has been one.
+    [[nodiscard]] double downloadSpeed() const { return m_settings.value("download_speed").toDouble(); }
+    void setDownloadSpeed(double bytesPerSecond) { m_settings.setValue("download_speed", bytesPerSecond); }
     /// Of Hugging Face; empty to leave it to HF_ENDPOINT.
     [[nodiscard]] QString mirror() const { return m_settings.value("mirror").toString(); }
     void setMirror(const QString& address) { m_settings.setValue("mirror", address); }

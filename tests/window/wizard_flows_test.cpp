@@ -4,11 +4,15 @@
 #include <QLineEdit>
 #include <QTest>
 
+#include <QApplication>
+#include <set>
 #include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/history/timetable.h"
 #include "base/installation.h"
+#include "helpers/comfy_edition.h"
 #include "helpers/fixtures.h"
+#include "job/course/time_limit.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
 
@@ -107,7 +111,91 @@ private Q_SLOTS:
         QVERIFY(!session.visible("data.bucket_config") && !session.visible("model.components.text_encoder_2"));
         session.click("next");
         QCOMPARE(session.text("job-results"), "job_low_noise.safetensors");
-        QVERIFY(session.text("awaited-download").startsWith("Wan 2.2 T2V A14B (64"));
+        // The machine that is planned for does its own downloading.
+        QVERIFY(!session.visible("awaited-download"));
+    }
+
+    void theUsualWanDownloadArrivesAndTrains() {
+        Scratch scratch;
+        const ScopedVariable cache("HF_HOME", scratch.path().c_str());
+        ComfyEdition edition(scratch / "hub", "vae/wan_2.1_vae.safetensors");
+        Session session;
+        session.workspace().preferences.setMirror(QString::fromStdString(edition.address()));
+        clickAll(session, {"new-job", "goal-subject", "next", "Wan-AI/Wan2.2-T2V-A14B", "download-model"});
+        QTRY_VERIFY_WITH_TIMEOUT(session.text("download-failure").contains("no longer has split_files/vae"), kPatience);
+        QVERIFY(edition.takeFetched().empty());
+
+        ComfyEdition whole(scratch / "hub");
+        session.workspace().preferences.setMirror(QString::fromStdString(whole.address()));
+        session.click("download-model");
+        JobDraft& draft = session.workspace().draft;
+        QTRY_VERIFY_WITH_TIMEOUT(
+            draft.model().passed() || session.workspace().models.failureOf("Wan-AI/Wan2.2-T2V-A14B"), kPatience);
+        QVERIFY2(draft.model().passed(), qPrintable(session.text("download-failure")));
+        QVERIFY(whole.takeFetched() == (std::set<std::string>{"umt5_xxl_fp16", "wan2.2_t2v_high_noise_14B_fp16",
+                                                              "wan2.2_t2v_low_noise_14B_fp16", "wan_2.1_vae"}));
+        session.click("next");
+        session.drop(photos(scratch));
+        clickAll(session, {"next", "advanced"});
+        for (const auto& [key, text] :
+             {std::pair("train.steps", "2"), {"data.width", "64"}, {"data.height", "64"}, {"preview.every", "0"}})
+            session.type(key, text);
+        session.click("next");
+        std::ignore = forecastOf(session);
+        const fs::path output = draft.form().path("output");
+        session.click("start");
+        QCOMPARE(session.failureBefore([&] { return session.text("job-status") == "Finished"; }), "");
+        for (const char* file : {"photos_high_noise.safetensors", "photos_low_noise.safetensors"})
+            QVERIFY2(fs::exists(output / "export" / file), file);
+    }
+
+    void aJobDoesNotStartWithoutTimeOrRoomForItsDownload() {
+        Scratch scratch;
+        const ScopedVariable cache("HF_HOME", scratch.path().c_str());
+        // Every download is as large as the file "bytes" says.
+        const ScriptedEngine engine("real='" + (programFolder() / "danlu-cli").string() + R"sh('
+            [ "$1" = models ] || exec "$real" "$@"
+            "$real" "$@" | sed -E 's/"bytes":[0-9]+/"bytes":'$(cat "$here/bytes")/g)sh");
+        writeFileAtomically(engine.file("bytes"), "900000000000000");
+        Session session;
+        clickAll(session, {"new-job", "goal-text", "next", "HuggingFaceTB/SmolLM2-135M-Instruct", "next"});
+        session.drop(scratch.write("notes/one.txt", "The fox went out on a chilly night.").parent_path());
+        clickAll(session, {"next", "next"});
+        std::ignore = forecastOf(session);
+        QVERIFY(!session.offers("start") && session.offers("change-download-place"));
+        QVERIFY(session.text("awaited-download").startsWith("The download needs"));
+
+        writeFileAtomically(engine.file("bytes"), "36000000");
+        session.workspace().preferences.setDownloadSpeed(10'000);
+        session.workspace().models.refresh();
+        QTRY_VERIFY_WITH_TIMEOUT(session.offers("start"), kPatience);
+        JobDraft& draft = session.workspace().draft;
+        QCOMPARE(draft.waitSeconds(), 3600.0);
+        for (const auto& [seconds, words] :
+             {std::pair(1800, "The download is predicted"), {-60, "The time under Done by"}}) {
+            draft.form().enter("train.finish_by", QString::fromStdString(deadlineText(eventTime() + seconds)));
+            QVERIFY(session.text("plan-verdict").startsWith(words) && draft.wouldStartTooLate());
+        }
+    }
+
+    void aPausedJobIsPreviewedOnRequestAndALateOneCanTrainInFull() {
+        Scratch scratch;
+        Session session;
+        session.drop(scratch.write("late/job.toml",
+                                   "model.path = 'starter'\ndata.path = 'starter'\nparallel.devices = 'cpu:1'\n"
+                                   "preview = { prompts = ['a red square'], steps = 1, every = 9000 }\n"
+                                   "train = { steps = 9000, batch = 1, finish_by = '2020-01-01 08:00' }"));
+        const std::shared_ptr<JobMonitor> job = session.workspace().history.open(scratch / "late");
+        session.click("resume");
+        QTRY_COMPARE_WITH_TIMEOUT(session.text("mend-failure"), "Train in full", kPatience);
+        session.click("mend-failure");
+        QTRY_VERIFY_WITH_TIMEOUT(job->progress().step > 0, kPatience);
+        session.click("stop");
+        QTRY_COMPARE_WITH_TIMEOUT(job->status(), JobStatus::Stopped, kPatience);
+        const Trial owed = Trials::owedBy(*job).value();
+        session.click("preview-now");
+        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().trials.isBusy(), kPatience);
+        QVERIFY(owed.step == job->progress().step && Trials::find(*job, owed) && !session.visible("preview-now"));
     }
 
     void theQualityAndTheDeadlineSetTheLength() {
@@ -126,6 +214,32 @@ private Q_SLOTS:
         session.type("train.steps", "90000000");
         QVERIFY(forecastOf(session).heldToTime);
         QVERIFY(session.text("finish-effect").startsWith("Shortened to"));
+        QVERIFY(session.text("plan-verdict").contains("Done by leaves only"));
+    }
+
+    void theKeyboardFindsTheChosenModelAndTurnsThePages() {
+        Session session;
+        session.window().activateWindow();
+        QVERIFY(QTest::qWaitForWindowActive(&session.window()));
+        session.click("try-starter");
+        QTRY_VERIFY_WITH_TIMEOUT(session.visible("Wan-AI/Wan2.1-T2V-14B") && session.offers("next"), kPatience);
+        session.find("plan-card").setFocus();
+        QTest::keyClick(QApplication::focusWidget(), Qt::Key_Tab);
+        QCOMPARE(QApplication::focusWidget()->objectName(), "model-starter");
+        QTest::keyClick(QApplication::focusWidget(), Qt::Key_Down);
+        QCOMPARE(session.workspace().draft.form().path("model.path"), "Wan-AI/Wan2.2-T2V-A14B");
+        QTest::keyClick(QApplication::focusWidget(), Qt::Key_Right, Qt::AltModifier);
+        QTRY_VERIFY(session.visible("dataset-summary"));
+    }
+
+    void aPlanThatFillsTheCardSaysSo() {
+        const ScriptedEngine engine(R"sh(echo '{"fits": true, "stage": 0,
+            "ranks": [{"name": "card", "budget_bytes": 24000, "needed_bytes": 23900}]}' | tr -d '\n'; echo)sh");
+        Session session;
+        session.workspace().draft.form().chooseRelease("maker/model");
+        session.window().showWizard(WizardStep::Hardware);
+        QTRY_VERIFY2_WITH_TIMEOUT(session.text("plan-verdict").contains("Only 100 B is to spare"),
+                                  qPrintable(session.text("plan-verdict")), kPatience);
     }
 
     void aSweepQueuesAGroupWhoseClonesStayAutomatic() {

@@ -68,6 +68,7 @@ void followTimetable(Workspace& workspace, QWidget* owner, const std::function<v
 }
 
 QString describeTimes(const Booking& booking) {
+    if (booking.comesTooLate) return Tr::tr("its turn comes after its Done by time");
     if (!booking.seconds) return {};
     const QString length = formatDuration(std::ceil(*booking.seconds));
     QString words =
@@ -78,6 +79,8 @@ QString describeTimes(const Booking& booking) {
 
 QString describeWait(const Workspace& workspace, const Booking& booking) {
     if (booking.record.status == JobStatus::Missing) return statusName(JobStatus::Missing);
+    if (booking.isHeldBack && booking.submission.downloads.empty())
+        return Tr::tr("Waits until its dataset is prepared");
     if (booking.submission.downloads.empty())
         return booking.after.isEmpty() ? Tr::tr("Waiting for its devices...")
                                        : Tr::tr("Starts after %1").arg(booking.after);

@@ -34,6 +34,15 @@ void JobActions::saveNow() {
     if (hasReadyAdapters(m_job) && !m_job.awaits(Command::Kind::Preview)) request({Command::Kind::Preview});
 }
 
+void JobActions::previewNow() {
+    if (isActive(m_job.status())) return request({Command::Kind::Preview});
+    // Where another job has the devices, the tab says so.
+    const std::optional<Trial> trial = Trials::owedBy(m_job);
+    if (trial && !m_workspace.queue.wouldWait(m_job.devices())) m_workspace.trials.make(m_job, *trial);
+    m_workspace.jobTab = CheckpointsTab;
+    m_navigator.showPage(Page::Job);
+}
+
 void JobActions::changeSettings() {
     (new SettingsDialog(window(), m_workspace, m_workspace.history.open(m_job.folder().root())))->open();
 }

@@ -23,6 +23,8 @@ public:
     void request(const Command& command);
     /// A LoRA also gets its previews, since there is no judging it without them.
     void saveNow();
+    /// For a paused job, it generates one of the checkpoint that the pause saved.
+    void previewNow();
     void trainMore();
     void changeSettings();
     void sendResult();

@@ -49,16 +49,18 @@ JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<Job
     layOutPage(*this, {buildHeader(), m_failure, m_outcome, m_warning, m_progressCard, grow(buildTabs())});
     connect(&workspace.history, &JobHistory::dataChanged, this, &JobPage::refresh);
     connect(&workspace.history, &JobHistory::modelReset, this, &JobPage::refresh);
+    connect(&workspace.trials, &Trials::made, this, &JobPage::refresh);
     followJob(*m_job, this, [this] { refresh(); });
 }
 
 JobPage::~JobPage() {
     m_workspace.history.disconnect(this);
+    m_workspace.trials.disconnect(this);
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
 QLayout* JobPage::buildHeader() {
-    m_preview = button("preview-now", Tr::tr("Preview now"), [this] { m_actions.request({Command::Kind::Preview}); });
+    m_preview = button("preview-now", Tr::tr("Preview now"), [this] { m_actions.previewNow(); });
     m_save = button("save-now", Tr::tr("Save now"), [this] { m_actions.saveNow(); });
     m_stop = button("stop", Tr::tr("Pause"), [this] { m_actions.request({Command::Kind::Stop}); });
     m_stop->setToolTip(Tr::tr("Saves a checkpoint and frees the devices. You can resume at any time."));
@@ -164,6 +166,10 @@ void JobPage::showButtons(bool lostCheckpoints) {
          {std::pair{m_preview, Command::Kind::Preview}, {m_save, Command::Kind::Save}}) {
         action->setVisible(active);
         action->setEnabled(status == JobStatus::Running && !m_job->awaits(command));
+    }
+    if (status == JobStatus::Stopped && Trials::owedBy(*m_job)) {
+        m_preview->show();
+        m_preview->setEnabled(true);
     }
     m_more->setVisible(!lostCheckpoints && status == JobStatus::Finished);
     m_withdraw->setVisible(status == JobStatus::Queued);

@@ -46,14 +46,9 @@ QLayout* runningTransfer(ModelLibrary& library) {
 }
 
 QString describeShortage(const ModelLibrary& library, const std::vector<std::string>& names) {
-    std::int64_t bytes = 0;
-    for (const std::string& name : names) {
-        if (const ReleaseInfo* release = library.findRelease(name)) bytes += library.editionOf(*release).bytes;
-    }
-    const fs::path& cache = library.listing().cache;
-    if (bytes == 0 || cache.empty() || bytes <= freeDiskBytes(cache)) return {};
-    return Tr::tr("The whole download is %1, and its disk has %2 free. Choose smaller files or another disk.")
-        .arg(formatSize(bytes), formatSize(freeDiskBytes(cache)));
+    if (!library.lacksRoomFor(names)) return {};
+    return Tr::tr("The download needs %1, and its disk has %2 free. Choose smaller files or another disk.")
+        .arg(formatSize(library.bytesToDownload(names)), formatSize(freeDiskBytes(library.listing().cache)));
 }
 
 QWidget* downloadPlace(ModelLibrary& library) {

@@ -15,6 +15,7 @@
 #include "ui/history/history_page.h"
 #include "ui/job/job_page.h"
 #include "ui/models/models_page.h"
+#include "ui/shell/file_dialog_words.h"
 #include "ui/shell/help_page.h"
 #include "ui/shell/settings_page.h"
 #include "ui/shell/sidebar.h"
@@ -49,6 +50,7 @@ void deleteOnceUnused(QWidget* page) {
 
 MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
     setAcceptDrops(true);
+    translateFileDialogs(this);
     setLayout(row({}, 0));
     setMinimumSize(1000, 620);
     resize(QSize(1280, 720).boundedTo(screen()->availableSize()));

@@ -22,6 +22,8 @@ QString sidebarNote(const Booking& booking) {
                                : statusName(booking.record.status);
     }
     if (!booking.submission.downloads.empty()) return Tr::tr("Waits for its model");
+    if (booking.isHeldBack) return Tr::tr("Waits for its dataset");
+    if (booking.comesTooLate) return Tr::tr("Too late to start");
     return booking.endsIn ? Tr::tr("ends at %1").arg(formatTimeIn(*booking.endsIn)) : statusName(JobStatus::Queued);
 }
 

@@ -33,14 +33,19 @@ void savePreset(Workspace& workspace, Banner& notice) {
 }
 
 void saveJobFile(const JobForm& form, Banner& notice) {
-    const QString usual = QDir::home().filePath(toQString(form.path("output").filename()) + ".toml");
+    // Beside its dataset, a file for another machine can be copied along with it.
+    const fs::path data = form.path("data.path");
+    const QDir place = form.isWhatIf() && data.is_absolute() ? QDir(toQString(data.parent_path())) : QDir::home();
+    const QString usual = place.filePath(toQString(form.path("output").filename()) + ".toml");
     const QString file =
         QFileDialog::getSaveFileName(notice.window(), Tr::tr("Save as a job file"), usual, "TOML (*.toml)");
     if (file.isEmpty()) return;
-    form.saveAs(toPath(file));
-    QString words = Tr::tr("Saved as %1, which danlu-cli train runs.").arg(formatPath(toPath(file)));
-    if (!form.sweep().empty())
-        words = Tr::tr("Saved as %1, with the first of each setting's values.").arg(formatPath(toPath(file)));
+    const std::vector<fs::path> files = form.saveAs(toPath(file));
+    const QString first = formatPath(files.front());
+    const QString words =
+        files.size() == 1
+            ? Tr::tr("Saved as %1, which danlu-cli train runs.").arg(first)
+            : Tr::tr("Saved as %1 files, one for each job, from %2 on.").arg(QString::number(files.size()), first);
     notice.setMessage(Tone::Success, words);
 }
 

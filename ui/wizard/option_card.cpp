@@ -2,6 +2,7 @@
 
 #include <QPainter>
 
+#include <QButtonGroup>
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -31,6 +32,12 @@ QRadioButton* option(const QString& name, const QString& title) {
     choice->setMinimumWidth(1);
     choice->setObjectName(name);
     choice->setFont(fontFor(TextRole::Heading));
+    // Tab should reach the chosen one. Qt leaves that to whichever of the group last had the focus, or else the first.
+    QObject::connect(choice, &QRadioButton::toggled, choice, [choice](bool isChosen) {
+        if (!isChosen || choice->group() == nullptr) return;
+        for (QAbstractButton* each : choice->group()->buttons())
+            each->setFocusPolicy(each == choice ? Qt::StrongFocus : Qt::ClickFocus);
+    });
     return choice;
 }
 

@@ -1,7 +1,9 @@
 #include "ui/wizard/plan_verdict.h"
 
+#include <algorithm>
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "protocol/events.h"
 #include "ui/media/presentation.h"
 
 namespace danlu {
@@ -26,14 +28,35 @@ Verdict verdictOnSweep(const JobDraft& draft, const std::vector<JobDraft::Member
                                     formatTimeIn(draft.waitSeconds() + *seconds))};
 }
 
-Verdict verdictOn(JobDraft& draft) {
-    const LivePlan& planning = draft.plan();
-    if (const auto& refusals = draft.form().refusals(); !refusals.empty())
-        return {Tone::Danger, describeRefusal(refusals.begin()->first, refusals.begin()->second)};
-    if (planning.error()) return {Tone::Danger, say(*planning.error())};
-    if (planning.isWaiting() || !planning.report()) return {Tone::Neutral, Tr::tr("Working out what fits...")};
-    const PlanReport& plan = *planning.report();
-    if (!plan.chosen.fits) return {Tone::Danger, presentationOf(draft.form().medium()).wizard.misfitAdvice};
+/// Empty if every device has memory to spare.
+QString describeTightness(const PlanReport& plan) {
+    constexpr double kLeastSpareShare = 0.02;
+    const auto isTight = [](const RankMemory& rank) {
+        return static_cast<double>(rank.neededBytes) > (1 - kLeastSpareShare) * static_cast<double>(rank.budgetBytes);
+    };
+    const auto tight = std::ranges::find_if(plan.ranks, isTight);
+    if (tight == plan.ranks.end()) return {};
+    return Tr::tr("Only %1 is to spare, so close other programs. If memory runs out, Danlu tries a leaner plan.")
+        .arg(formatSize(tight->budgetBytes - tight->neededBytes));
+}
+
+/// Empty unless the deadline leaves less than even the quality "quick" would take.
+QString describeHaste(const JobDraft::Member& member) {
+    const double share = member.seconds.value_or(0) / std::max(member.secondsWithoutDeadline, 1e-3);
+    if (member.secondsWithoutDeadline == 0 || share >= 0.5) return {};
+    return Tr::tr("Done by leaves only %1% of the time that this needs, so the result may be weak.")
+        .arg(static_cast<int>(100 * share));
+}
+
+QString describeLateStart(const JobDraft& draft, double deadline) {
+    if (deadline <= eventTime()) return Tr::tr("The time under Done by has passed. Choose a later one.");
+    const QString words = draft.downloadSeconds() > draft.queueSeconds()
+                              ? Tr::tr("The download is predicted to last until %1, past the time under Done by.")
+                              : Tr::tr("The devices are predicted to be busy until %1, past the time under Done by.");
+    return words.arg(formatTimeIn(draft.waitSeconds()));
+}
+
+Verdict verdictOnTime(const JobDraft& draft, const PlanReport& plan) {
     if (plan.forecast && plan.forecast->missesTime)
         return {Tone::Warning, Tr::tr("It fits, but not even one step can be done in that time. Allow more.")};
     if (const std::vector<JobDraft::Member> members = draft.members(); members.size() > 1)
@@ -44,6 +67,24 @@ Verdict verdictOn(JobDraft& draft) {
                 Tr::tr("It fits. Estimated time per step: %1.").arg(formatDuration(plan.chosen.stepSeconds))};
     return {Tone::Success, Tr::tr("It fits. Estimated time for %1 steps: %2.")
                                .arg(QString::number(estimate->steps), formatDuration(estimate->seconds))};
+}
+
+Verdict verdictOn(JobDraft& draft) {
+    const LivePlan& planning = draft.plan();
+    if (const auto& refusals = draft.form().refusals(); !refusals.empty())
+        return {Tone::Danger, describeRefusal(refusals.begin()->first, refusals.begin()->second)};
+    if (const std::optional<double> deadline = draft.form().deadline(); deadline && draft.wouldStartTooLate())
+        return {Tone::Danger, describeLateStart(draft, *deadline)};
+    if (planning.error()) return {Tone::Danger, say(*planning.error())};
+    if (planning.isWaiting() || !planning.report()) return {Tone::Neutral, Tr::tr("Working out what fits...")};
+    const PlanReport& plan = *planning.report();
+    if (!plan.chosen.fits) return {Tone::Danger, presentationOf(draft.form().medium()).wizard.misfitAdvice};
+    auto [tone, text] = verdictOnTime(draft, plan);
+    if (tone != Tone::Success) return {tone, text};
+    QStringList cautions{describeTightness(plan), describeHaste(draft.members().front()),
+                         plan.forecast ? sayAll(plan.forecast->warnings) : QString()};
+    cautions.removeAll(QString());
+    return {cautions.isEmpty() ? tone : Tone::Warning, (QStringList{text} + cautions).join('\n')};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <QFileDialog>
 
+#include <cmath>
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "job/settings.h"
@@ -18,23 +19,21 @@ QWidget* scrollingCard(QBoxLayout* content) {
     return card(column({scrolling(content)}), space::kTiny);
 }
 
-QString describeDownloads(const JobDraft& draft) {
+QString describeDownloads(JobDraft& draft) {
     QStringList titles;
-    std::int64_t bytes = 0;
-    for (const std::string& name : draft.missingDownloads()) {
-        const ReleaseInfo& release = *draft.library().findRelease(name);
-        titles << QString::fromStdString(release.title);
-        bytes += draft.library().editionOf(release).bytes;
-    }
-    if (titles.isEmpty()) return {};
-    return Tr::tr("%1 (%2) will be downloaded first, and the job then starts by itself. The times leave that out.")
-        .arg(titles.join(Tr::tr(", ")), formatSize(bytes));
+    const std::vector<std::string> names = draft.missingDownloads();
+    for (const std::string& name : names) titles << QString::fromStdString(draft.library().findRelease(name)->title);
+    // The machine that is planned for will do its own downloading.
+    if (titles.isEmpty() || draft.form().isWhatIf()) return {};
+    return Tr::tr("%1 (%2) will be downloaded first, and the job then starts by itself.")
+        .arg(titles.join(Tr::tr(", ")), formatSize(draft.library().bytesToDownload(names)));
 }
 
 }  // namespace
 
 ReviewStep::ReviewStep(JobDraft& draft) : m_draft(draft) {
     m_files->setObjectName("job-results");
+    m_downloadPlace = downloadPlace(draft.library());
     m_forecast = group(column({column({label(Tr::tr("When it ends"), TextRole::Heading), m_times}),
                                column({label(Tr::tr("What you get"), TextRole::Heading), m_files, m_kept})},
                               space::kLarge));
@@ -44,7 +43,8 @@ ReviewStep::ReviewStep(JobDraft& draft) : m_draft(draft) {
     QWidget* naming = buildNaming();
     QWidget* trains =
         scrollingCard(column({label(Tr::tr("What trains"), TextRole::Heading), m_leftOut, m_summary, grow()}));
-    QWidget* outcome = scrollingCard(column({m_verdict, m_downloads, m_forecast, grow(), note}, space::kMedium));
+    QWidget* outcome =
+        scrollingCard(column({m_verdict, m_downloads, m_downloadPlace, m_forecast, grow(), note}, space::kMedium));
     setLayout(row({grow(column({naming, grow(trains)}, space::kMedium), 8), grow(outcome, 7)}, space::kMedium));
     draft.watch(this, [this] { refresh(); });
     connect(&draft.dataset(), &DatasetModel::scanChanged, this, &ReviewStep::refresh);
@@ -72,12 +72,11 @@ void ReviewStep::refresh() {
     m_leftOut->setMessage(Tone::Warning, leftOut());
     m_summary->setFacts(whatTrains());
     showPlanVerdict(*m_verdict, m_draft);
-    // One that is under way has taken some of the room itself.
-    const QString shortage = m_draft.library().transfers().empty()
-                                 ? describeShortage(m_draft.library(), m_draft.missingDownloads())
-                                 : QString();
-    m_downloads->setMessage(shortage.isEmpty() ? Tone::Info : Tone::Warning,
-                            (describeDownloads(m_draft) + '\n' + shortage).trimmed());
+    const QString shortage =
+        m_draft.form().isWhatIf() ? QString() : describeShortage(m_draft.library(), m_draft.missingDownloads());
+    m_downloadPlace->setVisible(!shortage.isEmpty());
+    m_downloads->setMessage(shortage.isEmpty() ? Tone::Info : Tone::Danger,
+                            shortage.isEmpty() ? describeDownloads(m_draft) : shortage);
 
     const std::optional<PlanReport>& plan = m_draft.plan().report();
     m_forecast->setVisible(plan && plan->forecast);
@@ -130,7 +129,7 @@ Facts::List ReviewStep::whatTrains() const {
     }
     for (const auto& [key, values] : form.sweep()) {
         QStringList texts;
-        for (const auto& value : values) texts << formatValue(value);
+        for (const auto& value : values) texts << sweptText(key, value);
         facts.append({say(findSetting(key).label()), texts.join(Tr::tr(", "))});
     }
     return facts;
@@ -141,7 +140,13 @@ Facts::List ReviewStep::whenItEnds(const JobForecast& forecast) const {
     double elapsed = m_draft.waitSeconds();
     if (const std::optional<double> seconds = m_draft.totalSeconds())
         facts.append({Tr::tr("Predicted end"), formatTimeIn(elapsed + *seconds)});
-    if (elapsed > 0) facts.append({Tr::tr("Waiting in the queue"), formatDuration(elapsed)});
+    if (const double seconds = m_draft.downloadSeconds(); seconds > 0) {
+        const QString speed = formatSize(std::llround(m_draft.library().downloadSpeed()));
+        facts.append(
+            {Tr::tr("Download"), Tr::tr("%1, if it runs at %2/s").arg(formatDuration(std::ceil(seconds)), speed)});
+    }
+    if (const double seconds = m_draft.queueSeconds(); seconds > 0)
+        facts.append({Tr::tr("Waiting in the queue"), formatDuration(seconds)});
     if (const std::vector<JobDraft::Member> members = m_draft.members(); members.size() > 1) {
         for (const JobDraft::Member& member : members) {
             elapsed += member.seconds.value_or(0);

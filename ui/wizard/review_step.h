@@ -34,6 +34,7 @@ private:
     Facts* m_times = new Facts("job-times");
     QLabel* m_files = paragraph({}, TextRole::Strong);
     Facts* m_kept = new Facts("job-keeps");
+    QWidget* m_downloadPlace = nullptr;
     QWidget* m_forecast = nullptr;
 };
 

@@ -3,6 +3,7 @@
 #include <QPainter>
 #include <algorithm>
 
+#include "app/history/dataset_reservation.h"
 #include "app/history/timetable.h"
 #include "app/preferences/language.h"
 #include "base/error.h"
@@ -60,23 +61,9 @@ private:
     bool m_isDone;
 };
 
-/// A job that started now would get only the scenes and captions that are written by then.
+/// The plan of a dataset that is still changing says little.
 bool awaitsPreparation(Workspace& workspace) {
-    const Preparation::Request& request = workspace.preparation.request();
-    if (!workspace.preparation.isRunning() || !request.exportFolder.empty()) return false;
-    // A list's clips may be prepared through their folder, and a folder's through one of its files.
-    const auto folderOf = [](const fs::path& path) {
-        std::error_code ignored;
-        return fs::weakly_canonical(fs::is_directory(path, ignored) ? path : path.parent_path(), ignored);
-    };
-    const fs::path prepared = folderOf(request.path);
-    const DatasetModel& dataset = workspace.draft.dataset();
-    for (int index = 0; index < dataset.sourceCount(); ++index) {
-        const fs::path source = folderOf(dataset.pathOfSource(index));
-        const auto [inSource, inPrepared] = std::ranges::mismatch(source, prepared);
-        if (!source.empty() && (inSource == source.end() || inPrepared == prepared.end())) return true;
-    }
-    return false;
+    return DatasetReservation::holdsBack(workspace.draft.form().job().values());
 }
 
 }  // namespace
@@ -98,6 +85,8 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
     QPushButton* back = button("back", Tr::tr("Back"), [move] { move(-1); });
     QPushButton* next =
         isLast ? primaryButton("start", {}, start) : primaryButton("next", Tr::tr("Next"), [move] { move(1); });
+    back->setShortcut(QKeySequence::Back);
+    if (!isLast) next->setShortcut(QKeySequence::Forward);
     QPushButton* undo = button("undo-start-over", Tr::tr("Bring back the last draft"), [this] {
         m_workspace.draft.form().undoClear();
         m_navigator.showWizard(WizardStep::Goal);
@@ -137,7 +126,8 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
 
 void WizardPage::noteWait() {
     JobDraft& draft = m_workspace.draft;
-    draft.setWait(Timetable(m_workspace.history, m_workspace.queue).waitFor(draft.form().devices()).value_or(0));
+    const Timetable timetable(m_workspace.history, m_workspace.queue);
+    draft.setWait(timetable.waitFor(draft.form().devices(), !draft.missingDownloads().empty()).value_or(0));
 }
 
 QString WizardPage::startTitle() const {
@@ -190,6 +180,9 @@ QString WizardPage::remark() const {
     if (lacksData) return Tr::tr("To start, choose a dataset.");
     if (awaitsPreparation(m_workspace)) return Tr::tr("The job can start once its dataset is prepared.");
     if (draft.form().isWhatIf()) return Tr::tr("To start, plan for this computer. For another, save a job file.");
+    if (draft.wouldStartTooLate()) return Tr::tr("To start, choose a later time under Done by.");
+    if (draft.library().lacksRoomFor(draft.missingDownloads()))
+        return Tr::tr("To start, make room for the download, or choose another disk.");
     return m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("The job will start when its devices are free.")
                                                                : QString();
 }

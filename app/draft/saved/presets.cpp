@@ -6,15 +6,35 @@
 
 #include "app/format.h"
 #include "base/error.h"
+#include "job/safekeeping.h"
 
 namespace danlu {
 namespace {
+
+constexpr int kSweepVersion = 1;
+
+/// A job file holds one value for each key, so the others lie beside it.
+fs::path sweepFileOf(fs::path preset) {
+    return preset.replace_extension(".sweep.json");
+}
+
+/// Throws InputError.
+Sweep readSweep(const fs::path& file) try {
+    if (!nameIsTaken(file)) return {};
+    const Json record = readJsonFile(file);
+    if (record.at("version") != kSweepVersion)
+        throw InputError("format_too_new", {{"path", file.string()}, {"version", record.at("version")}});
+    return record.at("values").get<Sweep>();
+} catch (const Json::exception&) {
+    throw InputError("preset_damaged", {{"path", file.string()}});
+}
 
 bool belongsToOneJob(const std::string& key) {
     constexpr auto kKeys = std::to_array<std::string_view>(
         {"output", "data.path", "data.sources", "data.encoding", "data.caption", "data.speaker", "train.trigger_word",
          "train.initial_lora", "train.finish_by", "preview.prompts", "preview.image", "preview.speaker",
-         "preview.reference", "preview.reference_text", "export.reference"});
+         "preview.reference", "preview.reference_text", "export.reference", "data.mask_folder",
+         "train.preservation_class"});
     return std::ranges::count(kKeys, key) > 0;
 }
 
@@ -40,6 +60,11 @@ void Presets::save(const QString& name, const JobForm& form) const {
     preset.set("version", kJobFileVersion);
     makeFolder(m_folder);
     writeFileAtomically(fileOf(name), preset.toToml());
+    const fs::path sweep = sweepFileOf(fileOf(name));
+    if (!form.sweep().empty())
+        return writeFileAtomically(sweep, toLine({{"version", kSweepVersion}, {"values", form.sweep()}}));
+    std::error_code absent;
+    fs::remove(sweep, absent);
 }
 
 void Presets::apply(const QString& name, JobForm& form) const {
@@ -47,13 +72,23 @@ void Presets::apply(const QString& name, JobForm& form) const {
     for (const auto& [key, value] : form.job().values().items()) {
         if (belongsToOneJob(key) && key != "output") values[key] = value;
     }
-    form.loadImported(std::move(values));
+    const Sweep sweep = readSweep(sweepFileOf(fileOf(name)));
+    form.loadImported(values);
+    for (const auto& [key, all] : sweep) {
+        // A value that was edited in the job file goes before the sweep.
+        if (all.empty() || !values.contains(key) || values[key] != all.front()) continue;
+        QStringList texts;
+        for (const Json& value : all) texts << sweptText(key, value);
+        form.enter(key, texts.join(", "));
+    }
     form.noteSource({"draft.from_preset", {{"name", name.toStdString()}}});
 }
 
 void Presets::remove(const QString& name) const {
     if (std::error_code error; !fs::remove(fileOf(name), error) && error)
         throw InputError("folder_unwritable", {{"path", m_folder.string()}, {"reason", systemReason(error.value())}});
+    std::error_code absent;
+    fs::remove(sweepFileOf(fileOf(name)), absent);
 }
 
 }  // namespace danlu

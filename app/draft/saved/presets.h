@@ -6,8 +6,8 @@
 
 namespace danlu {
 
-/// Named settings, each a job file in one folder. A preset holds the goal, the model and what the user set, but nothing
-/// that belongs to one dataset. What writes or reads throws Error.
+/// Named settings, each a job file in one folder. A preset holds the goal, the model and what the user set, with all
+/// the values of a sweep, but nothing that belongs to one dataset. What writes or reads throws Error.
 class Presets {
 public:
     explicit Presets(fs::path folder) : m_folder(std::move(folder)) {}

@@ -94,6 +94,43 @@ private Q_SLOTS:
         QVERIFY(presets.names().isEmpty());
     }
 
+    void aPresetKeepsASweep() {
+        const Scratch scratch;
+        const Presets presets(scratch / "presets");
+        JobForm form(scratch.path());
+        form.enter("train.learning_rate", "1e-4, 3e-4, 1e-3");
+        form.enter("train.lora_rank", "1, 128");
+        const Sweep typed = form.sweep();
+        presets.save("v1.2", form);
+        form.startOver();
+        presets.apply("v1.2", form);
+        QVERIFY(form.sweep() == typed && typed.size() == 2);
+        QCOMPARE(presets.names(), QStringList{"v1.2"});
+
+        form.enter("train.learning_rate", "1e-4");
+        form.enter("train.lora_rank", "1");
+        presets.save("v1.2", form);
+        presets.apply("v1.2", form);
+        QVERIFY(form.sweep().empty());
+    }
+
+    void aSweepForAnotherMachineIsSavedAsFilesThatMoveWithItsDataset() {
+        Scratch scratch;
+        const fs::path own = scratch.write("home/fox-lr3e-4.toml", "# Mine");
+        JobForm form(scratch / "jobs");
+        fillIn(form);
+        form.chooseData(scratch.write("home/clips/a.txt", "a fox").parent_path());
+        form.enter("train.learning_rate", "1e-4, 3e-4");
+        form.enter("parallel.devices", "1xH100");
+        QCOMPARE(form.saveAs(scratch / "home/fox.toml").size(), 2);
+        QCOMPARE(readFile(own), "# Mine");
+        fs::rename(scratch / "home", scratch / "rented");
+        const JobFile second = JobFile::read(scratch / "rented/fox-lr3e-4-2.toml");
+        QVERIFY(second.at("train.learning_rate") == 3e-4 &&
+                second.at("data.path") == (scratch / "rented/clips").string());
+        QVERIFY(second.at("output") == (scratch / "rented/runs/clips-lr3e-4").string());
+    }
+
     void aSavedJobFileRunsOnTheMachineThatWasPlannedFor() {
         const Scratch scratch;
         JobForm form(scratch.path());

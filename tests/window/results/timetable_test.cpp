@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "app/format.h"
+#include "base/installation.h"
 #include "helpers/photographs.h"
 #include "job/course/time_limit.h"
 #include "support/suite.h"
@@ -58,7 +59,7 @@ private Q_SLOTS:
         session.drop(running.folder().root());
         const fs::path second = enqueue(session, scratch, "fox-3e-4", member);
         const fs::path timed = enqueue(session, scratch, "timed", {.seconds = 9000}, "train.hours = 0.5");
-        // Its turn comes after its deadline, which then no longer shortens it.
+        // Its turn comes after its deadline, so it will not start.
         const fs::path late = enqueue(session, scratch, "late", {.seconds = 600},
                                       "train.finish_by = '" + deadlineText(began + 3600) + "'");
         const fs::path unknown = enqueue(session, scratch, "unknown", {});
@@ -69,7 +70,8 @@ private Q_SLOTS:
         QCOMPARE(minutes(timetable.find(second)->endsIn), 90 + 100);
         QCOMPARE(minutes(timetable.endOfGroup(member.group)), 190);
         QCOMPARE(minutes(timetable.find(timed)->endsIn), 190 + 30);
-        QCOMPARE(minutes(timetable.find(late)->endsIn), 220 + 10);
+        QCOMPARE(minutes(timetable.find(late)->endsIn), 220);
+        QVERIFY(timetable.find(late)->comesTooLate && !timetable.find(timed)->comesTooLate);
         QCOMPARE(minutes(timetable.find(unknown)->endsIn), -1);
         QCOMPARE(minutes(timetable.waitFor("0")), -1);
         QCOMPARE(minutes(timetable.waitFor("1")), 0);
@@ -88,6 +90,60 @@ private Q_SLOTS:
         photograph(session, "home");
         session.click("compare-sweep");
         QVERIFY(session.visible("job-1-step") && !session.visible("job-2-step"));
+    }
+
+    void aSweepSharesWhatItsDownloadLeavesOfTheNight() {
+        Scratch scratch;
+        const ScriptedEngine engine("exec sleep 600");
+        Session session;
+        const double now = eventTime();
+        const std::string deadline = "train.finish_by = '" + deadlineText(now + 7200) + "'";
+        Submission member{.group = newGroupId(), .downloads = {"maker/base"}, .downloadsEnd = now + 3600};
+        std::vector<fs::path> jobs;
+        for (const int seconds : {2000, 4000}) {
+            member.seconds = seconds;
+            jobs.push_back(enqueue(session, scratch, std::to_string(seconds), member, deadline));
+        }
+        const Timetable timetable(session.workspace().history, session.workspace().queue);
+        QCOMPARE(std::lround(timetable.find(jobs[0])->endsIn.value() / 60), 60 + 20);
+        QCOMPARE(std::lround(timetable.endOfGroup(member.group).value() / 60), 120);
+
+        // It arrives an hour early, and both gain.
+        const ScriptedEngine quick(R"(echo '{"event": "finished", "step": 5}' >> "$(dirname "$2")/events.jsonl")");
+        Q_EMIT session.workspace().models.downloaded("maker/base");
+        QTRY_VERIFY_WITH_TIMEOUT(!session.workspace().queue.hasWork(), kPatience);
+        const auto minutesGiven = [&](const fs::path& job) {
+            return (TimeLimit::from(JobFile::read(job / "job.toml")).deadline.value() - now) / 60;
+        };
+        QVERIFY2(std::abs(minutesGiven(jobs[0]) - 40) < 3, qPrintable(QString::number(minutesGiven(jobs[0]))));
+        QCOMPARE(std::lround(minutesGiven(jobs[1])), 120);
+    }
+
+    void aJobWaitsWhileItsDatasetIsPrepared() {
+        Scratch scratch;
+        const ScriptedEngine engine(R"sh(
+            case $1 in
+            caption) while [ -d "$here" ] && [ ! -e "$here/captioned" ]; do sleep 0.05; done; echo '{}';;
+            train) echo '{"event": "finished", "step": 5}' >> "$(dirname "$2")/events.jsonl";;
+            *) echo '{}';;
+            esac)sh");
+        Session session;
+        Workspace& workspace = session.workspace();
+        fs::copy(starterDatasetFolder(), scratch / "clips");
+        // The scripted engine connects to nothing.
+        workspace.preparation.start(
+            {.path = scratch / "clips",
+             .drafting = DraftingRequest{.kind = DraftKind::Caption, .address = "http://127.0.0.1"}});
+        const fs::path held = enqueue(session, scratch, "held", {}, "data.sources = [{ path = '../clips' }]");
+        makeFolder(scratch / "clips-2");
+        const fs::path other = enqueue(session, scratch, "other", {}, "data.path = '../clips-2/'");
+        QTRY_COMPARE_WITH_TIMEOUT(workspace.history.recordOf(other).status, JobStatus::Finished, kPatience);
+        QTRY_COMPARE_WITH_TIMEOUT(workspace.preparation.stage(), Preparation::Stage::Drafting, kPatience);
+        workspace.queue.dispatch();
+        session.drop(held);
+        QTRY_COMPARE(session.text("job-phase"), "Waits until its dataset is prepared");
+        writeFileAtomically(engine.file("captioned"), "");
+        QTRY_COMPARE_WITH_TIMEOUT(workspace.history.recordOf(held).status, JobStatus::Finished, kPatience);
     }
 
     void timeAtRestIsNotCounted() {

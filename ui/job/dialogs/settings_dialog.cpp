@@ -12,6 +12,7 @@ SettingsDialog::SettingsDialog(QWidget* parent, Workspace& workspace, std::share
       m_job(std::move(job)),
       m_draft(workspace.host, workspace.models, m_job->folder().root().parent_path()),
       m_amendment(m_draft.form(), *m_job) {
+    m_draft.setStepsBehind(m_job->progress().savedStep);
     setObjectName("settings-dialog");
     setAttribute(Qt::WA_DeleteOnClose);
     setWindowTitle(Tr::tr("Change the settings"));

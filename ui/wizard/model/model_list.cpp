@@ -36,7 +36,7 @@ QLabel* listHeading(const QString& title) {
 }  // namespace
 
 ModelList::ModelList(JobDraft& draft) : m_draft(draft), m_cards(column({})) {
-    setLayout(column({scrolling(column({m_cards, buildOwn(), grow()}))}));
+    setLayout(column({scrolling(column({m_notice, m_cards, buildOwn(), grow()}))}));
     connect(m_choices, &QButtonGroup::buttonClicked, &m_typing, &QTimer::stop);
     connect(&draft.form(), &JobForm::changed, this, &ModelList::list);
     connect(&draft.library(), &ModelLibrary::changed, this, &ModelList::list);
@@ -116,6 +116,12 @@ void ModelList::list() {
         return !file.model || file.problem || file.release ||
                std::ranges::count(releases, file.family, &ReleaseInfo::family) == 0;
     });
+    const std::optional<Message>& failure = m_draft.library().scanError();
+    if (m_draft.library().isScanning()) {
+        m_notice->setMessage(Tone::Neutral, releases.empty() ? Tr::tr("Looking for models...") : QString());
+    } else {
+        m_notice->setMessage(Tone::Warning, failure ? say(*failure) : QString());
+    }
     QStringList listed{words.aboutOwnModel};
     for (const ReleaseInfo& release : releases) {
         listed << QString::fromStdString(release.name)
@@ -133,6 +139,10 @@ void ModelList::list() {
     }
     clearLayout(*m_cards);
     addCards(releases, files, words.hasStarter);
+    // New widgets would take the keyboard last, after the page's buttons.
+    for (QAbstractButton* choice : m_choices->buttons()) {
+        if (choice != m_own) setTabOrder(m_own, choice);
+    }
     markChoice();
     QTimer::singleShot(std::chrono::milliseconds(50), this, [this, hadFocus] {
         QAbstractButton* chosen = m_choices->checkedButton();

@@ -7,6 +7,7 @@
 #include <QWidget>
 
 #include "app/draft/job_draft.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {
@@ -31,6 +32,7 @@ private:
 
     JobDraft& m_draft;
     QButtonGroup* m_choices = new QButtonGroup(this);
+    Banner* m_notice = new Banner("model-list-notice");
     QBoxLayout* m_cards;
     QRadioButton* m_own = nullptr;
     QLabel* m_aboutOwn = paragraph({}, TextRole::Muted);

@@ -21,9 +21,10 @@ constexpr int kEditorWidth = 184;
 
 /// Left empty, these are not chosen by Danlu: the job goes without.
 bool isOptionalExtra(const std::string& key) {
-    constexpr auto kKeys = std::to_array<std::string_view>({"train.initial_lora", "train.trigger_word", "train.hours",
-                                                            "data.caption", "preview.turbo", "preview.reference",
-                                                            "preview.reference_text", "export.reference"});
+    constexpr auto kKeys =
+        std::to_array<std::string_view>({"train.initial_lora", "train.trigger_word", "train.hours", "data.caption",
+                                         "preview.turbo", "preview.reference", "preview.reference_text",
+                                         "export.reference", "data.mask_folder", "train.preservation_class"});
     return std::ranges::count(kKeys, key) > 0;
 }
 

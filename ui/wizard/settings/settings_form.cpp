@@ -32,12 +32,15 @@ struct Section {
 
 std::vector<Section> advancedSections() {
     return {{Tr::tr("Learning"), {""}},
-            {"LoRA", {"train.lora_", "train.initial_lora", "train.helper_lora"}},
+            {"LoRA", {"train.lora_", "train.lokr_", "train.initial_lora", "train.helper_lora"}},
             {Tr::tr("Noise levels"), {"train.timestep_", "train.mask_ratios"}},
-            {Tr::tr("Dataset"), {"data.", "train.caption_dropout"}},
+            {Tr::tr("Dataset"), {"data."}},
+            {Tr::tr("Masks and preservation"), {"data.mask", "train.preservation", "data.role", "data.weight"}},
+            {Tr::tr("Caption variants and flips"),
+             {"data.caption_lines", "data.tag_", "data.keep_tags", "data.flip", "train.caption_dropout"}},
             {Tr::tr("Previews"), {"preview."}},
             {Tr::tr("Saving and validation"), {"train.save_every", "train.keep_", "validation.", "export."}},
-            {Tr::tr("Devices and memory"), {"parallel.", "train.precision", "train.base_precision"}},
+            {Tr::tr("Devices and memory"), {"parallel.", "train.precision", "train.base_precision", "train.products"}},
             {Tr::tr("Model files"), {"model."}}};
 }
 

@@ -30,8 +30,12 @@ std::optional<double> secondsAt(JobDraft& draft, const std::string& quality) {
     if (!plan || !plan->forecast) return std::nullopt;
     const auto found = std::ranges::find(plan->forecast->qualities, quality, &QualityForecast::quality);
     if (found == plan->forecast->qualities.end()) return std::nullopt;
-    const double first = plan->forecast->time.total();
-    return found->seconds * (first > 0 ? draft.totalSeconds().value_or(first) / first : 1);
+    const std::vector<JobDraft::Member> members = draft.members();
+    const double first = members.front().secondsWithoutDeadline;
+    double all = 0;
+    for (const JobDraft::Member& member : members) all += member.seconds ? member.secondsWithoutDeadline : first;
+    const double shareLeft = 1 - (draft.stepsBehind() / std::max(1.0, static_cast<double>(found->steps)));
+    return found->seconds * std::max(0.0, shareLeft) * (first > 0 ? all / first : 1);
 }
 
 QWidget* qualityCard(JobDraft& draft, QButtonGroup* choices, const std::string& quality) {
@@ -65,6 +69,8 @@ QWidget* qualityCard(JobDraft& draft, QButtonGroup* choices, const std::string& 
 /// Offers each whole hour of the next two days, and starts at the next morning.
 QComboBox* hourBox(std::optional<double> deadline) {
     constexpr int kMorning = 8;
+    // Who sets up a job at half past seven does not mean this morning.
+    constexpr int kLeastHours = 2;
     auto* box = new QComboBox;
     box->setObjectName("finish-hour");
     box->setAccessibleName(Tr::tr("Done by"));
@@ -76,13 +82,20 @@ QComboBox* hourBox(std::optional<double> deadline) {
     int morning = -1;
     for (int hours = 1; hours <= 48; ++hours) {
         const QDateTime time = QDateTime(now.date(), QTime(now.time().hour(), 0)).addSecs(3600LL * hours);
-        if (morning < 0 && time.time().hour() == kMorning) morning = box->count();
+        if (morning < 0 && hours > kLeastHours && time.time().hour() == kMorning) morning = box->count();
         add(time.toSecsSinceEpoch());
     }
     const auto chosen = static_cast<qint64>(deadline.value_or(0));
     if (deadline && box->findData(chosen) < 0) add(chosen);
     box->setCurrentIndex(deadline ? box->findData(chosen) : morning);
     return box;
+}
+
+QString describeShortening(const std::vector<JobDraft::Member>& members) {
+    const JobDraft::Member& first = members.front();
+    const double share = first.seconds.value_or(0) / std::max(first.secondsWithoutDeadline, 1e-3);
+    if (share >= 1) return Tr::tr("There is time for all of it.");
+    return Tr::tr("Each job is shortened to %1%.").arg(static_cast<int>(100 * share));
 }
 
 QLayout* deadlineRow(JobDraft& draft) {
@@ -102,6 +115,10 @@ QLayout* deadlineRow(JobDraft& draft) {
         tick->setChecked(draft.form().fixes("train.finish_by"));
         if (!tick->isChecked() || !plan || !plan->forecast || draft.plan().isWaiting()) {
             effect->setText(Tr::tr("Trains less, if that is what it takes."));
+        } else if (draft.wouldStartTooLate()) {
+            effect->setText(Tr::tr("It could not start by then."));
+        } else if (!draft.form().sweep().empty()) {
+            effect->setText(describeShortening(draft.members()));
         } else if (plan->forecast->heldToTime) {
             effect->setText(Tr::tr("Shortened to %1 steps.").arg(plan->forecast->steps));
         } else {
