@@ -2718,10 +2718,6 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <translation>已存为 %1，可用 danlu-cli train 运行。</translation>
     </message>
     <message>
-        <source>Saved as %1, with the first of each setting&apos;s values.</source>
-        <translation>已存为 %1；填了多个值的设置只保留第一个。</translation>
-    </message>
-    <message>
         <source>Save as a preset...</source>
         <translation>存为预设……</translation>
     </message>
@@ -2922,10 +2918,6 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <translation>可以训练，但这点时间连一步都不够，请放宽时间。</translation>
     </message>
     <message>
-        <source>%1 (%2) will be downloaded first, and the job then starts by itself. The times leave that out.</source>
-        <translation>将先下载 %1（%2），随后任务自动开始。下面的时间不含下载。</translation>
-    </message>
-    <message>
         <source>When it ends</source>
         <translation>何时完成</translation>
     </message>
@@ -3102,10 +3094,6 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <translation>每轮 %1 个样本，多为 %2</translation>
     </message>
     <message>
-        <source>The whole download is %1, and its disk has %2 free. Choose smaller files or another disk.</source>
-        <translation>完整下载需要 %1，而所在磁盘只剩 %2。请选择更小的文件或更换磁盘。</translation>
-    </message>
-    <message>
         <source>A way of drawing, a film stock, a kind of light. Show it on many subjects.</source>
         <translation>一种画法、胶片质感或光影。素材的内容越多样越好。</translation>
     </message>
@@ -3146,6 +3134,94 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     <message>
         <source>%1, one at each step</source>
         <translation>%1 次，每步一次</translation>
+    </message>
+    <message>
+        <source>Train in full</source>
+        <translation>完整训练</translation>
+    </message>
+    <message>
+        <source>its turn comes after its Done by time</source>
+        <translation>轮到它时已过最晚完成时间</translation>
+    </message>
+    <message>
+        <source>Waits until its dataset is prepared</source>
+        <translation>等待数据集整理完成</translation>
+    </message>
+    <message>
+        <source>The download needs %1, and its disk has %2 free. Choose smaller files or another disk.</source>
+        <translation>下载需要 %1，而所在磁盘只剩 %2。请选择更小的文件，或换一个磁盘。</translation>
+    </message>
+    <message>
+        <source>Folder</source>
+        <translation>文件夹</translation>
+    </message>
+    <message>
+        <source>%1 file</source>
+        <translation>%1 文件</translation>
+    </message>
+    <message>
+        <source>Waits for its dataset</source>
+        <translation>等待数据集</translation>
+    </message>
+    <message>
+        <source>Too late to start</source>
+        <translation>来不及开始</translation>
+    </message>
+    <message>
+        <source>Saved as %1 files, one for each job, from %2 on.</source>
+        <translation>已保存为 %1 个文件，每个任务一个，第一个是 %2。</translation>
+    </message>
+    <message>
+        <source>Only %1 is to spare, so close other programs. If memory runs out, Danlu tries a leaner plan.</source>
+        <translation>余量只有 %1，请关闭其他程序。万一不够，丹炉会尝试更省的方案。</translation>
+    </message>
+    <message>
+        <source>Done by leaves only %1% of the time that this needs, so the result may be weak.</source>
+        <translation>“最晚完成于”只留出所需时间的 %1%，效果可能不够。</translation>
+    </message>
+    <message>
+        <source>The time under Done by has passed. Choose a later one.</source>
+        <translation>“最晚完成于”的时间已过，请选择更晚的时间。</translation>
+    </message>
+    <message>
+        <source>The download is predicted to last until %1, past the time under Done by.</source>
+        <translation>预计要到 %1 才能下载完，已晚于“最晚完成于”的时间。</translation>
+    </message>
+    <message>
+        <source>The devices are predicted to be busy until %1, past the time under Done by.</source>
+        <translation>预计设备要到 %1 才空闲，已晚于“最晚完成于”的时间。</translation>
+    </message>
+    <message>
+        <source>%1 (%2) will be downloaded first, and the job then starts by itself.</source>
+        <translation>将先下载 %1（%2），完成后任务自动开始。</translation>
+    </message>
+    <message>
+        <source>%1, if it runs at %2/s</source>
+        <translation>%1（按 %2/s 估算）</translation>
+    </message>
+    <message>
+        <source>Masks and preservation</source>
+        <translation>遮罩与先验保持</translation>
+    </message>
+    <message>
+        <source>Caption variants and flips</source>
+        <translation>标签变体与翻转</translation>
+    </message>
+    <message>
+        <source>Each job is shortened to %1%.</source>
+        <translation>每个任务缩短到 %1%。</translation>
+    </message>
+    <message>
+        <source>It could not start by then.</source>
+        <translation>到那时还无法开始。</translation>
+    </message>
+    <message>
+        <source>To start, choose a later time under Done by.</source>
+        <translation>请先把“最晚完成于”改为更晚的时间。</translation>
+    </message>
+    <message>
+        <source>To start, make room for the download, or choose another disk.</source>
+        <translation>请先为下载腾出空间，或换一个磁盘。</translation>
     </message>
 </context>
 </TS>

@@ -38,6 +38,8 @@ Facts::List choicesOf(const PlanReport& plan, const fs::path& jobsFolder) {
     if (const SettingValue base("train.base_precision", plan.basePrecision);
         base != "same" && !plan.basePrecision.empty())
         facts.append({base.label(), base.described()});
+    if (const SettingValue products("train.products", plan.products); products == "8bit")
+        facts.append({products.label(), products.described()});
     if (plan.chosen.hostBytes > 0) {
         facts.append(
             {Tr::tr("RAM"),
