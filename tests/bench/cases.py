@@ -74,7 +74,22 @@ CASES = {
 }
 # 81 frames of 832x480, which only a GPU gets through.
 FULL_CLIP = (21, 60, 104)
-GPU_CASES = {"wan-1.3b": wan(12, 8960, 30, 4096, FULL_CLIP), "wan-14b-wide": wan(40, 13824, 4, 4096, FULL_CLIP)}
+FULL_PICTURE = (1, 16, 1, 128, 128)
+# The released sizes. What is not named is the default on both sides.
+ZIMAGE_6B = {"dim": 3840, "n_layers": 30, "n_refiner_layers": 2, "cap_feat_dim": 2560}
+KREA2_13B = {
+    "num_attention_heads": 48,
+    "num_key_value_heads": 12,
+    "intermediate_size": 16384,
+    "num_layers": 28,
+    "text_hidden_dim": 2560,
+}
+GPU_CASES = {
+    "wan-1.3b": wan(12, 8960, 30, 4096, FULL_CLIP),
+    "wan-14b-wide": wan(40, 13824, 4, 4096, FULL_CLIP),
+    "zimage-6b": Case("zimage", ZIMAGE_6B, FULL_PICTURE, 64),
+    "krea2-13b": Case("krea2", KREA2_13B, FULL_PICTURE, 64),
+}
 CASES |= GPU_CASES
 # It is only counted, never run.
 WAN_14B = wan(40, 13824, 40, 4096, FULL_CLIP)

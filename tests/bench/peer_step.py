@@ -149,6 +149,9 @@ def time_steps(request: Request, device: torch.device) -> dict[str, Any]:
     step = build_step(request, device)
     result: dict[str, Any] = {"step_seconds": [], "cpu_seconds": []}
     step()
+    if device.type == "cuda":
+        # The model was built in fp32, which a user's loader does not do.
+        torch.cuda.reset_peak_memory_stats()
     for _ in range(request["steps"]):
         wall, cpu = time.perf_counter(), time.process_time()
         step()

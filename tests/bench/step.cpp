@@ -48,6 +48,10 @@ Precision precisionFor(const Json& request) {
     TORCH_CHECK(false, "There is no base ", request.at("base").dump());
 }
 
+Component withWeightsFor(const Json& request, const Network& network) {
+    return request.at("device") == "cpu" ? withRandomWeights(network, Random(0)) : withRepeatedWeights(network);
+}
+
 rusage processUsage() {
     rusage usage{};
     ::getrusage(RUSAGE_SELF, &usage);
@@ -59,7 +63,7 @@ public:
     Bench(Json request, bool withValues)
         : m_request(std::move(request)),
           m_subject(StepSubject::of(m_request.at("case"))),
-          m_component(withValues ? withRandomWeights(m_subject.network, Random(0)) : Component{m_subject.network}),
+          m_component(withValues ? withWeightsFor(m_request, m_subject.network) : Component{m_subject.network}),
           m_trainee(
               pretrained(m_component, m_subject.loss, precisionFor(m_request), m_request.at("method") == "full")) {
         if (m_request.at("method") == "full") return;

@@ -45,6 +45,17 @@ Component withRandomWeights(Network network, const Random& random) {
     return {std::move(network), std::make_shared<TensorsInMemory>(std::move(weights))};
 }
 
+Component withRepeatedWeights(Network network) {
+    std::map<Shape, Tensor> byShape;
+    TensorMap weights;
+    for (const auto& [name, shape] : shapesByName(network)) {
+        Tensor& values = byShape[shape];
+        if (!values.defined()) values = randomWeight(shape, Random(0).at(name)).to(at::kBFloat16);
+        weights[name] = values;
+    }
+    return {std::move(network), std::make_shared<TensorsInMemory>(std::move(weights))};
+}
+
 ModelFiles withRandomParts(ModelFiles files, const std::map<std::string, RandomPart>& parts) {
     const Renaming unchanged("random");
     for (const auto& [key, part] : parts) {

@@ -13,6 +13,8 @@ Tensor randomWeight(const Shape& shape, const Random& random);
 
 /// Every weight is random, since zeros and ones hide mistakes.
 Component withRandomWeights(Network network, const Random& random);
+/// All weights of one shape are the same tensor, in bf16. That is quick for a released size, and as good for timing.
+Component withRepeatedWeights(Network network);
 
 struct RandomPart {
     Json config;
