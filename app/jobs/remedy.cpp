@@ -25,8 +25,10 @@ std::optional<Remedy> remedyForFailure(const JobMonitor& job, const Message& fai
     // The advice of a plan that fits is about speed, and would not save memory.
     if (category == MessageCategory::Memory && plan && !plan->chosen.fits && !plan->advice.empty()) {
         // A checkpoint cannot change its method.
-        const Json& advice = plan->advice.front().settings;
-        if (job.progress().savedStep == 0 || !advice.contains("train.method")) return resumeWith(advice);
+        const auto& [advice, reason] = plan->advice.front();
+        const bool isPossible = job.progress().savedStep == 0 || !advice.contains("train.method");
+        // Four bits cost quality, which the wizard explains and a button cannot.
+        if (isPossible && reason.code != "plan.fits_in_nf4") return resumeWith(advice);
     }
     if (const auto rate = job.setting("train.learning_rate").number(); category == MessageCategory::Divergence && rate)
         return resumeWith({{"train.learning_rate", *rate / 2}});

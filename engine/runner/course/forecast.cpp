@@ -135,8 +135,11 @@ NextPartOutlook lookAtNextPart(const JobSetup& setup, const SampleSet& samples) 
 PlanReport forecastJob(JobSetup setup) {
     const SampleSet samples = setup.scan();
     Plan plan = setup.plan(samples);
-    if (!plan.chosen.fits && plan.advice.empty()) {
-        if (const std::optional<PlanAdvice> smaller = adviseSmallerModel(setup)) plan.advice.push_back(*smaller);
+    // Four bits cost quality, so a smaller model is offered before them.
+    const auto takesFourBits = [](const PlanAdvice& advice) { return advice.reason.code == "plan.fits_in_nf4"; };
+    if (!plan.chosen.fits && std::ranges::all_of(plan.advice, takesFourBits)) {
+        if (const std::optional<PlanAdvice> smaller = adviseSmallerModel(setup))
+            plan.advice.insert(plan.advice.begin(), *smaller);
     }
     PlanReport report = planReport(plan, setup.job);
     std::vector<Stretch> stretches{{&setup, &plan, &samples}};
