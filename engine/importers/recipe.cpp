@@ -29,12 +29,30 @@ std::optional<Folders::Size> sizeIn(const Json& value) {
 
 }  // namespace
 
+void carryLokr(Conversion& conversion, const std::string& factor, bool isWhole) {
+    conversion.job().set("train.method", "lokr");
+    conversion.set(factor, "train.lokr_factor", std::max(0.0, conversion.takeNumber(factor).value_or(-1)));
+    // Whole blocks are the default here, and LyCORIS gives them no scale.
+    if (!isWhole) return;
+    for (const char* key : {"train.lora_rank", "train.lora_alpha"}) conversion.job().erase(key);
+}
+
 void carryOptimizer(Conversion& conversion, const std::string& optimizer, const std::string& rate) {
     const std::string kind = conversion.takeText(optimizer).value_or("adamw");
     const bool isAdam = mentions(kind, "adam") && !mentions(kind, "dadapt");
+    const bool isProdigy = mentions(kind, "prodigy");
     if (isAdam && mentions(kind, "8bit")) conversion.job().set("train.optimizer", "adamw8bit");
+    if (isProdigy) {
+        conversion.job().set("train.optimizer", "prodigy");
+        conversion.note(Message{"import.prodigy"});
+        // A smaller rate was left over from AdamW, and ai-toolkit too replaces it by 1.
+        const double multiplier = conversion.takeNumber(rate).value_or(1);
+        if (multiplier >= 0.1) conversion.set(rate, "train.learning_rate", multiplier);
+        if (multiplier < 0.1) conversion.omit(rate, Message{"import.prodigy_rate"});
+        return;
+    }
     if (!isAdam) conversion.omit(optimizer, Message{"import.other_optimizer"});
-    // Adafactor and CAME scale their steps as Adam does. Prodigy's rate of 1 would ruin a job at once.
+    // Adafactor and CAME scale their steps as Adam does. D-Adaptation's rate of 1 would ruin a job at once.
     if (isAdam || mentions(kind, "adafactor") || mentions(kind, "came")) {
         conversion.carry({{rate.c_str(), "train.learning_rate"}});
     } else if (conversion.take(rate)) {

@@ -6,7 +6,11 @@
 
 namespace danlu::setup {
 
-/// Takes the optimizer, and the learning rate unless that means something else to it than to AdamW.
+/// Makes the job a LoKr's, once it has its rank and alpha. `factor` is the option for its factor, -1 by default.
+/// `isWhole` says that the setup asks for whole blocks by an option of its own.
+void carryLokr(Conversion& conversion, const std::string& factor, bool isWhole);
+
+/// Takes the optimizer, and the learning rate unless that would mean something else to the one that replaces it.
 void carryOptimizer(Conversion& conversion, const std::string& optimizer, const std::string& rate);
 
 /// Takes a number type under any trainer's name for it.

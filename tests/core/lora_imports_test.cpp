@@ -182,10 +182,13 @@ private Q_SLOTS:
         const ImportedSetup alone = read(scratch, "z.toml", kMusubiConfig);
         expect(alone, {{"train.lora_rank", 8},
                        {"train.lora_alpha", nullptr},
-                       {"train.learning_rate", nullptr},
+                       {"train.optimizer", "prodigy"},
+                       {"train.learning_rate", 1},
                        {"train.warmup_steps", 40},
                        {"train.timestep_shift", 1}});
-        QCOMPARE(reasonFor(alone, "--learning_rate"), "import.other_optimizer_rate");
+        const ImportedSetup other =
+            read(scratch, "d.toml", withReplaced(kMusubiConfig, "prodigyopt.Prodigy", "DAdaptAdam"));
+        QCOMPARE(reasonFor(other, "--learning_rate"), "import.other_optimizer_rate");
         const ImportedSetup pictures =
             read(scratch, "z.sh",
                  "accelerate launch zimage_train_network.py --config_file z --network_dim 64 "
@@ -281,6 +284,43 @@ private Q_SLOTS:
         Scratch scratch;
         const ImportedSetup setup = read(scratch, "mine.toml", "[model]\npath = 'starter'\n[train]\nsteps = 7\n");
         QVERIFY(setup.job.values() == JobFile::read(scratch / "mine.toml").values());
+    }
+
+    void lokrDoraAndProdigyAreCarriedOver() {
+        Scratch scratch;
+        const auto musubi = [&](const char* network) {
+            return read(scratch, "a.sh", withReplaced(kMusubiScript, "networks.lora_wan --network_dim 16", network));
+        };
+        const auto lokr = [](const Json& factor, const Json& rank, const Json& alpha) {
+            return Json{{"train.method", "lokr"},
+                        {"train.lokr_factor", factor},
+                        {"train.lora_rank", rank},
+                        {"train.lora_alpha", alpha}};
+        };
+        expect(musubi("networks.lokr --network_dim 16"), lokr(0, 16, 1));
+        expect(musubi("lycoris.kohya --network_dim 100000 --network_args algo=lokr factor=4"),
+               lokr(4, nullptr, nullptr));
+        expect(musubi("lycoris.kohya --network_args algo=locon dora_wd=True"), {{"train.method", "dora"}});
+        expect(read(scratch, "a.toml", withReplaced(kPipeConfig, "'lora'", "'lokr'\ndecompose_factor = 16")),
+               lokr(16, 24, nullptr));
+
+        const auto toolkit = [&](const char* part, const char* replacement) {
+            return read(scratch, "a.yaml", withReplaced(kToolkitConfig, part, replacement));
+        };
+        expect(toolkit("type: lora", "type: lokr, lokr_full_rank: true, lokr_factor: 8"), lokr(8, nullptr, nullptr));
+        expect(toolkit("type: lora", "type: dora"), {{"train.method", "dora"}, {"train.lora_rank", 32}});
+        const ImportedSetup prodigy = toolkit("adamw8bit", "prodigy8bit");
+        expect(prodigy, {{"train.optimizer", "prodigy"}, {"train.learning_rate", nullptr}});
+        QCOMPARE(reasonFor(prodigy, "train.lr"), "import.prodigy_rate");
+
+        const auto oneTrainer = [&](const std::string& options) {
+            return read(scratch, "a.json",
+                        withReplaced(kOneTrainerConfig, R"("batch_size")", options + R"(, "batch_size")"));
+        };
+        expect(oneTrainer(R"("peft_type": "LOKR", "lokr_dim": 8, "lora_rank": 64)"), lokr(0, 8, 1));
+        expect(oneTrainer(R"("lora_decompose": true)"), {{"train.method", "dora"}});
+        QCOMPARE(refusal([&] { oneTrainer(R"("peft_type": "LOKR", "lokr_weight_decompose": true)"); }).code,
+                 refusal([&] { musubi("lycoris.kohya --network_args algo=loha"); }).code);
     }
 
     void otherModelsAndAdaptersAreRefusedByName() {

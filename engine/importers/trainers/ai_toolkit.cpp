@@ -60,8 +60,10 @@ void convertToolkitNetwork(Conversion& conversion, bool hasNetwork) {
         conversion.refuse({"import.kind.network", {{"name", "text_encoder"}}});
     conversion.job().set("train.method", hasNetwork ? "lora" : "full");
     if (!hasNetwork) return;
-    if (const std::string type = conversion.takeText("network.type").value_or("lora"); type != "lora")
+    const std::string type = conversion.takeText("network.type").value_or("lora");
+    if (type != "lora" && type != "lokr" && type != "dora")
         conversion.refuse({"import.kind.adapter", {{"name", type}}});
+    conversion.job().set("train.method", type);
     if (!conversion.has("network.rank")) conversion.assume({{"network.linear", 4}});
     conversion.carry({{"network.linear", "train.lora_rank"},
                       {"network.rank", "train.lora_rank"},
@@ -72,6 +74,8 @@ void convertToolkitNetwork(Conversion& conversion, bool hasNetwork) {
         if (conversion.takeNumber(name).value_or(rank) != rank)
             conversion.omit(name, {"import.unused", {{"format", "ai-toolkit"}}});
     }
+    if (type == "lokr")
+        carryLokr(conversion, "network.lokr_factor", conversion.takeFlag("network.lokr_full_rank") == true);
 }
 
 void convertToolkitData(Conversion& conversion) {

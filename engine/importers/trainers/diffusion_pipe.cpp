@@ -40,9 +40,11 @@ void convertPipeModel(Conversion& conversion) {
     if (type != "wan" && type != "hunyuan-video" && type != "z_image" && type != "krea2")
         conversion.refuse({"import.kind.model", {{"name", type}}});
     const std::optional<std::string> adapter = conversion.takeText("adapter.type");
-    if (adapter && adapter != "lora") conversion.refuse({"import.kind.adapter", {{"name", *adapter}}});
+    if (adapter && adapter != "lora" && adapter != "lokr")
+        conversion.refuse({"import.kind.adapter", {{"name", *adapter}}});
     conversion.job().set("train.method", adapter ? "lora" : "full");
     conversion.carry({{"adapter.rank", "train.lora_rank"}});
+    if (adapter == "lokr") carryLokr(conversion, "adapter.decompose_factor", false);
     convertPipeFiles(conversion, type);
     // It names the folder of an earlier save, whose file always has this name.
     if (const auto earlier = conversion.takeText("adapter.init_from_existing"))

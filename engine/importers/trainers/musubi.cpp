@@ -70,12 +70,42 @@ void convertMusubiEncoders(Conversion& conversion, const Invocation& invocation)
     }
 }
 
-void convertMusubiLora(Conversion& conversion) {
+/// Offers each "name=value" of a list as the option "<list> name".
+void offerMusubiArguments(Conversion& conversion, const std::string& list) {
+    for (const std::string& argument : conversion.takeList(list)) {
+        const std::string name = argument.substr(0, argument.find('='));
+        conversion.offer(list + " " + name, argument.substr(std::min(name.size() + 1, argument.size())));
+    }
+}
+
+/// "lora", "lokr" or "dora", for its own modules and for LyCORIS's.
+std::string musubiAdapter(Conversion& conversion, const std::string& module) {
+    if (module.empty() || mentions(module, "networks.lora")) return "lora";
+    if (!mentions(module, "networks.lokr") && !mentions(module, "lycoris"))
+        conversion.refuse({"import.kind.adapter", {{"name", module}}});
+    offerMusubiArguments(conversion, "--network_args");
+    std::string kind =
+        mentions(module, "lycoris") ? conversion.takeText("--network_args algo").value_or("lora") : "lokr";
+    if (kind == "locon") kind = "lora";
+    if (conversion.takeFlag("--network_args dora_wd") == true) kind = kind == "lora" ? "dora" : kind + " + DoRA";
+    if (kind != "lora" && kind != "lokr" && kind != "dora")
+        conversion.refuse({"import.kind.adapter", {{"name", kind}}});
+    return kind;
+}
+
+void convertMusubiLora(Conversion& conversion, const std::string& kind) {
+    conversion.job().set("train.method", kind);
     conversion.assume({{"--network_dim", 4}, {"--network_alpha", 1}});
-    conversion.carry({{"--network_dim", "train.lora_rank"}, {"--network_weights", "train.initial_lora"}});
+    conversion.carry({{"--network_weights", "train.initial_lora"}});
+    const std::optional<double> rank = conversion.takeNumber("--network_dim");
     // An alpha of 0 stands for the rank.
-    if (const double alpha = conversion.takeNumber("--network_alpha").value_or(0); alpha != 0)
-        conversion.set("--network_alpha", "train.lora_alpha", alpha);
+    const double alpha = conversion.takeNumber("--network_alpha").value_or(0);
+    // People ask for a LoKr's whole blocks with an enormous rank.
+    const bool isWhole = kind == "lokr" && (conversion.takeFlag("--network_args full_matrix") == true ||
+                                            rank >= findSetting("train.lora_rank").maximum);
+    if (rank && !isWhole) conversion.set("--network_dim", "train.lora_rank", *rank);
+    if (alpha != 0 && !isWhole) conversion.set("--network_alpha", "train.lora_alpha", alpha);
+    if (kind == "lokr") carryLokr(conversion, "--network_args factor", isWhole);
 }
 
 void convertMusubiNoise(Conversion& conversion) {
@@ -105,10 +135,7 @@ void convertMusubiUpdates(Conversion& conversion) {
         conversion.assume({{"--max_train_steps", 1600}});
     }
     carryOptimizer(conversion, "--optimizer_type", "--learning_rate");
-    for (const std::string& argument : conversion.takeList("--optimizer_args")) {
-        const std::string name = argument.substr(0, argument.find('='));
-        conversion.offer("--optimizer_args " + name, argument.substr(std::min(name.size() + 1, argument.size())));
-    }
+    offerMusubiArguments(conversion, "--optimizer_args");
     conversion.carry({{"--max_train_epochs", "train.epochs"},
                       {"--max_train_steps", "train.steps"},
                       {"--optimizer_args weight_decay", "train.weight_decay"},
@@ -203,11 +230,11 @@ void convertMusubi(Conversion& conversion, const Invocation& invocation) {
     }
     const std::string module = conversion.takeText("--network_module").value_or("");
     const std::string model = musubiModel(conversion, invocation.script, module);
-    if (!module.empty() && !mentions(module, "networks.lora"))
-        conversion.refuse({"import.kind.adapter", {{"name", module}}});
-    const bool isLora = !module.empty() || invocation.script.ends_with("_network.py");
-    conversion.job().set("train.method", isLora ? "lora" : "full");
-    if (isLora) convertMusubiLora(conversion);
+    if (!module.empty() || invocation.script.ends_with("_network.py")) {
+        convertMusubiLora(conversion, musubiAdapter(conversion, module));
+    } else {
+        conversion.job().set("train.method", "full");
+    }
 
     convertMusubiNoise(conversion);
     if (const auto transformer = conversion.takeText("--dit")) {

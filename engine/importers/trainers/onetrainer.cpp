@@ -24,13 +24,24 @@ void convertOneTrainerMethod(Conversion& conversion) {
     if (type != "HUNYUAN_VIDEO") conversion.omitAll({"frames"}, {"import.unused", {{"format", "OneTrainer"}}});
     if (method != "LORA") return;
 
-    if (const std::string adapter = conversion.takeText("peft_type").value_or("LORA"); adapter != "LORA")
-        conversion.refuse({"import.kind.adapter", {{"name", adapter}}});
-    if (conversion.takeFlag("lora_decompose") == true) conversion.refuse({"import.kind.adapter", {{"name", "DoRA"}}});
+    const std::string adapter = conversion.takeText("peft_type").value_or("LORA");
+    if (adapter != "LORA" && adapter != "LOKR") conversion.refuse({"import.kind.adapter", {{"name", adapter}}});
+    if (adapter == "LOKR") {
+        if (conversion.takeFlag("lokr_weight_decompose") == true)
+            conversion.refuse({"import.kind.adapter", {{"name", "LoKr + DoRA"}}});
+        conversion.dropAll({"lora_rank", "lora_decompose", "lokr_dora_on_output", "lokr_vec_trick"});
+        conversion.rename("lokr_dim", "lora_rank");
+    } else if (conversion.takeFlag("lora_decompose") == true) {
+        conversion.job().set("train.method", "dora");
+        if (conversion.takeFlag("lora_decompose_output_axis") != true)
+            conversion.note(Message{"import.dora_on_outputs"});
+    }
     conversion.assume({{"lora_rank", 16}, {"lora_alpha", 1}});
     conversion.carry({{"lora_rank", "train.lora_rank"},
                       {"lora_alpha", "train.lora_alpha"},
                       {"lora_model_name", "train.initial_lora"}});
+    if (adapter == "LOKR")
+        carryLokr(conversion, "lokr_decompose_factor", conversion.takeFlag("lokr_full_matrix") == true);
     const std::string layers = conversion.takeText("layer_filter_preset").value_or("full");
     if (layers == "full" || layers == "blocks" || layers == "attn-mlp")
         conversion.omitAll({"layer_filter"}, Message{"import.all_block_layers"});
@@ -180,7 +191,8 @@ void convertOneTrainer(Conversion& conversion, const Json& config) {
     // A saved config holds every field of every model, optimizer and method, in use or not.
     conversion.dropAll({"__version", "optimizer_defaults.", "secrets.", "cloud.", "unet.", "prior.", "decoder",
                         "effnet_encoder.", "unconditional_transformer.", "text_encoder_3", "text_encoder_4",
-                        "embedding", "oft_", "lokr_", "debug_"});
+                        "embedding", "oft_", "debug_"});
+    if (config.value("peft_type", Json()) != "LOKR") conversion.dropAll({"lokr_"});
     conversion.dropValues(Json::array({""}));
     convertOneTrainerMethod(conversion);
     convertOneTrainerFiles(conversion);
