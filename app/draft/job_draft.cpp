@@ -121,6 +121,7 @@ bool JobDraft::concerns(const Setting& setting) const {
     }
     const bool isLora = resolved("train.method") != SettingValue("train.method", "full");
     if (key.starts_with("train.lora_") || key == "train.initial_lora" || key == "export.form") return isLora;
+    if (key == "train.lokr_factor") return resolved("train.method") == "lokr";
     if (key == "preview.turbo") return isLora && !turboTwin().empty();
     if (key == "train.helper_lora") return turboTwin().empty();
     if (key == "model.variant" || key == "model.expert_names") return !variants().empty();

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/drafting/caption.h"
 #include "cli/drafting/drafting_command.h"
+#include "cli/tools/lora.h"
 #include "job/settings.h"
 
 namespace danlu::cli {
@@ -47,6 +48,7 @@ public:
         planning.add_flag("--queued", m_queued, help("queued"));
         addSampleOptions(command("sample", [this] { return sample(*m_console, m_sample); }));
         addExportOptions(command("export", [this] { return exportCommand(*m_console, m_export); }));
+        addLoraTools(command("lora", [this] { return loraTool(*m_console, m_lora); }));
         addImportOptions(command("import", [this] { return importCommand(*m_console, m_import); }));
         addDatasetCommands();
         addDraftingCommands();
@@ -182,6 +184,33 @@ private:
         addSetOption(app, m_export.assignments);
     }
 
+    void addLoraTools(CLI::App& lora) {
+        lora.require_subcommand(1);
+        for (const std::string tool : {"merge", "combine", "resize", "extract"}) {
+            CLI::App& app = *lora.add_subcommand(tool, help("lora_tool." + tool))->group(help("group.commands"));
+            app.callback([this, tool] { m_lora.tool = tool; });
+            const bool takesSeveral = tool == "merge" || tool == "combine";
+            const bool extracts = tool == "extract";
+            app.add_option(extracts ? "FINETUNE" : "LORA", m_lora.inputs,
+                           help(extracts ? "lora_tool.finetune" : "lora_tool.input"))
+                ->required()
+                ->expected(1, takesSeveral ? -1 : 1);
+            app.add_option("--output", m_lora.output, help(tool == "merge" ? "export.output" : "lora_tool.output"))
+                ->required();
+            app.add_option("--model", m_lora.model, help("lora_tool.model"))->required(tool == "merge" || extracts);
+            if (!extracts)
+                app.add_option("--strength", m_lora.strengths, help("lora_tool.strength"))->allow_extra_args(false);
+            if (tool != "merge") {
+                app.add_option("--rank", m_lora.rank, help("lora_tool.rank"))->check(CLI::Range(1, 1024));
+                app.add_option("--max-error", m_lora.largestError, help("lora_tool.max_error"));
+                app.add_option("--precision", m_lora.precision, help("lora_tool.precision"))
+                    ->check(CLI::IsMember({"fp32", "fp16", "bf16"}));
+            }
+            app.add_flag("--events", m_lora.events, help("download_events"));
+            addSetOption(app, m_lora.assignments);
+        }
+    }
+
     void addImportOptions(CLI::App& app) {
         app.add_option("FILE", m_import.file, help("import.file"))->required();
         app.add_option("--output", m_import.output, help("import.output"));
@@ -196,7 +225,7 @@ private:
             m_sample.hasNegative = true;
         });
         app.add_option("--job", m_sample.job, help("sample_job"));
-        app.add_option("--lora", m_sample.lora, help("lora"));
+        app.add_option("--lora", m_sample.lora, help("sample_lora"));
         app.add_option("--strength", m_sample.strength, help("strength"));
         app.add_flag("--events", m_sample.events, help("download_events"));
         app.add_option("--image", m_sample.image, help("image"));
@@ -226,6 +255,7 @@ private:
     bool m_profiles = false;
     SampleArguments m_sample;
     ExportArguments m_export;
+    LoraArguments m_lora;
     ImportArguments m_import;
     DatasetArguments m_dataset;
     bool m_clear = false;

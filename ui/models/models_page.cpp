@@ -9,6 +9,7 @@
 #include "ui/media/presentation.h"
 #include "ui/models/download_controls.h"
 #include "ui/models/model_lists.h"
+#include "ui/tools/lora_dialog.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -82,8 +83,10 @@ ModelsPage::ModelsPage(Workspace& workspace, Navigator& navigator) {
     QWidget* found = card(column({label(Tr::tr("On this computer"), TextRole::Heading), row({add, rescan, grow()}),
                                   grow(foundList(library, use))},
                                  space::kMedium));
+    QPushButton* tools =
+        button("lora-tools", Tr::tr("LoRA tools..."), [this, &workspace] { showLoraTools(workspace, window()); });
     layOutPage(*this,
-               {label(Tr::tr("Models"), TextRole::Title), problem,
+               {row({label(Tr::tr("Models"), TextRole::Title), grow(), tools}), problem,
                 grow(row({grow(releases), grow(column({downloads, grow(found)}, space::kMedium))}, space::kMedium))});
     library.refresh();
 }

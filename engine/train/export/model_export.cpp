@@ -72,11 +72,6 @@ fs::path within(const fs::path& root, const fs::path& path) {
     return relative.empty() || *relative.begin() == ".." ? fs::path() : relative;
 }
 
-/// fp8 would round most of what was learnt away, so it becomes bf16.
-at::ScalarType exportedType(at::ScalarType stored) {
-    return at::isFloatingType(stored) && at::elementSize(stored) < 2 ? at::kBFloat16 : stored;
-}
-
 void writeTrained(const fs::path& to, const StoredWeights::File& file, const RenamedWeights& weights,
                   const RenamedWeights::Values& values, const std::vector<std::string>& omitted) {
     std::vector<StoredTensor> tensors = file.contents.tensors;
@@ -206,6 +201,10 @@ private:
 };
 
 }  // namespace
+
+at::ScalarType exportedType(at::ScalarType stored) {
+    return at::isFloatingType(stored) && at::elementSize(stored) < 2 ? at::kBFloat16 : stored;
+}
 
 void exportModel(const fs::path& folder, const ModelFiles& files,
                  const std::map<std::string, RenamedWeights::Values>& trained,

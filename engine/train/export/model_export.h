@@ -5,6 +5,9 @@
 
 namespace danlu {
 
+/// The type of a trained weight in an export. fp8 would round most of what was learnt away, so it becomes bf16.
+at::ScalarType exportedType(at::ScalarType stored);
+
 /// Writes a finetuned model into `folder`, with the files, shards, names and types that it came in. `trained` gives
 /// the new values, by component key and then under the network's own names. A model that came as a folder takes its
 /// other components along; one that came as single files leaves them where they are. The

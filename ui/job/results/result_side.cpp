@@ -9,6 +9,7 @@
 #include "job/course/stars.h"
 #include "ui/job/results/result_actions.h"
 #include "ui/media/presentation.h"
+#include "ui/tools/lora_dialog.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
@@ -75,6 +76,8 @@ void ResultSide::buildActions(Navigator& navigator, Banner& outcome) {
             {Tr::tr("Export the LoRA..."), [this, &outcome] { exportLora(m_workspace, m_job, step(), outcome); }});
         entries.append({Tr::tr("Send to another ComfyUI folder..."),
                         [this, &outcome] { sendToComfy(m_workspace, m_job, step(), outcome, true); }});
+        entries.append({Tr::tr("Merge, combine or resize..."),
+                        [this] { showLoraTools(m_workspace, window(), loraOrderFor(m_job.settings(), files())); }});
     } else {
         m_send = button("export", Tr::tr("Export..."),
                         [this, &outcome] { orderExport(m_workspace, m_job, {.step = step()}, outcome); });
