@@ -33,7 +33,7 @@ void carryLokr(Conversion& conversion, const std::string& factor, bool isWhole) 
     conversion.job().set("train.method", "lokr");
     conversion.set(factor, "train.lokr_factor", std::max(0.0, conversion.takeNumber(factor).value_or(-1)));
     // Whole blocks are the default here, and LyCORIS gives them no scale.
-    if (!isWhole) return;
+    if (!isWhole && conversion.job().has("train.lora_rank")) return;
     for (const char* key : {"train.lora_rank", "train.lora_alpha"}) conversion.job().erase(key);
 }
 

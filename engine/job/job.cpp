@@ -175,6 +175,9 @@ Job Job::from(const JobFile& file) {
                        file.values().value("train.lora_targets", std::vector<std::string>()),
                        file.values().value("train.initial_lora", ""),
                        file.values().value("train.lokr_factor", 0)};
+        // An alpha that was meant for a rank of 16 or 32 would make it learn almost nothing.
+        if (*kind == AdapterKind::Lokr && job.adapter->rank == AdapterSettings::kWholeRank && job.adapter->scale() != 1)
+            throw InputError("lokr_alpha_without_rank", {{"alpha", job.adapter->alpha}});
     } else if (quantises || file.has("train.initial_lora")) {
         const char* key = quantises ? "train.base_precision" : "train.initial_lora";
         throw InputError("setting_needs_lora", {{"key", key}});

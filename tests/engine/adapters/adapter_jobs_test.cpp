@@ -134,6 +134,7 @@ private Q_SLOTS:
         };
         QCOMPARE(outcome({"train.optimizer=prodigy", "train.learning_rate=1e-4"}), "prodigy_rate_small");
         QCOMPARE(outcome({"train.method=dora", "export.from=average"}), "adapter_average_inexact");
+        QCOMPARE(outcome({"train.method=lokr", "train.lora_rank=1024"}), "lokr_alpha_without_rank");
         const std::string lora = saveWeights(job.scratch() / "lora.safetensors", randomLora(kLayer, {48, 80}, 4));
         QCOMPARE(outcome({"train.method=lokr", "train.initial_lora=" + lora}), "adapter_other_kind");
         const std::string lokr =
@@ -154,7 +155,9 @@ private Q_SLOTS:
 
     static void aFileOnEveryLinearLayerIsContinued_data() {
         QTest::addColumn<QString>("miniature");
-        for (const char* name : {"krea2", "zimage", "hunyuan", "opensora", "wan i2v"}) QTest::newRow(name) << name;
+        for (const char* name : {"krea2", "zimage", "hunyuan", "opensora", "wan i2v", "cosyvoice 1 llm",
+                                 "cosyvoice 1 flow", "cosyvoice 3 flow"})
+            QTest::newRow(name) << name;
     }
     static void aFileOnEveryLinearLayerIsContinued() {
         QFETCH(const QString, miniature);
@@ -177,7 +180,7 @@ private Q_SLOTS:
         fs::remove(file);
         job.train(settings + Assignments{"train.steps=2"});
 
-        const TensorMap trained = adapterTensorsIn(job.output() / "export", *model);
+        const TensorMap trained = adapterTensorsIn(job.output() / "checkpoints/step-2", *model);
         QCOMPARE(trained.size(), given.size());
         std::vector<std::string> idle;
         for (const auto& [name, value] : given) {
@@ -188,20 +191,20 @@ private Q_SLOTS:
     }
 
     static void prodigysRateIsChartedAndResumed() {
-        const Assignments settings{"train.optimizer=prodigy", "train.steps=24", "train.save_every=12",
-                                   "train.batch=1",           "data.frames=1",  "train.lora_alpha=16",
+        const Assignments settings{"train.optimizer=prodigy", "train.steps=100", "train.save_every=0",
+                                   "train.batch=2",           "data.frames=1",   "train.lora_alpha=16",
                                    "parallel.devices=cpu:1"};
         const SmallJob whole;
         whole.train(settings);
         const auto rates = whole.column("step", "learning_rate").get<std::vector<double>>();
         QCOMPARE(rates.front(), 1e-6);
-        QVERIFY(rates.back() > rates.front() && std::ranges::is_sorted(rates));
+        QVERIFY(rates[79] > 2 * rates.front() && std::ranges::is_sorted(rates));
 
         const SmallJob resumed;
-        resumed.train(settings + Assignments{"train.steps=12"});
+        resumed.train(settings + Assignments{"train.steps=80"});
         resumed.train(settings + Assignments{"parallel.devices=cpu:2", "parallel.stage=3"});
         VERIFY_AT_MOST(std::abs(resumed.column("step", "learning_rate").back().get<double>() / rates.back() - 1), 1e-4);
-        VERIFY_AT_MOST(distance(resumed.state(24), whole.state(24)), kParityTolerance);
+        VERIFY_AT_MOST(distance(resumed.state(100), whole.state(100)), kParityTolerance);
     }
 };
 

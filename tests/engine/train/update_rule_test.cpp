@@ -100,7 +100,7 @@ private Q_SLOTS:
                 executor.train({{{"x", at::ones({kWidth})}, {"loss", at::zeros({1})}}, step / 30},
                                {.name = "loss", .reads = {"loss"}, .run = passOn}, 1, true);
                 executor.gradients().finish();
-                optimizer.update(1, 1);
+                optimizer.update(2, 1);
                 estimates.push_back(optimizer.rule().scalars().at("d"));
             }
         });

@@ -28,8 +28,8 @@ void declareBlock(std::vector<WeightSpec>& weights, const std::string& block, st
 }
 
 Tensor runBlock(const Weights& weights, Tensor x_BLD, const Tensor& condition, std::span<const std::int64_t> lengths,
-                std::int64_t heads) {
-    Pass unsplit;
+                std::int64_t heads, const Pass& pass) {
+    Pass unsplit{.adapter = pass.adapter};
     const auto layer = [&](const char* name) { return Linear(weights.in(name), unsplit); };
     const auto normed = [&](const char* name) {
         return layerNorm(x_BLD, weights.in(name)["weight"], weights.in(name)["bias"], kNormEpsilon);
@@ -61,7 +61,7 @@ Unit tokenRefiner(const DitConfig& config) {
             toCondition(moment + context(weights, inputs.at("text_mean"), pass), text.scalar_type());
         for (std::int64_t index = 0; index < config.refinerBlocks; ++index) {
             text = runBlock(weights.in(blockName(index)), text, condition, lengthsIn(inputs.at("text_lengths")),
-                            config.heads);
+                            config.heads, pass);
         }
         return {{"text", tokenShare(text, pass)}};
     };
