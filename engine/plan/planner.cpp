@@ -126,7 +126,7 @@ private:
     /// An estimate that needs no dry run.
     [[nodiscard]] double stepSeconds(BaseFormat base, Products products, const Strategy& strategy) const {
         const Trainee trainee = traineeFor(*m_job, *m_model, {m_type, base, products});
-        return StepTime(*m_model, trainee, m_demand, m_request->devices, m_job->optimizer.stateFormat).step(strategy);
+        return StepTime(*m_model, trainee, m_demand, m_request->devices, m_job->optimizer).step(strategy);
     }
 
     /// Empty unless the devices' 8-bit products have been timed. The strategy is not known yet, and hardly matters.

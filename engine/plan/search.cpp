@@ -49,7 +49,7 @@ Search::Search(Terms terms, DryRun dryRun)
 }
 
 StepTime Search::timeOf(const Demand& demand) const {
-    return {*m_terms.model, m_dryRun.trainee(), demand, m_terms.budget.devices, m_dryRun.optimizer().stateFormat};
+    return {*m_terms.model, m_dryRun.trainee(), demand, m_terms.budget.devices, m_dryRun.optimizer()};
 }
 
 std::vector<Candidate> Search::candidates(const Demand& demand) const {

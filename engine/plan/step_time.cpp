@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adapters/lokr.h"
 #include "nn/quantisation/eight_bit_matrix.h"
 
 namespace danlu {
@@ -23,14 +24,18 @@ constexpr double kExposedShareOfLaunches = 0.1;
 /// Around attention: the query, the key, the value and the result.
 constexpr double kExchangesPerPass = 4;
 /// How many tensors of the residual stream's size a block's forward reads or writes outside its large products, and how
-/// many more with a LoRA.
+/// many more with each kind of adapter.
 constexpr double kStreamsPerBlock = 33;
 constexpr double kStreamsForLora = 25;
+constexpr double kStreamsForDora = 50;
+constexpr double kStreamsForLokr = 60;
 /// An offloaded optimizer waits for each block's gradient, however small that is.
 constexpr double kSecondsPerRoundTrip = 0.0002;
 /// What a device reads and writes to update one weight.
 constexpr double kUpdateBytes = 34;
 constexpr double kUpdateBytes8Bit = 200;
+/// Prodigy's sums read and write about twice as much again.
+constexpr double kProdigysUpdates = 3;
 
 Rates slowestOf(const std::vector<RankDevice>& devices) {
     Rates slowest = devices.front().rates;
@@ -51,6 +56,23 @@ Rates slowestOf(const std::vector<RankDevice>& devices) {
 double paddingOf(const Strategy& strategy, const Workload& workload) {
     if (workload.heads == 0) return 1;
     return std::ceil(static_cast<double>(workload.heads) / strategy.sequence) * strategy.sequence / workload.heads;
+}
+
+double streamsFor(AdapterKind kind) {
+    if (kind == AdapterKind::Lora) return kStreamsForLora;
+    return kind == AdapterKind::Dora ? kStreamsForDora : kStreamsForLokr;
+}
+
+/// Each of a row's blocks is multiplied by the factors that follow a layer's mixing matrix.
+double kroneckerWeightsOf(const std::vector<Parameter>& parameters) {
+    double weights = 0;
+    std::int64_t blocks = 0;
+    for (const Parameter& parameter : parameters) {
+        if (parameter.name.ends_with(kLokrMix)) blocks = parameter.shape[1];
+        if (parameter.name.find(kLokrBlock) != std::string::npos)
+            weights += static_cast<double>(blocks * parameter.elements());
+    }
+    return weights;
 }
 
 int ceilingOf(int dividend, int divisor) {
@@ -77,12 +99,13 @@ bool hasExperts(const Network& network) {
 }
 
 StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& demand,
-                   const std::vector<RankDevice>& devices, StateFormat stateFormat)
+                   const std::vector<RankDevice>& devices, const OptimizerSettings& optimizer)
     : m_ranks(static_cast<int>(devices.size())),
       m_blocks(countBlocks(*trainee.network)),
       m_onCpu(devices.front().kind == RankDevice::Kind::Cpu),
       m_hasExperts(hasExperts(*trainee.network)),
-      m_stateFormat(stateFormat),
+      m_optimizer(optimizer),
+      m_adapter(trainee.adapter ? trainee.adapter->kind() : AdapterKind::Lora),
       m_rates(slowestOf(devices)),
       m_eightBit(eightBitRatesOf(devices, trainee.base)),
       m_arithmetic(trainee.computeType == at::kFloat ? m_rates.fp32 : m_rates.half),
@@ -91,6 +114,7 @@ StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& dem
     for (std::size_t index = 0; index < trainee.parameters.size(); ++index) {
         const Unit& unit = (*trainee.network)[index];
         if (unit.expert > 0) continue;
+        m_kroneckerWeights += kroneckerWeightsOf(trainee.parameters[index]);
         for (const Parameter& parameter : trainee.parameters[index]) {
             const auto elements = static_cast<double>(parameter.elements());
             (parameter.trainable ? m_trainedBytes : m_frozenBytes) += static_cast<double>(parameter.bytes());
@@ -150,7 +174,7 @@ double StepTime::attentionSeconds(const Strategy& strategy, const Workload& work
 }
 
 double StepTime::elementwiseSeconds(const Strategy& strategy, const Workload& workload) const {
-    const double streams = kStreamsPerBlock + (m_trainedBytes > m_frozenBytes ? 0 : kStreamsForLora);
+    const double streams = kStreamsPerBlock + (m_trainedBytes > m_frozenBytes ? 0 : streamsFor(m_adapter));
     return streams * streamBytes(strategy, workload) / m_rates.memory;
 }
 
@@ -190,11 +214,15 @@ double StepTime::passes(const Strategy& strategy, const Workload& workload, int 
     const double elementwise = elementwiseSeconds(strategy, workload);
     // Exchanges around attention cannot overlap with it.
     const double exchanges = exchangeSeconds(strategy, workload);
-    const double forwardOnce = samples * (linear + attention + elementwise + exchanges) + rounds * m_wideningSeconds;
+    const double kronecker = linear * m_kroneckerWeights / m_blockWeights;
+    // A DoRA's gains need the result of every product.
+    const double repeated = (m_adapter == AdapterKind::Dora ? 1 : kRecomputedShare) * recomputed;
+    const double forwardOnce =
+        samples * (linear + kronecker + attention + elementwise + exchanges) + rounds * m_wideningSeconds;
     // Frozen weights need no gradient of their own.
     const double gradients = m_trainedBytes > m_frozenBytes ? 2 : 1;
     const double backwardOnce =
-        samples * (linear * (gradients + kRecomputedShare * recomputed) + attention * (2.5 + fullyRecomputed) +
+        samples * (linear * (gradients + repeated) + kronecker * (3 + repeated) + attention * (2.5 + fullyRecomputed) +
                    elementwise * (1.5 + kRecomputedShare * recomputed) + exchanges * (1 + recomputed)) +
         rounds * (m_wideningSeconds * (1 + kRecomputedShare * recomputed) + m_transposingSeconds);
 
@@ -218,9 +246,10 @@ double StepTime::passes(const Strategy& strategy, const Workload& workload, int 
 
 double StepTime::update(const Strategy& strategy) const {
     const double share = strategy.stage == 0 ? 1 : 1.0 / m_ranks;
-    const double weights = share * m_gradientBytes / sizeof(float);
+    const bool isProdigy = m_optimizer.kind == OptimizerKind::Prodigy;
+    const double weights = share * m_gradientBytes / sizeof(float) * (isProdigy ? kProdigysUpdates : 1);
     const bool weightsInRam = strategy.offloadWeights && strategy.stage == 3;
-    const bool isInt8 = m_stateFormat == StateFormat::Int8;
+    const bool isInt8 = m_optimizer.stateFormat == StateFormat::Int8;
     if (!strategy.offloadOptimizer && !m_onCpu) {
         return weights * (isInt8 ? kUpdateBytes8Bit : kUpdateBytes) / m_rates.memory +
                (weightsInRam ? share * m_trainedBytes / m_rates.download : 0);
@@ -228,7 +257,7 @@ double StepTime::update(const Strategy& strategy) const {
     const double onHost = weights / (isInt8 ? m_rates.hostUpdates8Bit : m_rates.hostUpdates);
     if (!strategy.offloadOptimizer) return onHost;
     return kSecondsPerRoundTrip * m_blocks +
-           withTransfers(onHost, share * m_gradientBytes / m_rates.download +
+           withTransfers(onHost, (isProdigy ? 2 : 1) * share * m_gradientBytes / m_rates.download +
                                      (weightsInRam ? 0 : share * m_trainedBytes / m_rates.upload));
 }
 

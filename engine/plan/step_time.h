@@ -11,7 +11,7 @@ namespace danlu {
 class StepTime {
 public:
     StepTime(const Model& model, const Trainee& trainee, const Demand& demand, const std::vector<RankDevice>& devices,
-             StateFormat stateFormat);
+             const OptimizerSettings& optimizer);
 
     /// The mean over the dataset's buckets.
     [[nodiscard]] double step(const Strategy& strategy) const;
@@ -54,7 +54,8 @@ private:
     int m_blocks;
     bool m_onCpu;
     bool m_hasExperts;
-    StateFormat m_stateFormat;
+    OptimizerSettings m_optimizer;
+    AdapterKind m_adapter;
     Rates m_rates;
     Rates::EightBit m_eightBit;
     /// In the compute type.
@@ -65,6 +66,8 @@ private:
     double m_trainedBytes = 0;
     double m_gradientBytes = 0;
     double m_blockWeights = 0;
+    /// The multiplications that a token takes on its way through a LoKr's blocks.
+    double m_kroneckerWeights = 0;
     /// For widening a quantised base once, and for transposing the matrices that multiply in 8 bits.
     double m_wideningSeconds = 0;
     double m_transposingSeconds = 0;

@@ -28,12 +28,13 @@ std::vector<MethodTrial> methodTrials(at::ScalarType halfType) {
                       .learningRate = 10,
                       .optimizer = OptimizerKind::Prodigy};
     };
-    return {{"lokr", adapted(sharded, {halfType}, AdapterSettings::kWholeRank, AdapterKind::Lokr)},
-            {"lokr-low-rank", adapted({}, {halfType, BaseFormat::Fp8Rows}, kRank, AdapterKind::Lokr)},
-            {"dora", adapted(sharded, {halfType}, kRank, AdapterKind::Dora)},
-            {"dora-fp8", adapted({}, {halfType, BaseFormat::Fp8Rows}, kRank, AdapterKind::Dora)},
-            {"prodigy", withProdigy({.stage = 2})},
-            {"prodigy+offload", withProdigy({.stage = 3, .offloadOptimizer = true})}};
+    return {
+        {"lokr", adapted(sharded, {halfType}, AdapterSettings::kWholeRank, AdapterKind::Lokr)},
+        {"lokr-low-rank+nf4", adapted({}, {halfType, BaseFormat::Nf4Blocks}, kRank, AdapterKind::Lokr)},
+        {"dora", adapted(sharded, {halfType}, kRank, AdapterKind::Dora)},
+        {"dora+int8+8bit", adapted({}, {halfType, BaseFormat::Int8Rows, Products::EightBit}, kRank, AdapterKind::Dora)},
+        {"prodigy", withProdigy({.stage = 2})},
+        {"prodigy+offload", withProdigy({.stage = 3, .offloadOptimizer = true})}};
 }
 
 }  // namespace
@@ -47,10 +48,10 @@ void addMethodChecks(Checks& checks, const Testbed& testbed) {
             const Specimen specimen = build();
             Recipe plain = recipe;
             plain.strategy = {};
-            plain.precision.compute = at::kFloat;
+            plain.precision = {at::kFloat, recipe.precision.base};
             const Outcome outcome = tryRecipe(specimen, testbed.pool(testbed.onFirstDevice(2)), recipe);
             return verdictOn(distancesBetween(outcome, tryRecipe(specimen, testbed.referencePool(), plain)),
-                             recipe.precision.compute, testbed);
+                             recipe.precision, testbed);
         };
         const std::string name = c10::str("methods/", family.name, "/", network, "/", trial.name, "/",
                                           precisionName(trial.recipe.precision));

@@ -1,6 +1,7 @@
 #include "conformance/miniature.h"
 #include "helpers/training_checks.h"
 #include "runner/acceptance/outcome.h"
+#include "runner/probes/self_test.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -14,15 +15,18 @@ class ConformanceMethodsTests : public QObject {
 
     static double highest(const Json& bytes) { return std::ranges::max(bytes.get<std::vector<double>>()); }
 
-private Q_SLOTS:
-    static void eachFollowsOneRank_data() { addMiniatureRows(); }
-    static void eachFollowsOneRank() {
+    static Specimen currentSpecimen() {
         SmallJob job;
         JobSetup setup = JobSetup::from(job.settings(currentMiniature().describe(job.scratch())));
         const SampleSet samples = collectSamples(setup.job, *setup.model);
         const std::shared_ptr<const Model> model = std::move(setup.model);
-        const Specimen specimen = specimenOf(model, model->placeholder(samples.largest().bucket, samples.captions()));
+        return specimenOf(model, model->placeholder(samples.largest().bucket, samples.captions()));
+    }
 
+private Q_SLOTS:
+    static void eachFollowsOneRank_data() { addMiniatureRows(); }
+    static void eachFollowsOneRank() {
+        const Specimen specimen = currentSpecimen();
         const int lokrRank = currentIndex() % 2 == 0 ? AdapterSettings::kWholeRank : 2;
         const std::vector<acceptance::Recipe> recipes{
             {.loraRank = lokrRank, .samples = 3, .steps = 2, .learningRate = 1e-3, .adapter = AdapterKind::Lokr},
@@ -40,6 +44,32 @@ private Q_SLOTS:
             for (const Json& distance : distances)
                 QVERIFY2(distance.get<double>() <= kParityTolerance, c10::str(turn, " ", distances.dump()).c_str());
             ++turn;
+        }
+    }
+
+    /// HunyuanVideo splits its fused layers both ways.
+    static void bothKindsTrainOnEveryQuantisedBase_data() {
+        QTest::addColumn<int>("miniature");
+        QTest::newRow("hunyuan") << static_cast<int>(std::ranges::find(allMiniatures(), "hunyuan", &Miniature::name) -
+                                                     allMiniatures().begin());
+    }
+    static void bothKindsTrainOnEveryQuantisedBase() {
+        const Specimen specimen = currentSpecimen();
+        for (const Precision& precision : furtherPrecisions(at::kBFloat16)) {
+            for (const AdapterKind kind : {AdapterKind::Lokr, AdapterKind::Dora}) {
+                const acceptance::Recipe recipe{.strategy = strategyOf(3, Checkpointing::Selective),
+                                                .precision = precision,
+                                                .loraRank = 3,
+                                                .adapter = kind};
+                const acceptance::Recipe plain{
+                    .precision = {at::kFloat, precision.base}, .loraRank = 3, .adapter = kind};
+                Json distances = distancesBetween(tryRecipe(specimen, simulatedRanks(2), recipe),
+                                                  tryRecipe(specimen, cpuRanks(1), plain));
+                // As in the suite of plans, the norm of such narrow layers' gradients is compared, not each one.
+                distances.erase("gradients");
+                for (const Json& distance : distances)
+                    VERIFY_AT_MOST(distance.get<double>(), 0.03 + acceptance::toleranceOfProducts(precision));
+            }
         }
     }
 
