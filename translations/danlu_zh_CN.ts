@@ -3223,5 +3223,97 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
         <source>To start, make room for the download, or choose another disk.</source>
         <translation>请先为下载腾出空间，或换一个磁盘。</translation>
     </message>
+    <message>
+        <source>Merge, combine or resize...</source>
+        <translation>合并、组合或压缩……</translation>
+    </message>
+    <message>
+        <source>LoRA tools...</source>
+        <translation>LoRA 工具……</translation>
+    </message>
+    <message>
+        <source>Writes a copy of the base model with the LoRAs added in. Use it for a program that cannot load them, or to train a new job on top of them.</source>
+        <translation>把 LoRA 合并进底模，写出一份新模型。适用于无法加载 LoRA 的软件，或在其基础上训练新任务。</translation>
+    </message>
+    <message>
+        <source>Makes one LoRA with the effect of several, each at its own strength. Use it to share a mix that works as a single file.</source>
+        <translation>按各自的强度把多个 LoRA 组合成一个。适用于把调好的搭配作为单个文件分享。</translation>
+    </message>
+    <message>
+        <source>Keeps the strongest part of a LoRA at a lower rank. Use it to make a file smaller, or to turn a LoKr or DoRA into a plain LoRA.</source>
+        <translation>用更低的 Rank 保留 LoRA 中作用最强的部分。适用于缩小文件，或把 LoKr、DoRA 转成普通 LoRA。</translation>
+    </message>
+    <message>
+        <source>Makes a LoRA from what a full finetune changed. Use it to share the finetune as a small file, or to apply it at another strength.</source>
+        <translation>根据全量微调的改动提取 LoRA。适用于以小文件分享微调结果，或按其他强度使用它。</translation>
+    </message>
+    <message>
+        <source>Choose</source>
+        <translation>请选择</translation>
+    </message>
+    <message>
+        <source>LoRA tools</source>
+        <translation>LoRA 工具</translation>
+    </message>
+    <message>
+        <source>Add another</source>
+        <translation>再添加一个</translation>
+    </message>
+    <message>
+        <source>Variant</source>
+        <translation>规格</translation>
+    </message>
+    <message>
+        <source>Rank</source>
+        <translation>Rank</translation>
+    </message>
+    <message>
+        <source>Largest error</source>
+        <translation>最大误差</translation>
+    </message>
+    <message>
+        <source>Save as</source>
+        <translation>另存为</translation>
+    </message>
+    <message>
+        <source>Start</source>
+        <translation>开始</translation>
+    </message>
+    <message>
+        <source>Merge into a base model</source>
+        <translation>合并进底模</translation>
+    </message>
+    <message>
+        <source>Combine several</source>
+        <translation>组合多个 LoRA</translation>
+    </message>
+    <message>
+        <source>Resize</source>
+        <translation>压缩（降低 Rank）</translation>
+    </message>
+    <message>
+        <source>Extract from a full finetune</source>
+        <translation>从全量微调中提取</translation>
+    </message>
+    <message>
+        <source>Any</source>
+        <translation>不限</translation>
+    </message>
+    <message>
+        <source>Takes the lowest rank that loses no more than this share of the change.</source>
+        <translation>选用损失不超过改动量这一比例的最低 Rank。</translation>
+    </message>
+    <message>
+        <source>A file or a folder</source>
+        <translation>文件或文件夹</translation>
+    </message>
+    <message>
+        <source>Finetuned model</source>
+        <translation>微调后的模型</translation>
+    </message>
+    <message>
+        <source>Only for a DoRA, or files with different layers</source>
+        <translation>仅 DoRA 或所含的层不同的文件需要</translation>
+    </message>
 </context>
 </TS>

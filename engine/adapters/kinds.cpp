@@ -75,13 +75,8 @@ AdapterKind adapterKindIn(const TensorMap& stored, const fs::path& file) {
     const AdapterKind kind = shown == kKinds.end() ? AdapterKind::Lora : shown->kind;
     // These files would otherwise be blamed on the model.
     for (const auto& [name, tensor] : stored) {
-        Json arguments{{"path", file.string()}, {"name", name}};
-        if (name.starts_with("lora_te") || name.starts_with("text_encoder"))
-            throw InputError("lora_for_text_encoder", arguments);
-        if (const std::optional<std::string> other = otherKindShownBy(name, tensor, kind)) {
-            arguments["kind"] = *other;
-            throw InputError("lora_kind_unsupported", arguments);
-        }
+        if (const std::optional<std::string> other = otherKindShownBy(name, tensor, kind))
+            throw InputError("lora_kind_unsupported", {{"path", file.string()}, {"name", name}, {"kind", *other}});
     }
     return kind;
 }

@@ -69,6 +69,11 @@ public:
                 }
             }
         }
+        // Only what is left over, since CosyVoice-300M's language model has a text encoder within it.
+        for (const auto& [name, tensor] : stored) {
+            if (name.starts_with("lora_te") || name.starts_with("text_encoder"))
+                throw InputError("lora_for_text_encoder", {{"path", m_path.string()}, {"name", name}});
+        }
         if (!stored.empty()) refuse(stored.begin()->first);
     }
 
