@@ -8,7 +8,7 @@ KINDS = ("attention", "products", "other")
 PRODUCTS = {"mm": ("self", "mat2"), "addmm": ("mat1", "mat2"), "addmm_": ("mat1", "mat2"), "bmm": ("self", "mat2")}
 # These touch no data, though their schemas do not say so.
 WITHOUT_TRAFFIC = ("empty", "new_empty", "_unsafe_view", "_local_scalar_dense")
-OVERWRITING = ("copy_", "zero_", "fill_", "fused")
+OVERWRITING = ("copy_", "zero_", "fill_", "fused", "byte_product")
 
 
 def flops_of(name: str, arguments: dict[str, Any]) -> float:
@@ -16,6 +16,8 @@ def flops_of(name: str, arguments: dict[str, Any]) -> float:
     if name in PRODUCTS:
         left, right = (arguments[each]["shape"] for each in PRODUCTS[name])
         return 2 * math.prod(left) * right[-1]
+    if name == "byte_product":
+        return 2 * math.prod(arguments["left"]["shape"]) * arguments["right"]["shape"][0]
     if "attention" in name:
         pairs = math.prod(arguments["query"]["shape"]) * arguments["key"]["shape"][2]
         return (10 if "backward" in name else 4) * pairs
@@ -39,7 +41,7 @@ def tally(operations: list[dict[str, Any]]) -> dict[str, Counter[str]]:
     totals: dict[str, Counter[str]] = {kind: Counter() for kind in KINDS}
     for operation in operations:
         name = operation["name"].split("::")[1]
-        kind = "attention" if "attention" in name else "products" if name in PRODUCTS else "other"
+        kind = "attention" if "attention" in name else "products" if name in (*PRODUCTS, "byte_product") else "other"
         flops = flops_of(name, operation["arguments"])
         totals[kind].update(seconds=operation["seconds"], flops=flops, bytes=bytes_of(name, operation))
     return totals
