@@ -5,6 +5,7 @@
 #include "models/catalogue.h"
 #include "models/discovery/model_scan.h"
 #include "models/discovery/recognition.h"
+#include "weights/gguf/gguf.h"
 #include "weights/hub/hub_cache.h"
 #include "weights/renamed_weights.h"
 #include "weights/stored_weights.h"
@@ -12,11 +13,12 @@
 namespace danlu::cli {
 namespace {
 
-/// That of most of its elements.
+/// That of most of its elements, unless it has GGUF's blocks.
 std::string storedType(const Part& part) {
     std::map<at::ScalarType, std::int64_t> elements;
     for (const std::string& name : part.files->names()) {
         const TensorHeader header = part.files->header(name);
+        if (gguf::isInBlocks(header.packing)) return "gguf";
         elements[header.type] += c10::multiply_integers(header.shape);
     }
     const at::ScalarType type =

@@ -62,6 +62,12 @@ void explainBase(const Plan& plan, std::vector<Message>& reasons) {
     if (!isAsStored && plan.stored.format != BaseFormat::Dense) reasons.push_back({"plan.rounded_twice"});
 }
 
+/// An fp8 base that the planner chose keeps its products as they are.
+bool awaitsTiming(const Plan& plan, const Job& job) {
+    if (job.products || plan.ratesMeasured) return false;
+    return plan.precision.base == BaseFormat::Int8Rows || (job.baseFormat == BaseFormat::Fp8Rows && !isOnCpu(plan));
+}
+
 void explainProducts(const Plan& plan, const Job& job, std::vector<Message>& reasons) {
     const BaseFormat base = plan.precision.base;
     const double share = plan.eightBitShare.value_or(1);
@@ -71,7 +77,7 @@ void explainProducts(const Plan& plan, const Job& job, std::vector<Message>& rea
         reasons.push_back({"plan.products_in_" + nameOf(base)});
     } else if (plan.eightBitShare) {
         reasons.push_back({"plan.products_not_chosen", {{"percent", std::lround(100 * share)}}});
-    } else if (base == BaseFormat::Int8Rows && !job.products && !plan.ratesMeasured) {
+    } else if (awaitsTiming(plan, job)) {
         reasons.push_back({"plan.products_untimed"});
     }
 }

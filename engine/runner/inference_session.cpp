@@ -17,9 +17,15 @@ RankDevice roomiestDevice(const std::string& wanted, const Machine& machine) {
 
 Trainee frozenNetwork(const Model& model, const InferenceSession::Options& options, const RankDevice& device) {
     const at::ScalarType type = chooseComputeType(options.precision, {device}, &model);
-    Trainee trainee = pretrained(model.trainable(), model.loss(), {type}, false);
+    StoredAdapters adapters = options.lora.empty() ? StoredAdapters() : readAdapters(options.lora, model);
+    // A quantised file stays as it is, unless a difference has to be added to one of its matrices.
+    const bool widens = std::ranges::any_of(adaptableModules(model.trainable().network), [&](const auto& module) {
+        return adapters.differences.contains(module.first + ".weight");
+    });
+    const BaseFormat base = widens ? BaseFormat::Dense : StoredBase::of(model.trainable()).format;
+    Trainee trainee = pretrained(model.trainable(), model.loss(), {type, base}, false);
     if (options.lora.empty()) return trainee;
-    applyAdapters(trainee, readAdapters(options.lora, model), options.strength);
+    applyAdapters(trainee, std::move(adapters), options.strength);
     std::ranges::for_each(notesOnAdapters(options.lora, model), options.warn);
     return trainee;
 }

@@ -141,6 +141,8 @@ Trainee pretrained(const Component& component, Unit loss, const Precision& preci
     const BaseFormat base = trainable ? BaseFormat::Dense : precision.base;
     const Products products = allowsEightBitProducts(base) ? precision.products : Products::Same;
     const Quantisation* quantisation = quantisationOf(base);
+    const Component& pattern = like != nullptr ? *like : component;
+    const bool isAsStored = quantisation != nullptr && StoredBase::of(pattern).format == base;
     const auto prepare = [quantisation, products](Pass& pass) {
         pass.quantisation = quantisation;
         pass.multipliesInEightBits = products == Products::EightBit;
@@ -153,10 +155,10 @@ Trainee pretrained(const Component& component, Unit loss, const Precision& preci
     for (const Unit& unit : component.network) {
         std::vector<Parameter>& parameters = trainee.parameters.emplace_back();
         for (const WeightSpec& spec : unit.weights) {
-            const bool quantises = quantisation != nullptr && spec.adaptable;
-            if (const Quantisation* form =
-                    quantises ? quantisation->formFor(spec.shape, packingOf(like != nullptr ? *like : component, spec))
-                              : nullptr) {
+            const Packing packing = isAsStored && spec.adaptable ? packingOf(pattern, spec) : Packing();
+            // The makers of a quantised file leave its most sensitive matrices as floats.
+            const bool quantises = quantisation != nullptr && spec.adaptable && !(isAsStored && packing == Packing());
+            if (const Quantisation* form = quantises ? quantisation->formFor(spec.shape, packing) : nullptr) {
                 addQuantised(parameters, *form, spec, component.weights);
             } else {
                 const at::ScalarType type = spec.fullPrecision ? at::kFloat : precision.compute;

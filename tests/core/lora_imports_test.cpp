@@ -229,6 +229,25 @@ private Q_SLOTS:
         QCOMPARE(refusal([&] { read(scratch, "data.toml", kPipeDataset); }).code, "import_dataset_config");
     }
 
+    void quantisedBases() {
+        Scratch scratch;
+        const auto with = [](std::string text, const std::string& old, const std::string& now) {
+            return text.replace(text.find(old), old.size(), now);
+        };
+        for (const auto& [type, base, products] :
+             {std::tuple("FLOAT_8", "fp8", "same"), std::tuple("FLOAT_W8A8", "fp8", "auto"),
+              std::tuple("INT_W8A8", "int8", "auto"), std::tuple("NFLOAT_4", "nf4", "same"),
+              std::tuple("GGUF_A8_INT", "gguf", "same")}) {
+            expect(read(scratch, "config.json", with(kOneTrainerConfig, "FLOAT_8", type)),
+                   {{"train.base_precision", base}, {"train.products", products}});
+        }
+        for (const auto& [type, base] : {std::pair("convrot8", "int8"), std::pair("uint4", "nf4")}) {
+            const std::string quantises = "quantize: true\n        qtype: ";
+            expect(read(scratch, "kite.yaml", with(kToolkitConfig, "quantize: true", quantises + type)),
+                   {{"train.base_precision", base}});
+        }
+    }
+
     void aiToolkit() {
         Scratch scratch;
         const ImportedSetup setup = read(scratch, "kite.yaml", kToolkitConfig);

@@ -8,7 +8,7 @@
 
 namespace danlu {
 
-Rates::EightBit measureEightBitRates(c10::Device device, c10::ScalarType stored, c10::ScalarType type) {
+Rates::EightBit measureEightBitRates(c10::Device device, c10::ScalarType stored, c10::ScalarType type) try {
     const std::int64_t side = device.is_cuda() ? 4096 : 768;
     if (!kernels::hasProductsOf(stored, device, side) || !kernels::trustsProductsOf(stored, device)) return {};
     // A card draws less power on zeros, and then runs faster than it would in training.
@@ -30,6 +30,11 @@ Rates::EightBit measureEightBitRates(c10::Device device, c10::ScalarType stored,
     return {.products = 2 * elements * static_cast<double>(side) / product,
             .activations = 2 * elements / std::max(layer - product, kLeastShare * layer),
             .weights = elements / transposing};
+} catch (const c10::OutOfMemoryError&) {
+    throw;
+} catch (const c10::Error&) {
+    // A card that refuses these products can still train without them.
+    return {};
 }
 
 }  // namespace danlu

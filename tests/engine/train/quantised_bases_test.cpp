@@ -16,6 +16,7 @@
 #include "support/suite.h"
 #include "weights/fp8_scales.h"
 #include "weights/gguf/gguf.h"
+#include "weights/renamed_weights.h"
 #include "weights/safetensors.h"
 
 namespace danlu::test {
@@ -39,7 +40,10 @@ class QuantisedBasesTests : public QObject {
         const std::string name = module + ".weight";
         const Component component{{{.name = module, .weights = {{name, weights->header(name).shape, false, true}}}},
                                   weights};
-        const Trainee trainee = pretrained(component, {}, {at::kFloat, base}, false);
+        return piecesOf(pretrained(component, {}, {at::kFloat, base}, false));
+    }
+
+    static TensorMap piecesOf(const Trainee& trainee) {
         TensorMap pieces;
         for (const Parameter& piece : trainee.parameters.front())
             pieces[piece.name] =
@@ -240,6 +244,48 @@ private Q_SLOTS:
                 QCOMPARE(parts[1].inEightBits() != nullptr, format == &int8Rows() && first == 64);
             }
         }
+    }
+
+    /// Each matrix of the network, as a job on the file's own format holds it, must be what the file stands for.
+    static void packedRowsAreSplitAndJoinedButNeverRoundedAgain() {
+        const auto verify = [](const fs::path& file, const Renaming& renaming,
+                               const std::map<std::string, Shape>& shapes, const Quantisation& format,
+                               int quantisedMatrices) {
+            const auto stored = open(file);
+            Component component{
+                {{.name = "all"}},
+                std::make_shared<RenamedWeights>(stored, StoredShapes(*stored, "", renaming, "a"), shapes)};
+            for (const auto& [name, shape] : shapes) component.network[0].weights.push_back({name, shape, false, true});
+            const TensorMap pieces =
+                piecesOf(pretrained(component, {}, {at::kFloat, StoredBase::of(component).format}, false));
+            for (const auto& entry : shapes) {
+                const LinearWeight weight(Weights(pieces).in(moduleOf(entry.first)), &format);
+                VERIFY_AT_MOST(errorOf(weight.to(at::kFloat), component.weights->tensor(entry.first)), 1e-6);
+                quantisedMatrices -= weight.isQuantised() ? 1 : 0;
+            }
+            QCOMPARE(quantisedMatrices, 0);
+        };
+        verify(
+            goldenFile("quantised/convrot.safetensors"),
+            Renaming("a").split({"k", "v"}, "by64").swapHalves("by256").join("mixed", {"by64", "by256"}),
+            {{"k.weight", {8, 256}}, {"v.weight", {8, 256}}, {"by256.weight", {16, 256}}, {"mixed.weight", {32, 256}}},
+            int8Rows(), 3);
+        verify(goldenFile("quantised/blocks.gguf"),
+               Renaming("a").split({"k", "v"}, "Q6_K").join("mixed", {"Q4_K", "Q5_K"}),
+               {{"k.weight", {1, 512}}, {"v.weight", {1, 512}}, {"mixed.weight", {4, 512}}}, ggufBlocks(), 2);
+    }
+
+    /// Previews put a Turbo model's weights into the trained one's places.
+    static void aTwinIsRotatedAsTheWeightsThatItReplaces() {
+        const Scratch scratch;
+        const Tensor matrix = Random(0).normal({16, 256});
+        saveSafetensors(scratch / "twin.safetensors", {{"by64.weight", matrix}});
+        const Network network{{.name = "all", .weights = {{"by64.weight", {16, 256}, false, true}}}};
+        const Component trained{network, open(goldenFile("quantised/convrot.safetensors"))};
+        const Component twin{network, open(scratch / "twin.safetensors")};
+        const TensorMap pieces = piecesOf(pretrained(twin, {}, {at::kFloat, BaseFormat::Int8Rows}, false, &trained));
+        QVERIFY(pieces.contains("by64.weight_scale_64"));
+        VERIFY_AT_MOST(errorOf(LinearWeight(Weights(pieces).in("by64"), &int8Rows()).to(at::kFloat), matrix), 0.01);
     }
 
     static void aGgufFileTrainsAsItsValuesDoAndIsExportedAsFloats() {
