@@ -19,6 +19,7 @@ using Ints [[gnu::vector_size(4 * kLanes)]] = std::int32_t;
 using Words [[gnu::vector_size(4 * kLanes)]] = std::uint32_t;
 using HalfWords [[gnu::vector_size(2 * kLanes)]] = std::uint16_t;
 using Bytes [[gnu::vector_size(kLanes)]] = std::uint8_t;
+using AllBytes [[gnu::vector_size(4 * kLanes)]] = std::uint8_t;
 using SignedBytes [[gnu::vector_size(kLanes)]] = std::int8_t;
 
 Words bitsOf(Floats x) {
@@ -77,7 +78,6 @@ struct LaneOrder<std::integer_sequence<int, Lane...>> {
     }
     /// As one shuffle, since compilers make a conversion to bytes of single moves.
     static Bytes lowBytes(Words x) {
-        using AllBytes [[gnu::vector_size(4 * kLanes)]] = std::uint8_t;
         const auto bytes = __builtin_bit_cast(AllBytes, x);
         return __builtin_shufflevector(bytes, bytes, (4 * Lane)...);
     }

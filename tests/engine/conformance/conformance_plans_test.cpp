@@ -136,7 +136,7 @@ private Q_SLOTS:
         }
     }
 
-    /// A thorough miniature takes them all, and the others one each. Widened products must follow one rank as any plan
+    /// Wan takes them all, and the others one each. Widened products must follow one rank as any plan
     /// does.
     static void everyQuantisedBaseFollowsOneRank_data() { addMiniatureRows(); }
     static void everyQuantisedBaseFollowsOneRank() {
@@ -145,7 +145,7 @@ private Q_SLOTS:
         const std::size_t turn =
             std::ranges::find(allMiniatures(), currentMiniature().name, &Miniature::name) - allMiniatures().begin();
         for (std::size_t index = 0; index < precisions.size(); ++index) {
-            if (!wantsLongTests() && !currentMiniature().isThorough && index != turn % precisions.size()) continue;
+            if (!wantsLongTests() && currentMiniature().name != "wan" && index != turn % precisions.size()) continue;
             Recipe recipe{strategyOf(3, static_cast<Checkpointing>((index + 1) % 3)), precisions[index], kLoraRank};
             recipe.strategy.sequence = 2;
             recipe.strategy.offloadWeights = index % 2 == 1;
