@@ -52,8 +52,8 @@ void convertPipeModel(Conversion& conversion) {
 
     carryPrecision(conversion, "model.dtype");
     for (const char* name : {"model.transformer_dtype", "model.diffusion_model_dtype"}) {
-        const std::string type = conversion.takeText(name).value_or("");
-        if (type.starts_with("float8") || type == "nf4") storeBaseIn(conversion, type == "nf4" ? "nf4" : "fp8");
+        const std::string stored = conversion.takeText(name).value_or("");
+        if (stored.starts_with("float8") || stored == "nf4") storeBaseIn(conversion, stored == "nf4" ? "nf4" : "fp8");
     }
     conversion.assume({{"model.timestep_sample_method", "logit_normal"}});
     conversion.carryChoice("model.timestep_sample_method", "train.timestep_distribution",
