@@ -40,6 +40,7 @@ void examine(const DatasetItem& item, const ItemScanner& scanner, FileMemo& memo
 void adopt(DatasetItem& item, const Finding& finding) {
     const std::optional<Examination>& found = finding.examination;
     if (finding.failure) item.problems.insert(item.problems.begin(), *finding.failure);
+    item.mask = found ? found->mask : std::nullopt;
     if (found) {
         item.picture = found->picture;
         item.sound = found->sound;
@@ -52,10 +53,10 @@ void adopt(DatasetItem& item, const Finding& finding) {
     if (found) std::ranges::copy(found->remarks, std::back_inserter(item.problems));
 }
 
-/// Another scene, trim, crop or size of a clip is no copy.
+/// Another scene, trim, crop, mask or size of a clip is no copy.
 void flagCopies(Dataset& dataset) {
     using Content =
-        std::tuple<std::size_t, int, int, double, double, double, ManifestSettings, double, std::optional<Crop>>;
+        std::tuple<std::size_t, int, int, double, double, double, ManifestSettings, double, std::optional<Crop>, std::size_t>;
     std::map<Content, const DatasetItem*> byContent;
     std::map<std::pair<Content, std::string_view>, const DatasetItem*> byBoth;
     for (DatasetItem& item : dataset.items) {
@@ -64,7 +65,7 @@ void flagCopies(Dataset& dataset) {
         const Content content{
             item.contentHash,       picture.width,        picture.height, item.seconds(),
             item.marks.fromSeconds, item.marks.toSeconds, item.settings,  item.picture ? rangeOf(item).startSeconds : 0,
-            item.marks.crop};
+            item.marks.crop, item.mask ? item.mask->contentHash : 0};
         const auto [twin, isNewPair] = byBoth.try_emplace({content, item.trainedCaption()}, &item);
         const auto [first, isNew] = byContent.try_emplace(content, &item);
         if (isNew) continue;

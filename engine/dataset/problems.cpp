@@ -68,7 +68,11 @@ const std::vector<KindEntry>& problemKinds() {
         {Blurred, "blurred", {"media_blurred"}},
         {Frozen, "frozen", {"media_frozen"}},
         {Dark, "dark", {"media_dark"}},
-        {NearDuplicate, "near_duplicate", {"media_nearly_repeated"}}};
+        {NearDuplicate, "near_duplicate", {"media_nearly_repeated"}},
+        {Mask,
+         "mask",
+         {"mask_unreadable", "mask_wrong_size", "mask_wrong_length", "mask_scaled", "mask_black",
+          "mask_no_transparency"}}};
     return entries;
 }
 

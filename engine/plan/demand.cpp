@@ -8,17 +8,26 @@ namespace danlu {
 namespace {
 
 std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples, const SampleSchedule& schedule) {
+    const auto batchOf = [&](const Sample& sample) { return sample.chance ? sample.chance->batch : job.draws.batch; };
+    const auto stepsOf = [&](const Sample& sample) {
+        return sample.repeats * (sample.chance ? sample.chance->to - sample.chance->from : 1) / batchOf(sample);
+    };
+    // Each role has a batch in every step.
+    std::map<SourceRole, double> steps;
+    for (const Sample& sample : samples.training) steps[sample.role] += stepsOf(sample);
+    const std::map<SourceRole, double> costs{
+        {SourceRole::Teach, job.draws.preservation > 0 ? 1 + kCostOfMatchingBase : 1},
+        {SourceRole::Regularise, 1},
+        {SourceRole::Preserve, kCostOfMatchingBase}};
     std::map<Bucket, Load> byBucket;
-    double steps = 0;
     for (const Sample& sample : samples.training) {
-        const int batch = sample.chance ? sample.chance->batch : job.draws.batch;
-        const double own = sample.repeats * (sample.chance ? sample.chance->to - sample.chance->from : 1) / batch;
         Load& load = byBucket[sample.bucket];
-        load = {sample.bucket, std::max(load.batch, batch), schedule.packingOf(sample), load.share + own};
-        steps += own;
+        load = {sample.bucket, std::max(load.batch, batchOf(sample)), schedule.packingOf(sample),
+                load.share + costs.at(sample.role) * stepsOf(sample) / steps.at(sample.role)};
     }
     std::vector<Load> loads;
-    for (auto& [bucket, load] : byBucket) loads.emplace_back(load).share /= steps;
+    loads.reserve(byBucket.size());
+    for (const auto& [bucket, load] : byBucket) loads.push_back(load);
     std::ranges::stable_sort(loads, std::greater(), [](const Load& load) { return load.bucket.cost(); });
     return loads;
 }
@@ -29,6 +38,7 @@ Demand Demand::of(const Job& job, const SampleSet& samples, std::optional<Genera
     const SampleSchedule schedule(samples, job.draws, job.seed);
     Demand demand{.training = trainingLoads(job, samples, schedule), .preview = std::move(preview)};
     demand.isRegular = demand.training.size() == 1 && !hasExperts;
+    demand.heaviestRound = schedule.heaviestRound();
     const std::vector<Draw> held = schedule.validation();
     if (!held.empty()) {
         const Draw largest = std::ranges::max(held, {}, [](const Draw& draw) { return draw.sample->bucket.cost(); });

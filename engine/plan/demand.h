@@ -1,8 +1,12 @@
 #pragma once
 
+#include "prepare/schedule.h"
 #include "tasks/generator.h"
 
 namespace danlu {
+
+/// The time of a round that matches the base model, in ordinary rounds: it has one more forward pass.
+inline constexpr double kCostOfMatchingBase = 4.0 / 3;
 
 /// The batches of one bucket.
 struct Load {
@@ -11,7 +15,8 @@ struct Load {
     int batch = 1;
     /// Multiplies the micro-batch.
     int packing = 1;
-    /// Of all steps.
+    /// How many batches of it a step takes on average, in ordinary ones. Regularisation and preservation add theirs, so
+    /// the shares add up to 1 only without those.
     double share = 0;
 };
 
@@ -32,6 +37,7 @@ struct Demand {
     std::optional<GenerationOutline> preview;
     /// Every batch is dealt out alike, because there is one bucket and one expert.
     bool isRegular = false;
+    HeaviestRound heaviestRound;
 
     static Demand of(const Job& job, const SampleSet& samples, std::optional<GenerationOutline> preview,
                      bool hasExperts);

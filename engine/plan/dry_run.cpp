@@ -7,13 +7,14 @@
 namespace danlu {
 
 DryRun::DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, CaptionExtremes text, int ranks,
-               int computeCapability)
+               int computeCapability, HeaviestRound round)
     : m_model(&model),
       m_trainee(std::move(trainee)),
       m_optimizer(optimizer),
       m_text(std::move(text)),
       m_ranks(ranks),
-      m_computeCapability(computeCapability) {}
+      m_computeCapability(computeCapability),
+      m_round(round) {}
 
 Memory DryRun::measure(Strategy strategy, int samples, const Work& work, Memory* resident) const {
     Rank rank = Rank::imagine(m_ranks, strategy.sequence, samples > 0 ? 0 : m_ranks - 1);
@@ -35,6 +36,7 @@ Batch DryRun::batchOf(const Portion& portion, const Rank& rank) const {
     Example example;
     rank.onHost([&] { example = m_model->placeholder(portion.bucket, {}); });
     example.text = m_text.longest;
+    example.weight = m_round.weight;
     const auto load = [this, example](std::span<const int> own, const Rank& /*rank*/) {
         std::vector examples(own.size(), example);
         if (examples.size() > 1) examples.back().text = m_text.shortest;
@@ -75,7 +77,9 @@ ResidentParts DryRun::parts(const Strategy& strategy) const {
 std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& portion, std::int64_t limit) const try {
     return measure(strategy, portion.samples, [&](Rank& rank, Trainer& trainer) {
         if (limit != MemoryAccount::kUnlimited) rank.memory->setCapacity(rank.liveBytes() + limit);
-        trainer.step(batchOf(portion, rank), 0);
+        Batch batch = batchOf(portion, rank);
+        batch.terms.assign(batch.size(), m_round.term);
+        trainer.step(batch, 0);
     });
 } catch (const c10::OutOfMemoryError&) {
     return std::nullopt;

@@ -42,7 +42,7 @@ class DryRun {
 public:
     /// The model must outlive the dry run.
     DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer, CaptionExtremes text, int ranks,
-           int computeCapability = 0);
+           int computeCapability = 0, HeaviestRound round = {});
 
     [[nodiscard]] const Trainee& trainee() const { return m_trainee; }
     [[nodiscard]] const OptimizerSettings& optimizer() const { return m_optimizer; }
@@ -71,6 +71,7 @@ private:
     CaptionExtremes m_text;
     int m_ranks;
     int m_computeCapability;
+    HeaviestRound m_round;
 };
 
 }  // namespace danlu

@@ -45,6 +45,11 @@ std::int64_t bytesIn(const TensorMap& tensors) {
     return bytes;
 }
 
+/// A sample that may be mirrored is encoded both ways.
+int encodingsNeededBy(const Sample& sample) {
+    return sample.picture && sample.picture->flip > 0 ? 2 : 1;
+}
+
 const RankDevice& oldestOf(const std::vector<RankDevice>& devices) {
     return *std::ranges::min_element(devices, {}, &RankDevice::computeCapability);
 }
@@ -102,7 +107,7 @@ public:
         if (m_request->peakLimitBytes == MemoryAccount::kUnlimited) plan.advice = advise(plan, *search);
         plan.diskBytes = diskBytes(search->dryRun().trainee());
         const StepTime time = search->timeOf(m_demand);
-        plan.roundSeconds = time.round(strategy);
+        plan.roundSeconds = time.round(strategy) * (matchesBase(m_demand.heaviestRound.term) ? kCostOfMatchingBase : 1);
         const double flops = decodingFlops.get();
         if (m_demand.preview) plan.previewSeconds = time.previews(strategy, *m_demand.preview, flops);
 
@@ -175,7 +180,7 @@ private:
         optimizer.stateFormat = numerics.state;
         return {{m_model, job.parallel, budgetOn(devices), m_request->peakLimitBytes},
                 {*m_model, traineeFor(job, *m_model, {m_type, numerics.base, numerics.products}), optimizer, m_text,
-                 static_cast<int>(devices.size()), oldestOf(devices).computeCapability}};
+                 static_cast<int>(devices.size()), oldestOf(devices).computeCapability, m_demand.heaviestRound}};
     }
 
     [[nodiscard]] EncoderCosts measureEncoders() const {
@@ -225,7 +230,7 @@ private:
         double seconds = 0;
         for (const auto* samples : {&m_request->samples->training, &m_request->samples->validation}) {
             for (const Sample& sample : *samples) {
-                const auto pixels = static_cast<double>(pixelsIn(sample.bucket));
+                const auto pixels = static_cast<double>(pixelsIn(sample.bucket) * encodingsNeededBy(sample));
                 seconds += m_encoding.onDevice
                                ? time.convolutions(pixels * flopsPerPixel) + pixels / kDecodedPixelsPerSecond
                                : kHostSecondsPerSample;
@@ -365,12 +370,15 @@ private:
         if (!m_encoding.fillsCache) return bytes;
 
         std::map<Bucket, std::int64_t> counts;
-        for (const Sample& sample : m_request->samples->training) ++counts[sample.bucket];
+        for (const Sample& sample : m_request->samples->training) counts[sample.bucket] += encodingsNeededBy(sample);
         for (const Sample& sample : m_request->samples->validation) ++counts[sample.bucket];
         for (const auto& [bucket, count] : counts) {
-            bytes += count * (bytesIn(m_model->placeholder(bucket, {}).media) + bytesIn(m_text.longest));
+            bytes += count * bytesIn(m_model->placeholder(bucket, {}).media);
         }
-        return bytes;
+        // The samples that stand for a dataset that is not chosen yet all have one caption.
+        const std::size_t texts = std::max(std::set(m_captions.begin(), m_captions.end()).size(),
+                                           m_request->samples->training.size() + m_request->samples->validation.size());
+        return bytes + static_cast<std::int64_t>(texts) * bytesIn(m_text.longest);
     }
 
     const PlanRequest* m_request;

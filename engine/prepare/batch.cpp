@@ -7,7 +7,8 @@ Example exampleOf(const Draw& draw, TensorMap media, TensorMap text) {
             .text = std::move(text),
             .sigma = draw.sigma,
             .random = draw.random,
-            .training = draw.training};
+            .training = draw.training,
+            .weight = draw.weight};
 }
 
 Batch batchOf(std::vector<Draw> draws, const Model& model, LoadExample load, at::ScalarType computeType) {
@@ -17,6 +18,7 @@ Batch batchOf(std::vector<Draw> draws, const Model& model, LoadExample load, at:
         batch.experts.push_back(model.expertFor(draw.sigma));
         batch.names.push_back(draw.sample->label);
         batch.packing.push_back(draw.packing);
+        batch.terms.push_back(draw.term);
     }
     batch.load = [draws = std::move(draws), &model, load = std::move(load), computeType](std::span<const int> slots,
                                                                                          const Rank& rank) {

@@ -15,6 +15,8 @@ struct Batch {
     std::function<TensorMap(std::span<const int> slots, const Rank& rank)> load;
     /// By slot, as in Draw; 1 for all if empty.
     std::vector<int> packing;
+    /// By slot; all teach if it is empty.
+    std::vector<LossTerm> terms;
 
     [[nodiscard]] int size() const { return static_cast<int>(buckets.size()); }
 };

@@ -94,6 +94,13 @@ bool EncodingCache::tryToEncode(const CaptionEncoding& encoding, std::span<const
 
 std::vector<Message> EncodingCache::addMedia(RankPool& pool, const MediaEncoding& encoding,
                                              std::vector<Sample>& samples, const Progress& progress) const {
+    std::vector<Message> warnings = tryToAddMedia(pool, encoding, samples, progress);
+    std::erase_if(samples, [](const Sample& sample) { return sample.cached.empty(); });
+    return warnings;
+}
+
+std::vector<Message> EncodingCache::tryToAddMedia(RankPool& pool, const MediaEncoding& encoding,
+                                                  std::vector<Sample>& samples, const Progress& progress) const {
     makeCacheFolder(m_folder);
     std::map<fs::path, FileMemo> checksums;
     for (const Sample& sample : samples) checksums.try_emplace(sample.dataset, sample.dataset, "checksums");
@@ -138,7 +145,6 @@ std::vector<Message> EncodingCache::addMedia(RankPool& pool, const MediaEncoding
             progress(++done, std::ssize(samples));
         }
     });
-    std::erase_if(samples, [](const Sample& sample) { return sample.cached.empty(); });
     return withoutRepeats(failures);
 }
 

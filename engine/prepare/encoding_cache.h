@@ -44,6 +44,9 @@ public:
     /// Also sets each sample's `content` and `cached`. Samples that fail to decode are removed, with a warning each.
     std::vector<Message> addMedia(RankPool& pool, const MediaEncoding& encoding, std::vector<Sample>& samples,
                                   const Progress& progress) const;
+    /// The same, but a sample that fails stays, with an empty `cached`.
+    std::vector<Message> tryToAddMedia(RankPool& pool, const MediaEncoding& encoding, std::vector<Sample>& samples,
+                                       const Progress& progress) const;
     /// One further entry, which the first rank encodes now unless it is there. `key` lists all that decides it.
     TensorMap recall(RankPool& pool, const std::string& kind, const Json& key,
                      const std::function<TensorMap(const Placement&)>& encode) const;

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/words.h"
 #include "dataset/item_name.h"
 #include "dataset/report.h"
 
@@ -43,45 +42,28 @@ int countToHoldOut(const Job& job, std::int64_t items) {
         std::clamp<std::int64_t>(std::llround(job.validationShare * static_cast<double>(items)), 1, kMostByShare));
 }
 
-/// "cat" is not in "catalogue". Scripts without spaces have no such bounds.
-bool mentionsWord(const std::string& caption, const std::string& word) {
-    const std::string text = words::lowerCase(caption);
-    const std::string wanted = words::lowerCase(word);
-    const auto isLatin = [](char letter) {
-        return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
-    };
-    for (std::size_t at = 0; (at = text.find(wanted, at)) != std::string::npos; ++at) {
-        const std::size_t end = at + wanted.size();
-        const bool runsIn = at > 0 && isLatin(text[at - 1]) && isLatin(wanted.front());
-        const bool runsOn = end < text.size() && isLatin(text[end]) && isLatin(wanted.back());
-        if (!runsIn && !runsOn) return true;
-    }
-    return false;
-}
-
 }  // namespace
 
 int countItems(const std::vector<Sample>& samples) {
     std::set<std::tuple<std::string, fs::path, int>> items;
-    for (const Sample& sample : samples) items.emplace(sample.item.name, sample.item.file, sample.item.row);
-    return static_cast<int>(items.size());
-}
-
-void addTriggerWord(SampleSet& set, const std::string& word) {
-    const std::string trigger(words::trimmed(word));
-    if (trigger.empty()) return;
-    for (std::vector<Sample>* samples : {&set.training, &set.validation}) {
-        for (Sample& sample : *samples) {
-            if (!mentionsWord(sample.caption, trigger))
-                sample.caption.insert(0, sample.caption.empty() ? trigger : trigger + ", ");
-        }
+    for (const Sample& sample : samples) {
+        if (sample.role == SourceRole::Teach) items.emplace(sample.item.name, sample.item.file, sample.item.row);
     }
+    return static_cast<int>(items.size());
 }
 
 std::vector<std::string> SampleSet::captions() const {
     std::vector<std::string> all;
     for (const std::vector<Sample>* samples : {&training, &validation}) {
         std::ranges::transform(*samples, std::back_inserter(all), &Sample::caption);
+    }
+    std::set<const std::vector<CaptionVariant>*> seen;
+    for (const Sample& sample : training) {
+        if (!sample.variants || !seen.insert(sample.variants.get()).second) continue;
+        for (const CaptionVariant& variant : *sample.variants) {
+            all.push_back(variant.text);
+            if (variant.preserved) all.push_back(*variant.preserved);
+        }
     }
     return all;
 }
@@ -94,7 +76,7 @@ const Sample& SampleSet::largest() const {
 
 std::int64_t SampleSet::epochLength() const {
     std::int64_t length = 0;
-    for (const Sample& sample : training) length += sample.repeats;
+    for (const Sample& sample : training) length += sample.role == SourceRole::Teach ? sample.repeats : 0;
     return length;
 }
 
@@ -145,6 +127,8 @@ Sample sampleOfWindow(const DatasetItem& item, const Window& window, const DataS
             .heldOut = item.marks.heldOut,
             .contentHash = item.contentHash,
             .caption = item.trainedCaption(),
+            .role = source.role,
+            .weight = source.weight,
             .bucket = window.bucket,
             .repeats = item.usage.repeats,
             .chance = window.chance,
@@ -160,6 +144,7 @@ void holdOut(SampleSet& set, const Job& job) {
     std::set<Item> items;
     std::set<Item> held;
     for (const Sample& sample : set.training) {
+        if (sample.role != SourceRole::Teach) continue;
         items.insert(itemOf(sample));
         if (sample.heldOut) held.insert(itemOf(sample));
     }
@@ -169,10 +154,10 @@ void holdOut(SampleSet& set, const Job& job) {
         throw InputError("validation_takes_all", {{"count", count}, {"samples", items.size()}});
     for (auto item = items.begin(); std::ssize(held) < count; ++item) held.insert(*item);
 
-    const auto isHeld = [&](const Sample& sample) { return held.contains(itemOf(sample)); };
+    const auto isHeld = [&](const Sample& sample) { return sample.heldOut || held.contains(itemOf(sample)); };
     // Of the buckets among which a table lets an item fall, the first is enough.
     std::ranges::copy_if(set.training, std::back_inserter(set.validation), [&](const Sample& sample) {
-        return isHeld(sample) && !(sample.chance && sample.chance->from > 0);
+        return isHeld(sample) && sample.role == SourceRole::Teach && !(sample.chance && sample.chance->from > 0);
     });
     std::erase_if(set.training, isHeld);
     // Validation's noise goes by position, which should not depend on the dataset's order either.
@@ -192,7 +177,7 @@ void dropCopiesOfHeldOut(SampleSet& set, const std::function<bool(const Sample&,
         if (isCopy) copies.insert(sample.path);
         return isCopy;
     });
-    if (set.training.empty()) throw InputError("held_out_takes_all");
+    if (set.epochLength() == 0) throw InputError("held_out_takes_all");
     for (const fs::path& copy : copies) set.warnings.push_back(Message{"copy_of_held_out", {{"path", copy.string()}}});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "dataset/buckets/bucket_rules.h"
@@ -14,6 +15,12 @@ using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
 
 // A sample's tracks, which match those of a DatasetItem. Only the tasks read them.
 
+/// A further entry of the cache that a sample needs. The members are as in Sample.
+struct SideEntry {
+    std::string content;
+    fs::path cached;
+};
+
 /// How the frames that fill the sample's bucket are taken from its file.
 struct SamplePicture {
     double fps = 0;
@@ -21,6 +28,21 @@ struct SamplePicture {
     int frameInterval = 0;
     /// As for decodeFrames.
     std::optional<Crop> region;
+    std::optional<MaskTrack> mask;
+    /// These three are as in DataSource.
+    double maskOutside = 0;
+    double flip = 0;
+    CaptionSettings captions;
+    /// Its mask at the size of the latents, and the latents of its mirror image.
+    SideEntry encodedMask;
+    SideEntry encodedMirror;
+};
+
+/// One of the texts that a sample may train with.
+struct CaptionVariant {
+    std::string text;
+    /// The same without the trigger word. It is set only under `train.preservation`.
+    std::optional<std::string> preserved;
 };
 
 struct SampleSound {
@@ -58,6 +80,11 @@ struct Sample {
     std::size_t contentHash = 0;
 
     std::string caption;
+    /// If set, training draws one of these in the place of `caption`. Samples with the same caption share them.
+    std::shared_ptr<const std::vector<CaptionVariant>> variants;
+    /// These two are as in DataSource. Only what is taught counts towards an epoch, or is held out.
+    SourceRole role = SourceRole::Teach;
+    double weight = 1;
     Bucket bucket;
     /// Set for a sample that is padded to its bucket: its own length, in the bucket's units.
     std::optional<int> length;
@@ -90,6 +117,7 @@ struct SampleSet {
     /// The datasets' items that are excluded or cannot be used.
     int itemsLeftOut = 0;
 
+    /// With all their variants.
     [[nodiscard]] std::vector<std::string> captions() const;
     /// Of the largest bucket, the longest, and then the one with the longest caption.
     [[nodiscard]] const Sample& largest() const;
@@ -97,10 +125,8 @@ struct SampleSet {
     [[nodiscard]] std::int64_t epochLength() const;
 };
 
-/// The items that these samples come from.
+/// The items that these samples come from, without those that only regularise.
 int countItems(const std::vector<Sample>& samples);
-/// Puts the word in front of each caption that lacks it.
-void addTriggerWord(SampleSet& set, const std::string& word);
 
 /// Scans the target's source, and settles how each item is used. Throws InputError if none can be.
 Dataset scanForTraining(const Target& target, const Progress& progress, const MeasureCaption& measure);

@@ -4,33 +4,58 @@
 #include <numbers>
 
 #include "prepare/frame_masks.h"
+#include "prepare/shuffle.h"
 #include "prepare/size_shift.h"
 
 namespace danlu {
 namespace {
 
-/// Not std::shuffle, whose result differs between standard libraries.
-template <class Element>
-void shuffle(std::vector<Element>& elements, const Random& random) {
-    for (std::size_t i = elements.size(); i > 1; --i) std::swap(elements[i - 1], elements[random.at(i).bits() % i]);
+/// The samples of sources with this role.
+std::vector<const Sample*> samplesIn(const SampleSet& set, SourceRole role) {
+    std::vector<const Sample*> samples;
+    for (const Sample& sample : set.training) {
+        if (sample.role == role) samples.push_back(&sample);
+    }
+    return samples;
+}
+
+const CaptionVariant& variantOf(const Draw& draw) {
+    const std::vector<CaptionVariant>& variants = *draw.sample->variants;
+    return variants[draw.random.at("variant").bits() % variants.size()];
+}
+
+LossTerm termOf(SourceRole role) {
+    if (role == SourceRole::Teach) return LossTerm::Teaching;
+    return role == SourceRole::Regularise ? LossTerm::Regularising : LossTerm::PreservingSources;
 }
 
 }  // namespace
 
 SampleSchedule::SampleSchedule(const SampleSet& samples, DrawSettings settings, std::uint64_t seed)
+    : SampleSchedule(samples, std::move(settings), Random(seed), SourceRole::Teach) {
+    for (const auto& [role, name] :
+         {std::pair(SourceRole::Regularise, "regularise"), std::pair(SourceRole::Preserve, "preserve")}) {
+        SampleSchedule guard(samples, m_settings, m_random.at(name), role);
+        if (!guard.m_own.empty()) m_guards.push_back(std::move(guard));
+    }
+}
+
+SampleSchedule::SampleSchedule(const SampleSet& samples, DrawSettings settings, const Random& random, SourceRole role)
     : m_samples(&samples),
+      m_own(samplesIn(samples, role)),
       m_settings(std::move(settings)),
-      m_random(seed),
-      m_epochLength(samples.epochLength()),
-      m_ruled(std::ranges::any_of(samples.training, [](const Sample& sample) { return sample.chance.has_value(); })),
-      m_largest(samples.largest().bucket) {}
+      m_random(random),
+      m_ruled(std::ranges::any_of(m_own, [](const Sample* sample) { return sample->chance.has_value(); })),
+      m_largest(samples.largest().bucket) {
+    for (const Sample* sample : m_own) m_epochLength += sample->repeats;
+}
 
 /// Batches of one bucket keep all ranks equally busy, so the order forms as many of them as it can.
 SampleSchedule::Run SampleSchedule::orderOf(std::int64_t epoch) const {
     const Random random = m_random.at("order").at(epoch);
     const std::size_t batch = m_settings.batch;
     Run all;
-    for (const Sample& sample : m_samples->training) all.insert(all.end(), sample.repeats, &sample);
+    for (const Sample* sample : m_own) all.insert(all.end(), sample->repeats, sample);
     shuffle(all, random.at("samples"));
 
     // The first few complete the batch that the previous epoch left open.
@@ -54,14 +79,14 @@ std::vector<SampleSchedule::Run> SampleSchedule::ruledBatchesOf(std::int64_t epo
     const Random random = m_random.at("order").at(epoch);
     const Random lots = random.at("buckets");
     Run drawn;
-    for (const Sample& sample : m_samples->training) {
-        for (int repeat = 0; repeat < sample.repeats; ++repeat) {
-            const std::optional<BucketChance>& chance = sample.chance;
-            if (!chance || chance->covers(lots.at(chance->item).at(repeat).uniform())) drawn.push_back(&sample);
+    for (const Sample* sample : m_own) {
+        for (int repeat = 0; repeat < sample->repeats; ++repeat) {
+            const std::optional<BucketChance>& chance = sample->chance;
+            if (!chance || chance->covers(lots.at(chance->item).at(repeat).uniform())) drawn.push_back(sample);
         }
     }
     // With a few clips and low probabilities, there might be no end to empty epochs.
-    if (drawn.empty()) drawn = {&m_samples->training[lots.at("any").bits() % m_samples->training.size()]};
+    if (drawn.empty()) drawn = {m_own[lots.at("any").bits() % m_own.size()]};
     shuffle(drawn, random.at("samples"));
 
     std::map<std::pair<std::string, int>, Run> byRule;
@@ -142,7 +167,7 @@ double SampleSchedule::sigmaAt(double quantile, const Sample& sample) const {
     return low;
 }
 
-std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
+std::vector<Draw> SampleSchedule::ownBatch(std::int64_t step) {
     std::vector<Draw> draws;
     for (const Sample* sample : m_ruled ? ruledBatch(step) : evenBatch(step)) {
         const Random random = m_random.at("draw").at(step).at(draws.size());
@@ -150,8 +175,48 @@ std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
                          random.at("caption").uniform() < m_settings.captionDropout, random,
                          drawHeldFrames(m_settings.maskRatios, sample->bucket.frames, random.at("mask")),
                          packingOf(*sample)});
+        Draw& draw = draws.back();
+        if (sample->variants) draw.caption = &variantOf(draw).text;
+        draw.isMirrored = sample->picture && random.at("flip").uniform() < sample->picture->flip;
+        draw.term = termOf(sample->role);
+        draw.weight = sample->weight;
     }
     return draws;
+}
+
+std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
+    std::vector<Draw> draws = ownBatch(step);
+    const std::size_t taught = draws.size();
+    for (std::size_t slot = 0; m_settings.preservation > 0 && slot < taught; ++slot) {
+        // The same noise makes the caption the only difference between the two.
+        Draw twin = draws[slot];
+        if (twin.sample->variants) twin.caption = &variantOf(twin).preserved.value();
+        twin.dropsCaption = false;
+        twin.term = LossTerm::PreservingCaptions;
+        twin.weight = m_settings.preservation;
+        draws.push_back(std::move(twin));
+    }
+    for (SampleSchedule& guard : m_guards) {
+        const std::vector<Draw> added = guard.ownBatch(step);
+        // The trainer divides by the slots that teach, and under a bucket table the two batches may differ in size.
+        for (const Draw& draw : added)
+            draws.emplace_back(draw).weight *= static_cast<double>(taught) / static_cast<double>(added.size());
+    }
+    return draws;
+}
+
+HeaviestRound SampleSchedule::heaviestRound() const {
+    constexpr double kAnyWeight = 0.5;
+    HeaviestRound round;
+    const bool preserves = m_settings.preservation > 0;
+    if (preserves) round.term = LossTerm::PreservingCaptions;
+    if (preserves && m_settings.preservation != 1) round.weight = kAnyWeight;
+    for (const Sample& sample : m_samples->training) {
+        if (sample.role == SourceRole::Preserve) round.term = LossTerm::PreservingSources;
+        const bool isRescaled = sample.role != SourceRole::Teach && (m_ruled || sample.chance);
+        if (sample.weight != 1 || isRescaled || (sample.picture && sample.picture->mask)) round.weight = kAnyWeight;
+    }
+    return round;
 }
 
 std::vector<Draw> SampleSchedule::validation() const {
@@ -169,20 +234,23 @@ std::vector<Draw> SampleSchedule::validation() const {
 }
 
 std::vector<RoundAssignment> dealRounds(std::span<const Bucket> buckets, std::span<const int> experts, int teams,
-                                        int microBatch, std::span<const int> packing) {
-    std::map<int, std::map<Bucket, std::vector<int>>> slots;
-    for (int slot = 0; slot < std::ssize(buckets); ++slot) slots[experts[slot]][buckets[slot]].push_back(slot);
+                                        int microBatch, std::span<const int> packing, std::span<const LossTerm> terms) {
+    std::map<std::pair<int, LossTerm>, std::map<Bucket, std::vector<int>>> slots;
+    for (int slot = 0; slot < std::ssize(buckets); ++slot)
+        slots[{experts[slot], terms.empty() ? LossTerm::Teaching : terms[slot]}][buckets[slot]].push_back(slot);
 
     std::vector<RoundAssignment> rounds;
-    for (const auto& [expert, slotsByBucket] : slots) {
+    for (const auto& [kind, slotsByBucket] : slots) {
+        std::int64_t count = 0;
+        for (const auto& entry : slotsByBucket) count += std::ssize(entry.second);
         // No larger than it takes to give every team some work.
-        const std::int64_t share = (std::ranges::count(experts, expert) + teams - 1) / teams;
+        const std::int64_t share = (count + teams - 1) / teams;
         std::size_t dealt = 0;
         for (const auto& [bucket, alike] : slotsByBucket) {
             const auto size =
                 std::min(share, std::int64_t{microBatch} * (packing.empty() ? 1 : packing[alike.front()]));
             for (std::int64_t first = 0; first < std::ssize(alike); first += size, ++dealt) {
-                if (dealt % teams == 0) rounds.push_back({expert, std::vector<std::vector<int>>(teams)});
+                if (dealt % teams == 0) rounds.push_back({kind.first, std::vector<std::vector<int>>(teams), kind.second});
                 rounds.back().slotsByTeam[dealt % teams].assign(
                     alike.begin() + first, alike.begin() + std::min(first + size, std::ssize(alike)));
             }

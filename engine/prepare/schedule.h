@@ -8,6 +8,27 @@
 
 namespace danlu {
 
+/// The part of a step's loss that a slot belongs to. The loss is the sum of each term's mean.
+enum class LossTerm : std::uint8_t {
+    Teaching,
+    Regularising,
+    /// These two match the base model's prediction: for the samples of a preserving source, and for those that are
+    /// taught, without their trigger word.
+    PreservingSources,
+    PreservingCaptions,
+};
+
+constexpr bool matchesBase(LossTerm term) {
+    return term == LossTerm::PreservingSources || term == LossTerm::PreservingCaptions;
+}
+
+/// The kind of round that takes a job the most memory. Planning and the rehearsal run one like it.
+struct HeaviestRound {
+    LossTerm term = LossTerm::Teaching;
+    /// Any weight but 1 takes as much as a mask.
+    double weight = 1;
+};
+
 /// All that is decided for one slot of a batch.
 struct Draw {
     const Sample* sample = nullptr;
@@ -21,6 +42,12 @@ struct Draw {
     int packing = 1;
     /// As in Example.
     bool training = true;
+    /// One of the sample's variants; null for its own caption.
+    const std::string* caption = nullptr;
+    bool isMirrored = false;
+    LossTerm term = LossTerm::Teaching;
+    /// Multiplies its loss.
+    double weight = 1;
 };
 
 /// Which samples train when, and at which noise level. It depends on the seed, the step and the slot alone, so every
@@ -31,6 +58,7 @@ public:
 
     /// The batch of a step, counted from 1. Each epoch has every sample as often as its repeats say. Under a
     /// bucket table, an item draws one of its buckets or none each time, and a batch is of one entry of the table.
+    /// The slots of regularisation and preservation follow those that teach, so they change no epoch's length.
     [[nodiscard]] std::vector<Draw> batch(std::int64_t step);
     [[nodiscard]] std::int64_t stepsIn(int epochs) const;
     /// The epochs that are complete after this step.
@@ -39,10 +67,15 @@ public:
     [[nodiscard]] std::vector<Draw> validation() const;
     /// As in Draw.
     [[nodiscard]] int packingOf(const Sample& sample) const;
+    [[nodiscard]] HeaviestRound heaviestRound() const;
 
 private:
     using Run = std::vector<const Sample*>;
 
+    SampleSchedule(const SampleSet& samples, DrawSettings settings, const Random& random, SourceRole role);
+
+    /// The slots of this schedule's own samples.
+    [[nodiscard]] std::vector<Draw> ownBatch(std::int64_t step);
     [[nodiscard]] Run orderOf(std::int64_t epoch) const;
     [[nodiscard]] std::vector<Run> ruledBatchesOf(std::int64_t epoch) const;
     [[nodiscard]] Run evenBatch(std::int64_t step);
@@ -51,9 +84,12 @@ private:
     [[nodiscard]] double sigmaAt(double quantile, const Sample& sample) const;
 
     const SampleSet* m_samples;
+    Run m_own;
+    /// One for each other role that any sample has.
+    std::vector<SampleSchedule> m_guards;
     DrawSettings m_settings;
     Random m_random;
-    std::int64_t m_epochLength;
+    std::int64_t m_epochLength = 0;
     std::int64_t m_epoch = -1;
     Run m_order;
     // Under a bucket table, epochs differ in length.
@@ -68,11 +104,12 @@ private:
 struct RoundAssignment {
     int expert = 0;
     std::vector<std::vector<int>> slotsByTeam;
+    LossTerm term = LossTerm::Teaching;
 };
 
-/// Deals out a batch, given each slot's bucket and expert. A micro-batch has one bucket, and a round one expert.
-/// A slot's packing, if given, multiplies the micro-batch.
+/// Deals out a batch, given each slot's bucket and expert. A micro-batch has one bucket, and a round one expert
+/// and one term. A slot's packing, if given, multiplies the micro-batch.
 std::vector<RoundAssignment> dealRounds(std::span<const Bucket> buckets, std::span<const int> experts, int teams,
-                                        int microBatch, std::span<const int> packing = {});
+                                        int microBatch, std::span<const int> packing = {}, std::span<const LossTerm> terms = {});
 
 }  // namespace danlu

@@ -9,6 +9,7 @@
 #include "job/job_folder.h"
 #include "models/catalogue.h"
 #include "plan/report.h"
+#include "prepare/caption_variants.h"
 #include "prepare/schedule.h"
 #include "runner/course/recipe.h"
 #include "runner/goal.h"
@@ -235,7 +236,8 @@ SampleSet JobSetup::scan(const Progress& progress, const MeasureCaption& measure
         std::set<std::string> said;
         std::erase_if(samples.warnings, [&](const Message& warning) { return !said.insert(toLine(warning)).second; });
     }
-    addTriggerWord(samples, file.values().value("train.trigger_word", ""));
+    settleCaptions(samples, job);
+    job.previewPrompts = withPromptWithoutTrigger(job, samples, file.values().value("preview.without_trigger", ""));
     return samples;
 }
 

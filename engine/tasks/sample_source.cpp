@@ -25,7 +25,11 @@ void encodeMedia(SampleSet& set, const MediaEncoding& encoding, const EncodingCo
         failures = context.cache.addMedia(*context.pool, encoding, *samples, context.mediaProgress);
         std::ranges::for_each(failures, context.warn);
     }
-    if (!set.training.empty()) return;
+    requireSamplesToTeach(set, failures, context);
+}
+
+void requireSamplesToTeach(const SampleSet& set, const std::vector<Message>& failures, const EncodingContext& context) {
+    if (set.epochLength() > 0) return;
     throw InputError("dataset_all_unusable", {{"path", context.job->data.front().path.string()},
                                               {"problems", failures.front().arguments["problems"]}});
 }

@@ -90,6 +90,9 @@ inline constexpr std::int64_t kSequenceOverhead = 32;
 /// Encodes the media of all samples, and warns of those that it leaves out. Throws InputError if none is left to train.
 void encodeMedia(SampleSet& set, const MediaEncoding& encoding, const EncodingContext& context);
 
+/// Throws InputError, with the first of the `failures` to encode, if no sample is left to teach.
+void requireSamplesToTeach(const SampleSet& set, const std::vector<Message>& failures, const EncodingContext& context);
+
 /// A caption of so many words, for nominal samples.
 std::string nominalCaption(int words);
 

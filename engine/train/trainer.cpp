@@ -1,7 +1,9 @@
 #include "train/trainer.h"
 
+#include <algorithm>
 #include <numeric>
 
+#include "models/api/loss_inputs.h"
 #include "parallel/profiling/timeline.h"
 #include "train/rank_sums.h"
 
@@ -29,7 +31,7 @@ Tensor scoreColumns(const TensorMap& scores) {
 }  // namespace
 
 double StepResult::totalWeight() const {
-    return weights.empty() ? static_cast<double>(losses.size()) : std::reduce(weights.begin(), weights.end());
+    return weights.empty() ? static_cast<double>(std::ssize(losses) - addedSlots) : std::reduce(weights.begin(), weights.end());
 }
 
 double StepResult::loss() const {
@@ -80,6 +82,9 @@ StepResult Trainer::differentiate(const Batch& batch) {
     gradients.finish();
     table[m_rank->index()][-1].copy_(gradients.squaredNormShare());
     StepResult result = share(table);
+    // A rehearsal may have none that teach.
+    if (const auto teaching = std::ranges::count(batch.terms, LossTerm::Teaching); teaching > 0)
+        result.addedSlots = batch.size() - static_cast<int>(teaching);
     result.gradNorm /= m_lossScale.value * result.totalWeight();
     return result;
 }
@@ -92,7 +97,7 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
     Tensor table =
         at::zeros({m_rank->world.size(), batch.size() * kScores + 1}, at::dtype(at::kDouble).device(m_rank->device));
     const std::vector<RoundAssignment> rounds =
-        dealRounds(batch.buckets, batch.experts, m_rank->teams(), m_microBatch, batch.packing);
+        dealRounds(batch.buckets, batch.experts, m_rank->teams(), m_microBatch, batch.packing, batch.terms);
     for (const RoundAssignment& round : rounds) {
         const std::vector<int>& slots = round.slotsByTeam[m_rank->team()];
         std::string names;
@@ -101,7 +106,9 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
         TensorMap inputs;
         if (!slots.empty())
             Timeline::mark(Activity::Data, "load " + names, [&] { inputs = batch.load(slots, *m_rank); });
-        const TensorMap scores = run({std::move(inputs), round.expert}, &round == &rounds.back());
+        Round own{std::move(inputs), round.expert};
+        if (matchesBase(round.term)) addBasePrediction(own);
+        const TensorMap scores = run(std::move(own), &round == &rounds.back());
         if (slots.empty()) continue;
         const Tensor columns = scoreColumns(scores);
         for (int i = 0; i < std::ssize(slots); ++i) {
@@ -109,6 +116,13 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
         }
     }
     return table;
+}
+
+void Trainer::addBasePrediction(Round& round) {
+    // Under a sequence split, each rank needs only the share that it will compare.
+    const Unit share{.name = "base", .reads = {"prediction"}, .run = passOn};
+    const TensorMap base = m_executor.infer({.inputs = round.inputs, .expert = round.expert, .isBase = true}, share);
+    if (!base.empty()) round.inputs[kBasePrediction] = base.at("prediction").to(at::kFloat);
 }
 
 StepResult Trainer::share(const Tensor& table) {

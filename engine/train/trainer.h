@@ -16,6 +16,8 @@ struct StepResult {
     std::vector<double> weights;
     /// Over all targets, if the loss has any.
     std::optional<double> accuracy;
+    /// The slots of regularisation and preservation. Their losses add to the others' mean, and do not dilute it.
+    int addedSlots = 0;
 
     [[nodiscard]] double totalWeight() const;
     [[nodiscard]] double loss() const;
@@ -52,6 +54,8 @@ public:
 private:
     using RoundRunner = std::function<TensorMap(Round round, bool isLast)>;
 
+    /// Adds what the network predicts for the round without its adapter to the round's inputs.
+    void addBasePrediction(Round& round);
     /// A row per rank, of which this rank's holds the scores of its slots and room for one more number.
     Tensor runRounds(const Batch& batch, const RoundRunner& run);
     /// Sums the rows of all ranks. A step waits for the device only here, unless its update rule needs sums too.

@@ -71,7 +71,7 @@ bool mixesAlphabets(std::string_view caption) {
     return false;
 }
 
-std::optional<Message> faultOfCaption(const DatasetItem& item) {
+std::optional<Message> faultOfCaption(const DatasetItem& item, bool hasTrigger) {
     const std::string& caption = item.caption;
     const auto about = [&](std::string_view text) {
         return Json{{"path", labelOf(item)}, {"text", beginningOf(text, 40)}};
@@ -82,7 +82,7 @@ std::optional<Message> faultOfCaption(const DatasetItem& item) {
     for (const char* residue : {"_x000D_", "\uFFFD"}) {
         if (caption.find(residue) != std::string::npos) return Message{"caption_has_residue", about(residue)};
     }
-    if (caption.find("[trigger]") != std::string::npos) return Message{"caption_has_placeholder", about("[trigger]")};
+    if (!hasTrigger && caption.find("[trigger]") != std::string::npos) return Message{"caption_has_placeholder", about("[trigger]")};
     return std::nullopt;
 }
 
@@ -147,7 +147,7 @@ void checkCells(DatasetItem& row) {
     row.problems.push_back({"caption_has_residue", {{"path", labelOf(row)}, {"text", beginningOf(spoilt->text, 40)}}});
 }
 
-std::vector<fs::path> checkCaptions(Dataset& dataset) {
+std::vector<fs::path> checkCaptions(Dataset& dataset, bool hasTrigger) {
     std::vector<fs::path> withLines;
     const bool hasOtherEncoding = std::ranges::any_of(dataset.items, [](const DatasetItem& item) {
         return std::ranges::count(item.problems, "text_encoding_unknown", &Message::code) > 0;
@@ -159,7 +159,7 @@ std::vector<fs::path> checkCaptions(Dataset& dataset) {
             item.problems.push_back({"text_encoding_unknown", {{"path", item.captionPlace.file.string()}}});
             continue;
         }
-        if (std::optional<Message> fault = faultOfCaption(item)) item.problems.push_back(std::move(*fault));
+        if (std::optional<Message> fault = faultOfCaption(item, hasTrigger)) item.problems.push_back(std::move(*fault));
         if (item.captionPlace.row < 0 && item.caption.find('\n') != std::string::npos)
             withLines.push_back(item.captionPlace.file);
     }

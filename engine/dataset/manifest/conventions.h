@@ -19,8 +19,8 @@ void noteUnreadLists(Dataset& dataset, std::span<const fs::path> files);
 void readFolderRepeats(Dataset& dataset, const fs::path& folder);
 
 /// Gives a problem to each item whose caption is a placeholder or a program's residue. Returns the caption files that
-/// have several lines, which some trainers read as several captions.
-std::vector<fs::path> checkCaptions(Dataset& dataset);
+/// have several lines, which some trainers read as several captions. With `hasTrigger`, "[trigger]" is no fault.
+std::vector<fs::path> checkCaptions(Dataset& dataset, bool hasTrigger = false);
 /// Gives a problem to a row of texts if a cell of its table holds what a program wrote in place of a value.
 void checkCells(DatasetItem& row);
 

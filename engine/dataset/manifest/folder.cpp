@@ -9,6 +9,7 @@
 #include "base/text_files.h"
 #include "dataset/manifest/listing.h"
 #include "dataset/manifest/sidecars.h"
+#include "dataset/masks/mask_files.h"
 #include "job/job_folder.h"
 
 namespace danlu {
@@ -41,7 +42,7 @@ MediaKind mediaKind(const fs::path& file) {
 
 bool isVisual(const fs::path& file) {
     const MediaKind kind = mediaKind(file);
-    return kind != MediaKind::None && kind != MediaKind::Recording;
+    return kind != MediaKind::None && kind != MediaKind::Recording && !isMaskFile(file);
 }
 
 bool isRecording(const fs::path& file) {

@@ -32,11 +32,11 @@ std::int64_t checkedBytes(const fs::path& file, const Bucket& bucket) {
 
 /// One way through the file, from its start.
 struct FrameReader::Pass {
-    Pass(const fs::path& file, const Bucket& bucket, const std::optional<Crop>& region)
+    Pass(const fs::path& file, const Bucket& bucket, const std::optional<Crop>& region, Rendering rendering)
         : source(PictureSource::open(file)),
           shown(firstPicture(*source, file)),
           origin(shown.seconds),
-          converter(source->appearance(*shown.picture), bucket, region) {}
+          converter(source->appearance(*shown.picture), bucket, region, rendering) {}
 
     std::unique_ptr<PictureSource> source;
     TimedPicture shown;
@@ -48,13 +48,13 @@ struct FrameReader::Pass {
 };
 
 FrameReader::FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds,
-                         const std::optional<Crop>& region)
-    : m_file(std::move(file)), m_bucket(bucket), m_fps(fps), m_startSeconds(startSeconds), m_region(region) {}
+                         const std::optional<Crop>& region, Rendering rendering)
+    : m_file(std::move(file)), m_bucket(bucket), m_fps(fps), m_startSeconds(startSeconds), m_region(region), m_rendering(rendering) {}
 
 FrameReader::~FrameReader() = default;
 
 void FrameReader::append(int index, std::vector<std::uint8_t>& rgb_THWC) {
-    if (!m_pass || index < m_pass->lastIndex) m_pass = std::make_unique<Pass>(m_file, m_bucket, m_region);
+    if (!m_pass || index < m_pass->lastIndex) m_pass = std::make_unique<Pass>(m_file, m_bucket, m_region, m_rendering);
     Pass& pass = *m_pass;
     if (m_bucket.frames > 1 || m_startSeconds > 0) {
         // Seeking goes by decoding order, so it aims early enough for any reordering.

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "dataset/buckets/bucket.h"
 #include "dataset/media/frames.h"
+#include "dataset/media/rendering.h"
 
 namespace danlu {
 
@@ -12,7 +13,7 @@ namespace danlu {
 class FrameReader {
 public:
     FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds,
-                const std::optional<Crop>& region = {});
+                const std::optional<Crop>& region = {}, Rendering rendering = Rendering::Picture);
     ~FrameReader();
     FrameReader(const FrameReader&) = delete;
     FrameReader& operator=(const FrameReader&) = delete;
@@ -37,6 +38,7 @@ private:
     double m_fps;
     double m_startSeconds;
     std::optional<Crop> m_region;
+    Rendering m_rendering;
     std::unique_ptr<Pass> m_pass;
 };
 

@@ -15,10 +15,6 @@ using std::to_string;
 
 constexpr const char* kScale = ",scale=flags=bicubic+accurate_rnd+full_chroma_int+full_chroma_inp+bitexact";
 
-bool hasAlpha(const AVFrame& picture) {
-    return (av_pix_fmt_desc_get(static_cast<AVPixelFormat>(picture.format))->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
-}
-
 std::string matrixOf(const AVFrame& picture) {
     switch (picture.colorspace) {
         case AVCOL_SPC_BT709:
@@ -116,7 +112,18 @@ void appendOverWhite(std::span<const std::uint8_t> rgba, const ColourProfile& pr
         row[index] = 255 - ((255 - row[index]) * rgba[index / 3 * 4 + 3] + 127) / 255;
 }
 
+/// Takes premultiplied pixels too.
+void appendAsMask(std::span<const std::uint8_t> rgba, bool takesOpacity, std::vector<std::uint8_t>& rgb) {
+    for (std::size_t pixel = 0; pixel < rgba.size(); pixel += 4) {
+        for (std::size_t channel = 0; channel < 3; ++channel) rgb.push_back(rgba[pixel + (takesOpacity ? 3 : channel)]);
+    }
+}
+
 }  // namespace
+
+bool hasAlpha(const AVFrame& picture) {
+    return (av_pix_fmt_desc_get(static_cast<AVPixelFormat>(picture.format))->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
+}
 
 std::string PictureConverter::filtersFor(const AVFrame& picture) const {
     const int width = m_look.transposed ? m_bucket.height : m_bucket.width;
@@ -124,7 +131,7 @@ std::string PictureConverter::filtersFor(const AVFrame& picture) const {
     const std::string resize = resizeFilters(picture, width, height);
     const std::string fromYuv = ":in_color_matrix=" + matrixOf(picture);
     std::string filters = cropFilter(picture, m_look, m_bucket, m_region);
-    if (hasAlpha(picture)) {
+    if (hasAlpha(picture) || m_rendering == Rendering::Opacity) {
         // Premultiplied before scaling, or hidden colour would bleed into its neighbours.
         filters += kScale + fromYuv + ",format=gbrap,premultiply=inplace=1" + resize + ",format=rgba";
     } else {
@@ -152,7 +159,9 @@ void PictureConverter::append(AVFrame& picture, std::vector<std::uint8_t>& rgb_T
     for (std::ptrdiff_t y = 0; y < m_bucket.height; ++y) {
         const std::span<const std::uint8_t> row(converted->data[0] + y * converted->linesize[0],
                                                 static_cast<std::size_t>(m_bucket.width) * (alpha ? 4 : 3));
-        if (alpha) {
+        if (alpha && m_rendering != Rendering::Picture) {
+            appendAsMask(row, m_rendering == Rendering::Opacity, rgb_THWC);
+        } else if (alpha) {
             m_profile ? appendOverWhite(row, *m_profile, rgb_THWC) : appendOverWhite(row, rgb_THWC);
         } else {
             rgb_THWC.insert(rgb_THWC.end(), row.begin(), row.end());

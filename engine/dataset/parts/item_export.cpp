@@ -12,6 +12,8 @@
 #include "dataset/buckets/windows.h"
 #include "dataset/edit/file_change.h"
 #include "dataset/item_name.h"
+#include "dataset/masks/mask_files.h"
+#include "dataset/masks/mask_reader.h"
 #include "dataset/media/frame_reader.h"
 #include "dataset/media/range_decoder.h"
 #include "dataset/media/video_writer.h"
@@ -89,13 +91,35 @@ std::unique_ptr<Soundtrack> soundtrackOf(const fs::path& clip, double startSecon
     return nullptr;
 }
 
+/// The mask of the pictures that go into `file`. It is written first, so that they are never there without it.
+void writeMaskOf(const DatasetItem& item, const fs::path& file, const Frames& shape, double start, const Crop& region) {
+    if (!item.mask) return;
+    const MaskTrack& mask = *item.mask;
+    MaskReader reader(mask, {shape.count, shape.height, shape.width}, shape.fps, start, region);
+    std::vector<std::uint8_t> rgb;
+    const auto pixelsAt = [&](int index) { return (rgb = asGreyPixels(reader.levelsAt(index))).data(); };
+    const fs::path target = maskFileFor(file, mask.moves);
+    writeNew(target, [&] { writeVideo(target, shape, pixelsAt); });
+}
+
+/// A copy keeps its own transparency.
+void copyWithMask(const DatasetItem& item, const fs::path& file) {
+    if (item.mask && !item.mask->isOpacity) {
+        const fs::path target = maskFileFor(file, false).replace_extension(item.mask->file.extension());
+        writeNew(target, [&] { copyWhole(item.mask->file, target); });
+    }
+    copyWhole(item.path, file);
+}
+
 /// At its own size and rate.
 void writePictures(const DatasetItem& item, const fs::path& file, const std::function<void()>& checkCancelled) {
     const PictureTrack& picture = *item.picture;
     Crop region = regionOf(item).value_or(Crop{0, 0, picture.width, picture.height});
     if (region.width == 0 || region.height == 0) throw InputError("crop_leaves_nothing", {{"path", labelOf(item)}});
-    if (picture.isStill())
+    if (picture.isStill()) {
+        writeMaskOf(item, file, {1, region.height, region.width, 1}, 0, region);
         return writeVideo(file, decodeFrames(item.path, {1, region.height, region.width}, 0, 0, region));
+    }
 
     // Players want even sides.
     for (int* side : {&region.width, &region.height}) *side = std::max(*side / 2 * 2, std::min(*side, 2));
@@ -105,6 +129,7 @@ void writePictures(const DatasetItem& item, const fs::path& file, const std::fun
     const double fps = picture.fps();
     const Frames shape{std::max(1, static_cast<int>(std::lround(seconds * fps))), region.height, region.width, fps};
     const double start = rangeOf(item).startSeconds + item.marks.fromSeconds;
+    writeMaskOf(item, file, shape, start, region);
     FrameReader reader(item.path, {shape.count, shape.height, shape.width}, fps, start, region);
     std::vector<std::uint8_t> rgb;
     const auto pixelsAt = [&](int index) {
@@ -133,7 +158,7 @@ bool exportItem(const DatasetItem& item, const std::string& stem, RangeDecoder& 
         const bool addsCaption =
             !caption.empty() && writeNew(captionFile, [&] { writeFileAtomically(captionFile, caption); });
         try {
-            if (!isChanged) return copyWhole(item.path, file);
+            if (!isChanged) return copyWithMask(item, file);
             if (item.picture) return writePictures(item, file, checkCancelled);
             writeWav(file, decoder.sound(item.path, rangeOf(item).startSeconds, rangeOf(item).seconds));
         } catch (...) {

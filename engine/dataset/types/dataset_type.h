@@ -15,6 +15,8 @@ struct Examination {
     std::optional<PictureTrack> picture;
     std::optional<SoundTrack> sound;
     std::size_t contentHash = 0;
+    /// Absent also for one that does not fit.
+    std::optional<MaskTrack> mask;
     /// These leave the item out, unless isMereFlag says otherwise.
     std::vector<Message> problems;
     /// These never do.

@@ -3,12 +3,15 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/words.h"
 #include "dataset/buckets/cutting.h"
 #include "dataset/data_defaults.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/conventions.h"
 #include "dataset/manifest/folder.h"
 #include "dataset/marks.h"
+#include "dataset/masks/mask_check.h"
+#include "dataset/masks/mask_files.h"
 #include "dataset/media/probe.h"
 #include "dataset/parts/splits.h"
 #include "dataset/types/dataset_type.h"
@@ -44,8 +47,10 @@ public:
     }
 
     void finishListing(Dataset& dataset, const Reading& reading) const override {
-        noteFiles(dataset.notes, Message{"captions_with_lines"}, checkCaptions(dataset));
+        const std::vector<fs::path> withLines = checkCaptions(dataset, reading.hasTrigger);
+        if (!reading.linesAreAlternatives) noteFiles(dataset.notes, Message{"captions_with_lines"}, withLines);
         applySplits(dataset, reading);
+        pairMasks(dataset, reading.masks);
         if (reading.caption) giveDefaultCaption(dataset, *reading.caption);
     }
 
@@ -63,6 +68,7 @@ public:
         if (facts.hdr) found.remarks.push_back(Message{"media_hdr", where});
         if (facts.interlaced) found.remarks.push_back(Message{"media_interlaced", where});
         if (facts.losesProfile) found.remarks.push_back(Message{"media_profile_lost", where});
+        if (item.mask) examineMask(item, memo, found);
         if (isPartOfSplit(item)) narrowToScene(found, item);
         return found;
     }
@@ -91,7 +97,10 @@ public:
     void fit(DatasetItem& item, const Target& target, const MeasureCaption& measure) const override {
         if (item.picture) cutIntoWindows(item, *item.picture, target);
         if (!measure || item.trainedCaption().empty()) return;
-        const std::optional<CaptionLength> length = item.usage.caption = measure(item.trainedCaption());
+        const std::optional<CaptionLength> length = item.usage.caption = measure(
+            target.source.captions.linesAreAlternatives
+                ? std::ranges::max(words::split(item.trainedCaption(), '\n'), {}, &std::string::size)
+                : item.trainedCaption());
         if (!length) return;
         const std::string path = labelOf(item);
         // A single token is the end token, so the model reads none of the words.
@@ -113,6 +122,7 @@ public:
     [[nodiscard]] Json keysOf(const DatasetItem& item) const override {
         return {{"mark_key", markKey(item.path, partOf(item))},
                 {"start_seconds", rangeOf(item).startSeconds},
+                {"mask", item.mask ? Json(item.mask->file.string()) : Json()},
                 {"crop", item.usage.region ? jsonOf(*item.usage.region) : Json()}};
     }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/api/loss_inputs.h"
 #include "models/shared/flow_matching.h"
 
 namespace danlu {
@@ -49,7 +50,11 @@ public:
         }
         conditions.start = stackStarts(media);
         if (m_flow.holdsFirstFrame) conditions.held_B = at::tensor(held);
-        return flowTrainingInputs(m_flow.layout, latents_BCTHW, noise_BCTHW, at::tensor(sigmas), conditions, placement);
+        TensorMap inputs =
+            flowTrainingInputs(m_flow.layout, latents_BCTHW, noise_BCTHW, at::tensor(sigmas), conditions, placement);
+        if (const Tensor weights = lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device); weights.defined())
+            inputs[kLossWeights] = m_flow.layout.toPatches(weights.expand(latents_BCTHW.sizes()));
+        return inputs;
     }
 
     [[nodiscard]] int passesPerStep(const VideoSampling& settings) const override {

@@ -1,25 +1,36 @@
 #include "models/shared/flow_matching.h"
 
+#include "models/api/loss_inputs.h"
 #include "nn/sequence.h"
 
 namespace danlu {
+namespace {
+
+/// Of this rank's share of the tokens, with its padding.
+Tensor squaredFlowErrors(const TensorMap& inputs, const Pass& pass) {
+    const Tensor wanted =
+        inputs.contains(kBasePrediction) ? inputs.at(kBasePrediction) : tokenShare(inputs.at("target"), pass);
+    const Tensor squares = (inputs.at("prediction") - wanted).square();
+    return inputs.contains(kLossWeights) ? squares * tokenShare(inputs.at(kLossWeights), pass) : squares;
+}
+
+}  // namespace
 
 Unit flowLoss() {
     const auto run = [](const Weights&, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const Tensor& target = inputs.at("target");
-        const Tensor error = realTokens(inputs.at("prediction") - tokenShare(target, pass), target.size(1), pass);
-        return {{"loss", error.square().sum({1, 2}) / target[0].numel()}};
+        const Tensor squares = realTokens(squaredFlowErrors(inputs, pass), target.size(1), pass);
+        return {{"loss", squares.sum({1, 2}) / target[0].numel()}};
     };
-    return {.name = "loss", .reads = {"prediction", "target"}, .run = run};
+    return {.name = "loss", .reads = {"prediction", "target"}, .run = run, .mayRead = {kBasePrediction, kLossWeights}};
 }
 
 Unit weightedFlowLoss() {
     const auto run = [](const Weights&, const TensorMap& inputs, Pass& pass) -> TensorMap {
         // A share's padding has no importance.
-        const Tensor error = inputs.at("prediction") - tokenShare(inputs.at("target"), pass);
-        return {{"loss", (error.square().mean(2) * tokenShare(inputs.at("importance"), pass)).sum(1)}};
+        return {{"loss", (squaredFlowErrors(inputs, pass).mean(2) * tokenShare(inputs.at("importance"), pass)).sum(1)}};
     };
-    return {.name = "loss", .reads = {"prediction", "target", "importance"}, .run = run};
+    return {.name = "loss", .reads = {"prediction", "target", "importance"}, .run = run, .mayRead = {kBasePrediction, kLossWeights}};
 }
 
 Unit wholePrediction() {

@@ -40,7 +40,10 @@ void Rehearsal::step() {
     const int teams = static_cast<int>(budget.devices.size()) / chosen.strategy.sequence;
     const Sample& largest = m_prepared->samples.largest();
     const int wanted = largest.chance ? largest.chance->batch : m_prepared->job().draws.batch;
-    std::vector draws(std::min(wanted, teams * chosen.strategy.microBatch), Draw{&largest, 0.5});
+    const Job& job = m_prepared->job();
+    const HeaviestRound round = SampleSchedule(m_prepared->samples, job.draws, job.seed).heaviestRound();
+    std::vector draws(std::min(wanted, teams * chosen.strategy.microBatch),
+                      Draw{.sample = &largest, .sigma = 0.5, .term = round.term, .weight = round.weight});
     // Any caption may come with a picture of this size, so it gets those that the plan allowed for.
     std::array extremes{largest, largest};
     if (largest.picture) {

@@ -77,7 +77,12 @@ void requireSameIdentity(Json saved, Json current, const fs::path& folder) {
 
 std::string datasetFingerprint(std::span<const Sample> samples) {
     std::string all;
-    for (const Sample& sample : samples) all += toLine({sample.content, sample.caption, sample.repeats});
+    for (const Sample& sample : samples) {
+        all += toLine({sample.content, sample.caption, sample.repeats});
+        if (sample.picture) all += sample.picture->encodedMask.content;
+        if (!sample.variants) continue;
+        for (const CaptionVariant& variant : *sample.variants) all += checksumOf(variant.text);
+    }
     return checksumOf(all);
 }
 

@@ -1,9 +1,12 @@
 #include "tasks/video/clip_source.h"
 
+#include <algorithm>
+
 #include "dataset/buckets/resolutions.h"
 #include "dataset/data_defaults.h"
 #include "dataset/item_name.h"
 #include "tasks/video/clip_advice.h"
+#include "tasks/video/clip_examples.h"
 #include "tasks/video/video_goals.h"
 
 namespace danlu {
@@ -48,7 +51,7 @@ public:
             const std::size_t first = set.training.size();
             for (const Window& window : item.usage.windows) {
                 Sample& sample = set.training.emplace_back(sampleOfWindow(item, window, source));
-                sample.picture = {item.usage.fps, source.frameInterval, item.usage.region};
+                sample.picture = {item.usage.fps, source.frameInterval, item.usage.region, item.mask, source.maskOutside, source.flip, source.captions};
                 if (item.segment) {
                     // Each scene is held out by itself, since one video may be all there is.
                     sample.item = {sample.item.name + partOf(item), item.path, item.captionPlace.row};
@@ -63,6 +66,9 @@ public:
 
     void finish(SampleSet& set) const override {
         dropCopiesOfHeldOut(set, windowsOverlap);
+        // Previews take their prompt and their start image from the first sample.
+        std::stable_partition(set.training.begin(), set.training.end(),
+                              [](const Sample& each) { return each.role == SourceRole::Teach; });
         const auto stills = std::ranges::count(set.training, 1, [](const Sample& each) { return each.bucket.frames; });
         if (stills > 0 && m_model->startImage() == StartImage::Required)
             set.warnings.push_back({"start_of_still", {{"count", stills}}});
@@ -74,16 +80,9 @@ public:
         if (context.job->draws.captionDropout > 0) captions.emplace_back();
         std::ranges::copy(context.previewCaptions, std::back_inserter(captions));
         context.cache.addCaptions(*context.pool, encodings.captions, std::move(captions), context.captionProgress);
-        encodeMedia(set, encodings.clips, context);
+        encodeClips(set, encodings, context);
         const auto load = [model = m_model, cache = context.cache, encoding = encodings.captions](const Draw& draw) {
-            const Sample& sample = *draw.sample;
-            const bool isBlank = draw.dropsCaption && !model->hasNullCaption();
-            Example example =
-                exampleOf(draw, EncodingCache::media(sample), cache.caption(encoding, isBlank ? "" : sample.caption));
-            example.heldFrames = draw.heldFrames;
-            example.frameInterval = sample.picture.value().frameInterval;
-            example.dropsCaption = draw.dropsCaption && !isBlank;
-            return example;
+            return loadClipExample(draw, *model, cache, encoding);
         };
         // Loading a clip is nothing but reading the cache.
         return {.load = load, .prefetch = load};

@@ -1,8 +1,10 @@
 #include "tasks/video/video_generator.h"
 
 #include "base/error.h"
+#include "base/words.h"
 #include "dataset/media/video_writer.h"
 #include "prepare/size_shift.h"
+#include "prepare/trigger_word.h"
 #include "tasks/video/denoising.h"
 #include "weights/checksum.h"
 
@@ -55,6 +57,8 @@ public:
     [[nodiscard]] std::vector<std::string> captionsOf(const GenerationRequest& request) const override {
         std::vector<std::string> captions = request.prompts;
         captions.push_back(request.settings->values().value("preview.negative", ""));
+        const std::string trigger(words::trimmed(request.settings->values().value("train.trigger_word", "")));
+        for (std::string& caption : captions) caption = withTriggerFilledIn(std::move(caption), trigger);
         return captions;
     }
 

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "models/api/loss_inputs.h"
 #include "models/families/opensora/noise_levels.h"
 
 namespace danlu::opensora {
@@ -31,7 +32,7 @@ Tensor lastStepSurprise(const Tensor& clean, const Tensor& mean, const Tensor& l
     return -(upper - lower).clamp_min(1e-12).log();
 }
 
-TensorMap runLoss(const Weights& /*weights*/, const TensorMap& inputs, Pass& /*pass*/) {
+Tensor hybridTerms(const TensorMap& inputs) {
     const Tensor& noisy = inputs.at("latents");
     const Tensor& clean = inputs.at("clean");
     const NoiseLevels levels(inputs.at("levels"));
@@ -42,7 +43,17 @@ TensorMap runLoss(const Weights& /*weights*/, const TensorMap& inputs, Pass& /*p
     const Tensor bound =
         at::where(byFrame(inputs.at("timestep")) == 0, lastStepSurprise(clean, mean, logVariance),
                   divergence(levels.posteriorMean(clean, noisy) - mean, levels.posteriorLogVariance(), logVariance));
-    const Tensor terms = (predicted[0] - inputs.at("noise")).square() + bound / std::numbers::ln2;
+    return (predicted[0] - inputs.at("noise")).square() + bound / std::numbers::ln2;
+}
+
+/// Both the noise and its variance are to stay as the base model has them.
+Tensor departureFromBase(const TensorMap& inputs) {
+    return (inputs.at("prediction") - inputs.at(kBasePrediction)).square().unflatten(1, {2, -1}).sum(1);
+}
+
+TensorMap runLoss(const Weights& /*weights*/, const TensorMap& inputs, Pass& /*pass*/) {
+    Tensor terms = inputs.contains(kBasePrediction) ? departureFromBase(inputs) : hybridTerms(inputs);
+    if (inputs.contains(kLossWeights)) terms = terms * inputs.at(kLossWeights);
     const Tensor generated_BT = 1 - inputs.at("held");
     return {{"loss", (terms.mean({1, 3, 4}) * generated_BT).sum(1) / generated_BT.sum(1)}};
 }
@@ -69,7 +80,8 @@ TensorMap iddpmInputs(const Tensor& clean_BCTHW, const Tensor& noise_BCTHW, cons
 Unit iddpmLoss() {
     return {.name = "loss",
             .reads = {"prediction", "latents", "clean", "noise", "levels", "timestep", "held"},
-            .run = runLoss};
+            .run = runLoss,
+            .mayRead = {kBasePrediction, kLossWeights}};
 }
 
 }  // namespace danlu::opensora

@@ -1,5 +1,6 @@
 #include "models/families/opensora/pipeline.h"
 
+#include "models/api/loss_inputs.h"
 #include "models/diffusion/latent_diffusion.h"
 #include "models/diffusion/t5_text_encoder.h"
 #include "models/families/opensora/defaults.h"
@@ -109,7 +110,10 @@ public:
                  .timestep = std::min(static_cast<int>(example.sigma * kTimesteps), kTimesteps - 1),
                  .heldFrames = example.heldFrames});
         }
-        return iddpmInputs(latents_BCTHW, noise_BCTHW, conditions, placement);
+        TensorMap inputs = iddpmInputs(latents_BCTHW, noise_BCTHW, conditions, placement);
+        if (const Tensor weights = lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device); weights.defined())
+            inputs[kLossWeights] = weights;
+        return inputs;
     }
 
     [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
