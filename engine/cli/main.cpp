@@ -138,21 +138,28 @@ private:
         captioning.add_option("--instruction", m_caption.instruction, help("caption.instruction"));
         captioning.add_option("--address", m_caption.address, help("caption.address"));
         captioning.add_flag("--dry-run", m_caption.dryRun, help("caption.dry_run"));
+        CLI::App& masking = command("mask", [this] { return mask(*m_console, m_drafting, m_maskRate); });
+        addModelRunOptions(masking);
+        masking.add_option("--rate", m_maskRate, help("mask.rate"))->check(CLI::Range(0.01, 1000.0));
+    }
+
+    void addModelRunOptions(CLI::App& app) {
+        app.add_option("PATH", m_drafting.path, help("drafting.path"));
+        app.add_option("--model", m_drafting.model, help("drafting.model"));
+        app.add_option("--item", m_drafting.items, help("drafting.item"))->allow_extra_args(false);
+        app.add_flag("--list-models", m_drafting.listsModels, help("drafting.list_models"));
+        app.add_flag("--events", m_drafting.events, help("download_events"));
+        addSetOption(app, m_drafting.assignments);
     }
 
     void addDraftingOptions(CLI::App& app) {
-        app.add_option("PATH", m_drafting.path, help("drafting.path"));
-        app.add_option("--model", m_drafting.model, help("drafting.model"));
+        addModelRunOptions(app);
         app.add_option("--language", m_drafting.language, help(app.get_name() + ".language"));
-        app.add_option("--item", m_drafting.items, help("drafting.item"))->allow_extra_args(false);
         app.add_flag("--replace", m_drafting.replaces, help("drafting.replace"))
             ->excludes(app.add_flag("--undo", m_drafting.undoes, help("drafting.undo")));
         app.add_option("--devices", m_drafting.devices, help("drafting.devices"));
         app.add_option("--precision", m_drafting.precision, help("drafting.precision"))
             ->check(CLI::IsMember({"auto", "fp32", "fp16", "bf16"}));
-        app.add_flag("--list-models", m_drafting.listsModels, help("drafting.list_models"));
-        app.add_flag("--events", m_drafting.events, help("download_events"));
-        addSetOption(app, m_drafting.assignments);
     }
 
     void addDownloadOptions(CLI::App& app) {
@@ -262,6 +269,7 @@ private:
     DraftingArguments m_drafting;
     bool m_keepsDigits = false;
     CaptionArguments m_caption;
+    double m_maskRate = 4;
     DownloadArguments m_download;
     SelfTestArguments m_selfTest;
     std::string m_path;

@@ -35,6 +35,16 @@ Release captionerRelease(const std::string& name, std::int64_t bytes) {
         .licenceAddress = "https://huggingface.co/" + name};
 }
 
+/// The ONNX Community's exports of Peng Zheng's BiRefNet.
+Release maskerRelease(const std::string& title, std::int64_t bytes) {
+    const std::string name = "onnx-community/" + title + "-ONNX";
+    return {.name = name,
+            .title = title,
+            .files = {{name, {"onnx/model.onnx"}, bytes}},
+            .licence = "MIT",
+            .licenceAddress = "https://huggingface.co/" + name};
+}
+
 bool holdsAllOf(const fs::path& folder, const HubFiles& files) try {
     std::vector<std::string> names;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
@@ -44,7 +54,8 @@ bool holdsAllOf(const fs::path& folder, const HubFiles& files) try {
         return std::ranges::any_of(names,
                                    [&](const auto& name) { return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0; });
     };
-    return std::ranges::all_of(files.patterns, isMatched) && !StoredWeights(weightSetAt(folder)).shortfall();
+    if (!std::ranges::all_of(files.patterns, isMatched)) return false;
+    return files.patterns.front().ends_with(".onnx") || !StoredWeights(weightSetAt(folder)).shortfall();
 } catch (const std::runtime_error&) {
     return false;
 }
@@ -89,6 +100,8 @@ std::span<const DraftingRelease> draftingReleases() {
          .release = captionerRelease("HuggingFaceTB/SmolVLM2-500M-Video-Instruct", 2'035'000'000),
          .isCpuDefault = true},
         {.kind = Caption, .release = captionerRelease("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", 1'030'000'000)},
+        {.kind = Mask, .release = maskerRelease("BiRefNet_lite", 224'000'000), .isGpuDefault = true, .isCpuDefault = true},
+        {.kind = Mask, .release = maskerRelease("BiRefNet", 973'000'000)},
     };
     return releases;
 }
@@ -121,6 +134,7 @@ ModelFolder findDraftingModel(DraftKind kind, const std::string& nameOrFolder, c
     if (std::error_code absent; fs::exists(nameOrFolder, absent)) {
         // A file of the hub cache is a link, which leads out of its folder.
         const fs::path given = fs::absolute(nameOrFolder);
+        if (kind == DraftKind::Mask && !fs::is_directory(given)) return {given.filename().string(), given};
         const fs::path folder = fs::canonical(fs::is_directory(given) ? given : given.parent_path());
         const std::string repository = repositoryOf(folder);
         return {repository.empty() ? folder.filename().string() : repository, folder};

@@ -28,6 +28,7 @@ DraftingModelListing listDraftingModels(DraftKind kind, const std::string& devic
 struct ModelFolder {
     /// The name on the hub, or else the folder's own.
     std::string name;
+    /// For a mask's model, it may be the network's file itself.
     fs::path path;
 };
 

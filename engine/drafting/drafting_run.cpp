@@ -113,6 +113,8 @@ std::set<fs::path> draftItems(const DraftingRequest& request, const DraftingMeth
     return work.filesWithGaps();
 }
 
+}  // namespace
+
 Dataset scanFor(const DraftingRequest& request) {
     auto shownAt = std::chrono::steady_clock::time_point();
     const ScanProgress progress = [&](int done, int total) {
@@ -125,8 +127,6 @@ Dataset scanFor(const DraftingRequest& request) {
     };
     return scanDataset(request.dataset, progress, request.reading);
 }
-
-}  // namespace
 
 DraftingReport runDrafting(const DraftingRequest& request, const MethodFactory& makeMethod) {
     const DatasetLock lock(request.dataset);

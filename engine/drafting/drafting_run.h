@@ -24,6 +24,9 @@ struct DraftingRequest {
     std::function<bool()> shouldStop = [] { return false; };
 };
 
+/// Scans the request's dataset, and tells its listener how far that is.
+Dataset scanFor(const DraftingRequest& request);
+
 using MethodFactory = std::function<std::unique_ptr<DraftingMethod>()>;
 
 /// Drafts the texts that a dataset lacks. `makeMethod` is called only if there is something to draft. What was

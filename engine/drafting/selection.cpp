@@ -58,6 +58,7 @@ std::vector<const DatasetItem*> namedItems(const Dataset& dataset, DraftKind kin
         throw InputError("transcribe.no_recordings", where);
     if (kind == DraftKind::Caption && dataset.medium() != Medium::Video)
         throw InputError("drafting.no_pictures", where);
+    if (kind == DraftKind::Mask && dataset.medium() != Medium::Video) throw InputError("masking.no_pictures", where);
 
     std::vector<const DatasetItem*> all;
     all.reserve(dataset.items.size());

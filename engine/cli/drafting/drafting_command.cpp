@@ -8,6 +8,7 @@
 #include "cli/signals/stop_signals.h"
 #include "dataset/item_name.h"
 #include "drafting/catalogue.h"
+#include "drafting/masks/masking_run.h"
 
 namespace danlu::cli {
 namespace {
@@ -50,7 +51,49 @@ void printDraftingReport(Console& console, const DraftingReport& report) {
     if (report.stopped) console.say({"drafting.stopped"});
 }
 
+/// From here on, a signal asks the run to stop.
+drafting::DraftingRequest requestOf(Console& console, const DraftingArguments& arguments, DraftKind kind) {
+    if (arguments.path.empty()) throw InputError("drafting.path_missing");
+    JobFile job;
+    for (const std::string& assignment : arguments.assignments) job.assign(assignment);
+    const DataSource source = readSources(job).front();
+    handleStopSignals();
+    return {.kind = kind,
+            .dataset = arguments.path,
+            // `data.caption` would hide the items that lack a text of their own.
+            .reading = {.encoding = source.encoding, .masks = {.folder = source.masks.folder}},
+            .items = arguments.items,
+            .replaces = arguments.replaces,
+            .devices = arguments.devices,
+            .precision = arguments.precision,
+            .listener =
+                [&console, printsEvents = arguments.events](const DraftingEvent& event) {
+                    printDraftingEvent(console, event);
+                    if (printsEvents) console.object(eventLine(event));
+                },
+            .shouldStop = wasStopSignalled};
+}
+
+bool skippedAll(Console& console, const DraftingReport& report) {
+    if (report.items == 0 || std::ssize(report.skipped) < report.items) return false;
+    console.fail({"drafting.all_skipped", {{"reason", report.skipped.front()}}}, report);
+    return true;
+}
+
 }  // namespace
+
+int mask(Console& console, const DraftingArguments& arguments, double rate) {
+    if (arguments.listsModels) return draftingCommand(console, arguments, DraftKind::Mask, {});
+    const auto findModel = [&] { return drafting::findDraftingModel(DraftKind::Mask, arguments.model, "cpu"); };
+    const DraftingReport report = drafting::runMasking(requestOf(console, arguments, DraftKind::Mask), findModel, rate);
+    if (skippedAll(console, report)) return kBadInput;
+    if (report.drafted > 0) console.say({"masking.done", report});
+    if (!report.skipped.empty()) console.say({"drafting.skipped", {{"count", report.skipped.size()}}});
+    if (report.stopped) console.say({"drafting.stopped"});
+    if (report.model.empty() && report.skipped.empty() && !report.stopped) console.say({"masking.nothing_to_do"});
+    console.object(report);
+    return kDone;
+}
 
 int draftingCommand(Console& console, const DraftingArguments& arguments, DraftKind kind,
                     const drafting::MethodFactory& makeMethod) {
@@ -58,24 +101,7 @@ int draftingCommand(Console& console, const DraftingArguments& arguments, DraftK
         printDraftingModels(console, drafting::listDraftingModels(kind, arguments.devices));
         return kDone;
     }
-    if (arguments.path.empty()) throw InputError("drafting.path_missing");
-    JobFile job;
-    for (const std::string& assignment : arguments.assignments) job.assign(assignment);
-    handleStopSignals();
-    const drafting::DraftingRequest request{.kind = kind,
-                                            .dataset = arguments.path,
-                                            // `data.caption` would hide the items that lack a text of their own.
-                                            .reading = {readSources(job).front().encoding},
-                                            .items = arguments.items,
-                                            .replaces = arguments.replaces,
-                                            .devices = arguments.devices,
-                                            .precision = arguments.precision,
-                                            .listener =
-                                                [&](const DraftingEvent& event) {
-                                                    printDraftingEvent(console, event);
-                                                    if (arguments.events) console.object(eventLine(event));
-                                                },
-                                            .shouldStop = wasStopSignalled};
+    const drafting::DraftingRequest request = requestOf(console, arguments, kind);
     if (arguments.undoes) {
         const DraftingReport report = drafting::undoDrafts(request);
         console.say({"drafting.undone", report});
@@ -83,10 +109,7 @@ int draftingCommand(Console& console, const DraftingArguments& arguments, DraftK
         return kDone;
     }
     const DraftingReport report = drafting::runDrafting(request, makeMethod);
-    if (report.items > 0 && std::ssize(report.skipped) >= report.items) {
-        console.fail({"drafting.all_skipped", {{"reason", report.skipped.front()}}}, report);
-        return kBadInput;
-    }
+    if (skippedAll(console, report)) return kBadInput;
     printDraftingReport(console, report);
     console.object(report);
     return kDone;

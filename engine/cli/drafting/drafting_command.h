@@ -5,7 +5,7 @@
 
 namespace danlu::cli {
 
-/// What `transcribe` and `caption` have in common.
+/// What `transcribe`, `caption` and `mask` have in common.
 struct DraftingArguments {
     std::string path;
     std::string model;
@@ -24,6 +24,8 @@ struct DraftingArguments {
 /// Lists the models, undoes drafts, or drafts. `makeMethod` is called only if there is something to draft.
 int draftingCommand(Console& console, const DraftingArguments& arguments, DraftKind kind,
                     const drafting::MethodFactory& makeMethod);
+
+int mask(Console& console, const DraftingArguments& arguments, double rate);
 
 int transcribe(Console& console, const DraftingArguments& arguments, bool keepsDigits);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/families/cosyvoice/audio/onnx.h"
 #include "models/families/cosyvoice/flow/flow.h"
+#include "models/shared/onnx.h"
 
 namespace danlu::cosyvoice {
 

@@ -1,4 +1,4 @@
-#include "models/families/cosyvoice/audio/onnx.h"
+#include "models/shared/onnx.h"
 
 #include <ATen/Parallel.h>
 #include <onnxruntime/core/session/onnxruntime_cxx_api.h>
@@ -9,7 +9,7 @@
 #include "weights/checksum.h"
 #include "weights/mapped_file.h"
 
-namespace danlu::cosyvoice {
+namespace danlu {
 namespace {
 
 Ort::Env& onnxEnvironment() {
@@ -28,7 +28,7 @@ std::optional<at::ScalarType> scalarTypeOf(ONNXTensorElementDataType type) {
 bool accepts(const Ort::TypeInfo& declared, const OnnxNetwork::Input& input) {
     if (declared.GetONNXType() != ONNX_TYPE_TENSOR) return false;
     const auto tensor = declared.GetTensorTypeAndShapeInfo();
-    const auto sideFits = [](std::int64_t side, std::int64_t given) { return side < 0 || side == given; };
+    const auto sideFits = [](std::int64_t side, std::int64_t given) { return side < 0 || side == given || given == OnnxNetwork::kAsDeclared; };
     return scalarTypeOf(tensor.GetElementType()) == input.type &&
            std::ranges::equal(tensor.GetShape(), input.shape, sideFits);
 }
@@ -114,10 +114,20 @@ Tensor OnnxNetwork::run(const std::vector<Tensor>& inputs) const try {
     return at::from_blob(output.GetTensorMutableRawData(), {static_cast<std::int64_t>(form.GetElementCount())}, *type)
         .to(type == at::kFloat ? at::kFloat : at::kLong, /*non_blocking=*/false, /*copy=*/true);
 } catch (const Ort::Exception& error) {
-    const std::string_view reason = error.what();
+    fail(error.what());
+}
+
+Shape OnnxNetwork::shapeOfInput(std::size_t index) const try {
+    load();
+    return m_loaded->session->GetInputTypeInfo(index).GetTensorTypeAndShapeInfo().GetShape();
+} catch (const Ort::Exception& error) {
+    fail(error.what());
+}
+
+void OnnxNetwork::fail(std::string_view reason) const {
     throw InputError(
         "onnx.unusable",
         {{"path", m_file.string()}, {"name", m_usualName}, {"reason", reason.substr(0, reason.find('\n'))}});
 }
 
-}  // namespace danlu::cosyvoice
+}  // namespace danlu
