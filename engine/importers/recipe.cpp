@@ -144,17 +144,40 @@ void Folders::add(const std::string& name, const std::vector<Size>& sizes, Json 
     }
 }
 
+void Folders::takeInto(Json& settings, const std::string& name, const std::string& key) {
+    const std::optional<double> number = m_conversion->takeNumber(name);
+    if (!number || findSetting("data." + key).fallback == *number) return;
+    try {
+        JobFile checked;
+        checked.set("data." + key, *number);
+        settings[key] = checked.at("data." + key);
+    } catch (const InputError& refusal) {
+        m_conversion->omit(name, refusal.message());
+    }
+}
+
+bool Folders::takeMaskFolder(Json& settings, const std::string& name) {
+    const std::optional<std::string> folder = m_conversion->takeText(name);
+    if (folder) settings["mask_folder"] = m_conversion->locate(*folder).string();
+    return folder.has_value();
+}
+
 void Folders::finish() {
     if (m_sources.empty()) return;
-    // What a source leaves out follows [data], so the one that says least takes that place.
-    const auto plainest = std::ranges::min_element(m_sources, {}, [](const auto& one) { return one.second.size(); });
+    // What a source leaves out follows [data], so of those that teach, the one that says least takes that place.
+    const auto plainest = std::ranges::min_element(
+        m_sources, {}, [](const auto& one) { return std::pair(one.second.contains("role"), one.second.size()); });
     std::rotate(m_sources.begin(), plainest, plainest + 1);
     const auto& [name, first] = m_sources.front();
     for (const auto& [key, value] : first.items()) m_conversion->set(name, "data." + key, value);
     Json further = Json::array();
     for (auto source = m_sources.begin() + 1; source != m_sources.end(); ++source) {
         Json extended = further;
-        extended.push_back(source->second);
+        Json& own = extended.emplace_back(source->second);
+        for (const auto& entry : first.items()) {
+            const Json& usual = findSetting("data." + entry.key()).fallback;
+            if (!usual.is_null()) own.emplace(entry.key(), usual);
+        }
         m_conversion->set(source->first, "data.sources", extended);
         further = m_conversion->job().values().value("data.sources", further);
     }

@@ -43,6 +43,11 @@ public:
     std::vector<Size> takeSizes(const std::string& name);
     /// The folder that the option `name` gives trains once at each size. `settings` has further keys of [data].
     void add(const std::string& name, const std::vector<Size>& sizes, Json settings);
+    /// Puts the option's number under `key` of a folder's `settings`, unless it is that key's default. If the key
+    /// refuses it, the option is reported.
+    void takeInto(Json& settings, const std::string& name, const std::string& key);
+    /// The same for a folder of masks. Gives whether there is one.
+    bool takeMaskFolder(Json& settings, const std::string& name);
     void finish();
 
 private:

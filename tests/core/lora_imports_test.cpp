@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/text_files.h"
+#include "job/data_source.h"
 #include "importers/import.h"
 #include "job/settings.h"
 #include "support/errors.h"
@@ -72,6 +73,7 @@ path = 'stills'
 resolutions = [1024]
 frame_buckets = [1]
 mask_path = 'masks'
+cache_shuffle_num = 3
 )";
 
 const std::string kToolkitConfig = R"(---
@@ -84,10 +86,12 @@ config:
       trigger_word: k1te
       network: {type: lora, linear: 32, linear_alpha: 16}
       datasets:
-        - {folder_path: "data/[name]", resolution: [512, 768], num_frames: 33, caption_dropout_rate: 0.05}
+        - {folder_path: "data/[name]", resolution: [512, 768], num_frames: 33, caption_dropout_rate: 0.05,
+           mask_path: masks, mask_min_value: 0.2, flip_x: true, shuffle_tokens: true, token_dropout_rate: 0.1}
         - {folder_path: others, is_reg: true}
         - {folder_path: "${MORE}"}
       train: {batch_size: 2, gradient_accumulation: 2, steps: 2000, lr: 1e-4, optimizer: adamw8bit, dtype: bf16,
+              diff_output_preservation: true, diff_output_preservation_class: kite,
               train_text_encoder: false, ema_config: {use_ema: false, ema_decay: 0.99}}
       model:
         name_or_path: Wan-AI/Wan2.2-T2V-A14B-Diffusers
@@ -223,7 +227,8 @@ private Q_SLOTS:
                        {"train.timestep_min", 875},
                        {"train.base_precision", "fp8"},
                        {"train.save_every", 50}});
-        QCOMPARE(reasonFor(setup, "directory[1].mask_path"), "import.no_equivalent");
+        QVERIFY(setup.job.at("data.sources").back().at("mask_folder") == (scratch / "masks").string());
+        QVERIFY(setup.job.at("data.sources").back().at("tag_variants") == 3);
         expect(read(scratch, "go.sh", "deepspeed --num_gpus=2 train.py --deepspeed --config wan.toml"),
                {{"train.batch", 6}});
         QCOMPARE(refusal([&] { read(scratch, "data.toml", kPipeDataset); }).code, "import_dataset_config");
@@ -257,6 +262,14 @@ private Q_SLOTS:
                        {"data.path", scratch / "data/kite"},
                        {"data.frames", 33},
                        {"train.trigger_word", "k1te"},
+                       {"train.preservation", 1},
+                       {"train.preservation_class", "kite"},
+                       {"data.mask_folder", scratch / "masks"},
+                       {"data.mask_outside", 0.2},
+                       {"data.flip", 0.5},
+                       {"data.tag_order", "shuffle"},
+                       {"data.tag_dropout", 0.1},
+                       {"data.keep_tags", 0},
                        {"train.lora_rank", 32},
                        {"train.lora_alpha", nullptr},
                        {"train.batch", 4},
@@ -266,10 +279,13 @@ private Q_SLOTS:
                        {"train.timestep_distribution", "logit_normal"},
                        {"preview.prompts", Json::array({"k1te in a storm", "a hill"})},
                        {"preview.guidance", 3.5}});
-        QCOMPARE(setup.job.at("data.sources").size(), 1U);
-        QVERIFY(setup.job.at("data.sources")[0].at("width") == 768);
+        const std::vector<DataSource> sources = readSources(setup.job);
+        QCOMPARE(sources.size(), 3U);
+        QCOMPARE(sources[1].width, 768);
+        // What only the first folder asks for does not reach the other through [data].
+        QCOMPARE(sources[2].role, SourceRole::Regularise);
+        QVERIFY(sources[2].flip == 0 && sources[2].masks.folder.empty() && !sources[2].captions.shufflesTags);
         QCOMPARE(reasonFor(setup, "network.linear_alpha"), "import.unused");
-        QCOMPARE(reasonFor(setup, "datasets[1].folder_path"), "import.no_equivalent");
         QCOMPARE(reasonFor(setup, "datasets[2].folder_path"), "import.computed");
     }
 
@@ -278,7 +294,9 @@ private Q_SLOTS:
         const ImportedSetup setup = read(scratch, "config.json", kOneTrainerConfig);
         expect(setup, {{"model.path", "hunyuanvideo-community/HunyuanVideo"},
                        {"data.path", scratch / "kites"},
-                       {"data.sources", nullptr},
+                       {"data.mask_outside", 0.1},
+                       {"data.flip", 0.5},
+                       {"data.caption_lines", "alternatives"},
                        {"data.width", 960},
                        {"data.height", 544},
                        {"data.frames", 33},
@@ -293,9 +311,10 @@ private Q_SLOTS:
                        {"validation.epochs", 5},
                        {"preview.prompts", Json::array({"a kite"})},
                        {"preview.guidance", 6}});
-        QCOMPARE(reasonFor(setup, "masked_training"), "import.no_equivalent");
-        QCOMPARE(reasonFor(setup, "concepts[0].image.enable_random_flip"), "import.no_equivalent");
-        QCOMPARE(reasonFor(setup, "concepts[2].path"), "import.no_equivalent");
+        QCOMPARE(readSources(setup.job).size(), 2U);
+        QCOMPARE(readSources(setup.job).back().role, SourceRole::Preserve);
+        expect(read(scratch, "plain.json", withReplaced(kOneTrainerConfig, "training\": true", "training\": false")),
+               {{"data.masks", "none"}, {"data.mask_outside", nullptr}});
         QCOMPARE(reasonFor(setup, "offset_noise_weight"), "");
     }
 

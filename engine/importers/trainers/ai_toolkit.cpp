@@ -78,14 +78,38 @@ void convertToolkitNetwork(Conversion& conversion, bool hasNetwork) {
         carryLokr(conversion, "network.lokr_factor", conversion.takeFlag("network.lokr_full_rank") == true);
 }
 
+/// Its masks, flips, tags and role.
+void takeToolkitVariation(Conversion& conversion, Folders& folders, const std::string& entry, Json& settings) {
+    if (conversion.takeFlag(entry + "is_reg") == true) settings["role"] = "regularise";
+    folders.takeInto(settings, entry + "loss_multiplier", "weight");
+    const bool hasAlpha = conversion.takeFlag(entry + "alpha_mask") == true;
+    if (hasAlpha) settings["masks"] = "transparency";
+    if (folders.takeMaskFolder(settings, entry + "mask_path") || hasAlpha)
+        folders.takeInto(settings, entry + "mask_min_value", "mask_outside");
+    conversion.take(entry + "mask_min_value");
+    // Masks that mean the opposite would train exactly what was to be left out.
+    if (conversion.takeFlag(entry + "invert_mask") == true && (hasAlpha || settings.contains("mask_folder")))
+        conversion.refuse({"import.kind.method", {{"name", "invert_mask"}}});
+    if (conversion.takeFlag(entry + "flip_x") == true) settings["flip"] = 0.5;
+    if (conversion.takeFlag(entry + "shuffle_tokens") == true) settings["tag_order"] = "shuffle";
+    folders.takeInto(settings, entry + "token_dropout_rate", "tag_dropout");
+    if (!settings.contains("tag_order") && !settings.contains("tag_dropout")) return;
+    if (!conversion.has(entry + "keep_tokens")) settings["keep_tags"] = 0;
+    folders.takeInto(settings, entry + "keep_tokens", "keep_tags");
+}
+
+void convertToolkitPreservation(Conversion& conversion) {
+    const double weight = conversion.takeNumber("train.diff_output_preservation_multiplier").value_or(1);
+    if (conversion.takeFlag("train.diff_output_preservation") != true)
+        return conversion.dropAll({"train.diff_output_preservation"});
+    conversion.set("train.diff_output_preservation_multiplier", "train.preservation", weight);
+    conversion.carry({{"train.diff_output_preservation_class", "train.preservation_class"}});
+}
+
 void convertToolkitData(Conversion& conversion) {
     Folders folders(conversion);
     bool isShrunk = false;
     for (const std::string& entry : conversion.offerEach("datasets")) {
-        if (conversion.takeFlag(entry + "is_reg") == true) {
-            conversion.omitAll({entry}, Message{"import.no_equivalent"});
-            continue;
-        }
         if (conversion.has(entry + "control_path"))
             conversion.refuse({"import.kind.input", {{"name", "control_path"}}});
         // It trains what has no caption, with an empty one if need be.
@@ -98,6 +122,7 @@ void convertToolkitData(Conversion& conversion) {
         } else if (const auto fps = conversion.takeNumber(entry + "fps")) {
             settings["fps"] = *fps;
         }
+        takeToolkitVariation(conversion, folders, entry, settings);
         conversion.assume({{entry + "resolution", 512}});
         folders.add(entry + "folder_path", folders.takeSizes(entry + "resolution"), settings);
         const std::string dropout = entry + "caption_dropout_rate";
@@ -108,7 +133,6 @@ void convertToolkitData(Conversion& conversion) {
             conversion.note({"import.first_value", {{"name", "caption_dropout_rate"}}});
         }
         conversion.omitAll({entry + "cache_", entry + "caption_ext", entry + "buckets"}, Message{"import.handled"});
-        if (!conversion.has(entry + "mask_path")) conversion.take(entry + "mask_min_value");
         if (const auto weight = conversion.takeNumber(entry + "network_weight"); weight.value_or(1) != 1)
             conversion.omit(entry + "network_weight", Message{"import.no_equivalent"});
     }
@@ -199,6 +223,7 @@ void convertAiToolkit(Conversion& conversion, const Json& config) {
     convertToolkitNetwork(conversion, process.value("network", Json()).is_object());
     const std::string arch = convertToolkitModel(conversion);
     convertToolkitData(conversion);
+    convertToolkitPreservation(conversion);
     convertToolkitUpdates(conversion);
     const std::string trigger = conversion.takeText("trigger_word").value_or("");
     if (!trigger.empty()) conversion.set("trigger_word", "train.trigger_word", trigger);

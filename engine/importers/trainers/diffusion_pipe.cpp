@@ -3,6 +3,7 @@
 #include "importers/documents.h"
 #include "importers/formats.h"
 #include "importers/recipe.h"
+#include "job/settings.h"
 
 namespace danlu::setup {
 namespace {
@@ -72,6 +73,13 @@ std::optional<int> takeLongestBucket(Conversion& conversion, const std::string& 
     return static_cast<int>(std::min<double>(longest, kLargestCount));
 }
 
+/// How many shuffled copies of each caption it caches; 0 for none. `entry` is a directory's prefix, or empty.
+int takeShuffles(Conversion& conversion, const std::string& entry, int inherited) {
+    const double count = conversion.takeNumber(entry + "cache_shuffle_num").value_or(inherited);
+    const bool shuffles = conversion.takeFlag(entry + "shuffle_tags") == true;
+    return static_cast<int>(std::clamp(count, shuffles ? 1.0 : 0.0, findSetting("data.tag_variants").maximum));
+}
+
 void convertPipeData(Conversion& conversion) {
     const std::optional<std::string> path = conversion.takeText("dataset");
     const Json config = path ? conversion.readTomlBeside("dataset", *path) : Json();
@@ -82,12 +90,16 @@ void convertPipeData(Conversion& conversion) {
     const int frames = takeLongestBucket(conversion, "frame_buckets").value_or(1);
     const int repeats = conversion.takeCount("num_repeats").value_or(1);
     const bool needsCaptions = conversion.takeFlag("skip_empty_caption").value_or(true);
+    const int shuffles = takeShuffles(conversion, "", 0);
     for (const std::string& entry : conversion.offerEach("directory")) {
         if (conversion.has(entry + "control_path"))
             conversion.refuse({"import.kind.input", {{"name", "control_path"}}});
         Json settings{{"frames", takeLongestBucket(conversion, entry + "frame_buckets").value_or(frames)},
                       {"repeats", conversion.takeCount(entry + "num_repeats").value_or(repeats)}};
         if (!conversion.takeFlag(entry + "skip_empty_caption").value_or(needsCaptions)) settings["caption"] = "";
+        folders.takeMaskFolder(settings, entry + "mask_path");
+        if (const int variants = takeShuffles(conversion, entry, shuffles); variants > 0)
+            settings.update({{"tag_order", "shuffle"}, {"keep_tags", 0}, {"tag_variants", variants}});
         const std::vector<Folders::Size> own = folders.takeSizes(entry + "resolutions");
         folders.add(entry + "path", own.empty() ? sizes : own, settings);
     }

@@ -81,6 +81,32 @@ void offerOneTrainerList(Conversion& conversion, const std::string& list, const 
         conversion.offer(list, parseSetupJson(*text, conversion.locate(file)));
 }
 
+/// A concept's flips and tags. It always draws one line of a caption file.
+void takeOneTrainerVariation(Conversion& conversion, Folders& folders, const std::string& entry, Json& settings) {
+    settings["caption_lines"] = "alternatives";
+    if (conversion.takeFlag(entry + "image.enable_random_flip") == true) settings["flip"] = 0.5;
+    if (conversion.takeFlag(entry + "image.enable_fixed_flip") == true) settings.emplace("flip", 1.0);
+    folders.takeInto(settings, entry + "loss_weight", "weight");
+    const std::string delimiter = conversion.takeText(entry + "text.tag_delimiter").value_or(",");
+    // Other ways of parting or dropping tags leave their switches to be reported.
+    if (delimiter != "," && delimiter != ", ") return;
+    if (conversion.takeFlag(entry + "text.enable_tag_shuffling") == true) settings["tag_order"] = "shuffle";
+    if (conversion.takeText(entry + "text.tag_dropout_special_tags_mode").value_or("NONE") == "NONE" && conversion.takeText(entry + "text.tag_dropout_mode") == "RANDOM" &&
+        conversion.takeFlag(entry + "text.tag_dropout_enable") == true)
+        folders.takeInto(settings, entry + "text.tag_dropout_probability", "tag_dropout");
+    if (settings.contains("tag_order") || settings.contains("tag_dropout"))
+        folders.takeInto(settings, entry + "text.keep_tags_count", "keep_tags");
+}
+
+void convertOneTrainerMasks(Conversion& conversion) {
+    if (conversion.takeFlag("masked_training") != true) {
+        conversion.job().set("data.masks", "none");
+        return conversion.dropAll({"unmasked_", "masked_", "normalize_masked_"});
+    }
+    conversion.assume({{"unmasked_weight", 0.1}});
+    conversion.carry({{"unmasked_weight", "data.mask_outside"}});
+}
+
 void convertOneTrainerConcepts(Conversion& conversion) {
     offerOneTrainerList(conversion, "concepts", "concept_file_name", "training_concepts/concepts.json");
     conversion.assume({{"resolution", "512"}});
@@ -92,13 +118,16 @@ void convertOneTrainerConcepts(Conversion& conversion) {
             conversion.dropAll({entry});
             continue;
         }
-        if (conversion.takeText(entry + "type").value_or("STANDARD") != "STANDARD") {
+        const std::string type = conversion.takeText(entry + "type").value_or("STANDARD");
+        if (type != "STANDARD" && type != "PRIOR_PREDICTION") {
             conversion.omit(entry + "path", Message{"import.no_equivalent"});
             conversion.dropAll({entry});
             continue;
         }
         Json settings{{"repeats", 1}, {"caption", ""}};
         if (frames) settings["frames"] = *frames;
+        if (type == "PRIOR_PREDICTION") settings["role"] = "preserve";
+        takeOneTrainerVariation(conversion, folders, entry, settings);
         if (conversion.takeText(entry + "balancing_strategy").value_or("REPEATS") == "REPEATS")
             settings["repeats"] = conversion.takeCount(entry + "balancing").value_or(1);
         if (conversion.takeText(entry + "text.prompt_source").value_or("sample") != "sample") {
@@ -108,8 +137,6 @@ void convertOneTrainerConcepts(Conversion& conversion) {
         const std::vector<Folders::Size> own = folders.takeSizes(entry + "image.resolution_override");
         folders.add(entry + "path",
                     conversion.takeFlag(entry + "image.enable_resolution_override") == true ? own : sizes, settings);
-        if (conversion.takeNumber(entry + "loss_weight").value_or(1) != 1)
-            conversion.omit(entry + "loss_weight", Message{"import.no_equivalent"});
         // Of each augmentation only the switch is reported, since its amounts are saved even when it is off.
         for (const std::string& name : conversion.offered()) {
             if (name.starts_with(entry) && !mentions(name, "enable") && name != entry + "balancing")
@@ -197,12 +224,12 @@ void convertOneTrainer(Conversion& conversion, const Json& config) {
     convertOneTrainerMethod(conversion);
     convertOneTrainerFiles(conversion);
     convertOneTrainerConcepts(conversion);
+    convertOneTrainerMasks(conversion);
     convertOneTrainerUpdates(conversion);
     convertOneTrainerPreviews(conversion);
     if (config.at("model_type") != "HUNYUAN_VIDEO") finishForPictures(conversion, {});
 
     conversion.dropSwitchedOff();
-    if (!conversion.has("masked_training")) conversion.dropAll({"unmasked_"});
     if (!conversion.has("huber_strength")) conversion.dropAll({"huber_"});
     if (conversion.takeText("loss_weight_fn").value_or("CONSTANT") != "CONSTANT")
         conversion.omit("loss_weight_fn", Message{"import.no_equivalent"});
