@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "app/dataset/dataset_model.h"
+#include "app/dataset/mask_editing.h"
 #include "base/error.h"
 #include "dataset/edit/drafts.h"
 #include "dataset/item_name.h"
@@ -42,6 +43,10 @@ void DatasetModel::saveMarks(std::vector<MarkEdit> edits) {
             item.marks = found->second;
     }
     edit([edits = std::move(edits)](EditHistory& history) { history.perform(changesFor(edits)); });
+}
+
+void DatasetModel::saveMask(const DatasetItem& item, const QImage& levels) {
+    perform([item, levels](const std::string&) { return std::vector{changeOfMask(item, levels)}; });
 }
 
 void DatasetModel::split(std::vector<DatasetItem> recordings) {

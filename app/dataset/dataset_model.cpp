@@ -178,12 +178,10 @@ void DatasetModel::adoptChoicesOf(const DatasetModel& other) {
 
 Reading DatasetModel::reading() const {
     if (m_givenTarget) return Reading::of(m_givenTarget->source);
-    const Json& values = m_job.values();
-    Reading reading{values.value("data.encoding", "")};
-    // As in training, an item without a caption gets the trigger word, unless the job names another.
-    if (const std::string trigger = values.value("train.trigger_word", ""); !trigger.empty()) reading.caption = trigger;
-    if (values.contains("data.caption")) reading.caption = values.at("data.caption");
-    return reading;
+    // Neither of these changes the reading, and either may be refused while it is being typed.
+    JobFile job = m_job;
+    for (const char* key : {"data.sources", "data.trim_end"}) job.erase(key);
+    return Reading::of(readSources(job).front());
 }
 
 void DatasetModel::setTentativeJob(JobFile job) {

@@ -74,6 +74,8 @@ public:
 
     void saveCaptions(std::vector<CaptionEdit> edits);
     void saveMarks(std::vector<MarkEdit> edits);
+    /// As changeOfMask takes them.
+    void saveMask(const DatasetItem& item, const QImage& levels);
     /// Cuts recordings at their pauses. Leaving the dataset gives up a split that is still under way.
     void split(std::vector<DatasetItem> recordings);
     /// Makes the recordings of these parts whole again.

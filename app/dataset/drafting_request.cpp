@@ -15,7 +15,7 @@ EngineCall DraftingRequest::callFor(const fs::path& dataset, const QStringList& 
     add("--model", model);
     if (kind == DraftKind::Transcript) {
         add("--language", language);
-    } else {
+    } else if (kind == DraftKind::Caption) {
         // This lets a model that writes no Chinese write English, where --language would refuse it.
         add("--lang", language);
         add("--goal", goal);
@@ -37,6 +37,7 @@ std::optional<Message> DraftingRequest::refusal() const {
 }
 
 QString commandOf(DraftKind kind) {
+    if (kind == DraftKind::Mask) return "mask";
     return kind == DraftKind::Transcript ? "transcribe" : "caption";
 }
 

@@ -5,7 +5,7 @@
 
 namespace danlu {
 
-/// What `danlu-cli transcribe` or `danlu-cli caption` is to do.
+/// What `danlu-cli transcribe`, `caption` or `mask` is to do.
 struct DraftingRequest {
     DraftKind kind = DraftKind::Caption;
     /// A name or a folder; with an address, the name of a model there.

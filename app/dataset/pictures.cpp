@@ -2,11 +2,13 @@
 
 #include <QThread>
 #include <algorithm>
+#include <array>
 
 #include "app/playback/sound_images.h"
 #include "base/error.h"
 #include "dataset/item_name.h"
 #include "dataset/marks.h"
+#include "dataset/masks/mask_reader.h"
 #include "dataset/media/frame_reader.h"
 
 namespace danlu {
@@ -27,6 +29,13 @@ QImage toImage(const std::vector<std::uint8_t>& rgb, int width, int height) {
         .convertToFormat(QImage::Format_RGB32);
 }
 
+void layVeil(std::vector<std::uint8_t>& rgb, const std::vector<std::uint8_t>& levels) {
+    const std::array veil{kMaskVeil.red(), kMaskVeil.green(), kMaskVeil.blue()};
+    const int opacity = kMaskVeil.alpha();
+    for (std::size_t index = 0; index < rgb.size(); ++index)
+        rgb[index] += (veil[index % 3] - rgb[index]) * (255 - levels[index / 3]) * opacity / (255 * 255);
+}
+
 QImage wholePicture(const fs::path& file, int longestSide, double seconds, const Background::Task& /*task*/) {
     const Frames frames = decodeThumbnail(file, longestSide, seconds);
     return toImage(frames.rgb_THWC, frames.width, frames.height);
@@ -44,13 +53,17 @@ QImage Thumbnails::of(const DatasetItem& item) {
     const double seconds = rangeOf(item).startSeconds + rangeOf(item).seconds / 2;
     const std::optional<Crop>& region = item.usage.region;
     const QByteArray key = thumbnailKey(item, "picture", seconds);
-    if (!region) return find(item, {key, std::bind_front(wholePicture, item.path, kThumbnailSide, seconds)});
-    const auto cropped = [file = item.path, seconds, region](const Background::Task&) {
-        const Frames frames =
-            decodeFrames(file, shrunkTo(region->width, region->height, kThumbnailSide), 1, seconds, region);
+    const std::optional<MaskTrack> mask = item.picture ? item.mask : std::nullopt;
+    if (!region && !mask) return find(item, {key, std::bind_front(wholePicture, item.path, kThumbnailSide, seconds)});
+    const Crop shown = region ? *region : Crop{0, 0, item.picture->width, item.picture->height};
+    const auto trained = [file = item.path, seconds, shown, mask](const Background::Task&) {
+        const Bucket size = shrunkTo(shown.width, shown.height, kThumbnailSide);
+        Frames frames = decodeFrames(file, size, 1, seconds, shown);
+        if (mask) layVeil(frames.rgb_THWC, MaskReader(*mask, size, 1, seconds, shown).levelsAt(0));
         return toImage(frames.rgb_THWC, frames.width, frames.height);
     };
-    return find(item, {key + QByteArray::fromStdString(toLine(jsonOf(*region))), cropped});
+    const Json look = Json::array({jsonOf(shown), mask ? mask->contentHash : 0});
+    return find(item, {key + QByteArray::fromStdString(toLine(look)), trained});
 }
 
 QImage Thumbnails::frameAt(const DatasetItem& item, double seconds) {
@@ -121,6 +134,7 @@ void Thumbnails::startNext() {
 struct FrameStream::Source {
     Shot shot;
     std::optional<FrameReader> reader;
+    std::optional<MaskReader> mask;
 };
 
 FrameStream::FrameStream() : m_source(std::make_shared<Source>()) {}
@@ -136,9 +150,12 @@ void FrameStream::fetch(const Shot& shot, int index, Receive receive) {
             if (!source->reader || source->shot != shot) {
                 source->shot = shot;
                 source->reader.emplace(shot.path, shot.bucket, shot.fps, shot.startSeconds, shot.region);
+                source->mask.reset();
+                if (shot.mask) source->mask.emplace(*shot.mask, shot.bucket, shot.fps, shot.startSeconds, shot.region);
             }
             std::vector<std::uint8_t> rgb;
             source->reader->append(index, rgb);
+            if (source->mask) layVeil(rgb, source->mask->levelsAt(index));
             frame = toImage(rgb, shot.bucket.width, shot.bucket.height);
         } catch (const std::exception& error) {
             source->reader.reset();

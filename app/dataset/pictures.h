@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QCache>
+#include <QColor>
 #include <QImage>
 #include <QSet>
 #include <deque>
@@ -12,6 +13,9 @@
 // All of these decode with the code that feeds training.
 
 namespace danlu {
+
+/// The colour that is laid over what a mask leaves out.
+inline constexpr QColor kMaskVeil(214, 40, 120, 165);
 
 /// Pictures and waveforms, decoded when a view asks for them, the latest wish first.
 class Thumbnails : public QObject {
@@ -60,6 +64,8 @@ struct Shot {
     double fps = 0;
     double startSeconds = 0;
     std::optional<Crop> region;
+    /// What it leaves out is shown under a veil.
+    std::optional<MaskTrack> mask;
 
     bool operator==(const Shot&) const = default;
 };

@@ -115,6 +115,8 @@ void Preparation::proceed() {
     }
     // A server needs none of this computer's devices.
     if (!drafting.address.isEmpty()) return draft("cpu");
+    // Masks are made on the CPU, beside any job.
+    if (drafting.kind == DraftKind::Mask) return draft({});
     if (!m_turn) m_turn.emplace(m_queue, m_history);
     const std::optional<Machine>& machine = m_history.host().knownMachine();
     if (const auto devices = machine ? m_turn->tryToTake(*machine) : std::nullopt) return draft(*devices);
@@ -122,7 +124,10 @@ void Preparation::proceed() {
 }
 
 void Preparation::draft(const std::string& devices) {
-    QStringList options{"--events", "--devices", QString::fromStdString(devices)};
+    QStringList options{"--events"};
+    if (!devices.empty()) options << "--devices" << QString::fromStdString(devices);
+    if (const fs::path& masks = m_request.reading.masks.folder; !masks.empty())
+        options << "--set" << QString::fromStdString("data.mask_folder=" + masks.string());
     if (const std::string& encoding = m_request.reading.encoding; !encoding.empty())
         options << "--set" << QString::fromStdString("data.encoding=" + encoding);
     EngineCall call = m_request.drafting->callFor(m_request.path, options);
@@ -153,6 +158,8 @@ void Preparation::noteAnswer(const EngineAnswer<Json>& answer) {
     // The model may have been deleted since it was listed, or its download paused on another page.
     if (answer.error && answer.error->code == "drafting.model_not_downloaded") m_request.drafting->needsDownload = true;
     if (answer.report && answer.report->value("stopped", false)) m_stop.request_stop();
+    if (m_request.drafting->kind == DraftKind::Mask && answer.report && answer.report->value("drafted", 0) > 0)
+        m_outcome.notes.push_back({"masking.done", *answer.report});
     // A signal that comes before the engine listens for it ends the engine without a word.
     finish(m_stop.stop_requested() ? std::nullopt : answer.error);
 }

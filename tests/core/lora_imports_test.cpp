@@ -3,8 +3,8 @@
 #include <random>
 
 #include "base/text_files.h"
-#include "job/data_source.h"
 #include "importers/import.h"
+#include "job/data_source.h"
 #include "job/settings.h"
 #include "support/errors.h"
 #include "support/scratch.h"

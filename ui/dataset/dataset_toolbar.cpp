@@ -9,6 +9,7 @@
 #include "base/installation.h"
 #include "dataset/edit/drafts.h"
 #include "dataset/parts/splits.h"
+#include "ui/dataset/masks/masking_dialog.h"
 #include "ui/dataset/preparing/prepare_dialog.h"
 #include "ui/media/presentation.h"
 #include "ui/widgets/layout.h"
@@ -88,6 +89,10 @@ void DatasetToolbar::fillMenu(QMenu& menu) {
     add(Tr::tr("Add another folder to the job..."), true, [this] { m_addSource.pickFolder(window()); });
     if (presentationOf(m_dataset.medium()).dataset.preparing && m_dataset.path() != kStarter) {
         menu.addSeparator();
+        if (std::ranges::any_of(items, [](const DatasetItem& item) { return item.picture.has_value(); })) {
+            add(Tr::tr("Mask the subjects with a model..."), isIdle,
+                [this] { maskingDialog(m_workspace, m_dataset, this)->open(); });
+        }
         add(Tr::tr("Take back all drafts"),
             isIdle && std::ranges::any_of(items, [](const DatasetItem& item) { return item.draft.has_value(); }),
             [this] { m_dataset.restoreDrafts(m_dataset.items()); });

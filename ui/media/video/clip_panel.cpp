@@ -6,8 +6,10 @@
 
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "base/installation.h"
 #include "dataset/buckets/cutting.h"
 #include "dataset/item_name.h"
+#include "ui/dataset/masks/mask_dialog.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -73,16 +75,18 @@ ClipPanel::ClipPanel(DatasetModel& dataset)
       m_bar(new TimelineBar(dataset,
                             group(row({label(Tr::tr("Trim"), TextRole::Caption), m_start, m_end}, space::kTiny)))),
       m_uncrop(button("remove-crop", Tr::tr("Uncrop"), [this] { crop({}); })),
+      m_mask(button("edit-mask", {}, [this] { editMask(); })),
       m_editor(new CaptionEditor(dataset, m_count,
                                  {.name = Tr::tr("Caption"),
                                   .placeholder = Tr::tr("Describe what it shows. Enter saves and goes to the next."),
                                   .pastLimit = Tr::tr("%1 of %2 tokens: the end is cut off")})),
       m_draft(new DraftNote(dataset, *m_editor)) {
     m_bar->setParent(this);
+    m_mask->setToolTip(Tr::tr("Train only a part of the picture, such as a subject without its background"));
     m_name->setObjectName("item-name");
     m_usage->setObjectName("item-usage");
     m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    QBoxLayout* content = column({grow(m_player, 3), row({m_sides, grow(), m_uncrop}, space::kTiny),
+    QBoxLayout* content = column({grow(m_player, 3), row({m_sides, grow(), m_uncrop, m_mask}, space::kTiny),
                                   grow(column({grow(m_editor), m_draft, m_count}, space::kTiny), 2), m_problems,
                                   column({m_name, m_size, m_usage}, 0)});
     content->setContentsMargins(space::kSmall, space::kSmall, space::kSmall, space::kTiny);
@@ -156,6 +160,9 @@ void ClipPanel::setItem(const DatasetItem& item) {
     for (QWidget* part : std::initializer_list<QWidget*>{m_sides, m_size}) part->setVisible(m_item.picture.has_value());
     m_player->setVisible(m_item.picture || !m_item.examined);
     m_uncrop->setVisible(m_item.marks.crop.has_value());
+    m_mask->setVisible(m_item.picture && m_dataset.path() != kStarter);
+    const bool ignoresMasks = m_dataset.reading().masks.kind == MaskSearch::Kind::None;
+    m_mask->setText(ignoresMasks ? Tr::tr("Use masks") : Tr::tr("Mask..."));
     m_draft->setItem(m_item);
     showProblems(*m_problems, m_dataset, m_item);
     m_editor->setItem(m_item);
@@ -197,6 +204,12 @@ void ClipPanel::crop(const std::optional<QRectF>& shares) {
     if (edit.marks == m_item.marks) return;
     m_item.marks = edit.marks;
     m_dataset.saveMarks({edit});
+}
+
+void ClipPanel::editMask() {
+    // While the job ignores masks, the item's own is not known, and painting would replace it unseen.
+    if (m_dataset.reading().masks.kind == MaskSearch::Kind::None) return m_dataset.choose({{"data.masks", "files"}});
+    (new MaskDialog(m_dataset, m_item, m_player->seconds(), window()))->open();
 }
 
 void ClipPanel::showTrim() {

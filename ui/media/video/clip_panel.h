@@ -10,7 +10,7 @@
 
 namespace danlu {
 
-/// One clip or image: its player, crop and trim, what the model gets of it, its problems, and its caption.
+/// One clip or image: its player, crop, mask and trim, what the model gets of it, its problems, and its caption.
 class ClipPanel : public ItemView {
 public:
     explicit ClipPanel(DatasetModel& dataset);
@@ -26,6 +26,7 @@ private:
     void trim(Timeline::Span span);
     void showTrim();
     void crop(const std::optional<QRectF>& shares);
+    void editMask();
 
     DatasetModel& m_dataset;
     DatasetItem m_item;
@@ -35,6 +36,7 @@ private:
     QLineEdit* m_end;
     TimelineBar* m_bar;
     QPushButton* m_uncrop;
+    QPushButton* m_mask;
     QLabel* m_name = elidedLabel({}, TextRole::Strong);
     QLabel* m_size = elidedLabel({}, TextRole::Caption);
     QLabel* m_usage = paragraph({}, TextRole::Caption);

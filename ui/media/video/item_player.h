@@ -8,8 +8,8 @@
 
 namespace danlu {
 
-/// Plays an item in a loop: the original with its crop marked, or exactly the frames that the model gets. It drops
-/// none, so a clip that is too heavy to decode in time plays slowly. Its times are the file's.
+/// Plays an item in a loop: the original with its crop marked, or exactly the frames that the model gets, with their
+/// mask. It drops none, so a clip that is too heavy to decode in time plays slowly. Its times are the file's.
 class ItemPlayer : public QWidget {
     Q_OBJECT
 
