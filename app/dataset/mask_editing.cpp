@@ -38,7 +38,9 @@ FileChange changeOfMask(const DatasetItem& item, const QImage& levels) {
     const bool isBeside = old.parent_path() == item.path.parent_path() && extensionOf(old) == ".png";
     const fs::path file = isBeside ? old : maskFileFor(item.path, false);
     QBuffer png;
-    levels.scaled(item.picture.value().width, item.picture.value().height, Qt::IgnoreAspectRatio, Qt::SmoothTransformation)
+    levels
+        .scaled(item.picture.value().width, item.picture.value().height, Qt::IgnoreAspectRatio,
+                Qt::SmoothTransformation)
         .convertToFormat(QImage::Format_Grayscale8)
         .save(&png, "PNG");
     return {file, readIfThere(file), png.data().toStdString()};

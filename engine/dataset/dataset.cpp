@@ -55,17 +55,18 @@ void adopt(DatasetItem& item, const Finding& finding) {
 
 /// Another scene, trim, crop, mask or size of a clip is no copy.
 void flagCopies(Dataset& dataset) {
-    using Content =
-        std::tuple<std::size_t, int, int, double, double, double, ManifestSettings, double, std::optional<Crop>, std::size_t>;
+    using Content = std::tuple<std::size_t, int, int, double, double, double, ManifestSettings, double,
+                               std::optional<Crop>, std::size_t>;
     std::map<Content, const DatasetItem*> byContent;
     std::map<std::pair<Content, std::string_view>, const DatasetItem*> byBoth;
     for (DatasetItem& item : dataset.items) {
         if (!item.usable) continue;
         const PictureTrack picture = item.picture.value_or(PictureTrack());
-        const Content content{
-            item.contentHash,       picture.width,        picture.height, item.seconds(),
-            item.marks.fromSeconds, item.marks.toSeconds, item.settings,  item.picture ? rangeOf(item).startSeconds : 0,
-            item.marks.crop, item.mask ? item.mask->contentHash : 0};
+        const Content content{item.contentHash,       picture.width,
+                              picture.height,         item.seconds(),
+                              item.marks.fromSeconds, item.marks.toSeconds,
+                              item.settings,          item.picture ? rangeOf(item).startSeconds : 0,
+                              item.marks.crop,        item.mask ? item.mask->contentHash : 0};
         const auto [twin, isNewPair] = byBoth.try_emplace({content, item.trainedCaption()}, &item);
         const auto [first, isNew] = byContent.try_emplace(content, &item);
         if (isNew) continue;

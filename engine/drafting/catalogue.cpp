@@ -100,7 +100,10 @@ std::span<const DraftingRelease> draftingReleases() {
          .release = captionerRelease("HuggingFaceTB/SmolVLM2-500M-Video-Instruct", 2'035'000'000),
          .isCpuDefault = true},
         {.kind = Caption, .release = captionerRelease("HuggingFaceTB/SmolVLM2-256M-Video-Instruct", 1'030'000'000)},
-        {.kind = Mask, .release = maskerRelease("BiRefNet_lite", 224'000'000), .isGpuDefault = true, .isCpuDefault = true},
+        {.kind = Mask,
+         .release = maskerRelease("BiRefNet_lite", 224'000'000),
+         .isGpuDefault = true,
+         .isCpuDefault = true},
         {.kind = Mask, .release = maskerRelease("BiRefNet", 973'000'000)},
     };
     return releases;

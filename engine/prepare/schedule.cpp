@@ -250,7 +250,8 @@ std::vector<RoundAssignment> dealRounds(std::span<const Bucket> buckets, std::sp
             const auto size =
                 std::min(share, std::int64_t{microBatch} * (packing.empty() ? 1 : packing[alike.front()]));
             for (std::int64_t first = 0; first < std::ssize(alike); first += size, ++dealt) {
-                if (dealt % teams == 0) rounds.push_back({kind.first, std::vector<std::vector<int>>(teams), kind.second});
+                if (dealt % teams == 0)
+                    rounds.push_back({kind.first, std::vector<std::vector<int>>(teams), kind.second});
                 rounds.back().slotsByTeam[dealt % teams].assign(
                     alike.begin() + first, alike.begin() + std::min(first + size, std::ssize(alike)));
             }

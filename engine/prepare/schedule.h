@@ -110,6 +110,7 @@ struct RoundAssignment {
 /// Deals out a batch, given each slot's bucket and expert. A micro-batch has one bucket, and a round one expert
 /// and one term. A slot's packing, if given, multiplies the micro-batch.
 std::vector<RoundAssignment> dealRounds(std::span<const Bucket> buckets, std::span<const int> experts, int teams,
-                                        int microBatch, std::span<const int> packing = {}, std::span<const LossTerm> terms = {});
+                                        int microBatch, std::span<const int> packing = {},
+                                        std::span<const LossTerm> terms = {});
 
 }  // namespace danlu

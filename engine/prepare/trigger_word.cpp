@@ -32,7 +32,9 @@ std::string closeGap(std::string_view before, std::string_view after) {
     const bool hadSpace = before.ends_with(' ');
     before = words::trimmed(before);
     after = words::trimmed(after);
-    const std::size_t lastComma = before.ends_with(',') ? 1 : before.ends_with("，") ? std::string_view("，").size() : 0;
+    const std::size_t lastComma = before.ends_with(',')    ? 1
+                                  : before.ends_with("，") ? std::string_view("，").size()
+                                                           : 0;
     if (before.empty() || lastComma > 0) after = words::trimmed(after.substr(commaAtStart(after)));
     if (after.empty()) return std::string(before.substr(0, before.size() - lastComma));
     const bool needsSpace = hadSpace && !before.empty() && commaAtStart(after) == 0 && !after.starts_with('.');

@@ -31,7 +31,8 @@ Tensor scoreColumns(const TensorMap& scores) {
 }  // namespace
 
 double StepResult::totalWeight() const {
-    return weights.empty() ? static_cast<double>(std::ssize(losses) - addedSlots) : std::reduce(weights.begin(), weights.end());
+    return weights.empty() ? static_cast<double>(std::ssize(losses) - addedSlots)
+                           : std::reduce(weights.begin(), weights.end());
 }
 
 double StepResult::loss() const {

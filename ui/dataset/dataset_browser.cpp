@@ -30,7 +30,8 @@ QComboBox* roleChoice(const std::function<DatasetModel&()>& shown) {
 QString roleOfSource(const JobFile& job, int index) {
     const std::string usual = job.values().value("data.role", "teach");
     const Json sources = job.values().value("data.sources", Json::array());
-    return QString::fromStdString(index > 0 && index <= std::ssize(sources) ? sources[index - 1].value("role", usual) : usual);
+    return QString::fromStdString(index > 0 && index <= std::ssize(sources) ? sources[index - 1].value("role", usual)
+                                                                            : usual);
 }
 
 }  // namespace

@@ -82,7 +82,8 @@ std::optional<Message> faultOfCaption(const DatasetItem& item, bool hasTrigger) 
     for (const char* residue : {"_x000D_", "\uFFFD"}) {
         if (caption.find(residue) != std::string::npos) return Message{"caption_has_residue", about(residue)};
     }
-    if (!hasTrigger && caption.find("[trigger]") != std::string::npos) return Message{"caption_has_placeholder", about("[trigger]")};
+    if (!hasTrigger && caption.find("[trigger]") != std::string::npos)
+        return Message{"caption_has_placeholder", about("[trigger]")};
     return std::nullopt;
 }
 

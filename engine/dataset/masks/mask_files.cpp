@@ -110,7 +110,8 @@ void pairMasks(Dataset& dataset, const MaskSearch& search) {
         if (item.path.empty()) continue;
         std::optional<fs::path> file =
             finder.find(item.path.parent_path(), item.path.stem().string().append(kMaskEnding), mediaKind(item.path));
-        if (!file && !folder.empty()) file = findInFolder(finder, item.path, isFolder ? full : full.parent_path(), folder);
+        if (!file && !folder.empty())
+            file = findInFolder(finder, item.path, isFolder ? full : full.parent_path(), folder);
         if (file) {
             item.mask = {*file};
         } else if (search.kind == MaskSearch::Kind::Transparency) {

@@ -49,7 +49,12 @@ struct FrameReader::Pass {
 
 FrameReader::FrameReader(fs::path file, const Bucket& bucket, double fps, double startSeconds,
                          const std::optional<Crop>& region, Rendering rendering)
-    : m_file(std::move(file)), m_bucket(bucket), m_fps(fps), m_startSeconds(startSeconds), m_region(region), m_rendering(rendering) {}
+    : m_file(std::move(file)),
+      m_bucket(bucket),
+      m_fps(fps),
+      m_startSeconds(startSeconds),
+      m_region(region),
+      m_rendering(rendering) {}
 
 FrameReader::~FrameReader() = default;
 

@@ -97,10 +97,10 @@ public:
     void fit(DatasetItem& item, const Target& target, const MeasureCaption& measure) const override {
         if (item.picture) cutIntoWindows(item, *item.picture, target);
         if (!measure || item.trainedCaption().empty()) return;
-        const std::optional<CaptionLength> length = item.usage.caption = measure(
-            target.source.captions.linesAreAlternatives
-                ? std::ranges::max(words::split(item.trainedCaption(), '\n'), {}, &std::string::size)
-                : item.trainedCaption());
+        const std::optional<CaptionLength> length = item.usage.caption =
+            measure(target.source.captions.linesAreAlternatives
+                        ? std::ranges::max(words::split(item.trainedCaption(), '\n'), {}, &std::string::size)
+                        : item.trainedCaption());
         if (!length) return;
         const std::string path = labelOf(item);
         // A single token is the end token, so the model reads none of the words.

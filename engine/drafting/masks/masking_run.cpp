@@ -38,7 +38,9 @@ MaskTask maskTaskOf(const DatasetItem& item, double rate) {
     // A scene knows only its own frames.
     const int frames = item.segment ? probeMedia(item.path).frames : picture.frames;
     const double fps = frames / picture.fileSeconds;
-    return {item.path, {frames, picture.height, picture.width, fps}, std::max(1, static_cast<int>(std::lround(fps / rate)))};
+    return {item.path,
+            {frames, picture.height, picture.width, fps},
+            std::max(1, static_cast<int>(std::lround(fps / rate)))};
 }
 
 /// Gives the mask's file.
@@ -69,8 +71,9 @@ fs::path writeSubjectMask(const MaskTask& task, const SubjectFinder& finder, con
         // A black mask would keep the item from training at all.
         if (index == shape.count - 1 && !hasSubject)
             throw InputError("masking.no_subject", {{"path", task.file.string()}});
-        const Tensor scaled = at::_upsample_bilinear2d_aa(subject.unsqueeze(0).unsqueeze(0), {shape.height, shape.width},
-                                                          /*align_corners=*/false);
+        const Tensor scaled =
+            at::_upsample_bilinear2d_aa(subject.unsqueeze(0).unsqueeze(0), {shape.height, shape.width},
+                                        /*align_corners=*/false);
         rgb = (scaled * 255).round_().to(at::kByte).view({-1, 1}).repeat({1, 3});
         return rgb.const_data_ptr<std::uint8_t>();
     };
@@ -122,14 +125,16 @@ DraftingReport runMasking(const DraftingRequest& request, const std::function<Mo
         if (request.shouldStop()) throw MaskingStopped();
         const double spent = std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
         if (progress.done > 0)
-            progress.secondsLeft = spent * static_cast<double>(progress.total - progress.done) / static_cast<double>(progress.done);
+            progress.secondsLeft =
+                spent * static_cast<double>(progress.total - progress.done) / static_cast<double>(progress.done);
         request.listener(progress);
         ++progress.done;
     };
     for (const MaskTask& task : tasks) {
         const std::int64_t end = progress.done + task.passes();
         try {
-            request.listener(ItemDrafted{.path = task.file, .text = writeSubjectMask(task, finder, beforePass).filename()});
+            request.listener(
+                ItemDrafted{.path = task.file, .text = writeSubjectMask(task, finder, beforePass).filename()});
             ++report.drafted;
         } catch (const MaskingStopped&) {
             report.stopped = true;

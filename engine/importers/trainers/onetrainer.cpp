@@ -91,7 +91,8 @@ void takeOneTrainerVariation(Conversion& conversion, Folders& folders, const std
     // Other ways of parting or dropping tags leave their switches to be reported.
     if (delimiter != "," && delimiter != ", ") return;
     if (conversion.takeFlag(entry + "text.enable_tag_shuffling") == true) settings["tag_order"] = "shuffle";
-    if (conversion.takeText(entry + "text.tag_dropout_special_tags_mode").value_or("NONE") == "NONE" && conversion.takeText(entry + "text.tag_dropout_mode") == "RANDOM" &&
+    if (conversion.takeText(entry + "text.tag_dropout_special_tags_mode").value_or("NONE") == "NONE" &&
+        conversion.takeText(entry + "text.tag_dropout_mode") == "RANDOM" &&
         conversion.takeFlag(entry + "text.tag_dropout_enable") == true)
         folders.takeInto(settings, entry + "text.tag_dropout_probability", "tag_dropout");
     if (settings.contains("tag_order") || settings.contains("tag_dropout"))

@@ -30,7 +30,10 @@ Unit weightedFlowLoss() {
         // A share's padding has no importance.
         return {{"loss", (squaredFlowErrors(inputs, pass).mean(2) * tokenShare(inputs.at("importance"), pass)).sum(1)}};
     };
-    return {.name = "loss", .reads = {"prediction", "target", "importance"}, .run = run, .mayRead = {kBasePrediction, kLossWeights}};
+    return {.name = "loss",
+            .reads = {"prediction", "target", "importance"},
+            .run = run,
+            .mayRead = {kBasePrediction, kLossWeights}};
 }
 
 Unit wholePrediction() {

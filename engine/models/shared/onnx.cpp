@@ -28,7 +28,9 @@ std::optional<at::ScalarType> scalarTypeOf(ONNXTensorElementDataType type) {
 bool accepts(const Ort::TypeInfo& declared, const OnnxNetwork::Input& input) {
     if (declared.GetONNXType() != ONNX_TYPE_TENSOR) return false;
     const auto tensor = declared.GetTensorTypeAndShapeInfo();
-    const auto sideFits = [](std::int64_t side, std::int64_t given) { return side < 0 || side == given || given == OnnxNetwork::kAsDeclared; };
+    const auto sideFits = [](std::int64_t side, std::int64_t given) {
+        return side < 0 || side == given || given == OnnxNetwork::kAsDeclared;
+    };
     return scalarTypeOf(tensor.GetElementType()) == input.type &&
            std::ranges::equal(tensor.GetShape(), input.shape, sideFits);
 }

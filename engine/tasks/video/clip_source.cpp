@@ -51,7 +51,8 @@ public:
             const std::size_t first = set.training.size();
             for (const Window& window : item.usage.windows) {
                 Sample& sample = set.training.emplace_back(sampleOfWindow(item, window, source));
-                sample.picture = {item.usage.fps, source.frameInterval, item.usage.region, item.mask, source.maskOutside, source.flip, source.captions};
+                sample.picture = {item.usage.fps,     source.frameInterval, item.usage.region, item.mask,
+                                  source.maskOutside, source.flip,          source.captions};
                 if (item.segment) {
                     // Each scene is held out by itself, since one video may be all there is.
                     sample.item = {sample.item.name + partOf(item), item.path, item.captionPlace.row};

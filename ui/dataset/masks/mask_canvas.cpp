@@ -86,7 +86,8 @@ void MaskCanvas::stroke(QPointF from, QPointF to, bool trains) {
     painter.setRenderHint(QPainter::Antialiasing);
     painter.scale(scale, scale);
     painter.translate(-frame().topLeft());
-    painter.setCompositionMode(trains ? QPainter::CompositionMode_DestinationOut : QPainter::CompositionMode_SourceOver);
+    painter.setCompositionMode(trains ? QPainter::CompositionMode_DestinationOut
+                                      : QPainter::CompositionMode_SourceOver);
     painter.setPen(QPen(opaqueVeil(), m_brushSize, Qt::SolidLine, Qt::RoundCap));
     from == to ? painter.drawPoint(to) : painter.drawLine(from, to);
 }

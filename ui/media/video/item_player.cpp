@@ -62,7 +62,8 @@ void ItemPlayer::setItem(const DatasetItem& item) {
     std::vector<Shot> windows;
     windows.reserve(item.usage.windows.size());
     for (const Window& window : item.usage.windows) {
-        windows.push_back({item.path, window.bucket, item.usage.fps, window.startSeconds, item.usage.region, item.mask});
+        windows.push_back(
+            {item.path, window.bucket, item.usage.fps, window.startSeconds, item.usage.region, item.mask});
     }
     // A still has no rate, and of its sizes the last is the largest.
     if (!item.hasDuration() && !windows.empty()) {

@@ -237,8 +237,7 @@ private Q_SLOTS:
     }
 
     static void aLastShortSegmentIsPooledByItsOwnLength() {
-        const OnnxNetwork pooling(goldenFile("cosyvoice/padded_pooling.onnx"), "",
-                                             {{at::kFloat, {1, 1, -1}}});
+        const OnnxNetwork pooling(goldenFile("cosyvoice/padded_pooling.onnx"), "", {{at::kFloat, {1, 1, -1}}});
         QVERIFY(at::allclose(pooling.run({at::ones({1, 1, 210})}), at::ones({3})));
     }
 };
