@@ -168,6 +168,11 @@ void Folders::finish() {
     const auto plainest = std::ranges::min_element(
         m_sources, {}, [](const auto& one) { return std::pair(one.second.contains("role"), one.second.size()); });
     std::rotate(m_sources.begin(), plainest, plainest + 1);
+    // These trainers leave what lies outside a mask alone, unless they are told otherwise.
+    const auto hasMasks = [](const auto& one) {
+        return one.second.contains("mask_folder") || one.second.contains("masks");
+    };
+    if (std::ranges::any_of(m_sources, hasMasks)) m_conversion->job().set("train.mask_preservation", 0);
     const auto& [name, first] = m_sources.front();
     for (const auto& [key, value] : first.items()) m_conversion->set(name, "data." + key, value);
     Json further = Json::array();

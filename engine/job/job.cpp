@@ -77,7 +77,8 @@ DrawSettings readDraws(const JobFile& file) {
             .lowestSigma = lowest / 1000,
             .highestSigma = highest / 1000,
             .maskRatios = values.value("train.mask_ratios", std::map<std::string, double>()),
-            .preservation = values.value("train.preservation", 0.0)};
+            .preservation = values.value("train.preservation", 0.0),
+            .maskPreservation = values.value("train.mask_preservation", file.at("train.method") == "full" ? 0.0 : 1.0)};
 }
 
 /// Throws InputError if the job asks for a kind of preservation that it cannot have.
@@ -85,8 +86,11 @@ void checkPreservation(const Job& job) {
     const auto hasRole = [&](SourceRole role) { return std::ranges::count(job.data, role, &DataSource::role) > 0; };
     if (!hasRole(SourceRole::Teach)) throw InputError("sources_teach_nothing");
     const bool preserves = job.draws.preservation > 0;
-    if (!job.adapter && (preserves || hasRole(SourceRole::Preserve)))
-        throw InputError("preservation_needs_adapter", {{"key", preserves ? "train.preservation" : "data.role"}});
+    for (const auto& [key, isAsked] : {std::pair("train.preservation", preserves),
+                                       std::pair("train.mask_preservation", job.draws.maskPreservation > 0),
+                                       std::pair("data.role", hasRole(SourceRole::Preserve))}) {
+        if (isAsked && !job.adapter) throw InputError("preservation_needs_adapter", {{"key", key}});
+    }
     if (preserves && job.data.front().captions.trigger.empty()) throw InputError("preservation_needs_trigger");
 }
 

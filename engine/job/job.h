@@ -95,6 +95,8 @@ struct DrawSettings {
     std::map<std::string, double> maskRatios;
     /// The weight of matching the base model's prediction for each caption without its trigger word; 0 for none.
     double preservation = 0;
+    /// The weight of matching it in what masks leave out.
+    double maskPreservation = 0;
 };
 
 /// What is absent is left to the planner.

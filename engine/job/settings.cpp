@@ -117,6 +117,7 @@ std::vector<Setting> declareSettings() {
         {"train.initial_lora", Path},
         image({"train.helper_lora", Path}),
         visual({"train.trigger_word", Text}),
+        visual(number("train.mask_preservation", 0, 100)),
         visual(number("train.preservation", 0, 100, 0.0)),
         visual({"train.preservation_class", Text}),
         choice("train.quality", {"quick", "balanced", "best"}),

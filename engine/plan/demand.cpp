@@ -16,7 +16,8 @@ std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples, const 
     std::map<SourceRole, double> steps;
     for (const Sample& sample : samples.training) steps[sample.role] += stepsOf(sample);
     const std::map<SourceRole, double> costs{
-        {SourceRole::Teach, job.draws.preservation > 0 ? 1 + kCostOfMatchingBase : 1},
+        {SourceRole::Teach, (schedule.preservesOutsideMasks() ? kCostOfMatchingBase : 1) +
+                                (job.draws.preservation > 0 ? kCostOfMatchingBase : 0)},
         {SourceRole::Regularise, 1},
         {SourceRole::Preserve, kCostOfMatchingBase}};
     std::map<Bucket, Load> byBucket;

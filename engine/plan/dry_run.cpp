@@ -32,18 +32,20 @@ Memory DryRun::measure(Strategy strategy, int samples, const Work& work, Memory*
             trainer.executor().offloaded().peakBytes()};
 }
 
-Batch DryRun::batchOf(const Portion& portion, const Rank& rank) const {
+Batch DryRun::batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round) const {
     Example example;
     rank.onHost([&] { example = m_model->placeholder(portion.bucket, {}); });
     example.text = m_text.longest;
-    example.weight = m_round.weight;
+    example.weight = round.weight;
+    example.maskPreservation = round.maskPreservation;
     const auto load = [this, example](std::span<const int> own, const Rank& /*rank*/) {
         std::vector examples(own.size(), example);
         if (examples.size() > 1) examples.back().text = m_text.shortest;
         return m_model->trainingInputs(examples, placement());
     };
     const std::size_t slots = std::max(1, portion.samples * rank.teams());
-    return {std::vector<Bucket>(slots), std::vector<int>(slots), std::vector<std::string>(slots), load};
+    return {std::vector<Bucket>(slots),    std::vector<int>(slots), std::vector<std::string>(slots), load, {},
+            std::vector(slots, round.term)};
 }
 
 Residence DryRun::residence(const Strategy& strategy) const {
@@ -77,17 +79,16 @@ ResidentParts DryRun::parts(const Strategy& strategy) const {
 std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& portion, std::int64_t limit) const try {
     return measure(strategy, portion.samples, [&](Rank& rank, Trainer& trainer) {
         if (limit != MemoryAccount::kUnlimited) rank.memory->setCapacity(rank.liveBytes() + limit);
-        Batch batch = batchOf(portion, rank);
-        batch.terms.assign(batch.size(), m_round.term);
-        trainer.step(batch, 0);
+        trainer.step(batchOf(portion, rank, m_round), 0);
     });
 } catch (const c10::OutOfMemoryError&) {
     return std::nullopt;
 }
 
 Memory DryRun::validation(const Strategy& strategy, const Portion& portion) const {
-    return measure(strategy, portion.samples,
-                   [&](Rank& rank, Trainer& trainer) { trainer.evaluate(batchOf(portion, rank)); });
+    return measure(strategy, portion.samples, [&](Rank& rank, Trainer& trainer) {
+        trainer.evaluate(batchOf(portion, rank, {.weight = m_round.weight}));
+    });
 }
 
 Memory DryRun::sampling(const Strategy& strategy, const GenerationOutline& preview) const {

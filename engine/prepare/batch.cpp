@@ -8,7 +8,8 @@ Example exampleOf(const Draw& draw, TensorMap media, TensorMap text) {
             .sigma = draw.sigma,
             .random = draw.random,
             .training = draw.training,
-            .weight = draw.weight};
+            .weight = draw.weight,
+            .maskPreservation = draw.maskPreservation};
 }
 
 Batch batchOf(std::vector<Draw> draws, const Model& model, LoadExample load, at::ScalarType computeType) {

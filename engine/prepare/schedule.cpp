@@ -33,6 +33,8 @@ LossTerm termOf(SourceRole role) {
 
 SampleSchedule::SampleSchedule(const SampleSet& samples, DrawSettings settings, std::uint64_t seed)
     : SampleSchedule(samples, std::move(settings), Random(seed), SourceRole::Teach) {
+    const auto hasMask = [](const Sample* sample) { return sample->picture && sample->picture->mask; };
+    m_preservesOutsideMasks = m_settings.maskPreservation > 0 && std::ranges::any_of(m_own, hasMask);
     for (const auto& [role, name] :
          {std::pair(SourceRole::Regularise, "regularise"), std::pair(SourceRole::Preserve, "preserve")}) {
         SampleSchedule guard(samples, m_settings, m_random.at(name), role);
@@ -178,8 +180,9 @@ std::vector<Draw> SampleSchedule::ownBatch(std::int64_t step) {
         Draw& draw = draws.back();
         if (sample->variants) draw.caption = &variantOf(draw).text;
         draw.isMirrored = sample->picture && random.at("flip").uniform() < sample->picture->flip;
-        draw.term = termOf(sample->role);
+        draw.term = m_preservesOutsideMasks ? LossTerm::TeachingWithinMasks : termOf(sample->role);
         draw.weight = sample->weight;
+        draw.maskPreservation = m_preservesOutsideMasks ? m_settings.maskPreservation : 0;
     }
     return draws;
 }
@@ -194,6 +197,7 @@ std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
         twin.dropsCaption = false;
         twin.term = LossTerm::PreservingCaptions;
         twin.weight = m_settings.preservation;
+        twin.maskPreservation = 0;
         draws.push_back(std::move(twin));
     }
     for (SampleSchedule& guard : m_guards) {
@@ -207,6 +211,7 @@ std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
 
 HeaviestRound SampleSchedule::heaviestRound() const {
     constexpr double kAnyWeight = 0.5;
+    if (m_preservesOutsideMasks) return {LossTerm::TeachingWithinMasks, kAnyWeight, m_settings.maskPreservation};
     HeaviestRound round;
     const bool preserves = m_settings.preservation > 0;
     if (preserves) round.term = LossTerm::PreservingCaptions;

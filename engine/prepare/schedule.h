@@ -11,15 +11,21 @@ namespace danlu {
 /// The part of a step's loss that a slot belongs to. The loss is the sum of each term's mean.
 enum class LossTerm : std::uint8_t {
     Teaching,
+    /// The same, while what masks leave out matches the base model's prediction.
+    TeachingWithinMasks,
     Regularising,
-    /// These two match the base model's prediction: for the samples of a preserving source, and for those that are
+    /// These two match that prediction alone: for the samples of a preserving source, and for those that are
     /// taught, without their trigger word.
     PreservingSources,
     PreservingCaptions,
 };
 
 constexpr bool matchesBase(LossTerm term) {
-    return term == LossTerm::PreservingSources || term == LossTerm::PreservingCaptions;
+    return term != LossTerm::Teaching && term != LossTerm::Regularising;
+}
+
+constexpr bool teaches(LossTerm term) {
+    return term == LossTerm::Teaching || term == LossTerm::TeachingWithinMasks;
 }
 
 /// The kind of round that takes a job the most memory. Planning and the rehearsal run one like it.
@@ -27,6 +33,7 @@ struct HeaviestRound {
     LossTerm term = LossTerm::Teaching;
     /// Any weight but 1 takes as much as a mask.
     double weight = 1;
+    double maskPreservation = 0;
 };
 
 /// All that is decided for one slot of a batch.
@@ -46,8 +53,9 @@ struct Draw {
     const std::string* caption = nullptr;
     bool isMirrored = false;
     LossTerm term = LossTerm::Teaching;
-    /// Multiplies its loss.
+    /// These two are as in Example.
     double weight = 1;
+    double maskPreservation = 0;
 };
 
 /// Which samples train when, and at which noise level. It depends on the seed, the step and the slot alone, so every
@@ -67,6 +75,9 @@ public:
     [[nodiscard]] std::vector<Draw> validation() const;
     /// As in Draw.
     [[nodiscard]] int packingOf(const Sample& sample) const;
+    /// Whether the slots that teach are of the term TeachingWithinMasks. It holds for all of them or for none, so that
+    /// they can share their rounds.
+    [[nodiscard]] bool preservesOutsideMasks() const { return m_preservesOutsideMasks; }
     [[nodiscard]] HeaviestRound heaviestRound() const;
 
 private:
@@ -95,6 +106,7 @@ private:
     // Under a bucket table, epochs differ in length.
     bool m_ruled;
     Bucket m_largest;
+    bool m_preservesOutsideMasks = false;
     /// Of each epoch that has been reached, and of the one after.
     std::vector<std::int64_t> m_firstSteps{1};
     std::vector<Run> m_batches;

@@ -84,7 +84,7 @@ StepResult Trainer::differentiate(const Batch& batch) {
     table[m_rank->index()][-1].copy_(gradients.squaredNormShare());
     StepResult result = share(table);
     // A rehearsal may have none that teach.
-    if (const auto teaching = std::ranges::count(batch.terms, LossTerm::Teaching); teaching > 0)
+    if (const auto teaching = std::ranges::count_if(batch.terms, teaches); teaching > 0)
         result.addedSlots = batch.size() - static_cast<int>(teaching);
     result.gradNorm /= m_lossScale.value * result.totalWeight();
     return result;

@@ -266,6 +266,7 @@ private Q_SLOTS:
                        {"train.preservation_class", "kite"},
                        {"data.mask_folder", scratch / "masks"},
                        {"data.mask_outside", 0.2},
+                       {"train.mask_preservation", 0},
                        {"data.flip", 0.5},
                        {"data.tag_order", "shuffle"},
                        {"data.tag_dropout", 0.1},

@@ -99,6 +99,9 @@ void takeToolkitVariation(Conversion& conversion, Folders& folders, const std::s
 }
 
 void convertToolkitPreservation(Conversion& conversion) {
+    const double outside = conversion.takeNumber("train.inverted_mask_prior_multiplier").value_or(0.5);
+    if (conversion.takeFlag("train.inverted_mask_prior") == true)
+        conversion.set("train.inverted_mask_prior_multiplier", "train.mask_preservation", outside);
     const double weight = conversion.takeNumber("train.diff_output_preservation_multiplier").value_or(1);
     if (conversion.takeFlag("train.diff_output_preservation") != true)
         return conversion.dropAll({"train.diff_output_preservation"});

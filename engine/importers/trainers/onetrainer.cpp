@@ -104,8 +104,9 @@ void convertOneTrainerMasks(Conversion& conversion) {
         conversion.job().set("data.masks", "none");
         return conversion.dropAll({"unmasked_", "masked_", "normalize_masked_"});
     }
-    conversion.assume({{"unmasked_weight", 0.1}});
-    conversion.carry({{"unmasked_weight", "data.mask_outside"}});
+    conversion.assume({{"unmasked_weight", 0.1}, {"masked_prior_preservation_weight", 0}});
+    conversion.carry(
+        {{"unmasked_weight", "data.mask_outside"}, {"masked_prior_preservation_weight", "train.mask_preservation"}});
 }
 
 void convertOneTrainerConcepts(Conversion& conversion) {

@@ -6,12 +6,20 @@
 
 namespace danlu {
 
-/// What the network predicted without its adapter, in fp32. It takes the place of the target.
+/// What the network predicted without its adapter, in fp32.
 inline constexpr const char* kBasePrediction = "base_prediction";
-/// Multiplies each squared error. Nothing is divided by its sum, so a place counts as much as it does without a mask.
+/// It multiplies each error. Nothing is divided by its sum, so a place counts as much as it does without a mask.
 inline constexpr const char* kLossWeights = "loss_weights";
+/// With it, the departure from the base is added to the usual error at these weights. Without it, a base prediction
+/// takes the place of the target.
+inline constexpr const char* kBaseWeights = "base_weights";
 
-/// Each example's mask times its weight, [B, 1, T, H, W], on the device. Undefined if that would be 1 everywhere.
-Tensor lossWeightsOf(std::span<const Example> examples, at::IntArrayRef latents_BCTHW, at::Device device);
+/// Those of kLossWeights and kBaseWeights that these examples need, [B, 1, T, H, W] each, on the device.
+TensorMap lossWeightsOf(std::span<const Example> examples, at::IntArrayRef latents_BCTHW, at::Device device);
+
+/// The loss at each place, from its usual `errors` and its squared `departure` from the base prediction. Each is
+/// computed only if it counts. `share` cuts weights down to the places that this rank has.
+Tensor weighErrors(const TensorMap& inputs, const std::function<Tensor()>& errors,
+                   const std::function<Tensor()>& departure, const std::function<Tensor(const Tensor&)>& share);
 
 }  // namespace danlu

@@ -30,6 +30,8 @@ struct Example {
     Tensor mask;
     /// Multiplies the loss.
     double weight = 1;
+    /// Above 0, what the mask leaves out is held to the base model's prediction, at this weight.
+    double maskPreservation = 0;
 };
 
 /// Floating-point operations in one sample's forward pass.

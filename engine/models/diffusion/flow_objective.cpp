@@ -52,8 +52,8 @@ public:
         if (m_flow.holdsFirstFrame) conditions.held_B = at::tensor(held);
         TensorMap inputs =
             flowTrainingInputs(m_flow.layout, latents_BCTHW, noise_BCTHW, at::tensor(sigmas), conditions, placement);
-        if (const Tensor weights = lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device); weights.defined())
-            inputs[kLossWeights] = m_flow.layout.toPatches(weights.expand(latents_BCTHW.sizes()));
+        for (const auto& [name, weights] : lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device))
+            inputs[name] = m_flow.layout.toPatches(weights.expand(latents_BCTHW.sizes()));
         return inputs;
     }
 

@@ -8,10 +8,11 @@ namespace {
 
 /// Of this rank's share of the tokens, with its padding.
 Tensor squaredFlowErrors(const TensorMap& inputs, const Pass& pass) {
-    const Tensor wanted =
-        inputs.contains(kBasePrediction) ? inputs.at(kBasePrediction) : tokenShare(inputs.at("target"), pass);
-    const Tensor squares = (inputs.at("prediction") - wanted).square();
-    return inputs.contains(kLossWeights) ? squares * tokenShare(inputs.at(kLossWeights), pass) : squares;
+    const auto share = [&](const Tensor& whole) { return tokenShare(whole, pass); };
+    const auto against = [&](const Tensor& wanted) { return (inputs.at("prediction") - wanted).square(); };
+    return weighErrors(
+        inputs, [&] { return against(share(inputs.at("target"))); },
+        [&] { return against(inputs.at(kBasePrediction)); }, share);
 }
 
 }  // namespace
@@ -22,7 +23,10 @@ Unit flowLoss() {
         const Tensor squares = realTokens(squaredFlowErrors(inputs, pass), target.size(1), pass);
         return {{"loss", squares.sum({1, 2}) / target[0].numel()}};
     };
-    return {.name = "loss", .reads = {"prediction", "target"}, .run = run, .mayRead = {kBasePrediction, kLossWeights}};
+    return {.name = "loss",
+            .reads = {"prediction", "target"},
+            .run = run,
+            .mayRead = {kBasePrediction, kLossWeights, kBaseWeights}};
 }
 
 Unit weightedFlowLoss() {
@@ -33,7 +37,7 @@ Unit weightedFlowLoss() {
     return {.name = "loss",
             .reads = {"prediction", "target", "importance"},
             .run = run,
-            .mayRead = {kBasePrediction, kLossWeights}};
+            .mayRead = {kBasePrediction, kLossWeights, kBaseWeights}};
 }
 
 Unit wholePrediction() {

@@ -43,7 +43,11 @@ void Rehearsal::step() {
     const Job& job = m_prepared->job();
     const HeaviestRound round = SampleSchedule(m_prepared->samples, job.draws, job.seed).heaviestRound();
     std::vector draws(std::min(wanted, teams * chosen.strategy.microBatch),
-                      Draw{.sample = &largest, .sigma = 0.5, .term = round.term, .weight = round.weight});
+                      Draw{.sample = &largest,
+                           .sigma = 0.5,
+                           .term = round.term,
+                           .weight = round.weight,
+                           .maskPreservation = round.maskPreservation});
     // Any caption may come with a picture of this size, so it gets those that the plan allowed for.
     std::array extremes{largest, largest};
     if (largest.picture) {

@@ -52,8 +52,8 @@ Tensor departureFromBase(const TensorMap& inputs) {
 }
 
 TensorMap runLoss(const Weights& /*weights*/, const TensorMap& inputs, Pass& /*pass*/) {
-    Tensor terms = inputs.contains(kBasePrediction) ? departureFromBase(inputs) : hybridTerms(inputs);
-    if (inputs.contains(kLossWeights)) terms = terms * inputs.at(kLossWeights);
+    const Tensor terms = weighErrors(
+        inputs, [&] { return hybridTerms(inputs); }, [&] { return departureFromBase(inputs); }, std::identity());
     const Tensor generated_BT = 1 - inputs.at("held");
     return {{"loss", (terms.mean({1, 3, 4}) * generated_BT).sum(1) / generated_BT.sum(1)}};
 }
@@ -81,7 +81,7 @@ Unit iddpmLoss() {
     return {.name = "loss",
             .reads = {"prediction", "latents", "clean", "noise", "levels", "timestep", "held"},
             .run = runLoss,
-            .mayRead = {kBasePrediction, kLossWeights}};
+            .mayRead = {kBasePrediction, kLossWeights, kBaseWeights}};
 }
 
 }  // namespace danlu::opensora

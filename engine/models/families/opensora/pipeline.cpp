@@ -111,8 +111,7 @@ public:
                  .heldFrames = example.heldFrames});
         }
         TensorMap inputs = iddpmInputs(latents_BCTHW, noise_BCTHW, conditions, placement);
-        if (const Tensor weights = lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device); weights.defined())
-            inputs[kLossWeights] = weights;
+        inputs.merge(lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device));
         return inputs;
     }
 
