@@ -62,7 +62,7 @@ private Q_SLOTS:
         const TensorMap learnt = job.state(2);
         QVERIFY2(job.column("warning", "code").dump().find("mask") == std::string::npos, "A mask was not taken");
         const Json rehearsed = job.events("rehearsal").at(0).at("phases").at("train");
-        const double peak = std::max<double>(rehearsed.at("peak_bytes")[0], plain.front().at("peak_bytes")[0]);
+        const double peak = std::max(rehearsed.at("peak_bytes")[0].get<double>(), plain.front().at("peak_bytes")[0].get<double>());
         VERIFY_AT_MOST(std::abs(rehearsed.at("predicted_bytes")[0].get<double>() / peak - 1), 0.05);
         fs::rename(job.output(), job.scratch() / "plain");
 
