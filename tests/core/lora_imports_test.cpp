@@ -72,7 +72,7 @@ num_repeats = 4
 path = 'stills'
 resolutions = [1024]
 frame_buckets = [1]
-mask_path = 'masks'
+mask_path = 'cutouts'
 cache_shuffle_num = 3
 )";
 
@@ -87,7 +87,7 @@ config:
       network: {type: lora, linear: 32, linear_alpha: 16}
       datasets:
         - {folder_path: "data/[name]", resolution: [512, 768], num_frames: 33, caption_dropout_rate: 0.05,
-           mask_path: masks, mask_min_value: 0.2, flip_x: true, shuffle_tokens: true, token_dropout_rate: 0.1}
+           mask_path: cutouts, mask_min_value: 0.2, flip_x: true, shuffle_tokens: true, token_dropout_rate: 0.1}
         - {folder_path: others, is_reg: true}
         - {folder_path: "${MORE}"}
       train: {batch_size: 2, gradient_accumulation: 2, steps: 2000, lr: 1e-4, optimizer: adamw8bit, dtype: bf16,
@@ -211,13 +211,16 @@ private Q_SLOTS:
             return Json{{"frames", frames}, {"repeats", repeats}, {"path", scratch / folder},
                         {"windows", 1},     {"width", width},     {"height", height}};
         };
+        Json stills = source("stills", 1024, 1024, 1, 1);
+        stills.update(
+            {{"mask_folder", scratch / "cutouts"}, {"tag_order", "shuffle"}, {"keep_tags", 0}, {"tag_variants", 3}});
         expect(setup, {{"model.path", scratch / "models/Wan2.2-T2V-A14B"},
                        {"model.variant", "2.2-T2V-A14B-high-noise"},
                        {"data.path", scratch / "clips"},
                        {"data.width", 512},
                        {"data.frames", 65},
                        {"data.repeats", 4},
-                       {"data.sources", {source("clips", 1280, 720, 65, 4), source("stills", 1024, 1024, 1, 1)}},
+                       {"data.sources", {source("clips", 1280, 720, 65, 4), stills}},
                        {"train.lora_rank", 24},
                        {"train.batch", 12},
                        {"train.epochs", nullptr},
@@ -227,8 +230,6 @@ private Q_SLOTS:
                        {"train.timestep_min", 875},
                        {"train.base_precision", "fp8"},
                        {"train.save_every", 50}});
-        QVERIFY(setup.job.at("data.sources").back().at("mask_folder") == (scratch / "masks").string());
-        QVERIFY(setup.job.at("data.sources").back().at("tag_variants") == 3);
         expect(read(scratch, "go.sh", "deepspeed --num_gpus=2 train.py --deepspeed --config wan.toml"),
                {{"train.batch", 6}});
         QCOMPARE(refusal([&] { read(scratch, "data.toml", kPipeDataset); }).code, "import_dataset_config");
@@ -264,7 +265,7 @@ private Q_SLOTS:
                        {"train.trigger_word", "k1te"},
                        {"train.preservation", 1},
                        {"train.preservation_class", "kite"},
-                       {"data.mask_folder", scratch / "masks"},
+                       {"data.mask_folder", scratch / "cutouts"},
                        {"data.mask_outside", 0.2},
                        {"train.mask_preservation", 0},
                        {"data.flip", 0.5},

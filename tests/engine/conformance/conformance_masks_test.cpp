@@ -14,7 +14,12 @@ class ConformanceMasksTests : public QObject {
     Q_OBJECT
 
     static Assignments settingsOf(SmallJob& job) {
-        const Assignments model = currentMiniature().describe(job.scratch());
+        Assignments model = currentMiniature().describe(job.scratch());
+        // Beside a miniature's own few bytes, a card's rounding of each tensor would count.
+        Dice dice(1);
+        for (const std::string& wider : currentMiniature().vary(job.scratch(), dice)) {
+            if (wider.starts_with("model.")) model.push_back(wider);
+        }
         fs::copy(job.data(), job.scratch() / "others");
         int seed = 0;
         for (const DatasetItem& item : scanDataset(job.data()).items) {
@@ -62,7 +67,8 @@ private Q_SLOTS:
         const TensorMap learnt = job.state(2);
         QVERIFY2(job.column("warning", "code").dump().find("mask") == std::string::npos, "A mask was not taken");
         const Json rehearsed = job.events("rehearsal").at(0).at("phases").at("train");
-        const double peak = std::max(rehearsed.at("peak_bytes")[0].get<double>(), plain.front().at("peak_bytes")[0].get<double>());
+        const double peak =
+            std::max(rehearsed.at("peak_bytes")[0].get<double>(), plain.front().at("peak_bytes")[0].get<double>());
         VERIFY_AT_MOST(std::abs(rehearsed.at("predicted_bytes")[0].get<double>() / peak - 1), 0.05);
         fs::rename(job.output(), job.scratch() / "plain");
 
