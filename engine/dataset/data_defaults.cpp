@@ -122,7 +122,8 @@ Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometr
         const bool leavesSize = source.width == 0 && source.height == 0 && source.bucketRules.empty();
         const bool leavesRate =
             source.fps == 0 && source.frameInterval == 0 && !defaults.contains("data.frame_interval");
-        if (!leavesSize && !leavesRate) continue;
+        // A large folder of small pictures for regularisation must not shrink the subject's.
+        if ((!leavesSize && !leavesRate) || source.role != SourceRole::Teach) continue;
         const bool isScanned = scanned != nullptr && &source == &sources.front();
         for (const DatasetItem& item : isScanned ? someItemsOf(*scanned) : examineSome(source)) {
             if (!item.picture) continue;

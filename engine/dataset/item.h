@@ -131,6 +131,8 @@ struct DatasetItem {
     std::string speaker;
     /// What trains where the item has no caption of its own: for a scene its video's, and else `data.caption`.
     std::optional<std::string> defaultCaption;
+    /// The rest of a manifest's list of captions. They train if `data.caption_lines` asks for alternatives.
+    std::vector<std::string> furtherCaptions;
     /// The number before its folder's name, as in kohya's "20_dog"; 0 for none.
     int folderRepeats = 0;
     std::optional<Draft> draft;

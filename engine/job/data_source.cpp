@@ -63,10 +63,12 @@ std::vector<int> readResolutions(const JobFile& file, const Json& overrides) {
 MaskSearch readMaskSearch(const JobFile& file, const Json& overrides) {
     using enum MaskSearch::Kind;
     const std::string kind = overrides.value("masks", file.values().value("data.masks", "files"));
-    if (kind == "none") return {.kind = None};
-    return {kind == "files" ? Files : Transparency, overrides.contains("path")
-                                                        ? overrides.value("mask_folder", "")
-                                                        : file.values().value("data.mask_folder", "")};
+    // Even unused, the folder matters: its files are no items.
+    return {
+        kind == "files"  ? Files
+        : kind == "none" ? None
+                         : Transparency,
+        overrides.contains("path") ? overrides.value("mask_folder", "") : file.values().value("data.mask_folder", "")};
 }
 
 SourceRole roleNamed(const std::string& name) {

@@ -61,7 +61,9 @@ drafting::DraftingRequest requestOf(Console& console, const DraftingArguments& a
     return {.kind = kind,
             .dataset = arguments.path,
             // `data.caption` would hide the items that lack a text of their own.
-            .reading = {.encoding = source.encoding, .masks = {.folder = source.masks.folder}},
+            .reading = {.encoding = source.encoding,
+                        .masks = {kind == DraftKind::Mask ? MaskSearch::Kind::Files : MaskSearch::Kind::None,
+                                  source.masks.folder}},
             .items = arguments.items,
             .replaces = arguments.replaces,
             .devices = arguments.devices,

@@ -25,7 +25,8 @@ struct Row {
     /// The part of its recording that the row is about, as in NeMo's lists. 0 seconds stands for all of it.
     double startSeconds = 0;
     double seconds = 0;
-    bool hasMoreCaptions = false;
+    /// Those after the first, where its caption is a list.
+    std::vector<std::string> furtherCaptions;
 };
 
 struct Table {

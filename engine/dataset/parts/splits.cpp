@@ -26,6 +26,7 @@ void settleCaption(DatasetItem& scene, const DatasetItem& whole) {
     if (!scene.caption.empty()) return;
     if (whole.problems.empty() && !whole.caption.empty()) {
         scene.defaultCaption = whole.caption;
+        scene.furtherCaptions = whole.furtherCaptions;
     } else {
         scene.problems.push_back(Message{"scene_caption_missing", {{"path", labelOf(scene)}}});
     }

@@ -48,7 +48,11 @@ public:
 
     void finishListing(Dataset& dataset, const Reading& reading) const override {
         const std::vector<fs::path> withLines = checkCaptions(dataset, reading.hasTrigger);
-        if (!reading.linesAreAlternatives) noteFiles(dataset.notes, Message{"captions_with_lines"}, withLines);
+        if (reading.linesAreAlternatives) {
+            std::erase_if(dataset.notes, [](const Message& note) { return note.code == "captions_several"; });
+        } else {
+            noteFiles(dataset.notes, Message{"captions_with_lines"}, withLines);
+        }
         applySplits(dataset, reading);
         pairMasks(dataset, reading.masks);
         if (reading.caption) giveDefaultCaption(dataset, *reading.caption);

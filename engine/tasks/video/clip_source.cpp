@@ -53,6 +53,9 @@ public:
                 Sample& sample = set.training.emplace_back(sampleOfWindow(item, window, source));
                 sample.picture = {item.usage.fps,     source.frameInterval, item.usage.region, item.mask,
                                   source.maskOutside, source.flip,          source.captions};
+                if (source.captions.linesAreAlternatives) {
+                    for (const std::string& further : item.furtherCaptions) sample.caption += '\n' + further;
+                }
                 if (item.segment) {
                     // Each scene is held out by itself, since one video may be all there is.
                     sample.item = {sample.item.name + partOf(item), item.path, item.captionPlace.row};

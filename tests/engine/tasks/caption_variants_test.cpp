@@ -81,6 +81,17 @@ private Q_SLOTS:
         VERIFY_AT_MOST(std::abs(mirrored - 200), 40);
     }
 
+    static void aManifestsListOfCaptionsGivesAlternatives() {
+        SmallJob job;
+        job.scratch().write("data/list.json", R"({"a.mp4": ["one", "two", "[trigger] three"]})");
+        const SampleSet samples =
+            JobSetup::from(
+                job.settings({"data.path=data/list.json", "data.caption_lines=alternatives", "train.trigger_word=x"}))
+                .scan();
+        QCOMPARE(Json(samples.captions()), Json({"x, one", "x, one", "x, two", "x three"}));
+        QVERIFY(std::ranges::count(samples.warnings, "captions_several", &Message::code) == 0);
+    }
+
     static void aRegularisingSourceAddsToEachStepAndChangesNothingElse() {
         SmallJob job;
         fs::copy(job.data(), job.scratch() / "others");

@@ -11,7 +11,7 @@
 namespace danlu {
 namespace {
 
-/// FastVideo and diffusion-pipe give a list of captions, of which the first is used.
+/// FastVideo and diffusion-pipe give a list of captions, of which the first is shown and edited.
 std::string textOf(const Json& value) {
     const Json& first = value.is_array() && !value.empty() ? value.front() : value;
     if (first.is_number()) return first.dump();
@@ -27,8 +27,11 @@ std::vector<std::string> keysWithValues(const Json& entry) {
     return keys;
 }
 
-bool holdsSeveral(const Json& value) {
-    return value.is_array() && value.size() > 1;
+std::vector<std::string> textsAfterFirst(const Json& value) {
+    std::vector<std::string> texts;
+    if (value.is_array() && !value.empty())
+        std::transform(value.begin() + 1, value.end(), std::back_inserter(texts), textOf);
+    return texts;
 }
 
 /// Takes the values of an object's known keys, and tells the table of the others.
@@ -38,7 +41,7 @@ Row rowOfObject(Table& table, const Json& entry) {
     Row row = rowOf(columns, [&](std::size_t column) { return textOf(entry.at(keys[column])); });
     table.unusedColumns.merge(columns.unused);
     if (!columns.caption) return row;
-    row.hasMoreCaptions = holdsSeveral(entry.at(keys[*columns.caption]));
+    row.furtherCaptions = textsAfterFirst(entry.at(keys[*columns.caption]));
     if (table.captionKey.empty()) table.captionKey = keys[*columns.caption];
     if (table.format.empty() && columns.path) table.format = columns.format;
     return row;
@@ -72,7 +75,7 @@ Table parseKeyed(std::string_view object, const fs::path& file) {
     for (std::size_t index = 0; index + 1 < parts.size(); index += 2) {
         const Json value = Json::parse(parts[index + 1], nullptr, true, true);
         Row row = value.is_object() ? rowOfObject(table, value)
-                                    : Row{.caption = textOf(value), .hasMoreCaptions = holdsSeveral(value)};
+                                    : Row{.caption = textOf(value), .furtherCaptions = textsAfterFirst(value)};
         row.number = static_cast<int>(index / 2 + 1);
         row.path = Json::parse(parts[index]);
         row.written = parts[index + 1];

@@ -46,16 +46,19 @@ Dataset toItems(Table table, const fs::path& manifest, Resolver resolver) {
         }
         dataset.notes.push_back(Message{"columns_unused", {{"path", manifest.string()}, {"names", names}}});
     }
-    if (const auto count = std::ranges::count_if(table.rows, &Row::hasMoreCaptions); count > 0)
+    const auto hasSeveral = [](const Row& row) { return !row.furtherCaptions.empty(); };
+    if (const auto count = std::ranges::count_if(table.rows, hasSeveral); count > 0)
         dataset.notes.push_back(Message{"captions_several", {{"path", manifest.string()}, {"count", count}}});
     std::vector<std::string> written;
     for (Row& row : table.rows) {
         CaptionPlace place{manifest, static_cast<int>(dataset.items.size()), written.emplace_back(row.path)};
         std::string speaker = std::move(row.speaker);
+        std::vector<std::string> further = std::move(row.furtherCaptions);
         const TimeRange range{row.startSeconds, row.seconds};
         DatasetItem& item = dataset.items.emplace_back(toItem(std::move(row), manifest, resolver));
         item.captionPlace = std::move(place);
         item.speaker = std::move(speaker);
+        item.furtherCaptions = std::move(further);
         if (range.seconds > 0 && isRecording(item.path)) item.segment = range;
     }
     leaveOutNamesakes(dataset, written);
