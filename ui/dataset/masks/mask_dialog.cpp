@@ -6,7 +6,7 @@
 
 #include "app/preferences/language.h"
 #include "base/error.h"
-#include "dataset/manifest/folder.h"
+#include "base/text_files.h"
 #include "ui/dataset/switch_buttons.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -16,7 +16,9 @@ namespace danlu {
 namespace {
 
 bool hasMovingMask(const DatasetItem& item) {
-    return item.hasDuration() && mediaKind(maskFileOf(item)) == MediaKind::Clip;
+    if (item.mask) return item.mask->moves && !item.mask->isOpacity;
+    // One that does not fit would still come before a painted one.
+    return item.hasDuration() && extensionOf(maskFileOf(item)) == ".mp4";
 }
 
 QString adviceOnPainting(const DatasetItem& item) {
