@@ -86,9 +86,10 @@ ClipPanel::ClipPanel(DatasetModel& dataset)
     m_name->setObjectName("item-name");
     m_usage->setObjectName("item-usage");
     m_editor->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Ignored);
-    QBoxLayout* content = column({grow(m_player, 3), row({m_sides, grow(), m_uncrop, m_mask}, space::kTiny),
-                                  grow(column({grow(m_editor), m_draft, m_count}, space::kTiny), 2), m_problems,
-                                  column({m_name, m_size, m_usage}, 0)});
+    QBoxLayout* content =
+        column({grow(m_player, 3), column({row({m_sides, grow(), m_mask}, space::kTiny), m_uncrop}, space::kTiny),
+                grow(column({grow(m_editor), m_draft, m_count}, space::kTiny), 2), m_problems,
+                column({m_name, m_size, m_usage}, 0)});
     content->setContentsMargins(space::kSmall, space::kSmall, space::kSmall, space::kTiny);
     setLayout(column({card(column({scrolling(content)}), space::kTiny)}));
 
