@@ -3225,11 +3225,11 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>Merge, combine or resize...</source>
-        <translation>合并、组合或压缩……</translation>
+        <translation>合并、组合或压缩…</translation>
     </message>
     <message>
         <source>LoRA tools...</source>
-        <translation>LoRA 工具……</translation>
+        <translation>LoRA 工具…</translation>
     </message>
     <message>
         <source>Writes a copy of the base model with the LoRAs added in. Use it for a program that cannot load them, or to train a new job on top of them.</source>
@@ -3314,6 +3314,86 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     <message>
         <source>Only for a DoRA, or files with different layers</source>
         <translation>仅 DoRA 或所含的层不同的文件需要</translation>
+    </message>
+    <message>
+        <source>Mask the subjects with a model...</source>
+        <translation>用模型为主体生成遮罩…</translation>
+    </message>
+    <message>
+        <source>Mask</source>
+        <translation>遮罩</translation>
+    </message>
+    <message>
+        <source>This mask moves with its clip. Remove it to paint one that stands still.</source>
+        <translation>这个遮罩随视频运动。如需绘制静止的遮罩，请先移除它。</translation>
+    </message>
+    <message>
+        <source>What lies under the veil does not train. Paint a subject to learn it without its background, or invert the mask and veil a watermark.</source>
+        <translation>被遮住的部分不参与训练。涂出主体，即可只学主体而不学背景；也可以先反选，再遮住水印。</translation>
+    </message>
+    <message>
+        <source>%1 One mask serves every frame of the file.</source>
+        <translation>%1同一个遮罩用于该文件的所有帧。</translation>
+    </message>
+    <message>
+        <source>Mask of %1</source>
+        <translation>%1 的遮罩</translation>
+    </message>
+    <message>
+        <source>Remove the mask</source>
+        <translation>移除遮罩</translation>
+    </message>
+    <message>
+        <source>Paint what trains</source>
+        <translation>涂出要训练的部分</translation>
+    </message>
+    <message>
+        <source>Veil</source>
+        <translation>遮住</translation>
+    </message>
+    <message>
+        <source>The right mouse button does the opposite, and the wheel changes the size.</source>
+        <translation>鼠标右键的作用相反，滚轮可调整笔刷大小。</translation>
+    </message>
+    <message>
+        <source>Brush size</source>
+        <translation>笔刷大小</translation>
+    </message>
+    <message>
+        <source>Invert</source>
+        <translation>反选</translation>
+    </message>
+    <message>
+        <source>Close without saving what you painted?</source>
+        <translation>不保存绘制的内容就关闭吗？</translation>
+    </message>
+    <message>
+        <source>Mask the subjects</source>
+        <translation>为主体生成遮罩</translation>
+    </message>
+    <message>
+        <source>Use this to teach a person or a thing without its background. A model writes a mask beside each picture and clip that has none. It runs on the CPU, so clips take a while.</source>
+        <translation>适合只学人物或物体而不学背景的情况。模型会在每个没有遮罩的图片和视频旁写入遮罩。它在 CPU 上运行，处理视频需要一些时间。</translation>
+    </message>
+    <message>
+        <source>Download %1 and mask</source>
+        <translation>下载 %1 并生成遮罩</translation>
+    </message>
+    <message>
+        <source>Make the masks</source>
+        <translation>生成遮罩</translation>
+    </message>
+    <message>
+        <source>Train only a part of the picture, such as a subject without its background</source>
+        <translation>只训练画面的一部分，例如不含背景的主体</translation>
+    </message>
+    <message>
+        <source>Use masks</source>
+        <translation>使用遮罩</translation>
+    </message>
+    <message>
+        <source>Mask...</source>
+        <translation>遮罩…</translation>
     </message>
 </context>
 </TS>
