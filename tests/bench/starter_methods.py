@@ -62,7 +62,9 @@ def main() -> int:
         for key in arguments.runs:
             title, settings = RUNS[key]
             settings = [*settings, f"output={folder / key}", f"parallel.devices={arguments.devices}"]
-            events = run(arguments.program, folder, "train", folder / "job.toml", *(f"--set={each}" for each in settings))
+            events = run(
+                arguments.program, folder, "train", folder / "job.toml", *(f"--set={each}" for each in settings)
+            )
             rate = max(event["learning_rate"] for event in events if event["event"] == "step")
             loss = [event["loss"] for event in events if event["event"] == "validation"][-1]
             after.append(background(arguments.program, folder, "--lora", folder / key / "export"))
