@@ -136,4 +136,4 @@ def useful_flops(case: Case, method: str) -> float:
     if case.family == "text":
         base += 2 * case.text_rows * case.config["hidden_size"] * case.config["vocab_size"]
     adapters = sum(2 * rows * LORA_RANK * (inputs + outputs) for rows, inputs, outputs in layers)
-    return (2 * base + 3 * adapters if method == "lora" else 3 * base) + 3 * 4 * pairs
+    return (2 * base + 3 * adapters if method != "full" else 3 * base) + 3 * 4 * pairs

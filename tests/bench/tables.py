@@ -26,6 +26,7 @@ NAMES = {
     "zero2": "ZeRO-2",
     "zero3": "ZeRO-3",
 }
+METHODS = {"lora": "LoRA", "lokr": "LoKr", "dora": "DoRA"}
 # What is not measured is NaN, which spreads through every ratio and is shown as a blank.
 MISSING = float("nan")
 # A single step varies by about 10%, so the manual shows no figure that rests on fewer.
@@ -82,7 +83,7 @@ class Results:
 
 def title_of(method: str, ranks: int) -> str:
     """Name a method on some ranks."""
-    return f"{'LoRA' if method == 'lora' else method}, {ranks}"
+    return f"{METHODS.get(method, method)}, {ranks}"
 
 
 def hardware(results: Results) -> str:
