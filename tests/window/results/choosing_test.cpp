@@ -64,6 +64,20 @@ class ChoosingTests : public QObject {
         session.click("delete");
     }
 
+    /// Whatever the window says of frames, rates or clips.
+    static QString wordsOfVideo(Session& session) {
+        const QRegularExpression ofVideo(R"((?<!pictures or )\b(frames?|fps|clips?|videos?)\b)",
+                                         QRegularExpression::CaseInsensitiveOption);
+        QCoreApplication::processEvents();
+        QStringList found;
+        for (const QWidget* widget : session.window().findChildren<QWidget*>()) {
+            const QString words =
+                widget->property("text").toString() + ' ' + widget->accessibleName() + ' ' + widget->toolTip();
+            if (widget->isVisible() && words.contains(ofVideo)) found << words;
+        }
+        return found.join('\n');
+    }
+
 private Q_SLOTS:
     void aSweepIsComparedStarredTriedAndDeleted() {
         Scratch scratch;
@@ -268,7 +282,11 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(session.workspace().dataset.usableCount() == 3, kPatience);
         for (const char* button : {"train-on-dataset", "next"}) session.click(button);
         session.drop(sourceFolder() / "tests/golden/zimage/model");
-        for (const char* button : {"variant:Z-Image", "next", "next", "advanced"}) session.click(button);
+        session.click("variant:Z-Image");
+        for (const char* button : {"next", "next", "advanced"}) {
+            QCOMPARE(wordsOfVideo(session), "");
+            session.click(button);
+        }
         for (const auto& [key, text] : {std::pair{"train.steps", "4"},
                                         {"train.learning_rate", "0.02"},
                                         {"train.warmup_steps", "0"},
@@ -277,7 +295,11 @@ private Q_SLOTS:
                                         {"preview.width", "64"},
                                         {"preview.height", "64"}})
             session.type(key, text);
-        for (const char* button : {"next", "start"}) session.click(button);
+        for (const char* button : {"next", "start"}) {
+            QTRY_VERIFY_WITH_TIMEOUT(session.offers(button), kPatience);
+            QCOMPARE(wordsOfVideo(session), "");
+            session.click(button);
+        }
         QCOMPARE(finish(session), "");
 
         auto& view = session.find<StillView>("chosen-preview");
@@ -303,16 +325,9 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(!grid.frameAt(grid.currentIndex()).isNull(), kPatience);
         photograph(session, "image-grid");
 
-        const QRegularExpression ofClips(R"(\b(frames?|fps|clips?|video)\b)",
-                                         QRegularExpression::CaseInsensitiveOption);
         for (const char* tab : {"tab-overview", "tab-previews", "tab-charts", "tab-details", "tab-checkpoints"}) {
             session.click(tab);
-            QCoreApplication::processEvents();
-            for (const QWidget* widget : session.window().findChildren<QWidget*>()) {
-                const QString words =
-                    widget->property("text").toString() + ' ' + widget->accessibleName() + ' ' + widget->toolTip();
-                QVERIFY2(!widget->isVisible() || !words.contains(ofClips), qPrintable(words));
-            }
+            QCOMPARE(wordsOfVideo(session), "");
         }
         session.type("trial-prompt", "a fox in snow");
         QCOMPARE(generate(session), "");

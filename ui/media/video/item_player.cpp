@@ -43,10 +43,7 @@ QRectF cropOf(const DatasetItem& item) {
 
 ItemPlayer::ItemPlayer() {
     setObjectName("item-player");
-    setAccessibleName(Tr::tr("Video player"));
-    setToolTip(
-        Tr::tr("Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.\n"
-               "With Ctrl, the arrow keys resize the crop; with Shift, they move it."));
+    setAccessibleName(Tr::tr("Picture"));
     setFocusPolicy(Qt::StrongFocus);
     setMinimumSize(96, 96);
     setCursor(Qt::CrossCursor);
@@ -57,6 +54,11 @@ ItemPlayer::ItemPlayer() {
 }
 
 void ItemPlayer::setItem(const DatasetItem& item) {
+    setAccessibleName(item.hasDuration() ? Tr::tr("Video player") : Tr::tr("Picture"));
+    setToolTip(item.hasDuration()
+                   ? Tr::tr("Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.\n"
+                            "With Ctrl, the arrow keys resize the crop; with Shift, they move it.")
+                   : Tr::tr("Drag to crop. With Ctrl, the arrow keys resize the crop; with Shift, they move it."));
     std::vector<Shot> original;
     if (item.picture) original.push_back(originalOf(item));
     std::vector<Shot> windows;
