@@ -3,8 +3,8 @@
 #include <QFileInfo>
 #include <QRegularExpression>
 #include <algorithm>
-
 #include <set>
+
 #include "app/format.h"
 #include "base/download_folders.h"
 #include "hardware/machine.h"

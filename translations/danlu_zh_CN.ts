@@ -3395,5 +3395,9 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
         <source>Mask...</source>
         <translation>遮罩…</translation>
     </message>
+    <message>
+        <source>Drag to crop. With Ctrl, the arrow keys resize the crop; with Shift, they move it.</source>
+        <translation>拖动可裁切画面。Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</translation>
+    </message>
 </context>
 </TS>

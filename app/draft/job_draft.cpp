@@ -38,23 +38,12 @@ JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
     connect(&library, &ModelLibrary::changed, this, &JobDraft::followWait);
     connect(&library, &ModelLibrary::progressed, this, &JobDraft::followWait);
     connect(&m_model, &ModelInspection::changed, this, &JobDraft::followWait);
+    connect(&m_plan, &LivePlan::changed, this, &JobDraft::followWait);
     connect(&m_form, &JobForm::cleared, this, [this] { m_showsAll = false; });
     connect(&m_dataset, &DatasetModel::edited, &m_otherPlans, &PlanSeries::forget);
     connect(&m_dataset, &DatasetModel::edited, this, &JobDraft::replan);
     connect(&m_dataset, &DatasetModel::chosen, &m_form, &JobForm::applyToDataset);
     replan();
-}
-
-void JobDraft::replan() {
-    m_plannedWait = waitSeconds();
-    m_dataset.setJob(m_form.job());
-    const bool isRefused = !m_form.refusals().empty();
-    m_planned = variationsOf(m_form.job(), m_form.sweep());
-    for (JobFile& member : m_planned) member = asPlanned(member, m_planned.size());
-    std::vector<JobFile> others = isRefused || !m_form.fixes("model.path") ? std::vector<JobFile>() : m_planned;
-    std::erase_if(others, [this](const JobFile& job) { return job.values() == m_planned.front().values(); });
-    m_otherPlans.follow(std::move(others));
-    m_plan.follow(m_planned.front(), isRefused);
 }
 
 void JobDraft::adoptModelsMedium() {

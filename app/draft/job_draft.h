@@ -128,7 +128,7 @@ private:
     SetupImport m_import;
     DatasetModel m_dataset;
     double m_wait = 0;
-    /// What `waitSeconds` was for the plans.
+    /// What `waitSeconds` was for the plans, less the time of the steps that are behind.
     double m_plannedWait = 0;
     int m_stepsBehind = 0;
     bool m_showsAll = false;

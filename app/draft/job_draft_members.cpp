@@ -9,7 +9,6 @@
 // The jobs that a JobDraft makes, and the time that they take.
 
 namespace danlu {
-
 namespace {
 
 /// As the queue will, job by job.
@@ -22,7 +21,30 @@ void shareOut(double seconds, std::vector<JobDraft::Member>& members) {
     }
 }
 
+/// The planner counts from step 0, so it is given back the time of the steps that the jobs have trained already. Their
+/// pace comes from the qualities, which no deadline changes.
+double secondsBehind(const LivePlan& planning, int steps, std::size_t jobCount) {
+    const std::optional<PlanReport>& plan = planning.report();
+    if (!plan || !plan->forecast || plan->forecast->qualities.empty()) return 0;
+    const QualityForecast& quick = plan->forecast->qualities.front();
+    const QualityForecast& best = plan->forecast->qualities.back();
+    const double pace = (best.seconds - quick.seconds) / std::max(1.0, static_cast<double>(best.steps - quick.steps));
+    return std::max(pace, plan->chosen.stepSeconds) * steps * static_cast<double>(jobCount);
+}
+
 }  // namespace
+
+void JobDraft::replan() {
+    m_dataset.setJob(m_form.job());
+    const bool isRefused = !m_form.refusals().empty();
+    m_planned = variationsOf(m_form.job(), m_form.sweep());
+    m_plannedWait = waitSeconds() - secondsBehind(m_plan, stepsBehind(), m_planned.size());
+    for (JobFile& member : m_planned) member = asPlanned(member, m_planned.size());
+    std::vector<JobFile> others = isRefused || !m_form.fixes("model.path") ? std::vector<JobFile>() : m_planned;
+    std::erase_if(others, [this](const JobFile& job) { return job.values() == m_planned.front().values(); });
+    m_otherPlans.follow(std::move(others));
+    m_plan.follow(m_planned.front(), isRefused);
+}
 
 QString JobDraft::Member::name() const {
     return toQString(fs::path(job.values().value("output", "")).filename());
@@ -36,9 +58,9 @@ void JobDraft::setWait(double seconds) {
 void JobDraft::followWait() {
     // The estimate moves with every step of the running job, and with the speed of a download.
     constexpr double kNoticeable = 120;
-    const double wait = waitSeconds();
-    const bool hasMoved = std::abs(wait - m_plannedWait) > std::max(kNoticeable, 0.1 * m_plannedWait);
-    if (m_form.deadline() && (hasMoved || (wait > 0) != (m_plannedWait > 0))) replan();
+    const double wait = waitSeconds() - secondsBehind(m_plan, stepsBehind(), m_planned.size());
+    const bool hasMoved = std::abs(wait - m_plannedWait) > std::max(kNoticeable, 0.1 * std::abs(m_plannedWait));
+    if (m_form.deadline() && (hasMoved || (wait == 0) != (m_plannedWait == 0))) replan();
 }
 
 bool JobDraft::wouldStartTooLate() const {
@@ -51,7 +73,7 @@ JobFile JobDraft::asPlanned(JobFile member, std::size_t memberCount) const {
         if (leavesPlanAlone(entry.first)) member.set(entry.first, m_form.job().at(entry.first));
     }
     if (m_form.fixes("output")) member.set("output", m_form.job().at("output"));
-    if (const std::optional<double> deadline = m_form.deadline(); deadline && (memberCount > 1 || m_plannedWait > 0)) {
+    if (const std::optional<double> deadline = m_form.deadline(); deadline && (memberCount > 1 || m_plannedWait != 0)) {
         // The engine would refuse a deadline that has passed, but the plan should stay in view.
         const double share =
             std::max(30.0, (*deadline - eventTime() - m_plannedWait) / static_cast<double>(memberCount));
@@ -80,11 +102,10 @@ std::vector<JobDraft::Member> JobDraft::members() const {
                                      return entry.first.starts_with("data.");
                                  });
         const double shareLeft = 1 - (stepsBehind() / std::max(1.0, static_cast<double>(forecast.steps)));
-        const auto own = [&](double seconds) {
-            return (seconds - (sharesCache ? forecast.time.encoding : 0)) * std::max(0.0, shareLeft);
-        };
-        member.seconds = own(forecast.time.total());
-        member.secondsWithoutDeadline = own(std::max(forecast.secondsWithoutDeadline, forecast.time.total()));
+        const double total = forecast.time.total();
+        const double own = (total - (sharesCache ? forecast.time.encoding : 0)) * std::max(0.0, shareLeft);
+        member.seconds = own;
+        member.secondsWithoutDeadline = own + std::max(0.0, forecast.secondsWithoutDeadline - total);
     }
     if (const std::optional<double> deadline = m_form.deadline(); deadline && all.size() > 1)
         shareOut(*deadline - eventTime() - waitSeconds(), all);

@@ -24,7 +24,7 @@ std::string shortNameOf(const std::string& key) {
 }  // namespace
 
 QString sweptText(const std::string& key, const Json& value) {
-    if (key != "train.learning_rate") return formatValue(value);
+    if (key != "train.learning_rate" || !value.is_number()) return formatValue(value);
     const QString text = formatRate(value.get<double>());
     return text.toDouble() == value.get<double>() ? text : formatValue(value);
 }

@@ -1,8 +1,8 @@
 #include "app/history/awaited_models.h"
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "app/jobs/submission.h"
 #include "base/error.h"
 #include "protocol/events.h"

@@ -1,9 +1,9 @@
 #include "app/history/job_queue.h"
 
 #include <algorithm>
-
 #include <cmath>
 #include <ranges>
+
 #include "app/history/dataset_reservation.h"
 #include "app/history/device_reservation.h"
 #include "app/history/file_lock.h"

@@ -1,11 +1,11 @@
 #include "app/history/timetable.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <ranges>
-
-#include <cmath>
 #include <utility>
+
 #include "base/error.h"
 #include "job/course/time_limit.h"
 

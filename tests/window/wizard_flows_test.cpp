@@ -1,11 +1,12 @@
+#include <QApplication>
 #include <QCheckBox>
 #include <QComboBox>
 #include <QImage>
 #include <QLineEdit>
 #include <QTest>
-
-#include <QApplication>
+#include <cmath>
 #include <set>
+
 #include "app/draft/next_jobs.h"
 #include "app/format.h"
 #include "app/history/timetable.h"
@@ -215,6 +216,15 @@ private Q_SLOTS:
         QVERIFY(forecastOf(session).heldToTime);
         QVERIFY(session.text("finish-effect").startsWith("Shortened to"));
         QVERIFY(session.text("plan-verdict").contains("Done by leaves only"));
+
+        // A job that has trained already gets as many steps again, however many it has behind it.
+        JobDraft& draft = session.workspace().draft;
+        const auto fresh = static_cast<double>(forecastOf(session).steps);
+        draft.setStepsBehind(static_cast<int>(2 * fresh));
+        session.type("train.steps", "99000000");
+        QVERIFY(forecastOf(session).heldToTime);
+        const double more = draft.estimate().value().steps;
+        QVERIFY2(more > 0.5 * fresh && more < 1.5 * fresh, qPrintable(QString::number(more / fresh)));
     }
 
     void theKeyboardFindsTheChosenModelAndTurnsThePages() {
@@ -285,6 +295,39 @@ private Q_SLOTS:
         session.click("start");
         QCOMPARE(session.text("job-status"), "Queued");
         QTRY_VERIFY_WITH_TIMEOUT(fs::exists(engine.file("call")), kPatience);
+    }
+
+    void aDownloadIsTimedByWhatIsLeftAndByItsSpeed() {
+        Scratch scratch;
+        const ScopedVariable cache("HF_HOME", scratch.path().c_str());
+        const std::string name = "HuggingFaceTB/SmolLM2-135M-Instruct";
+        const fs::path repository = "hub/models--HuggingFaceTB--SmolLM2-135M-Instruct";
+        scratch.write(repository / "snapshots/12fd25f7/config.json", std::string(300, ' '));
+        scratch.write(repository / "snapshots/12fd25f7/onnx/model.onnx", "No download asks for this.");
+        scratch.write(repository / "blobs/5af571cb.incomplete", std::string(4000, 'x'));
+        const ScriptedEngine engine("[ \"$1\" = download ] || exec '" + (programFolder() / "danlu-cli").string() +
+                                    R"sh(' "$@"
+            echo '{"event": "progress", "phase": "download", "done": 1000, "total": 73000, "bytes_per_second": 10}'
+            exec sleep 600)sh");
+        Session session;
+        Workspace& workspace = session.workspace();
+        workspace.models.refresh();
+        QTRY_VERIFY_WITH_TIMEOUT(workspace.models.findRelease(name), kPatience);
+        QCOMPARE(workspace.models.bytesToDownload({name}), workspace.models.findRelease(name)->bytes - 4300);
+
+        const JobFolder job(scratch.write("fox/job.toml", "parallel.devices = 'cpu:1'").parent_path());
+        writeSubmission(job, {.downloads = {name}});
+        workspace.history.open(job.root());
+        workspace.queue.submit(job.root());
+        QTRY_VERIFY_WITH_TIMEOUT(readSubmission(job).downloadsEnd > 0, kPatience);
+        QVERIFY(std::abs(readSubmission(job).downloadsEnd - eventTime() - 7200) < 300);
+    }
+
+    void theModelListSaysThatItIsLooking() {
+        const ScriptedEngine engine("exec sleep 600");
+        Session session;
+        clickAll(session, {"new-job", "goal-subject", "next"});
+        QTRY_COMPARE(session.text("model-list-notice"), "Looking for models...");
     }
 
     void modelsOnEveryChosenDiskAreFoundUnderTheirNames() {

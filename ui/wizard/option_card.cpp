@@ -1,8 +1,8 @@
 #include "ui/wizard/option_card.h"
 
+#include <QButtonGroup>
 #include <QPainter>
 
-#include <QButtonGroup>
 #include "ui/widgets/layout.h"
 
 namespace danlu {

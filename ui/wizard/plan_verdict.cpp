@@ -1,6 +1,7 @@
 #include "ui/wizard/plan_verdict.h"
 
 #include <algorithm>
+
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "protocol/events.h"

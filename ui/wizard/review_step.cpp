@@ -1,8 +1,8 @@
 #include "ui/wizard/review_step.h"
 
 #include <QFileDialog>
-
 #include <cmath>
+
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "job/settings.h"

@@ -7,17 +7,11 @@
 namespace danlu {
 namespace {
 
-/// Paths inside `folder` become relative, so that they hold wherever the folder is copied.
+/// `folder` and the paths inside it become relative, so that they hold wherever the folder is copied.
 std::string portableToml(const JobFile& job, const fs::path& folder) {
-    std::string start = toLine((folder / "").string());
-    start.pop_back();
-    return QString::fromStdString(job.toToml()).replace(QString::fromStdString(start), "\"./").toStdString();
-}
-
-fs::path freeFile(const fs::path& folder, const std::string& stem) {
-    fs::path file = folder / (stem + ".toml");
-    for (int number = 2; nameIsTaken(file); ++number) file = folder / (stem + "-" + std::to_string(number) + ".toml");
-    return file;
+    const QString quoted = QString::fromStdString(toLine(folder.string()));
+    QString text = QString::fromStdString(job.toToml());
+    return text.replace(quoted, R"(".")").replace(quoted.chopped(1) + '/', "\"./").toStdString();
 }
 
 }  // namespace
@@ -38,7 +32,7 @@ std::vector<fs::path> JobForm::saveAs(const fs::path& file) const {
     for (const JobFile& job : variationsOf(common, m_sweep)) {
         const std::string values = job.at("output").get<std::string>().substr(commonLength);
         const fs::path& own =
-            files.emplace_back(m_sweep.empty() ? file : freeFile(folder, file.stem().string() + values));
+            files.emplace_back(m_sweep.empty() ? file : unusedName(folder / (file.stem().string() + values), ".toml"));
         writeFileAtomically(own, isWhatIf() ? portableToml(job, folder) : job.toToml());
     }
     return files;

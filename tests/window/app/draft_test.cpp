@@ -129,6 +129,13 @@ private Q_SLOTS:
         QVERIFY(second.at("train.learning_rate") == 3e-4 &&
                 second.at("data.path") == (scratch / "rented/clips").string());
         QVERIFY(second.at("output") == (scratch / "rented/runs/clips-lr3e-4").string());
+
+        // The files may also be saved into the dataset's own folder.
+        form.chooseData(scratch / "rented/clips");
+        const fs::path inside = form.saveAs(scratch / "rented/clips/fox.toml").front().filename();
+        fs::rename(scratch / "rented/clips", scratch / "moved");
+        const std::string data = JobFile::read(scratch / "moved" / inside).at("data.path");
+        QVERIFY2(fs::exists(fs::path(data) / "a.txt"), data.c_str());
     }
 
     void aSavedJobFileRunsOnTheMachineThatWasPlannedFor() {
