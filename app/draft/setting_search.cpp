@@ -52,6 +52,7 @@ QString otherNamesOf(const std::string& key) {
         {"train.base_precision",
          "fp8_base fp8_scaled quantize transformer_dtype int8 nf4 gguf convrot 4bit qlora 量化"},
         {"train.products", "w8a8 int8 matmul 量化"},
+        {"train.token_routing", "tread selection_ratio"},
         {"train.preservation", "dop prior diff_output_preservation"},
         {"train.save_every", "save_every_n_steps save_steps"},
         {"train.keep_checkpoints", "max_step_saves_to_keep save_total_limit"},

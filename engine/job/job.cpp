@@ -157,6 +157,7 @@ Job Job::from(const JobFile& file) {
         .rate = {file.at("train.learning_rate"), file.at("train.schedule"), file.at("train.warmup_steps")},
         .optimizer = readOptimizer(file),
         .draws = readDraws(file),
+        .routing = {file.values().value("train.token_routing", 0.0), optionalAt<int>(file, "train.routing_margin")},
         .precision = file.at("train.precision"),
         .baseFormat = chosenValue(kBaseFormats, file.at("train.base_precision")),
         .products = chosenValue(kProducts, file.values().value("train.products", "auto")),

@@ -99,6 +99,13 @@ struct DrawSettings {
     double maskPreservation = 0;
 };
 
+struct RoutingSettings {
+    /// The share of the tokens that skip the middle blocks in training.
+    double skipping = 0;
+    /// The blocks at each end that see all tokens. Absent if it follows the number of blocks.
+    std::optional<int> margin;
+};
+
 /// What is absent is left to the planner.
 struct ParallelSettings {
     std::string devices;
@@ -137,6 +144,7 @@ struct Job {
     RateSettings rate;
     OptimizerSettings optimizer;
     DrawSettings draws;
+    RoutingSettings routing;
     /// JobSetup settles it. While planning, an empty path stands for the model's own before it is downloaded.
     std::optional<fs::path> helperLora;
     std::string precision;

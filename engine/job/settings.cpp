@@ -145,6 +145,8 @@ std::vector<Setting> declareSettings() {
         choice("train.precision", {"auto", "fp32", "bf16", "fp16"}, "auto"),
         choice("train.base_precision", {"auto", "same", "fp8", "int8", "nf4", "gguf"}, "auto"),
         choice("train.products", {"auto", "same", "8bit"}, "auto"),
+        visual(number("train.token_routing", 0, 0.9, 0.0)),
+        visual(integer("train.routing_margin", 0, 64)),
         integer("train.save_every", 0, kMostSteps),
         integer("train.keep_checkpoints", 1, 100'000, 5),
 

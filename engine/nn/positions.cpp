@@ -55,7 +55,7 @@ bool splitsHead(const Shape& widths, std::size_t axes, std::int64_t headWidth) {
 }
 
 Tensor withUnturnedText(const Tensor& table, std::int64_t tokens) {
-    const Tensor noTurns = at::zeros({1, tokens - table.size(1), 1, table.size(3), 2}, table.options());
+    const Tensor noTurns = at::zeros({table.size(0), tokens - table.size(1), 1, table.size(3), 2}, table.options());
     noTurns.select(4, 0).fill_(1);
     return at::cat({table, noTurns}, 1);
 }

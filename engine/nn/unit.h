@@ -72,6 +72,8 @@ struct Unit {
     int expert = kEveryExpert;
     /// Further activations that it reads if they are there, such as the cache of a decoder that is generating.
     std::vector<std::string> mayRead;
+    /// A block that can work on any part of the tokens, as nn/token_routing.h describes.
+    bool isRoutable = false;
 };
 
 /// The `run` of a unit that returns what it reads.

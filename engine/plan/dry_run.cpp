@@ -32,10 +32,11 @@ Memory DryRun::measure(Strategy strategy, int samples, const Work& work, Memory*
             trainer.executor().offloaded().peakBytes()};
 }
 
-Batch DryRun::batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round) const {
+Batch DryRun::batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round, bool training) const {
     Example example;
     rank.onHost([&] { example = m_model->placeholder(portion.bucket, {}); });
     example.text = m_text.longest;
+    example.training = training;
     example.weight = round.weight;
     example.maskPreservation = round.maskPreservation;
     const auto load = [this, example](std::span<const int> own, const Rank& /*rank*/) {
@@ -87,7 +88,7 @@ std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& port
 
 Memory DryRun::validation(const Strategy& strategy, const Portion& portion) const {
     return measure(strategy, portion.samples, [&](Rank& rank, Trainer& trainer) {
-        trainer.evaluate(batchOf(portion, rank, {.weight = m_round.weight}));
+        trainer.evaluate(batchOf(portion, rank, {.weight = m_round.weight}, /*training=*/false));
     });
 }
 

@@ -62,7 +62,8 @@ private:
 
     /// Runs as the first rank, or as the last, which is the one that a small batch leaves idle.
     [[nodiscard]] Memory measure(Strategy strategy, int samples, const Work& work, Memory* resident = nullptr) const;
-    [[nodiscard]] Batch batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round) const;
+    [[nodiscard]] Batch batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round,
+                                bool training = true) const;
     [[nodiscard]] Placement placement() const { return {at::kMeta, m_trainee.computeType}; }
 
     const Model* m_model;

@@ -10,6 +10,7 @@
 #include "nn/shape_kernels.h"
 #include "plan/advice.h"
 #include "plan/codecs.h"
+#include "plan/routing.h"
 #include "plan/search.h"
 #include "weights/stored_weights.h"
 
@@ -269,9 +270,12 @@ private:
             if (const std::optional<PlanAdvice> lora = adviseLora(plan)) advice.push_back(*lora);
         }
         if (const std::optional<PlanAdvice> fewer = adviseFewerDevices(plan)) advice.push_back(*fewer);
-        if (!m_job->adapter) return advice;
-        if (const std::optional<PlanAdvice> int8 = adviseInt8(plan)) advice.push_back(*int8);
-        if (const std::optional<PlanAdvice> nf4 = adviseNf4(plan)) advice.push_back(*nf4);
+        if (m_job->adapter) {
+            if (const std::optional<PlanAdvice> int8 = adviseInt8(plan)) advice.push_back(*int8);
+            if (const std::optional<PlanAdvice> nf4 = adviseNf4(plan)) advice.push_back(*nf4);
+        }
+        if (const auto routing = adviseRouting(plan, *m_model, search.dryRun().trainee(), m_demand))
+            advice.push_back(*routing);
         return advice;
     }
 

@@ -98,6 +98,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     addIf(plan.suffersAtFourBits && (plan.precision.base == BaseFormat::Nf4Blocks || plan.stored.hasFourBits),
           {"plan.four_bits_harm"});
     explainProducts(plan, job, reasons);
+    addIf(job.routing.skipping > 0, {"plan.token_routing", {{"percent", std::lround(100 * job.routing.skipping)}}});
     addIf(plan.precision.compute == at::kHalf, {"plan.fp16"});
     addIf(plan.optimizer.stateFormat == StateFormat::Int8, {"plan.eight_bit"});
 

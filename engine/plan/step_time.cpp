@@ -4,6 +4,7 @@
 
 #include "adapters/lokr.h"
 #include "nn/quantisation/eight_bit_matrix.h"
+#include "plan/routing.h"
 
 namespace danlu {
 namespace {
@@ -110,7 +111,8 @@ StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& dem
       m_eightBit(eightBitRatesOf(devices, trainee.base)),
       m_arithmetic(trainee.computeType == at::kFloat ? m_rates.fp32 : m_rates.half),
       m_elementBytes(static_cast<double>(c10::elementSize(trainee.computeType))) {
-    for (const Load& load : demand.training) m_loads.emplace_back(load, model.workload(load.bucket));
+    for (const Load& load : demand.training)
+        m_loads.emplace_back(load, routedWorkload(model.workload(load.bucket), trainee));
     for (std::size_t index = 0; index < trainee.parameters.size(); ++index) {
         const Unit& unit = (*trainee.network)[index];
         if (unit.expert > 0) continue;

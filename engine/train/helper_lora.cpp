@@ -58,7 +58,8 @@ void attachHelperLora(Trainee& trainee, const Model& model, const fs::path& file
     const AdapterSet helper =
         file.empty() ? outlineOfHelper(model) : readTrainedAdapters(file, model, {.rank = 1, .alpha = scale});
     std::map<std::string, std::string> storedNames;
-    const Network& network = model.trainable().network;
+    // Not the model's, which lacks the units of a token route.
+    const Network& network = *trainee.network;
     const auto joined = std::make_shared<const WithHelper>(trainee.adapter, scale);
     for (std::size_t unit = 0; unit < network.size(); ++unit) {
         for (const WeightSpec& spec : network[unit].weights) {

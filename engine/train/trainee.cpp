@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "nn/pass.h"
 #include "nn/quantisation/fp8_rows.h"
 #include "nn/quantisation/gguf_blocks.h"
@@ -175,8 +176,28 @@ void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable
     trainee.adaptWith([adapter = adapters.adapter](const Pass& pass) { return pass.isBase ? nullptr : adapter.get(); });
 }
 
+int usualRoutingMargin(int routableBlocks) {
+    constexpr int kBlocksForEach = 15;
+    return std::max(1, (routableBlocks + kBlocksForEach / 2) / kBlocksForEach);
+}
+
+TokenRoute routeFor(const RoutingSettings& settings, const Network& network) {
+    if (settings.skipping == 0) return {};
+    const int blocks = countRoutableBlocks(network);
+    if (blocks == 0) throw InputError("routing_unsupported");
+    const int margin = settings.margin.value_or(usualRoutingMargin(blocks));
+    if (blocks <= 2 * margin)
+        throw InputError("routing_margin_too_wide",
+                         {{"margin", margin}, {"blocks", blocks}, {"most", (blocks - 1) / 2}});
+    return {settings.skipping, margin, margin};
+}
+
 Trainee traineeFor(const Job& job, const Model& model, const Precision& precision, const Component* like) {
-    Trainee trainee = pretrained(model.trainable(), model.loss(), precision, !job.adapter, like);
+    const auto& [network, weights] = model.trainable();
+    const TokenRoute route = routeFor(job.routing, network);
+    Trainee trainee =
+        pretrained({withTokenRoute(network, route), weights}, model.loss(), precision, !job.adapter, like);
+    trainee.route = route;
     if (const std::optional<AdapterSettings>& settings = job.adapter) {
         AdapterSet adapters = AdapterSet::fresh(*settings, targetedModules(model, settings->targets),
                                                 Random(job.seed).at("lora"), trainee.source);

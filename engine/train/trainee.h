@@ -2,6 +2,7 @@
 
 #include "adapters/adapter_set.h"
 #include "models/api/model.h"
+#include "nn/token_routing.h"
 #include "parallel/sharding/layout.h"
 
 namespace danlu {
@@ -36,6 +37,8 @@ struct Trainee {
     /// Dense and Same if the pretrained weights train.
     BaseFormat base = BaseFormat::Dense;
     Products products = Products::Same;
+    /// The one that the network has.
+    TokenRoute route;
 
     /// Has the units compute with the adapter that `choose` gives. It must be called only once.
     void adaptWith(const std::function<const LinearAdapter*(const Pass& pass)>& choose);
@@ -51,6 +54,11 @@ Trainee pretrained(const Component& component, Unit loss, const Precision& preci
 
 /// Adds the adapters to the units that hold their modules.
 void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable);
+
+/// The blocks at each end that see all tokens, unless a job says otherwise: 2 of Wan 1.3B's 30.
+int usualRoutingMargin(int routableBlocks);
+/// Throws InputError if the network cannot have such a route.
+TokenRoute routeFor(const RoutingSettings& settings, const Network& network);
 
 /// What the job trains. Throws InputError.
 Trainee traineeFor(const Job& job, const Model& model, const Precision& precision, const Component* like = nullptr);

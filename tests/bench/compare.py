@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from cases import CASES, GPU_CASES, WAN, WAN_14B
-from sides import FOLDER, PEERS, QUANTISED, STARTER, SideError, Sides
+from sides import FOLDER, LEVERS, PEERS, QUANTISED, ROUTED, STARTER, SideError, Sides
 from tables import Record, insert_tables, tables
 from tally import tally
 
@@ -44,12 +44,13 @@ def steps(sides: Sides, options: argparse.Namespace, earlier: list[Record]) -> I
         # ZeRO has nothing to shard on one rank.
         peers = [peer for peer in options.peers if ranks > 1 or not peer.startswith("zero")]
         plans = [plan for plan in options.plans if method != "full" or plan not in QUANTISED]
+        plans = [plan for plan in plans if CASES[case].family != "text" or plan not in ROUTED]
         for side in [*peers, *plans]:
             peaks = peaks_of(earlier, key)
             request = sides.request(CASES[case], side, method, ranks) | {"steps": options.steps}
             # Memory is the same in every run, and costs a peer a further step.
             request["memory"] = side not in peaks and (side == "diffusers" or options.all_memory)
-            if side == "danlu" or side in QUANTISED:
+            if side == "danlu" or side in LEVERS:
                 request["limit_bytes"] = peaks.get("diffusers", 0)
             try:
                 yield key | {"side": side} | sides.ask("time", request)
@@ -124,8 +125,8 @@ def parse_options() -> argparse.Namespace:
     choose("--cases", CASES, "the models and shapes of cases.py", [case for case in CASES if case not in NAMED])
     choose("--methods", ("lora", "lokr", "dora", "full"), "what is trained", ("lora", "full"))
     choose("--peers", PEERS, "those of peer_step.py", installed)
-    plans = "Danlu's fastest plan in the first peer's memory, its leanest, and the fastest on each base of sides.py"
-    choose("--plans", ("danlu", "lean", *QUANTISED), plans, ("danlu", "lean"))
+    plans = "Danlu's fastest plan in the first peer's memory, its leanest, and the fastest with each lever of sides.py"
+    choose("--plans", ("danlu", "lean", *LEVERS), plans, ("danlu", "lean"))
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2], help="each has one thread and one sample")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side")
     parser.add_argument("--steps", type=int, default=3, help="timed steps in a run, after one that warms up")

@@ -24,7 +24,11 @@ QUANTISED = {
     "fp8-base": ("fp8", "same"),
     "nf4": ("nf4", "same"),
     "q8_0": ("gguf", "same"),
+    "routed-int8": ("int8", "8bit"),
 }
+# The same for train.token_routing.
+ROUTED = {"routed": 0.5, "routed-int8": 0.5}
+LEVERS = tuple(QUANTISED | ROUTED)
 Request = dict[str, Any]
 
 
@@ -64,6 +68,7 @@ class Sides:
     def request(self, case: Case, side: str, method: str = "lora", ranks: int = 1) -> Request:
         """Make the request that either side understands."""
         shared = {"case": asdict(case), "side": side, "method": method, "ranks": ranks, "device": self.device}
+        shared["routing"] = ROUTED.get(side, 0)
         base, products = QUANTISED.get(side, ("same", "same"))
         return shared | {"lora_rank": LORA_RANK, "lean": side == "lean", "base": base, "products": products}
 

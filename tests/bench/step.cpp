@@ -52,6 +52,17 @@ Component withWeightsFor(const Json& request, const Network& network) {
     return request.at("device") == "cpu" ? withRandomWeights(network, Random(0)) : withRepeatedWeights(network);
 }
 
+/// The margin is in a job's usual proportion, so that a model of a few blocks has none.
+StepSubject routedAsAsked(const Json& request) {
+    StepSubject subject = StepSubject::of(request.at("case"));
+    const int blocks = countRoutableBlocks(subject.network);
+    constexpr int kFewestWithMargin = 8;
+    const int margin = blocks < kFewestWithMargin ? 0 : usualRoutingMargin(blocks);
+    const TokenRoute route = routeFor({request.value("routing", 0.0), margin}, subject.network);
+    subject.network = withTokenRoute(std::move(subject.network), route);
+    return subject;
+}
+
 rusage processUsage() {
     rusage usage{};
     ::getrusage(RUSAGE_SELF, &usage);
@@ -62,7 +73,7 @@ class Bench {
 public:
     Bench(Json request, bool withValues)
         : m_request(std::move(request)),
-          m_subject(StepSubject::of(m_request.at("case"))),
+          m_subject(routedAsAsked(m_request)),
           m_component(withValues ? withWeightsFor(m_request, m_subject.network) : Component{m_subject.network}),
           m_trainee(
               pretrained(m_component, m_subject.loss, precisionFor(m_request), m_request.at("method") == "full")) {

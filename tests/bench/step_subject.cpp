@@ -6,6 +6,7 @@
 #include "models/families/wan/objective.h"
 #include "models/families/zimage/dit.h"
 #include "models/shared/llama.h"
+#include "nn/token_routing.h"
 #include "nn/token_scores.h"
 
 namespace danlu {
@@ -72,7 +73,9 @@ StepSubject StepSubject::of(const Json& description) {
 
 Batch StepSubject::batch(int ranks, at::ScalarType type, const Random& random) const {
     const auto load = [this, type, random](std::span<const int> slots, const Rank& rank) {
-        return sample(random.at(slots.front()), {rank.device, type});
+        TensorMap inputs = sample(random.at(slots.front()), {rank.device, type});
+        inputs[kRoutingKeys] = routingKeys(std::array{random.at(slots.front())});
+        return inputs;
     };
     return {std::vector<Bucket>(ranks), std::vector<int>(ranks), std::vector<std::string>(ranks), load};
 }

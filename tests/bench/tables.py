@@ -20,6 +20,8 @@ NAMES = {
     "fp8-base": "Danlu, fp8 base",
     "nf4": "Danlu, NF4 base",
     "q8_0": "Danlu, Q8_0 base",
+    "routed": "Danlu, token routing",
+    "routed-int8": "Danlu, token routing and int8 products",
     "diffusers": "Usual stack",
     "tuned": "Tuned",
     "compiled": "Compiled",

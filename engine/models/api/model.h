@@ -24,7 +24,7 @@ struct Example {
     int frameInterval = 0;
     /// Only for a model with a null caption of its own; others get the empty text instead.
     bool dropsCaption = false;
-    /// False in validation, which is without dropout.
+    /// False in validation, which is without dropout or token routing.
     bool training = true;
     /// How much each place of the latents counts in the loss, [T or 1, H, W]. Undefined if all count alike.
     Tensor mask;

@@ -1,6 +1,7 @@
 #include "models/diffusion/latent_diffusion.h"
 
 #include "models/shared/noise.h"
+#include "nn/token_routing.h"
 
 namespace danlu {
 namespace {
@@ -22,7 +23,12 @@ public:
                                            const Placement& placement) const override {
         const Tensor latents = m_roles.codec->latentsOf(examples, placement);
         const Tensor noise = drawNoiseForEach(examples, "noise", latents.sizes().slice(1), placement.device);
-        return m_roles.objective->trainingInputs(latents, noise, examples, placement);
+        TensorMap inputs = m_roles.objective->trainingInputs(latents, noise, examples, placement);
+        std::vector<Random> randoms;
+        randoms.reserve(examples.size());
+        for (const Example& example : examples) randoms.push_back(example.random);
+        if (examples.front().training) inputs[kRoutingKeys] = routingKeys(randoms);
+        return inputs;
     }
 
     // The text encoder's part.

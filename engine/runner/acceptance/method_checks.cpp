@@ -37,26 +37,37 @@ std::vector<MethodTrial> methodTrials(at::ScalarType halfType) {
         {"prodigy+offload", withProdigy({.stage = 3, .offloadOptimizer = true})}};
 }
 
+std::vector<MethodTrial> routingTrials(at::ScalarType halfType) {
+    Recipe split{.strategy = {.stage = 3, .sequence = 2, .microBatch = 2}, .route = {.skipping = 0.5}};
+    split.strategy.checkpointAll(Checkpointing::Selective);
+    return {{"routing+split", split}, {"routing", {.precision = {halfType}, .loraRank = 4, .route = split.route}}};
+}
+
+Check checkOf(const MethodTrial& trial, const Family& family, const Testbed& testbed) {
+    const auto [network, build] = family.specimens({true, testbed.scratch}).trained.front();
+    const auto run = [&testbed, build = build, recipe = trial.recipe] {
+        const Specimen specimen = build();
+        Recipe plain = recipe;
+        plain.strategy = {};
+        plain.precision.compute = at::kFloat;
+        const Outcome outcome = tryRecipe(specimen, testbed.pool(testbed.onFirstDevice(2)), recipe);
+        return verdictOn(distancesBetween(outcome, tryRecipe(specimen, testbed.referencePool(), plain)),
+                         recipe.precision.compute, testbed);
+    };
+    const std::string name =
+        c10::str("methods/", family.name, "/", network, "/", trial.name, "/", precisionName(trial.recipe.precision));
+    return {"sharding", name, run, family.name};
+}
+
 }  // namespace
 
 void addMethodChecks(Checks& checks, const Testbed& testbed) {
     // Their arithmetic is the same in every network, so the families take turns.
-    for (std::size_t turn = 0; const MethodTrial& trial : methodTrials(testbed.halfType())) {
-        const Family& family = allFamilies()[turn++ % allFamilies().size()];
-        const auto [network, build] = family.specimens({true, testbed.scratch}).trained.front();
-        const auto run = [&testbed, build = build, recipe = trial.recipe] {
-            const Specimen specimen = build();
-            Recipe plain = recipe;
-            plain.strategy = {};
-            plain.precision = {at::kFloat, recipe.precision.base};
-            const Outcome outcome = tryRecipe(specimen, testbed.pool(testbed.onFirstDevice(2)), recipe);
-            return verdictOn(distancesBetween(outcome, tryRecipe(specimen, testbed.referencePool(), plain)),
-                             recipe.precision, testbed);
-        };
-        const std::string name = c10::str("methods/", family.name, "/", network, "/", trial.name, "/",
-                                          precisionName(trial.recipe.precision));
-        checks.push_back({"sharding", name, run, family.name});
-    }
+    for (std::size_t turn = 0; const MethodTrial& trial : methodTrials(testbed.halfType()))
+        checks.push_back(checkOf(trial, allFamilies()[turn++ % allFamilies().size()], testbed));
+    // So is a route's, but not every family can have one.
+    for (const MethodTrial& trial : routingTrials(testbed.halfType()))
+        checks.push_back(checkOf(trial, allFamilies().front(), testbed));
 }
 
 }  // namespace danlu::acceptance

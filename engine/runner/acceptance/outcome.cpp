@@ -62,7 +62,8 @@ Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type, int st
 Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recipe& recipe) {
     const at::ScalarType type = recipe.precision.compute;
     Session session(pool, recipe.strategy);
-    session.load(syntheticTrainee(specimen.component, specimen.loss, recipe.precision, recipe.loraRank, recipe.adapter),
+    const Component routed{withTokenRoute(specimen.component.network, recipe.route), specimen.component.weights};
+    session.load(syntheticTrainee(routed, specimen.loss, recipe.precision, recipe.loraRank, recipe.adapter),
                  {.weightDecay = 0.01, .maxGradNorm = 1, .kind = recipe.optimizer});
     Outcome outcome;
     if (specimen.preview) outcome.preview = previewOf(specimen, session, type);

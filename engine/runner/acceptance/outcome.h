@@ -17,6 +17,7 @@ struct Recipe {
     double learningRate = 1e-4;
     AdapterKind adapter = AdapterKind::Lora;
     OptimizerKind optimizer = OptimizerKind::AdamW;
+    TokenRoute route;
 };
 
 /// What a specimen's preview and first steps came to.

@@ -40,7 +40,9 @@ std::vector<Section> advancedSections() {
              {"data.caption_lines", "data.tag_", "data.keep_tags", "data.flip", "train.caption_dropout"}},
             {Tr::tr("Previews"), {"preview."}},
             {Tr::tr("Saving and validation"), {"train.save_every", "train.keep_", "validation.", "export."}},
-            {Tr::tr("Devices and memory"), {"parallel.", "train.precision", "train.base_precision", "train.products"}},
+            {Tr::tr("Devices and memory"),
+             {"parallel.", "train.precision", "train.base_precision", "train.products", "train.token_routing",
+              "train.routing_"}},
             {Tr::tr("Model files"), {"model."}}};
 }
 

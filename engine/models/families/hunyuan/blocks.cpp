@@ -119,7 +119,8 @@ Unit doubleBlock(const DitConfig& config, std::int64_t index) {
     const std::int64_t width = config.width();
     Unit unit{.name = "double_blocks." + std::to_string(index),
               .reads = {"x", "text", "condition", "rotary", "text_lengths"},
-              .isBlock = true};
+              .isBlock = true,
+              .isRoutable = true};
     for (const std::string stream : {"img_", "txt_"}) {
         declareAdaptable(unit, stream + "mod.linear", {6 * width, width});
         declareAdaptable(unit, stream + "attn_qkv", {3 * width, width});
@@ -140,7 +141,8 @@ Unit singleBlock(const DitConfig& config, std::int64_t index) {
     const std::int64_t width = config.width();
     Unit unit{.name = "single_blocks." + std::to_string(index),
               .reads = {"x", "condition", "rotary", "text_lengths"},
-              .isBlock = true};
+              .isBlock = true,
+              .isRoutable = true};
     declareAdaptable(unit, "modulation.linear", {3 * width, width});
     declareAdaptable(unit, "linear1", {3 * width + config.hiddenWidth, width});
     declareAdaptable(unit, "linear2", {width, width + config.hiddenWidth});

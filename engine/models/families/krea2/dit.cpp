@@ -137,6 +137,7 @@ Unit mainBlock(const DitConfig& config, std::int64_t index) {
          .shape = config.hasFlatModulation ? Shape{1, kModulations * width} : Shape{kModulations, width},
          .fullPrecision = true});
     unit.reads = {"x", "modulation", "turns", "rotary", "text_lengths"};
+    unit.isRoutable = true;
     unit.run = [config, name](const Weights& all, const TensorMap& inputs, Pass& pass) -> TensorMap {
         const Weights weights = all.in(name);
         // Scale, shift and gate, for attention and then for the feed-forward.

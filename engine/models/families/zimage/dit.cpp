@@ -31,7 +31,7 @@ std::int64_t pictureTokens(const TensorMap& inputs) {
 }
 
 std::int64_t fillTokens(const TensorMap& inputs) {
-    return filled(pictureTokens(inputs)) - pictureTokens(inputs);
+    return inputs.at("fill_rotary").size(1);
 }
 
 /// Each caption's tokens with its fill, and `more`.
@@ -86,7 +86,11 @@ struct Block {
     }
 
     [[nodiscard]] Unit unit() const {
-        Unit result{.name = name, .reads = {activation(), turns(), "text_lengths"}, .run = *this, .isBlock = true};
+        Unit result{.name = name,
+                    .reads = {activation(), turns(), "text_lengths"},
+                    .run = *this,
+                    .isBlock = true,
+                    .isRoutable = stream == Stream::Both};
         const auto matrix = [&](const char* module, std::int64_t outputs, std::int64_t inputs) {
             result.weights.push_back({.name = name + module + ".weight",
                                       .shape = {outputs, inputs},
@@ -105,7 +109,7 @@ struct Block {
         for (const char* module : {".attention_norm1", ".attention_norm2", ".ffn_norm1", ".ffn_norm2"})
             gain(module, config.width);
         if (stream == Stream::Caption) return result;
-        result.reads.insert(result.reads.end(), {"time", "rotary"});
+        result.reads.insert(result.reads.end(), {"time", "rotary", "fill_rotary"});
         declareLinear(result.weights, {.name = name + ".adaLN_modulation.0",
                                        .shape = {4 * config.width, config.timeWidth()},
                                        .adaptable = stream == Stream::Both});

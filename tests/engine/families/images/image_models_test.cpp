@@ -113,6 +113,8 @@ private Q_SLOTS:
              {std::optional(AdapterSettings{.rank = 4, .alpha = 1}), {}}) {
             Job job;
             job.adapter = adapter;
+            // A route adds units between the helper's blocks. This batch has no keys, so it takes all tokens.
+            if (adapter) job.routing = {.skipping = 0.5, .margin = 0};
             job.helperLora = test.family.golden("adapter.safetensors");
             const Trainee trainee = traineeFor(job, *test.model, {});
             job.helperLora.reset();

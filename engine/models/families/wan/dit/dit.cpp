@@ -131,7 +131,8 @@ Unit block(const DitConfig& config, std::int64_t index) {
     const std::int64_t width = config.width();
     Unit unit{.name = "blocks." + std::to_string(index),
               .reads = {"x", "modulation", "first_frame", "rotary", "turns", "text", "text_bias"},
-              .isBlock = true};
+              .isBlock = true,
+              .isRoutable = true};
     const auto linear = [&](const std::string& name, Shape shape) {
         declareLinear(unit.weights, {.name = unit.name + "." + name, .shape = std::move(shape), .adaptable = true});
     };

@@ -1,4 +1,4 @@
-"""Train the same LoRA on each quantised base, and compare the validation loss with the plain run's.
+"""Train one LoRA with each lever that changes the result, and compare the validation loss with the plain run's.
 
 The starter learns its own dataset. SmolLM2-135M, which must have been downloaded, learns this project's Chinese manual.
 The exit code is 1 if a cost passes its bound.
@@ -12,10 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sides import FOLDER, QUANTISED
+from sides import FOLDER, QUANTISED, ROUTED
 
 # By how much the validation loss may be higher.
 BOUNDS = {"int8": 0.02, "int8-base": 0.02, "q8_0": 0.02, "fp8-base": 0.03, "fp8": 0.05, "nf4": 0.1}
+BOUNDS |= dict.fromkeys(ROUTED, 0.25)
 JOBS = {
     "starter": """
         model.path = "starter"
@@ -46,6 +47,8 @@ def final_loss(options: argparse.Namespace, job: Path, lever: str, seed: int) ->
     settings = {"output": f"{job.with_suffix('')}-{lever}-{seed}", "seed": seed, "parallel.devices": options.devices}
     settings |= {"train.base_precision": base, "train.products": products, "train.steps": options.steps}
     settings |= {"validation.every": options.steps, "train.save_every": 0, "preview.every": 0}
+    if lever in ROUTED:
+        settings["train.token_routing"] = ROUTED[lever]
     command = [options.program, "train", str(job), "--json"]
     for key, value in settings.items():
         command += ["--set", f"{key}={json.dumps(value)}"]
@@ -74,6 +77,8 @@ def main() -> int:
             job.write_text(JOBS[model])
             losses = {}
             for lever in ("plain", *options.levers):
+                if lever in ROUTED and model != "starter":
+                    continue
                 losses[lever] = statistics.mean(final_loss(options, job, lever, seed) for seed in range(options.seeds))
                 cost = losses[lever] / losses["plain"] - 1
                 passed = passed and cost <= BOUNDS.get(lever, 0)
