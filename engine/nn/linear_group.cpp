@@ -32,6 +32,20 @@ void multiplyInEightBits(const EightBitMatrix& matrix, const Tensor& rows, Eight
     matrix.multiply(quantised, addend, output);
 }
 
+/// One view of matrices that follow each other in memory. Undefined if they do not.
+Tensor viewOfAdjacent(const std::vector<Tensor>& matrices) {
+    const Tensor& first = matrices.front();
+    std::int64_t rows = 0;
+    for (const Tensor& matrix : matrices) {
+        if (!matrix.defined() || !matrix.is_contiguous() || !matrix.is_alias_of(first) ||
+            matrix.storage_offset() != first.storage_offset() + rows * first.size(1)) {
+            return {};
+        }
+        rows += matrix.size(0);
+    }
+    return first.as_strided({rows, first.size(1)}, {first.size(1), 1});
+}
+
 bool needsWidening(const LinearWeight& weight) {
     return weight.isQuantised() && weight.inEightBits() == nullptr;
 }
@@ -199,17 +213,10 @@ LinearGroup LinearGroup::dequantised(at::ScalarType type) const {
 
 Tensor LinearGroup::joinedWeight() const {
     if (m_layers.size() == 1) return {};
-    const Tensor& first = m_layers.front().m_weight.dense();
-    std::int64_t rows = 0;
-    for (const Linear& layer : m_layers) {
-        const Tensor& weight = layer.m_weight.dense();
-        if (!weight.defined() || !weight.is_contiguous() || !weight.is_alias_of(first) ||
-            weight.storage_offset() != first.storage_offset() + rows * first.size(1)) {
-            return {};
-        }
-        rows += weight.size(0);
-    }
-    return first.as_strided({rows, first.size(1)}, {first.size(1), 1});
+    std::vector<Tensor> weights;
+    weights.reserve(m_layers.size());
+    for (const Linear& layer : m_layers) weights.push_back(layer.m_weight.dense());
+    return viewOfAdjacent(weights);
 }
 
 Tensor LinearGroup::joinedDown() const {
@@ -217,7 +224,9 @@ Tensor LinearGroup::joinedDown() const {
     for (std::size_t i = 0; i < m_layers.size(); ++i) {
         if (m_layers[i].m_lowRank.down.defined() && !sharesDown(i)) downs.push_back(m_layers[i].m_lowRank.down);
     }
-    return downs.empty() ? Tensor() : downs.size() == 1 ? downs.front() : at::cat(downs);
+    if (downs.size() < 2) return downs.empty() ? Tensor() : downs.front();
+    const Tensor adjacent = viewOfAdjacent(downs);
+    return adjacent.defined() ? adjacent : at::cat(downs);
 }
 
 Tensor LinearGroup::shareOf(const Tensor& reduced, std::size_t layer) const {

@@ -9,7 +9,7 @@ namespace {
 using kernels::Kernel;
 
 Tensor ifTrained(const Tensor& parameter) {
-    return parameter.requires_grad() ? parameter : Tensor();
+    return needsGradient(parameter) ? parameter : Tensor();
 }
 
 Tensor roomForGradient(const Tensor& x) {
@@ -66,6 +66,42 @@ Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, doubl
 
 Tensor rmsNorm(const Tensor& x, const Tensor& gain, double epsilon) {
     return rmsNormAs(x.sizes().vec(), x, gain, {}, epsilon);
+}
+
+Branch branchWithRmsNorm(const Tensor& x, const Tensor& gain, double epsilon, const Tensor& shift) {
+    const std::vector<Tensor> outputs = jointlyDifferentiable({x, gain, shift}, [&]() -> JointDerivation {
+        const auto forward = [=] {
+            const Tensor y = kernels::outputLike(x);
+            kernels::run({Kernel::RmsNorm, {x, gain, {}, shift}, {y}, {}, epsilon});
+            return y;
+        };
+        const auto backward = [=](const std::vector<Tensor>& gradients) -> std::vector<Tensor> {
+            if (!gradients[0].defined()) return {gradients[1], {}, {}};
+            const Tensor dx = roomForGradient(x);
+            const auto [dgain, dshift] = kernels::run({Kernel::RmsNormBackward,
+                                                       {gradients[0], x, gain, {}, gradients[1]},
+                                                       {dx},
+                                                       {ifTrained(gain), ifTrained(shift)},
+                                                       epsilon});
+            return {dx, dgain, dshift};
+        };
+        return {{forward(), x}, backward, forward};
+    });
+    return {outputs[0], x.requires_grad() ? outputs[1] : x};
+}
+
+Tensor addRmsNorm(const Tensor& residual, const Tensor& x, const Tensor& gain, double epsilon, bool computes) {
+    return differentiable({residual, x, gain}, [&]() -> Derivation {
+        const auto backward = [x, gain, epsilon](const Tensor& dy) -> std::vector<Tensor> {
+            const Tensor dx = roomForGradient(x);
+            return {dy, dx,
+                    kernels::run({Kernel::RmsNormBackward, {dy, x, gain}, {dx}, {ifTrained(gain)}, epsilon})[0]};
+        };
+        if (!computes) return {residual, backward};
+        const Tensor sum = kernels::outputLike(x);
+        kernels::run({Kernel::RmsNorm, {x, gain, {}, residual}, {sum}, {}, epsilon});
+        return {sum, backward};
+    });
 }
 
 Tensor rmsNormOfHeads(const Tensor& x_BNHD, const Tensor& gain, double epsilon, const Tensor& table) {

@@ -21,6 +21,13 @@ Branch branchWithLayerNorm(const Tensor& x, const Tensor& gain, const Tensor& sh
 
 Tensor rmsNorm(const Tensor& x, const Tensor& gain, double epsilon);
 
+/// `shift`, if defined, is added to the result.
+Branch branchWithRmsNorm(const Tensor& x, const Tensor& gain, double epsilon, const Tensor& shift = {});
+
+/// residual + rmsNorm(x). Without `computes` the result serves only to be differentiated, as at the end of a unit that
+/// is recomputed.
+Tensor addRmsNorm(const Tensor& residual, const Tensor& x, const Tensor& gain, double epsilon, bool computes = true);
+
 /// The RMS norm of each head, or of all heads together if `gain` is that wide; then RoPE, if there is a `table`, as
 /// rotate applies it.
 Tensor rmsNormOfHeads(const Tensor& x_BNHD, const Tensor& gain, double epsilon, const Tensor& table = {});

@@ -25,10 +25,21 @@ Tensor swiGlu(const Tensor& x, const Linear& gate, const Linear& up) {
 
 Tensor sigmoidGated(const Tensor& x, const Tensor& gate) {
     return differentiable({x, gate}, [&]() -> Derivation {
-        const auto forward = [x, gate] { return gate.sigmoid().mul_(x); };
+        const auto forward = [x, gate] {
+            const Tensor y = kernels::outputLike(x);
+            kernels::run({.kernel = kernels::Kernel::SwiGlu,
+                          .inputs = {gate, x},
+                          .outputs = {y},
+                          .variant = kernels::kSigmoidGate});
+            return y;
+        };
         const auto backward = [x, gate](const Tensor& gradient) {
-            const Tensor share = gate.sigmoid();
-            return std::vector{gradient * share, at::sigmoid_backward(gradient * x, share)};
+            std::vector gradients{kernels::outputLike(x), kernels::outputLike(gate)};
+            kernels::run({.kernel = kernels::Kernel::SwiGluBackward,
+                          .inputs = {gradient, gate, x},
+                          .outputs = {gradients[1], gradients[0]},
+                          .variant = kernels::kSigmoidGate});
+            return gradients;
         };
         return {forward(), backward, forward};
     });

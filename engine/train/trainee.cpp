@@ -84,9 +84,10 @@ std::shared_ptr<const Network> withPreparedPasses(Network network, const std::fu
 
 void addAdapterParameters(Trainee& trainee, const AdapterSet& adapters, bool trainable) {
     for (std::size_t unit = 0; unit < trainee.parameters.size(); ++unit) {
-        for (const WeightSpec& spec : (*trainee.network)[unit].weights) {
-            if (!spec.adaptable && !spec.linear) continue;
-            for (const std::string& role : adapters.adapter->roles()) {
+        // Role by role, so that the narrow matrices of a LinearGroup are adjacent.
+        for (const std::string& role : adapters.adapter->roles()) {
+            for (const WeightSpec& spec : (*trainee.network)[unit].weights) {
+                if (!spec.adaptable && !spec.linear) continue;
                 const auto found = adapters.shapes.find(moduleOf(spec.name) + "." + role);
                 if (found == adapters.shapes.end()) continue;
                 // A vector is a gain, which stays fp32 as the network's own do.

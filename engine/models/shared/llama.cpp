@@ -5,7 +5,9 @@
 
 #include "models/discovery/config_reader.h"
 #include "nn/attention/attention.h"
+#include "nn/autograd.h"
 #include "nn/norms.h"
+#include "nn/swiglu.h"
 #include "nn/token_scores.h"
 
 namespace danlu {
@@ -54,9 +56,21 @@ Tensor selfAttention(const LlamaConfig& config, const Weights& weights, const Te
 }
 
 Tensor closeWithSwiGlu(const Weights& weights, const Tensor& residual, const Tensor& x_BLD, const Pass& pass) {
-    const std::vector<Tensor> parts =
-        LinearGroup({{weights.in("gate_proj"), pass}, {weights.in("up_proj"), pass}})(x_BLD);
-    return Linear(weights.in("down_proj"), pass).addToResidual(residual, at::silu(parts[0]) * parts[1], pass);
+    const Tensor wide = swiGlu(x_BLD, {weights.in("gate_proj"), pass}, {weights.in("up_proj"), pass});
+    return Linear(weights.in("down_proj"), pass).addToResidual(residual, wide, pass);
+}
+
+/// Turns by the table's angles, or with a `direction` of -1 back. It computes in fp32 and rounds once.
+Tensor turnHalves(const Tensor& x_BLHD, const Tensor& table, int direction) {
+    Tensor turned = at::empty(x_BLHD.sizes(), x_BLHD.options());
+    const Tensor halves = x_BLHD.unflatten(-1, {2, -1});
+    const Tensor straight = halves * table[0].unsqueeze(-2);
+    for (const int half : {0, 1}) {
+        Tensor result = turned.unflatten(-1, {2, -1}).select(-2, half);
+        at::addcmul_out(result, straight.select(-2, half), halves.select(-2, 1 - half), table[1],
+                        half == 0 ? -direction : direction);
+    }
+    return turned;
 }
 
 Unit embeddingUnit(const LlamaConfig& config) {
@@ -98,10 +112,15 @@ Unit layerUnit(const LlamaConfig& config, std::int64_t index) {
     unit.run = [config, index, module = unit.name](const Weights& all, const TensorMap& inputs,
                                                    Pass& pass) -> TensorMap {
         const Weights weights = all.in(module);
-        Tensor x = inputs.at("hidden");
-        const auto normed = [&](const char* name) { return rmsNorm(x, weights.in(name)["weight"], config.epsilon); };
-        x = x + selfAttention(config, weights.in("self_attn"), normed("input_layernorm"), inputs, index, pass);
-        return {{"hidden", closeWithSwiGlu(weights.in("mlp"), x, normed("post_attention_layernorm"), pass)}};
+        const auto branch = [&](const Tensor& x, const char* norm) {
+            return branchWithRmsNorm(x, weights.in(norm)["weight"], config.epsilon);
+        };
+        const auto afterAttention = [&](const Tensor& x) {
+            const auto [normed, stream] = branch(x, "input_layernorm");
+            return stream + selfAttention(config, weights.in("self_attn"), normed, inputs, index, pass);
+        };
+        const auto [normed, stream] = branch(afterAttention(inputs.at("hidden")), "post_attention_layernorm");
+        return {{"hidden", closeWithSwiGlu(weights.in("mlp"), stream, normed, pass)}};
     };
     return unit;
 }
@@ -242,11 +261,10 @@ Tensor llamaRopeTableAt(const LlamaConfig& config, const Tensor& positions) {
 }
 
 Tensor rotateHalves(const Tensor& x_BLHD, const Tensor& table) {
-    const std::vector<Tensor> halves = x_BLHD.chunk(2, -1);
-    const Tensor cosine = table[0];
-    const Tensor sine = table[1];
-    return at::cat({halves[0] * cosine - halves[1] * sine, halves[1] * cosine + halves[0] * sine}, -1)
-        .to(x_BLHD.scalar_type());
+    return differentiable({x_BLHD}, [&]() -> Derivation {
+        return {turnHalves(x_BLHD, table, 1),
+                [table](const Tensor& gradient) { return std::vector{turnHalves(gradient, table, -1)}; }};
+    });
 }
 
 Network llamaWithOutput(const LlamaConfig& config) {

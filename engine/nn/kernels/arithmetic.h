@@ -97,9 +97,9 @@ public:
             case Kernel::LayerNormBackward:
                 return layerNormBackward(input(0), input(1), input(2), input(3), output(0), sum(0), sum(1));
             case Kernel::RmsNorm:
-                return rmsNorm(input(0), input(1), input(2), output(0));
+                return rmsNorm(input(0), input(1), input(2), input(3), output(0));
             case Kernel::RmsNormBackward:
-                return rmsNormBackward(input(0), input(1), input(2), input(3), output(0), sum(0));
+                return rmsNormBackward(input(0), input(1), input(2), input(3), input(4), output(0), sum(0), sum(1));
             case Kernel::GatedSum:
                 return gatedSum(input(0), input(1), input(2), output(0));
             case Kernel::GatedSumBackward:
@@ -152,12 +152,15 @@ private:
         });
     }
 
-    void rmsNorm(Line x, Line gain, Line turns, Line y) const {
+    void rmsNorm(Line x, Line gain, Line turns, Line addend, Line y) const {
         const float inverse = inverseDeviation(x, 0);
-        m_team.each([&](Columns at) { put(y, at, turned(get(x, at) * inverse * get(gain, at), turns, at, 1)); });
+        m_team.each([&](Columns at) {
+            put(y, at, plus(turned(get(x, at) * inverse * get(gain, at), turns, at, 1), addend, at));
+        });
     }
 
-    void rmsNormBackward(Line dy, Line x, Line gain, Line turns, Line dx, Line dgain) const {
+    void rmsNormBackward(Line dy, Line x, Line gain, Line turns, Line residual, Line dx, Line dgain,
+                         Line dshift) const {
         const float inverse = inverseDeviation(x, 0);
         const auto normed = [&](Columns at) { return get(x, at) * inverse; };
         const auto unturned = [&](Columns at) { return turned(get(dy, at), turns, at, -1); };
@@ -165,7 +168,8 @@ private:
         m_team.each([&](Columns at) {
             const Lanes upstream = unturned(at);
             if (dgain) add(dgain, at, upstream * normed(at));
-            if (dx) put(dx, at, (upstream * get(gain, at) - normed(at) * tilt) * inverse);
+            if (dshift) add(dshift, at, get(dy, at));
+            if (dx) put(dx, at, plus((upstream * get(gain, at) - normed(at) * tilt) * inverse, residual, at));
         });
     }
 
@@ -201,6 +205,8 @@ private:
     }
 
     void swiGlu(Line gate, Line x, Line y) const {
+        if (m_call->variant == kSigmoidGate)
+            return m_team.each([&](Columns at) { put(y, at, sigmoid(get(gate, at)) * get(x, at)); });
         m_team.each([&](Columns at) {
             const Lanes value = get(gate, at);
             put(y, at, value * sigmoid(value) * get(x, at));
@@ -208,12 +214,13 @@ private:
     }
 
     void swiGluBackward(Line dy, Line gate, Line x, Line dgate, Line dx) const {
+        const bool isPlain = m_call->variant == kSigmoidGate;
         m_team.each([&](Columns at) {
             const Lanes value = get(gate, at);
             const Lanes share = sigmoid(value);
             const Lanes upstream = get(dy, at) * share;
-            put(dgate, at, upstream * get(x, at) * (value * (1.0F - share) + 1.0F));
-            put(dx, at, upstream * value);
+            put(dgate, at, upstream * get(x, at) * (isPlain ? 1.0F - share : value * (1.0F - share) + 1.0F));
+            put(dx, at, isPlain ? upstream : upstream * value);
         });
     }
 

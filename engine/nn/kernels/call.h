@@ -10,8 +10,8 @@ namespace danlu::kernels {
 enum class Kernel : unsigned char {
     LayerNorm,          // x, gain, shift                 y
     LayerNormBackward,  // dy, x, gain, residual?         dx + residual?            dgain?, dshift?
-    RmsNorm,            // x, gain, turns?                y
-    RmsNormBackward,    // dy, x, gain, turns?            dx?                       dgain?
+    RmsNorm,            // x, gain, turns?, addend?       y + addend?
+    RmsNormBackward,    // dy, x, gain, turns?, residual? dx? + residual?           dgain?, dshift?
     GatedSum,           // x, y, gate                     x + gate * y
     GatedSumBackward,   // dsum, gate, y?                 dy                        dgate?
     BiasGelu,           // x, bias?                       gelu(x + bias)
@@ -43,9 +43,11 @@ struct Operand {
     long long headStride = 0;
 };
 
-inline constexpr int kMostInputs = 4;
+inline constexpr int kMostInputs = 5;
 inline constexpr int kMostOutputs = 2;
 inline constexpr int kMostSums = 2;
+/// The variant of SwiGlu and its backward whose gate is a plain sigmoid.
+inline constexpr int kSigmoidGate = 2;
 /// In a CUDA block.
 inline constexpr int kMostThreads = 512;
 /// The columns that are rotated at once: the largest group of weights/convrot.h that the kernels take.
@@ -68,7 +70,7 @@ struct Call {
     /// RoPE's turns repeat along a row with this period.
     int period = 0;
     float epsilon = 0;
-    /// The size of the groups that are rotated, the size of NF4's blocks, or the gguf::Type.
+    /// The size of the groups that are rotated, the size of NF4's blocks, the gguf::Type, or kSigmoidGate.
     int variant = 1;
 };
 

@@ -20,8 +20,8 @@ struct Signature {
 
 constexpr std::array<Signature, kKernelCount> kSignatures{{{"layer_norm", "RPP", 1, 0},
                                                            {"layer_norm_backward", "RRPr", 1, 2},
-                                                           {"rms_norm", "RPt", 1, 0},
-                                                           {"rms_norm_backward", "RRPt", 1, 1},
+                                                           {"rms_norm", "RPtr", 1, 0},
+                                                           {"rms_norm_backward", "RRPtr", 1, 2},
                                                            {"gated_sum", "RRP", 1, 0},
                                                            {"gated_sum_backward", "RPr", 1, 1},
                                                            {"bias_gelu", "Rp", 1, 0},
@@ -140,7 +140,7 @@ Task taskOf(const Trial& trial, at::Device device) {
     }
     const Signature& signature = kSignatures.at(static_cast<int>(trial.kernel));
     const Shape parameterShape{trial.shape[0], 1, 1, trial.shape[3]};
-    Task task{.kernel = trial.kernel, .epsilon = 1e-6};
+    Task task{.kernel = trial.kernel, .epsilon = 1e-6, .variant = trial.form == 1 ? kSigmoidGate : 1};
     const bool inPlace = trial.sharesMemory && signature.inputs.ends_with('p');
     for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
         const char letter = signature.inputs[i];
@@ -225,6 +225,8 @@ std::string productFaultOf(at::ScalarType type, at::Device device) try {
 int formsOf(Kernel kernel) {
     if (kernel == Kernel::Quantise || kernel == Kernel::Rescale) return kRotations + 2;
     if (kernel == Kernel::WidenGguf) return gguf::kBlockTypes.size();
+    // Three, so that each form of a gate meets each kind of trial in turn.
+    if (kernel == Kernel::SwiGlu || kernel == Kernel::SwiGluBackward) return 3;
     return kernel == Kernel::WidenNf4 ? 2 : 1;
 }
 

@@ -56,21 +56,22 @@ Terms referenceTerms(const Task& task, const std::array<Tensor, kMostInputs>& in
         case Kernel::LayerNorm:
             return {at::addcmul(inputs[2], std::get<0>(standardised(inputs[0])), inputs[1])};
         case Kernel::LayerNormBackward: {
-            const auto& [dy, x, gain, residual] = inputs;
+            const auto& [dy, x, gain, residual, unused] = inputs;
             const auto [normed, mean, inverse] = standardised(x);
             const Tensor dx = std::get<0>(
                 at::native_layer_norm_backward(dy * gain, x, x.size(-1), mean, inverse, {}, {}, {true, false, false}));
             return {plusOptional(dx, residual), {}, dy * normed, dy};
         }
         case Kernel::RmsNorm:
-            return {turnedBy(inputs[0] * inverseRms(inputs[0]) * inputs[1], inputs[2], false)};
+            return {plusOptional(turnedBy(inputs[0] * inverseRms(inputs[0]) * inputs[1], inputs[2], false), inputs[3])};
         case Kernel::RmsNormBackward: {
-            const auto& [dy, x, gain, turns] = inputs;
+            const auto& [dy, x, gain, turns, residual] = inputs;
             const Tensor inverse = inverseRms(x);
             const Tensor normed = x * inverse;
             const Tensor unturned = turnedBy(dy, turns, true);
             const Tensor upstream = unturned * gain;
-            return {(upstream - normed * (upstream * normed).mean(-1, true)) * inverse, {}, unturned * normed};
+            const Tensor dx = (upstream - normed * (upstream * normed).mean(-1, true)) * inverse;
+            return {plusOptional(dx, residual), {}, unturned * normed, dy};
         }
         case Kernel::GatedSum:
             return {at::addcmul(inputs[0], inputs[1], inputs[2])};
@@ -79,8 +80,12 @@ Terms referenceTerms(const Task& task, const std::array<Tensor, kMostInputs>& in
         case Kernel::BiasGelu:
             return {at::gelu(plusOptional(inputs[0], inputs[1]), "tanh")};
         case Kernel::SwiGlu:
-            return {at::silu(inputs[0]) * inputs[1]};
+            return {(task.variant == kSigmoidGate ? inputs[0].sigmoid() : at::silu(inputs[0])) * inputs[1]};
         case Kernel::SwiGluBackward:
+            if (task.variant == kSigmoidGate) {
+                const Tensor share = inputs[1].sigmoid();
+                return {at::sigmoid_backward(inputs[0] * inputs[2], share), inputs[0] * share};
+            }
             return {at::silu_backward(inputs[0] * inputs[2], inputs[1]), inputs[0] * at::silu(inputs[1])};
         case Kernel::Widen:
             return {inputs[0] * inputs[1]};

@@ -10,6 +10,33 @@ std::vector<Tensor> definedOf(std::vector<Tensor> tensors) {
     return tensors;
 }
 
+/// Adds a segment's gradients to `whole`. Small ones that follow each other there are joined first, since a launch for
+/// each would take longer than the copy.
+void addToSegment(const Tensor& whole, const Segment& segment, const TensorMap& gradients) {
+    constexpr std::int64_t kMostJoinedElements = 1 << 20;
+    std::vector<Tensor> run;
+    std::int64_t end = 0;
+    const auto addRun = [&] {
+        if (run.empty()) return;
+        const Tensor joined = run.size() == 1 ? run.front() : at::cat(run);
+        whole.narrow(0, end - joined.numel(), joined.numel()).add_(joined);
+        run.clear();
+    };
+    for (const auto& [parameter, offset] : segment.entries) {
+        const auto found = gradients.find(parameter.name);
+        if (found == gradients.end()) continue;
+        const Tensor& gradient = found->second;
+        if (gradient.numel() > kMostJoinedElements || !gradient.is_contiguous()) {
+            whole.narrow(0, offset, parameter.elements()).view(parameter.shape).add_(gradient);
+            continue;
+        }
+        if (!run.empty() && (offset != end || gradient.scalar_type() != run.front().scalar_type())) addRun();
+        run.push_back(gradient.view(-1));
+        end = offset + gradient.numel();
+    }
+    addRun();
+}
+
 }  // namespace
 
 ShardedGradients::ShardedGradients(Rank& rank, const std::vector<WeightGroup>& groups, int stage)
@@ -60,12 +87,8 @@ void ShardedGradients::add(int unit, int position, const TensorMap& gradients) {
         if (m_sums[group].wholeElements == 0) continue;
         m_sums[group].used = true;
         const std::vector<Tensor> buffers = targets(group, position);
-        TensorMap views;
         for (std::size_t i = 0; i < buffers.size(); ++i) {
-            if (buffers[i].defined()) (*m_groups)[group].segments[i].addViews(buffers[i], views);
-        }
-        for (const auto& [name, view] : views) {
-            if (const auto found = gradients.find(name); found != gradients.end()) view.add_(found->second);
+            if (buffers[i].defined()) addToSegment(buffers[i], (*m_groups)[group].segments[i], gradients);
         }
     }
 }
@@ -111,14 +134,24 @@ Tensor ShardedGradients::updatedPart(int group, int segment) const {
 
 Tensor ShardedGradients::squaredNormShare() const {
     const Tensor total = at::zeros({}, at::dtype(at::kDouble).device(m_rank->device));
+    // Those of many segments are added at once, which saves four launches for each.
+    constexpr std::int64_t kMostWaitingNorms = 1 << 18;
+    std::vector<Tensor> norms;
+    std::int64_t waiting = 0;
+    const auto addNorms = [&] {
+        if (std::exchange(waiting, 0) > 0)
+            total.add_(at::cat(std::exchange(norms, {})).to(at::kDouble).square_().sum());
+    };
     for (const Sum& sum : m_sums) {
         for (const Tensor& segment : definedOf(sum.segments)) {
             // Short fp32 sums, then a long one in fp64: as exact for a 14B block as for a LoRA, with no wide copy.
             const Tensor share = m_stage >= 2 ? segment : m_rank->world.ownSlice(segment);
-            const Tensor norms = at::linalg_vector_norm(share.view({-1, Segment::kAlignment}), 2, 1);
-            total.add_(norms.to(at::kDouble).square_().sum());
+            norms.push_back(at::linalg_vector_norm(share.view({-1, Segment::kAlignment}), 2, 1));
+            waiting += norms.back().numel();
+            if (waiting >= kMostWaitingNorms) addNorms();
         }
     }
+    addNorms();
     return total;
 }
 

@@ -28,8 +28,8 @@ void declareGain(Unit& unit, const std::string& norm, std::int64_t width) {
     unit.weights.push_back({.name = norm + ".scale", .shape = {width}, .fullPrecision = true});
 }
 
-Tensor modulated(const Tensor& x, const Tensor& gain, const Tensor& scale, const Tensor& shift, double epsilon) {
-    return rmsNorm(x, gain * (scale + 1), epsilon) + shift.to(x.scalar_type());
+Branch modulated(const Tensor& x, const Tensor& gain, const Tensor& scale, const Tensor& shift, double epsilon) {
+    return branchWithRmsNorm(x, at::addcmul(gain, gain, scale), epsilon, shift);
 }
 
 Unit blockWithWeights(const std::string& name, const BlockSize& size, bool adaptable) {
@@ -146,14 +146,14 @@ Unit mainBlock(const DitConfig& config, std::int64_t index) {
             return attendJointly(query, key, value, inputs.at("rotary").size(1), lengthsIn(inputs.at("text_lengths")),
                                  pass);
         };
-        Tensor x = inputs.at("x");
-        const Tensor normed = modulated(x, gainOf(weights, "prenorm"), by[0], by[1], config.epsilon);
-        x = addGated(
-            x, gatedAttention(weights.in("attn"), config.main, normed, inputs.at("turns"), config.epsilon, mix, pass),
-            by[2]);
-        const Tensor wide =
-            widened(weights, modulated(x, gainOf(weights, "postnorm"), by[3], by[4], config.epsilon), pass);
-        return {{"x", closeWithGatedProduct(x, wide, by[5], Linear(weights.in("mlp.down"), pass), pass)}};
+        Branch branch = modulated(inputs.at("x"), gainOf(weights, "prenorm"), by[0], by[1], config.epsilon);
+        const Tensor x = addGated(branch.stream,
+                                  gatedAttention(weights.in("attn"), config.main, branch.normed, inputs.at("turns"),
+                                                 config.epsilon, mix, pass),
+                                  by[2]);
+        branch = modulated(x, gainOf(weights, "postnorm"), by[3], by[4], config.epsilon);
+        const Tensor wide = widened(weights, std::exchange(branch.normed, {}), pass);
+        return {{"x", closeWithGatedProduct(branch.stream, wide, by[5], Linear(weights.in("mlp.down"), pass), pass)}};
     };
     return unit;
 }
@@ -169,7 +169,7 @@ Unit head(const DitConfig& config) {
         const Weights weights = all.in("last");
         const std::vector<Tensor> by = (inputs.at("time") + weights["modulation.lin"]).chunk(2, 1);
         const Tensor x = inputs.at("x").narrow(1, 0, shareLength(inputs.at("rotary").size(1), pass)).to(at::kFloat);
-        const Tensor normed = modulated(x, gainOf(weights, "norm"), by[0], by[1], epsilon);
+        const Tensor normed = modulated(x, gainOf(weights, "norm"), by[0], by[1], epsilon).normed;
         return {{"prediction", Linear(weights.in("linear"), pass)(normed)}};
     };
     return unit;

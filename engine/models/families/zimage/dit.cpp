@@ -6,6 +6,7 @@
 #include "models/diffusion/stills.h"
 #include "models/discovery/config_reader.h"
 #include "nn/attention/joint_attention.h"
+#include "nn/autograd.h"
 #include "nn/norms.h"
 #include "nn/positions.h"
 #include "nn/sequence.h"
@@ -41,6 +42,28 @@ Shape filledLengths(const TensorMap& inputs, std::int64_t more) {
     return lengths;
 }
 
+/// The modulation is a scale before and a gate after each branch, so it joins the gains of their four norms. They are
+/// computed together, in half the launches.
+std::vector<Tensor> modulatedGains(const std::vector<Tensor>& gains, const Tensor& modulation_B1M) {
+    const Tensor stacked = at::stack(gains);
+    const auto ofRole = [](const Tensor& x_B14D, int role) { return x_B14D.slice(2, role, {}, 2); };
+    const Tensor all = differentiable({modulation_B1M, stacked}, [&]() -> Derivation {
+        const Tensor factors =
+            modulation_B1M.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true).unflatten(2, {4, -1});
+        ofRole(factors, 0).add_(1);
+        ofRole(factors, 1).tanh_();
+        const auto backward = [=, type = modulation_B1M.scalar_type()](const Tensor& gradient) -> std::vector<Tensor> {
+            const Tensor ofFactors = gradient * stacked;
+            Tensor ofGates = ofRole(ofFactors, 1);
+            at::tanh_backward_out(ofGates, ofGates, ofRole(factors, 1));
+            return {ofFactors.flatten(2).to(type),
+                    stacked.requires_grad() ? (gradient * factors).sum_to_size(stacked.sizes()) : Tensor()};
+        };
+        return {factors * stacked, backward};
+    });
+    return all.unbind(2);
+}
+
 /// Which tokens a block works on.
 enum class Stream : std::uint8_t { Picture, Caption, Both };
 
@@ -63,26 +86,23 @@ struct Block {
     TensorMap operator()(const Weights& all, const TensorMap& inputs, Pass& pass) const {
         const Weights weights = all.in(name);
         const auto layer = [&](const char* module) { return Linear(weights.in(module), pass); };
-        // The modulation is a scale before and a gate after each branch, so it joins the gains of their norms.
-        std::array gains{weights["attention_norm1.weight"], weights["attention_norm2.weight"],
-                         weights["ffn_norm1.weight"], weights["ffn_norm2.weight"]};
-        if (stream != Stream::Caption) {
-            const auto parts = layer("adaLN_modulation.0")(inputs.at("time")).to(at::kFloat).chunk(4, 2);
-            for (std::size_t i = 0; i < gains.size(); ++i)
-                gains.at(i) = gains.at(i) * (i % 2 == 0 ? parts[i] + 1 : parts[i].tanh());
-        }
-        Tensor x = inputs.at(activation());
+        std::vector gains{weights["attention_norm1.weight"], weights["attention_norm2.weight"],
+                          weights["ffn_norm1.weight"], weights["ffn_norm2.weight"]};
+        if (stream != Stream::Caption) gains = modulatedGains(gains, layer("adaLN_modulation.0")(inputs.at("time")));
+        Branch first = branchWithRmsNorm(inputs.at(activation()), gains[0], config.epsilon);
         std::vector<Tensor> heads = LinearGroup({layer("attention.to_q"), layer("attention.to_k"),
-                                                 layer("attention.to_v")})(rmsNorm(x, gains[0], config.epsilon));
+                                                 layer("attention.to_v")})(std::exchange(first.normed, {}));
         for (Tensor& part : heads) part = part.unflatten(2, {config.heads, -1});
         const Tensor& table = inputs.at(turns());
         const Tensor query = rmsNormOfHeads(heads[0], weights["attention.norm_q.weight"], kHeadNormEpsilon, table);
         const Tensor key = rmsNormOfHeads(heads[1], weights["attention.norm_k.weight"], kHeadNormEpsilon, table);
         const Tensor mixed = mix(query, key, heads[2], inputs, pass).flatten(2);
-        x = x + rmsNorm(layer("attention.to_out.0")(mixed), gains[1], config.epsilon);
+        const Tensor x = addRmsNorm(first.stream, layer("attention.to_out.0")(mixed), gains[1], config.epsilon);
+        Branch second = branchWithRmsNorm(x, gains[2], config.epsilon);
         const Tensor wide =
-            swiGlu(rmsNorm(x, gains[2], config.epsilon), layer("feed_forward.w1"), layer("feed_forward.w3"));
-        return {{activation(), x + rmsNorm(layer("feed_forward.w2").once(wide, pass), gains[3], config.epsilon)}};
+            swiGlu(std::exchange(second.normed, {}), layer("feed_forward.w1"), layer("feed_forward.w3"));
+        return {{activation(), addRmsNorm(second.stream, layer("feed_forward.w2").once(wide, pass), gains[3],
+                                          config.epsilon, pass.phase != Pass::Phase::Recomputing)}};
     }
 
     [[nodiscard]] Unit unit() const {
