@@ -1,4 +1,5 @@
-// How soon the window is up with 1,000 jobs, and its longest pause with a live job of 1,000,000 steps open.
+// How soon the window is up with 1,000 jobs, and its longest pauses in the wizard and with a live job of 1,000,000
+// steps open.
 
 #include <QAbstractButton>
 #include <QApplication>
@@ -11,6 +12,7 @@
 
 #include "app/format.h"
 #include "app/jobs/job_files.h"
+#include "base/installation.h"
 #include "ui/shell/main_window.h"
 
 namespace danlu {
@@ -71,6 +73,27 @@ Times longestPauseUntil(const std::function<bool()>& done) {
     return longest;
 }
 
+/// Each step is opened while the engine plans Wan 14B anew, so the page also takes that answer in.
+void measureWizard(MainWindow& window, JobDraft& draft) {
+    draft.form().chooseGoal("style");
+    draft.form().chooseRelease("Wan-AI/Wan2.1-T2V-14B");
+    draft.form().chooseData(starterDatasetFolder());
+    draft.form().apply({{"parallel.devices", "2x4090"}, {"parallel.host_memory", "128GiB"}});
+    draft.setShowsAll(true);
+    using enum WizardStep;
+    for (int number = 1; const WizardStep step : {Goal, Model, Data, Hardware, Review}) {
+        QTimer::singleShot(0, [&] {
+            draft.form().apply({{"train.lora_rank", 8 * number}});
+            window.showWizard(step);
+            window.grab();
+        });
+        const auto isPlanned = [&, turns = 0]() mutable { return ++turns > 1 && !draft.plan().isWaiting(); };
+        report("Longest pause in step " + std::to_string(number) + " of the wizard", longestPauseUntil(isPlanned));
+        if (!draft.plan().fits()) throw std::runtime_error("The wizard got no plan");
+        ++number;
+    }
+}
+
 void measure(const fs::path& home) {
     {
         JobStore store(historyFile());
@@ -91,6 +114,8 @@ void measure(const fs::path& home) {
     window.show();
     window.grab();
     report("Window drawn with " + std::to_string(workspace.history.rowCount()) + " jobs", begin.elapsed());
+
+    measureWizard(window, workspace.draft);
 
     int step = kSteps;
     std::ofstream events(live.events(), std::ios::app);
