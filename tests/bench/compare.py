@@ -51,7 +51,7 @@ def steps(sides: Sides, options: argparse.Namespace, earlier: list[Record]) -> I
             # Memory is the same in every run, and costs a peer a further step.
             request["memory"] = side not in peaks and (side == "diffusers" or options.all_memory)
             if side == "danlu" or side in LEVERS:
-                request["limit_bytes"] = peaks.get("diffusers", 0)
+                request["limit_bytes"] = int(peaks.get("diffusers", 0) * options.memory_share)
             try:
                 yield key | {"side": side} | sides.ask("time", request)
             except SideError as error:
@@ -130,6 +130,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2], help="each has one thread and one sample")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side")
     parser.add_argument("--steps", type=int, default=3, help="timed steps in a run, after one that warms up")
+    parser.add_argument("--memory-share", type=float, default=1, help="of the first peer's, for Danlu's fastest plans")
     parser.add_argument("--all-memory", action="store_true", help="measure every peer's tensors, not only the first's")
     parser.add_argument("--cpu", action="store_true", help="even if there are GPUs")
     parser.add_argument("--programs", type=Path, default=FOLDER.parents[1] / "build" / "bin", help="Danlu's")

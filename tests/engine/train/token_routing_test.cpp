@@ -13,6 +13,7 @@
 #include "models/families/krea2/pipeline.h"
 #include "models/families/zimage/dit.h"
 #include "models/families/zimage/pipeline.h"
+#include "runner/acceptance/check.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -130,6 +131,19 @@ private Q_SLOTS:
         QCOMPARE(failureOf([] { SmallJob().train({"train.token_routing=0.5"}); }).code, "routing_margin_too_wide");
         const Network network = openModel({goldenFile("opensora/model")})->trainable().network;
         QCOMPARE(failureOf([&] { std::ignore = routeFor({.skipping = 0.5}, network); }).code, "routing_unsupported");
+    }
+
+    static void theAcceptanceRunChecksIt() {
+        const Scratch scratch;
+        const acceptance::Testbed testbed("cpu:2", true, scratch.path());
+        acceptance::Checks checks;
+        acceptance::addMethodChecks(checks, testbed);
+        std::erase_if(checks, [](const auto& check) { return check.name.find("/routing") == std::string::npos; });
+        QVERIFY(!checks.empty());
+        for (const acceptance::Check& check : checks) {
+            const Json verdict = check.run();
+            QVERIFY2(verdict.at("passed") == true, verdict.dump().c_str());
+        }
     }
 
     static void thePlannerOffersItForLongSteps() {
