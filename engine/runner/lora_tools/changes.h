@@ -40,6 +40,8 @@ Changes changesBetween(const Model& base, const Model& finetune);
 
 /// Throws InputError unless the request's numbers make sense.
 void requireSound(const LoraToolRequest& request);
+/// Whether the name ends as a file of weights does, in any format, and so was not meant for a folder.
+bool namesWeightsFile(const fs::path& output);
 /// Throws InputError unless the name is free, or an empty folder's.
 void requireFreeFolder(const fs::path& folder);
 

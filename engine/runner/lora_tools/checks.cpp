@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/error.h"
+#include "base/text_files.h"
 #include "job/safekeeping.h"
 #include "runner/lora_tools/changes.h"
 
@@ -16,6 +18,12 @@ void requireSound(const LoraToolRequest& request) {
         throw InputError("strength_invalid");
     if (const double error = request.largestError.value_or(0.5); !(error > 0 && error < 1))
         throw InputError("lora_tool.error_invalid");
+}
+
+bool namesWeightsFile(const fs::path& output) {
+    constexpr auto kEndings =
+        std::to_array<std::string_view>({".safetensors", ".safetensor", ".sft", ".pt", ".pth", ".ckpt", ".bin", ".gguf"});
+    return std::ranges::count(kEndings, extensionOf(output)) > 0;
 }
 
 void requireFreeFolder(const fs::path& folder) {

@@ -6,6 +6,7 @@
 
 #include "adapters/lora.h"
 #include "base/error.h"
+#include "base/text_files.h"
 #include "job/job_folder.h"
 #include "job/safekeeping.h"
 #include "models/catalogue.h"
@@ -48,7 +49,9 @@ public:
     }
 
     LoraReport run() {
-        const bool isFolder = m_output.extension() != ".safetensors";
+        const bool isFolder = extensionOf(m_output) != ".safetensors";
+        if (isFolder && namesWeightsFile(m_output))
+            throw InputError("lora_tool.other_format", {{"path", m_output.string()}});
         isFolder ? requireFreeFolder(m_output) : requireFreeFiles();
         makeFolder(nameIsTaken(m_output) ? m_output : m_output.parent_path());
         decompose();
@@ -179,7 +182,8 @@ LoraReport extractLora(const LoraToolRequest& request) {
     ModelSource source = ModelSource::from(request.settings);
     const std::unique_ptr<Model> base = openModel(source);
     // A finetune often comes as its trained network alone, and its shapes do not tell its variant.
-    source.path = request.inputs.at(0);
+    // A relative path would be taken for a name on the hub.
+    source.path = fs::absolute(request.inputs.at(0));
     source.variant = base->files().variant;
     source.components = {base->files().tokenizers.begin(), base->files().tokenizers.end()};
     for (const auto& [key, part] : base->files().parts) {

@@ -15,7 +15,7 @@ namespace danlu {
 LoraReport mergeLoras(const LoraToolRequest& request) {
     lora_tools::requireSound(request);
     const fs::path output = fs::absolute(request.output);
-    if (output.extension() == ".safetensors") throw InputError("lora_tool.needs_folder", {{"path", output.string()}});
+    if (lora_tools::namesWeightsFile(output)) throw InputError("lora_tool.needs_folder", {{"path", output.string()}});
     lora_tools::requireFreeFolder(output);
     const std::unique_ptr<Model> model = openModel(ModelSource::from(request.settings));
     // A second set of weights would make the model ambiguous.

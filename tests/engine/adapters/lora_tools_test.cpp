@@ -178,7 +178,10 @@ private Q_SLOTS:
         QCOMPARE(outcome(mergeLoras, on(model, {.inputs = {lora}, .output = scratch.path()})), "export.output_taken");
         QCOMPARE(outcome(mergeLoras, on(model, {.inputs = {lora}, .output = model / "new"})), "output_inside_input");
 
-        LoraToolRequest request = on(model, {.inputs = {model}, .output = scratch / "new"});
+        QCOMPARE(outcome(combineLoras, {.inputs = {lora}, .output = scratch / "new.pt"}), "lora_tool.other_format");
+        QCOMPARE(outcome(mergeLoras, on(model, {.inputs = {lora}, .output = scratch / "new.GGUF"})), "lora_tool.needs_folder");
+
+        LoraToolRequest request = on(model, {.inputs = {fs::relative(model)}, .output = scratch / "new"});
         QCOMPARE(outcome(extractLora, request), "lora_tool.no_change");
         QCOMPARE(outcome(combineLoras, {.inputs = {model / "vae"}, .output = request.output}), "lora_tool.not_a_lora");
         request.inputs = {lora};
