@@ -42,6 +42,19 @@ std::optional<Message> overfittingWarning(const JobSetup& setup, const SampleSet
     return Message{"time_overfits", {{"steps", std::llround(steps)}, {"best", best}}};
 }
 
+std::optional<Message> rateWarning(const Job& job, double steps) {
+    // On the starter, Prodigy's rate rises for about 100 steps, and a schedule that falls sooner stops that.
+    constexpr int kFewestProdigySteps = 200;
+    // Such a rate was meant for Prodigy. A job's own job.toml has its default of 1 written out.
+    constexpr double kLeastMultiplier = 0.1;
+    if (job.optimizer.kind == OptimizerKind::Prodigy) {
+        if (steps >= kFewestProdigySteps) return std::nullopt;
+        return Message{"prodigy_few_steps", {{"steps", std::llround(steps)}, {"fewest", kFewestProdigySteps}}};
+    }
+    if (job.rate.peak < kLeastMultiplier) return std::nullopt;
+    return Message{"adamw_rate_large", {{"rate", job.rate.peak}}};
+}
+
 std::vector<Message> timeWarnings(const JobSetup& setup, const SampleSet& samples, double steps) {
     std::vector<Message> warnings;
     if (isPastDeadline(setup, setup.startTime)) {
@@ -50,6 +63,7 @@ std::vector<Message> timeWarnings(const JobSetup& setup, const SampleSet& sample
         warnings.push_back(aboutDeadline("deadline_passed", setup));
     }
     if (const std::optional<Message> warning = overfittingWarning(setup, samples, steps)) warnings.push_back(*warning);
+    if (const std::optional<Message> warning = rateWarning(setup.job, steps)) warnings.push_back(*warning);
     return warnings;
 }
 

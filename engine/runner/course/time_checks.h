@@ -4,7 +4,7 @@
 #include "runner/job_setup.h"
 #include "train/checkpoints/checkpoint.h"
 
-// What a job has to hear about its time limit, from `plan` and from `train` alike.
+// What a job has to hear about its time limit and its length, from `plan` and from `train` alike.
 
 namespace danlu {
 
@@ -17,6 +17,9 @@ bool checkDeadline(const JobSetup& setup, const std::optional<Checkpoint>& check
 
 /// For a job that fills its hours with so many steps, if that is far longer than its dataset calls for.
 std::optional<Message> overfittingWarning(const JobSetup& setup, const SampleSet& samples, double steps);
+
+/// For a job of so many steps, if its optimizer would not come to a useful rate.
+std::optional<Message> rateWarning(const Job& job, double steps);
 
 /// Those for a job that is only planned, and would take so many steps. Throws InputError as checkDeadline does.
 std::vector<Message> timeWarnings(const JobSetup& setup, const SampleSet& samples, double steps);

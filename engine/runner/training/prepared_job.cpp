@@ -7,6 +7,7 @@
 #include "plan/report.h"
 #include "protocol/stored_job.h"
 #include "runner/course/forecast.h"
+#include "runner/course/time_checks.h"
 #include "runner/training/resume.h"
 
 namespace danlu {
@@ -180,6 +181,7 @@ PreparedJob prepareJob(JobSetup setup, const StartingPoint& start, PoolOptions p
     Deployment deployment(std::move(pool), plan, job, channel, next ? std::optional(next->summary) : std::nullopt);
     ExampleReader examples = encodeSamples(setup, samples, cache, deployment.session().pool(), channel);
     const int steps = setup.stepsToTrain(samples);
+    if (const std::optional<Message> warning = rateWarning(setup.job, steps)) channel.warn(*warning);
     // The first of two networks ends where it is if the job has been shortened.
     const int lastStep = std::max(setup.lastStepOfPart(steps), setup.hasNextPart() ? start.step() : 0);
     if (resumed && earlier) {

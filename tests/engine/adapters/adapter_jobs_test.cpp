@@ -153,6 +153,15 @@ private Q_SLOTS:
         QCOMPARE(change("adamw8bit"), "no error");
     }
 
+    static void aRateThatCannotWorkIsFlagged() {
+        for (const auto& [rule, code] :
+             {std::pair("prodigy", "prodigy_few_steps"), std::pair("adamw", "adamw_rate_large")}) {
+            const SmallJob job;
+            job.train({"train.steps=1", "parallel.devices=cpu:1", "train.learning_rate=1", c10::str("train.optimizer=", rule)});
+            QVERIFY(job.column("warning", "code").dump().find(code) != std::string::npos);
+        }
+    }
+
     static void aFileOnEveryLinearLayerIsContinued_data() {
         QTest::addColumn<QString>("miniature");
         for (const char* name : {"krea2", "zimage", "hunyuan", "opensora", "wan i2v", "cosyvoice 1 llm",
