@@ -33,8 +33,10 @@ Json withQuality(Json defaults, const std::string& quality) {
 }
 
 int stepsForItems(int passes, int items, const Job& job, const SampleSet& samples, const std::string& quality) {
-    const auto stills = std::ranges::count(samples.training, 1, [](const Sample& each) { return each.bucket.frames; });
-    const double shareOfStills = static_cast<double>(stills) / static_cast<double>(samples.training.size());
+    const auto taught = std::ranges::count(samples.training, SourceRole::Teach, &Sample::role);
+    const auto stills = std::ranges::count_if(
+        samples.training, [](const Sample& each) { return each.role == SourceRole::Teach && each.bucket.frames == 1; });
+    const double shareOfStills = static_cast<double>(stills) / static_cast<double>(taught);
     const double counted = items > kMostItemsCountedFully ? std::sqrt(kMostItemsCountedFully * items)
                                                           : std::max<double>(items, kFewestItemsCounted);
     const double each =

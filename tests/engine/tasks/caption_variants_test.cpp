@@ -6,6 +6,7 @@
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
 #include "prepare/trigger_word.h"
+#include "runner/course/recipe.h"
 #include "support/errors.h"
 #include "support/suite.h"
 
@@ -122,6 +123,14 @@ private Q_SLOTS:
         // The copy of the item that is held out stays out too.
         QCOMPARE(captions.size(), 3U);
         for (const std::string& caption : captions) QVERIFY(caption == "dog" || caption.starts_with("a red circle"));
+    }
+
+    static void regularisingPicturesDoNotLengthenAJobOfClips() {
+        const Job job{.draws = {.batch = 1}};
+        SampleSet samples{.training = {{.bucket = {9, 32, 32}}}};
+        const int alone = stepsForItems(10, 1, job, samples, "");
+        samples.training.resize(5, {.role = SourceRole::Regularise, .bucket = {1, 32, 32}});
+        QCOMPARE(stepsForItems(10, 1, job, samples, ""), alone);
     }
 
     static void whatCannotWorkIsRefusedOrFlaggedBeforeTraining() {
