@@ -3,6 +3,7 @@
 #include <QBuffer>
 
 #include "base/text_files.h"
+#include "dataset/manifest/folder.h"
 #include "dataset/masks/mask_files.h"
 #include "dataset/masks/mask_reader.h"
 #include "dataset/problems.h"
@@ -16,6 +17,12 @@ fs::path maskFileOf(const DatasetItem& item) {
     }
     // Transparency is in the item's own file.
     return file == item.path ? fs::path() : file;
+}
+
+bool hasMovingMask(const DatasetItem& item) {
+    if (item.mask) return item.mask->moves && item.mask->file != item.path;
+    // One that does not fit would still come before a painted one.
+    return mediaKind(item.path) == MediaKind::Clip && mediaKind(maskFileOf(item)) == MediaKind::Clip;
 }
 
 MaskSheet readMaskSheet(const DatasetItem& item, double seconds) {

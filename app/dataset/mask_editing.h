@@ -15,6 +15,8 @@ struct MaskSheet {
 
 /// The file of the item's mask, even of one that does not fit it. Empty if there is none.
 fs::path maskFileOf(const DatasetItem& item);
+/// Whether that file is a clip, which painting cannot change.
+bool hasMovingMask(const DatasetItem& item);
 /// At that time in the item's file. Without a mask, the levels are black. Throws InputError.
 MaskSheet readMaskSheet(const DatasetItem& item, double seconds);
 /// Writes the levels beside the item, at its size. A null image deletes the item's mask.

@@ -31,7 +31,7 @@ struct PictureTrack {
 /// Which part of an item's pictures trains. It covers the whole file, whatever the item's crop, trim or scene.
 struct MaskTrack {
     fs::path file;
-    /// The mask is the opacity of `file`, which is then the item's own.
+    /// The mask is the opacity of `file`, which is then the item's own or a cut-out of it.
     bool isOpacity = false;
     // The rest is known once the item has been examined.
     bool moves = false;

@@ -63,6 +63,7 @@ private Q_SLOTS:
         QCOMPARE(session.text("dataset-summary"), "1 of 1 will train");
         QTRY_VERIFY_WITH_TIMEOUT(isRightHalfVeiled(session), kPatience);
         photograph(session, "mask");
+        photograph(session, "mask-painter", [&] { session.click("edit-mask"); });
 
         session.click("edit-mask");
         session.click("remove-mask");
@@ -90,6 +91,12 @@ private Q_SLOTS:
         settle(session);
         QVERIFY2(session.text("preparation").startsWith("Masks written"), qPrintable(session.text("preparation")));
         QTRY_VERIFY_WITH_TIMEOUT(isRightHalfVeiled(session), kPatience);
+    }
+
+    static void aMovingMaskThatDoesNotFitIsNotPaintedOver() {
+        DatasetItem item{.path = "a.mp4"};
+        item.problems.push_back({"mask_wrong_length", {{"mask", "a-masklabel.mov"}}});
+        QVERIFY(hasMovingMask(item));
     }
 
     static void aFurtherSourceIsGivenItsRole() {

@@ -1,7 +1,10 @@
 #include "dataset/masks/mask_check.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "base/error.h"
 #include "dataset/masks/mask_reader.h"
@@ -11,11 +14,28 @@
 namespace danlu {
 namespace {
 
+constexpr int kSideLookedAt = 256;
+
+/// Background removers give the subject itself on a transparent layer, whose dark parts are meant to train too. A
+/// painted layer has few levels, where a photograph has many.
+bool isCutOut(const fs::path& file, int width, int height) {
+    constexpr int kPaintedLevels = 3;
+    const Bucket size = shrunkTo(width, height, kSideLookedAt);
+    MaskReader opacityReader({.file = file, .isOpacity = true}, size, 1, 0);
+    MaskReader levelReader({.file = file}, size, 1, 0);
+    const std::vector<std::uint8_t>& opacity = opacityReader.levelsAt(0);
+    const std::vector<std::uint8_t>& levels = levelReader.levelsAt(0);
+    if (std::ranges::min(opacity) > 0) return false;
+    std::array<int, 256> counts{};
+    for (std::size_t pixel = 0; pixel < levels.size(); ++pixel) counts.at(levels[pixel]) += opacity[pixel] == 255 ? 1 : 0;
+    std::ranges::sort(counts, std::greater());
+    return 2 * std::reduce(counts.begin(), counts.begin() + kPaintedLevels) < std::reduce(counts.begin(), counts.end());
+}
+
 /// A moving mask is looked at in a few places only.
 bool isBlack(const MaskTrack& mask, int width, int height, double seconds) {
-    constexpr int kSide = 256;
     constexpr int kPlaces = 16;
-    Bucket size = shrunkTo(width, height, kSide);
+    Bucket size = shrunkTo(width, height, kSideLookedAt);
     size.frames = mask.moves ? kPlaces : 1;
     MaskReader reader(mask, size, mask.moves ? kPlaces / seconds : 1, 0);
     for (int index = 0; index < size.frames; ++index) {
@@ -32,8 +52,9 @@ Json factsOfMask(MaskTrack mask) {
     source->readRest();
     const auto [frames, seconds, contentHash] = source->extent();
     mask.moves = frames > 1;
-    return {{"width", look.width}, {"height", look.height}, {"frames", frames},
-            {"seconds", seconds},  {"hash", contentHash},   {"black", isBlack(mask, look.width, look.height, seconds)}};
+    mask.isOpacity = mask.isOpacity || (hasAlpha(*first) && isCutOut(mask.file, look.width, look.height));
+    return {{"width", look.width}, {"height", look.height}, {"frames", frames}, {"seconds", seconds}, {"hash", contentHash},
+            {"opacity", mask.isOpacity}, {"black", isBlack(mask, look.width, look.height, seconds)}};
 }
 
 /// Rounding each side of a scaled copy changes its shape by up to a pixel.
@@ -79,6 +100,7 @@ void examineMask(const DatasetItem& item, FileMemo& memo, Examination& found) {
 
     if (width != picture.width || height != picture.height) found.remarks.push_back(Message{"mask_scaled", about});
     if (facts.at("black") == true) found.remarks.push_back(Message{"mask_black", about});
+    mask.isOpacity = facts.value("opacity", mask.isOpacity);
     mask.moves = frames > 1;
     mask.scaleAcross = static_cast<double>(width) / picture.width;
     mask.scaleDown = static_cast<double>(height) / picture.height;

@@ -31,6 +31,8 @@ public:
         return *m_claimed.insert(std::ranges::min_element(first, last, {}, rank)->second).first;
     }
 
+    bool has(const fs::path& folder, const std::string& stem) { return filesIn(folder).contains(lowerCase(stem)); }
+
     /// The masks of the listed folders that `find` never gave.
     [[nodiscard]] std::vector<fs::path> unclaimed() const {
         std::vector<fs::path> masks;
@@ -66,12 +68,26 @@ private:
 std::optional<fs::path> findInFolder(MaskFinder& finder, const fs::path& media, const fs::path& root,
                                      const fs::path& folder) {
     const fs::path below = liesWithin(media, root) ? media.lexically_relative(root).parent_path() : fs::path();
-    for (const fs::path& place : {below.empty() ? folder : folder / below, folder}) {
+    std::vector places{below.empty() ? folder : folder / below};
+    // Subfolders often number their files alike, and the mask at the top is then that of the file at the top.
+    if (!below.empty() && !finder.has(root, media.stem().string())) places.push_back(folder);
+    for (const fs::path& place : places) {
         for (const std::string_view ending : {std::string_view(), kMaskEnding}) {
             if (auto found = finder.find(place, media.stem().string().append(ending), mediaKind(media))) return found;
         }
     }
     return std::nullopt;
+}
+
+/// One mask is seldom right for two files, such as 1.jpg and 1.png.
+std::vector<fs::path> sharedMasks(const Dataset& dataset) {
+    std::map<fs::path, fs::path> owners;
+    std::set<fs::path> shared;
+    for (const DatasetItem& item : dataset.items) {
+        if (item.mask && owners.try_emplace(item.mask->file, item.path).first->second != item.path)
+            shared.insert(item.mask->file);
+    }
+    return {shared.begin(), shared.end()};
 }
 
 void requireMaskFolder(const fs::path& folder, const Dataset& dataset) {
@@ -121,6 +137,7 @@ void pairMasks(Dataset& dataset, const MaskSearch& search) {
         }
     }
     if (!folder.empty()) noteFiles(dataset.notes, Message{"masks_lacking", {{"path", folder.string()}}}, lacking);
+    noteFiles(dataset.notes, Message{"masks_shared"}, sharedMasks(dataset));
     // Beside a list or a single file, other masks may be those of files that are not meant.
     if (isFolder && dataset.format == "sidecar") noteFiles(dataset.notes, Message{"masks_unused"}, finder.unclaimed());
 }

@@ -104,7 +104,7 @@ void writeMaskOf(const DatasetItem& item, const fs::path& file, const Frames& sh
 
 /// A copy keeps its own transparency.
 void copyWithMask(const DatasetItem& item, const fs::path& file) {
-    if (item.mask && !item.mask->isOpacity) {
+    if (item.mask && item.mask->file != item.path) {
         const fs::path target = maskFileFor(file, false).replace_extension(item.mask->file.extension());
         writeNew(target, [&] { copyWhole(item.mask->file, target); });
     }

@@ -16,6 +16,7 @@
 #include "drafting/masks/subject_finder.h"
 #include "drafting/selection.h"
 #include "drafting/work_list.h"
+#include "job/safekeeping.h"
 
 namespace danlu::drafting {
 namespace {
@@ -43,10 +44,17 @@ MaskTask maskTaskOf(const DatasetItem& item, double rate) {
             std::max(1, static_cast<int>(std::lround(fps / rate)))};
 }
 
+/// A run may take hours, in which the user can paint one.
+void requireNoMask(const fs::path& file) {
+    if (nameIsTaken(maskFileFor(file, false)) || nameIsTaken(maskFileFor(file, true)))
+        throw InputError("masking.has_mask_now", {{"path", file.string()}});
+}
+
 /// Gives the mask's file.
 fs::path writeSubjectMask(const MaskTask& task, const SubjectFinder& finder, const std::function<void()>& beforePass) {
     constexpr int kLongestSideSeen = 2048;
     const Frames& shape = task.shape;
+    requireNoMask(task.file);
     Bucket seen = shrunkTo(shape.width, shape.height, kLongestSideSeen);
     seen.frames = shape.count;
     FrameReader reader(task.file, seen, shape.fps, 0);
@@ -68,9 +76,11 @@ fs::path writeSubjectMask(const MaskTask& task, const SubjectFinder& finder, con
         const int after = std::min(before + task.interval, shape.count - 1);
         Tensor subject = subjectAt(before);
         if (index > before) subject = at::lerp(subject, subjectAt(after), 1.0 * (index - before) / (after - before));
-        // A black mask would keep the item from training at all.
-        if (index == shape.count - 1 && !hasSubject)
-            throw InputError("masking.no_subject", {{"path", task.file.string()}});
+        if (index == shape.count - 1) {
+            requireNoMask(task.file);
+            // A black mask would keep the item from training at all.
+            if (!hasSubject) throw InputError("masking.no_subject", {{"path", task.file.string()}});
+        }
         const Tensor scaled =
             at::_upsample_bilinear2d_aa(subject.unsqueeze(0).unsqueeze(0), {shape.height, shape.width},
                                         /*align_corners=*/false);
@@ -82,14 +92,20 @@ fs::path writeSubjectMask(const MaskTask& task, const SubjectFinder& finder, con
     return file;
 }
 
-std::vector<MaskTask> maskTasksOf(std::span<const DatasetItem* const> items, double rate,
+std::vector<MaskTask> maskTasksOf(const Dataset& dataset, std::span<const DatasetItem* const> items, double rate,
                                   const std::function<void(const Message&)>& skip) {
+    std::map<fs::path, std::set<fs::path>> filesByMask;
+    for (const DatasetItem& item : dataset.items) {
+        if (!item.marks.excluded) filesByMask[maskFileFor(item.path, false)].insert(item.path);
+    }
     std::vector<MaskTask> tasks;
     std::set<fs::path> taken;
     for (const DatasetItem* item : items) {
         if (item->marks.excluded || item->mask || hasProblem(*item, ProblemKind::Mask)) continue;
-        if (!taken.insert(maskFileFor(item->path, item->hasDuration())).second) continue;
-        if (item->picture) {
+        if (!taken.insert(item->path).second) continue;
+        if (filesByMask.at(maskFileFor(item->path, false)).size() > 1) {
+            skip({"masking.namesakes", {{"path", item->path.string()}}});
+        } else if (item->picture) {
             tasks.push_back(maskTaskOf(*item, rate));
         } else if (!item->problems.empty()) {
             skip(item->problems.front());
@@ -110,7 +126,7 @@ DraftingReport runMasking(const DraftingRequest& request, const std::function<Mo
         report.skipped.push_back(reason);
         request.listener(ItemSkipped{reason});
     };
-    const std::vector<MaskTask> tasks = maskTasksOf(items, rate, skip);
+    const std::vector<MaskTask> tasks = maskTasksOf(dataset, items, rate, skip);
     if (tasks.empty()) return report;
 
     const ModelFolder model = findModel();

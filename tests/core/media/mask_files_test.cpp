@@ -131,6 +131,33 @@ private Q_SLOTS:
         QCOMPARE(rowOf(dataset.items.at(2)), (std::vector{255, 255, 0}));
     }
 
+    static void aCutOutCountsByItsOpacityAndAPaintedLayerByItsLevels() {
+        const QString layer = "color=red:s=64x32,format=rgba,geq=r=%1:g=%1:b=%1:a=255*lt(X\\,W/2)";
+        for (const auto& [shade, level] : {std::pair("10+X+Y", 255), std::pair("100", 100)}) {
+            Scratch folder;
+            draw(folder / "in/a.jpg", "testsrc=s=64x32");
+            draw(folder / "in/a-masklabel.png", layer.arg(shade));
+            const Dataset dataset = scan(folder / "in");
+            QCOMPARE(rowOf(dataset.items.at(0)), (std::vector{level, level, 0}));
+            QCOMPARE(exportItems(dataset, folder / "out", {}).written, 1);
+            QVERIFY(fs::exists(folder / "out/a-masklabel.png"));
+        }
+    }
+
+    static void aFileNeverTakesANamesakesMaskInSilence() {
+        Scratch folder;
+        draw(folder / "data/1.jpg", "testsrc=s=64x32");
+        draw(folder / "data/more/1.jpg", "smptebars=s=64x32");
+        draw(folder / "data/more/2.jpg", "rgbtestsrc=s=64x32");
+        for (const char* name : {"masks/1.png", "masks/2.png"}) draw(folder / name, halves("64x32"));
+        const Dataset dataset = scan(folder / "data", {.folder = folder / "masks"});
+        QVERIFY(dataset.items.at(0).mask && !dataset.items.at(1).mask && dataset.items.at(2).mask);
+        QCOMPARE(codesOf(dataset.notes), "masks_lacking");
+
+        fs::rename(folder / "data/more/1.jpg", folder / "data/1.jpeg");
+        QCOMPARE(codesOf(scan(folder / "data", {.folder = folder / "masks"}).notes), "masks_shared");
+    }
+
     static void aFolderOfMasksMayLieInTheDataset() {
         Scratch folder;
         draw(folder / "set/a.jpg", "testsrc=s=64x32");

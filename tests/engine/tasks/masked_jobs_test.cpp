@@ -117,6 +117,26 @@ private Q_SLOTS:
         QVERIFY(still.levelsAt(0).front() == 255 && still.levelsAt(0).back() == 0);
         QCOMPARE(maskAll(folder.path(), goldenFile("subject_network"), 4).drafted, 0);
     }
+
+    static void aMaskThatIsPaintedDuringTheRunIsKeptAndNamesakesGetNone() {
+        Scratch folder;
+        const Tensor clip = -at::ones({3, 9, 48, 64});
+        clip[0].fill_(1);
+        for (const char* name : {"a.mp4", "b.png", "c.jpg", "c.png"}) writeVideo(folder / name, toFrames(clip, 16));
+        const auto paint = [&](const DraftingEvent& event) {
+            const auto* progress = std::get_if<DraftingProgress>(&event);
+            if (progress == nullptr || progress->phase != "mask" || progress->done != 1) return;
+            for (const char* name : {"a-masklabel.png", "b-masklabel.png"}) folder.write(name, "painted");
+        };
+        const auto find = [] { return drafting::findDraftingModel(DraftKind::Mask, goldenFile("subject_network"), "cpu"); };
+        const DraftingReport report =
+            drafting::runMasking({.kind = DraftKind::Mask, .dataset = folder.path(), .listener = paint}, find, 4);
+        QCOMPARE(report.drafted, 0);
+        QCOMPARE(std::ranges::count(report.skipped, "masking.has_mask_now", &Message::code), 2);
+        QCOMPARE(std::ranges::count(report.skipped, "masking.namesakes", &Message::code), 2);
+        QCOMPARE(readFile(folder / "b-masklabel.png"), "painted");
+        QVERIFY(!fs::exists(folder / "a-masklabel.mp4") && !fs::exists(folder / "c-masklabel.png"));
+    }
 };
 
 const Suite<MaskedJobsTests> kMaskedJobsSuite;

@@ -6,7 +6,6 @@
 
 #include "app/preferences/language.h"
 #include "base/error.h"
-#include "base/text_files.h"
 #include "ui/dataset/switch_buttons.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -14,12 +13,6 @@
 
 namespace danlu {
 namespace {
-
-bool hasMovingMask(const DatasetItem& item) {
-    if (item.mask) return item.mask->moves && !item.mask->isOpacity;
-    // One that does not fit would still come before a painted one.
-    return item.hasDuration() && extensionOf(maskFileOf(item)) == ".mp4";
-}
 
 QString adviceOnPainting(const DatasetItem& item) {
     if (hasMovingMask(item)) return Tr::tr("This mask moves with its clip. Remove it to paint one that stands still.");
