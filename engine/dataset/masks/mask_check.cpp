@@ -27,7 +27,8 @@ bool isCutOut(const fs::path& file, int width, int height) {
     const std::vector<std::uint8_t>& levels = levelReader.levelsAt(0);
     if (std::ranges::min(opacity) > 0) return false;
     std::array<int, 256> counts{};
-    for (std::size_t pixel = 0; pixel < levels.size(); ++pixel) counts.at(levels[pixel]) += opacity[pixel] == 255 ? 1 : 0;
+    for (std::size_t pixel = 0; pixel < levels.size(); ++pixel)
+        counts.at(levels[pixel]) += opacity[pixel] == 255 ? 1 : 0;
     std::ranges::sort(counts, std::greater());
     return 2 * std::reduce(counts.begin(), counts.begin() + kPaintedLevels) < std::reduce(counts.begin(), counts.end());
 }
@@ -53,8 +54,13 @@ Json factsOfMask(MaskTrack mask) {
     const auto [frames, seconds, contentHash] = source->extent();
     mask.moves = frames > 1;
     mask.isOpacity = mask.isOpacity || (hasAlpha(*first) && isCutOut(mask.file, look.width, look.height));
-    return {{"width", look.width}, {"height", look.height}, {"frames", frames}, {"seconds", seconds}, {"hash", contentHash},
-            {"opacity", mask.isOpacity}, {"black", isBlack(mask, look.width, look.height, seconds)}};
+    return {{"width", look.width},
+            {"height", look.height},
+            {"frames", frames},
+            {"seconds", seconds},
+            {"hash", contentHash},
+            {"opacity", mask.isOpacity},
+            {"black", isBlack(mask, look.width, look.height, seconds)}};
 }
 
 /// Rounding each side of a scaled copy changes its shape by up to a pixel.

@@ -21,8 +21,8 @@ void requireSound(const LoraToolRequest& request) {
 }
 
 bool namesWeightsFile(const fs::path& output) {
-    constexpr auto kEndings =
-        std::to_array<std::string_view>({".safetensors", ".safetensor", ".sft", ".pt", ".pth", ".ckpt", ".bin", ".gguf"});
+    constexpr auto kEndings = std::to_array<std::string_view>(
+        {".safetensors", ".safetensor", ".sft", ".pt", ".pth", ".ckpt", ".bin", ".gguf"});
     return std::ranges::count(kEndings, extensionOf(output)) > 0;
 }
 

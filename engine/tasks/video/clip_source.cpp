@@ -71,8 +71,7 @@ public:
     void finish(SampleSet& set) const override {
         dropCopiesOfHeldOut(set, windowsOverlap);
         // Previews take their prompt and their start image from the first sample.
-        std::ranges::stable_partition(set.training,
-                              [](const Sample& each) { return each.role == SourceRole::Teach; });
+        std::ranges::stable_partition(set.training, [](const Sample& each) { return each.role == SourceRole::Teach; });
         const auto stills = std::ranges::count(set.training, 1, [](const Sample& each) { return each.bucket.frames; });
         if (stills > 0 && m_model->startImage() == StartImage::Required)
             set.warnings.push_back({"start_of_still", {{"count", stills}}});

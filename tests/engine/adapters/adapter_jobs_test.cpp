@@ -157,7 +157,8 @@ private Q_SLOTS:
         for (const auto& [rule, code] :
              {std::pair("prodigy", "prodigy_few_steps"), std::pair("adamw", "adamw_rate_large")}) {
             const SmallJob job;
-            job.train({"train.steps=1", "parallel.devices=cpu:1", "train.learning_rate=1", c10::str("train.optimizer=", rule)});
+            job.train({"train.steps=1", "parallel.devices=cpu:1", "train.learning_rate=1",
+                       c10::str("train.optimizer=", rule)});
             QVERIFY(job.column("warning", "code").dump().find(code) != std::string::npos);
         }
     }

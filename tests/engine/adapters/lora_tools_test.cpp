@@ -179,7 +179,8 @@ private Q_SLOTS:
         QCOMPARE(outcome(mergeLoras, on(model, {.inputs = {lora}, .output = model / "new"})), "output_inside_input");
 
         QCOMPARE(outcome(combineLoras, {.inputs = {lora}, .output = scratch / "new.pt"}), "lora_tool.other_format");
-        QCOMPARE(outcome(mergeLoras, on(model, {.inputs = {lora}, .output = scratch / "new.GGUF"})), "lora_tool.needs_folder");
+        QCOMPARE(outcome(mergeLoras, on(model, {.inputs = {lora}, .output = scratch / "new.GGUF"})),
+                 "lora_tool.needs_folder");
 
         LoraToolRequest request = on(model, {.inputs = {fs::relative(model)}, .output = scratch / "new"});
         QCOMPARE(outcome(extractLora, request), "lora_tool.no_change");

@@ -128,7 +128,9 @@ private Q_SLOTS:
             if (progress == nullptr || progress->phase != "mask" || progress->done != 1) return;
             for (const char* name : {"a-masklabel.png", "b-masklabel.png"}) folder.write(name, "painted");
         };
-        const auto find = [] { return drafting::findDraftingModel(DraftKind::Mask, goldenFile("subject_network"), "cpu"); };
+        const auto find = [] {
+            return drafting::findDraftingModel(DraftKind::Mask, goldenFile("subject_network"), "cpu");
+        };
         const DraftingReport report =
             drafting::runMasking({.kind = DraftKind::Mask, .dataset = folder.path(), .listener = paint}, find, 4);
         QCOMPARE(report.drafted, 0);

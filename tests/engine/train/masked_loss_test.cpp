@@ -92,7 +92,8 @@ private Q_SLOTS:
         QFETCH(const int, ranks);
         const AdapterSet lora = AdapterSet::of(makeLora(8.0 / 4), under(m_data, "lora.initial."));
         const auto batchOfStep = [&](int step) { return batchAt(step, loss); };
-        const double distance = distanceFrom(under(m_golden, loss.toStdString() + "."), *m_model, lora, batchOfStep, ranks);
+        const double distance =
+            distanceFrom(under(m_golden, loss.toStdString() + "."), *m_model, lora, batchOfStep, ranks);
         VERIFY_AT_MOST(distance, kParityTolerance);
     }
 

@@ -21,7 +21,8 @@ namespace {
 constexpr auto kElsewhere = std::to_array<std::string_view>(
     {"version", "output", "goal", "model.path", "data.path", "train.quality", "train.finish_by"});
 /// They show only when they are set or searched for. Two serve Open-Sora's recipes, and the browser chooses the roles.
-constexpr auto kRarelyUsed = std::to_array<std::string_view>({"data.bucket_config", "data.frame_interval", "data.role"});
+constexpr auto kRarelyUsed =
+    std::to_array<std::string_view>({"data.bucket_config", "data.frame_interval", "data.role"});
 constexpr int kEssentialColumns = 3;
 
 struct Section {
@@ -35,7 +36,8 @@ std::vector<Section> advancedSections() {
             {"LoRA", {"train.lora_", "train.lokr_", "train.initial_lora", "train.helper_lora"}},
             {Tr::tr("Noise levels"), {"train.timestep_", "train.mask_ratios"}},
             {Tr::tr("Dataset"), {"data."}},
-            {Tr::tr("Masks and preservation"), {"data.mask", "train.mask_preservation", "train.preservation", "data.role", "data.weight"}},
+            {Tr::tr("Masks and preservation"),
+             {"data.mask", "train.mask_preservation", "train.preservation", "data.role", "data.weight"}},
             {Tr::tr("Caption variants and flips"),
              {"data.caption_lines", "data.tag_", "data.keep_tags", "data.flip", "train.caption_dropout"}},
             {Tr::tr("Previews"), {"preview."}},
