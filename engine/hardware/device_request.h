@@ -9,8 +9,8 @@ struct DeviceRequest {
     /// Automatic is every GPU, or the CPU where there is none.
     enum class Kind : std::uint8_t { Automatic, Cpu, Numbered, Described };
     Kind kind = Kind::Automatic;
-    std::int64_t cpuRanks = 1;
-    std::optional<std::int64_t> cpuCapBytes;
+    /// For each CPU rank, its cap if it has one.
+    std::vector<std::optional<std::int64_t>> cpuCaps;
     std::vector<std::int64_t> gpuNumbers;
     std::vector<RankDevice> described;
 };

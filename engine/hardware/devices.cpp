@@ -60,15 +60,29 @@ Group parseGroup(std::string_view text) {
     return {count, times == std::string_view::npos ? "" : std::string(words::trimmed(text.substr(times + 1)))};
 }
 
-void append(Ranks& ranks, std::int64_t count, const RankDevice& device) {
+template <class Element>
+void append(std::vector<Element>& ranks, std::int64_t count, const Element& each) {
     if (count < 1 || count > kMostRanks - std::ssize(ranks)) throw InputError("devices_count", {{"most", kMostRanks}});
-    ranks.insert(ranks.end(), count, device);
+    ranks.insert(ranks.end(), count, each);
 }
 
-Ranks cpuRanks(std::int64_t count, std::optional<std::int64_t> cap, const Machine& machine) {
+/// Takes "4", "2x256mib" or "1x256mib,1x128mib". Empty for anything else.
+std::vector<std::optional<std::int64_t>> parseCpuCaps(const std::string& groups) {
+    std::vector<std::optional<std::int64_t>> caps;
+    const std::vector<std::string> entries = words::split(groups, ',');
+    for (const std::string& entry : entries) {
+        const auto [count, cap] = parseGroup(entry);
+        if (cap.empty() && (!count || entries.size() > 1)) return {};
+        append(caps, count.value_or(1), cap.empty() ? std::nullopt : std::optional(parseBytes(cap)));
+    }
+    return caps;
+}
+
+Ranks cpuRanks(const std::vector<std::optional<std::int64_t>>& caps, const Machine& machine) {
+    const std::int64_t count = std::ssize(caps);
     Ranks ranks;
-    append(ranks, count, {.kind = RankDevice::Kind::Cpu, .name = "CPU", .capped = cap.has_value()});
-    for (RankDevice& rank : ranks) {
+    for (const std::optional<std::int64_t>& cap : caps) {
+        RankDevice& rank = ranks.emplace_back(RankDevice{.name = "CPU", .capped = cap.has_value()});
         rank.budgetBytes = cap.value_or(machine.availableRamBytes / count);
         rank.capacityBytes = rank.budgetBytes;
         rank.flopsPerSecond = kFlopsPerCore * machine.cores / static_cast<double>(count);
@@ -109,7 +123,7 @@ Ranks automaticRanks(const Machine& machine) {
     for (const Gpu& gpu : machine.gpus) ranks.push_back(gpuRank(gpu));
     if (!ranks.empty()) return ranks;
     refuseUnusableGpus(machine);
-    return cpuRanks(std::min(machine.cores, 2), std::nullopt, machine);
+    return cpuRanks(std::vector<std::optional<std::int64_t>>(std::min(machine.cores, 2)), machine);
 }
 
 Ranks numberedGpus(const std::vector<std::int64_t>& numbers, const Machine& machine) {
@@ -146,7 +160,7 @@ std::optional<RankDevice> describedRank(const std::string& what) {
 Ranks ranksFor(const DeviceRequest& request, const Machine& machine) {
     switch (request.kind) {
         case DeviceRequest::Kind::Cpu:
-            return cpuRanks(request.cpuRanks, request.cpuCapBytes, machine);
+            return cpuRanks(request.cpuCaps, machine);
         case DeviceRequest::Kind::Numbered:
             return numberedGpus(request.gpuNumbers, machine);
         case DeviceRequest::Kind::Described:
@@ -164,11 +178,11 @@ DeviceRequest parseDevices(std::string_view description) {
     const auto invalid = [&] { return InputError("devices_invalid", {{"value", description}}); };
     const std::string text = normalised(description);
     if (text == "auto") return {Automatic};
-    if (text == "cpu") return {Cpu};
+    if (text == "cpu") return {.kind = Cpu, .cpuCaps = {std::nullopt}};
     if (text.starts_with("cpu:")) {
-        const auto [count, cap] = parseGroup(text.substr(text.find(':') + 1));
-        if (cap.empty() && !count) throw invalid();
-        return {Cpu, count.value_or(1), cap.empty() ? std::nullopt : std::optional(parseBytes(cap))};
+        DeviceRequest request{.kind = Cpu, .cpuCaps = parseCpuCaps(text.substr(text.find(':') + 1))};
+        if (request.cpuCaps.empty()) throw invalid();
+        return request;
     }
 
     std::vector<std::int64_t> numbers;

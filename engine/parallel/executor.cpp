@@ -17,7 +17,7 @@ Executor::Executor(Rank& rank, const Network& network, const UnitParameters& par
       m_pass{.sequence = sequenceGroup()},
       m_groups(layOut(parameters, rank.world.size())),
       m_weights(rank, m_groups, strategy, source),
-      m_gradients(rank, m_groups, strategy.stage),
+      m_gradients(rank, m_groups, strategy),
       m_offloaded(rank) {}
 
 SequenceGroup Executor::sequenceGroup() {
@@ -145,9 +145,11 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
 }
 
 void Executor::releaseGradients(const std::vector<int>& route, int position, bool isLastRound) {
+    // Reducing unit by unit would put teams of unequal speed in step, so their whole gradients wait for `finish`.
+    const bool reducesWhole = isLastRound && m_strategy.samples.empty();
     for (const int group : groupsOf(m_groups, route[position])) {
         const auto firstReader = std::ranges::find_first_of(route, m_groups[group].units);
-        if (firstReader - route.begin() == position) m_gradients.release(group, position, isLastRound);
+        if (firstReader - route.begin() == position) m_gradients.release(group, position, reducesWhole);
     }
 }
 

@@ -3,6 +3,8 @@
 #include <compare>
 #include <cstdint>
 
+#include "parallel/shares.h"
+
 namespace danlu {
 
 enum class Checkpointing : std::uint8_t { None, Selective, Full };
@@ -21,7 +23,12 @@ struct Strategy {
     bool offloadWeights = false;
     bool offloadActivations = false;
     int sequence = 1;
+    /// Under `samples`, that of the fastest team.
     int microBatch = 1;
+    /// By rank, of all that is sharded.
+    Shares shards;
+    /// By team, of each batch. A team with 0 gets no sample.
+    Shares samples;
 
     void checkpointAll(Checkpointing mode) {
         plainBlocks = mode == Checkpointing::None ? kAllBlocks : 0;

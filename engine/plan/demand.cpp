@@ -62,16 +62,18 @@ Demand Demand::within(const Bucket& limit) const {
     return smaller;
 }
 
-Portion Demand::portionOf(const Load& load, int team, int teams, int microBatch) const {
-    const int most = std::min(microBatch * load.packing, (load.batch + teams - 1) / teams);
+Portion Demand::portionOf(const Load& load, int team, const Dealing& dealing) const {
+    const int microBatch = dealing.microBatchOf(team, load.packing);
+    if (!dealing.isEven()) return {load.bucket, std::min(microBatch, dealing.quotas(load.batch)[team])};
+    const int most = std::min(microBatch, (load.batch + dealing.teams() - 1) / dealing.teams());
     // With several buckets, those before it may have been given one sample each.
     return {load.bucket, std::clamp(load.batch - team * (isRegular ? most : 1), 0, most)};
 }
 
-std::vector<Portion> Demand::heaviestPortions(int team, int teams, int microBatch) const {
+std::vector<Portion> Demand::heaviestPortions(int team, const Dealing& dealing) const {
     std::vector<Portion> all;
     all.reserve(training.size());
-    for (const Load& load : training) all.push_back(portionOf(load, team, teams, microBatch));
+    for (const Load& load : training) all.push_back(portionOf(load, team, dealing));
     // Memory follows the pixels, but each sample also brings its caption.
     const auto pixels = [](const Portion& each) { return each.bucket.cost() * each.samples; };
     const Portion mostPixels = std::ranges::max(all, {}, pixels);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "prepare/schedule.h"
+#include "prepare/dealing.h"
 #include "tasks/generator.h"
 
 namespace danlu {
@@ -46,9 +46,9 @@ struct Demand {
     [[nodiscard]] Demand within(const Bucket& limit) const;
 
     /// The most of a load that `team` is ever given at once.
-    [[nodiscard]] Portion portionOf(const Load& load, int team, int teams, int microBatch) const;
+    [[nodiscard]] Portion portionOf(const Load& load, int team, const Dealing& dealing) const;
     /// The few training portions among which the team's peak lies.
-    [[nodiscard]] std::vector<Portion> heaviestPortions(int team, int teams, int microBatch) const;
+    [[nodiscard]] std::vector<Portion> heaviestPortions(int team, const Dealing& dealing) const;
 };
 
 }  // namespace danlu

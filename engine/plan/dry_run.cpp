@@ -16,8 +16,15 @@ DryRun::DryRun(const Model& model, Trainee trainee, OptimizerSettings optimizer,
       m_computeCapability(computeCapability),
       m_round(round) {}
 
-Memory DryRun::measure(Strategy strategy, int samples, const Work& work, Memory* resident) const {
-    Rank rank = Rank::imagine(m_ranks, strategy.sequence, samples > 0 ? 0 : m_ranks - 1);
+Memory DryRun::measure(Strategy strategy, int samples, const Work& work, int index, Memory* resident) const {
+    if (strategy.shards.empty()) index = samples > 0 ? 0 : m_ranks - 1;
+    Rank rank = Rank::imagine(m_ranks, strategy.sequence, index);
+    // The batch has so many samples for every team, or else one that must go to another team.
+    strategy.samples.clear();
+    if (samples == 0) {
+        strategy.samples.assign(rank.teams(), 1);
+        strategy.samples[rank.team()] = 0;
+    }
     const ChargeTo account(rank.memory);
     const at::NoGradGuard unrecorded;
     const ImaginedGpu card(m_computeCapability);
@@ -49,7 +56,7 @@ Batch DryRun::batchOf(const Portion& portion, const Rank& rank, const HeaviestRo
             std::vector(slots, round.term)};
 }
 
-Residence DryRun::residence(const Strategy& strategy) const {
+Residence DryRun::residence(const Strategy& strategy, int index) const {
     const auto save = [](Rank& rank, Trainer& trainer) {
         const StateShard& part = trainer.optimizer().state().largestShard();
         for (const auto& entry : part.state) {
@@ -58,11 +65,11 @@ Residence DryRun::residence(const Strategy& strategy) const {
         }
     };
     Residence residence;
-    residence.save = measure(strategy, 1, save, &residence.kept);
+    residence.save = measure(strategy, 1, save, index, &residence.kept);
     return residence;
 }
 
-ResidentParts DryRun::parts(const Strategy& strategy) const {
+ResidentParts DryRun::parts(const Strategy& strategy, int index) const {
     ResidentParts parts;
     std::ignore = measure(strategy, 1, [&](Rank& rank, Trainer& trainer) {
         // Each is made once more, to see what it takes.
@@ -70,18 +77,18 @@ ResidentParts DryRun::parts(const Strategy& strategy) const {
         const std::int64_t all = rank.liveBytes();
         const ShardedWeights weights(rank, groups, strategy, m_trainee.source);
         parts.weights = rank.liveBytes() - all;
-        const ShardedGradients gradients(rank, groups, strategy.stage);
+        const ShardedGradients gradients(rank, groups, strategy);
         parts.gradients = rank.liveBytes() - all - parts.weights;
         parts.optimizer = all - parts.weights - parts.gradients;
-    });
+    }, index);
     return parts;
 }
 
-std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& portion, std::int64_t limit) const try {
+std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& portion, std::int64_t limit, int index) const try {
     return measure(strategy, portion.samples, [&](Rank& rank, Trainer& trainer) {
         if (limit != MemoryAccount::kUnlimited) rank.memory->setCapacity(rank.liveBytes() + limit);
         trainer.step(batchOf(portion, rank, m_round), 0);
-    });
+    }, index);
 } catch (const c10::OutOfMemoryError&) {
     return std::nullopt;
 }

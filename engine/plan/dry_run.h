@@ -37,7 +37,8 @@ struct CaptionExtremes {
 };
 
 /// Measures memory by running the real trainer on tensors without data, so that no formula can drift from the code.
-/// All but `residence` and `parts` give what the work adds to the resident memory at its peak.
+/// All but `residence` and `parts` give what the work adds to the resident memory at its peak. `index` is the rank
+/// that is measured, and counts only where shards are unequal.
 class DryRun {
 public:
     /// The model must outlive the dry run.
@@ -47,12 +48,12 @@ public:
     [[nodiscard]] const Trainee& trainee() const { return m_trainee; }
     [[nodiscard]] const OptimizerSettings& optimizer() const { return m_optimizer; }
 
-    [[nodiscard]] Residence residence(const Strategy& strategy) const;
-    [[nodiscard]] ResidentParts parts(const Strategy& strategy) const;
+    [[nodiscard]] Residence residence(const Strategy& strategy, int index = 0) const;
+    [[nodiscard]] ResidentParts parts(const Strategy& strategy, int index = 0) const;
 
     /// Gives up, with an empty result, once the step has added more than `limit`.
     [[nodiscard]] std::optional<Memory> step(const Strategy& strategy, const Portion& portion,
-                                             std::int64_t limit = MemoryAccount::kUnlimited) const;
+                                             std::int64_t limit = MemoryAccount::kUnlimited, int index = 0) const;
     [[nodiscard]] Memory validation(const Strategy& strategy, const Portion& portion) const;
     /// Without the decoding.
     [[nodiscard]] Memory sampling(const Strategy& strategy, const GenerationOutline& preview) const;
@@ -60,10 +61,9 @@ public:
 private:
     using Work = std::function<void(Rank& rank, Trainer& trainer)>;
 
-    /// Runs as the first rank, or as the last, which is the one that a small batch leaves idle.
-    [[nodiscard]] Memory measure(Strategy strategy, int samples, const Work& work, Memory* resident = nullptr) const;
-    [[nodiscard]] Batch batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round,
-                                bool training = true) const;
+    /// Of equal shards it runs as the first rank, or as the last, which is the one that a small batch leaves idle.
+    [[nodiscard]] Memory measure(Strategy strategy, int samples, const Work& work, int index = 0, Memory* resident = nullptr) const;
+    [[nodiscard]] Batch batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round, bool training = true) const;
     [[nodiscard]] Placement placement() const { return {at::kMeta, m_trainee.computeType}; }
 
     const Model* m_model;

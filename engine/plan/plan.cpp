@@ -14,6 +14,8 @@ constexpr double kSlowestNvLink = 50e9;
 constexpr double kFragmentation = 0.08;
 /// A CPU rank's kernels take scratch memory that shapes do not show.
 constexpr double kCpuScratch = 0.05;
+/// Devices count as equal if the smallest has this share of the largest one's room.
+constexpr double kEqualRoom = 0.97;
 
 struct Allowance {
     double factor = 1;
@@ -50,6 +52,29 @@ std::int64_t Budget::roomForTensors(int rank, int sequence) const {
     const Allowance allowance = allowanceOn(devices, rank, sequence);
     const auto free = static_cast<double>(devices[rank].budgetBytes - allowance.bytes);
     return std::max<std::int64_t>(0, std::llround(free / allowance.factor));
+}
+
+bool Budget::isUnequal() const {
+    std::vector<std::int64_t> rooms(devices.size());
+    for (int rank = 0; rank < std::ssize(devices); ++rank) rooms[rank] = roomForTensors(rank);
+    const auto [least, most] = std::ranges::minmax(rooms);
+    return static_cast<double>(least) < kEqualRoom * static_cast<double>(most);
+}
+
+double Budget::scaleOf(int rank) const {
+    if (!isUnequal()) return 1;
+    std::int64_t most = 0;
+    for (int other = 0; other < std::ssize(devices); ++other) most = std::max(most, roomForTensors(other));
+    return static_cast<double>(most) / static_cast<double>(std::max<std::int64_t>(1, roomForTensors(rank)));
+}
+
+std::int64_t Budget::scaledStepPeak(const Candidate& candidate) const {
+    // A device without any room would scale a peak past the type's range.
+    constexpr double kHighest = 1e18;
+    double peak = 0;
+    for (int rank = 0; rank < std::ssize(devices); ++rank)
+        peak = std::max(peak, static_cast<double>(candidate.footprints[rank].stepPeak()) * scaleOf(rank));
+    return std::llround(std::min(peak, kHighest));
 }
 
 std::pair<int, std::int64_t> Budget::tightest(const Candidate& candidate) const {

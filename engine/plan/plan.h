@@ -23,7 +23,7 @@ struct Footprint {
 
 struct Candidate {
     Strategy strategy;
-    /// By rank. The first has the most to do.
+    /// By rank. Under equal shares, the first has the most to do.
     std::vector<Footprint> footprints;
     double stepSeconds = 0;
     bool fits = false;
@@ -40,6 +40,12 @@ struct Budget {
     [[nodiscard]] std::int64_t neededBytes(std::int64_t tensorBytes, int rank = 0, int sequence = 1) const;
     /// The other way round.
     [[nodiscard]] std::int64_t roomForTensors(int rank, int sequence = 1) const;
+    /// Whether the devices' memory differs by enough to be worth unequal shards.
+    [[nodiscard]] bool isUnequal() const;
+    /// How many times the largest device exceeds this one. It is 1 unless they are unequal.
+    [[nodiscard]] double scaleOf(int rank) const;
+    /// The step's highest peak, each rank's scaled to the largest device. A plan that lowers it relieves the fullest.
+    [[nodiscard]] std::int64_t scaledStepPeak(const Candidate& candidate) const;
     /// The rank that the candidate leaves with the least to spare, and how much that is. Negative if it does not fit.
     [[nodiscard]] std::pair<int, std::int64_t> tightest(const Candidate& candidate) const;
 
@@ -75,7 +81,8 @@ struct Plan {
     /// The job's, with the format of its state settled.
     OptimizerSettings optimizer;
     int blocks = 0;
-    ResidentParts parts;
+    /// By rank.
+    std::vector<ResidentParts> parts;
     CodecPeaks codecs;
     /// For one preview of every prompt.
     double previewSeconds = 0;

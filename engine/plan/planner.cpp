@@ -101,7 +101,9 @@ public:
         }
         if (!plan.chosen.fits) plan.chosen = search->leanest(m_demand);
         const Strategy& strategy = plan.chosen.strategy;
-        plan.parts = search->dryRun().parts(strategy);
+        plan.parts.assign(plan.budget.devices.size(), search->dryRun().parts(strategy));
+        for (int rank = 1; rank < std::ssize(strategy.shards); ++rank)
+            plan.parts[rank] = search->dryRun().parts(strategy, rank);
         std::future<double> decodingFlops = std::async(std::launch::async, [&] { return measureDecoding(plan); });
 
         if (plan.chosen.fits) plan.alternatives = search->neighboursOf(strategy, m_demand);

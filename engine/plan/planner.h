@@ -13,7 +13,7 @@ struct PlanRequest {
     const SampleSet* samples = nullptr;
     std::vector<RankDevice> devices;
     std::int64_t hostBudgetBytes = 0;
-    /// After a prediction has proved too low: only plans whose step has a lower peak than this fit.
+    /// After a prediction has proved too low: only plans with a lower Budget::scaledStepPeak than this fit.
     std::int64_t peakLimitBytes = MemoryAccount::kUnlimited;
 };
 

@@ -1,6 +1,7 @@
 #include "plan/report.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/installation.h"
 #include "base/words.h"
@@ -82,6 +83,44 @@ void explainProducts(const Plan& plan, const Job& job, std::vector<Message>& rea
     }
 }
 
+/// As `parallel.devices` and the list of GPUs number it.
+int numberOf(const Plan& plan, int rank) {
+    const RankDevice& device = plan.budget.devices[rank];
+    return static_cast<int>(device.kind == RankDevice::Kind::Gpu ? words::integer(device.selector).value_or(rank)
+                                                                 : rank);
+}
+
+Json partOfDevice(const Plan& plan, int rank, const char* code, long amount) {
+    return Message{code,
+                   {{"name", plan.budget.devices[rank].name}, {"number", numberOf(plan, rank)}, {"amount", amount}}};
+}
+
+void explainShares(const Plan& plan, const Job& job, std::vector<Message>& reasons) {
+    const Strategy& strategy = plan.chosen.strategy;
+    const int ranks = static_cast<int>(plan.budget.devices.size());
+    if (!strategy.shards.empty()) {
+        Json parts = Json::array();
+        for (int rank = 0; rank < ranks; ++rank) {
+            const long percent = std::lround(100 * fractionOf(strategy.shards, rank, ranks));
+            parts.push_back(partOfDevice(plan, rank, "plan.share.percent", percent));
+        }
+        reasons.push_back({"plan.shards_by_memory", {{"parts", parts}}});
+    }
+    if (strategy.samples.empty()) return;
+    const std::vector<int> quotas = Dealing(strategy, ranks).quotas(job.draws.batch);
+    Json parts = Json::array();
+    std::set<int> speeds;
+    for (int rank = 0; rank < ranks; ++rank) {
+        if (strategy.samples[rank] == 0) {
+            reasons.push_back(partOfDevice(plan, rank, "plan.no_samples", 0).get<Message>());
+        } else {
+            parts.push_back(partOfDevice(plan, rank, "plan.share.samples", quotas[rank]));
+            speeds.insert(strategy.samples[rank]);
+        }
+    }
+    if (speeds.size() > 1) reasons.push_back({"plan.samples_by_speed", {{"parts", parts}, {"batch", job.draws.batch}}});
+}
+
 std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     const Strategy& strategy = plan.chosen.strategy;
     std::vector<Message> reasons{Message{"plan.fits", needAndBudget(plan, plan.chosen)}};
@@ -92,6 +131,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     addIf(job.parallel.stage && !showsSharding(job) && plan.budget.devices.size() > 1,
           {"plan.stage_as_set", {{"stage", strategy.stage}}});
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
+    explainShares(plan, job, reasons);
     const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);
     addIf(pinned > 0, {"plan.offload", {{"bytes", pinned}}});
     explainBase(plan, reasons);
@@ -117,7 +157,7 @@ Message summarise(const Plan& plan) {
     if (isOnCpu(plan)) return {count == 1 ? "plan.summary.cpu" : "plan.summary.cpu_workers", {{"count", count}}};
     const char* cards = count == 1 ? "plan.cards.one" : (count == 2 ? "plan.cards.both" : "plan.cards.all");
     const char* place = count == 1 ? "plan.place.whole" : "plan.place.copied";
-    if (count > 1 && strategy.stage == 3) place = "plan.place.split";
+    if (count > 1 && strategy.stage == 3) place = strategy.shards.empty() ? "plan.place.split" : "plan.place.by_memory";
     if (strategy.offloadWeights) place = "plan.place.ram";
     Message summary{"plan.summary", {{"place", Message{place, {{"cards", Message{cards, {{"count", count}}}}}}}}};
     if (plan.precision.base != BaseFormat::Dense) summary.code += "." + nameOf(plan.precision.base);
@@ -172,13 +212,12 @@ RankMemory describeRank(const Plan& plan, int rank) {
             .capacityBytes = device.capacityBytes,
             .budgetBytes = device.budgetBytes,
             .neededBytes = needed,
-            .parts = {.weights = plan.parts.weights,
-                      .gradients = plan.parts.gradients,
-                      .optimizer = plan.parts.optimizer,
+            .parts = {.weights = plan.parts[rank].weights,
+                      .gradients = plan.parts[rank].gradients,
+                      .optimizer = plan.parts[rank].optimizer,
                       .activations = footprint.highestPeak() - footprint.peakWith({}),
                       .reserve = needed - footprint.highestPeak()},
-            .number = static_cast<int>(
-                device.kind == RankDevice::Kind::Gpu ? words::integer(device.selector).value_or(rank) : rank)};
+            .number = numberOf(plan, rank)};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/balance.h"
 #include "plan/strategies.h"
 
 namespace danlu {
@@ -11,7 +12,18 @@ namespace {
 Strategy residentLevers(const Strategy& strategy) {
     return {.stage = strategy.stage,
             .offloadOptimizer = strategy.offloadOptimizer,
-            .offloadWeights = strategy.offloadWeights};
+            .offloadWeights = strategy.offloadWeights,
+            .shards = strategy.shards};
+}
+
+Strategy withEqualShards(Strategy strategy) {
+    strategy.shards.clear();
+    return strategy;
+}
+
+/// Whether it shards anything on the devices.
+bool shardsDevices(const Strategy& strategy) {
+    return strategy.stage > (strategy.offloadOptimizer ? 1 : 0);
 }
 
 /// With only those that decide what a step adds, apart from the micro-batch.
@@ -58,8 +70,22 @@ std::vector<Candidate> Search::candidates(const Demand& demand) const {
     for (const Load& load : demand.training) batch = std::max(batch, (load.batch + load.packing - 1) / load.packing);
     const int ranks = static_cast<int>(m_terms.budget.devices.size());
     std::vector<Candidate> all;
-    for (const Strategy& strategy : allowedStrategies(m_terms.settings, ranks, m_blocks, batch)) {
-        all.push_back({.strategy = strategy, .stepSeconds = time.step(strategy)});
+    const Shares shards = m_terms.budget.isUnequal() ? shardsByRoom(m_terms.budget) : Shares();
+    const auto addAll = [&](const ParallelSettings& settings, int evenBatch, const Shares& samples) {
+        for (Strategy strategy : allowedStrategies(settings, ranks, m_blocks, evenBatch)) {
+            strategy.samples = samples;
+            all.push_back({.strategy = strategy, .stepSeconds = time.step(strategy)});
+            // Unequal shards are a little slower, so they get their turn only where equal ones do not fit.
+            if (shards.empty() || !shardsDevices(strategy)) continue;
+            strategy.shards = shards;
+            all.push_back({.strategy = strategy, .stepSeconds = time.step(strategy)});
+        }
+    };
+    addAll(m_terms.settings, batch, {});
+    // The ranks that share a clip wait for each other in every block, so only single ranks go at their own pace.
+    if (ParallelSettings unsplit = m_terms.settings; std::exchange(unsplit.sequence, 1).value_or(1) == 1) {
+        for (const Shares& samples : sampleSharesFor(time.speeds(), m_terms.budget))
+            addAll(unsplit, ranks * std::ranges::max(Dealing({.samples = samples}, ranks).quotas(batch)), samples);
     }
     std::ranges::stable_sort(all, {}, &Candidate::stepSeconds);
     return all;
@@ -89,33 +115,98 @@ Memory Search::inferenceOf(Work work, const Strategy& strategy, const Portion& p
 bool Search::isWithinBudget(const Candidate& candidate) const {
     const Budget& budget = m_terms.budget;
     return budget.tightest(candidate).second >= 0 && budget.neededHostBytes(candidate) <= budget.hostBytes &&
-           candidate.footprints.front().stepPeak() < m_terms.stepPeakLimit;
+           budget.scaledStepPeak(candidate) < m_terms.stepPeakLimit;
+}
+
+const Residence& Search::residenceOf(const Strategy& strategy, int rank) {
+    const std::pair key(residentLevers(strategy), rank);
+    if (!m_residences.contains(key)) m_residences[key] = m_dryRun.residence(key.first, rank);
+    return m_residences.at(key);
+}
+
+void Search::levelShards(Candidate& candidate) {
+    const Budget& budget = m_terms.budget;
+    const int ranks = static_cast<int>(budget.devices.size());
+    Strategy& strategy = candidate.strategy;
+    // What stays grows in line with the share, so two dry runs give it for any.
+    const Residence even = residenceOf(withEqualShards(strategy));
+    Strategy lopsided = strategy;
+    lopsided.shards.assign(ranks, 0);
+    lopsided.shards.front() = 1;
+    const std::int64_t othersBytes = residenceOf(lopsided).kept.device - even.kept.device;
+    const double shardedBytes = std::max(1.0, static_cast<double>(othersBytes) * ranks / (ranks - 1));
+
+    std::vector<double> spare(ranks);
+    for (int rank = 0; rank < ranks; ++rank) {
+        Footprint& footprint = candidate.footprints[rank];
+        footprint.residence = even;
+        const double limit = static_cast<double>(m_terms.stepPeakLimit) / budget.scaleOf(rank);
+        spare[rank] =
+            std::min(static_cast<double>(budget.roomForTensors(rank, strategy.sequence) - footprint.highestPeak()),
+                     limit - static_cast<double>(footprint.stepPeak()));
+    }
+    strategy.shards = levelledShards(spare, shardedBytes);
+    for (int rank = 0; rank < ranks; ++rank) {
+        const double more = fractionOf(strategy.shards, rank, ranks) - 1.0 / ranks;
+        candidate.footprints[rank].residence.kept.device += std::llround(more * shardedBytes);
+    }
+}
+
+void Search::measureRanks(Candidate& candidate, const Demand& demand) {
+    // Ranks whose shares differ by less add the same to a step, so eight cards of two kinds take two dry runs.
+    constexpr double kAlikeShares = 0.01;
+    const Strategy& strategy = candidate.strategy;
+    const int ranks = static_cast<int>(candidate.footprints.size());
+    const Dealing dealing(strategy, ranks / strategy.sequence);
+    std::map<std::pair<int, Portion>, Memory> steps;
+    for (int rank = 0; rank < ranks; ++rank) {
+        const auto shareOf = [&](int index) { return fractionOf(strategy.shards, index, ranks); };
+        int twin = 0;
+        while (std::abs(shareOf(twin) - shareOf(rank)) > kAlikeShares) ++twin;
+        Footprint& footprint = candidate.footprints[rank];
+        footprint.residence = residenceOf(strategy, rank);
+        footprint.step = {};
+        for (const Portion& portion : demand.heaviestPortions(rank / strategy.sequence, dealing)) {
+            const auto [step, isNew] = steps.try_emplace({twin, portion});
+            if (isNew) step->second = m_dryRun.step(strategy, portion, MemoryAccount::kUnlimited, twin).value_or(Memory());
+            footprint.step = larger(footprint.step, step->second);
+        }
+    }
 }
 
 bool Search::judge(Candidate& candidate, const Demand& demand, Effort effort) {
-    const Strategy& strategy = candidate.strategy;
-    const auto [residence, isNew] = m_residences.try_emplace(residentLevers(strategy));
-    if (isNew) residence->second = m_dryRun.residence(strategy);
-    candidate.footprints.assign(m_terms.budget.devices.size(), {residence->second});
+    const bool levels = !candidate.strategy.shards.empty();
+    const Dealing dealing(candidate.strategy,
+                          static_cast<int>(m_terms.budget.devices.size()) / candidate.strategy.sequence);
+    // A portion says all that memory needs to know of the dealing, so these dry runs serve under any shares.
+    Strategy strategy = withEqualShards(candidate.strategy);
+    strategy.samples.clear();
+    const Effort stepEffort = levels && effort == Effort::Exact ? Effort::Estimate : effort;
+    candidate.footprints.assign(m_terms.budget.devices.size(), {residenceOf(strategy)});
+    if (levels) levelShards(candidate);
 
-    const int teams = static_cast<int>(candidate.footprints.size()) / strategy.sequence;
     const auto add = [&](const std::function<void(Footprint&, int team)>& work) {
         if (effort == Effort::Verdict && !isWithinBudget(candidate)) return;
         for (int rank = 0; Footprint& footprint : candidate.footprints) work(footprint, rank++ / strategy.sequence);
+        if (levels) levelShards(candidate);
     };
     add([&](Footprint& footprint, int team) {
-        for (const Portion& portion : demand.heaviestPortions(team, teams, strategy.microBatch)) {
-            footprint.step = larger(footprint.step, stepOf(strategy, portion, effort));
+        for (const Portion& portion : demand.heaviestPortions(team, dealing)) {
+            footprint.step = larger(footprint.step, stepOf(strategy, portion, stepEffort));
         }
     });
     add([&](Footprint& footprint, int team) {
         if (const std::optional<Load>& held = demand.validation) {
-            const Portion portion = demand.portionOf(*held, team, teams, strategy.microBatch);
+            const Portion portion = demand.portionOf(*held, team, dealing);
             footprint.validation = inferenceOf(Work::Validation, strategy, portion, demand);
         }
         if (demand.preview)
             footprint.sampling = inferenceOf(Work::Sampling, strategy, {demand.preview->size, 1}, demand);
     });
+    if (levels && effort == Effort::Exact) {
+        measureRanks(candidate, demand);
+        candidate.stepSeconds = timeOf(demand).step(candidate.strategy);
+    }
     return candidate.fits = isWithinBudget(candidate);
 }
 
@@ -127,7 +218,7 @@ Candidate Search::withSpareMemorySpent(Candidate uniform, const Demand& demand, 
         return Candidate{.strategy = strategy, .stepSeconds = time.step(strategy)};
     };
     const auto spareIn = [&](const Candidate& candidate) {
-        const std::int64_t belowLimit = m_terms.stepPeakLimit - 1 - candidate.footprints.front().stepPeak();
+        const std::int64_t belowLimit = m_terms.stepPeakLimit - 1 - m_terms.budget.scaledStepPeak(candidate);
         const std::int64_t inRam = m_terms.budget.hostBytes - m_terms.budget.neededHostBytes(candidate);
         const std::int64_t spare = std::min(m_terms.budget.tightest(candidate).second, belowLimit);
         return static_cast<double>(inRam < 0 ? std::min(spare, inRam) : spare);
@@ -210,7 +301,7 @@ bool Search::fitsLike(const Strategy& lean, const Demand& demand) {
 
 std::vector<Candidate> Search::neighboursOf(const Strategy& chosen, const Demand& demand) {
     // Mixed blocks are compared by the mode that they started from.
-    Strategy uniform = chosen;
+    Strategy uniform = withEqualShards(chosen);
     if (m_terms.settings.checkpointing.is_null() && chosen.plainBlocks < m_blocks) {
         uniform.selectiveBlocks = chosen.plainBlocks + chosen.selectiveBlocks == m_blocks ? m_blocks : 0;
         uniform.plainBlocks = 0;
@@ -221,10 +312,16 @@ std::vector<Candidate> Search::neighboursOf(const Strategy& chosen, const Demand
         sameStage.stage = uniform.stage;
         // One device has nobody to share with.
         const bool isIdle = m_terms.budget.devices.size() == 1 && candidate.strategy.stage != uniform.stage;
-        return candidate.strategy == chosen || isIdle ||
+        return candidate.strategy == withEqualShards(chosen) || isIdle ||
                (sameStage != uniform && withCheckpointingOf(uniform, candidate.strategy) != uniform);
     });
-    for (Candidate& candidate : all) judge(candidate, demand, Effort::Estimate);
+    for (Candidate& candidate : all) {
+        const bool fits = judge(candidate, demand, Effort::Estimate);
+        if (fits || !m_terms.budget.isUnequal() || !shardsDevices(candidate.strategy)) continue;
+        candidate.strategy.shards = shardsByRoom(m_terms.budget);
+        judge(candidate, demand, Effort::Estimate);
+        candidate.stepSeconds = timeOf(demand).step(candidate.strategy);
+    }
     return all;
 }
 

@@ -12,7 +12,7 @@ public:
         const Model* model = nullptr;
         ParallelSettings settings;
         Budget budget;
-        /// Only candidates whose step stays below this fit.
+        /// Only candidates whose Budget::scaledStepPeak stays below this fit.
         std::int64_t stepPeakLimit = MemoryAccount::kUnlimited;
     };
 
@@ -43,8 +43,13 @@ private:
 
     /// The fastest first.
     [[nodiscard]] std::vector<Candidate> candidates(const Demand& demand) const;
-    /// Fills in the footprints and the verdict.
+    /// Fills in the footprints and the verdict. If the candidate's shards are unequal, it also settles them.
     bool judge(Candidate& candidate, const Demand& demand, Effort effort);
+    /// Gives the candidate the shards that suit the work in its footprints, and estimates what then stays on each rank.
+    void levelShards(Candidate& candidate);
+    /// Replaces those estimates, and the steps', with dry runs of each rank.
+    void measureRanks(Candidate& candidate, const Demand& demand);
+    const Residence& residenceOf(const Strategy& strategy, int rank = 0);
     [[nodiscard]] bool isWithinBudget(const Candidate& candidate) const;
     Memory stepOf(const Strategy& strategy, const Portion& portion, Effort effort);
     Memory inferenceOf(Work work, const Strategy& strategy, const Portion& portion, const Demand& demand);
@@ -55,7 +60,7 @@ private:
     DryRun m_dryRun;
     int m_blocks;
     std::int64_t m_largestRoom = 0;
-    std::map<Strategy, Residence> m_residences;
+    std::map<std::pair<Strategy, int>, Residence> m_residences;
     /// Empty for a step that was given up because it fits no device.
     std::map<Key, std::optional<Memory>> m_estimates;
     std::map<Key, Memory> m_exactSteps;

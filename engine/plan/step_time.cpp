@@ -30,6 +30,8 @@ constexpr double kStreamsPerBlock = 33;
 constexpr double kStreamsForLora = 25;
 constexpr double kStreamsForDora = 50;
 constexpr double kStreamsForLokr = 60;
+/// Samples follow speed only for a gain that is larger than the error in the devices' rates.
+constexpr double kUnevenSamplesMargin = 1.03;
 /// An offloaded optimizer waits for each block's gradient, however small that is.
 constexpr double kSecondsPerRoundTrip = 0.0002;
 /// What a device reads and writes to update one weight.
@@ -101,7 +103,24 @@ bool hasExperts(const Network& network) {
 
 StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& demand,
                    const std::vector<RankDevice>& devices, const OptimizerSettings& optimizer)
-    : m_ranks(static_cast<int>(devices.size())),
+    : StepTime(model, trainee, demand, devices, optimizer, static_cast<int>(devices.size())) {
+    const auto isLikeFirst = [&](const RankDevice& device) {
+        const auto figures = [](const Rates& rates) {
+            return std::tuple(rates.half.products, rates.fp32.products, rates.memory);
+        };
+        return figures(device.rates) == figures(devices.front().rates);
+    };
+    if (std::ranges::all_of(devices, isLikeFirst)) return;
+    m_byRank.reserve(devices.size());
+    for (RankDevice device : devices) {
+        device.rates.link = m_rates.link;
+        m_byRank.push_back({model, trainee, demand, {device}, optimizer, m_ranks});
+    }
+}
+
+StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& demand,
+                   const std::vector<RankDevice>& devices, const OptimizerSettings& optimizer, int ranks)
+    : m_ranks(ranks),
       m_blocks(countBlocks(*trainee.network)),
       m_onCpu(devices.front().kind == RankDevice::Kind::Cpu),
       m_hasExperts(hasExperts(*trainee.network)),
@@ -187,11 +206,21 @@ double StepTime::exchangeSeconds(const Strategy& strategy, const Workload& workl
     return bytes * (strategy.sequence - 1) / strategy.sequence / m_rates.link + 2 * bytes / m_rates.memory;
 }
 
+double StepTime::largestShare(const Strategy& strategy) const {
+    const Shares& shards = strategy.shards;
+    return fractionOf(shards, static_cast<int>(std::ranges::max_element(shards) - shards.begin()), m_ranks);
+}
+
+double StepTime::linkShare(const Strategy& strategy) const {
+    // Unequal slices travel one after another, so a rank receives nothing while it sends its own.
+    return strategy.shards.empty() ? (m_ranks - 1.0) / m_ranks : 1;
+}
+
 double StepTime::gatherSeconds(const Strategy& strategy) const {
     const double sharded = (strategy.stage == 3 || strategy.offloadWeights ? m_frozenBytes : 0) +
                            (strategy.stage == 3 ? m_trainedBytes : 0);
-    const double shard = sharded / m_ranks;
-    return shard * (m_ranks - 1) / m_rates.link + (strategy.offloadWeights ? shard / m_rates.upload : 0);
+    const double shard = sharded * largestShare(strategy);
+    return sharded * linkShare(strategy) / m_rates.link + (strategy.offloadWeights ? shard / m_rates.upload : 0);
 }
 
 double StepTime::withLaunches(double computeSeconds, double passes) const {
@@ -231,7 +260,7 @@ double StepTime::passes(const Strategy& strategy, const Workload& workload, int 
     // A checkpointed block keeps its input, and a selective one also the results of its two attentions.
     const double kept = samples * streamBytes(strategy, workload) * (3 * recomputed - 2 * fullyRecomputed);
     const double offloaded = strategy.offloadActivations ? kept : 0;
-    const double fromPeers = (m_ranks - 1.0) / m_ranks;
+    const double fromPeers = linkShare(strategy);
     double reduced = m_gradientBytes * fromPeers * (strategy.stage >= 2 ? rounds : 1);
     // After the reduction, stage 0 gathers the gradients, and stages 1 and 2 the updated weights.
     if (strategy.stage < 3) reduced += fromPeers * (strategy.stage == 0 ? m_gradientBytes : m_trainedBytes);
@@ -247,7 +276,7 @@ double StepTime::passes(const Strategy& strategy, const Workload& workload, int 
 }
 
 double StepTime::update(const Strategy& strategy) const {
-    const double share = strategy.stage == 0 ? 1 : 1.0 / m_ranks;
+    const double share = strategy.stage == 0 ? 1 : largestShare(strategy);
     const bool isProdigy = m_optimizer.kind == OptimizerKind::Prodigy;
     const double weights = share * m_gradientBytes / sizeof(float) * (isProdigy ? kProdigysUpdates : 1);
     const bool weightsInRam = strategy.offloadWeights && strategy.stage == 3;
@@ -263,22 +292,74 @@ double StepTime::update(const Strategy& strategy) const {
                                      (weightsInRam ? 0 : share * m_trainedBytes / m_rates.upload));
 }
 
+double StepTime::batchSeconds(const Strategy& strategy, const Workload& workload, int batch, int packing) const {
+    const int teams = m_ranks / strategy.sequence;
+    if (strategy.samples.empty()) {
+        const int samples = ceilingOf(batch, teams);
+        return passes(strategy, workload, samples, ceilingOf(samples, strategy.microBatch * packing));
+    }
+    const Dealing dealing(strategy, teams);
+    const std::vector<int> quotas = dealing.quotas(batch);
+    const auto roundsOf = [&](int team) { return ceilingOf(quotas[team], dealing.microBatchOf(team, packing)); };
+    const auto slowest = [&](const std::function<double(int team, const StepTime& own)>& secondsOf) {
+        double seconds = 0;
+        for (int team = 0; team < teams; ++team)
+            seconds = std::max(seconds, secondsOf(team, on(team * strategy.sequence)));
+        return seconds * kUnevenSamplesMargin;
+    };
+    // With nothing to gather or reduce in a round, each team goes at its own pace. Only then are the gradients reduced,
+    // which passes() takes to be mostly hidden on a GPU.
+    if (strategy.stage < 2 && !strategy.offloadWeights) {
+        const double reduced = m_gradientBytes * linkShare(strategy) * (strategy.stage == 0 ? 2 : 1);
+        const double exposed = m_onCpu ? 0 : (1 - kExposedShareOfTransfers) * reduced / m_rates.link;
+        return exposed + slowest([&](int team, const StepTime& own) {
+                   return own.passes(strategy, workload, quotas[team], roundsOf(team));
+               });
+    }
+    int rounds = 0;
+    for (int team = 0; team < teams; ++team) rounds = std::max(rounds, roundsOf(team));
+    double seconds = 0;
+    for (int done = 0; done < rounds; ++done) {
+        seconds += slowest([&](int team, const StepTime& own) {
+            const int most = dealing.microBatchOf(team, packing);
+            // As one of so many equal rounds, which counts what is done once a step only once.
+            return own.passes(strategy, workload, std::clamp(quotas[team] - done * most, 0, most) * rounds, rounds) /
+                   rounds;
+        });
+    }
+    return seconds;
+}
+
+std::vector<double> StepTime::speeds() const {
+    Strategy usual;
+    usual.checkpointAll(Checkpointing::Selective);
+    std::vector<double> all(m_ranks);
+    for (int rank = 0; rank < m_ranks; ++rank) {
+        double seconds = 0;
+        // As one of many, so that what is done once a step does not count.
+        constexpr int kMany = 1000;
+        for (const auto& [load, workload] : m_loads)
+            seconds += load.share * on(rank).passes(usual, workload, kMany, kMany) / kMany;
+        all[rank] = 1 / seconds;
+    }
+    return all;
+}
+
 double StepTime::step(const Strategy& strategy) const {
     double seconds = 0;
     for (const auto& [load, workload] : m_loads) {
         // Two experts take turns, each with about half of the batch.
         const int turns = m_hasExperts && load.batch > 1 ? 2 : 1;
-        const int samples = ceilingOf(ceilingOf(load.batch, turns), m_ranks / strategy.sequence);
-        const int rounds = ceilingOf(samples, strategy.microBatch * load.packing);
-        seconds += load.share * turns * (passes(strategy, workload, samples, rounds) + update(strategy));
+        const double turn = batchSeconds(strategy, workload, ceilingOf(load.batch, turns), load.packing);
+        seconds += load.share * turns * (turn + update(strategy));
     }
     return seconds;
 }
 
 double StepTime::round(const Strategy& strategy) const {
     const auto& [load, workload] = m_loads.front();
-    const int samples = std::min(strategy.microBatch, ceilingOf(load.batch, m_ranks / strategy.sequence));
-    return passes(strategy, workload, samples, 1);
+    const Dealing dealing(strategy, m_ranks / strategy.sequence);
+    return batchSeconds(strategy, workload, dealing.samplesToFill(load.batch), 1);
 }
 
 double StepTime::forward(const Strategy& strategy, const Workload& workload) const {
@@ -289,7 +370,12 @@ double StepTime::forward(const Strategy& strategy, const Workload& workload) con
 }
 
 double StepTime::inference(const Strategy& strategy, const Workload& workload, int samples) const {
-    return forward(strategy, workload) * ceilingOf(samples, m_ranks / strategy.sequence);
+    const int teams = m_ranks / strategy.sequence;
+    if (strategy.samples.empty()) return forward(strategy, workload) * ceilingOf(samples, teams);
+    double seconds = 0;
+    for (int team = 0; const int quota : Dealing(strategy, teams).quotas(samples))
+        seconds = std::max(seconds, quota * on(strategy.sequence * team++).forward(strategy, workload));
+    return seconds;
 }
 
 double StepTime::convolutions(double flops) const {

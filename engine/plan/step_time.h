@@ -7,7 +7,7 @@
 
 namespace danlu {
 
-/// Estimates durations from counted operations and bytes, at the slowest device's rates.
+/// Estimates durations from counted operations and bytes, at the slowest device's rates unless samples follow speed.
 class StepTime {
 public:
     StepTime(const Model& model, const Trainee& trainee, const Demand& demand, const std::vector<RankDevice>& devices,
@@ -17,6 +17,8 @@ public:
     [[nodiscard]] double step(const Strategy& strategy) const;
     /// One pass of the largest bucket on all ranks, without the update.
     [[nodiscard]] double round(const Strategy& strategy) const;
+    /// By rank, the samples that it trains on in a second.
+    [[nodiscard]] std::vector<double> speeds() const;
     /// One video for each of `prompts`, where decoding one takes `decodingFlops`.
     [[nodiscard]] double previews(const Strategy& strategy, const GenerationOutline& preview,
                                   double decodingFlops) const;
@@ -26,6 +28,17 @@ public:
     [[nodiscard]] double convolutions(double flops) const;
 
 private:
+    /// At the rates of the slowest of `devices`, but with so many ranks.
+    StepTime(const Model& model, const Trainee& trainee, const Demand& demand, const std::vector<RankDevice>& devices,
+             const OptimizerSettings& optimizer, int ranks);
+
+    [[nodiscard]] const StepTime& on(int rank) const { return m_byRank.empty() ? *this : m_byRank[rank]; }
+    /// Forward and backward for a batch of one bucket, however it is dealt out.
+    [[nodiscard]] double batchSeconds(const Strategy& strategy, const Workload& workload, int batch, int packing) const;
+    /// The largest part that a rank has of what is sharded.
+    [[nodiscard]] double largestShare(const Strategy& strategy) const;
+    /// The part of a buffer that holds the link up while it is gathered or reduced.
+    [[nodiscard]] double linkShare(const Strategy& strategy) const;
     /// Counts a block's or another unit's matrix that is stored as the trainee's base.
     void addQuantised(const Trainee& trainee, const Shape& matrix, double storedBytes);
     void addToBlocks(const Shape& shape);
@@ -50,6 +63,8 @@ private:
     [[nodiscard]] double withTransfers(double computeSeconds, double transferSeconds) const;
 
     std::vector<std::pair<Load, Workload>> m_loads;
+    /// At each device's own rates. Empty if those are all the same.
+    std::vector<StepTime> m_byRank;
     int m_ranks;
     int m_blocks;
     bool m_onCpu;

@@ -44,7 +44,7 @@ Trainer::Trainer(Rank& rank, const Trainee& trainee, const Strategy& strategy, c
     : m_rank(&rank),
       m_network(trainee.network),
       m_loss(trainee.loss),
-      m_microBatch(strategy.microBatch),
+      m_dealing(strategy, rank.teams()),
       m_maxGradNorm(settings.maxGradNorm),
       m_scalesLoss(trainee.computeType == at::kHalf),
       m_executor(rank, *m_network, trainee.parameters, strategy, trainee.source),
@@ -98,7 +98,7 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
     Tensor table =
         at::zeros({m_rank->world.size(), batch.size() * kScores + 1}, at::dtype(at::kDouble).device(m_rank->device));
     const std::vector<RoundAssignment> rounds =
-        dealRounds(batch.buckets, batch.experts, m_rank->teams(), m_microBatch, batch.packing, batch.terms);
+        m_dealing.rounds(batch.buckets, batch.experts, batch.packing, batch.terms);
     for (const RoundAssignment& round : rounds) {
         const std::vector<int>& slots = round.slotsByTeam[m_rank->team()];
         std::string names;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "prepare/batch.h"
+#include "prepare/dealing.h"
 #include "train/optimizers/optimizer.h"
 #include "train/trainee.h"
 
@@ -64,7 +65,7 @@ private:
     Rank* m_rank;
     std::shared_ptr<const Network> m_network;
     Unit m_loss;
-    int m_microBatch;
+    Dealing m_dealing;
     double m_maxGradNorm;
     bool m_scalesLoss;
     Executor m_executor;

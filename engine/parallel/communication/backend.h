@@ -4,6 +4,7 @@
 
 #include "nn/unit.h"
 #include "parallel/communication/rendezvous.h"
+#include "parallel/shares.h"
 
 namespace c10d {
 class Store;
@@ -12,7 +13,7 @@ class Store;
 namespace danlu {
 
 /// Moves data between the members of one group. Each call is queued on the caller's current stream. Buffers are flat,
-/// and consist of one equal slice per member.
+/// and consist of one slice per member, as extentOf cuts them.
 class Backend {
 public:
     Backend() = default;
@@ -21,16 +22,16 @@ public:
     Backend& operator=(const Backend&) = delete;
 
     /// Fills every slice with that of the member who owns it.
-    virtual void allGather(const std::vector<Tensor>& buffers) = 0;
+    virtual void allGather(const std::vector<Tensor>& buffers, const Shares& shares) = 0;
     /// Replaces the caller's own slice with the sum of that slice over all members.
-    virtual void reduceScatter(const std::vector<Tensor>& buffers) = 0;
-    /// Slice i of `output` becomes the caller's slice of member i's `input`.
+    virtual void reduceScatter(const std::vector<Tensor>& buffers, const Shares& shares) = 0;
+    /// Slice i of `output` becomes the caller's slice of member i's `input`. These slices are equal.
     virtual void allToAll(const Tensor& output, const Tensor& input) = 0;
 };
 
-inline Tensor sliceOf(const Tensor& buffer, int member, int members) {
-    const std::int64_t length = buffer.size(0) / members;
-    return buffer.narrow(0, member * length, length);
+inline Tensor sliceOf(const Tensor& buffer, int member, int members, const Shares& shares = {}) {
+    const auto [offset, elements] = extentOf(buffer.size(0), member, members, shares);
+    return buffer.narrow(0, offset, elements);
 }
 
 /// Makes one member's end of a group. It is called on that member's thread.

@@ -1,27 +1,34 @@
 #include "parallel/communication/communicator.h"
 
+#include <algorithm>
+
 #include "parallel/profiling/timeline.h"
 
 namespace danlu {
 
-void Communicator::allGather(const std::string& subject, const std::vector<Tensor>& buffers) {
-    collective("all-gather " + subject, buffers, [&] { m_backend->allGather(buffers); });
+void Communicator::allGather(const std::string& subject, const std::vector<Tensor>& buffers, const Shares& shares) {
+    collective("all-gather " + subject, buffers, shares, [&] { m_backend->allGather(buffers, shares); });
 }
 
-void Communicator::reduceScatter(const std::string& subject, const std::vector<Tensor>& buffers) {
-    collective("reduce-scatter " + subject, buffers, [&] { m_backend->reduceScatter(buffers); });
+void Communicator::reduceScatter(const std::string& subject, const std::vector<Tensor>& buffers, const Shares& shares) {
+    collective("reduce-scatter " + subject, buffers, shares, [&] { m_backend->reduceScatter(buffers, shares); });
 }
 
 void Communicator::allToAll(const std::string& subject, const Tensor& output, const Tensor& input) {
-    collective("all-to-all " + subject, {input}, [&] { m_backend->allToAll(output.view(-1), input.view(-1)); });
+    collective("all-to-all " + subject, {input}, {}, [&] { m_backend->allToAll(output.view(-1), input.view(-1)); });
 }
 
-void Communicator::collective(std::string purpose, const std::vector<Tensor>& buffers,
+void Communicator::collective(std::string purpose, const std::vector<Tensor>& buffers, const Shares& shares,
                               const std::function<void()>& enqueue) {
+    TORCH_CHECK(shares.empty() || std::ssize(shares) == size(), purpose, ": not one share for each member");
+    if (!shares.empty()) purpose += c10::str(" in shares ", c10::Join(":", shares));
     for (const Tensor& buffer : buffers) {
-        TORCH_CHECK(buffer.size(0) % size() == 0, purpose, ": ", buffer.sizes(), " has no ", size(), " equal slices");
+        const std::int64_t grain = shares.empty() ? size() : size() * kShardBlock;
+        TORCH_CHECK(buffer.size(0) % grain == 0, purpose, ": ", buffer.sizes(), " has no ", size(), " equal slices");
         purpose += c10::str(" ", buffer.scalar_type(), buffer.sizes());
-        m_traffic += static_cast<std::int64_t>(buffer.nbytes()) / size() * (size() - 1);
+        const std::int64_t rows = buffer.size(0);
+        const std::int64_t rowBytes = static_cast<std::int64_t>(buffer.nbytes()) / std::max<std::int64_t>(rows, 1);
+        m_traffic += rowBytes * (rows - ownExtent(rows, shares).elements);
     }
     if (m_rendezvous == nullptr) return;
     Timeline::mark(Activity::Communication, purpose, [&] { m_rendezvous->meet(m_rank, m_group, purpose); });

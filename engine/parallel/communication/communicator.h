@@ -14,16 +14,22 @@ public:
 
     [[nodiscard]] int member() const { return m_rank - m_group.first; }
     [[nodiscard]] int size() const { return m_group.size; }
-    [[nodiscard]] Tensor ownSlice(const Tensor& buffer) const { return sliceOf(buffer, member(), size()); }
+    [[nodiscard]] Tensor ownSlice(const Tensor& buffer, const Shares& shares = {}) const {
+        return sliceOf(buffer, member(), size(), shares);
+    }
+    [[nodiscard]] Extent ownExtent(std::int64_t elements, const Shares& shares) const {
+        return extentOf(elements, member(), size(), shares);
+    }
     /// The bytes that this rank has received so far.
     [[nodiscard]] std::int64_t traffic() const { return m_traffic; }
 
-    void allGather(const std::string& subject, const std::vector<Tensor>& buffers);
-    void reduceScatter(const std::string& subject, const std::vector<Tensor>& buffers);
+    void allGather(const std::string& subject, const std::vector<Tensor>& buffers, const Shares& shares = {});
+    void reduceScatter(const std::string& subject, const std::vector<Tensor>& buffers, const Shares& shares = {});
     void allToAll(const std::string& subject, const Tensor& output, const Tensor& input);
 
 private:
-    void collective(std::string purpose, const std::vector<Tensor>& buffers, const std::function<void()>& enqueue);
+    void collective(std::string purpose, const std::vector<Tensor>& buffers, const Shares& shares,
+                    const std::function<void()>& enqueue);
 
     RankRange m_group;
     int m_rank;

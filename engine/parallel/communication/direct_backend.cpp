@@ -29,15 +29,15 @@ public:
                   at::Device device)
         : m_offers(std::move(offers)), m_rendezvous(&rendezvous), m_group(group), m_member(member), m_device(device) {}
 
-    void allGather(const std::vector<Tensor>& buffers) override {
+    void allGather(const std::vector<Tensor>& buffers, const Shares& shares) override {
         readFromPeers(buffers, [&](int peer, std::size_t i, const Tensor& theirs) {
-            copyFromPeer(slice(buffers[i], peer), slice(theirs, peer));
+            copyFromPeer(slice(buffers[i], peer, shares), slice(theirs, peer, shares));
         });
     }
 
-    void reduceScatter(const std::vector<Tensor>& buffers) override {
+    void reduceScatter(const std::vector<Tensor>& buffers, const Shares& shares) override {
         readFromPeers(buffers, [&](int /*peer*/, std::size_t i, const Tensor& theirs) {
-            addFromPeer(slice(buffers[i], m_member), slice(theirs, m_member));
+            addFromPeer(slice(buffers[i], m_member, shares), slice(theirs, m_member, shares));
         });
     }
 
@@ -49,7 +49,9 @@ public:
     }
 
 private:
-    [[nodiscard]] Tensor slice(const Tensor& buffer, int member) const { return sliceOf(buffer, member, m_group.size); }
+    [[nodiscard]] Tensor slice(const Tensor& buffer, int member, const Shares& shares = {}) const {
+        return sliceOf(buffer, member, m_group.size, shares);
+    }
 
     void addFromPeer(const Tensor& sum, const Tensor& theirs) const {
         if (theirs.device() == m_device) {

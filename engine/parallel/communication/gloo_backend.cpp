@@ -10,7 +10,8 @@ class GlooBackend final : public Backend {
 public:
     explicit GlooBackend(c10::intrusive_ptr<c10d::Backend> group) : m_group(std::move(group)) {}
 
-    void allGather(const std::vector<Tensor>& buffers) override {
+    void allGather(const std::vector<Tensor>& buffers, const Shares& shares) override {
+        if (!shares.empty()) return broadcastSlices(buffers, shares);
         for (const Tensor& buffer : buffers) {
             Tensor whole = buffer.view(at::kByte);
             Tensor own = ownSlice(whole).clone();
@@ -18,7 +19,7 @@ public:
         }
     }
 
-    void reduceScatter(const std::vector<Tensor>& buffers) override {
+    void reduceScatter(const std::vector<Tensor>& buffers, const Shares& /*shares*/) override {
         // An all-reduce in place gives the own slice its sum without a second buffer.
         for (const Tensor& buffer : buffers) {
             std::vector<Tensor> summed{buffer};
@@ -34,6 +35,15 @@ public:
     }
 
 private:
+    void broadcastSlices(const std::vector<Tensor>& buffers, const Shares& shares) {
+        for (const Tensor& buffer : buffers) {
+            for (int owner = 0; owner < m_group->getSize(); ++owner) {
+                std::vector<Tensor> slice{sliceOf(buffer, owner, m_group->getSize(), shares).view(at::kByte)};
+                m_group->broadcast(slice, {.rootRank = owner})->wait();
+            }
+        }
+    }
+
     [[nodiscard]] Tensor ownSlice(const Tensor& whole) const {
         return sliceOf(whole, m_group->getRank(), m_group->getSize());
     }

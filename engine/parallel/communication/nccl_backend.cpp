@@ -40,7 +40,13 @@ public:
         }
     }
 
-    void allGather(const std::vector<Tensor>& buffers) override {
+    void allGather(const std::vector<Tensor>& buffers, const Shares& shares) override {
+        if (!shares.empty()) {
+            return forEachSlice<c10d::BroadcastOptions>(buffers, shares, [&](const Tensor& slice, const auto& options) {
+                std::vector<Tensor> bytes{slice.view(at::kByte)};
+                m_group->broadcast(bytes, options);
+            });
+        }
         std::vector<Tensor> wholes;
         // As bytes, since NCCL knows fp8 only on the newest cards.
         std::ranges::transform(buffers, std::back_inserter(wholes),
@@ -50,7 +56,13 @@ public:
         m_group->allgather_into_tensor_coalesced(wholes, own, onCurrentStream<c10d::AllgatherOptions>());
     }
 
-    void reduceScatter(const std::vector<Tensor>& buffers) override {
+    void reduceScatter(const std::vector<Tensor>& buffers, const Shares& shares) override {
+        if (!shares.empty()) {
+            return forEachSlice<c10d::ReduceOptions>(buffers, shares, [&](const Tensor& slice, const auto& options) {
+                std::vector<Tensor> summed{slice};
+                m_group->reduce(summed, options);
+            });
+        }
         std::vector<Tensor> wholes = buffers;
         std::vector<Tensor> own = ownSlices(wholes);
         if (own.empty()) return;
@@ -65,6 +77,19 @@ public:
     }
 
 private:
+    /// NCCL gathers and scatters only equal slices, so each unequal one gets a collective whose root is its owner.
+    template <class Options>
+    void forEachSlice(const std::vector<Tensor>& buffers, const Shares& shares,
+                      const std::function<void(const Tensor&, const Options&)>& collective) const {
+        auto options = onCurrentStream<Options>();
+        for (const Tensor& buffer : buffers) {
+            for (int owner = 0; owner < m_members; ++owner) {
+                options.rootRank = owner;
+                collective(sliceOf(buffer, owner, m_members, shares), options);
+            }
+        }
+    }
+
     [[nodiscard]] std::vector<Tensor> ownSlices(std::vector<Tensor> buffers) const {
         for (Tensor& buffer : buffers) buffer = sliceOf(buffer, m_member, m_members);
         return buffers;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nn/unit.h"
+#include "parallel/shares.h"
 
 namespace danlu {
 
@@ -23,10 +24,10 @@ using UnitParameters = std::vector<std::vector<Parameter>>;
 /// A parameter's whole value on the host, in any type. Called from all rank threads.
 using ValueSource = std::function<Tensor(const std::string& name)>;
 
-/// Parameters of one type, all frozen or all trainable, end to end in a flat buffer that splits evenly over the ranks.
+/// Parameters of one type, all frozen or all trainable, end to end in a flat buffer that can be split evenly over the
+/// ranks. Unequal shards cut the same buffer at other places.
 struct Segment {
-    /// Every rank's shard is a whole number of these, which keeps each tensor aligned for the kernels.
-    static constexpr std::int64_t kAlignment = 256;
+    static constexpr std::int64_t kAlignment = kShardBlock;
 
     struct Entry {
         Parameter parameter;

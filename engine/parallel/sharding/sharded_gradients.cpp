@@ -39,19 +39,19 @@ void addToSegment(const Tensor& whole, const Segment& segment, const TensorMap& 
 
 }  // namespace
 
-ShardedGradients::ShardedGradients(Rank& rank, const std::vector<WeightGroup>& groups, int stage)
-    : m_rank(&rank), m_groups(&groups), m_stage(stage), m_sums(groups.size()) {
+ShardedGradients::ShardedGradients(Rank& rank, const std::vector<WeightGroup>& groups, const Strategy& strategy)
+    : m_rank(&rank), m_groups(&groups), m_stage(strategy.stage), m_shares(strategy.shards), m_sums(groups.size()) {
     std::map<int, std::int64_t> slotElements;
     for (int group = 0; group < std::ssize(groups); ++group) {
         Sum& sum = m_sums[group];
         for (const Segment& segment : groups[group].segments) {
-            const std::int64_t elements = segment.elements / (stage >= 2 ? rank.world.size() : 1);
+            const std::int64_t elements = m_stage >= 2 ? rank.world.ownExtent(segment.elements, m_shares).elements : segment.elements;
             sum.segments.push_back(segment.trainable ? rank.allocate(elements, at::kFloat) : Tensor());
             if (segment.trainable) sum.wholeElements += segment.elements;
         }
         for (const int position : {0, 1}) {
             std::int64_t& elements = slotElements[slotNumber(groups, group, position)];
-            if (stage >= 2) elements = std::max(elements, sum.wholeElements);
+            if (m_stage >= 2) elements = std::max(elements, sum.wholeElements);
         }
     }
     for (const auto& [number, elements] : slotElements) m_slots[number].elements = rank.allocate(elements, at::kFloat);
@@ -104,8 +104,8 @@ void ShardedGradients::release(int group, int position, bool isLastRound) {
     Slot& slot = m_slots.at(slotNumber(*m_groups, group, position));
     slot.group = -1;
     slot.drained = m_rank->side.run([&] {
-        m_rank->world.reduceScatter("gradients with " + (*m_groups)[group].name, wholes);
-        for (std::size_t i = 0; i < wholes.size(); ++i) shards[i].add_(m_rank->world.ownSlice(wholes[i]));
+        m_rank->world.reduceScatter("gradients with " + (*m_groups)[group].name, wholes, m_shares);
+        for (std::size_t i = 0; i < wholes.size(); ++i) shards[i].add_(m_rank->world.ownSlice(wholes[i], m_shares));
     });
 }
 
@@ -115,8 +115,8 @@ void ShardedGradients::reduceWhole(int group) {
     const std::string subject = "gradients with " + (*m_groups)[group].name;
     // finish() waits for the whole side stream.
     std::ignore = m_rank->side.run([&] {
-        m_rank->world.reduceScatter(subject, wholes);
-        if (m_stage == 0) m_rank->world.allGather(subject, wholes);
+        m_rank->world.reduceScatter(subject, wholes, m_shares);
+        if (m_stage == 0) m_rank->world.allGather(subject, wholes, m_shares);
     });
 }
 
@@ -129,7 +129,7 @@ void ShardedGradients::finish() {
 
 Tensor ShardedGradients::updatedPart(int group, int segment) const {
     const Tensor& sum = m_sums[group].segments[segment];
-    return m_stage == 1 ? m_rank->world.ownSlice(sum) : sum;
+    return m_stage == 1 ? m_rank->world.ownSlice(sum, m_shares) : sum;
 }
 
 Tensor ShardedGradients::squaredNormShare() const {
@@ -145,7 +145,7 @@ Tensor ShardedGradients::squaredNormShare() const {
     for (const Sum& sum : m_sums) {
         for (const Tensor& segment : definedOf(sum.segments)) {
             // Short fp32 sums, then a long one in fp64: as exact for a 14B block as for a LoRA, with no wide copy.
-            const Tensor share = m_stage >= 2 ? segment : m_rank->world.ownSlice(segment);
+            const Tensor share = m_stage >= 2 ? segment : m_rank->world.ownSlice(segment, m_shares);
             norms.push_back(at::linalg_vector_norm(share.view({-1, Segment::kAlignment}), 2, 1));
             waiting += norms.back().numel();
             if (waiting >= kMostWaitingNorms) addNorms();

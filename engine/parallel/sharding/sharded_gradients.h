@@ -10,7 +10,7 @@ namespace danlu {
 /// pass through one of two slots and are reduced at once, into the rank's shard.
 class ShardedGradients {
 public:
-    ShardedGradients(Rank& rank, const std::vector<WeightGroup>& groups, int stage);
+    ShardedGradients(Rank& rank, const std::vector<WeightGroup>& groups, const Strategy& strategy);
 
     void clear();
     /// Adds what a unit's backward produced. All ranks call this in the same order, those without a sample with none.
@@ -48,6 +48,7 @@ private:
     Rank* m_rank;
     const std::vector<WeightGroup>* m_groups;
     int m_stage;
+    Shares m_shares;
     std::vector<Sum> m_sums;
     std::map<int, Slot> m_slots;
 };

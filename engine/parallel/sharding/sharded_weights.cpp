@@ -21,16 +21,16 @@ std::vector<int> groupsOf(const std::vector<WeightGroup>& groups, int unit) {
 
 ShardedWeights::ShardedWeights(Rank& rank, const std::vector<WeightGroup>& groups, const Strategy& strategy,
                                const ValueSource& source)
-    : m_rank(&rank), m_groups(&groups), m_stage(strategy.stage), m_stored(groups.size()) {
+    : m_rank(&rank), m_groups(&groups), m_stage(strategy.stage), m_shares(strategy.shards), m_stored(groups.size()) {
     std::map<int, std::int64_t> slotBytes;
     for (int group = 0; group < std::ssize(groups); ++group) {
         std::int64_t gatheredBytes = 0;
         for (const Segment& segment : groups[group].segments) {
             // Offloaded frozen weights are sharded at every stage, so that RAM holds one copy between all ranks.
             const bool isShard = strategy.stage == 3 || (strategy.offloadWeights && !segment.trainable);
-            const std::int64_t elements = segment.elements / (isShard ? rank.world.size() : 1);
-            const Tensor data = rank.allocate(elements, segment.type, isShard && strategy.offloadWeights);
-            rank.onHost([&] { segment.fill(data, isShard ? elements * rank.index() : 0, source, rank.device); });
+            const Extent own = isShard ? rank.world.ownExtent(segment.elements, m_shares) : Extent{0, segment.elements};
+            const Tensor data = rank.allocate(own.elements, segment.type, isShard && strategy.offloadWeights);
+            rank.onHost([&] { segment.fill(data, own.offset, source, rank.device); });
             m_stored[group].push_back({data, isShard});
             if (isShard) gatheredBytes += bytesOf(segment);
         }
@@ -72,10 +72,10 @@ void ShardedWeights::prefetch(int unit, int position) {
             std::vector<Tensor> gathered;
             for (std::size_t i = 0; i < wholes.size(); ++i) {
                 if (!m_stored[group][i].isShard) continue;
-                m_rank->world.ownSlice(wholes[i]).copy_(m_stored[group][i].data, /*non_blocking=*/true);
+                m_rank->world.ownSlice(wholes[i], m_shares).copy_(m_stored[group][i].data, /*non_blocking=*/true);
                 gathered.push_back(wholes[i]);
             }
-            m_rank->world.allGather("weights with " + (*m_groups)[group].name, gathered);
+            m_rank->world.allGather("weights with " + (*m_groups)[group].name, gathered, m_shares);
         });
         slot.group = group;
     }
@@ -101,7 +101,7 @@ TensorMap ShardedWeights::acquire(int unit, int position) {
 
 Tensor ShardedWeights::updatedPart(int group, int segment) {
     const Stored& stored = m_stored[group][segment];
-    return m_stage == 0 || stored.isShard ? stored.data : m_rank->world.ownSlice(stored.data);
+    return m_stage == 0 || stored.isShard ? stored.data : m_rank->world.ownSlice(stored.data, m_shares);
 }
 
 void ShardedWeights::update(int group, int segment, const Tensor& values) {
@@ -114,7 +114,7 @@ void ShardedWeights::update(int group, int segment, const Tensor& values) {
     // A copy that converts would go through pageable memory and make the host wait, so the group's slot takes the
     // rounded values first.
     slotFor(group, 0).group = -1;
-    const Tensor rounded = m_rank->world.ownSlice(wholeSegments(group, 0)[segment]);
+    const Tensor rounded = m_rank->world.ownSlice(wholeSegments(group, 0)[segment], m_shares);
     m_downloaded = m_rank->side.run([&] { part.copy_(rounded.copy_(values), /*non_blocking=*/true); });
 }
 
@@ -129,7 +129,7 @@ void ShardedWeights::refillFrozen(const UnitParameters& parameters, const ValueS
             const Segment& segment = groups[group].segments[i];
             const Stored& stored = m_stored[group].at(i);
             if (segment.trainable) continue;
-            const std::int64_t offset = stored.isShard ? stored.data.numel() * m_rank->index() : 0;
+            const std::int64_t offset = stored.isShard ? m_rank->world.ownExtent(segment.elements, m_shares).offset : 0;
             m_rank->onHost([&] { segment.fill(stored.data, offset, source, m_rank->device); });
         }
         m_rank->setActivity(groups[group].name);
@@ -150,7 +150,7 @@ void ShardedWeights::publishUpdates() {
             if ((*m_groups)[group].segments[i].trainable) trained.push_back(m_stored[group][i].data);
         }
     }
-    m_rank->side.run([&] { m_rank->world.allGather("updated weights", trained); }).wait(m_rank->device);
+    m_rank->side.run([&] { m_rank->world.allGather("updated weights", trained, m_shares); }).wait(m_rank->device);
 }
 
 }  // namespace danlu

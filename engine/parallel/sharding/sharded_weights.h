@@ -50,6 +50,7 @@ private:
     Rank* m_rank;
     const std::vector<WeightGroup>* m_groups;
     int m_stage;
+    Shares m_shares;
     /// By group and segment.
     std::vector<std::vector<Stored>> m_stored;
     std::map<int, Slot> m_slots;

@@ -106,10 +106,21 @@ void addPlans(Checks& checks, const Testbed& testbed, const std::string& group, 
             return verdictOn(comparison->distances(pool(), recipe), plan.precision, testbed);
         };
         const std::string name = c10::str(group, "/", trial.family->name, "/", network, "/stage-", strategy.stage,
-                                          strategy.offloadWeights ? "+offload" : "", "/",
+                                          strategy.offloadWeights ? "+offload" : "", strategy.shards.empty() ? "" : "+unequal", "/",
                                           plan.loraRank > 0 ? "lora" : "full", "/", nameOf(plan.precision));
         checks.push_back({group == "nccl" ? "link" : "sharding", name, run, trial.family->name});
     }
+}
+
+/// As for cards that differ: the first rank has the smallest shard and the most samples.
+std::vector<SelfTestPlan> unequalPlans(int ranks, at::ScalarType halfType) {
+    Strategy strategy{.stage = 1, .microBatch = 2, .shards = Shares(ranks, 3), .samples = Shares(ranks, 1)};
+    strategy.shards.front() = 1;
+    strategy.samples.front() = 2;
+    Strategy sharded = strategy;
+    sharded.stage = 3;
+    sharded.checkpointAll(Checkpointing::Selective);
+    return {{strategy, {}, 0}, {sharded, {halfType}, kComparedLoraRank}};
 }
 
 /// Every network of the catalogue under every plan. In a short run they take the plans in turn, one each.
@@ -153,6 +164,7 @@ void addModelChecks(Checks& checks, const Testbed& testbed) {
 void addShardingChecks(Checks& checks, const Testbed& testbed) {
     const auto pair = [&testbed] { return testbed.pool(testbed.onFirstDevice(2)); };
     for (const PlanTrial& trial : shardingTrials(testbed)) addPlans(checks, testbed, "two-ranks", 2, pair, trial);
+    addPlans(checks, testbed, "two-ranks", 2, pair, {&allFamilies().front(), 0, unequalPlans(2, testbed.halfType())});
 
     // As a job would find them, but on NCCL even if there is one card, or if a job would fall back to direct copies.
     // NCCL refuses two ranks on one card.
@@ -171,6 +183,8 @@ void addShardingChecks(Checks& checks, const Testbed& testbed) {
     const int ranks = shares ? 1 : static_cast<int>(testbed.ranks.size());
     addPlans(checks, testbed, "nccl", ranks, all,
              {&allFamilies().front(), 0, selfTestPlans(ranks, testbed.halfType()), testbed.isShort});
+    addPlans(checks, testbed, "nccl", ranks, all,
+             {&allFamilies().front(), 0, unequalPlans(ranks, testbed.halfType()), testbed.isShort});
 }
 
 }  // namespace danlu::acceptance

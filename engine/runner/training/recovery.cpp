@@ -17,7 +17,8 @@ std::optional<Plan> planBelow(const PreparedJob& prepared, std::int64_t peakByte
 
 Plan replanAfterOom(const PreparedJob& prepared, int step, JobChannel& channel) {
     // The prediction has just proved too low, so the next one has to be lower by a tenth.
-    const std::int64_t predicted = prepared.deployment.plan().chosen.footprints.front().stepPeak();
+    const Plan& failed = prepared.deployment.plan();
+    const std::int64_t predicted = failed.budget.scaledStepPeak(failed.chosen);
     const std::optional<Plan> leaner = planBelow(prepared, predicted / 10 * 9);
     if (!leaner) throw Error("out_of_memory_at_leanest", {{"step", step}});
     channel.warn(Message{"out_of_memory_replanned", {{"step", step}}});

@@ -6,7 +6,7 @@
 
 namespace danlu {
 
-/// The fastest plan whose step is predicted to stay below that peak, if there is one.
+/// The fastest plan whose Budget::scaledStepPeak stays below that peak, if there is one.
 std::optional<Plan> planBelow(const PreparedJob& prepared, std::int64_t peakBytes);
 
 /// The plan to go on with after `step` ran out of memory. Warns of the change, or throws Error if none is leaner.

@@ -37,12 +37,12 @@ void Rehearsal::step() {
     // One round, since further ones need no more memory.
     const Candidate& chosen = m_plan->chosen;
     const Budget& budget = m_plan->budget;
-    const int teams = static_cast<int>(budget.devices.size()) / chosen.strategy.sequence;
+    const Dealing dealing(chosen.strategy, static_cast<int>(budget.devices.size()) / chosen.strategy.sequence);
     const Sample& largest = m_prepared->samples.largest();
     const int wanted = largest.chance ? largest.chance->batch : m_prepared->job().draws.batch;
     const Job& job = m_prepared->job();
     const HeaviestRound round = SampleSchedule(m_prepared->samples, job.draws, job.seed).heaviestRound();
-    std::vector draws(std::min(wanted, teams * chosen.strategy.microBatch),
+    std::vector draws(dealing.samplesToFill(wanted),
                       Draw{.sample = &largest,
                            .sigma = 0.5,
                            .term = round.term,
@@ -54,11 +54,13 @@ void Rehearsal::step() {
         const std::vector<std::string> captions = m_prepared->samples.captions();
         extremes[0].caption = std::ranges::max(captions, {}, &std::string::size);
         extremes[1].caption = std::ranges::min(captions, {}, &std::string::size);
-        const std::size_t each = (draws.size() + teams - 1) / teams;
-        for (std::size_t slot = 0; slot < draws.size(); ++slot) {
-            const bool isShort = each > 1 && slot % each == each - 1;
-            draws[slot].sample = &extremes.at(isShort ? 1 : 0);
-            draws[slot].dropsCaption = isShort && m_prepared->job().draws.captionDropout > 0;
+        for (Draw& draw : draws) draw.sample = &extremes.front();
+        const std::vector<RoundAssignment> rounds =
+            dealing.rounds(std::vector<Bucket>(draws.size()), std::vector<int>(draws.size()));
+        for (const std::vector<int>& slots : rounds.front().slotsByTeam) {
+            if (slots.size() < 2) continue;
+            draws[slots.back()].sample = &extremes.back();
+            draws[slots.back()].dropsCaption = m_prepared->job().draws.captionDropout > 0;
         }
     }
     const Batch batch = m_prepared->batchOf(draws);
@@ -71,8 +73,7 @@ void Rehearsal::step() {
     if (m_session->pool().processes().any("rehearse again", seconds < kLongEnoughSeconds)) seconds = timedRound();
 
     const std::vector<std::int64_t> peaks = m_session->peakBytes();
-    const std::int64_t predicted = chosen.footprints.front().stepPeak();
-    m_report = {.predictedBytes = predicted,
+    m_report = {.predictedBytes = chosen.footprints.front().stepPeak(),
                 .peakBytes = peaks,
                 .samples = batch.size(),
                 .seconds = seconds,
@@ -82,10 +83,13 @@ void Rehearsal::step() {
 
     // A CPU rank's allowance is for scratch memory, which its measured peak already holds.
     if (budget.devices.front().kind == RankDevice::Kind::Cpu) return;
+    const std::int64_t predicted = budget.scaledStepPeak(chosen);
     for (int rank = 0; rank < std::ssize(peaks); ++rank) {
         const std::int64_t excess = peaks[rank] - budget.roomForTensors(rank, chosen.strategy.sequence);
         // A small excess comes out of the allowance for fragmentation.
-        if (excess > peaks[rank] / 100) m_lowerPeak = std::min(m_lowerPeak.value_or(predicted), predicted - excess);
+        if (excess <= peaks[rank] / 100) continue;
+        const double lower = static_cast<double>(chosen.footprints[rank].stepPeak() - excess) * budget.scaleOf(rank);
+        m_lowerPeak = std::min<std::int64_t>(m_lowerPeak.value_or(predicted), budget.isUnequal() ? std::llround(lower) : predicted - excess);
     }
 }
 
@@ -96,7 +100,7 @@ void Rehearsal::preview(const Previews& previews) try {
 } catch (const Stopped&) {
     throw;
 } catch (const OutOfMemory&) {
-    const std::int64_t tenthLess = m_plan->chosen.footprints.front().stepPeak() / 10 * 9;
+    const std::int64_t tenthLess = m_plan->budget.scaledStepPeak(m_plan->chosen) / 10 * 9;
     m_lowerPeak = std::min(m_lowerPeak.value_or(tenthLess), tenthLess);
 } catch (const std::exception& error) {
     // The real preview will warn of it; training can do without.

@@ -78,6 +78,7 @@ private:
     Executor* m_executor;
     bool m_isSharded;
     bool m_offloaded;
+    Shares m_shares;
     std::vector<StateShard> m_shards;
     /// In RAM. Shards take turns in them, first with their gradient and then with their new weights.
     std::array<Tensor, 2> m_staging;

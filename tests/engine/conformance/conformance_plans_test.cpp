@@ -117,6 +117,26 @@ private Q_SLOTS:
         for (const auto& [ranks, recipe] : plans) subject.compare(simulatedRanks(ranks), recipe, kParityTolerance);
     }
 
+    /// Wan takes them all, and the others one each.
+    static void unequalSharesFollowOneRank_data() { addMiniatureRows(); }
+    static void unequalSharesFollowOneRank() {
+        Subject subject(currentMiniature());
+        const std::vector<std::pair<int, Recipe>> plans = systematicPlans(12);
+        const std::size_t turn =
+            std::ranges::find(allMiniatures(), currentMiniature().name, &Miniature::name) - allMiniatures().begin();
+        for (std::size_t index = 0; index < plans.size(); ++index) {
+            const bool isOwn = index == plans.size() - 1 - turn % 9;
+            if (!isOwn && !wantsLongTests() && currentMiniature().name != "wan") continue;
+            auto [ranks, recipe] = plans[index];
+            Strategy& strategy = recipe.strategy;
+            strategy.shards = index % 2 == 0 ? Shares{1, 7, 0, 3} : Shares{5, 2, 2, 0};
+            strategy.shards.resize(ranks);
+            strategy.samples = index % 4 < 2 ? Shares{40, 100, 0, 70} : Shares{100, 0, 60, 60};
+            strategy.samples.resize(strategy.sequence == 1 ? ranks : 0);
+            subject.compare(simulatedRanks(ranks), recipe, kParityTolerance);
+        }
+    }
+
     static void tenStepsStayOnCourse_data() { addMiniatureRows(); }
     static void tenStepsStayOnCourse() {
         Subject subject(currentMiniature());

@@ -29,8 +29,8 @@ class SlowLaunches final : public Backend {
 public:
     explicit SlowLaunches(Driver& driver) : m_driver(&driver) {}
 
-    void allGather(const std::vector<Tensor>& /*buffers*/) override {}
-    void reduceScatter(const std::vector<Tensor>& /*buffers*/) override {}
+    void allGather(const std::vector<Tensor>& /*buffers*/, const Shares& /*shares*/) override {}
+    void reduceScatter(const std::vector<Tensor>& /*buffers*/, const Shares& /*shares*/) override {}
     void allToAll(const Tensor& /*output*/, const Tensor& /*input*/) override {
         m_driver->occupy(m_driver->launching, m_driver->allocating, 300);
     }

@@ -85,8 +85,27 @@ private Q_SLOTS:
         QVERIFY(gives(plan, "plan.nf4") && gives(plan, "plan.four_bits_harm"));
     }
 
+    static void wan14BNeedsNoOffloadOnA32GbCardBesideA16GbOne() {
+        const Json plan = planByName({kLargeWan, "parallel.devices=1x32GiB,1x16GiB", "parallel.offload=[]",
+                                      "data.width=832", "data.height=480", "data.frames=17", "preview.every=0"});
+        QVERIFY(plan.at("fits") == true && plan.at("base_precision") == "same" && gives(plan, "plan.shards_by_memory"));
+        VERIFY_AT_MOST(std::abs(plan.at("whole_step_bytes").get<double>() / plan.at("peak_bytes")[0].get<double>() - 1),
+                       0.001);
+    }
+
+    static void aSlowCardGetsFewerSamples() {
+        const auto on = [](const std::string& cards) {
+            return planByName({kSmallWan, "parallel.devices=" + cards, "train.batch=6", "data.frames=17",
+                               "parallel.host_memory=64GiB", "preview.every=0"});
+        };
+        const Json both = on("1xRTX4090,1xRTX3090");
+        QVERIFY(gives(both, "plan.samples_by_speed"));
+        VERIFY_AT_MOST(both.at("step_seconds").get<double>(), 0.8 * on("1xRTX4090").at("step_seconds").get<double>());
+    }
+
     static void aCardThatHoldsTheOthersBackIsNamed() {
-        const std::vector<std::string> job{kSmallWan, "parallel.devices=2xRTX4090,1xRTX3060", "train.batch=6",
+        // Beside a third card, the two fast ones cannot share the batch's one clip.
+        const std::vector<std::string> job{kSmallWan, "parallel.devices=2xRTX4090,1xRTX3060", "train.batch=1",
                                            "parallel.host_memory=64GiB"};
         const Json plan = planByName(job);
         QVERIFY(plan.at("fits") == true && gives(plan, "plan.faster_without"));
@@ -130,7 +149,10 @@ private Q_SLOTS:
         QVERIFY(ample[1].at("needed_bytes") < ample[0].at("needed_bytes"));
         const std::string small = "1x" + ample[1].at("needed_bytes").dump() + "B";
         QCOMPARE(on("1x80GiB," + small).at("fits"), true);
-        QCOMPARE(on(small + ",1x80GiB").at("fits"), false);
+        // In the other order, the larger card still takes the most.
+        const Json turned = on(small + ",1x80GiB");
+        QCOMPARE(turned.at("fits"), true);
+        QVERIFY(turned.at("ranks")[0].at("needed_bytes") < turned.at("ranks")[1].at("needed_bytes"));
     }
 
     static void adviceCoversPreviewsThatWereSetApart() {
