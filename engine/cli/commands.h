@@ -110,6 +110,7 @@ int download(Console& console, const DownloadArguments& arguments);
 int devices(Console& console);
 int selftest(Console& console, const std::string& devices);
 int acceptanceRun(Console& console, const SelfTestArguments& arguments);
+int makePreviews(const std::string& folder);
 int probeLink(Console& console, const std::string& devices);
 
 /// Takes what `plan --json` prints.

@@ -64,6 +64,8 @@ public:
             return m_selfTest.full ? acceptanceRun(*m_console, m_selfTest) : selftest(*m_console, m_selfTest.devices);
         }));
         addDevicesOption(command("probe-link", [this] { return probeLink(*m_console, m_devices); }));
+        // Only a running job calls this one, so the help leaves it out.
+        command("make-previews", [this] { return makePreviews(m_path); }).group("")->add_option("FOLDER", m_path)->required();
     }
 
     int run(int argc, char** argv) {

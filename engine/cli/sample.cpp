@@ -9,6 +9,7 @@
 #include "protocol/events.h"
 #include "protocol/results.h"
 #include "runner/sampling.h"
+#include "runner/training/aside/preview_order.h"
 #include "weights/checksum.h"
 
 namespace danlu::cli {
@@ -71,6 +72,11 @@ void recordSample(const fs::path& output) try {
 }
 
 }  // namespace
+
+int makePreviews(const std::string& folder) {
+    PreviewOrder(folder).carryOut();
+    return kDone;
+}
 
 int sample(Console& console, const SampleArguments& arguments) {
     JobFile settings;

@@ -64,6 +64,13 @@ struct CodecPeaks {
     bool decodes = false;
 };
 
+/// A card outside the job that makes its previews while training goes on.
+struct PreviewCard {
+    RankDevice device;
+    /// For one preview of every prompt, with loading the model.
+    double seconds = 0;
+};
+
 struct Plan {
     Medium medium{};
     Budget budget;
@@ -86,6 +93,8 @@ struct Plan {
     CodecPeaks codecs;
     /// For one preview of every prompt.
     double previewSeconds = 0;
+    /// The last preview is made on the job's own devices all the same, since they have nothing else to do then.
+    std::optional<PreviewCard> previewCard;
     /// For measuring all held-out samples once.
     double validationSeconds = 0;
     /// For filling an empty cache.

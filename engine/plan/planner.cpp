@@ -28,6 +28,8 @@ constexpr double kClearlyFaster = 0.95;
 constexpr double kWorthRounding = 0.85;
 // Assumptions about the work that no device's rate covers.
 constexpr double kDiskBytesPerSecond = 500e6;
+/// For a further process to start CUDA and check its kernels.
+constexpr double kSecondsToStartOnGpu = 15;
 /// A text encoder is read from the disk, and is taken to be this large beside the trained network.
 constexpr double kTextEncoderShare = 0.4;
 /// For decoding an item and, where the CPU encodes it, for that too.
@@ -116,6 +118,7 @@ public:
 
         const auto [text, media, flopsPerPixel] = encoders.get();
         estimateOtherWork(plan, time, search->dryRun().trainee(), flopsPerPixel);
+        plan.previewCard = choosePreviewCard(plan, flops);
         plan.codecs.encodes = m_encoding.onDevice.has_value();
         for (int rank = 0; rank < std::ssize(plan.budget.devices); ++rank) {
             plan.codecs.text.push_back(text <= plan.budget.roomForTensors(rank) ? text : 0);
@@ -263,6 +266,36 @@ private:
             plan.codecs.decoding[rank] = known->second;
         }
         return whole.flops;
+    }
+
+    /// Whether it holds the whole network, a preview's work and its decoder, and can compute as the job does.
+    [[nodiscard]] bool canPreview(const Plan& plan, const RankDevice& card, const DryRun& dryRun,
+                                  const GenerationOutline& preview) const {
+        const int oldest = oldestOf(m_request->devices).computeCapability;
+        const int needed = plan.precision.products == Products::EightBit ? oldest : std::min(oldest, kFirstWithBf16);
+        const Budget budget = budgetOn({card});
+        const std::int64_t freeRam = plan.budget.hostBytes - plan.budget.neededHostBytes(plan.chosen);
+        if (card.computeCapability < needed || budget.workingBytes > freeRam) return false;
+        // It has no optimizer.
+        const Strategy whole{.offloadOptimizer = true};
+        const std::int64_t room = budget.roomForTensors(0) - dryRun.residence(whole).kept.device;
+        if (room <= 0 || dryRun.sampling(whole, preview).device > room) return false;
+        const ImaginedGpu imagined(card.computeCapability);
+        return !preview.imagineDecoding || previewDecoding(preview, m_type, room).has_value();
+    }
+
+    [[nodiscard]] std::optional<PreviewCard> choosePreviewCard(const Plan& plan, double decodingFlops) const {
+        std::optional<PreviewCard> best;
+        if (!m_demand.preview || !plan.chosen.fits) return best;
+        const Numerics numerics{plan.precision.base, plan.optimizer.stateFormat, plan.precision.products};
+        for (const RankDevice& card : m_request->idleCards) {
+            const Search search = searchFor(*m_job, numerics, {card});
+            const double seconds = search.timeOf(m_demand).previews({}, *m_demand.preview, decodingFlops) +
+                                   (card.kind == RankDevice::Kind::Gpu ? kSecondsToStartOnGpu + plan.loadingSeconds : 0);
+            if ((!best || seconds < best->seconds) && canPreview(plan, card, search.dryRun(), *m_demand.preview))
+                best = {card, seconds};
+        }
+        return best;
     }
 
     [[nodiscard]] std::vector<PlanAdvice> advise(const Plan& plan, Search& search) const {

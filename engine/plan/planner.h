@@ -15,6 +15,8 @@ struct PlanRequest {
     std::int64_t hostBudgetBytes = 0;
     /// After a prediction has proved too low: only plans with a lower Budget::scaledStepPeak than this fit.
     std::int64_t peakLimitBytes = MemoryAccount::kUnlimited;
+    /// Those that may make the previews.
+    std::vector<RankDevice> idleCards;
 };
 
 /// For a value of `train.precision`, and for this model if one is given. Throws InputError if a device lacks the type.

@@ -132,6 +132,8 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
           {"plan.stage_as_set", {{"stage", strategy.stage}}});
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
     explainShares(plan, job, reasons);
+    if (const std::optional<PreviewCard>& card = plan.previewCard)
+        reasons.push_back({"plan.previews_aside", {{"name", card->device.name}, {"number", card->device.selector}}});
     const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);
     addIf(pinned > 0, {"plan.offload", {{"bytes", pinned}}});
     explainBase(plan, reasons);

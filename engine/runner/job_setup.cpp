@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/installation.h"
+#include "hardware/card_locks.h"
 #include "job/course/first_part.h"
 #include "job/course/time_limit.h"
 #include "job/job_folder.h"
@@ -126,6 +127,16 @@ void requireKnownMasks(const JobFile& file, const Json& defaults) {
     }
 }
 
+/// Only slow previews are worth a card, and only an adapter is small enough to be handed over at each of them.
+std::vector<RankDevice> cardsForPreviews(const JobSetup& setup) {
+    const bool isWanted = setup.file.values().value("preview.idle_card", "auto") == "auto";
+    if (!isWanted || !setup.job.adapter || !setup.task.traits.spacesPreviews) return {};
+    if (setup.devices.front().kind != RankDevice::Kind::Gpu) return {};
+    std::vector<RankDevice> cards = idleCards(setup.machine, setup.devices);
+    for (RankDevice& card : cards) card = withRememberedRates({card}).front();
+    return cards;
+}
+
 }  // namespace
 
 JobSetup JobSetup::from(JobFile file, Purpose purpose) {
@@ -175,6 +186,7 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
                    .turboTwin = std::move(twin),
                    .preset = std::move(preset),
                    .part = std::move(part)};
+    setup.idleCards = cardsForPreviews(setup);
     const std::optional<FirstPart> done = FirstPart::of(JobFolder(setup.job.output));
     if (purpose != Purpose::Training || !done) return setup;
     if (!setup.part) {
@@ -346,12 +358,17 @@ Plan JobSetup::plan(const SampleSet& samples) {
         file.set("train.steps", *job.steps);
         file.erase("train.epochs");
     }
-    Plan plan = makePlan(planRequest(samples));
+    PlanRequest request = planRequest(samples);
+    if (!isLaunched) request.idleCards = idleCards;
+    Plan plan = makePlan(request);
     plan.ratesMeasured = std::ranges::all_of(devices, hasRememberedRates);
     double steps = lastStepOfPart(stepsToTrain(samples)) - firstStep();
     if (const std::optional<double> seconds = secondsAllowed())
         steps = std::clamp(*seconds / plan.chosen.stepSeconds, 1.0, steps);
     job = spacedFor(std::llround(steps), plan);
+    // A card that cannot keep up would leave its backlog for the end.
+    if (plan.previewCard && plan.previewCard->seconds > job.previewEvery * plan.chosen.stepSeconds)
+        plan.previewCard.reset();
     file.set("preview.every", job.previewEvery);
     file.set("train.save_every", job.saveEvery);
     return plan;

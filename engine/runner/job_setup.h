@@ -43,6 +43,8 @@ struct JobSetup {
     double startTime = eventTime();
     /// Several processes have agreed on the devices' figures, so none may look in its own cache for others.
     bool isLaunched = false;
+    /// The cards outside the job that may make its previews.
+    std::vector<RankDevice> idleCards;
 
     enum class Purpose : std::uint8_t {
         Training,

@@ -20,17 +20,19 @@ double meanStepsPerEpoch(const Job& job, const SampleSet& samples) {
 }  // namespace
 
 Durations Durations::of(const Plan& plan) {
-    return {plan.chosen.stepSeconds, plan.savingSeconds, plan.validationSeconds, plan.previewSeconds,
-            plan.exportSeconds};
+    // While the last preview is made, another card may still be at the one before.
+    const double preview = std::max(plan.previewSeconds, plan.previewCard ? plan.previewCard->seconds : 0);
+    return {plan.chosen.stepSeconds, plan.savingSeconds, plan.validationSeconds, preview, plan.exportSeconds};
 }
 
-Timetable::Timetable(const Job& job, const SampleSet& samples)
+Timetable::Timetable(const Job& job, const SampleSet& samples, bool previewsAside)
     : m_stepsPerEpoch(meanStepsPerEpoch(job, samples)),
       m_byEpochs(job.validateEveryEpochs > 0 ? std::max(1.0, m_stepsPerEpoch * job.validateEveryEpochs) : 0),
       m_saveEvery(job.saveEvery),
       m_validateEvery(job.validateEvery),
       m_previewEvery(job.previewEvery),
-      m_validates(!samples.validation.empty()) {}
+      m_validates(!samples.validation.empty()),
+      m_previewsAside(previewsAside) {}
 
 int Timetable::effectiveInterval(int every) const {
     const auto byEpochs = static_cast<int>(std::lround(m_byEpochs));
@@ -55,8 +57,9 @@ Timetable::Counts Timetable::countsBetween(std::int64_t from, std::int64_t end) 
 
 TimeParts Timetable::timeBetween(std::int64_t from, std::int64_t end, const Durations& durations) const {
     const Counts counts = countsBetween(from, end);
+    const std::int64_t previews = m_previewsAside ? std::min<std::int64_t>(counts.previews, 1) : counts.previews;
     return {.training = static_cast<double>(end - from) * durations.step,
-            .previews = static_cast<double>(counts.previews) * durations.preview,
+            .previews = static_cast<double>(previews) * durations.preview,
             .validation = static_cast<double>(counts.validations) * durations.validation,
             .saving = static_cast<double>(counts.saves) * durations.save,
             .exporting = durations.exporting};

@@ -21,7 +21,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Durations, step, save, validation, preview, e
 /// How often a job saves, validates and previews, and so how long a stretch of its steps takes.
 class Timetable {
 public:
-    Timetable(const Job& job, const SampleSet& samples);
+    /// With `previewsAside`, another card makes all previews but the last, which alone takes time.
+    Timetable(const Job& job, const SampleSet& samples, bool previewsAside = false);
 
     struct Counts {
         std::int64_t saves = 0;
@@ -48,6 +49,7 @@ private:
     int m_validateEvery;
     int m_previewEvery;
     bool m_validates;
+    bool m_previewsAside;
 };
 
 }  // namespace danlu

@@ -25,7 +25,7 @@ struct Stretch {
     [[nodiscard]] TimeParts beginning() const {
         return {.start = plan->loadingSeconds + 2 * plan->roundSeconds,
                 .encoding = isFirst ? plan->encodingSeconds : 0,
-                .previews = isFirst ? plan->previewSeconds : 0,
+                .previews = isFirst && !plan->previewCard ? plan->previewSeconds : 0,
                 .validation = isFirst ? plan->validationSeconds : 0};
     }
 };
@@ -48,7 +48,7 @@ JobForecast followThrough(const std::vector<Stretch>& stretches, int steps, std:
         const Durations durations = Durations::of(*stretch.plan);
         const int most = std::max(from + 1, setup.lastStepOfPart(steps));
         const Job job = seconds ? setup.job : setup.spacedFor(most - from, *stretch.plan);
-        const Timetable timetable(job, *stretch.samples);
+        const Timetable timetable(job, *stretch.samples, stretch.plan->previewCard.has_value());
         int end = most;
         if (seconds) {
             const double left = *seconds * setup.shareOfTime() - forecast.time.total();

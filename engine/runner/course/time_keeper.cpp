@@ -42,7 +42,7 @@ TimeKeeper::TimeKeeper(const PreparedJob& prepared, JobChannel& channel, RunCloc
       m_channel(&channel),
       m_clock(std::move(clock)),
       m_limit(TimeLimit::from(prepared.setup.file)),
-      m_timetable(prepared.job(), prepared.samples),
+      m_timetable(prepared.job(), prepared.samples, prepared.deployment.plan().previewCard.has_value()),
       m_durations(Durations::of(prepared.deployment.plan())),
       m_end(prepared.lastStep) {
     if (!m_limit.isSet()) return;

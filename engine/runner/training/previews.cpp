@@ -61,17 +61,14 @@ bool Previews::areMade(int step) const {
     return nameIsTaken(m_channel->folder().preview(step, 0, generator().extension()));
 }
 
-void Previews::makeOrWarn(int step, Session& session) const try {
-    const std::vector<std::string>& prompts = m_setup->job.previewPrompts;
-    const Generation generation = generator().prepare(request(), session.pool());
-    std::vector<fs::path> files;
-    files.reserve(prompts.size());
-    for (int index = 0; index < std::ssize(prompts); ++index)
-        files.push_back(m_channel->folder().preview(step, index, generator().extension()));
-    if (m_setup->turboTwin) useWeightsOf(*m_setup->turboTwin, session);
-    write(generation, files, session);
-    if (!session.pool().processes().leads()) return;
+std::vector<fs::path> Previews::filesOf(int step, std::size_t prompts) const {
+    std::vector<fs::path> files(prompts);
+    for (int index = 0; fs::path& file : files) file = m_channel->folder().preview(step, index++, generator().extension());
+    return files;
+}
 
+void Previews::announce(int step, const std::vector<std::string>& prompts, const Generation& generation) const {
+    const std::vector<fs::path> files = filesOf(step, prompts.size());
     PreviewSaved event{.step = step, .medium = m_setup->model->medium()};
     if (generation.reference) {
         m_channel->keep(*generation.reference);
@@ -83,6 +80,24 @@ void Previews::makeOrWarn(int step, Session& session) const try {
         event.file.path = m_channel->relative(event.file.path);
         m_channel->send(event);
     }
+}
+
+void Previews::adopt(int step, const std::vector<std::string>& prompts, const Generation& generation,
+                     const std::vector<fs::path>& made) const {
+    for (std::size_t index = 0; const fs::path& file : filesOf(step, prompts.size())) {
+        m_channel->makeWayFor(file);
+        fs::rename(made.at(index++), file);
+        m_channel->record({file});
+    }
+    announce(step, prompts, generation);
+}
+
+void Previews::makeOrWarn(int step, Session& session) const try {
+    const std::vector<std::string>& prompts = m_setup->job.previewPrompts;
+    const Generation generation = prepare(session.pool());
+    if (m_setup->turboTwin) useWeightsOf(*m_setup->turboTwin, session);
+    write(generation, filesOf(step, prompts.size()), session);
+    if (session.pool().processes().leads()) announce(step, prompts, generation);
 } catch (const Stopped&) {
     throw;
 } catch (const std::exception& error) {

@@ -15,12 +15,15 @@ public:
     /// The captions that they need encoded.
     [[nodiscard]] std::vector<std::string> captions() const { return generator().captionsOf(request()); }
     /// Encodes whatever else they need. Throws InputError for a start image, reference or speaker that is of no use.
-    void prepare(RankPool& pool) const { generator().prepare(request(), pool); }
+    Generation prepare(RankPool& pool) const { return generator().prepare(request(), pool); }
 
     /// The shortest preview of the first prompt, measured by the session and thrown away.
     void rehearse(Session& session) const;
     /// Writes one for each prompt into previews/. A failure becomes a warning, so it never ends a run.
     void make(int step, Session& session) const;
+    /// Moves into previews/ what was made elsewhere, a file for each prompt.
+    void adopt(int step, const std::vector<std::string>& prompts, const Generation& generation,
+               const std::vector<fs::path>& made) const;
     /// Whether previews/ holds one of that step.
     [[nodiscard]] bool areMade(int step) const;
 
@@ -28,6 +31,8 @@ private:
     [[nodiscard]] const Generator& generator() const { return *m_setup->task.generator; }
     [[nodiscard]] GenerationRequest request() const;
     void makeOrWarn(int step, Session& session) const;
+    [[nodiscard]] std::vector<fs::path> filesOf(int step, std::size_t prompts) const;
+    void announce(int step, const std::vector<std::string>& prompts, const Generation& generation) const;
     void useWeightsOf(const Model& model, Session& session) const;
     void write(const Generation& generation, const std::vector<fs::path>& files, Session& session) const;
 

@@ -12,6 +12,7 @@ std::optional<Plan> planBelow(const PreparedJob& prepared, std::int64_t peakByte
     PlanRequest request = prepared.setup.planRequest(prepared.samples);
     request.peakLimitBytes = peakBytes;
     Plan plan = makePlan(request);
+    plan.previewCard = prepared.deployment.plan().previewCard;
     return plan.chosen.fits ? std::optional(std::move(plan)) : std::nullopt;
 }
 

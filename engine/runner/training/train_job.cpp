@@ -1,5 +1,6 @@
 #include "runner/training/train_job.h"
 
+#include "hardware/card_locks.h"
 #include "runner/probes/hardware_probe.h"
 #include "runner/probes/link_probe.h"
 #include "runner/training/lost_file_guard.h"
@@ -14,6 +15,8 @@ void trainJob(JobFile file, EventLog::Listener listener, std::function<bool()> s
     const Processes processes = launch ? Processes(*launch) : Processes();
     std::optional<JobChannel> channel;
     try {
+        // Before their free memory is read, since another job's previews may have to leave them first.
+        [[maybe_unused]] const auto claims = claimCards(file.values().value("parallel.devices", "auto"));
         JobSetup setup = JobSetup::from(std::move(file));
         PoolOptions pool = setup.join(processes);
         channel.emplace(setup.job.output, std::move(listener), std::move(stopSignal), processes.leads());

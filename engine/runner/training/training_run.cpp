@@ -3,6 +3,7 @@
 #include "runner/course/recipe.h"
 #include "runner/course/time_checks.h"
 #include "runner/course/time_keeper.h"
+#include "runner/training/aside/previews_aside.h"
 #include "runner/training/checkpointer.h"
 #include "runner/training/recovery.h"
 #include "runner/training/rehearsal.h"
@@ -26,6 +27,7 @@ public:
           m_profile(options.traces ? channel.folder().trace() : fs::path()),
           m_keeper(m_prepared, channel, options.clock, checkpoint),
           m_checkpointer(m_prepared, channel, std::move(checkpoint)),
+          m_aside(m_prepared, channel),
           m_step(m_checkpointer.savedStep()) {}
     TrainingLoop(const TrainingLoop&) = delete;
     TrainingLoop& operator=(const TrainingLoop&) = delete;
@@ -36,7 +38,10 @@ public:
             while (m_step < m_keeper.end()) trainOrRecover();
             if (m_divergence.suspectsWeights()) m_divergence.giveUp();
             save();
+            m_aside.finish();
         } catch (const Stopped&) {
+            m_aside.collect();
+            m_aside.drop();
             save();
             m_channel->send(RunStopped{m_step});
             return std::nullopt;
@@ -145,10 +150,12 @@ private:
         }
         m_checkpointer.finishSavingIfReady();
         if (wantsSave && m_step > 0) m_keeper.measure(&Durations::save, [&] { beginSaving(); });
+        m_aside.collect();
         if (wantsPreview) preview();
     }
 
     void preview() {
+        if (m_step < m_keeper.end() && m_aside.take(m_step)) return;
         m_keeper.measure(&Durations::preview, [&] { m_prepared.previews(*m_channel).make(m_step, session()); });
     }
 
@@ -232,6 +239,7 @@ private:
     StepProfile m_profile;
     TimeKeeper m_keeper;
     Checkpointer m_checkpointer;
+    PreviewsAside m_aside;
     int m_step;
     std::optional<int> m_encodedAgainAt;
     bool m_replannedAfterRehearsal = false;
