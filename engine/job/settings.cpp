@@ -170,7 +170,7 @@ std::vector<Setting> declareSettings() {
         video({"preview.image", Path}),
         image({"preview.turbo", Path}),
         integer("preview.every", 0, kMostSteps),
-        visual(choice("preview.idle_card", {"auto", "never"})),
+        visual(choice("preview.idle_card", {"auto", "never"}, "auto")),
         visual(integer("preview.width", 16, 4096)),
         visual(integer("preview.height", 16, 4096)),
         video(integer("preview.frames", 1, 1025)),

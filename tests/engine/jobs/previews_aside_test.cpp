@@ -14,7 +14,7 @@ class PreviewsAsideTests : public QObject {
 
     static std::vector<std::string> previewingJob() {
         return {"preview.every=2",    "train.steps=4",       "train.learning_rate=0.05",
-                "parallel.stage=3",   "parallel.sequence=1", "preview.prompts=['a circle', 'a square']"};
+                "parallel.stage=3",   "parallel.sequence=1", "parallel.micro_batch=1", "train.batch=4", "preview.prompts=['a circle', 'a square']"};
     }
 
     static RankDevice idleCard() {
@@ -30,6 +30,14 @@ class PreviewsAsideTests : public QObject {
         for (const fs::directory_entry& entry : fs::directory_iterator(JobFolder(job.output()).previews()))
             files[entry.path().filename()] = entry.is_regular_file() ? readFile(entry.path()) : "";
         return files;
+    }
+
+    static Json causesOfFailedPreviews(const SmallJob& job) {
+        Json causes = Json::array();
+        for (const Json& warning : job.events("warning")) {
+            if (warning.at("code") == "preview_failed") causes.push_back(warning.at("arguments").at("cause").at("code"));
+        }
+        return causes;
     }
 
     static bool hasChildren() { return ::waitpid(-1, nullptr, WNOHANG) != -1; }
@@ -63,7 +71,7 @@ private Q_SLOTS:
         job.train(previewingJob(), offerCard);
         QCOMPARE(job.events("stopped").size(), 1U);
         QVERIFY(previewsOf(job).empty() && !hasChildren());
-        QCOMPARE(std::ranges::count(job.column("warning", "code"), "preview_failed"), 0);
+        QVERIFY(causesOfFailedPreviews(job).empty());
     }
 
     static void aJobThatWantsTheCardGetsIt() {
@@ -77,7 +85,7 @@ private Q_SLOTS:
         };
         job.train(previewingJob(), offerCard);
         QVERIFY(wasLeft);
-        QCOMPARE(job.events("warning").back().at("arguments").at("cause").at("code"), "preview_card_claimed");
+        QCOMPARE(causesOfFailedPreviews(job), Json({"preview_card_claimed"}));
         QCOMPARE(job.column("preview", "step"), Json({2, 2, 4, 4}));
         QCOMPARE(job.events("finished").size(), 1U);
     }
@@ -88,7 +96,7 @@ private Q_SLOTS:
             offerCard(setup, pool);
             setup.file.set("model.path", "gone");
         });
-        QCOMPARE(job.events("warning").back().at("code"), "preview_failed");
+        QVERIFY(!causesOfFailedPreviews(job).empty());
         QCOMPARE(job.events("finished").size(), 1U);
     }
 

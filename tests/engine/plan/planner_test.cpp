@@ -119,7 +119,7 @@ private Q_SLOTS:
         for (;; ++plans) {
             const SmallJob job;
             std::vector<std::string> settings = common;
-            const std::int64_t cap = peak * 3 / 4;
+            const std::int64_t cap = peak * 4 / 5;
             settings.push_back("parallel.devices=cpu:2x" + std::to_string(cap >> 10) + "KiB");
             const std::string outcome = failureOf([&] { job.train(settings); }).code;
             if (outcome == "nothing_fits") {
