@@ -45,7 +45,6 @@ private Q_SLOTS:
         QTest::newRow(" CPU ") << "CPU 12288";
         QTest::newRow("cpu:3") << "CPU 4096, CPU 4096, CPU 4096";
         QTest::newRow("cpu:1x256MiB, 2x128MiB") << "CPU 256!, CPU 128!, CPU 128!";
-        QTest::newRow("cpu:2,1x128MiB") << "devices_invalid";
         QTest::newRow("cpu:2x256MiB") << "CPU 256!, CPU 256!";
         QTest::newRow("2x48GiB") << "48.0 GB GPU 49152?, 48.0 GB GPU 49152?";
         QTest::newRow("1x24GiB,1x16GiB") << "24.0 GB GPU 24576?, 16.0 GB GPU 16384?";
@@ -64,6 +63,7 @@ private Q_SLOTS:
         QTest::newRow("cpu:") << "devices_invalid";
         QTest::newRow("0,2x24GiB") << "devices_invalid";
         QTest::newRow("2x") << "devices_invalid";
+        QTest::newRow("cpu:2,1x128MiB") << "devices_invalid";
         QTest::newRow("cpu:0") << "devices_count";
         QTest::newRow("cpu:9000000000") << "devices_count";
         QTest::newRow("40x24GiB,40x24GiB") << "devices_count";
