@@ -65,7 +65,10 @@ public:
         }));
         addDevicesOption(command("probe-link", [this] { return probeLink(*m_console, m_devices); }));
         // Only a running job calls this one, so the help leaves it out.
-        command("make-previews", [this] { return makePreviews(m_path); }).group("")->add_option("FOLDER", m_path)->required();
+        command("make-previews", [this] { return makePreviews(m_path); })
+            .group("")
+            ->add_option("FOLDER", m_path)
+            ->required();
     }
 
     int run(int argc, char** argv) {

@@ -71,24 +71,31 @@ Residence DryRun::residence(const Strategy& strategy, int index) const {
 
 ResidentParts DryRun::parts(const Strategy& strategy, int index) const {
     ResidentParts parts;
-    std::ignore = measure(strategy, 1, [&](Rank& rank, Trainer& trainer) {
-        // Each is made once more, to see what it takes.
-        const std::vector<WeightGroup>& groups = trainer.executor().groups();
-        const std::int64_t all = rank.liveBytes();
-        const ShardedWeights weights(rank, groups, strategy, m_trainee.source);
-        parts.weights = rank.liveBytes() - all;
-        const ShardedGradients gradients(rank, groups, strategy);
-        parts.gradients = rank.liveBytes() - all - parts.weights;
-        parts.optimizer = all - parts.weights - parts.gradients;
-    }, index);
+    std::ignore = measure(
+        strategy, 1,
+        [&](Rank& rank, Trainer& trainer) {
+            // Each is made once more, to see what it takes.
+            const std::vector<WeightGroup>& groups = trainer.executor().groups();
+            const std::int64_t all = rank.liveBytes();
+            const ShardedWeights weights(rank, groups, strategy, m_trainee.source);
+            parts.weights = rank.liveBytes() - all;
+            const ShardedGradients gradients(rank, groups, strategy);
+            parts.gradients = rank.liveBytes() - all - parts.weights;
+            parts.optimizer = all - parts.weights - parts.gradients;
+        },
+        index);
     return parts;
 }
 
-std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& portion, std::int64_t limit, int index) const try {
-    return measure(strategy, portion.samples, [&](Rank& rank, Trainer& trainer) {
-        if (limit != MemoryAccount::kUnlimited) rank.memory->setCapacity(rank.liveBytes() + limit);
-        trainer.step(batchOf(portion, rank, m_round), 0);
-    }, index);
+std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& portion, std::int64_t limit,
+                                   int index) const try {
+    return measure(
+        strategy, portion.samples,
+        [&](Rank& rank, Trainer& trainer) {
+            if (limit != MemoryAccount::kUnlimited) rank.memory->setCapacity(rank.liveBytes() + limit);
+            trainer.step(batchOf(portion, rank, m_round), 0);
+        },
+        index);
 } catch (const c10::OutOfMemoryError&) {
     return std::nullopt;
 }

@@ -62,8 +62,10 @@ private:
     using Work = std::function<void(Rank& rank, Trainer& trainer)>;
 
     /// Of equal shards it runs as the first rank, or as the last, which is the one that a small batch leaves idle.
-    [[nodiscard]] Memory measure(Strategy strategy, int samples, const Work& work, int index = 0, Memory* resident = nullptr) const;
-    [[nodiscard]] Batch batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round, bool training = true) const;
+    [[nodiscard]] Memory measure(Strategy strategy, int samples, const Work& work, int index = 0,
+                                 Memory* resident = nullptr) const;
+    [[nodiscard]] Batch batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round,
+                                bool training = true) const;
     [[nodiscard]] Placement placement() const { return {at::kMeta, m_trainee.computeType}; }
 
     const Model* m_model;

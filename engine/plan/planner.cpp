@@ -290,8 +290,9 @@ private:
         const Numerics numerics{plan.precision.base, plan.optimizer.stateFormat, plan.precision.products};
         for (const RankDevice& card : m_request->idleCards) {
             const Search search = searchFor(*m_job, numerics, {card});
-            const double seconds = search.timeOf(m_demand).previews({}, *m_demand.preview, decodingFlops) +
-                                   (card.kind == RankDevice::Kind::Gpu ? kSecondsToStartOnGpu + plan.loadingSeconds : 0);
+            const double seconds =
+                search.timeOf(m_demand).previews({}, *m_demand.preview, decodingFlops) +
+                (card.kind == RankDevice::Kind::Gpu ? kSecondsToStartOnGpu + plan.loadingSeconds : 0);
             if ((!best || seconds < best->seconds) && canPreview(plan, card, search.dryRun(), *m_demand.preview))
                 best = {card, seconds};
         }

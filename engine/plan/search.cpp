@@ -168,7 +168,8 @@ void Search::measureRanks(Candidate& candidate, const Demand& demand) {
         footprint.step = {};
         for (const Portion& portion : demand.heaviestPortions(rank / strategy.sequence, dealing)) {
             const auto [step, isNew] = steps.try_emplace({twin, portion});
-            if (isNew) step->second = m_dryRun.step(strategy, portion, MemoryAccount::kUnlimited, twin).value_or(Memory());
+            if (isNew)
+                step->second = m_dryRun.step(strategy, portion, MemoryAccount::kUnlimited, twin).value_or(Memory());
             footprint.step = larger(footprint.step, step->second);
         }
     }

@@ -42,14 +42,16 @@ std::vector<RoundAssignment> Dealing::rounds(std::span<const Bucket> buckets, st
                                              std::span<const int> packing, std::span<const LossTerm> terms) const {
     if (isEven()) return dealRounds(buckets, experts, m_teams, m_microBatch, packing, terms);
     std::map<std::pair<int, LossTerm>, std::vector<int>> slotsByKind;
-    for (int slot = 0; slot < std::ssize(buckets); ++slot) slotsByKind[{experts[slot], terms.empty() ? LossTerm::Teaching : terms[slot]}].push_back(slot);
+    for (int slot = 0; slot < std::ssize(buckets); ++slot)
+        slotsByKind[{experts[slot], terms.empty() ? LossTerm::Teaching : terms[slot]}].push_back(slot);
     std::vector<RoundAssignment> all;
     for (const auto& [kind, slots] : slotsByKind)
         std::ranges::move(roundsBySpeed(kind.first, kind.second, slots, buckets, packing), std::back_inserter(all));
     return all;
 }
 
-std::vector<RoundAssignment> Dealing::roundsBySpeed(int expert, LossTerm term, std::vector<int> slots, std::span<const Bucket> buckets,
+std::vector<RoundAssignment> Dealing::roundsBySpeed(int expert, LossTerm term, std::vector<int> slots,
+                                                    std::span<const Bucket> buckets,
                                                     std::span<const int> packing) const {
     // The fastest team takes the largest samples.
     std::ranges::sort(slots, {}, [&](int slot) { return std::tuple(-buckets[slot].cost(), buckets[slot], slot); });

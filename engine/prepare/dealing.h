@@ -23,7 +23,8 @@ public:
 
     /// As dealRounds, which it is for equal teams.
     [[nodiscard]] std::vector<RoundAssignment> rounds(std::span<const Bucket> buckets, std::span<const int> experts,
-                                                      std::span<const int> packing = {}, std::span<const LossTerm> terms = {}) const;
+                                                      std::span<const int> packing = {},
+                                                      std::span<const LossTerm> terms = {}) const;
 
 private:
     /// The slots are those of one expert and one term.

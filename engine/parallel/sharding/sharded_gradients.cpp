@@ -45,7 +45,8 @@ ShardedGradients::ShardedGradients(Rank& rank, const std::vector<WeightGroup>& g
     for (int group = 0; group < std::ssize(groups); ++group) {
         Sum& sum = m_sums[group];
         for (const Segment& segment : groups[group].segments) {
-            const std::int64_t elements = m_stage >= 2 ? rank.world.ownExtent(segment.elements, m_shares).elements : segment.elements;
+            const std::int64_t elements =
+                m_stage >= 2 ? rank.world.ownExtent(segment.elements, m_shares).elements : segment.elements;
             sum.segments.push_back(segment.trainable ? rank.allocate(elements, at::kFloat) : Tensor());
             if (segment.trainable) sum.wholeElements += segment.elements;
         }

@@ -105,9 +105,10 @@ void addPlans(Checks& checks, const Testbed& testbed, const std::string& group, 
             const Recipe recipe{plan.strategy, plan.precision, plan.loraRank, ranks + 1};
             return verdictOn(comparison->distances(pool(), recipe), plan.precision, testbed);
         };
-        const std::string name = c10::str(group, "/", trial.family->name, "/", network, "/stage-", strategy.stage,
-                                          strategy.offloadWeights ? "+offload" : "", strategy.shards.empty() ? "" : "+unequal", "/",
-                                          plan.loraRank > 0 ? "lora" : "full", "/", nameOf(plan.precision));
+        const std::string name =
+            c10::str(group, "/", trial.family->name, "/", network, "/stage-", strategy.stage,
+                     strategy.offloadWeights ? "+offload" : "", strategy.shards.empty() ? "" : "+unequal", "/",
+                     plan.loraRank > 0 ? "lora" : "full", "/", nameOf(plan.precision));
         checks.push_back({group == "nccl" ? "link" : "sharding", name, run, trial.family->name});
     }
 }

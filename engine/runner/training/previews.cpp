@@ -63,7 +63,8 @@ bool Previews::areMade(int step) const {
 
 std::vector<fs::path> Previews::filesOf(int step, std::size_t prompts) const {
     std::vector<fs::path> files(prompts);
-    for (int index = 0; fs::path& file : files) file = m_channel->folder().preview(step, index++, generator().extension());
+    for (int index = 0; fs::path& file : files)
+        file = m_channel->folder().preview(step, index++, generator().extension());
     return files;
 }
 

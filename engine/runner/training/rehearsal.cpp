@@ -42,12 +42,11 @@ void Rehearsal::step() {
     const int wanted = largest.chance ? largest.chance->batch : m_prepared->job().draws.batch;
     const Job& job = m_prepared->job();
     const HeaviestRound round = SampleSchedule(m_prepared->samples, job.draws, job.seed).heaviestRound();
-    std::vector draws(dealing.samplesToFill(wanted),
-                      Draw{.sample = &largest,
-                           .sigma = 0.5,
-                           .term = round.term,
-                           .weight = round.weight,
-                           .maskPreservation = round.maskPreservation});
+    std::vector draws(dealing.samplesToFill(wanted), Draw{.sample = &largest,
+                                                          .sigma = 0.5,
+                                                          .term = round.term,
+                                                          .weight = round.weight,
+                                                          .maskPreservation = round.maskPreservation});
     // Any caption may come with a picture of this size, so it gets those that the plan allowed for.
     std::array extremes{largest, largest};
     if (largest.picture) {
@@ -89,7 +88,8 @@ void Rehearsal::step() {
         // A small excess comes out of the allowance for fragmentation.
         if (excess <= peaks[rank] / 100) continue;
         const double lower = static_cast<double>(chosen.footprints[rank].stepPeak() - excess) * budget.scaleOf(rank);
-        m_lowerPeak = std::min<std::int64_t>(m_lowerPeak.value_or(predicted), budget.isUnequal() ? std::llround(lower) : predicted - excess);
+        m_lowerPeak = std::min<std::int64_t>(m_lowerPeak.value_or(predicted),
+                                             budget.isUnequal() ? std::llround(lower) : predicted - excess);
     }
 }
 

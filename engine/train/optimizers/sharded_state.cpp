@@ -8,7 +8,11 @@ namespace danlu {
 
 ShardedState::ShardedState(Rank& rank, Executor& executor, std::span<const StateSpec> specs, const Strategy& strategy,
                            const ValueSource& source)
-    : m_rank(&rank), m_executor(&executor), m_isSharded(strategy.stage > 0), m_offloaded(strategy.offloadOptimizer), m_shares(strategy.shards) {
+    : m_rank(&rank),
+      m_executor(&executor),
+      m_isSharded(strategy.stage > 0),
+      m_offloaded(strategy.offloadOptimizer),
+      m_shares(strategy.shards) {
     const bool weightsOffloaded = strategy.offloadWeights && strategy.stage == 3;
     std::int64_t largest = 0;
     for (int group = 0; group < std::ssize(executor.groups()); ++group) {
@@ -19,7 +23,8 @@ ShardedState::ShardedState(Rank& rank, Executor& executor, std::span<const State
             const Tensor weights = executor.weights().updatedPart(group, index);
             const std::int64_t elements = weights.numel();
             largest = std::max(largest, elements);
-            StateShard shard{group, index, &segment, m_isSharded ? rank.world.ownExtent(segment.elements, m_shares).offset : 0};
+            StateShard shard{group, index, &segment,
+                             m_isSharded ? rank.world.ownExtent(segment.elements, m_shares).offset : 0};
             const auto add = [&](const StateSpec& spec) {
                 const StateBuffer& buffer =
                     shard.state.try_emplace(spec.name, rank, elements, spec.format, m_offloaded).first->second;

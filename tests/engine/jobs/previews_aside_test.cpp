@@ -13,8 +13,14 @@ class PreviewsAsideTests : public QObject {
     Q_OBJECT
 
     static std::vector<std::string> previewingJob() {
-        return {"preview.every=2",    "train.steps=4",       "train.learning_rate=0.05",
-                "parallel.stage=3",   "parallel.sequence=1", "parallel.micro_batch=1", "train.batch=4", "preview.prompts=['a circle', 'a square']"};
+        return {"preview.every=2",
+                "train.steps=4",
+                "train.learning_rate=0.05",
+                "parallel.stage=3",
+                "parallel.sequence=1",
+                "parallel.micro_batch=1",
+                "train.batch=4",
+                "preview.prompts=['a circle', 'a square']"};
     }
 
     static RankDevice idleCard() {
@@ -35,7 +41,8 @@ class PreviewsAsideTests : public QObject {
     static Json causesOfFailedPreviews(const SmallJob& job) {
         Json causes = Json::array();
         for (const Json& warning : job.events("warning")) {
-            if (warning.at("code") == "preview_failed") causes.push_back(warning.at("arguments").at("cause").at("code"));
+            if (warning.at("code") == "preview_failed")
+                causes.push_back(warning.at("arguments").at("cause").at("code"));
         }
         return causes;
     }

@@ -32,8 +32,8 @@ class UnequalCardsTests : public QObject {
 
     /// The smaller is 75% of what equal shards need at the least.
     static std::int64_t smallerCap() {
-        const Plan lean = planOf(
-            heavyJob({"parallel.stage=3", "parallel.checkpointing=full", "parallel.micro_batch=1", "parallel.sequence=1"}));
+        const Plan lean = planOf(heavyJob(
+            {"parallel.stage=3", "parallel.checkpointing=full", "parallel.micro_batch=1", "parallel.sequence=1"}));
         return lean.budget.neededBytes(lean.chosen.footprints.front().highestPeak()) * 3 / 4;
     }
 
@@ -124,8 +124,8 @@ private Q_SLOTS:
     static void eachRanksMemoryIsPredicted() {
         QFETCH(const bool, bySpeed);
         const std::int64_t cap = smallerCap();
-        const Settings settings = bySpeed ? Settings{"data.width=128", "data.height=128", "train.batch=6",
-                                                     "train.steps=1", "model.path=starter", "parallel.micro_batch=4"}
+        const Settings settings = bySpeed ? Settings{"data.width=128", "data.height=128",    "train.batch=6",
+                                                     "train.steps=1",  "model.path=starter", "parallel.micro_batch=4"}
                                           : heavyJob({capsOf(cap, 2 * cap)});
         const SmallJob job;
         job.train(settings, [&](JobSetup& setup, PoolOptions& pool) {

@@ -119,7 +119,8 @@ void PreviewOrder::makePreviews(const Json& description) const {
     settings.fill(description.at("settings"));
     Job job = Job::from(settings);
     if (job.adapter) job.adapter->initial.clear();
-    if (const Json& helper = description.at("helper_lora"); !helper.is_null()) job.helperLora = helper.get<std::string>();
+    if (const Json& helper = description.at("helper_lora"); !helper.is_null())
+        job.helperLora = helper.get<std::string>();
     const std::unique_ptr<Model> model = openModel(ModelSource::from(settings));
     const std::unique_ptr<Model> twin = openTurboTwin(settings, *model);
     const Task task = taskFor(*model);
@@ -149,7 +150,8 @@ void PreviewOrder::makePreviews(const Json& description) const {
                                                           pool);
     pool.run([&](Rank& rank) {
         Executor executor(rank, *trainee.network, trainee.parameters, {}, source);
-        generation.run(rank, executor, [&](int prompt) { return result(prompt, task.generator->extension()); }, unheard);
+        generation.run(
+            rank, executor, [&](int prompt) { return result(prompt, task.generator->extension()); }, unheard);
     });
 }
 

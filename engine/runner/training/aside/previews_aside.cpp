@@ -86,7 +86,8 @@ void PreviewsAside::adopt(const Pending& pending) try {
 }
 
 void PreviewsAside::collect() {
-    while (!m_pending.empty() && m_pending.front().done.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+    while (!m_pending.empty() &&
+           m_pending.front().done.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         adopt(m_pending.front());
         m_pending.pop_front();
     }
