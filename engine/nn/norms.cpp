@@ -36,28 +36,35 @@ Tensor rmsNormAs(const Shape& shape, const Tensor& x, const Tensor& gain, const 
     });
 }
 
-}  // namespace
-
-Branch branchWithLayerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon) {
+Branch branchWith(Kernel norm, const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon) {
+    // The RMS norm's kernels take RoPE's turns before their last input.
+    const bool isRms = norm == Kernel::RmsNorm;
     const std::vector<Tensor> outputs = jointlyDifferentiable({x, gain, shift}, [&]() -> JointDerivation {
         const auto forward = [=] {
             const Tensor y = kernels::outputLike(x);
-            kernels::run({Kernel::LayerNorm, {x, gain, shift}, {y}, {}, epsilon});
+            kernels::run({norm, {x, gain, isRms ? Tensor() : shift, isRms ? shift : Tensor()}, {y}, {}, epsilon});
             return y;
         };
         const auto backward = [=](const std::vector<Tensor>& gradients) -> std::vector<Tensor> {
             if (!gradients[0].defined()) return {gradients[1], {}, {}};
             const Tensor dx = roomForGradient(x);
-            const auto [dgain, dshift] = kernels::run({Kernel::LayerNormBackward,
-                                                       {gradients[0], x, gain, gradients[1]},
-                                                       {dx},
-                                                       {ifTrained(gain), ifTrained(shift)},
-                                                       epsilon});
+            const auto [dgain, dshift] =
+                kernels::run({isRms ? Kernel::RmsNormBackward : Kernel::LayerNormBackward,
+                              {gradients[0], x, gain, isRms ? Tensor() : gradients[1], isRms ? gradients[1] : Tensor()},
+                              {dx},
+                              {ifTrained(gain), ifTrained(shift)},
+                              epsilon});
             return {dx, dgain, dshift};
         };
         return {{forward(), x}, backward, forward};
     });
     return {outputs[0], x.requires_grad() ? outputs[1] : x};
+}
+
+}  // namespace
+
+Branch branchWithLayerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon) {
+    return branchWith(Kernel::LayerNorm, x, gain, shift, epsilon);
 }
 
 Tensor layerNorm(const Tensor& x, const Tensor& gain, const Tensor& shift, double epsilon) {
@@ -69,25 +76,7 @@ Tensor rmsNorm(const Tensor& x, const Tensor& gain, double epsilon) {
 }
 
 Branch branchWithRmsNorm(const Tensor& x, const Tensor& gain, double epsilon, const Tensor& shift) {
-    const std::vector<Tensor> outputs = jointlyDifferentiable({x, gain, shift}, [&]() -> JointDerivation {
-        const auto forward = [=] {
-            const Tensor y = kernels::outputLike(x);
-            kernels::run({Kernel::RmsNorm, {x, gain, {}, shift}, {y}, {}, epsilon});
-            return y;
-        };
-        const auto backward = [=](const std::vector<Tensor>& gradients) -> std::vector<Tensor> {
-            if (!gradients[0].defined()) return {gradients[1], {}, {}};
-            const Tensor dx = roomForGradient(x);
-            const auto [dgain, dshift] = kernels::run({Kernel::RmsNormBackward,
-                                                       {gradients[0], x, gain, {}, gradients[1]},
-                                                       {dx},
-                                                       {ifTrained(gain), ifTrained(shift)},
-                                                       epsilon});
-            return {dx, dgain, dshift};
-        };
-        return {{forward(), x}, backward, forward};
-    });
-    return {outputs[0], x.requires_grad() ? outputs[1] : x};
+    return branchWith(Kernel::RmsNorm, x, gain, shift, epsilon);
 }
 
 Tensor addRmsNorm(const Tensor& residual, const Tensor& x, const Tensor& gain, double epsilon, bool computes) {

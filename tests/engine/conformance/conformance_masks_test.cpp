@@ -10,6 +10,7 @@
 namespace danlu::test {
 
 /// Masks, preservation, regularisation, caption variants and flips, all in one job of each family of pictures or clips.
+/// Those that can have token routing have a second row with it.
 class ConformanceMasksTests : public QObject {
     Q_OBJECT
 
@@ -53,15 +54,21 @@ private Q_SLOTS:
         const std::set<std::string> names{"wan",    "wan ti2v", "wan t2v experts", "hunyuan", "opensora",
                                           "zimage", "krea2"};
         QTest::addColumn<int>("miniature");
+        QTest::addColumn<bool>("routes");
         for (const std::string& name : names) {
             const auto found = std::ranges::find(allMiniatures(), name, &Miniature::name);
-            QTest::newRow(name.c_str()) << static_cast<int>(found - allMiniatures().begin());
+            const auto index = static_cast<int>(found - allMiniatures().begin());
+            QTest::newRow(name.c_str()) << index << false;
+            if (name != "wan" && name != "opensora") QTest::addRow("%s, routed", name.c_str()) << index << true;
         }
     }
 
     static void everyPlanGivesTheSameResultWithinItsPredictedMemory() {
+        QFETCH(const bool, routes);
         SmallJob job;
-        const Assignments settings = settingsOf(job);
+        const Assignments settings =
+            settingsOf(job) +
+            (routes ? Assignments{"train.token_routing=0.5", "train.routing_margin=0"} : Assignments());
         trainOnCards(job, 1, settings + Assignments{"parallel.micro_batch=1", "parallel.checkpointing=none"});
         const std::vector<Json> plain = job.events("step");
         const TensorMap learnt = job.state(2);
