@@ -128,6 +128,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
         if (applies) reasons.push_back(reason);
     };
     explainRejections(plan, reasons);
+    addIf(plan.budget.isUnequal(), {"plan.figures_of_fullest"});
     addIf(job.parallel.stage && !showsSharding(job) && plan.budget.devices.size() > 1,
           {"plan.stage_as_set", {{"stage", strategy.stage}}});
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});

@@ -26,6 +26,8 @@ void Previews::rehearse(Session& session) const {
 void Previews::write(const Generation& generation, const std::vector<fs::path>& files, Session& session) const {
     makeFolder(m_channel->folder().previews());
     session.pool().processes().onLeader("preview", [&] {
+        // Making one removes the copies of the adapter that a killed run has left for an idle card.
+        const PartialFolder sweep(m_channel->folder().previews());
         for (const fs::path& file : files) m_channel->makeWayFor(file);
     });
     const Progress progress = m_channel->progressOf("preview");
