@@ -16,8 +16,7 @@ from sides import FOLDER, QUANTISED, ROUTED
 
 # By how much the validation loss may be higher.
 BOUNDS = {"int8": 0.02, "int8-base": 0.02, "q8_0": 0.02, "fp8-base": 0.03, "fp8": 0.05, "nf4": 0.1}
-# This one was set after measuring, so it only shows a change for the worse.
-BOUNDS |= dict.fromkeys(ROUTED, 0.4)
+BOUNDS |= dict.fromkeys(ROUTED, 0.25)
 JOBS = {
     "starter": """
         model.path = "starter"
