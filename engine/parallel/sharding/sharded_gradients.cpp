@@ -10,16 +10,26 @@ std::vector<Tensor> definedOf(std::vector<Tensor> tensors) {
     return tensors;
 }
 
+/// Joining copies, so it is held to a small part of the group. That takes in a LoRA's gradients, but not a whole
+/// block's.
+std::int64_t longestRunIn(const WeightGroup& group) {
+    constexpr std::int64_t kRunsInGroup = 16;
+    std::int64_t elements = 0;
+    for (const Segment& segment : group.segments) elements += segment.elements;
+    return elements / kRunsInGroup;
+}
+
 /// Adds a segment's gradients to `whole`. Small ones that follow each other there are joined first, since a launch for
 /// each would take longer than the copy.
-void addToSegment(const Tensor& whole, const Segment& segment, const TensorMap& gradients) {
+void addToSegment(const Tensor& whole, const Segment& segment, const TensorMap& gradients, std::int64_t longestRun) {
     constexpr std::int64_t kMostJoinedElements = 1 << 20;
     std::vector<Tensor> run;
+    std::int64_t begin = 0;
     std::int64_t end = 0;
     const auto addRun = [&] {
         if (run.empty()) return;
         const Tensor joined = run.size() == 1 ? run.front() : at::cat(run);
-        whole.narrow(0, end - joined.numel(), joined.numel()).add_(joined);
+        whole.narrow(0, begin, end - begin).add_(joined);
         run.clear();
     };
     for (const auto& [parameter, offset] : segment.entries) {
@@ -30,7 +40,9 @@ void addToSegment(const Tensor& whole, const Segment& segment, const TensorMap& 
             whole.narrow(0, offset, parameter.elements()).view(parameter.shape).add_(gradient);
             continue;
         }
-        if (!run.empty() && (offset != end || gradient.scalar_type() != run.front().scalar_type())) addRun();
+        if (offset != end || offset + gradient.numel() - begin > longestRun) addRun();
+        if (!run.empty() && gradient.scalar_type() != run.front().scalar_type()) addRun();
+        if (run.empty()) begin = offset;
         run.push_back(gradient.view(-1));
         end = offset + gradient.numel();
     }
@@ -88,8 +100,9 @@ void ShardedGradients::add(int unit, int position, const TensorMap& gradients) {
         if (m_sums[group].wholeElements == 0) continue;
         m_sums[group].used = true;
         const std::vector<Tensor> buffers = targets(group, position);
+        const std::int64_t longestRun = longestRunIn((*m_groups)[group]);
         for (std::size_t i = 0; i < buffers.size(); ++i) {
-            if (buffers[i].defined()) addToSegment(buffers[i], (*m_groups)[group].segments[i], gradients);
+            if (buffers[i].defined()) addToSegment(buffers[i], (*m_groups)[group].segments[i], gradients, longestRun);
         }
     }
 }

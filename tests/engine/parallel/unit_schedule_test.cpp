@@ -3,6 +3,7 @@
 #include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
 #include "nn/autograd.h"
+#include "parallel/sharding/sharded_gradients.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -101,6 +102,24 @@ class UnitScheduleTests : public QObject {
     }
 
 private Q_SLOTS:
+    static void addingABlocksGradientsCopiesOnlyAFewAtATime() {
+        constexpr int kMatrices = 64;
+        const Shape shape{16, 16};
+        UnitParameters parameters(1);
+        TensorMap gradients;
+        for (int index = 0; index < kMatrices; ++index) {
+            parameters[0].push_back({std::to_string(index), shape, at::kFloat, true});
+            gradients[std::to_string(index)] = at::empty(shape, at::kMeta);
+        }
+        Rank rank = Rank::imagine(1, 1);
+        const ChargeTo account(rank.memory);
+        const std::vector<WeightGroup> groups = layOut(parameters, 1);
+        ShardedGradients sums(rank, groups, {});
+        rank.resetPeak();
+        sums.add(0, 0, gradients);
+        QCOMPARE(rank.peakBytes() - rank.liveBytes(), kMatrices / 16 * parameters[0][0].bytes());
+    }
+
     static void gradientsEqualThoseOfOneGraph_data() {
         QTest::addColumn<int>("stage");
         QTest::addColumn<bool>("lean");
