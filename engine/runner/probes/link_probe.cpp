@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <numeric>
 
 #include "base/installation.h"
 #include "weights/checksum.h"
@@ -48,22 +49,33 @@ fs::path speedFileOf(const std::vector<RankDevice>& devices) {
     return cacheFolder() / "links" / (checksumOf(names) + ".json");
 }
 
-void checkCollectives(Rank& rank, std::int64_t length) {
-    const std::int64_t ranks = rank.world.size();
-    const Tensor numbers = at::arange(ranks, at::kFloat).unsqueeze(1).expand({ranks, length}).reshape(-1);
+/// Each element of a buffer, as the number of the rank that owns it.
+Tensor ownersOf(std::int64_t elements, int ranks, const Shares& shares) {
+    Tensor owners = at::empty({elements}, at::kFloat);
+    for (int owner = 0; owner < ranks; ++owner) sliceOf(owners, owner, ranks, shares).fill_(owner);
+    return owners;
+}
+
+void checkCollectives(Rank& rank, std::int64_t mostElements) {
+    const int ranks = rank.world.size();
+    const std::int64_t elements = mostElements - mostElements % (ranks * kShardBlock);
     const auto expect = [&](const Tensor& received, const Tensor& expected) {
         if (!received.to(at::kCPU).eq(expected).all().item<bool>())
             throw Error("link_corrupts", {{"rank", rank.index()}});
     };
-    const Tensor own = at::full({ranks * length}, rank.index(), at::dtype(at::kFloat).device(rank.device));
-    const Tensor exchanged = at::empty_like(own);
-    const Tensor gathered = own.clone();
-    rank.world.allToAll("probe", exchanged, own);
-    rank.world.allGather("probe", {gathered});
-    rank.world.reduceScatter("probe", {own});
-    expect(exchanged, numbers);
-    expect(gathered, numbers);
-    expect(rank.world.ownSlice(own), at::arange(ranks, at::kFloat).sum());
+    const Tensor own = at::full({elements}, rank.index(), at::dtype(at::kFloat).device(rank.device));
+    const Tensor buffer = at::empty_like(own);
+    rank.world.allToAll("probe", buffer, own);
+    expect(buffer, ownersOf(elements, ranks, {}));
+    // Unequal slices travel by other collectives than equal ones.
+    Shares rising(ranks);
+    std::iota(rising.begin(), rising.end(), 1);
+    for (const Shares& shares : {Shares(), rising}) {
+        rank.world.allGather("probe", {buffer.copy_(own)}, shares);
+        expect(buffer, ownersOf(elements, ranks, shares));
+        rank.world.reduceScatter("probe", {buffer.copy_(own)}, shares);
+        expect(rank.world.ownSlice(buffer, shares), at::arange(ranks, at::kFloat).sum());
+    }
 }
 
 }  // namespace
@@ -73,7 +85,7 @@ double measureLink(RankPool& pool) {
     constexpr int kRepeats = 8;
     double speed = 0;
     pool.run([&](Rank& rank) {
-        checkCollectives(rank, kSliceElements / rank.world.size());
+        checkCollectives(rank, kSliceElements);
         const Tensor buffer = rank.allocate(kSliceElements * rank.world.size(), at::kFloat).zero_();
         const auto waitForDevice = [&] { std::ignore = buffer[0].item<float>(); };
         waitForDevice();
