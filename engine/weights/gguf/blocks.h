@@ -6,7 +6,18 @@
 namespace danlu::gguf {
 
 // NOLINTBEGIN(readability-identifier-naming): GGUF's own names and numbers.
-enum class Type : unsigned char { Q4_0 = 2, Q4_1, Q5_0 = 6, Q5_1, Q8_0, Q2_K = 10, Q3_K, Q4_K, Q5_K, Q6_K };
+enum class Type : unsigned char {
+    Q4_0 = 2,
+    Q4_1 = 3,
+    Q5_0 = 6,
+    Q5_1 = 7,
+    Q8_0 = 8,
+    Q2_K = 10,
+    Q3_K = 11,
+    Q4_K = 12,
+    Q5_K = 13,
+    Q6_K = 14
+};
 // NOLINTEND(readability-identifier-naming)
 
 struct BlockSize {

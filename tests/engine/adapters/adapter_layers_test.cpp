@@ -111,7 +111,7 @@ private Q_SLOTS:
     }
 
     static void aFreshAdapterChangesNothingEvenOnARowOfZeros() {
-        const Tensor base = Random(2).normal({20, 12}).to(at::kBFloat16);
+        Tensor base = Random(2).normal({20, 12}).to(at::kBFloat16);
         base[3].zero_();
         for (const AdapterSettings& settings : everyKind()) {
             const AdapterSet fresh =

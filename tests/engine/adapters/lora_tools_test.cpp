@@ -112,7 +112,7 @@ private Q_SLOTS:
         const LoraReport report =
             extractLora(on(model, {.inputs = {both.output}, .output = scratch / "a.safetensors", .rank = 6}));
         const Tensor values = at::linalg_svdvals(change);
-        const double least = (values.slice(0, 6).norm() / values.norm()).item<double>();
+        const auto least = (values.slice(0, 6).norm() / values.norm()).item<double>();
         VERIFY_AT_MOST(std::abs(report.error - relativeError(productIn(scratch / "a.safetensors"), change)), 1e-5);
         VERIFY_AT_MOST(report.error, 1.001 * least);
         VERIFY_AT_MOST(
