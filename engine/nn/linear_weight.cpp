@@ -22,7 +22,7 @@ std::int64_t LinearWeight::columns() const {
 }
 
 void LinearWeight::prepareEightBits() {
-    m_transpose.reset();
+    m_transpose = nullptr;
     m_eightBit = m_columns ? std::nullopt : m_quantisation->inEightBits(m_pieces);
     if (m_eightBit && !EightBitMatrix::suits(m_eightBit->values.sizes())) m_eightBit.reset();
 }

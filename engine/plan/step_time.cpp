@@ -78,6 +78,15 @@ double kroneckerWeightsOf(const std::vector<Parameter>& parameters) {
     return weights;
 }
 
+/// The pieces of a quantised matrix are named after it. 0 for any other weight.
+double quantisedBytesOf(const WeightSpec& spec, const std::vector<Parameter>& parameters) {
+    std::int64_t bytes = 0;
+    for (const Parameter& piece : parameters) {
+        if (piece.derive && piece.name.starts_with(spec.name)) bytes += piece.bytes();
+    }
+    return static_cast<double>(bytes);
+}
+
 int ceilingOf(int dividend, int divisor) {
     return (dividend + divisor - 1) / divisor;
 }
@@ -143,10 +152,7 @@ StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& dem
             if (unit.isBlock && !parameter.derive) addToBlocks(parameter.shape);
         }
         for (const WeightSpec& spec : unit.weights) {
-            // The pieces of a quantised matrix are named after it.
-            double bytes = 0;
-            for (const Parameter& piece : trainee.parameters[index])
-                bytes += piece.derive && piece.name.starts_with(spec.name) ? static_cast<double>(piece.bytes()) : 0;
+            const double bytes = quantisedBytesOf(spec, trainee.parameters[index]);
             if (bytes == 0) continue;
             addQuantised(trainee, spec.shape, bytes);
             if (unit.isBlock) addToBlocks(spec.shape);

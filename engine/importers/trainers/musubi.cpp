@@ -72,9 +72,10 @@ void convertMusubiEncoders(Conversion& conversion, const Invocation& invocation)
 
 /// Offers each "name=value" of a list as the option "<list> name".
 void offerMusubiArguments(Conversion& conversion, const std::string& list) {
+    const std::string prefix = list + " ";
     for (const std::string& argument : conversion.takeList(list)) {
         const std::string name = argument.substr(0, argument.find('='));
-        conversion.offer(list + " " + name, argument.substr(std::min(name.size() + 1, argument.size())));
+        conversion.offer(prefix + name, argument.substr(std::min(name.size() + 1, argument.size())));
     }
 }
 
