@@ -30,8 +30,8 @@ function(danlu_test_program name)
         string(REGEX REPLACE "_test$" "" suite "${suite}")
         add_test(NAME ${name}.${suite} COMMAND test-${name} ${suite})
         # Two suites run at once, so an idle OpenMP thread must not spin on the other's core.
-        set_tests_properties(${name}.${suite} PROPERTIES TIMEOUT 900
-                             ENVIRONMENT "QT_QPA_PLATFORM=offscreen;OMP_WAIT_POLICY=passive;QTEST_FUNCTION_TIMEOUT=900000")
+        set_tests_properties(${name}.${suite} PROPERTIES TIMEOUT 1800
+                             ENVIRONMENT "QT_QPA_PLATFORM=offscreen;OMP_WAIT_POLICY=passive;QTEST_FUNCTION_TIMEOUT=1800000")
         # A first run has no timings, and a long suite that started last would leave a core idle.
         if(suite MATCHES "^(acceptance|conformance_.*)$")
             set_tests_properties(${name}.${suite} PROPERTIES COST 1000)

@@ -3265,7 +3265,7 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>Rank</source>
-        <translation>Rank</translation>
+        <translation>Rank（维度）</translation>
     </message>
     <message>
         <source>Largest error</source>

@@ -153,7 +153,8 @@ private Q_SLOTS:
         chooseModelAndData(
             session, "goal-text", "text_model",
             scratch.write("chats.jsonl", readFile(sourceFolder() / "tests/golden/text_training/chats.jsonl")));
-        session.find<QComboBox>("train.method").setCurrentIndex(isLora ? 1 : 2);
+        auto& method = session.find<QComboBox>("train.method");
+        method.setCurrentIndex(method.findData(isLora ? "lora" : "full"));
         session.type("preview.prompts", "Hello");
         // At a LoRA's rate, the whole model first learns to end every reply at once.
         if (!isLora) session.type("train.learning_rate", "0.005");

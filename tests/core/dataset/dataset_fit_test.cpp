@@ -187,6 +187,7 @@ private Q_SLOTS:
                                        {"data.fps", 8},
                                        {"data.windows", 1},
                                        {"data.black_bars", "keep"},
+                                       {"data.masks", "none"},
                                        {"data.repeats", 2},
                                        {"data.from_manifest", {"size"}}}));
     }
