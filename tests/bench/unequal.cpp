@@ -77,9 +77,10 @@ Json compareOnUnequalCores(JobSetup setup) {
     const auto start = [&](const Strategy& strategy, const std::vector<int>& own) {
         auto session =
             std::make_unique<Session>(PoolOptions{.devices = std::vector<at::Device>(own.size(), at::kCPU)}, strategy);
-        session->pool().run([&](Rank& rank) { pinThisThread(own[rank.index()]); });
         session->load(trainee, setup.job.optimizer);
         session->step(batch, 0);
+        // Only now, since OpenMP sets a thread's cores anew when that thread first uses it.
+        session->pool().run([&](Rank& rank) { pinThisThread(own[rank.index()]); });
         return Contender{std::move(session)};
     };
     std::array all{start(alone, {fast}), start(alone, {slow}), start(even.chosen.strategy, {fast, slow}),
