@@ -8,6 +8,7 @@
 #include "runner/job_setup.h"
 #include "runner/stopwatch.h"
 #include "runner/training/session.h"
+#include "starter_job.h"
 
 namespace danlu {
 namespace {
@@ -109,16 +110,7 @@ private:
 int main(int argc, char** argv) {
     using namespace danlu;
     try {
-        JobFile file = JobFile::read(resourceFolder() / "starter/job.toml");
-        file.set("output", (fs::temp_directory_path() / "unused").string());
-        for (const char* setting : {"parallel.devices=cpu:2", "preview.every=0", "train.batch=4",
-                                    "train.optimizer=adamw", "train.base_precision=same"}) {
-            file.assign(setting);
-        }
-        for (const char* key : {"stage", "checkpointing", "offload", "sequence", "micro_batch"}) {
-            file.erase(std::string("parallel.") + key);
-        }
-        for (int i = 1; i < argc; ++i) file.assign(argv[i]);
+        const JobFile file = unplannedStarter({"train.batch=4", "train.optimizer=adamw"}, {argv + 1, argv + argc});
         Exhaustion(JobSetup::from(file)).report();
         return 0;
     } catch (const std::exception& error) {

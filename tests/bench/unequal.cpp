@@ -11,6 +11,7 @@
 #include "runner/job_setup.h"
 #include "runner/stopwatch.h"
 #include "runner/training/session.h"
+#include "starter_job.h"
 
 namespace danlu {
 namespace {
@@ -107,15 +108,8 @@ Json compareOnUnequalCores(JobSetup setup) {
 int main(int argc, char** argv) {
     using namespace danlu;
     try {
-        JobFile file = JobFile::read(resourceFolder() / "starter/job.toml");
-        file.set("output", (fs::temp_directory_path() / "unused").string());
-        for (const char* setting : {"parallel.devices=cpu:2", "preview.every=0", "train.batch=6", "data.width=192",
-                                    "data.height=192", "train.base_precision=same"}) {
-            file.assign(setting);
-        }
-        for (const char* key : {"stage", "checkpointing", "offload", "sequence", "micro_batch"})
-            file.erase(std::string("parallel.") + key);
-        for (int i = 1; i < argc; ++i) file.assign(argv[i]);
+        const JobFile file =
+            unplannedStarter({"train.batch=6", "data.width=192", "data.height=192"}, {argv + 1, argv + argc});
         std::cout << compareOnUnequalCores(JobSetup::from(file)) << '\n';
         return 0;
     } catch (const std::exception& error) {
