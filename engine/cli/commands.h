@@ -97,7 +97,7 @@ struct SelfTestArguments {
 };
 
 int train(Console& console, const JobArguments& arguments, bool profiles);
-int plan(Console& console, const JobArguments& arguments, bool queued);
+int plan(Console& console, const JobArguments& arguments, bool queued, const std::string& machineFile);
 int sample(Console& console, const SampleArguments& arguments);
 int exportCommand(Console& console, const ExportArguments& arguments);
 int dataset(Console& console, const DatasetArguments& arguments);

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 #include "hardware/report.h"
+#include "runner/probes/card_rates.h"
+#include "weights/hub/hub_cache.h"
 
 namespace danlu::cli {
 
@@ -12,7 +14,11 @@ int devices(Console& console) {
     if (machine.gpus.empty()) console.say(machine.gpuProblem.value_or(Message{"cli.no_gpu"}));
     console.say(Message{
         "cli.host", {{"cores", machine.cores}, {"free", machine.availableRamBytes}, {"total", machine.totalRamBytes}}});
-    console.object(machineReport(machine));
+    Json report = machineReport(machine);
+    addRememberedRates(report);
+    report["disk_free_bytes"] = freeDiskBytes(".");
+    report["model_disk_free_bytes"] = freeDiskBytes(hubCacheFolder());
+    console.object(report);
     return kDone;
 }
 

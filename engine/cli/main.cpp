@@ -43,9 +43,10 @@ public:
         CLI::App& training = command("train", [this] { return train(*m_console, m_job, m_profiles); });
         addJobOptions(training);
         training.add_flag("--profile", m_profiles, help("profile"));
-        CLI::App& planning = command("plan", [this] { return plan(*m_console, m_job, m_queued); });
+        CLI::App& planning = command("plan", [this] { return plan(*m_console, m_job, m_queued, m_machineFile); });
         addJobOptions(planning);
         planning.add_flag("--queued", m_queued, help("queued"));
+        planning.add_option("--machine", m_machineFile, help("machine"));
         addSampleOptions(command("sample", [this] { return sample(*m_console, m_sample); }));
         addExportOptions(command("export", [this] { return exportCommand(*m_console, m_export); }));
         addLoraTools(command("lora", [this] { return loraTool(*m_console, m_lora); }));
@@ -264,6 +265,7 @@ private:
     std::map<const CLI::App*, std::function<int()>> m_commands;
     JobArguments m_job;
     bool m_queued = false;
+    std::string m_machineFile;
     bool m_profiles = false;
     SampleArguments m_sample;
     ExportArguments m_export;

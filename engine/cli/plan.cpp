@@ -60,9 +60,11 @@ void printPlan(Console& console, const PlanReport& report) {
     for (const Message& reason : report.reasons) console.line("  " + console.text(reason));
 }
 
-int plan(Console& console, const JobArguments& arguments, bool queued) {
+int plan(Console& console, const JobArguments& arguments, bool queued, const std::string& machineFile) {
     using enum JobSetup::Purpose;
-    const PlanReport report = forecastJob(JobSetup::from(arguments.read(), queued ? PlanningQueued : Planning));
+    const Json machine = machineFile.empty() ? Json() : readJsonFile(machineFile);
+    const PlanReport report =
+        forecastJob(JobSetup::from(arguments.read(), queued ? PlanningQueued : Planning, machine));
     printPlan(console, report);
     if (!report.chosen.fits) {
         console.fail(report.reasons.front(), report);

@@ -5,6 +5,7 @@
 
 #include "base/installation.h"
 #include "hardware/card_locks.h"
+#include "hardware/report.h"
 #include "job/course/first_part.h"
 #include "job/course/time_limit.h"
 #include "job/job_folder.h"
@@ -83,7 +84,8 @@ JobSetup withModel(const JobSetup& setup, std::unique_ptr<Model> model, PartTurn
             .preset = setup.preset,
             .part = std::move(part),
             .startTime = setup.startTime,
-            .isLaunched = setup.isLaunched};
+            .isLaunched = setup.isLaunched,
+            .otherMachine = setup.otherMachine};
 }
 
 /// Whether the family's length is a number of passes over the dataset's items.
@@ -133,13 +135,13 @@ std::vector<RankDevice> cardsForPreviews(const JobSetup& setup) {
     if (!isWanted || !setup.job.adapter || !setup.task.traits.spacesPreviews) return {};
     if (setup.devices.front().kind != RankDevice::Kind::Gpu) return {};
     std::vector<RankDevice> cards = idleCards(setup.machine, setup.devices);
-    for (RankDevice& card : cards) card = withRememberedRates({card}).front();
+    for (RankDevice& card : cards) card = withRememberedRates({card}, setup.otherMachine).front();
     return cards;
 }
 
 }  // namespace
 
-JobSetup JobSetup::from(JobFile file, Purpose purpose) {
+JobSetup JobSetup::from(JobFile file, Purpose purpose, Json otherMachine) {
     for (const char* required : {"output", "model.path"}) std::ignore = file.at(required);
     if (purpose == Purpose::Training) std::ignore = file.at("data.path");
     std::ignore = TimeLimit::from(file);
@@ -154,7 +156,8 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
     std::optional<PartTurn> part = planTurns(file, defaults);
     coverInitialAdapter(defaults, file, *model);
     requireKnownMasks(file, defaults);
-    Machine machine = purpose == Purpose::PlanningQueued ? detectMachine().afterOwnJobs() : detectMachine();
+    Machine machine = otherMachine.is_null() ? detectMachine() : machineFromReport(otherMachine);
+    if (purpose == Purpose::PlanningQueued) machine = machine.afterOwnJobs();
     std::vector<RankDevice> devices = selectDevices(file.values().value("parallel.devices", "auto"), machine);
     Task task = taskFor(*model);
     const bool spacesPreviews = !file.has("preview.every") && (file.has("goal") || task.traits.spacesPreviews);
@@ -185,7 +188,8 @@ JobSetup JobSetup::from(JobFile file, Purpose purpose) {
                    .spacesPreviews = spacesPreviews,
                    .turboTwin = std::move(twin),
                    .preset = std::move(preset),
-                   .part = std::move(part)};
+                   .part = std::move(part),
+                   .otherMachine = std::move(otherMachine)};
     setup.idleCards = cardsForPreviews(setup);
     const std::optional<FirstPart> done = FirstPart::of(JobFolder(setup.job.output));
     if (purpose != Purpose::Training || !done) return setup;
@@ -338,7 +342,8 @@ PlanRequest JobSetup::planRequest(const SampleSet& samples) const {
     const std::optional<std::string>& ram = job.parallel.hostMemory;
     // Offloaded memory is pinned, so the system could not take any of it back for itself or for reading files.
     const std::int64_t forOffload = (ram ? parseBytes(*ram) : machine.availableRamBytes) / 100 * 85;
-    return {&file, &job, &task, &samples, isLaunched ? devices : withRememberedRates(devices), forOffload};
+    return {&file,     &job, &task, &samples, isLaunched ? devices : withRememberedRates(devices, otherMachine),
+            forOffload};
 }
 
 Plan JobSetup::plan(const SampleSet& samples) {
@@ -361,7 +366,7 @@ Plan JobSetup::plan(const SampleSet& samples) {
     PlanRequest request = planRequest(samples);
     if (!isLaunched) request.idleCards = idleCards;
     Plan plan = makePlan(request);
-    plan.ratesMeasured = std::ranges::all_of(devices, hasRememberedRates);
+    plan.ratesMeasured = areAllMeasured(devices, otherMachine);
     double steps = lastStepOfPart(stepsToTrain(samples)) - firstStep();
     if (const std::optional<double> seconds = secondsAllowed())
         steps = std::clamp(*seconds / plan.chosen.stepSeconds, 1.0, steps);

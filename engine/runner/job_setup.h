@@ -45,6 +45,8 @@ struct JobSetup {
     bool isLaunched = false;
     /// The cards outside the job that may make its previews.
     std::vector<RankDevice> idleCards;
+    /// What `danlu-cli devices` reported on the machine that is planned for. Null if that is this one.
+    Json otherMachine;
 
     enum class Purpose : std::uint8_t {
         Training,
@@ -55,7 +57,7 @@ struct JobSetup {
     };
 
     /// Throws InputError.
-    static JobSetup from(JobFile file, Purpose purpose = Purpose::Training);
+    static JobSetup from(JobFile file, Purpose purpose = Purpose::Training, Json otherMachine = {});
 
     /// The ranks to run here. With several processes, each takes one device, and the setup learns of the others'.
     PoolOptions join(const Processes& processes);

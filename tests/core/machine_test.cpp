@@ -5,6 +5,7 @@
 #include "base/installation.h"
 #include "hardware/report.h"
 #include "support/environment.h"
+#include "support/errors.h"
 #include "support/scratch.h"
 #include "support/suite.h"
 
@@ -45,8 +46,26 @@ private Q_SLOTS:
                           {"total_bytes", 11 * kGiB},
                           {"free_bytes", 10 * kGiB},
                           {"compute_capability", 61}};
-        QCOMPARE(toLine(report.at("gpus").at(1)), toLine(second));
+        for (const auto& [key, value] : second.items())
+            QCOMPARE(toLine(report.at("gpus").at(1).at(key)), toLine(value));
         QVERIFY(report.at("gpu_problem").is_null());
+    }
+
+    void aReportIsReadBackAndAnAbsurdOneIsRefused() {
+        Scratch root;
+        root.write("proc/meminfo", "MemTotal: 16777216 kB\nMemAvailable: 4194304 kB\n");
+        root.write("proc/42/comm", "danlu-cli\n");
+        const Json report = machineReport(withDriver(root, ""));
+        QCOMPARE(toLine(machineReport(machineFromReport(report))), toLine(report));
+        QCOMPARE(machineFromReport(report).afterOwnJobs().gpus.at(0).freeBytes, 23 * kGiB + kGiB / 2);
+        const std::vector<std::pair<std::string, Json>> faults{
+            {"/gpus", "none"},         {"/gpus/0", 7}, {"/gpus/0/index", -1},  {"/gpus/0/total_bytes", 1e30},
+            {"/gpus/0/name", nullptr}, {"/cores", 0},  {"/gpu_problem", "yes"}};
+        for (const auto& [place, value] : faults) {
+            Json absurd = report;
+            absurd[Json::json_pointer(place)] = value;
+            QCOMPARE(refusal([&] { machineFromReport(absurd); }).code, "machine_report_invalid");
+        }
     }
 
     void whatOwnJobsHoldIsFreeForOneThatWaits() {

@@ -26,7 +26,7 @@ bool fitsWith(const JobSetup& setup, const Json& settings) try {
     JobFile file;
     file.fill(settings);
     file.fill(setup.given);
-    JobSetup other = JobSetup::from(std::move(file), JobSetup::Purpose::Planning);
+    JobSetup other = JobSetup::from(std::move(file), JobSetup::Purpose::Planning, setup.otherMachine);
     // They may have been counted as free of other jobs.
     other.machine = setup.machine;
     other.devices = setup.devices;

@@ -107,11 +107,20 @@ fs::path ratesFileOf(const RankDevice& device) {
     return name.empty() ? fs::path() : cacheFolder() / "rates" / (checksumOf(name) + ".json");
 }
 
-std::optional<Rates> rememberedRates(const RankDevice& device) try {
-    const fs::path file = ratesFileOf(device);
-    if (file.empty()) return std::nullopt;
-    const Json stored = readJsonFile(file);
-    if (stored.value("version", Json()) != kRatesVersion) return std::nullopt;
+/// Null if there are none.
+Json storedRates(const RankDevice& device, const Json& otherMachine) try {
+    if (otherMachine.is_null()) return ratesFileOf(device).empty() ? Json() : readJsonFile(ratesFileOf(device));
+    for (const Json& gpu : otherMachine.at("gpus")) {
+        if (!device.uuid.empty() && gpu.at("uuid") == device.uuid) return gpu.value("rates", Json());
+    }
+    return {};
+} catch (const InputError&) {
+    return {};
+}
+
+std::optional<Rates> rememberedRates(const RankDevice& device, const Json& otherMachine) {
+    const Json stored = storedRates(device, otherMachine);
+    if (!stored.is_object() || stored.value("version", Json()) != kRatesVersion) return std::nullopt;
     Rates rates;
     for (const auto& [name, rate] : ratesByName(rates)) {
         const Json value = stored.value(name, Json());
@@ -120,8 +129,6 @@ std::optional<Rates> rememberedRates(const RankDevice& device) try {
         *rate = value;
     }
     return rates;
-} catch (const InputError&) {
-    return std::nullopt;
 }
 
 }  // namespace
@@ -165,15 +172,27 @@ void rememberRates(const std::vector<RankDevice>& devices, const Json& rates) {
     }
 }
 
-bool hasRememberedRates(const RankDevice& device) {
-    return rememberedRates(device).has_value();
+void addRememberedRates(Json& machineReport) {
+    for (Json& gpu : machineReport.at("gpus")) {
+        Json stored = storedRates({.kind = RankDevice::Kind::Gpu, .uuid = gpu.at("uuid")}, {});
+        if (stored.is_object()) gpu["rates"] = std::move(stored);
+    }
 }
 
-std::vector<RankDevice> withRememberedRates(std::vector<RankDevice> devices) {
-    const std::optional<double> link = rememberedLinkSpeed(devices);
+bool hasRememberedRates(const RankDevice& device) {
+    return areAllMeasured({device}, {});
+}
+
+bool areAllMeasured(const std::vector<RankDevice>& devices, const Json& otherMachine) {
+    return std::ranges::all_of(devices,
+                               [&](const RankDevice& each) { return rememberedRates(each, otherMachine).has_value(); });
+}
+
+std::vector<RankDevice> withRememberedRates(std::vector<RankDevice> devices, const Json& otherMachine) {
+    const std::optional<double> link = otherMachine.is_null() ? rememberedLinkSpeed(devices) : std::nullopt;
     for (RankDevice& device : devices) {
         const double guessedLink = device.rates.link;
-        if (const std::optional<Rates> rates = rememberedRates(device)) {
+        if (const std::optional<Rates> rates = rememberedRates(device, otherMachine)) {
             device.rates = sharedRates(*rates, device.sharers);
             device.rates.hostUpdates /= static_cast<double>(devices.size());
             device.rates.hostUpdates8Bit /= static_cast<double>(devices.size());

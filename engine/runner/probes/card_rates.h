@@ -18,8 +18,13 @@ Json measureRates(RankPool& pool);
 /// Keeps what measureRates found for these devices in the cache folder, for all later plans.
 void rememberRates(const std::vector<RankDevice>& devices, const Json& rates);
 bool hasRememberedRates(const RankDevice& device);
+/// Gives each measured GPU of this machine's report its `rates`, so that another machine can plan for it.
+void addRememberedRates(Json& machineReport);
+
+// With `otherMachine`, which is such a report, these two look there and not in the cache folder.
+bool areAllMeasured(const std::vector<RankDevice>& devices, const Json& otherMachine);
 
 /// With the rates that were measured, the link's too, in place of the guesses.
-std::vector<RankDevice> withRememberedRates(std::vector<RankDevice> devices);
+std::vector<RankDevice> withRememberedRates(std::vector<RankDevice> devices, const Json& otherMachine = {});
 
 }  // namespace danlu
