@@ -57,6 +57,13 @@ struct ExportArguments {
     std::vector<std::string> assignments;
 };
 
+struct PackArguments {
+    JobArguments job;
+    std::string output;
+    bool lists = false;
+    bool leavesModel = false;
+};
+
 struct ImportArguments {
     std::string file;
     std::string output;
@@ -100,6 +107,7 @@ int train(Console& console, const JobArguments& arguments, bool profiles);
 int plan(Console& console, const JobArguments& arguments, bool queued, const std::string& machineFile);
 int sample(Console& console, const SampleArguments& arguments);
 int exportCommand(Console& console, const ExportArguments& arguments);
+int pack(Console& console, const PackArguments& arguments);
 int dataset(Console& console, const DatasetArguments& arguments);
 int countTokens(const DatasetArguments& arguments);
 int cache(Console& console, bool clear);

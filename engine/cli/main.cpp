@@ -49,6 +49,7 @@ public:
         planning.add_option("--machine", m_machineFile, help("machine"));
         addSampleOptions(command("sample", [this] { return sample(*m_console, m_sample); }));
         addExportOptions(command("export", [this] { return exportCommand(*m_console, m_export); }));
+        addPackOptions(command("pack", [this] { return pack(*m_console, m_pack); }));
         addLoraTools(command("lora", [this] { return loraTool(*m_console, m_lora); }));
         addImportOptions(command("import", [this] { return importCommand(*m_console, m_import); }));
         addDatasetCommands();
@@ -197,6 +198,14 @@ private:
         addSetOption(app, m_export.assignments);
     }
 
+    void addPackOptions(CLI::App& app) {
+        app.add_option("JOB", m_pack.job.file, help("job"))->required();
+        app.add_option("--output", m_pack.output, help("pack.output"))
+            ->excludes(app.add_flag("--list", m_pack.lists, help("pack.list")));
+        app.add_flag("--without-model", m_pack.leavesModel, help("pack.without_model"));
+        addSetOption(app, m_pack.job.assignments);
+    }
+
     void addLoraTools(CLI::App& lora) {
         lora.require_subcommand(1);
         for (const std::string tool : {"merge", "combine", "resize", "extract"}) {
@@ -269,6 +278,7 @@ private:
     bool m_profiles = false;
     SampleArguments m_sample;
     ExportArguments m_export;
+    PackArguments m_pack;
     LoraArguments m_lora;
     ImportArguments m_import;
     DatasetArguments m_dataset;

@@ -1,10 +1,23 @@
 #include "protocol/portable_job.h"
 
 namespace danlu {
+namespace {
+
+/// JSON holds only Unicode, and archives from Windows unpack to names in GBK. Such a path also goes as its bytes.
+void mapPath(Wire& wire, const std::string& key, fs::path& path) {
+    wire.field(key.c_str(), path);
+    std::optional<std::vector<std::uint8_t>> bytes;
+    if (const Json text = path; !wire.isReading() && Json::parse(toLine(text)) != text)
+        bytes.emplace(path.native().begin(), path.native().end());
+    wire.field((key + "_bytes").c_str(), bytes);
+    if (bytes && wire.isReading()) path = std::string(bytes->begin(), bytes->end());
+}
+
+}  // namespace
 
 void mapFields(Wire& wire, PortableFile& file) {
-    wire.field("source", file.source);
-    wire.required("name", file.name);
+    mapPath(wire, "source", file.source);
+    mapPath(wire, "name", file.name);
     wire.field("bytes", file.bytes);
     if (wire.isReading() || file.source.empty()) wire.field("text", file.text);
 }

@@ -28,6 +28,7 @@ std::string folded(const fs::path& name) {
 
 fs::path PathResolver::resolve(std::string_view written) {
     std::string text(trimmed(written));
+    if (const auto packed = inPack(text); packed && isThere(*packed)) return *packed;
     if (text.size() > PATH_MAX || isThere(m_folder / text)) return (m_folder / text).lexically_normal();
     // Windows' "Copy as path" adds quotes.
     if (text.size() > 2 && text.front() == '"' && text.back() == '"') text = text.substr(1, text.size() - 2);
@@ -46,8 +47,13 @@ fs::path PathResolver::resolve(std::string_view written) {
     return (completed.size() == 1 ? completed.front() : m_folder / path).lexically_normal();
 }
 
+std::optional<fs::path> PathResolver::inPack(const fs::path& path) const {
+    return m_origin ? m_origin->inCopy(path) : std::nullopt;
+}
+
 std::vector<fs::path> PathResolver::candidates(const fs::path& path, bool isAbsolute) const {
     std::vector<fs::path> all{m_folder / path};
+    if (const auto packed = inPack(path)) all.insert(all.begin(), *packed);
     // The dataset has moved, or the path starts where its trainer was run. A relative path may only lose folders that
     // the manifest itself is in, or a missing cats/1.mp4 would become another clip, 1.mp4.
     fs::path dropped;

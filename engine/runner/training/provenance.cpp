@@ -14,7 +14,7 @@ Json learningSettings(const JobFile& file) {
     static const std::set<std::string> kBeside{"data.encoding",      "data.path",        "data.sources",
                                                "train.epochs",       "train.steps",      "train.keep_checkpoints",
                                                "train.initial_lora", "train.save_every", "train.hours",
-                                               "train.finish_by",    "train.quality"};
+                                               "train.finish_by",    "train.quality",    "data.mask_folder"};
     Json settings = Json::object();
     for (const auto& [key, value] : file.values().items()) {
         if ((key == "seed" || key.starts_with("train.") || key.starts_with("data.")) && !kBeside.contains(key))
