@@ -45,12 +45,14 @@ void printItem(Console& console, const DatasetItem& item, Medium medium) {
     if (const auto& picture = item.picture)
         line +=
             isForImages ? sizesOfStill(item) : "  " + nameOf(Bucket{picture->frames, picture->height, picture->width});
-    if (const auto& sound = item.sound)
+    if (const auto& sound = item.sound; item.isRecording())
         line += fmt::format("  {:.1f} s  {} Hz  {}", sound->seconds, sound->sampleRate, item.speaker);
     if (item.usable && item.picture && !isForImages) line += " -> " + nameOf(usage.windows.front().bucket);
     if (item.usable && usage.windows.size() > 1 && !isForImages) {
         line += " " + console.text(Message{"cli.dataset.windows", {{"count", usage.windows.size()}}});
     }
+    if (item.usable && !usage.trainsSound.value_or(true))
+        line += " " + console.text(Message{"cli.dataset.picture_only"});
     if (item.usable && item.marks.heldOut) line += " " + console.text(Message{"cli.dataset.held_out"});
     if (item.draft) line += " " + console.text(Message{"cli.dataset.draft"});
     console.line(line + "  " + item.trainedCaption());
@@ -72,6 +74,7 @@ void printSummary(Console& console, const Dataset& dataset, const Target& target
     console.line("");
     const DataSource* source = dataset.medium() == target.medium ? &target.source : nullptr;
     if (const auto table = dataset.type->reporter->tabulate(summary, source)) printTable(console, *table);
+    if (const std::optional<Message> sound = summary.describeSound()) console.say(*sound);
     if (!summary.problems.empty()) console.say(Message{"cli.dataset.problems"});
     for (const auto& [kind, count] : summary.problems) {
         console.line(fmt::format("{:>8}  {}", count, console.text(labelOf(kind))));

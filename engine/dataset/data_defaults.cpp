@@ -94,6 +94,13 @@ void capRate(Json& defaults, std::vector<PictureTrack> pictures) {
 
 }  // namespace
 
+int framesToHear(const Geometry& geometry) {
+    constexpr double kSecondsOfSentence = 3;
+    if (!geometry.hasSound()) return 0;
+    const auto frames = static_cast<int>(kSecondsOfSentence * geometry.fpsWithSound);
+    return geometry.lengthWithin(frames + geometry.frameStride - 1);
+}
+
 Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry) {
     // Smaller pictures have nothing to spare.
     constexpr int kSmallestSideToShrink = 400;
@@ -101,9 +108,9 @@ Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry) 
     if (goal.empty() || !defaults.contains("data.frames")) return defaults;
     // Rules of thumb: a style shows in a second or two, a likeness in less, and motion needs few pixels.
     int frames = defaults.at("data.frames");
-    if (goal == "style") frames = std::min(frames, 33);
-    if (goal == "subject") frames = std::min(frames, 17);
-    defaults["data.frames"] = (frames - 1) / geometry.frameStride * geometry.frameStride + 1;
+    if (goal == "style") frames = std::min(frames, std::max(33, framesToHear(geometry)));
+    if (goal == "subject") frames = std::min(frames, std::max(17, framesToHear(geometry)));
+    defaults["data.frames"] = geometry.lengthWithin(frames);
     if (goal != "motion" ||
         std::min(defaults.value("data.width", 0), defaults.value("data.height", 0)) < kSmallestSideToShrink)
         return defaults;
@@ -140,7 +147,8 @@ Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometr
     if (job.has("data.still_width") || job.has("data.still_height")) {
         for (const char* key : {"data.still_width", "data.still_height"}) defaults.erase(key);
     }
-    capRate(defaults, std::move(forRate));
+    // At any other rate than its own, a model with sound would learn the clips at another speed.
+    if (!geometry.hasSound()) capRate(defaults, std::move(forRate));
     return defaults;
 }
 

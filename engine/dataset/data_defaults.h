@@ -7,6 +7,9 @@
 
 namespace danlu {
 
+/// The shortest length that holds a spoken sentence, below which no default shortens a clip. 0 without sound.
+int framesToHear(const Geometry& geometry);
+
 /// With the size and length that the job's `goal` asks for, if it has one.
 Json shapedForGoal(Json defaults, const JobFile& job, const Geometry& geometry);
 

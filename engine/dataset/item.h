@@ -84,6 +84,8 @@ struct Window {
     std::optional<BucketChance> chance;
     /// Of a recording; 0 for all the rest of it.
     double seconds = 0;
+    /// For a model with sound: whether there is any to train on.
+    bool hasSound = false;
 };
 
 /// What a job makes of an item. An item that is left out has one too, if its pictures can be read.
@@ -95,14 +97,8 @@ struct Usage {
     std::optional<CaptionLength> caption;
     /// The part of the picture that the windows are taken from: the user's crop, or what lies between black bars.
     std::optional<Crop> region;
-};
-
-/// The stretch of its file that an item stands for, such as one of Kaldi's segments, a part of a recording or a scene.
-struct TimeRange {
-    double startSeconds = 0;
-    double seconds = 0;  ///< 0 reaches to the file's end.
-
-    bool operator==(const TimeRange&) const = default;
+    /// Whether any window has sound. It is set only for a model with sound.
+    std::optional<bool> trainsSound;
 };
 
 /// One clip, image, recording, conversation or document.
@@ -125,6 +121,7 @@ struct DatasetItem {
     /// Filled in by applyTarget.
     Usage usage;
 
+    /// The stretch of its file that it stands for, such as one of Kaldi's segments, a part of a recording or a scene.
     /// An item without one stands for its whole file.
     std::optional<TimeRange> segment;
     /// Whose voice it is, as its list or its folder says.
@@ -152,10 +149,11 @@ struct DatasetItem {
     }
     /// Whether it plays for a time, as a still or a text does not.
     [[nodiscard]] bool hasDuration() const { return sound || (picture && !picture->isStill()); }
-    /// How long its longest track lasts.
-    [[nodiscard]] double seconds() const {
-        return std::max(picture ? picture->seconds : 0, sound ? sound->seconds : 0);
-    }
+    /// A clip lasts as long as its pictures, whatever its sound does.
+    [[nodiscard]] double seconds() const { return picture ? picture->seconds : sound ? sound->seconds : 0; }
+    [[nodiscard]] bool isRecording() const { return sound && !picture; }
+    /// Whether it is a clip with sound that can be decoded and is more than silence.
+    [[nodiscard]] bool isClipWithSound() const { return picture && sound && !sound->audible.empty(); }
 };
 
 }  // namespace danlu

@@ -72,7 +72,8 @@ const std::vector<KindEntry>& problemKinds() {
         {Mask,
          "mask",
          {"mask_unreadable", "mask_wrong_size", "mask_wrong_length", "mask_scaled", "mask_black",
-          "mask_no_transparency"}}};
+          "mask_no_transparency"}},
+        {Sound, "sound", {"clip_sound_unread"}}};
     return entries;
 }
 

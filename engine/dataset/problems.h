@@ -42,7 +42,8 @@ enum class ProblemKind : std::uint8_t {
     Frozen,
     Dark,
     NearDuplicate,
-    Mask
+    Mask,
+    Sound
 };
 
 ProblemKind kindOf(const Message& problem);

@@ -91,6 +91,12 @@ std::optional<Message> DatasetSummary::describeLeftOut() const {
     return Message{"items_left_out", {{"count", count}, {"total", count + usable}, {"reasons", reasons}}};
 }
 
+std::optional<Message> DatasetSummary::describeSound() const {
+    if (withSound + pictureOnly == 0) return std::nullopt;
+    const char* code = withSound == 0 ? "sound_in_none" : pictureOnly == 0 ? "sound_in_all" : "sound_in_some";
+    return Message{code, {{"count", withSound}, {"silent", pictureOnly}}};
+}
+
 Json datasetReport(const Dataset& dataset) {
     const DatasetSummary summary = DatasetSummary::of(dataset);
     Json report{{"format", dataset.format},    {"usable", summary.usable},

@@ -35,6 +35,9 @@ struct DatasetSummary {
     std::map<Bucket, int> buckets;
     /// The usable items.
     std::array<int, kDurationRanges> durations{};
+    /// For a model with sound, the usable items that train it, and those that train their picture only.
+    int withSound = 0;
+    int pictureOnly = 0;
     /// Also those of whom nothing is usable.
     std::map<std::string, SpeakerTotal> speakers;
     double seconds = 0;  ///< Of the usable recordings.
@@ -47,6 +50,8 @@ struct DatasetSummary {
     static DatasetSummary of(const Dataset& dataset);
     /// How many items are left out and why, in one line. Nothing if all train.
     [[nodiscard]] std::optional<Message> describeLeftOut() const;
+    /// How many items train their sound and how many do not, in one line. Nothing for a model without sound.
+    [[nodiscard]] std::optional<Message> describeSound() const;
 };
 
 /// What `danlu-cli dataset --json` prints; docs/command-line.md lists the keys.

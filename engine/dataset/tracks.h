@@ -5,12 +5,21 @@
 
 #include <algorithm>
 #include "base/files.h"
+#include "base/message.h"
 #include "dataset/buckets/bucket.h"
 #include "dataset/turn.h"
 
 // What an item holds. It may have several tracks, as a clip with sound has.
 
 namespace danlu {
+
+/// A stretch of a file.
+struct TimeRange {
+    double startSeconds = 0;
+    double seconds = 0;  ///< 0 reaches to the file's end.
+
+    bool operator==(const TimeRange&) const = default;
+};
 
 /// The pictures of a clip or an image, at the size at which a player shows them.
 struct PictureTrack {
@@ -46,11 +55,24 @@ struct MaskTrack {
     bool operator==(const MaskTrack&) const = default;
 };
 
-/// The sound as its file stores it, before the channels are averaged.
+/// The sound as its file stores it, before the channels are mixed.
 struct SoundTrack {
     int sampleRate = 0;
     int channels = 0;
     double seconds = 0;
+    /// Only of a clip: the stretches that are more than digital silence, in order, from the file's first picture.
+    std::vector<TimeRange> audible;
+    /// Only of a clip: why its sound cannot be decoded. Nothing of it is then audible.
+    std::optional<Message> failure;
+
+    [[nodiscard]] std::vector<TimeRange> audibleWithin(const TimeRange& range) const {
+        std::vector<TimeRange> within;
+        std::ranges::copy_if(audible, std::back_inserter(within), [&](const TimeRange& each) {
+            return each.startSeconds < range.startSeconds + range.seconds &&
+                   range.startSeconds < each.startSeconds + each.seconds;
+        });
+        return within;
+    }
 };
 
 /// The words of a conversation, or of a document, which is a single turn.

@@ -47,15 +47,14 @@ std::vector<Target> Target::ofSources(JobFile job, const Json& familyDefaults, c
 
 void to_json(Json& json, const ModelInput& input) {
     // This stops compiling when Geometry gains a member.
-    const auto& [sideMultiple, frameStride, trimsSides] = input.geometry;
-    json = {{"side_multiple", sideMultiple},
-            {"frame_stride", frameStride},
-            {"trims_sides", trimsSides},
-            {"medium", nameOf(input.medium)}};
+    const auto& [sideMultiple, frameStride, trimsSides, shortestClip, fpsWithSound] = input.geometry;
+    json = {{"side_multiple", sideMultiple}, {"frame_stride", frameStride},    {"trims_sides", trimsSides},
+            {"shortest_clip", shortestClip}, {"fps_with_sound", fpsWithSound}, {"medium", nameOf(input.medium)}};
 }
 
 void from_json(const Json& json, ModelInput& input) {
-    input = {.geometry = {json.at("side_multiple"), json.at("frame_stride"), json.at("trims_sides")}};
+    input = {.geometry = {json.at("side_multiple"), json.at("frame_stride"), json.at("trims_sides"),
+                          json.value("shortest_clip", 1), json.value("fps_with_sound", 0.0)}};
     for (const Medium medium : kAllMedia) {
         if (json.value("medium", "") == nameOf(medium)) input.medium = medium;
     }

@@ -54,7 +54,7 @@ void EncodingCache::addCaptions(RankPool& pool, const CaptionEncoding& encoding,
     std::erase_if(captions, [&](const std::string& each) { return isCacheEntryIntact(captionEntry(encoding, each)); });
     makeCacheFolder(m_folder);
     if (!captions.empty()) progress(0, std::ssize(captions));
-    const std::size_t most = isAccelerator(pool.firstDevice()) ? kTextsPerGpuPass : kTextsPerPass;
+    const std::size_t most = isAccelerator(pool.firstDevice()) ? encoding.mostInPass : kTextsPerPass;
     const std::size_t share = std::clamp<std::size_t>((captions.size() + pool.size() - 1) / pool.size(), 1, most);
     std::atomic<std::size_t> next = 0;
     std::atomic<std::int64_t> done = 0;

@@ -17,6 +17,8 @@ struct CaptionEncoding {
     /// Changes whenever the results would.
     std::string identity;
     std::function<std::vector<TensorMap>(std::span<const std::string> captions, const Placement& placement)> encode;
+    /// On a GPU.
+    std::size_t mostInPass = kTextsPerGpuPass;
 };
 
 /// How a task has its samples' files encoded.

@@ -39,7 +39,9 @@ GeneratedFile sampleToFile(SampleRequest request, const Progress& progress) {
     GenerationRequest wanted{.settings = &settings,
                              .prompts = {settings.at("preview.prompts").front().get<std::string>()},
                              .jobFolder = request.jobFolder,
-                             .noise = request.noise};
+                             .noise = request.noise,
+                             .output = request.output,
+                             .warn = request.warn};
     // Loading the networks may take minutes, so bad input is found first.
     task.generator->check(wanted);
     const fs::path output = fs::absolute(request.output);

@@ -17,6 +17,9 @@ struct GenerationRequest {
     fs::path jobFolder;
     /// A file of noise to start from in place of the seed's, or empty.
     fs::path noise;
+    /// Only the `sample` command has these: the file to write, and who is told what that file will lack.
+    fs::path output;
+    std::function<void(const Message&)> warn;
 
     // Only a running job has these.
     const SampleSet* samples = nullptr;

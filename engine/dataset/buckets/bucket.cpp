@@ -93,9 +93,8 @@ Bucket chooseBucket(const PictureTrack& picture, const DataSource& source, const
     const Sides sides = ratio == jobRatio ? job : closestSides(ratio, std::int64_t{job.longer} * job.shorter);
 
     const int available = std::clamp(source.frames, 1, framesWithin(picture.seconds, source.fps));
-    Bucket bucket{.frames = (available - 1) / geometry.frameStride * geometry.frameStride + 1,
-                  .height = sides.shorter * step,
-                  .width = sides.longer * step};
+    Bucket bucket{
+        .frames = geometry.lengthWithin(available), .height = sides.shorter * step, .width = sides.longer * step};
     if (picture.height > picture.width) std::swap(bucket.height, bucket.width);
     return bucket;
 }

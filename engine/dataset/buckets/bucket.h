@@ -10,9 +10,18 @@ namespace danlu {
 /// The sizes that a model accepts.
 struct Geometry {
     int sideMultiple = 16;
-    int frameStride = 4;  ///< Lengths are frameStride * n + 1.
+    int frameStride = 4;  ///< Lengths are frameStride * n + shortestClip, or the 1 frame of a still.
     /// The model itself cuts other sides down to the multiple, so the sizes of a bucket table can stay as they are.
     bool trimsSides = false;
+    int shortestClip = 1;
+    /// For a model with sound, the frames a second at which its pictures keep in step with that. Otherwise 0.
+    double fpsWithSound = 0;
+
+    [[nodiscard]] bool hasSound() const { return fpsWithSound > 0; }
+    /// The greatest length that it accepts, up to `frames`.
+    [[nodiscard]] int lengthWithin(int frames) const {
+        return frames < shortestClip ? 1 : (frames - shortestClip) / frameStride * frameStride + shortestClip;
+    }
 };
 
 /// The size at which an item trains. Only items of one bucket can share a micro-batch.

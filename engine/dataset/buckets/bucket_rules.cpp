@@ -42,8 +42,7 @@ Bucket bucketOf(const PictureTrack& picture, const Resolution& resolution, int f
         return std::abs(each.ratioPercent / 100.0 - ratio);
     });
     const int step = geometry.trimsSides ? 1 : geometry.sideMultiple;
-    return {(frames - 1) / geometry.frameStride * geometry.frameStride + 1, size.height / step * step,
-            size.width / step * step};
+    return {geometry.lengthWithin(frames), size.height / step * step, size.width / step * step};
 }
 
 }  // namespace

@@ -14,9 +14,6 @@ extern "C" {
 namespace danlu {
 namespace {
 
-// Formats that hold their own pictures. A playlist under a clip's name could otherwise reach other files.
-constexpr const char* kClipFormats = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,asf";
-
 bool isWebp(std::string_view head) {
     return head.starts_with("RIFF") && head.find("WEBP") == 8;
 }

@@ -6,6 +6,9 @@
 
 namespace danlu {
 
+/// Formats that hold their own pictures. A playlist under a clip's name could otherwise reach other files.
+inline constexpr const char* kClipFormats = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,asf";
+
 /// The compressed frames of a clip or an image, and what they tell of its length. Failures throw InputError.
 class Container {
 public:

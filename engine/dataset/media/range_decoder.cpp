@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dataset/media/frame_reader.h"
+#include "dataset/sound/clip_sound_reader.h"
 #include "dataset/sound/sound_reader.h"
 
 namespace danlu {
@@ -32,6 +33,14 @@ Frames RangeDecoder::frames(const fs::path& file, const Bucket& bucket, double f
     Frames decoded;
     use<FrameReader>(
         m_clips, [&](FrameReader& reader) { decoded = reader.readAll(); }, file, bucket, fps, startSeconds, region);
+    return decoded;
+}
+
+StereoSound RangeDecoder::clipSound(const fs::path& file, const SoundCut& cut) {
+    StereoSound decoded;
+    use<ClipSoundReader>(
+        m_clipSounds, [&](ClipSoundReader& reader) { decoded = readCut(reader, cut); }, file, cut.rate,
+        readingStartOf(cut));
     return decoded;
 }
 

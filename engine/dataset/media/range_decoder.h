@@ -7,19 +7,23 @@
 
 #include "dataset/buckets/bucket.h"
 #include "dataset/media/frames.h"
+#include "dataset/sound/clip_sound.h"
 #include "dataset/sound/sound.h"
 
 namespace danlu {
 
+class ClipSoundReader;
 class FrameReader;
 class SoundReader;
 
-/// Decodes many ranges of the same files, as decodeFrames and decodeSound would. A file that cannot seek stays open
-/// where its last range ended, or each range would decode all that lies before it. Threads may share one.
+/// Decodes many ranges of the same files, as decodeFrames, decodeClipSound and decodeSound would. A file that cannot
+/// seek stays open where its last range ended, or each range would decode all that lies before it. Threads may share
+/// one.
 class RangeDecoder {
 public:
     Frames frames(const fs::path& file, const Bucket& bucket, double fps, double startSeconds,
                   const std::optional<Crop>& region = {});
+    StereoSound clipSound(const fs::path& file, const SoundCut& cut);
     Sound sound(const fs::path& file, double startSeconds, double seconds);
     /// Hands `read` a reader of the range.
     void listen(const fs::path& file, double startSeconds, double seconds,
@@ -35,6 +39,7 @@ private:
     std::mutex m_mutex;
     /// The last used is first.
     Readers<FrameReader> m_clips;
+    Readers<ClipSoundReader> m_clipSounds;
     Readers<SoundReader> m_recordings;
 };
 

@@ -177,19 +177,26 @@ void checkVideoExtension(const fs::path& file) {
     recipeFor(file);
 }
 
-void writeVideo(const fs::path& file, const Frames& frames) {
+bool canHoldSound(const fs::path& file) {
+    const Recipe& recipe = recipeFor(file);
+    return !recipe.isStill && recipe.extension != ".gif";
+}
+
+void writeVideo(const fs::path& file, const Frames& frames, const StereoSound* sound) {
     checkVideoExtension(file);
     if (frames.rgb_THWC.empty() ||
         frames.rgb_THWC.size() != std::size_t{3} * frames.count * frames.height * frames.width) {
         throw std::invalid_argument("The frames' pixels do not match their size");
     }
     const std::size_t frameBytes = frames.rgb_THWC.size() / frames.count;
-    writeVideo(file, frames, [&](int index) { return &frames.rgb_THWC[index * frameBytes]; });
+    const auto track = sound != nullptr ? std::make_unique<Soundtrack>(*sound) : nullptr;
+    writeVideo(file, frames, [&](int index) { return &frames.rgb_THWC[index * frameBytes]; }, track.get());
 }
 
 void writeVideo(const fs::path& file, const Frames& shape, const std::function<const std::uint8_t*(int)>& pixelsAt,
                 Soundtrack* sound) {
     const Recipe& recipe = recipeFor(file);
+    if (!canHoldSound(file)) sound = nullptr;
     const int count = recipe.isStill ? 1 : shape.count;
     if (count > 1 && !(shape.fps > 0)) throw std::invalid_argument("The frame rate must be positive");
     ffmpeg::silence();

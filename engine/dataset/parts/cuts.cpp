@@ -151,7 +151,7 @@ std::vector<FileChange> changesToRemoveCut(const DatasetItem& part, const std::s
     const bool isOwn = both.holdsUsersText() || second.holdsUsersText();
     both.toSeconds = second.toSeconds;
     // Two scenes of one caption need it once, but a sentence that is said twice is written twice.
-    if (part.sound || both.text != second.text) both.text = joinTexts(both.text, second.text);
+    if (part.isRecording() || both.text != second.text) both.text = joinTexts(both.text, second.text);
     if (both.withinBars != second.withinBars) both.withinBars.reset();
     both.isChecked = part.picture ? isOwn : both.isChecked && second.isChecked;
     both.isTyped = isOwn && !both.isChecked;

@@ -147,7 +147,7 @@ bool exportItem(const DatasetItem& item, const std::string& stem, RangeDecoder& 
         throw InputError(item.problems.empty() ? Message{"media_damaged", {{"path", item.path.string()}}}
                                                : item.problems.front());
     const bool isChanged = item.segment || (item.picture && (regionOf(item) || item.marks.isTrimmed()));
-    const char* extension = item.sound ? ".wav" : item.hasDuration() ? ".mp4" : ".png";
+    const char* extension = item.isRecording() ? ".wav" : item.hasDuration() ? ".mp4" : ".png";
     const fs::path file = stem + (isChanged ? extension : item.path.extension().native());
     const fs::path captionFile = stem + ".txt";
     const std::string caption = item.trainedCaption().empty() ? "" : item.trainedCaption() + "\n";

@@ -1,6 +1,7 @@
 #include "dataset/sound/soundtrack.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -12,17 +13,29 @@ constexpr int kBitsForEachChannel = 128'000;
 
 }  // namespace
 
-Soundtrack::Soundtrack(const fs::path& file, double startSeconds, double seconds)
-    : m_reader(file, startSeconds, seconds) {
-    readMore();
-    if (!m_resampler) throw InputError("recording_no_sound", {{"path", file.string()}});
+Soundtrack::Soundtrack(const StereoSound& sound) {
+    Resampler resampler({.rate = sound.rate, .channels = 2}, kSoundtrackRate);
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(sound.samples.data());
+    resampler.convert(&bytes, static_cast<int>(sound.length()), m_samples);
+    resampler.convert(nullptr, 0, m_samples);
+    m_length = std::ssize(m_samples) / 2;
+}
+
+Soundtrack::Soundtrack(const fs::path& clip, double startSeconds, double seconds)
+    : m_reader(std::in_place, clip, kSoundtrackRate, startSeconds),
+      m_channels(std::min(m_reader->storedChannels(), 2)),
+      m_length(std::llround(seconds * kSoundtrackRate)) {
+    if (m_channels == 0) throw InputError("recording_no_sound", {{"path", clip.string()}});
 }
 
 void Soundtrack::addTo(AVFormatContext& muxer) {
-    const AVCodec* codec = avcodec_find_encoder(AV_CODEC_ID_AAC);
-    if (codec == nullptr) throw InputError("video_encoder_missing", {{"encoder", "aac"}});
+    const AVCodecID id = std::string_view(muxer.oformat->name) == "webm" ? AV_CODEC_ID_OPUS : AV_CODEC_ID_AAC;
+    const AVCodec* codec = avcodec_find_encoder(id);
+    if (codec == nullptr) throw InputError("video_encoder_missing", {{"encoder", avcodec_get_name(id)}});
     m_codec.reset(ffmpeg::allocated(avcodec_alloc_context3(codec)));
-    m_codec->sample_fmt = AV_SAMPLE_FMT_FLTP;
+    m_codec->sample_fmt = std::string_view(codec->name) == "libopus" ? AV_SAMPLE_FMT_FLT : AV_SAMPLE_FMT_FLTP;
+    // FFmpeg's own Opus encoder, which serves where libopus is not there, still counts as an experiment.
+    if (id == AV_CODEC_ID_OPUS) m_codec->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;
     m_codec->sample_rate = kSoundtrackRate;
     m_codec->time_base = {1, kSoundtrackRate};
     m_codec->bit_rate = std::int64_t{kBitsForEachChannel} * m_channels;
@@ -34,42 +47,32 @@ void Soundtrack::addTo(AVFormatContext& muxer) {
     m_stream->time_base = m_codec->time_base;
 }
 
-void Soundtrack::readMore() {
-    const std::span<const float> mono = m_reader.next();
-    m_hasEnded = mono.empty();
-    if (m_hasEnded) {
-        if (m_resampler) m_resampler->convert(nullptr, 0, m_waiting);
-        return;
-    }
-    if (!m_resampler) {
-        m_channels = m_reader.channels() == 2 ? 2 : 1;
-        m_resampler.emplace(Resampler::Input{.rate = m_reader.rate(), .channels = m_channels}, kSoundtrackRate);
-    }
-    std::vector<float> piece;
-    if (m_reader.channels() == m_channels) {
-        piece.assign(m_reader.interleaved().begin(), m_reader.interleaved().end());
-    } else {
-        for (const float sample : mono) piece.insert(piece.end(), m_channels, sample);
-    }
-    const auto* bytes = reinterpret_cast<const std::uint8_t*>(piece.data());
-    m_resampler->convert(&bytes, static_cast<int>(piece.size()) / m_channels, m_waiting);
-}
-
 /// Null at the end.
 ffmpeg::Picture Soundtrack::takeFrame() {
-    while (!m_hasEnded && std::ssize(m_waiting) < std::ptrdiff_t{m_codec->frame_size} * m_channels) readMore();
-    if (m_waiting.empty()) return nullptr;
+    const std::int64_t length = std::min<std::int64_t>(m_codec->frame_size, m_length - m_encodedSamples);
+    if (length <= 0) return nullptr;
+    if (m_reader) {
+        m_samples.clear();
+        m_reader->read(length, m_samples);
+    }
+    const float* stereo = m_samples.data() + (m_reader ? 0 : 2 * m_encodedSamples);
     ffmpeg::Picture frame(ffmpeg::allocated(av_frame_alloc()));
     frame->format = m_codec->sample_fmt;
-    frame->nb_samples = std::min(m_codec->frame_size, static_cast<int>(m_waiting.size()) / m_channels);
+    frame->nb_samples = static_cast<int>(length);
     frame->pts = m_encodedSamples;
     ffmpeg::require(av_channel_layout_copy(&frame->ch_layout, &m_codec->ch_layout));
     ffmpeg::require(av_frame_get_buffer(frame.get(), 0));
-    const int count = frame->nb_samples * m_channels;
-    for (int index = 0; index < count; ++index)
-        reinterpret_cast<float*>(frame->extended_data[index % m_channels])[index / m_channels] = m_waiting[index];
-    m_waiting.erase(m_waiting.begin(), m_waiting.begin() + count);
-    m_encodedSamples += frame->nb_samples;
+    const bool isPlanar = m_codec->sample_fmt == AV_SAMPLE_FMT_FLTP;
+    for (int channel = 0; channel < m_channels; ++channel) {
+        auto* plane = reinterpret_cast<float*>(frame->extended_data[isPlanar ? channel : 0]);
+        for (std::int64_t index = 0; index < length; ++index) {
+            const float sample = stereo[2 * index + channel];
+            // A model that has diverged makes samples that no encoder takes.
+            plane[isPlanar ? index : index * m_channels + channel] =
+                std::isnan(sample) ? 0 : std::clamp(sample, -1.0F, 1.0F);
+        }
+    }
+    m_encodedSamples += length;
     return frame;
 }
 

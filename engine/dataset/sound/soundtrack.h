@@ -2,16 +2,17 @@
 
 #include <functional>
 
-#include "dataset/sound/sound_reader.h"
+#include "dataset/sound/clip_sound_reader.h"
 
 namespace danlu {
 
-/// Encodes a stretch of a file's sound as AAC, piece by piece, for a video that is being written. Stereo stays stereo,
-/// and anything else becomes mono.
+/// Encodes sound piece by piece, for a video that is being written: as Opus for WebM, and otherwise as AAC.
 class Soundtrack {
 public:
-    /// Throws InputError if the file has no sound that can be decoded.
-    Soundtrack(const fs::path& file, double startSeconds, double seconds);
+    explicit Soundtrack(const StereoSound& sound);
+    /// A stretch of a clip's own. Mono stays mono, and anything else becomes stereo. Throws InputError if the clip has
+    /// no sound that can be decoded.
+    Soundtrack(const fs::path& clip, double startSeconds, double seconds);
 
     /// Before the muxer's header is written.
     void addTo(AVFormatContext& muxer);
@@ -19,15 +20,13 @@ public:
     void encodeUntil(std::optional<double> seconds, const std::function<void(AVPacket* packet)>& write);
 
 private:
-    void readMore();
     ffmpeg::Picture takeFrame();
 
-    SoundReader m_reader;
-    int m_channels = 1;
-    std::optional<Resampler> m_resampler;
-    /// Interleaved, and at the encoder's rate.
-    std::vector<float> m_waiting;
-    bool m_hasEnded = false;
+    /// Without a reader, all of the sound is in m_samples. Both are at the encoder's rate.
+    std::optional<ClipSoundReader> m_reader;
+    std::vector<float> m_samples;
+    int m_channels = 2;
+    std::int64_t m_length = 0;
     std::int64_t m_encodedSamples = 0;
     ffmpeg::Codec m_codec;
     AVStream* m_stream = nullptr;

@@ -14,6 +14,7 @@
 #include "dataset/masks/mask_files.h"
 #include "dataset/media/probe.h"
 #include "dataset/parts/splits.h"
+#include "dataset/sound/clip_sound.h"
 #include "dataset/types/dataset_type.h"
 
 namespace danlu {
@@ -26,12 +27,45 @@ void narrowToScene(Examination& found, const DatasetItem& scene) {
     const double seconds = std::min(range.seconds, picture.seconds - range.startSeconds);
     if (seconds <= 0) {
         found.picture.reset();
+        found.sound.reset();
         return found.problems.push_back(Message{"scene_past_end", {{"path", labelOf(scene)}}});
     }
     // Even a scene of one frame is no still, which would be read from the start of its file.
     picture.frames = std::max(2, static_cast<int>(std::lround(seconds * picture.fps())));
     picture.seconds = seconds;
     if (scene.sceneWithinBars) picture.withinBars = scene.sceneWithinBars;
+    if (!found.sound) return;
+    found.sound->seconds = seconds;
+    found.sound->audible = found.sound->audibleWithin({range.startSeconds, seconds});
+}
+
+/// It is remembered apart from the pictures' facts, since either may be found in a new way without the other.
+std::optional<SoundTrack> soundOfClip(const fs::path& file, double seconds, FileMemo& memo) {
+    const auto listen = [&] {
+        const std::optional<SoundTrack> track = probeClipSound(file, seconds);
+        if (!track) return Json();
+        Json audible = Json::array();
+        for (const TimeRange& each : track->audible) audible.push_back({each.startSeconds, each.seconds});
+        return Json{track->sampleRate, track->channels, audible, track->failure ? Json(*track->failure) : Json()};
+    };
+    const Json known = memo.recall(file, listen, "\nsound " + std::to_string(kClipSoundVersion));
+    if (known.is_null()) return std::nullopt;
+    SoundTrack track{.sampleRate = known.at(0), .channels = known.at(1), .seconds = seconds};
+    for (const Json& each : known.at(2)) track.audible.push_back({each.at(0), each.at(1)});
+    if (!known.at(3).is_null()) track.failure = known.at(3).get<Message>();
+    return track;
+}
+
+/// For a model with sound. A window of one frame is a still, even where it is taken from a clip.
+void fitSound(DatasetItem& item) {
+    Usage& usage = item.usage;
+    for (Window& window : usage.windows) {
+        window.hasSound = item.sound && window.bucket.frames > 1 &&
+                          !item.sound->audibleWithin({window.startSeconds, window.bucket.frames / usage.fps}).empty();
+    }
+    usage.trainsSound = std::ranges::any_of(usage.windows, &Window::hasSound);
+    if (item.sound && item.sound->failure)
+        item.problems.push_back(Message{"clip_sound_unread", {{"problem", *item.sound->failure}}});
 }
 
 class ClipScanner final : public ItemScanner {
@@ -68,6 +102,7 @@ public:
         Examination found{.picture = PictureTrack{facts.width, facts.height, facts.frames, facts.seconds,
                                                   facts.withinBars, facts.seconds},
                           .contentHash = facts.contentHash};
+        if (facts.frames > 1) found.sound = soundOfClip(file, facts.seconds, memo);
         const Json where{{"path", file.string()}};
         if (facts.hdr) found.remarks.push_back(Message{"media_hdr", where});
         if (facts.interlaced) found.remarks.push_back(Message{"media_interlaced", where});
@@ -100,6 +135,7 @@ public:
 
     void fit(DatasetItem& item, const Target& target, const MeasureCaption& measure) const override {
         if (item.picture) cutIntoWindows(item, *item.picture, target);
+        if (item.picture && target.geometry.hasSound()) fitSound(item);
         if (!measure || item.trainedCaption().empty()) return;
         const std::optional<CaptionLength> length = item.usage.caption =
             measure(target.source.captions.linesAreAlternatives
@@ -121,13 +157,25 @@ public:
         if (!item.usable) return;
         ++summary.durations.at(durationRangeOf(item));
         for (const Window& window : item.usage.windows) ++summary.buckets[window.bucket];
+        if (item.usage.trainsSound) ++(*item.usage.trainsSound ? summary.withSound : summary.pictureOnly);
     }
 
     [[nodiscard]] Json keysOf(const DatasetItem& item) const override {
+        const std::optional<bool>& trainsSound = item.usage.trainsSound;
         return {{"mark_key", markKey(item.path, partOf(item))},
                 {"start_seconds", rangeOf(item).startSeconds},
                 {"mask", item.mask ? Json(item.mask->file.string()) : Json()},
-                {"crop", item.usage.region ? jsonOf(*item.usage.region) : Json()}};
+                {"crop", item.usage.region ? jsonOf(*item.usage.region) : Json()},
+                {"sound", item.sound ? Json{{"sample_rate", item.sound->sampleRate},
+                                            {"channels", item.sound->channels},
+                                            {"audible", item.isClipWithSound()}}
+                                     : Json()},
+                {"trains_sound", trainsSound ? Json(*trainsSound) : Json()}};
+    }
+
+    [[nodiscard]] Json totalsOf(const DatasetSummary& summary) const override {
+        if (!summary.describeSound()) return Json::object();
+        return {{"with_sound", summary.withSound}, {"picture_only", summary.pictureOnly}};
     }
 
     [[nodiscard]] std::optional<SummaryTable> tabulate(const DatasetSummary& summary,

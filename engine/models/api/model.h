@@ -32,6 +32,12 @@ struct Example {
     double weight = 1;
     /// Above 0, what the mask leaves out is held to the base model's prediction, at this weight.
     double maskPreservation = 0;
+    /// Above 1, the scale of the guidance loss (models/api/loss_inputs.h).
+    double guidance = 1;
+    /// What the text encoder made of the empty caption. Only the guidance loss reads it.
+    TensorMap blankText;
+    /// Multiplies the loss of its sound.
+    double soundWeight = 1;
 };
 
 /// Floating-point operations in one sample's forward pass.
@@ -40,6 +46,8 @@ struct Workload {
     double attention = 0;
     /// The attention heads that a sequence split deals out to its ranks, or 0 if it deals out something else.
     int heads = 0;
+    /// The elements of the residual stream in all blocks together, or 0 if the blocks' weights tell that.
+    double stream = 0;
 };
 
 struct ModelFiles;

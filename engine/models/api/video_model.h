@@ -2,6 +2,7 @@
 
 #include "dataset/media/frames.h"
 #include "models/api/model.h"
+#include "models/api/sound_codec.h"
 
 namespace danlu {
 
@@ -23,6 +24,14 @@ struct VideoSampling {
     [[nodiscard]] Bucket size() const { return {frames, height, width}; }
 };
 
+/// The latents of a video, or the noise for them. `sound` is undefined for a model without sound.
+struct Latents {
+    /// [C, T, H, W], or a batch of those.
+    Tensor picture;
+    /// [2, C, T], or a batch of those.
+    Tensor sound;
+};
+
 /// Whether a model's videos begin with a given picture.
 enum class StartImage : std::uint8_t { Unused, Optional, Required };
 
@@ -41,6 +50,16 @@ public:
     [[nodiscard]] virtual std::vector<TensorMap> encodeTexts(std::span<const std::string> texts,
                                                              const Placement& placement) const = 0;
     [[nodiscard]] virtual TensorMap encodeMedia(const Frames& frames, const Placement& placement) const = 0;
+    /// The latent frame that stands for this frame of a clip. Both count from 0.
+    [[nodiscard]] virtual int latentFrameOf(int frame) const = 0;
+    /// Null for a model without sound.
+    [[nodiscard]] virtual const SoundCodec* soundCodec() const = 0;
+    /// Whether a video that begins with a given picture needs its caption from `encodeTextsWithStart`.
+    [[nodiscard]] virtual bool textsReadStart() const = 0;
+    /// Each text has one picture, at the size of its video.
+    [[nodiscard]] virtual std::vector<TensorMap> encodeTextsWithStart(std::span<const std::string> texts,
+                                                                      std::span<const Frames> pictures,
+                                                                      const Placement& placement) const = 0;
 
     // Sampling.
     [[nodiscard]] virtual Shape noiseShape(const Bucket& bucket) const = 0;
@@ -50,15 +69,19 @@ public:
                                                 const Placement& /*placement*/) const {
         return {};
     }
-    [[nodiscard]] virtual Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                        const TensorMap& negative, const VideoSampling& settings,
-                                        const Placement& placement) const = 0;
+    /// The noise is that of one video, and the result is a batch of one.
+    [[nodiscard]] virtual Latents sample(const Denoise& denoise, const Latents& noise, const TensorMap& prompt,
+                                         const TensorMap& negative, const VideoSampling& settings,
+                                         const Placement& placement) const = 0;
     /// How often `sample` calls `denoise` in each of its steps.
     [[nodiscard]] virtual int passesPerStep(const VideoSampling& settings) const {
         return settings.guidance > 1 ? 2 : 1;
     }
     /// [3, T, H, W] in [-1, 1], on the host.
     [[nodiscard]] virtual Tensor decode(const Tensor& latents, const Placement& placement) const = 0;
+
+    /// The noise for a video of this size, with that of its sound if the model has any. As drawNoise.
+    [[nodiscard]] Latents noiseFor(const Bucket& size, const Random& random, at::Device device = at::kCPU) const;
 };
 
 }  // namespace danlu

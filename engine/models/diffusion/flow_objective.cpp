@@ -34,9 +34,10 @@ public:
             std::ranges::count_if(m_flow.expertBoundaries, [&](double boundary) { return sigma < boundary; }));
     }
 
-    [[nodiscard]] TensorMap trainingInputs(const Tensor& latents_BCTHW, const Tensor& noise_BCTHW,
+    [[nodiscard]] TensorMap trainingInputs(const Latents& clean, const Latents& noise,
                                            std::span<const Example> examples,
                                            const Placement& placement) const override {
+        const Tensor& latents_BCTHW = clean.picture;
         FlowConditions conditions;
         std::vector<TensorMap> media;
         std::vector<float> sigmas;
@@ -51,7 +52,7 @@ public:
         conditions.start = stackStarts(media);
         if (m_flow.holdsFirstFrame) conditions.held_B = at::tensor(held);
         TensorMap inputs =
-            flowTrainingInputs(m_flow.layout, latents_BCTHW, noise_BCTHW, at::tensor(sigmas), conditions, placement);
+            flowTrainingInputs(m_flow.layout, latents_BCTHW, noise.picture, at::tensor(sigmas), conditions, placement);
         for (const auto& [name, weights] : lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device))
             inputs[name] = m_flow.layout.toPatches(weights.expand(latents_BCTHW.sizes()));
         return inputs;
@@ -61,9 +62,9 @@ public:
         return m_flow.isGuidanceDistilled ? 1 : Objective::passesPerStep(settings);
     }
 
-    [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                const TensorMap& negative, const VideoSampling& settings,
-                                const Placement& placement) const override {
+    [[nodiscard]] Latents sample(const Denoise& denoise, const Latents& noise, const TensorMap& prompt,
+                                 const TensorMap& negative, const VideoSampling& settings,
+                                 const Placement& placement) const override {
         FlowConditions conditions{.start = stackStarts({&prompt, 1}), .guidance = settings.guidance};
         if (m_flow.holdsFirstFrame && prompt.contains(kStartLatents)) conditions.held_B = at::ones({1});
         const auto withHeldFrame = [&](const Tensor& latents) {
@@ -82,8 +83,8 @@ public:
             if (passesPerStep(settings) == 1) return wanted;
             return at::lerp(predict(negative), wanted, m_flow.guidanceFor(settings, expert));
         };
-        return withHeldFrame(
-            m_flow.solver(velocity, upload(noise.unsqueeze(0), placement.device), settings.steps, settings.shift));
+        return {.picture = withHeldFrame(m_flow.solver(velocity, upload(noise.picture.unsqueeze(0), placement.device),
+                                                       settings.steps, settings.shift))};
     }
 
 private:

@@ -16,14 +16,24 @@ public:
     [[nodiscard]] Geometry geometry() const override { return m_roles.geometry; }
 
     [[nodiscard]] Example placeholder(const Bucket& bucket, std::span<const std::string> captions) const override {
-        return {m_roles.codec->placeholder(bucket), m_roles.textEncoder->placeholder(captions)};
+        Example example{m_roles.codec->placeholder(bucket), m_roles.textEncoder->placeholder(captions)};
+        example.media.merge(m_roles.textEncoder->startPlaceholder(bucket));
+        if (m_roles.soundCodec) {
+            example.media[kSoundLatents] = at::empty(m_roles.soundCodec->latentShape(bucket.frames), at::kMeta);
+            example.media[kHasSound] = at::ones({1});
+        }
+        return example;
     }
 
     [[nodiscard]] TensorMap trainingInputs(std::span<const Example> examples,
                                            const Placement& placement) const override {
-        const Tensor latents = m_roles.codec->latentsOf(examples, placement);
-        const Tensor noise = drawNoiseForEach(examples, "noise", latents.sizes().slice(1), placement.device);
-        TensorMap inputs = m_roles.objective->trainingInputs(latents, noise, examples, placement);
+        Latents clean{.picture = m_roles.codec->latentsOf(examples, placement)};
+        Latents noise{.picture = drawNoiseForEach(examples, "noise", clean.picture.sizes().slice(1), placement.device)};
+        if (m_roles.soundCodec) {
+            clean.sound = stackMedia(examples, kSoundLatents);
+            noise.sound = drawNoiseForEach(examples, "sound noise", clean.sound.sizes().slice(1), placement.device);
+        }
+        TensorMap inputs = m_roles.objective->trainingInputs(clean, noise, examples, placement);
         std::vector<Random> randoms;
         randoms.reserve(examples.size());
         for (const Example& example : examples) randoms.push_back(example.random);
@@ -40,8 +50,18 @@ public:
                                                      const Placement& placement) const override {
         return m_roles.textEncoder->encode(texts, placement);
     }
+    [[nodiscard]] bool textsReadStart() const override { return m_roles.textEncoder->readsStart(); }
+    [[nodiscard]] std::vector<TensorMap> encodeTextsWithStart(std::span<const std::string> texts,
+                                                              std::span<const Frames> pictures,
+                                                              const Placement& placement) const override {
+        return m_roles.textEncoder->encodeWithStart(texts, pictures, placement);
+    }
 
-    // The codec's part.
+    // The codecs' part.
+    [[nodiscard]] const SoundCodec* soundCodec() const override { return m_roles.soundCodec.get(); }
+    [[nodiscard]] int latentFrameOf(int frame) const override {
+        return m_roles.codec->latentFrameOf(frame, m_roles.geometry);
+    }
     [[nodiscard]] std::string mediaIdentity() const override { return m_roles.codec->identity(); }
     [[nodiscard]] Shape noiseShape(const Bucket& bucket) const override { return m_roles.codec->latentShape(bucket); }
     [[nodiscard]] StartImage startImage() const override { return m_roles.codec->startImage(); }
@@ -75,9 +95,9 @@ public:
     [[nodiscard]] int passesPerStep(const VideoSampling& settings) const override {
         return m_roles.objective->passesPerStep(settings);
     }
-    [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                const TensorMap& negative, const VideoSampling& settings,
-                                const Placement& placement) const override {
+    [[nodiscard]] Latents sample(const Denoise& denoise, const Latents& noise, const TensorMap& prompt,
+                                 const TensorMap& negative, const VideoSampling& settings,
+                                 const Placement& placement) const override {
         return m_roles.objective->sample(denoise, noise, prompt, negative, settings, placement);
     }
 

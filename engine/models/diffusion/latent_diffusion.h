@@ -15,6 +15,8 @@ struct LatentDiffusion {
     std::function<Json(bool fullFinetune)> defaults;
     std::unique_ptr<const TextEncoder> textEncoder;
     std::unique_ptr<const LatentCodec> codec;
+    /// Null for a model without sound.
+    std::unique_ptr<const SoundCodec> soundCodec;
     Denoiser denoiser;
     std::unique_ptr<const Objective> objective;
     AdapterNames adapterNames;

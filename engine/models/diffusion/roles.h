@@ -28,6 +28,16 @@ public:
                                                         const Placement& placement) const = 0;
     /// What `encode` would return for the longest of these, on the meta device.
     [[nodiscard]] virtual TensorMap placeholder(std::span<const std::string> texts) const = 0;
+
+    /// These two are VideoModel::textsReadStart and VideoModel::encodeTextsWithStart.
+    [[nodiscard]] virtual bool readsStart() const { return false; }
+    [[nodiscard]] virtual std::vector<TensorMap> encodeWithStart(std::span<const std::string> texts,
+                                                                 std::span<const Frames> /*pictures*/,
+                                                                 const Placement& placement) const {
+        return encode(texts, placement);
+    }
+    /// What `encodeWithStart` adds to a caption for a picture of this size, on the meta device.
+    [[nodiscard]] virtual TensorMap startPlaceholder(const Bucket& /*bucket*/) const { return {}; }
 };
 
 /// Between pixels and latents: the VAE, and any other network that looks at the pictures.
@@ -37,6 +47,10 @@ public:
     [[nodiscard]] virtual std::string identity() const = 0;
     /// [C, T, H, W]
     [[nodiscard]] virtual Shape latentShape(const Bucket& bucket) const = 0;
+    /// As VideoModel::latentFrameOf. By default the first frame is alone, and each later latent has a stride of frames.
+    [[nodiscard]] virtual int latentFrameOf(int frame, const Geometry& geometry) const {
+        return (frame + geometry.frameStride - 1) / geometry.frameStride;
+    }
 
     /// Example::media, on the host.
     [[nodiscard]] virtual TensorMap encode(const Frames& clip, const Placement& placement) const = 0;
@@ -83,15 +97,15 @@ class Objective : public ModelRole {
 public:
     [[nodiscard]] virtual Unit loss() const = 0;
     [[nodiscard]] virtual int expertFor(double /*sigma*/) const { return 0; }
-    /// What the denoiser and the loss read. The noise is on the host.
-    [[nodiscard]] virtual TensorMap trainingInputs(const Tensor& latents_BCTHW, const Tensor& noise_BCTHW,
+    /// What the denoiser and the loss read. Both are batches, and the noise is on the host.
+    [[nodiscard]] virtual TensorMap trainingInputs(const Latents& clean, const Latents& noise,
                                                    std::span<const Example> examples,
                                                    const Placement& placement) const = 0;
 
     [[nodiscard]] virtual Unit result() const = 0;
-    [[nodiscard]] virtual Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                        const TensorMap& negative, const VideoSampling& settings,
-                                        const Placement& placement) const = 0;
+    [[nodiscard]] virtual Latents sample(const Denoise& denoise, const Latents& noise, const TensorMap& prompt,
+                                         const TensorMap& negative, const VideoSampling& settings,
+                                         const Placement& placement) const = 0;
     [[nodiscard]] virtual int passesPerStep(const VideoSampling& settings) const {
         return settings.guidance > 1 ? 2 : 1;
     }

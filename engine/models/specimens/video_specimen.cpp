@@ -36,9 +36,10 @@ Specimen videoSpecimen(const std::shared_ptr<const VideoModel>& model, const Buc
         const VideoSampling settings{
             .width = bucket.width, .height = bucket.height, .fps = 8, .steps = 2, .guidance = 2, .shift = 3};
         const Denoise denoise = [&](TensorMap inputs, int /*expert*/) { return run(std::move(inputs)); };
-        return model->sample(denoise, Random(0).normal(model->noiseShape(bucket)), prompt,
-                             randomExample(model->placeholder(bucket, std::array{std::string("a")}), 2).text, settings,
-                             placement);
+        const TensorMap negative = randomExample(model->placeholder(bucket, std::array{std::string("a")}), 2).text;
+        const Latents made =
+            model->sample(denoise, model->noiseFor(bucket, Random(0)), prompt, negative, settings, placement);
+        return made.sound.defined() ? at::cat({made.picture.flatten(), made.sound.flatten()}) : made.picture;
     };
     Specimen specimen = specimenOf(model, model->placeholder(bucket, std::array{std::string(45, 'a')}));
     specimen.preview = preview;

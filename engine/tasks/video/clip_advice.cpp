@@ -78,10 +78,10 @@ std::vector<PlanAdvice> adviseSmallerClips(const Shortfall& shortfall, const Geo
         advice.push_back({std::move(settings), {code, values}});
     };
 
-    const auto framesOf = [&](int strides) { return strides * geometry.frameStride + 1; };
-    const int strides = largestThat(-1, (size.frames - 1) / geometry.frameStride - 1, [&](int count) {
-        return shortfall.fits({framesOf(count), size.height, size.width});
-    });
+    const auto framesOf = [&](int strides) { return strides * geometry.frameStride + geometry.shortestClip; };
+    const int strides =
+        largestThat(-1, (size.frames - geometry.shortestClip) / geometry.frameStride - 1,
+                    [&](int count) { return shortfall.fits({framesOf(count), size.height, size.width}); });
     if (strides >= 0) offer("plan.fewer_frames", {{"frames", framesOf(strides)}});
 
     const auto scaled = [&](int columns) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataset/media/range_decoder.h"
 #include "prepare/cache_entry.h"
 
 namespace danlu {
@@ -39,6 +40,26 @@ std::vector<Message> encodeSide(std::vector<Sample>& samples, const Side& side, 
     return failures;
 }
 
+/// Stands for a caption in the cache of VideoEncodings::startCaptions.
+std::string startCaptionKey(const Sample& sample, bool isMirrored, const std::string& caption) {
+    return sample.content + (isMirrored ? " mirrored\n" : "\n") + caption;
+}
+
+/// All that the schedule may draw for the sample.
+std::vector<std::string> captionsThatMayTrain(const Sample& sample, bool mayBeBlank) {
+    std::vector<std::string> captions;
+    if (mayBeBlank) captions.emplace_back();
+    if (!sample.variants) {
+        captions.push_back(sample.caption);
+        return captions;
+    }
+    for (const CaptionVariant& variant : *sample.variants) {
+        captions.push_back(variant.text);
+        if (variant.preserved) captions.push_back(*variant.preserved);
+    }
+    return captions;
+}
+
 }  // namespace
 
 void encodeClips(SampleSet& set, const VideoEncodings& encodings, const EncodingContext& context) {
@@ -52,15 +73,53 @@ void encodeClips(SampleSet& set, const VideoEncodings& encodings, const Encoding
         requireSamplesToTeach(set, encodeSide(set.training, *side, context), context);
 }
 
+void encodeStartCaptions(const SampleSet& set, const VideoModel& model, const VideoEncodings& encodings,
+                         const EncodingContext& context) {
+    const auto holdsFrames = [](const auto& mode) { return mode.first != "mask_no" && mode.second > 0; };
+    if (std::ranges::none_of(context.job->draws.maskRatios, holdsFrames)) return;
+    struct Pairing {
+        const Sample* sample;
+        bool isMirrored;
+        std::string caption;
+    };
+    std::map<std::string, Pairing> pairings;
+    std::vector<std::string> keys;
+    for (const Sample& sample : set.training) {
+        if (sample.bucket.frames == 1) continue;
+        for (const std::string& caption : captionsThatMayTrain(sample, context.job->draws.captionDropout > 0)) {
+            for (const bool isMirrored : {false, true}) {
+                if (isMirrored && sample.picture.value().flip <= 0) continue;
+                keys.push_back(startCaptionKey(sample, isMirrored, caption));
+                pairings.try_emplace(keys.back(), Pairing{&sample, isMirrored, caption});
+            }
+        }
+    }
+    RangeDecoder decoder;
+    CaptionEncoding encoding = encodings.startCaptions;
+    encoding.encode = [&](std::span<const std::string> wanted, const Placement& placement) {
+        std::vector<std::string> texts;
+        std::vector<Frames> pictures;
+        for (const std::string& key : wanted) {
+            const Pairing& pairing = pairings.at(key);
+            texts.push_back(pairing.caption);
+            pictures.push_back(decodeSampleFrames(*pairing.sample, 1, pairing.isMirrored, decoder));
+        }
+        return model.encodeTextsWithStart(texts, pictures, placement);
+    };
+    context.cache.addCaptions(*context.pool, encoding, std::move(keys), context.captionProgress);
+}
+
 Example loadClipExample(const Draw& draw, const VideoModel& model, const EncodingCache& cache,
-                        const CaptionEncoding& captions) {
+                        const VideoEncodings& encodings) {
     const Sample& sample = *draw.sample;
     const SamplePicture& picture = sample.picture.value();
     const bool isBlank = draw.dropsCaption && !model.hasNullCaption();
-    const std::string& caption = draw.caption != nullptr ? *draw.caption : sample.caption;
+    const std::string caption = isBlank ? "" : draw.caption != nullptr ? *draw.caption : sample.caption;
+    const bool readsStart = model.textsReadStart() && std::ranges::count(draw.heldFrames, 0) > 0;
     Example example =
         exampleOf(draw, draw.isMirrored ? loadCacheEntry(picture.encodedMirror.cached) : EncodingCache::media(sample),
-                  cache.caption(captions, isBlank ? "" : caption));
+                  readsStart ? cache.caption(encodings.startCaptions, startCaptionKey(sample, draw.isMirrored, caption))
+                             : cache.caption(encodings.captions, caption));
     example.heldFrames = draw.heldFrames;
     example.frameInterval = picture.frameInterval;
     example.dropsCaption = draw.dropsCaption && !isBlank;

@@ -9,8 +9,13 @@ namespace danlu {
 /// out. Throws InputError if nothing is left to teach.
 void encodeClips(SampleSet& set, const VideoEncodings& encodings, const EncodingContext& context);
 
+/// For a model whose text encoder looks at a given first frame: encodes each caption that a clip may train with beside
+/// that frame, unless the job never gives one. It follows encodeClips. Throws InputError.
+void encodeStartCaptions(const SampleSet& set, const VideoModel& model, const VideoEncodings& encodings,
+                         const EncodingContext& context);
+
 /// Reads what was drawn from the cache.
 Example loadClipExample(const Draw& draw, const VideoModel& model, const EncodingCache& cache,
-                        const CaptionEncoding& captions);
+                        const VideoEncodings& encodings);
 
 }  // namespace danlu

@@ -5,6 +5,7 @@
 #include "dataset/buckets/resolutions.h"
 #include "dataset/data_defaults.h"
 #include "dataset/item_name.h"
+#include "nn/shape_kernels.h"
 #include "tasks/video/clip_advice.h"
 #include "tasks/video/clip_examples.h"
 #include "tasks/video/video_goals.h"
@@ -28,8 +29,7 @@ Bucket largestBucketOf(const BucketRule& rule, const Geometry& geometry) {
     const Resolution::Size size =
         std::ranges::max(resolution->sizes, {}, [](const Resolution::Size& each) { return each.height * each.width; });
     const int step = geometry.trimsSides ? 1 : geometry.sideMultiple;
-    return {(rule.frames - 1) / geometry.frameStride * geometry.frameStride + 1, size.height / step * step,
-            size.width / step * step};
+    return {geometry.lengthWithin(rule.frames), size.height / step * step, size.width / step * step};
 }
 
 class ClipSource final : public SampleSource {
@@ -53,6 +53,7 @@ public:
                 Sample& sample = set.training.emplace_back(sampleOfWindow(item, window, source));
                 sample.picture = {item.usage.fps,     source.frameInterval, item.usage.region, item.mask,
                                   source.maskOutside, source.flip,          source.captions};
+                if (window.hasSound) sample.sound = SampleSound{.seconds = window.bucket.frames / item.usage.fps};
                 if (source.captions.linesAreAlternatives) {
                     for (const std::string& further : item.furtherCaptions) sample.caption += '\n' + further;
                 }
@@ -75,6 +76,9 @@ public:
         const auto stills = std::ranges::count(set.training, 1, [](const Sample& each) { return each.bucket.frames; });
         if (stills > 0 && m_model->startImage() == StartImage::Required)
             set.warnings.push_back({"start_of_still", {{"count", stills}}});
+        if (m_model->soundCodec() != nullptr &&
+            std::ranges::none_of(set.training, [](const Sample& each) { return each.sound.has_value(); }))
+            set.warnings.push_back({"sound_in_none", {{"silent", countItems(set.training)}}});
     }
 
     ExampleReader encode(SampleSet& set, const EncodingContext& context) const override {
@@ -84,8 +88,9 @@ public:
         std::ranges::copy(context.previewCaptions, std::back_inserter(captions));
         context.cache.addCaptions(*context.pool, encodings.captions, std::move(captions), context.captionProgress);
         encodeClips(set, encodings, context);
-        const auto load = [model = m_model, cache = context.cache, encoding = encodings.captions](const Draw& draw) {
-            return loadClipExample(draw, *model, cache, encoding);
+        if (m_model->textsReadStart()) encodeStartCaptions(set, *m_model, encodings, context);
+        const auto load = [model = m_model, cache = context.cache, encodings](const Draw& draw) {
+            return loadClipExample(draw, *model, cache, encodings);
         };
         // Loading a clip is nothing but reading the cache.
         return {.load = load, .prefetch = load};
@@ -126,6 +131,10 @@ public:
         const auto media = [model = m_model](const Bucket& bucket, const Placement& placement) {
             const Frames withoutPixels{bucket.frames, bucket.height, bucket.width, 1};
             std::ignore = model->encodeMedia(withoutPixels, placement);
+            if (const SoundCodec* sound = model->soundCodec()) {
+                const Shape samples{SoundCodec::kChannels, sound->samplesFor(bucket.frames)};
+                std::ignore = sound->encode(standIn(samples, at::kFloat), placement);
+            }
         };
         return {.onDevice = DeviceEncoders{captions, media},
                 .decodedBytes = [](const Bucket& bucket) { return 3 * pixelsIn(bucket); }};

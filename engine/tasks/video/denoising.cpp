@@ -22,13 +22,17 @@ void denoiseAll(const VideoModel& model, const VideoSampling& settings, const De
         const int own = wave * rank.teams() + rank.team();
         TensorMap prompt = inputs.prompts[std::min(own, prompts - 1)];
         prompt.insert(inputs.start.begin(), inputs.start.end());
-        const Tensor latents =
+        const Latents latents =
             model.sample(denoise, inputs.noise, prompt, inputs.negative, settings, {rank.device, type});
         if (own >= prompts || rank.sequence.member() != 0) continue;
         Tensor video;
+        Tensor sound;
         // The CPU can stand in, so no plan has to leave room for the decoder.
-        rank.onDeviceOrCpu([&](at::Device device) { video = model.decode(latents.to(device), {device, type}); });
-        rank.onHost([&] { deliver(own, video); });
+        rank.onDeviceOrCpu([&](at::Device device) {
+            video = model.decode(latents.picture.to(device), {device, type});
+            if (latents.sound.defined()) sound = model.soundCodec()->decode(latents.sound.to(device), {device, type});
+        });
+        rank.onHost([&] { deliver(own, video, sound); });
     }
     if (rank.index() == 0) progress(passes, passes);
 }
@@ -38,7 +42,10 @@ GenerationOutline::Work imagineDenoising(const VideoModel& model, VideoSampling 
     // By its third step, a sampler holds all the history that it ever will.
     settings.steps = std::min(settings.steps, 3);
     TensorMap prompt = caption;
-    if (hasStart) prompt.merge(model.encodeStart({1, settings.height, settings.width}, settings.frames, placement));
+    const Frames start{1, settings.height, settings.width};
+    if (hasStart) prompt.merge(model.encodeStart(start, settings.frames, placement));
+    // The media's placeholder has what the text encoder makes of a start image.
+    if (hasStart && model.textsReadStart()) prompt.merge(model.placeholder(settings.size(), {}).media);
     return [&model, settings, prompt, caption, placement](Rank& rank, Executor& executor) {
         // All passes are alike, so after the first, a tensor of the size that it added stands for the network.
         std::int64_t passBytes = 0;
@@ -57,7 +64,7 @@ GenerationOutline::Work imagineDenoising(const VideoModel& model, VideoSampling 
             for (const auto& [name, result] : first) results[name] = standIn(result.sizes(), result.scalar_type());
             return first;
         };
-        const Tensor noise = standIn(model.noiseShape(settings.size()), at::kFloat);
+        const Latents noise = model.noiseFor(settings.size(), Random(0), at::kMeta);
         std::ignore = model.sample(denoise, noise, prompt, caption, settings, placement);
     };
 }

@@ -7,15 +7,16 @@ namespace danlu {
 
 /// What a sampler starts from, all on the host.
 struct DenoisingInputs {
-    Tensor noise;
+    Latents noise;
     std::vector<TensorMap> prompts;
     TensorMap negative;
     /// What VideoModel::encodeStart made of the start image, if there is one.
     TensorMap start;
 };
 
-/// Takes a prompt's decoded video, [3, T, H, W] in [-1, 1], on a rank's thread.
-using DeliverVideo = std::function<void(int prompt, const Tensor& video)>;
+/// Takes a prompt's decoded video, [3, T, H, W] in [-1, 1], on a rank's thread. Its sound is [2, samples], or
+/// undefined for a model without sound.
+using DeliverVideo = std::function<void(int prompt, const Tensor& video, const Tensor& sound)>;
 
 /// Samples and decodes a video for each prompt. The groups of ranks that split a sequence share the prompts out.
 void denoiseAll(const VideoModel& model, const VideoSampling& settings, const DenoisingInputs& inputs,

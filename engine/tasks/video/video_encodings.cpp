@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataset/dataset.h"
 #include "dataset/masks/mask_reader.h"
 #include "dataset/media/range_decoder.h"
 #include "prepare/cache_entry.h"
@@ -26,13 +27,26 @@ void mirror(Frames& frames) {
     }
 }
 
+Json cutOfClipWithSound(const Sample& sample) {
+    return {cutOfClip(sample), sample.sound.has_value()};
+}
+
+TensorMap encodeSampleSound(const SoundCodec& codec, const StereoSound& sound, const Placement& placement) {
+    const Tensor samples = at::tensor(sound.samples).view({-1, SoundCodec::kChannels}).t().contiguous();
+    return {{kSoundLatents, codec.encode(samples, placement)},
+            {kHasSound, at::full({1}, sound.isSilent() ? 0.0 : 1.0)}};
+}
+
 MediaEncoding::Encode decodeClip(const VideoModel& model, bool mirrors, const Sample& sample, RangeDecoder& decoder) {
-    const SamplePicture& picture = sample.picture.value();
-    Frames decoded = decoder.frames(sample.path, sample.bucket, picture.fps, sample.startSeconds, picture.region);
-    if (mirrors) mirror(decoded);
-    return [&model, frames = std::move(decoded)](const Rank& rank, at::ScalarType type, const fs::path& entry) {
-        rank.onDeviceOrCpu(
-            [&](at::Device device) { saveCacheEntry(entry, model.encodeMedia(frames, {device, type})); });
+    const SoundCodec* codec = model.soundCodec();
+    return [&model, codec, frames = decodeSampleFrames(sample, sample.bucket.frames, mirrors, decoder),
+            sound = codec != nullptr ? decodeSampleSound(model, sample, mirrors, decoder) : StereoSound()](
+               const Rank& rank, at::ScalarType type, const fs::path& entry) {
+        rank.onDeviceOrCpu([&](at::Device device) {
+            TensorMap media = model.encodeMedia(frames, {device, type});
+            if (codec != nullptr) media.merge(encodeSampleSound(*codec, sound, {device, type}));
+            saveCacheEntry(entry, std::move(media));
+        });
     };
 }
 
@@ -42,20 +56,21 @@ Json cutOfMask(const VideoModel& model, const Sample& sample) {
             mask.timeScale};
 }
 
-/// Each place of the latents gets the mean of the pixels that it stands for. The first latent frame is the first frame
-/// alone, and each later one has as many as the model's stride.
+/// Each place of the latents gets the mean of the pixels that it stands for.
 MediaEncoding::Encode decodeMask(const VideoModel& model, const Sample& sample, RangeDecoder& /*decoder*/) {
     const SamplePicture& picture = sample.picture.value();
     const Bucket& bucket = sample.bucket;
     const Shape latents_CTHW = model.noiseShape(bucket);
-    const int stride = model.geometry().frameStride;
     const int frames = picture.mask.value().moves ? bucket.frames : 1;
     MaskReader reader(picture.mask.value(), bucket, picture.fps, sample.startSeconds, picture.region);
     const Tensor sums = at::zeros({frames > 1 ? latents_CTHW[1] : 1, latents_CTHW[2], latents_CTHW[3]}, at::kDouble);
+    std::map<int, int> spans;
+    for (int frame = 0; frame < frames; ++frame) ++spans[model.latentFrameOf(frame)];
     for (int frame = 0; frame < frames; ++frame) {
+        const int latent = model.latentFrameOf(frame);
         const Tensor levels = at::tensor(reader.levelsAt(frame)).view({1, bucket.height, bucket.width});
-        sums[(frame + stride - 1) / stride].add_(
-            at::adaptive_avg_pool2d(levels.to(at::kDouble), sums.sizes().slice(1))[0], frame > 0 ? 1.0 / stride : 1.0);
+        sums[latent].add_(at::adaptive_avg_pool2d(levels.to(at::kDouble), sums.sizes().slice(1))[0],
+                          1.0 / spans.at(latent));
     }
     return [mask = (sums / 255).to(at::kFloat)](const Rank& rank, at::ScalarType /*type*/, const fs::path& entry) {
         rank.onHost([&] { saveCacheEntry(entry, {{"mask", mask}}); });
@@ -64,13 +79,39 @@ MediaEncoding::Encode decodeMask(const VideoModel& model, const Sample& sample, 
 
 }  // namespace
 
+Frames decodeSampleFrames(const Sample& sample, int count, bool mirrors, RangeDecoder& decoder) {
+    const SamplePicture& picture = sample.picture.value();
+    Frames frames = decoder.frames(sample.path, {count, sample.bucket.height, sample.bucket.width}, picture.fps,
+                                   sample.startSeconds, picture.region);
+    if (mirrors) mirror(frames);
+    return frames;
+}
+
+StereoSound decodeSampleSound(const VideoModel& model, const Sample& sample, bool mirrors, RangeDecoder& decoder) {
+    const SoundCodec& codec = *model.soundCodec();
+    const SoundCut cut{.startSeconds = sample.startSeconds,
+                       .rate = codec.rate(),
+                       .length = codec.samplesFor(sample.bucket.frames),
+                       .speed = model.geometry().fpsWithSound / sample.picture.value().fps};
+    if (!sample.sound) return {cut.rate, std::vector<float>(SoundCodec::kChannels * cut.length)};
+    StereoSound sound = decoder.clipSound(sample.path, cut);
+    if (mirrors) sound.swapSides();
+    return sound;
+}
+
 LazyVideoEncodings encodingsOf(const VideoModel& model) {
     return std::async(std::launch::deferred, [&model] {
-        const std::string identity = model.mediaIdentity();
+        std::string identity = model.mediaIdentity();
+        const SoundCodec* sound = model.soundCodec();
+        if (sound != nullptr) identity += c10::str(" ", sound->identity(), " ", kClipSoundVersion);
+        const auto cutOf = sound != nullptr ? cutOfClipWithSound : cutOfClip;
+        const std::string textIdentity = model.textIdentity();
         return VideoEncodings{
-            {model.textIdentity(), std::bind_front(&VideoModel::encodeTexts, &model)},
-            {identity, cutOfClip, std::bind_front(decodeClip, std::cref(model), false)},
-            {identity + " mirrored", cutOfClip, std::bind_front(decodeClip, std::cref(model), true)},
+            {textIdentity, std::bind_front(&VideoModel::encodeTexts, &model)},
+            // A picture is as long as many captions.
+            {.identity = c10::str(textIdentity, " with start ", kDecodingVersion), .mostInPass = kTextsPerPass},
+            {identity, cutOf, std::bind_front(decodeClip, std::cref(model), false)},
+            {identity + " mirrored", cutOf, std::bind_front(decodeClip, std::cref(model), true)},
             {"mask 1", std::bind_front(cutOfMask, std::cref(model)), std::bind_front(decodeMask, std::cref(model))}};
     });
 }

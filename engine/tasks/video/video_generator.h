@@ -10,5 +10,7 @@ std::unique_ptr<Generator> makeVideoGenerator(const VideoModel& model, LazyVideo
 
 /// Takes values in [-1, 1].
 Frames toFrames(const Tensor& video_CTHW, double fps);
+/// Takes [2, samples].
+StereoSound toStereoSound(const Tensor& sound, int rate);
 
 }  // namespace danlu

@@ -28,20 +28,21 @@ constexpr int kMostPreviewSteps = 20;
 constexpr int kMostPreviewFrames = 33;
 
 /// Every saved LoRA gets a preview, so a preview has to be cheap.
-Json withBriefPreviews(Json defaults, const JobFile& file) {
+Json withBriefPreviews(Json defaults, const JobFile& file, const Geometry& geometry) {
     if (defaults.contains("preview.steps") && (file.has("goal") || defaults.contains("train.epochs")))
         defaults["preview.steps"] = std::min(defaults["preview.steps"].get<int>(), kMostPreviewSteps);
     // A motion shows only at its full length.
     const int frames = file.values().value("data.frames", defaults.value("data.frames", 0));
-    if (frames > kMostPreviewFrames && defaults.contains("train.epochs") && file.values().value("goal", "") != "motion")
-        defaults["preview.frames"] = kMostPreviewFrames;
+    const int most = std::max(kMostPreviewFrames, framesToHear(geometry));
+    if (frames > most && defaults.contains("train.epochs") && file.values().value("goal", "") != "motion")
+        defaults["preview.frames"] = most;
     return defaults;
 }
 
 }  // namespace
 
 Json defaultsForGoal(Json defaults, const JobFile& file, const Geometry& geometry) {
-    if (!file.has("goal")) return withBriefPreviews(std::move(defaults), file);
+    if (!file.has("goal")) return withBriefPreviews(std::move(defaults), file, geometry);
     const Preset preset = presetOf(file.at("goal"));
     const auto change = [&](const char* key, const auto& rule) {
         if (defaults.contains(key)) defaults[key] = rule(defaults[key]);
@@ -53,7 +54,7 @@ Json defaultsForGoal(Json defaults, const JobFile& file, const Geometry& geometr
     change("train.epochs", [&](double epochs) { return std::lround(epochs * preset.epochsFactor); });
     // A family that names a share has its reason, such as never being sampled without a caption.
     defaults.emplace("train.caption_dropout", preset.captionDropout);
-    return withBriefPreviews(std::move(defaults), file);
+    return withBriefPreviews(std::move(defaults), file, geometry);
 }
 
 }  // namespace danlu

@@ -98,9 +98,10 @@ public:
     [[nodiscard]] Unit loss() const override { return iddpmLoss(); }
     [[nodiscard]] Unit result() const override { return {.name = "result", .reads = {"prediction"}, .run = passOn}; }
 
-    [[nodiscard]] TensorMap trainingInputs(const Tensor& latents_BCTHW, const Tensor& noise_BCTHW,
+    [[nodiscard]] TensorMap trainingInputs(const Latents& clean, const Latents& noise,
                                            std::span<const Example> examples,
                                            const Placement& placement) const override {
+        const Tensor& latents_BCTHW = clean.picture;
         std::vector<Condition> conditions;
         for (const Example& example : examples) {
             conditions.push_back(
@@ -110,16 +111,16 @@ public:
                  .timestep = std::min(static_cast<int>(example.sigma * kTimesteps), kTimesteps - 1),
                  .heldFrames = example.heldFrames});
         }
-        TensorMap inputs = iddpmInputs(latents_BCTHW, noise_BCTHW, conditions, placement);
+        TensorMap inputs = iddpmInputs(latents_BCTHW, noise.picture, conditions, placement);
         inputs.merge(lossWeightsOf(examples, latents_BCTHW.sizes(), placement.device));
         return inputs;
     }
 
-    [[nodiscard]] Tensor sample(const Denoise& denoise, const Tensor& noise, const TensorMap& prompt,
-                                const TensorMap& negative, const VideoSampling& settings,
-                                const Placement& placement) const override {
-        const Tensor format = toldFormat(takenFormat(settings.height, settings.width, settings.fps), noise.size(1),
-                                         settings.frameInterval);
+    [[nodiscard]] Latents sample(const Denoise& denoise, const Latents& noise, const TensorMap& prompt,
+                                 const TensorMap& negative, const VideoSampling& settings,
+                                 const Placement& placement) const override {
+        const Tensor format = toldFormat(takenFormat(settings.height, settings.width, settings.fps),
+                                         noise.picture.size(1), settings.frameInterval);
         // Only the end token is left of an empty negative prompt. The null caption then takes the prompt's length.
         const bool isNull = negative.at("text").size(0) == 1;
         const auto draw = [&](const std::string& name, const Shape& shape) {
@@ -132,7 +133,7 @@ public:
             .guidance = settings.guidance,
             .start = prompt.contains("start") ? prompt.at("start") : Tensor(),
             .draw = draw};
-        return sampleAncestrally(denoise, noise.unsqueeze(0), sampling, placement);
+        return {.picture = sampleAncestrally(denoise, noise.picture.unsqueeze(0), sampling, placement)};
     }
 };
 
