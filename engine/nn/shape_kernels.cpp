@@ -200,6 +200,10 @@ double imaginedConvolutionFlops() {
     return convolutionFlops;
 }
 
+void addImaginedConvolutionFlops(double flops) {
+    convolutionFlops += flops;
+}
+
 void installShapeKernels() {
     static std::once_flag once;
     std::call_once(once, install);

@@ -10,6 +10,8 @@ void installShapeKernels();
 
 /// The operations of all convolutions that this thread has run on the meta device.
 double imaginedConvolutionFlops();
+/// For a codec that runs one tile in the place of many, or whose work does not lie in convolutions.
+void addImaginedConvolutionFlops(double flops);
 
 /// On the meta device, stands for a tensor in RAM: it has the shape, but takes none of the device's memory.
 inline Tensor standIn(at::IntArrayRef shape, at::ScalarType type) {

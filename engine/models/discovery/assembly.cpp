@@ -20,6 +20,7 @@ constexpr int kDeepest = 3;
 std::vector<std::string> comfyFoldersFor(PartRole role) {
     if (role == PartRole::TextEncoder) return {"text_encoders", "clip"};
     if (role == PartRole::ImageEncoder) return {"clip_vision"};
+    if (role == PartRole::Vae) return {kVae};
     return {};
 }
 
@@ -267,7 +268,9 @@ private:
         if (isFile) places.emplace_back(above, 0);
         for (int level = 0; level < (isFile ? kDeepest : 1); ++level, above = above.parent_path()) {
             places.emplace_back(above / key, 2);
-            for (const std::string& name : comfyFoldersFor(role)) places.emplace_back(above / name, 2);
+            for (const std::string& name : comfyFoldersFor(role)) {
+                if (name != key) places.emplace_back(above / name, 2);
+            }
         }
         for (const fs::path& snapshot : cachedRepositories()) places.emplace_back(snapshot, kDeepest);
         std::error_code absent;
