@@ -1,6 +1,7 @@
-find_package(Qt6 6.4 REQUIRED COMPONENTS DBus Gui Multimedia Sql LinguistTools)
+find_package(Qt6 6.4 REQUIRED COMPONENTS DBus Gui Multimedia Network Sql LinguistTools)
 
-danlu_layer(app USES danlu_protocol danlu_importers danlu_dataset Qt6::Gui PRIVATE Qt6::DBus Qt6::Multimedia Qt6::Sql)
+danlu_layer(app USES danlu_remote danlu_importers danlu_dataset Qt6::Gui
+            PRIVATE Qt6::DBus Qt6::Multimedia Qt6::Network Qt6::Sql)
 set_target_properties(danlu_app PROPERTIES AUTOMOC ON)
 # The window spends its time inside Qt and FFmpeg, so optimising its own code further only lengthens the build.
 target_compile_options(danlu_app PUBLIC -O1)

@@ -3,6 +3,7 @@ add_subdirectory(base)
 add_subdirectory(job)
 add_subdirectory(hardware)
 add_subdirectory(protocol)
+add_subdirectory(remote)
 add_subdirectory(importers)
 add_subdirectory(dataset)
 

@@ -19,6 +19,14 @@ struct EngineCall {
     QMap<QString, QString> environment;
     /// For a command that holds a lock or scratch files. It is asked to stop and waited for, where others are killed.
     bool needsTimeToStop = false;
+
+    // Only another machine reads these two.
+    /// The job that the command is about. Arguments that are paths inside this folder, or are the job's `model.path`,
+    /// become that machine's. If the job is not there, or the machine cannot be reached, the command runs here.
+    fs::path jobFolder;
+    /// The argument, anywhere on this computer, that names the file or new folder which that command writes. It is
+    /// fetched before the command counts as ended. If it lies in the job's trials/, those are then cleared there.
+    fs::path fetched;
 };
 
 /// How a command ended. A plan that does not fit has both a report and an error.

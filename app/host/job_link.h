@@ -9,6 +9,32 @@
 
 namespace danlu {
 
+/// How the link to a job on another machine stands.
+struct RemoteNews {
+    enum class Transfer : std::uint8_t {
+        None,
+        /// The job's files are listed and compared with those there. Only those that are new to it are then read.
+        Checking,
+        Sending,
+        /// That machine downloads a model from its hub.
+        Downloading,
+        Fetching,
+    };
+
+    Transfer transfer = Transfer::None;
+    std::int64_t doneBytes = 0;
+    std::int64_t totalBytes = 0;
+    /// While there is something to hear and nobody is connected: when that machine last answered, or else when the job
+    /// was launched, in seconds since 1970.
+    std::optional<double> silentSince;
+    /// What keeps the link from going on: a login, the network, or this computer's disk. It tries again by itself.
+    std::optional<Message> problem;
+    /// As remote::isSettled. The newest checkpoint may still be on its way after the engine is Absent.
+    bool isSettled = true;
+
+    bool operator==(const RemoteNews&) const = default;
+};
+
 /// How a job stands on its host, and what has happened since the last news.
 struct JobNews {
     /// An engine is Starting until it has written its first event.
@@ -26,6 +52,9 @@ struct JobNews {
     std::optional<Json> settings;
     /// Why the last engine ended without beginning a run. It is told once.
     std::optional<Message> launchFailure;
+    /// Only a job on another machine has it. Its engine is Starting while the job is sent, and stays as it was last
+    /// seen while nothing is heard. It is Absent only once the run's events, previews, LoRAs and result are here.
+    std::optional<RemoteNews> remote;
 };
 
 /// The window's end of one job folder on a host.
