@@ -1,0 +1,88 @@
+#include "remote/mirror/luggage.h"
+
+#include <csignal>
+#include <map>
+
+#include "base/error.h"
+#include "job/job_file.h"
+#include "job/safekeeping.h"
+#include "remote/child.h"
+#include "remote/job_record.h"
+#include "remote/mirror/vetting.h"
+#include "remote/wire/client.h"
+#include "remote/wire/file_bytes.h"
+#include "remote/wire/look.h"
+
+namespace danlu::remote {
+namespace {
+
+/// Walks a setting's value as it is here and as it is sent, side by side.
+void pairPlaces(const Json& here, const Json& sent, const fs::path& sentFrom, std::map<std::string, std::string>& places) {
+    if (here.is_string() && sent.is_string()) {
+        const fs::path name = fs::path(sent.get<std::string>()).lexically_relative(sentFrom);
+        if (name.native().starts_with("inputs/")) places[name] = here;
+    } else if (here.is_array() && sent.is_array() && here.size() == sent.size()) {
+        for (std::size_t index = 0; index < here.size(); ++index)
+            pairPlaces(here[index].value("path", Json()), sent[index].value("path", Json()), sentFrom, places);
+    }
+}
+
+}  // namespace
+
+PortableJob listJob(const fs::path& engine, const JobFolder& folder, const std::stop_token& stop) {
+    // The folder may have been moved since job.toml named it.
+    Child child(Program{{engine, "pack", folder.jobFile(), "--list", "--json", "--set",
+                         "output=" + toLine(folder.root().string())}});
+    const std::stop_callback onStop(stop, [&child] { child.signal(SIGKILL); });
+    Json answer;
+    const Child::Ending ending = child.finish([&](const std::string& line) {
+        if (Json object = Json::parse(line, nullptr, false); object.is_object()) answer = std::move(object);
+    });
+    if (stop.stop_requested()) throw Interrupted();
+    if (answer.is_null()) throw Error("engine_silent", {{"detail", ending.complaint}});
+    if (answer.contains("error")) throw Error(answer.at("error").get<Message>());
+    return answer.get<PortableJob>();
+}
+
+std::vector<PortableFile> progressOf(const JobFolder& folder) {
+    std::vector<PortableFile> files;
+    const auto add = [&](const fs::path& file) {
+        if (sizeOf(file) >= 0) files.push_back({file, file.lexically_relative(folder.root()), sizeOf(file)});
+    };
+    std::map<int, CheckpointFolder, std::greater<>> checkpoints;
+    std::error_code absent;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder.checkpoints(), absent)) {
+        const std::optional<int> step = JobFolder::stepOfCheckpoint(entry.path());
+        if (step && sizeOf(CheckpointFolder(entry.path()).record()) > 0) checkpoints.emplace(*step, entry.path());
+    }
+    const bool needsAllStates = JobFile::read(folder.jobFile()).values().value("export.from", "last") != "last";
+    bool hasState = false;
+    for (const auto& [step, checkpoint] : checkpoints) {
+        const std::size_t before = files.size();
+        if (needsAllStates || !hasState) add(checkpoint.state());
+        hasState = hasState || files.size() > before;
+        for (const fs::path& adapter : checkpoint.adapters()) add(adapter);
+        if (files.size() == before) continue;
+        add(checkpoint.peftConfig());
+        add(checkpoint.record());
+    }
+    for (const std::string& name : sideFileNames()) {
+        const fs::path path = folder.root() / name;
+        if (path != folder.jobFile()) add(path);
+        for (const fs::path& inner : visibleFilesIn(path)) add(path / inner);
+    }
+    return files;
+}
+
+void noteSentSettings(MirrorState& state, const JobFolder& folder, const PortableJob& job) {
+    const fs::path file = fs::absolute(LinkFiles(folder).root() / "sent.toml").lexically_normal();
+    replaceQuickly(file, job.jobFile);
+    state.settingsThere = JobFile::readAsWritten(file).values();
+    const Json here = JobFile::read(folder.jobFile()).values();
+    state.places.clear();
+    for (const auto& [key, value] : state.settingsThere.items()) {
+        if (namesPlaces(key)) pairPlaces(here.value(key, Json()), value, file.parent_path(), state.places);
+    }
+}
+
+}  // namespace danlu::remote
