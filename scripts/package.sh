@@ -43,7 +43,7 @@ Maintainer: ${DEBFULLNAME:-Danlu} <${DEBEMAIL:-danlu@localhost}>
 Section: video
 Priority: optional
 Installed-Size: $(du -sk "$root" | cut -f1)
-Depends: $depends, ca-certificates, curl, libqt6sql6-sqlite, qt6-qpa-plugins, qt6-translations-l10n, xdg-utils
+Depends: $depends, ca-certificates, curl, libqt6sql6-sqlite, openssh-client, qt6-qpa-plugins, qt6-translations-l10n, xdg-utils
 Recommends: fonts-noto-cjk, qt6-wayland
 Description: finetune video, voice and text models on your own GPUs
  Danlu works out which settings fit your cards, queues your jobs, and shows

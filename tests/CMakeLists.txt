@@ -46,6 +46,7 @@ set_property(TARGET Qt6::Test PROPERTY INTERFACE_COMPILE_DEFINITIONS ${definitio
 
 add_subdirectory(support)
 add_subdirectory(fake_nvml)
+add_subdirectory(sshd_preload)
 add_subdirectory(simulator)
 add_subdirectory(core)
 add_subdirectory(engine)

@@ -6,6 +6,7 @@
 #include "app/history/queue_keeper.h"
 #include "app/host/launch.h"
 #include "app/preferences/language.h"
+#include "app/remote/ssh/askpass.h"
 #include "base/installation.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/runtime_dialog.h"
@@ -48,6 +49,7 @@ int runWindow() {
 }  // namespace danlu
 
 int main(int argc, char** argv) {
+    if (argc == 2 && danlu::isCalledAsAskpass()) return danlu::askThroughWindow(argv[1]);
     if (argc == 2 && std::string_view(argv[1]) == "--queue") {
         const QCoreApplication application(argc, argv);
         return danlu::keepQueue();

@@ -27,6 +27,8 @@ struct EngineCall {
     /// The argument, anywhere on this computer, that names the file or new folder which that command writes. It is
     /// fetched before the command counts as ended. If it lies in the job's trials/, those are then cleared there.
     fs::path fetched;
+
+    [[nodiscard]] QStringList argumentsWithJson() const;
 };
 
 /// How a command ended. A plan that does not fit has both a report and an error.
@@ -35,6 +37,9 @@ struct EngineAnswer {
     std::optional<Report> report;
     std::optional<Message> error;
 };
+
+/// From the last object that a command printed and that was no event. `complaint` explains why there was none.
+EngineAnswer<Json> answerFrom(std::optional<Json> last, const std::string& complaint);
 
 /// Either function may destroy the process.
 struct EngineListener {

@@ -6,20 +6,13 @@
 
 #include "job/job_folder.h"
 #include "protocol/events.h"
+#include "remote/mirror/link_status.h"
 
 namespace danlu {
 
 /// How the link to a job on another machine stands.
 struct RemoteNews {
-    enum class Transfer : std::uint8_t {
-        None,
-        /// The job's files are listed and compared with those there. Only those that are new to it are then read.
-        Checking,
-        Sending,
-        /// That machine downloads a model from its hub.
-        Downloading,
-        Fetching,
-    };
+    using Transfer = remote::Transfer;
 
     Transfer transfer = Transfer::None;
     std::int64_t doneBytes = 0;

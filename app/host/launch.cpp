@@ -3,14 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <QDateTime>
-#include <QFile>
 #include <QProcess>
 
 #include "app/format.h"
-#include "app/jobs/job_files.h"
 #include "base/error.h"
 #include "base/installation.h"
+#include "remote/launch_record.h"
 
 namespace danlu {
 namespace {
@@ -36,33 +34,11 @@ bool startDetached(const QStringList& command, const QString& log) {
 
 }  // namespace
 
-std::optional<Launch> lastLaunch(const JobFolder& folder) {
-    QFile file(toQString(folder.launchRecord()));
-    if (!file.open(QIODevice::ReadOnly)) return std::nullopt;
-    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    const bool alive = ::fcntl(file.handle(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    const QByteArrayList numbers = file.read(128).trimmed().split(' ');
-    if (numbers.size() != 3) return std::nullopt;
-    return Launch{alive, numbers[0].toLongLong(), numbers[1].toLongLong(), numbers[2].toDouble()};
-}
-
 void launchTraining(const JobFolder& folder) {
     if (::access(engineProgram().c_str(), X_OK) != 0) throw Error(engineMissing());
     const std::string root = folder.root().string();
-    QFile file(toQString(folder.launchRecord()));
-    if (!file.open(QIODevice::ReadWrite | QIODevice::Unbuffered)) {
-        throw InputError("folder_unwritable", {{"path", root}, {"reason", systemReason(errno)}});
-    }
-    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (::fcntl(file.handle(), F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES)) {
-        throw InputError("job_running", {{"path", root}});
-    }
-    const QString record = QString("%1 %2 %3")
-                               .arg(sizeOfFile(folder.events()))
-                               .arg(sizeOfFile(folder.engineLog()))
-                               .arg(QDateTime::currentMSecsSinceEpoch());
-    file.write(record.leftJustified(64).toLatin1());  // Of one length, so that a reader never finds the file empty.
-    ::fcntl(file.handle(), F_SETFD, 0);
+    const remote::Descriptor alive = remote::LaunchRecord::begin(folder);
+    ::fcntl(alive.get(), F_SETFD, 0);
     // The folder may have been moved since job.toml named it.
     const QStringList command{toQString(engineProgram()), "train", toQString(folder.jobFile()), "--json", "--set",
                               "output=" + toQString(root)};

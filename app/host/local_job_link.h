@@ -2,9 +2,7 @@
 
 #include <QTimer>
 
-#include "app/host/job_link.h"
-#include "app/host/launch.h"
-#include "protocol/event_log.h"
+#include "app/host/folder_reader.h"
 
 namespace danlu {
 
@@ -19,14 +17,9 @@ public:
     void amend(const Json& values) override;
 
 private:
-    [[nodiscard]] Json readSettings() const;
-    /// Finds out from the engine's log why it ended without beginning a run.
-    [[nodiscard]] Message failureOf(const Launch& launch) const;
-
     JobFolder m_folder;
     Listener m_listener;
-    EventReader m_events;
-    bool m_owesSettings = true;
+    FolderReader m_reader;
     /// The time of the launch whose failure has been told.
     double m_explainedLaunch = 0;
     QTimer m_timer;

@@ -15,15 +15,13 @@ LocalProcess::LocalProcess(const EngineCall& call, EngineListener listener, QObj
     const auto endLater = [this](const Message& error) {
         QTimer::singleShot(0, this, [this, error] { end({.error = error}); });
     };
-    QStringList arguments = call.arguments;
+    QStringList arguments = call.argumentsWithJson();
     try {
         if (call.job) arguments.prepend(store(*call.job));
     } catch (const std::exception& error) {
         endLater(describe(error));
         return;
     }
-    // After "--", the flag would be taken for a name.
-    arguments.insert(arguments.contains("--") ? 0 : arguments.size(), "--json");
 
     QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
     for (const auto& [name, value] : call.environment.asKeyValueRange()) environment.insert(name, value);
@@ -86,16 +84,9 @@ bool LocalProcess::readObjects() {
 
 void LocalProcess::finish() {
     if (!readObjects()) return;
-    if (!m_answer) {
-        const QByteArray lastLine = m_lastComplaints.trimmed().split('\n').last();
-        const std::string detail = lastLine.isEmpty() ? m_process->errorString().toStdString() : lastLine.toStdString();
-        return end({.error = Message{"engine_silent", {{"detail", detail}}}});
-    }
-    EngineAnswer<Json> answer;
-    if (const Json error = m_answer->value("error", Json()); error.is_object()) answer.error = error.get<Message>();
-    m_answer->erase("error");
-    if (!m_answer->empty()) answer.report = std::move(m_answer);
-    end(answer);
+    const QByteArray lastLine = m_lastComplaints.trimmed().split('\n').last();
+    end(answerFrom(std::move(m_answer),
+                   lastLine.isEmpty() ? m_process->errorString().toStdString() : lastLine.toStdString()));
 }
 
 void LocalProcess::end(const EngineAnswer<Json>& answer) const {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "app/host/engine_host.h"
+#include "app/host/local_host.h"
 #include "app/remote/remote_machine.h"
 #include "app/remote/ssh/ssh_connection.h"
 #include "remote/job_record.h"
@@ -66,10 +66,12 @@ Q_SIGNALS:
 
 private:
     void lookAtMachine() override;
-    void request(Json request, const QObject* receiver, Done done);
+    void carryOut(Json request, const QObject* receiver, Done done);
 
     RemoteMachine m_description;
     SshConnection m_ssh;
+    /// Runs the commands about a job that cannot be reached there.
+    LocalHost m_home;
     std::unique_ptr<ServerSession> m_session;
     std::unique_ptr<EngineProcess> m_looking;
     Json m_deviceReport;

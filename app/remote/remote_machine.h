@@ -3,6 +3,7 @@
 #include <QString>
 
 #include "app/remote/ssh/ssh_target.h"
+#include "remote/mirror/hub_access.h"
 
 namespace danlu {
 
@@ -22,6 +23,9 @@ struct RemoteMachine {
     /// Whether the user has agreed that downloads there get this computer's token for that hub.
     bool sendsToken = false;
 
+    [[nodiscard]] remote::HubAccess hubAccess() const {
+        return {downloadsFromModelScope, mirror.toStdString(), sendsToken};
+    }
     bool operator==(const RemoteMachine&) const = default;
 };
 

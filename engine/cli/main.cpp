@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/drafting/caption.h"
 #include "cli/drafting/drafting_command.h"
+#include "cli/remote/serve.h"
 #include "cli/tools/lora.h"
 #include "job/settings.h"
 
@@ -66,6 +67,7 @@ public:
             return m_selfTest.full ? acceptanceRun(*m_console, m_selfTest) : selftest(*m_console, m_selfTest.devices);
         }));
         addDevicesOption(command("probe-link", [this] { return probeLink(*m_console, m_devices); }));
+        command("serve", [this] { return serve(m_path); }).add_option("--run", m_path)->group("");
         // Only a running job calls this one, so the help leaves it out.
         command("make-previews", [this] { return makePreviews(m_path); })
             .group("")

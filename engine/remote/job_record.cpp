@@ -24,8 +24,8 @@ void awaitLink(const JobFolder& folder) {
 void clearLinkFiles(const JobFolder& folder) {
     const LinkFiles files(folder);
     std::error_code error;
-    for (const fs::path& each : {files.launchRequest(), files.unsettledMark(), files.status(), files.journal(),
-                                 files.parts(), files.root()}) {
+    for (const fs::path& each :
+         {files.launchRequest(), files.unsettledMark(), files.status(), files.journal(), files.parts(), files.root()}) {
         fs::remove_all(each, error);
         if (error) throw Error("write_failed", {{"path", each.string()}, {"reason", systemReason(error.value())}});
     }

@@ -2,4 +2,4 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS DBus Network Sql LinguistTools)
 
 danlu_test_program(window USES danlu_ui Qt6::DBus Qt6::Network Qt6::Sql HEADERS <QApplication> <QComboBox> <QLabel> <QPushButton> <QProcess>)
 set_property(SOURCE translation_test.cpp PROPERTY COMPILE_DEFINITIONS DANLU_LUPDATE="$<TARGET_FILE:Qt6::lupdate>")
-add_dependencies(test-window danlu)
+add_dependencies(test-window danlu sshd_preload)

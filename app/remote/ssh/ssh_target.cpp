@@ -25,7 +25,8 @@ QString takeSshWord(const QString& line, qsizetype& at) {
             quote = {};
         } else if (quote.isNull() && (letter == '\'' || letter == '"')) {
             quote = letter;
-        } else if (letter == '\\' && at + 1 < line.size() && (quote.isNull() || (quote == '"' && line[at + 1] == '"'))) {
+        } else if (letter == '\\' && at + 1 < line.size() &&
+                   (quote.isNull() || (quote == '"' && line[at + 1] == '"'))) {
             word += line[++at];
         } else if (quote.isNull() && QString(";|&<>`(").contains(letter)) {
             refuseSshLine("ssh.line_has_shell", letter);

@@ -25,7 +25,8 @@ bool hasStamp(const std::map<Key, std::int64_t>& stamps, const Key& key, std::in
 
 /// What was listed for the name of one file.
 Manifest requireOneFile(Manifest files, const fs::path& name, std::int64_t mostBytes) {
-    if (!files.empty() && (files.front().name != name || files.front().bytes > mostBytes)) throw Refused(refusalOf(name));
+    if (!files.empty() && (files.front().name != name || files.front().bytes > mostBytes))
+        throw Refused(refusalOf(name));
     return files;
 }
 
@@ -74,7 +75,8 @@ Fetcher::Errand Fetcher::sideFileErrand(const std::string& name, std::int64_t st
     const auto choose = [this, name] {
         Manifest files = m_far.list(name);
         if (!isFirstPart(name)) {
-            files = requireOneFile(files, name, name == m_folder.voices().filename() ? kLargestPreview : kLargestRecord);
+            files =
+                requireOneFile(files, name, name == m_folder.voices().filename() ? kLargestPreview : kLargestRecord);
         } else if (std::ranges::count(files, fs::path(name), &ManifestEntry::name) > 0) {
             throw Refused(refusalOf(name));
         }
@@ -105,7 +107,8 @@ Fetcher::Errand Fetcher::previewErrand() {
     const auto choose = [this, event] {
         Manifest files = requireOneFile(m_far.list(event.file.path), event.file.path, kLargestPreview);
         if (files.empty() || !event.reference) return files;
-        for (const ManifestEntry& file : requireOneFile(m_far.list(*event.reference), *event.reference, kLargestPreview)) {
+        for (const ManifestEntry& file :
+             requireOneFile(m_far.list(*event.reference), *event.reference, kLargestPreview)) {
             if (contentsChecksum(m_folder.root() / file.name) != file.checksum) files.push_back(file);
         }
         return files;
@@ -173,7 +176,8 @@ std::optional<Fetcher::Errand> Fetcher::nextBulk(const Look& look) {
     for (const SavedCheckpoint& saved : wanted) {
         if (hasStamp(state.states, saved.step, saved.stamp)) continue;
         std::error_code ignored;
-        if (std::exchange(state.fetchedStep, saved.step) != saved.step) fs::remove_all(LinkFiles(m_folder).parts(), ignored);
+        if (std::exchange(state.fetchedStep, saved.step) != saved.step)
+            fs::remove_all(LinkFiles(m_folder).parts(), ignored);
         return checkpointErrand(saved, true);
     }
     return std::nullopt;
@@ -185,7 +189,8 @@ void Fetcher::pruneStates(const Look& look) {
     for (const int step : std::set(state.ownStates)) {
         const int newest = *state.ownStates.rbegin();
         if (step == newest || sizeOf(m_folder.checkpoint(newest).state()) <= 0) return;
-        if (isStarred(m_folder.checkpoint(step)) || std::ranges::count(wanted, step, &SavedCheckpoint::step) > 0) continue;
+        if (isStarred(m_folder.checkpoint(step)) || std::ranges::count(wanted, step, &SavedCheckpoint::step) > 0)
+            continue;
         pruneState(m_folder.checkpoint(step));
         state.ownStates.erase(step);
         state.states.erase(step);

@@ -17,7 +17,8 @@ namespace danlu::remote {
 namespace {
 
 /// Walks a setting's value as it is here and as it is sent, side by side.
-void pairPlaces(const Json& here, const Json& sent, const fs::path& sentFrom, std::map<std::string, std::string>& places) {
+void pairPlaces(const Json& here, const Json& sent, const fs::path& sentFrom,
+                std::map<std::string, std::string>& places) {
     if (here.is_string() && sent.is_string()) {
         const fs::path name = fs::path(sent.get<std::string>()).lexically_relative(sentFrom);
         if (name.native().starts_with("inputs/")) places[name] = here;
@@ -31,8 +32,8 @@ void pairPlaces(const Json& here, const Json& sent, const fs::path& sentFrom, st
 
 PortableJob listJob(const fs::path& engine, const JobFolder& folder, const std::stop_token& stop) {
     // The folder may have been moved since job.toml named it.
-    Child child(Program{{engine, "pack", folder.jobFile(), "--list", "--json", "--set",
-                         "output=" + toLine(folder.root().string())}});
+    Child child(Program{
+        {engine, "pack", folder.jobFile(), "--list", "--json", "--set", "output=" + toLine(folder.root().string())}});
     const std::stop_callback onStop(stop, [&child] { child.signal(SIGKILL); });
     Json answer;
     const Child::Ending ending = child.finish([&](const std::string& line) {

@@ -2,8 +2,8 @@
 
 #include <stop_token>
 
-#include "remote/mirror/journal.h"
 #include "protocol/portable_job.h"
+#include "remote/mirror/journal.h"
 
 namespace danlu::remote {
 

@@ -53,7 +53,8 @@ private:
         // The request is read first. One that comes later must not be judged by an older look.
         const std::optional<LaunchRequest> request = LaunchRequest::of(m_folder);
         const Look look = lookThere(request.has_value());
-        const bool isOver = look.engine == Look::Engine::Absent && !m_isBehind && !m_isHeld && !m_fetcher.owesUrgent(look);
+        const bool isOver =
+            look.engine == Look::Engine::Absent && !m_isBehind && !m_isHeld && !m_fetcher.owesUrgent(look);
         if (isOver) explainEnd(look, request.has_value());
         m_journal.commit();
         m_status.isAlive = !isOver;
@@ -96,7 +97,8 @@ private:
         if (!awaitsLaunch) std::ranges::move(m_folder.takeCommands(), std::back_inserter(m_commands));
         if (!m_commands.empty() && !std::exchange(m_status.commandsWait, true)) publish(m_status.progress);
         Json commands = Json::array();
-        for (const Command& command : m_commands) commands.push_back({{"kind", command.kind}, {"prompts", command.prompts}});
+        for (const Command& command : m_commands)
+            commands.push_back({{"kind", command.kind}, {"prompts", command.prompts}});
         const Frame answer = m_client->call({{{"op", "look"},
                                               {"job", m_order->record.folder},
                                               {"events", m_journal.state().eventsThere},
@@ -140,7 +142,7 @@ private:
             std::optional<TimedEvent> timed = vetEvent(bytes.substr(0, end), state.places);
             if (timed && mustWait(*timed, look)) {
                 m_isHeld = true;
-                m_isBehind = false;
+                m_isBehind = isEventOf<RunStarted>(*timed);
                 return;
             }
             if (timed) take(*timed);
@@ -160,10 +162,12 @@ private:
 
     void take(TimedEvent& timed) {
         if (isEventOf<CheckpointSaved>(timed)) return;
-        if (const auto* preview = std::get_if<PreviewSaved>(&timed.event)) return m_journal.state().previews.push_back(*preview);
+        if (const auto* preview = std::get_if<PreviewSaved>(&timed.event))
+            return m_journal.state().previews.push_back(*preview);
         if (const auto* finished = std::get_if<RunFinished>(&timed.event)) {
             m_journal.commit();
-            timed.event = m_fetcher.fetchResult(*finished, [this](const TransferProgress& progress) { report(progress); });
+            timed.event =
+                m_fetcher.fetchResult(*finished, [this](const TransferProgress& progress) { report(progress); });
         }
         m_journal.add(timed);
     }
@@ -265,7 +269,8 @@ private:
     /// For long work. Returns whether it was time to publish.
     bool report(const TransferProgress& progress) {
         if (m_stop.stop_requested()) throw Interrupted();
-        const bool isDue = progress.transfer != m_status.progress.transfer || MirrorClock::now() - m_publishedAt > kLookInterval / 2;
+        const bool isDue =
+            progress.transfer != m_status.progress.transfer || MirrorClock::now() - m_publishedAt > kLookInterval / 2;
         if (isDue) publish(progress);
         return isDue;
     }

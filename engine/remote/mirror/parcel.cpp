@@ -32,8 +32,9 @@ Manifest FarFolder::list(const fs::path& name) try {
         const ManifestEntry& file = files.emplace_back(
             ManifestEntry{each.at("name").get<std::string>(), each.at("bytes"), each.at("checksum")});
         const std::string start = name.native() + "/";
-        const bool isInside = file.name.native() == name.native() ||
-                              (file.name.native().starts_with(start) && isPlainName(file.name.native().substr(start.size())));
+        const bool isInside =
+            file.name.native() == name.native() ||
+            (file.name.native().starts_with(start) && isPlainName(file.name.native().substr(start.size())));
         if (!isInside || !Checksum::isOne(file.checksum) || file.bytes < 0 || file.bytes > kLargestListedFile ||
             sizes.emplace(file.checksum, file.bytes).first->second != file.bytes || !names.insert(file.name).second ||
             files.size() > kMostListedFiles) {
@@ -41,7 +42,9 @@ Manifest FarFolder::list(const fs::path& name) try {
         }
     }
     // Paths sort by their parts, so a file that is also given as a folder stands just before what lies in it.
-    const auto holds = [](const fs::path& one, const fs::path& next) { return next.native().starts_with(one.native() + "/"); };
+    const auto holds = [](const fs::path& one, const fs::path& next) {
+        return next.native().starts_with(one.native() + "/");
+    };
     if (std::ranges::adjacent_find(names, holds) != names.end()) throw Refused(refusalOf(name));
     return files;
 } catch (const Json::exception&) {

@@ -60,7 +60,8 @@ void Sender::sendMissing(const Manifest& manifest, const std::vector<PortableFil
     TransferProgress progress{Transfer::Sending};
     for (const auto& [index, arrived] : missing) {
         // The other machine chooses among the files that were offered, and cannot name any other.
-        if (index >= manifest.size() || arrived < 0 || arrived > manifest[index].bytes) throw Error("remote.bad_answer");
+        if (index >= manifest.size() || arrived < 0 || arrived > manifest[index].bytes)
+            throw Error("remote.bad_answer");
         progress.totalBytes += manifest[index].bytes;
         progress.doneBytes += arrived;
     }
@@ -79,7 +80,8 @@ void Sender::sendMissing(const Manifest& manifest, const std::vector<PortableFil
         const PortableFile& file = files[index];
         do {
             const std::int64_t count = std::min(kPieceBytes, entry.bytes - offset);
-            std::string piece = file.source.empty() ? file.text.substr(offset, count) : readSlice(file.source, offset, count);
+            std::string piece =
+                file.source.empty() ? file.text.substr(offset, count) : readSlice(file.source, offset, count);
             if (std::ssize(piece) != count) throw Error("remote.send_again");
             Json header{{"op", "put"}, {"checksum", entry.checksum}, {"bytes", entry.bytes}, {"offset", offset}};
             inFlight.push_back({m_client->ask({std::move(header), std::move(piece)}), count});

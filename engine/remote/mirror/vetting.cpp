@@ -99,7 +99,8 @@ public:
         const auto isCount = [](int count) { return count >= 0 && count <= kLargestCount; };
         const std::string extension = event.file.path.extension();
         const PictureFacts picture = event.file.picture.value_or(PictureFacts());
-        return isStep(event.step) && std::ranges::all_of(std::array{event.index, picture.width, picture.height, picture.frames}, isCount) &&
+        return isStep(event.step) &&
+               std::ranges::all_of(std::array{event.index, picture.width, picture.height, picture.frames}, isCount) &&
                std::ranges::count(kExtensions, extension) > 0 &&
                event.file.path.native() == m_bare.preview(event.step, event.index, extension).native() &&
                event.reference.value_or(m_bare.previewReference()).native() == m_bare.previewReference().native();

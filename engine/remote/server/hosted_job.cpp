@@ -92,7 +92,8 @@ void HostedJob::launch(const Json& request, const fs::path& engine) const {
     const Store store = storeIn(m_machineFolder);
     const Descriptor turn = store.lock();
     const RunnerFiles files(m_folder);
-    if (const Json last = readRecord(files.orders()); isAlive() || (last.is_object() && last.value("id", Json()) == request.at("launch")))
+    if (const Json last = readRecord(files.orders());
+        isAlive() || (last.is_object() && last.value("id", Json()) == request.at("launch")))
         return;
     const std::string wanted = request.at("set");
     if (!store.hasSet(wanted)) throw Error("remote.send_again");
@@ -100,7 +101,8 @@ void HostedJob::launch(const Json& request, const fs::path& engine) const {
     const std::string before = set();
     std::error_code error;
     fs::remove(inputs(), error);
-    fs::create_directory_symlink((store.setFolder(wanted) / "inputs").lexically_relative(m_folder.root()), inputs(), error);
+    fs::create_directory_symlink((store.setFolder(wanted) / "inputs").lexically_relative(m_folder.root()), inputs(),
+                                 error);
     if (error) failWriting(inputs(), error.value());
     release(before);
     storeSettings(request.at("settings"));
@@ -170,7 +172,8 @@ Json HostedJob::list(const fs::path& name) const {
     Json files = Json::array();
     const auto add = [&](const fs::path& file, const Json& known) {
         if (std::error_code absent; !fs::is_regular_file(fs::symlink_status(m_folder.root() / file, absent))) return;
-        const std::string checksum = known.is_string() ? known.get<std::string>() : Checksum::ofFile(m_folder.root() / file);
+        const std::string checksum =
+            known.is_string() ? known.get<std::string>() : Checksum::ofFile(m_folder.root() / file);
         files.push_back({{"name", file}, {"bytes", sizeOf(m_folder.root() / file)}, {"checksum", checksum}});
     };
     add(name, nullptr);
