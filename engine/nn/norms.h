@@ -21,8 +21,10 @@ Branch branchWithLayerNorm(const Tensor& x, const Tensor& gain, const Tensor& sh
 
 Tensor rmsNorm(const Tensor& x, const Tensor& gain, double epsilon);
 
-/// `shift`, if defined, is added to the result.
-Branch branchWithRmsNorm(const Tensor& x, const Tensor& gain, double epsilon, const Tensor& shift = {});
+/// `shift`, if defined, is added to the result. If the tokens come in `segments` of these lengths, the gain and the
+/// shift are [B, segments, D].
+Branch branchWithRmsNorm(const Tensor& x, const Tensor& gain, double epsilon, const Tensor& shift = {},
+                         const Shape& segments = {});
 
 /// residual + rmsNorm(x). Without `computes` the result serves only to be differentiated, as at the end of a unit that
 /// is recomputed.
@@ -31,5 +33,8 @@ Tensor addRmsNorm(const Tensor& residual, const Tensor& x, const Tensor& gain, d
 /// The RMS norm of each head, or of all heads together if `gain` is that wide; then RoPE, if there is a `table`, as
 /// rotate applies it.
 Tensor rmsNormOfHeads(const Tensor& x_BNHD, const Tensor& gain, double epsilon, const Tensor& table = {});
+/// The RMS norm of each head, and then RoPE on its leading channels: each in their first half turns with its like in
+/// the second. The table holds cosines and then sines, [B, N, 1, 2, half].
+Tensor rmsNormOfHeadsInHalves(const Tensor& x_BNHD, const Tensor& gain, double epsilon, const Tensor& table);
 
 }  // namespace danlu

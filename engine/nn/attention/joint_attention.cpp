@@ -11,19 +11,14 @@
 namespace danlu {
 namespace {
 
-struct Stream {
-    std::int64_t share = 0;
-    std::int64_t realTokens = 0;
-};
-
 /// `x` holds each member's share of each stream.
-Tensor withoutPadding(const Tensor& x_BNHD, const std::array<Stream, 2>& streams, int members) {
+Tensor withoutPadding(const Tensor& x_BNHD, std::span<const TokenStream> streams, std::size_t sample, int members) {
     // Real tokens and padding in turn.
     Shape lengths;
     std::int64_t real = 0;
     for (int member = 0; member < members; ++member) {
-        for (const auto& [share, realTokens] : streams) {
-            const std::int64_t count = std::clamp<std::int64_t>(realTokens - member * share, 0, share);
+        for (const auto& [share, bySample] : streams) {
+            const std::int64_t count = std::clamp<std::int64_t>(bySample[sample] - member * share, 0, share);
             real += count;
             if (count < share) lengths.insert(lengths.end(), {std::exchange(real, 0), share - count});
         }
@@ -58,12 +53,20 @@ Tensor attendWithin(const Tensor& query, const Tensor& key, const Tensor& value,
 
 Tensor attendJointly(const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t videoTokens,
                      std::span<const std::int64_t> textLengths, Pass& pass) {
-    const int members = pass.sequence.size;
     const std::int64_t videoShare = shareLength(videoTokens, pass);
-    const std::int64_t textShare = query.size(1) - videoShare;
+    const Shape videoLengths(textLengths.size(), videoTokens);
+    const std::array streams{TokenStream{videoShare, videoLengths},
+                             TokenStream{query.size(1) - videoShare, textLengths}};
+    return attendAcrossStreams(query, key, value, streams, pass);
+}
 
-    // Samples whose captions differ in length have a call each.
-    const bool together = std::ranges::adjacent_find(textLengths, std::not_equal_to{}) == textLengths.end();
+Tensor attendAcrossStreams(const Tensor& query, const Tensor& key, const Tensor& value,
+                           std::span<const TokenStream> streams, Pass& pass) {
+    const int members = pass.sequence.size;
+    // Samples that differ in a length have a call each.
+    const bool together = std::ranges::all_of(streams, [](const TokenStream& stream) {
+        return std::ranges::adjacent_find(stream.lengths, std::not_equal_to{}) == stream.lengths.end();
+    });
     const auto gather = [&](const Tensor& share) {
         const Tensor whole = toHeadShare(share, members * share.size(1), pass);
         return together ? std::vector{whole} : whole.split(1);
@@ -71,7 +74,7 @@ Tensor attendJointly(const Tensor& query, const Tensor& key, const Tensor& value
     const auto gatherReal = [&](const Tensor& share) {
         std::vector<Tensor> parts = gather(share);
         for (std::size_t i = 0; i < parts.size(); ++i) {
-            parts[i] = withoutPadding(parts[i], {{{videoShare, videoTokens}, {textShare, textLengths[i]}}}, members);
+            parts[i] = withoutPadding(parts[i], streams, i, members);
         }
         return parts;
     };

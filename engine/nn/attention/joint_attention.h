@@ -12,6 +12,18 @@ namespace danlu {
 Tensor attendJointly(const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t videoTokens,
                      std::span<const std::int64_t> textLengths, Pass& pass);
 
+/// One kind of token within a sequence.
+struct TokenStream {
+    /// The length of a rank's tokenShare.
+    std::int64_t share = 0;
+    /// By sample. The rest is padding.
+    std::span<const std::int64_t> lengths;
+};
+
+/// As attendJointly, for any number of streams, whose shares follow each other.
+Tensor attendAcrossStreams(const Tensor& query, const Tensor& key, const Tensor& value,
+                           std::span<const TokenStream> streams, Pass& pass);
+
 /// Attention within each of the captions, which this rank holds whole and padded to the longest.
 Tensor attendWithin(const Tensor& query, const Tensor& key, const Tensor& value,
                     std::span<const std::int64_t> textLengths, Pass& pass);

@@ -16,6 +16,7 @@
 //   fromFours(columns, four)       lanes from a function that gives four columns, and fromFp16(bits) for that
 //
 // Every element is read before it is written, and by the same thread, so an output may be one of the inputs.
+// The exception is RoPE on halves.
 
 #ifndef __CUDACC_RTC__
 #include "nn/kernels/call.h"
@@ -154,16 +155,16 @@ private:
 
     void rmsNorm(Line x, Line gain, Line turns, Line addend, Line y) const {
         const float inverse = inverseDeviation(x, 0);
-        m_team.each([&](Columns at) {
-            put(y, at, plus(turned(get(x, at) * inverse * get(gain, at), turns, at, 1), addend, at));
-        });
+        const auto scaled = [&](Columns at) { return get(x, at) * inverse * get(gain, at); };
+        m_team.each([&](Columns at) { put(y, at, plus(turned(scaled, turns, at, 1), addend, at)); });
     }
 
     void rmsNormBackward(Line dy, Line x, Line gain, Line turns, Line residual, Line dx, Line dgain,
                          Line dshift) const {
         const float inverse = inverseDeviation(x, 0);
         const auto normed = [&](Columns at) { return get(x, at) * inverse; };
-        const auto unturned = [&](Columns at) { return turned(get(dy, at), turns, at, -1); };
+        const auto given = [&](Columns at) { return get(dy, at); };
+        const auto unturned = [&](Columns at) { return turned(given, turns, at, -1); };
         const float tilt = m_team.mean([&](Columns at) { return unturned(at) * get(gain, at) * normed(at); });
         m_team.each([&](Columns at) {
             const Lanes upstream = unturned(at);
@@ -304,11 +305,22 @@ private:
         return Team::rsqrt(variance + m_call->epsilon);
     }
 
-    /// `turns` holds a cosine and a sine for each pair.
-    static Lanes turned(Lanes x, Line turns, Columns at, float direction) {
+    /// `turns` holds a cosine and a sine for each pair, in the places of that pair's two columns.
+    template <class Values>
+    [[nodiscard]] Lanes turned(const Values& values, Line turns, Columns at, float direction) const {
+        const Lanes x = values(at);
         if (!turns) return x;
-        const Lanes turn = Team::load(turns, at.firstInPeriod, at.count);
-        return x * Team::firsts(turn) + Team::quarterTurn(x) * Team::seconds(turn) * direction;
+        const int half = m_call->variant;
+        if (half == 1) {
+            const Lanes turn = Team::load(turns, at.firstInPeriod, at.count);
+            return x * Team::firsts(turn) + Team::quarterTurn(x) * Team::seconds(turn) * direction;
+        }
+        if (at.first >= 2 * half) return x;
+        const bool isFirst = at.first < half;
+        const int pair = isFirst ? at.first : at.first - half;
+        const Lanes partner = values(Columns{isFirst ? pair + half : pair, at.firstInPeriod, at.count});
+        return x * Team::load(turns, pair, at.count) +
+               partner * Team::load(turns, pair + half, at.count) * (isFirst ? -direction : direction);
     }
 
     static Lanes get(Line line, Columns at) { return Team::load(line, at.first, at.count); }

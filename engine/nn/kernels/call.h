@@ -67,10 +67,12 @@ struct Call {
     int rowsPerTeam = 1;
     int teamsPerSample = 0;
     int width = 0;
-    /// RoPE's turns repeat along a row with this period.
+    /// RoPE's turns repeat along a row with this period. If it turns halves, this divides a half and the row.
     int period = 0;
     float epsilon = 0;
-    /// The size of the groups that are rotated, the size of NF4's blocks, the gguf::Type, or kSigmoidGate.
+    /// The size of the groups that are rotated, the size of NF4's blocks, the gguf::Type, or kSigmoidGate. For an RMS
+    /// norm, how many columns apart the two of a pair that RoPE turns are. Above 1, only the first two such halves
+    /// turn.
     int variant = 1;
 };
 

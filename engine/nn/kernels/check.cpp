@@ -141,14 +141,16 @@ Task taskOf(const Trial& trial, at::Device device) {
     const Signature& signature = kSignatures.at(static_cast<int>(trial.kernel));
     const Shape parameterShape{trial.shape[0], 1, 1, trial.shape[3]};
     Task task{.kernel = trial.kernel, .epsilon = 1e-6, .variant = trial.form == 1 ? kSigmoidGate : 1};
+    // Three quarters of a row turn as halves, as in MiniMax-H3.
+    const bool hasTurns = signature.inputs.find('t') != std::string_view::npos;
+    if (hasTurns && trial.form == 1) task.variant = std::max(1, static_cast<int>(trial.shape[3] * 3 / 8));
+    const std::int64_t turned = task.variant > 1 ? std::int64_t{2} * task.variant : trial.period;
     const bool inPlace = trial.sharesMemory && signature.inputs.ends_with('p');
     for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
         const char letter = signature.inputs[i];
         if (std::islower(letter) != 0 && !trial.complete) continue;
         const bool isRows = std::toupper(letter) == 'R';
-        const Shape shape = isRows          ? trial.shape
-                            : letter == 't' ? Shape{1, trial.shape[1], 1, trial.period}
-                                            : parameterShape;
+        const Shape shape = isRows ? trial.shape : letter == 't' ? Shape{1, trial.shape[1], 1, turned} : parameterShape;
         Tensor& input = task.inputs.at(i);
         input = (Random(i).normal(shape) * 2 + 0.5).to(isRows || inPlace ? trial.type : at::kFloat).to(device);
         if (isRows && trial.sharesMemory && !inPlace) input = at::cat({-input, input}, 2).slice(2, shape[2]);
@@ -225,7 +227,8 @@ std::string productFaultOf(at::ScalarType type, at::Device device) try {
 int formsOf(Kernel kernel) {
     if (kernel == Kernel::Quantise || kernel == Kernel::Rescale) return kRotations + 2;
     if (kernel == Kernel::WidenGguf) return gguf::kBlockTypes.size();
-    // Three, so that each form of a gate meets each kind of trial in turn.
+    // Three, so that each form of a gate or of RoPE meets each kind of trial in turn.
+    if (kernel == Kernel::RmsNorm || kernel == Kernel::RmsNormBackward) return 3;
     if (kernel == Kernel::SwiGlu || kernel == Kernel::SwiGluBackward) return 3;
     return kernel == Kernel::WidenNf4 ? 2 : 1;
 }

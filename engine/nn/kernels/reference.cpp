@@ -15,8 +15,15 @@ Tensor plusOptional(const Tensor& x, const Tensor& optional) {
     return optional.defined() ? x + optional : x;
 }
 
-Tensor turnedBy(const Tensor& x, const Tensor& turns, bool backwards) {
+Tensor turnedBy(const Tensor& x, const Tensor& turns, std::int64_t half, bool backwards) {
     if (!turns.defined()) return x;
+    if (half > 1) {
+        const auto halfOf = [&](const Tensor& rows, std::int64_t index) { return rows.narrow(-1, index * half, half); };
+        const Tensor sines = backwards ? -halfOf(turns, 1) : halfOf(turns, 1);
+        return at::cat({halfOf(x, 0) * halfOf(turns, 0) - halfOf(x, 1) * sines,
+                        halfOf(x, 1) * halfOf(turns, 0) + halfOf(x, 0) * sines, x.slice(-1, 2 * half)},
+                       -1);
+    }
     const auto pairs = [&](const Tensor& rows) {
         return at::view_as_complex(rows.clone(at::MemoryFormat::Contiguous).unflatten(-1, {-1, turns.size(-1) / 2, 2}));
     };
@@ -63,12 +70,13 @@ Terms referenceTerms(const Task& task, const std::array<Tensor, kMostInputs>& in
             return {plusOptional(dx, residual), {}, dy * normed, dy};
         }
         case Kernel::RmsNorm:
-            return {plusOptional(turnedBy(inputs[0] * inverseRms(inputs[0]) * inputs[1], inputs[2], false), inputs[3])};
+            return {plusOptional(
+                turnedBy(inputs[0] * inverseRms(inputs[0]) * inputs[1], inputs[2], task.variant, false), inputs[3])};
         case Kernel::RmsNormBackward: {
             const auto& [dy, x, gain, turns, residual] = inputs;
             const Tensor inverse = inverseRms(x);
             const Tensor normed = x * inverse;
-            const Tensor unturned = turnedBy(dy, turns, true);
+            const Tensor unturned = turnedBy(dy, turns, task.variant, true);
             const Tensor upstream = unturned * gain;
             const Tensor dx = (upstream - normed * (upstream * normed).mean(-1, true)) * inverse;
             return {plusOptional(dx, residual), {}, unturned * normed, dy};

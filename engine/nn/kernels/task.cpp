@@ -6,7 +6,9 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
+#include <numeric>
 #include "nn/kernels/adamw8.h"
+
 #include "nn/kernels/check.h"
 #include "nn/kernels/cpu_team.h"
 #include "nn/kernels/cuda_launch.h"
@@ -34,6 +36,10 @@ bool servesQuantisation(Kernel kernel) {
     return kernel >= Kernel::Widen;
 }
 
+bool turnsHalves(Kernel kernel, int variant) {
+    return (kernel == Kernel::RmsNorm || kernel == Kernel::RmsNormBackward) && variant > 1;
+}
+
 Operand operandOf(const Tensor& tensor) {
     if (!tensor.defined()) return {};
     const auto bytes = [&](int dim) { return tensor.size(dim) == 1 ? 0 : tensor.stride(dim) * tensor.element_size(); };
@@ -58,6 +64,7 @@ void launchWith(const Launch& launch, std::int64_t kernel, at::TensorList inputs
         call.inputs[i] = operandOf(inputs[i]);
         if (inputs[i].defined() && !hasScales) call.period = std::min(call.period, static_cast<int>(inputs[i].size(3)));
     }
+    if (turnsHalves(call.kernel, call.variant)) call.period = std::gcd(call.variant, call.width);
     for (int i = 0; i < kMostOutputs; ++i) call.outputs[i] = operandOf(outputs[i]);
     for (int i = 0; i < kMostSums; ++i) call.sums[i] = firstLineOf(outputs[kMostOutputs + i]);
     launch(call, first.size(0) * call.teamsPerSample);
@@ -131,7 +138,11 @@ Sums runThrough(const Task& task, const std::function<Operator>& call) {
     TORCH_CHECK(first.dim() <= 4, "The fused kernels take at most four dimensions");
     // RoPE's turns repeat along a row.
     const int narrow = task.kernel == Kernel::RmsNorm ? 2 : task.kernel == Kernel::RmsNormBackward ? 3 : -1;
-    TORCH_CHECK(narrow < 0 || !task.inputs[narrow].defined() || first.size(-1) % task.inputs[narrow].size(-1) == 0);
+    if (narrow >= 0 && task.inputs[narrow].defined()) {
+        const std::int64_t turned = task.inputs[narrow].size(-1);
+        TORCH_CHECK(task.variant > 1 ? turned == std::int64_t{2} * task.variant && turned <= first.size(-1)
+                                     : first.size(-1) % turned == 0);
+    }
     std::vector<Tensor> inputs;
     std::vector<Tensor> outputs;
     inputs.reserve(kMostInputs);
@@ -204,6 +215,32 @@ Sums runFused(const Task& task, const Launch& launch) {
 
 Sums run(const Task& task) {
     return isTrusted(task.kernel, task.inputs.front().device()) ? runFused(task) : runReference(task);
+}
+
+Sums runBySegment(const Task& task, at::IntArrayRef segments) {
+    if (segments.size() <= 1) return run(task);
+    const std::int64_t tokens = task.inputs.front().size(1);
+    std::array<std::vector<Tensor>, kMostSums> parts;
+    std::int64_t start = 0;
+    for (std::int64_t index = 0; const std::int64_t length : segments) {
+        const auto narrow = [&](Tensor& operand) {
+            if (!operand.defined()) return;
+            operand = operand.size(1) == tokens ? operand.narrow(1, start, length) : operand.narrow(1, index, 1);
+        };
+        Task own = task;
+        std::ranges::for_each(own.inputs, narrow);
+        std::ranges::for_each(own.outputs, narrow);
+        std::ranges::for_each(own.parameters, narrow);
+        const Sums found = run(own);
+        for (int i = 0; i < kMostSums; ++i) parts[i].push_back(found[i]);
+        start += length;
+        ++index;
+    }
+    Sums sums;
+    for (int i = 0; i < kMostSums; ++i) {
+        if (task.parameters[i].defined()) sums[i] = at::cat(parts[i], 1);
+    }
+    return sums;
 }
 
 }  // namespace danlu::kernels

@@ -26,6 +26,9 @@ using Sums = std::array<Tensor, kMostSums>;
 /// With the fused kernel, unless that has failed its check on the device (check.h).
 Sums run(const Task& task);
 
+/// For tokens [B, N, D] that come in `segments` of these lengths, none of them 0. The other operands are [B, segments,
+/// D], and each segment takes its own row of them. Without segments, it is `run`.
+Sums runBySegment(const Task& task, at::IntArrayRef segments);
 Sums runFused(const Task& task);
 /// The same in plain ATen operations.
 Sums runReference(const Task& task);

@@ -97,6 +97,48 @@ private Q_SLOTS:
         }
     }
 
+    /// The tokens make two chunks, and the second segment lies in both.
+    static void segmentsEqualAModulationForEachToken() {
+        const Shape segments{200, 310, 3};
+        const Tensor rows = at::repeat_interleave(at::tensor(segments));
+        for (const Pass::Phase phase : {Pass::Phase::Plain, Pass::Phase::Recomputing}) {
+            const TensorMap leaves = randomLeaves({{"x", {2, 513, 8}},
+                                                   {"by", {2, 3, 4, 8}},
+                                                   {"up.weight", {20, 8}},
+                                                   {"up.lora_A.weight", {2, 8}},
+                                                   {"up.lora_B.weight", {20, 2}},
+                                                   {"down.weight", {8, 10}}});
+            const Weights w(leaves);
+            const std::shared_ptr<const Adapter> lora = makeLora(1);
+            const Pass pass{.phase = phase, .adapter = lora.get()};
+            const std::vector<Tensor> by = w["by"].unbind(2);
+            const auto [normed, stream] = branchWithRmsNorm(w["x"], by[0], 1e-6, by[1], segments);
+            Tensor found = closeWithSwiGluFeedForward(addGated(stream, normed, by[2], segments), normed, by[3],
+                                                      segments, {w.in("up"), pass}, {w.in("down"), pass}, pass);
+
+            const std::vector<Tensor> each = w["by"].index_select(1, rows).unbind(2);
+            const Tensor plain = at::rms_norm(w["x"], {8}, {}, 1e-6) * each[0] + each[1];
+            const std::vector<Tensor> halves = plainLinear(w.in("up"), plain).chunk(2, 2);
+            const Tensor expected =
+                w["x"] + each[2] * plain + each[3] * plainLinear(w.in("down"), at::silu(halves[0]) * halves[1]);
+            // Recomputation gives the gradients without the result.
+            if (phase == Pass::Phase::Recomputing) found = found + (expected - found).detach();
+            verifyDerivation(found, expected, leaves);
+        }
+    }
+
+    static void headsThatTurnInHalvesEqualTheTwoStepsApart() {
+        const Tensor table = Random(3).normal({1, 5, 1, 2, 48});
+        const TensorMap leaves = randomLeaves({{"x", {2, 5, 3, 128}}, {"gain", {128}}});
+        const Weights w(leaves);
+        const std::vector<Tensor> parts = at::rms_norm(w["x"], {128}, w["gain"], 1e-6).split(48, 3);
+        const std::vector<Tensor> turn = table.unbind(3);
+        verifyDerivation(
+            rmsNormOfHeadsInHalves(w["x"], w["gain"], 1e-6, table),
+            at::cat({parts[0] * turn[0] - parts[1] * turn[1], parts[1] * turn[0] + parts[0] * turn[1], parts[2]}, 3),
+            leaves);
+    }
+
     static void normedAndTurnedHeadsEqualTheTwoStepsApart() {
         const Tensor table = rotaryTable({5}, {6}, 100, at::kCPU);
         for (const std::int64_t width : {6, 18}) {
