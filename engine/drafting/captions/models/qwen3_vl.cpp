@@ -2,44 +2,20 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
-#include "drafting/captions/models/patches.h"
-#include "drafting/captions/models/qwen3_vl_tower.h"
-#include "models/discovery/config_reader.h"
+#include "models/shared/vision/patches.h"
+#include "models/shared/vision/qwen3_vl_tower.h"
 
 namespace danlu::drafting::captions {
 namespace {
 
-/// In features, of all views together. The makers' processors go up to 16,384 and 12,288, which a caption does not
-/// need.
-struct FeatureBudget {
-    double fewest = 0;
-    double most = 0;
-};
-
+// The makers' processors go up to 16,384 and 12,288 features, which a caption does not need.
 constexpr FeatureBudget kStillBudget{64, 1024};
 constexpr FeatureBudget kClipBudget{2, 2048};
 
-/// The rows and columns of a view's features, by the rule of the makers' `smart_resize`.
-std::pair<std::int64_t, std::int64_t> featureGrid(const QwenTowerConfig& config, const Footage& footage) {
-    const auto side = static_cast<double>(config.patch * config.merge);
-    const double rows = footage.frames.height / side;
-    const double columns = footage.frames.width / side;
-    const double views = footage.moves() ? footage.frames.count / static_cast<double>(config.framesInPatch) : 1;
-    const FeatureBudget budget = footage.moves() ? kClipBudget : kStillBudget;
-    const double rounded = std::nearbyint(views) * std::nearbyint(rows) * std::nearbyint(columns);
-    const auto fitted = [&](double count) {
-        const double exact = views * rows * columns;
-        if (rounded > budget.most) return std::max(1.0, std::floor(count / std::sqrt(exact / budget.most)));
-        if (rounded < budget.fewest) return std::ceil(count * std::sqrt(budget.fewest / exact));
-        return std::nearbyint(count);
-    };
-    return {static_cast<std::int64_t>(fitted(rows)), static_cast<std::int64_t>(fitted(columns))};
-}
-
 VisualPrompt qwenPrompt(const QwenTowerConfig& config, const Footage& footage, const std::string& instruction) {
-    const auto [rows, columns] = featureGrid(config, footage);
+    const double views = footage.moves() ? footage.frames.count / static_cast<double>(config.framesInPatch) : 1;
+    const auto [rows, columns] = config.featureGrid(footage.frames.height, footage.frames.width, views,
+                                                    footage.moves() ? kClipBudget : kStillBudget);
     const std::int64_t side = config.patch * config.merge;
     const std::string placeholder = footage.moves() ? "<|video_pad|>" : "<|image_pad|>";
     std::string shown;
@@ -61,17 +37,6 @@ VisualPrompt qwenPrompt(const QwenTowerConfig& config, const Footage& footage, c
             .columns = columns};
 }
 
-/// Time, row and column take turns, so that each has fast and slow channels. Time also takes what is left over.
-std::vector<std::int64_t> interleavedAxes(const Json& text, std::int64_t pairs) {
-    const ConfigReader whole(text, kQwen3Vl.title);
-    const ConfigReader reader = whole.section(text.contains("rope_parameters") ? "rope_parameters" : "rope_scaling");
-    const std::vector<std::int64_t> sections = reader.sizes("mrope_section", {24, 20, 20});
-    reader.check("mrope_section", sections.size() == 3);
-    std::vector<std::int64_t> axes(pairs);
-    for (std::int64_t pair = 0; pair < pairs; ++pair) axes[pair] = pair / 3 < sections[pair % 3] ? pair % 3 : 0;
-    return axes;
-}
-
 }  // namespace
 
 VisionLanguageDesign qwen3Vl(const Json& config) {
@@ -81,7 +46,7 @@ VisionLanguageDesign qwen3Vl(const Json& config) {
             .decoder = decoder,
             .tower = qwenTower(vision),
             .deepFeatures = static_cast<int>(vision.deepLayers.size()),
-            .rotaryAxes = interleavedAxes(config.at("text_config"), decoder.headWidth / 2),
+            .rotaryAxes = qwenRotaryAxes(config.at("text_config"), decoder.headWidth / 2),
             .endOfTurn = "<|im_end|>",
             .limits = {.fps = 2, .mostFrames = 16, .stillSide = 2048, .frameSide = 1024},
             .prompt = std::bind_front(qwenPrompt, vision)};

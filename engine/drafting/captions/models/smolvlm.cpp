@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "drafting/captions/models/lanczos.h"
-#include "drafting/captions/models/patches.h"
 #include "models/shared/clip_layer.h"
+#include "models/shared/vision/patches.h"
 #include "nn/linear.h"
 #include "nn/norms.h"
 #include "tokenizers/cleaning/number_words.h"

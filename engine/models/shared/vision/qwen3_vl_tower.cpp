@@ -1,10 +1,10 @@
-#include "drafting/captions/models/qwen3_vl_tower.h"
+#include "models/shared/vision/qwen3_vl_tower.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "drafting/captions/models/patches.h"
 #include "models/discovery/config_reader.h"
+#include "models/shared/vision/patches.h"
 #include "nn/attention/attention.h"
 #include "nn/linear.h"
 #include "nn/norms.h"
@@ -12,7 +12,7 @@
 // The makers order patches by the squares in which they are merged. Attention does not depend on the order, so here
 // they stay row by row until then.
 
-namespace danlu::drafting::captions {
+namespace danlu {
 namespace {
 
 Tensor towerNorm(const Tensor& x, const Weights& norm) {
@@ -120,6 +120,31 @@ QwenTowerConfig QwenTowerConfig::parse(const Json& config, const LlamaConfig& de
     return parsed;
 }
 
+std::pair<std::int64_t, std::int64_t> QwenTowerConfig::featureGrid(int pixelRows, int pixelColumns, double views,
+                                                                   const FeatureBudget& budget) const {
+    const auto side = static_cast<double>(patch * merge);
+    const double rows = pixelRows / side;
+    const double columns = pixelColumns / side;
+    const double rounded = std::nearbyint(views) * std::nearbyint(rows) * std::nearbyint(columns);
+    const auto fitted = [&](double count) {
+        const double exact = views * rows * columns;
+        if (rounded > budget.most) return std::max(1.0, std::floor(count / std::sqrt(exact / budget.most)));
+        if (rounded < budget.fewest) return std::ceil(count * std::sqrt(budget.fewest / exact));
+        return std::nearbyint(count);
+    };
+    return {static_cast<std::int64_t>(fitted(rows)), static_cast<std::int64_t>(fitted(columns))};
+}
+
+std::vector<std::int64_t> qwenRotaryAxes(const Json& text, std::int64_t pairs) {
+    const ConfigReader whole(text, kQwen3Vl.title);
+    const ConfigReader reader = whole.section(text.contains("rope_parameters") ? "rope_parameters" : "rope_scaling");
+    const std::vector<std::int64_t> sections = reader.sizes("mrope_section", {24, 20, 20});
+    reader.check("mrope_section", sections.size() == 3);
+    std::vector<std::int64_t> axes(pairs);
+    for (std::int64_t pair = 0; pair < pairs; ++pair) axes[pair] = pair / 3 < sections[pair % 3] ? pair % 3 : 0;
+    return axes;
+}
+
 Network qwenTower(const QwenTowerConfig& config) {
     Network tower{towerEmbedding(config)};
     Unit result{.name = "result", .reads = {"features"}};
@@ -143,4 +168,4 @@ Network qwenTower(const QwenTowerConfig& config) {
     return tower;
 }
 
-}  // namespace danlu::drafting::captions
+}  // namespace danlu

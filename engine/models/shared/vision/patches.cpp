@@ -1,8 +1,8 @@
-#include "drafting/captions/models/patches.h"
+#include "models/shared/vision/patches.h"
 
 #include "models/api/component.h"
 
-namespace danlu::drafting::captions {
+namespace danlu {
 
 Tensor picturesOf(const Frames& frames) {
     return pixelsOf(frames)[0].transpose(0, 1);
@@ -11,6 +11,10 @@ Tensor picturesOf(const Frames& frames) {
 Tensor resizedPictures(const Tensor& pictures_TCHW, std::int64_t height, std::int64_t width) {
     if (pictures_TCHW.size(2) == height && pictures_TCHW.size(3) == width) return pictures_TCHW.clone();
     return at::_upsample_bicubic2d_aa(pictures_TCHW, {height, width}, /*align_corners=*/false);
+}
+
+Tensor towerPixels(const Tensor& bytes, const Placement& placement) {
+    return upload(bytes.contiguous(), placement.device).to(at::kFloat).sub_(127.5).div_(127.5).to(placement.type);
 }
 
 Tensor embedPatches(const Tensor& pixels_CTHW, const Weights& convolution) {
@@ -30,4 +34,4 @@ std::string repeatedToken(const std::string& token, std::int64_t count) {
     return text;
 }
 
-}  // namespace danlu::drafting::captions
+}  // namespace danlu
