@@ -33,7 +33,11 @@ void requireWhole(const Edition& edition, const Download& download) {
 }
 
 std::vector<HubFiles> wantedFiles(const DownloadArguments& arguments, const Release* release) {
-    if (const Edition* edition = wantedEdition(arguments, release)) return {edition->files};
+    if (const Edition* edition = wantedEdition(arguments, release)) {
+        std::vector<HubFiles> all{edition->files};
+        all.insert(all.end(), edition->further.begin(), edition->further.end());
+        return all;
+    }
     const auto isNamed = [&](const std::string& name) {
         return ::strcasecmp(name.c_str(), arguments.name.c_str()) == 0;
     };

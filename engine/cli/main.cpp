@@ -177,7 +177,7 @@ private:
             ->check(CLI::IsMember({"huggingface", "modelscope"}));
         app.add_option("--include", m_download.patterns, help("download_include"))->allow_extra_args(false);
         app.add_option("--edition", m_download.edition, help("download_edition"))
-            ->check(CLI::IsMember({"fp16", "fp8"}))
+            ->check(CLI::IsMember({"fp16", "bf16", "fp8", "int8"}))
             ->excludes("--include");
         app.add_flag("--dry-run", m_download.dryRun, help("download_dry_run"));
         app.add_flag("--events", m_download.events, help("download_events"));

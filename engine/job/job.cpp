@@ -78,7 +78,9 @@ DrawSettings readDraws(const JobFile& file) {
             .highestSigma = highest / 1000,
             .maskRatios = values.value("train.mask_ratios", std::map<std::string, double>()),
             .preservation = values.value("train.preservation", 0.0),
-            .maskPreservation = values.value("train.mask_preservation", file.at("train.method") == "full" ? 0.0 : 1.0)};
+            .maskPreservation = values.value("train.mask_preservation", file.at("train.method") == "full" ? 0.0 : 1.0),
+            .guidance = values.value("train.guidance_loss", 1.0),
+            .soundWeight = values.value("train.sound_weight", 1.0)};
 }
 
 /// Throws InputError if the job asks for a kind of preservation that it cannot have.
@@ -204,6 +206,9 @@ void fillDefaults(JobFile& file, Json familyDefaults, Medium medium) {
                          {{"key", setting.key}, {"medium", Message{std::string("medium.") + nameOf(medium)}}});
     }
     if (file.has("train.part") && !familyDefaults.contains("train.part")) throw InputError("parts_unsupported");
+    for (const char* key : {"train.guidance_loss", "train.sound_weight"}) {
+        if (file.has(key) && !familyDefaults.contains(key)) throw InputError("setting_other_model", {{"key", key}});
+    }
     if (file.has("train.epochs") || fillsItsHours(file)) familyDefaults.erase("train.steps");
     if (fillsItsHours(file)) familyDefaults.erase("train.epochs");
     if (file.values().value("train.method", "") == "lokr")

@@ -97,6 +97,9 @@ struct DrawSettings {
     double preservation = 0;
     /// The weight of matching it in what masks leave out.
     double maskPreservation = 0;
+    /// The scale of the guidance loss; 1 for the plain one.
+    double guidance = 1;
+    double soundWeight = 1;
 };
 
 struct RoutingSettings {

@@ -19,6 +19,7 @@ std::span<const Family> allFamilies() {
         language::family(),   // Llama, Qwen2 and Qwen3. Of two families that fit a file equally, the earlier names it.
         zimage::family(),     // Z-Image
         krea2::family(),      // Krea 2
+        minimax::family(),    // MiniMax-H3
     };
     return families;
 }

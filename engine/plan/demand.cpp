@@ -15,11 +15,12 @@ std::vector<Load> trainingLoads(const Job& job, const SampleSet& samples, const 
     // Each role has a batch in every step.
     std::map<SourceRole, double> steps;
     for (const Sample& sample : samples.training) steps[sample.role] += stepsOf(sample);
+    const auto cost = [&](LossTerm term) { return costOf(term, job.draws.guidance > 1); };
     const std::map<SourceRole, double> costs{
-        {SourceRole::Teach, (schedule.preservesOutsideMasks() ? kCostOfMatchingBase : 1) +
-                                (job.draws.preservation > 0 ? kCostOfMatchingBase : 0)},
+        {SourceRole::Teach, (schedule.preservesOutsideMasks() ? cost(LossTerm::TeachingWithinMasks) : 1) +
+                                (job.draws.preservation > 0 ? cost(LossTerm::PreservingCaptions) : 0)},
         {SourceRole::Regularise, 1},
-        {SourceRole::Preserve, kCostOfMatchingBase}};
+        {SourceRole::Preserve, cost(LossTerm::PreservingSources)}};
     std::map<Bucket, Load> byBucket;
     for (const Sample& sample : samples.training) {
         Load& load = byBucket[sample.bucket];

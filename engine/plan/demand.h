@@ -5,8 +5,11 @@
 
 namespace danlu {
 
-/// The time of a round that matches the base model, in ordinary rounds: it has one more forward pass.
-inline constexpr double kCostOfMatchingBase = 4.0 / 3;
+/// The time of a round of this term, in those that only teach. A round is taken for three forward passes, and the base
+/// model's and the guidance loss's are one more each.
+constexpr double costOf(LossTerm term, bool isGuided) {
+    return (3.0 + (matchesBase(term) ? 1 : 0) + (isGuided && hasTarget(term) ? 1 : 0)) / (isGuided ? 4 : 3);
+}
 
 /// The batches of one bucket.
 struct Load {
@@ -38,6 +41,8 @@ struct Demand {
     /// Every batch is dealt out alike, because there is one bucket and one expert.
     bool isRegular = false;
     HeaviestRound heaviestRound;
+
+    [[nodiscard]] bool isGuided() const { return heaviestRound.guidance > 1; }
 
     static Demand of(const Job& job, const SampleSet& samples, std::optional<GenerationOutline> preview,
                      bool hasExperts);

@@ -1,5 +1,7 @@
 #include "plan/dry_run.h"
 
+#include <array>
+
 #include <ATen/core/grad_mode.h>
 
 #include "nn/device.h"
@@ -41,19 +43,25 @@ Memory DryRun::measure(Strategy strategy, int samples, const Work& work, int ind
 
 Batch DryRun::batchOf(const Portion& portion, const Rank& rank, const HeaviestRound& round, bool training) const {
     Example example;
-    rank.onHost([&] { example = m_model->placeholder(portion.bucket, {}); });
+    rank.onHost([&] {
+        example = m_model->placeholder(portion.bucket, {});
+        if (round.guidance > 1)
+            example.blankText = m_model->placeholder(portion.bucket, std::array{std::string()}).text;
+    });
     example.text = m_text.longest;
     example.training = training;
     example.weight = round.weight;
     example.maskPreservation = round.maskPreservation;
+    example.guidance = round.guidance;
+    example.heldFrames = round.heldFrames(portion.bucket);
     const auto load = [this, example](std::span<const int> own, const Rank& /*rank*/) {
         std::vector examples(own.size(), example);
         if (examples.size() > 1) examples.back().text = m_text.shortest;
         return m_model->trainingInputs(examples, placement());
     };
     const std::size_t slots = std::max(1, portion.samples * rank.teams());
-    return {std::vector<Bucket>(slots),    std::vector<int>(slots), std::vector<std::string>(slots), load, {},
-            std::vector(slots, round.term)};
+    return {std::vector<Bucket>(slots),     std::vector<int>(slots), std::vector<std::string>(slots), load, {},
+            std::vector(slots, round.term), round.guidance > 1};
 }
 
 Residence DryRun::residence(const Strategy& strategy, int index) const {
@@ -102,7 +110,8 @@ std::optional<Memory> DryRun::step(const Strategy& strategy, const Portion& port
 
 Memory DryRun::validation(const Strategy& strategy, const Portion& portion) const {
     return measure(strategy, portion.samples, [&](Rank& rank, Trainer& trainer) {
-        trainer.evaluate(batchOf(portion, rank, {.weight = m_round.weight}, /*training=*/false));
+        trainer.evaluate(
+            batchOf(portion, rank, {.weight = m_round.weight, .guidance = m_round.guidance}, /*training=*/false));
     });
 }
 

@@ -112,7 +112,7 @@ public:
         if (m_request->peakLimitBytes == MemoryAccount::kUnlimited) plan.advice = advise(plan, *search);
         plan.diskBytes = diskBytes(search->dryRun().trainee());
         const StepTime time = search->timeOf(m_demand);
-        plan.roundSeconds = time.round(strategy) * (matchesBase(m_demand.heaviestRound.term) ? kCostOfMatchingBase : 1);
+        plan.roundSeconds = time.round(strategy) * costOf(m_demand.heaviestRound.term, m_demand.isGuided());
         const double flops = decodingFlops.get();
         if (m_demand.preview) plan.previewSeconds = time.previews(strategy, *m_demand.preview, flops);
 
@@ -216,8 +216,10 @@ private:
     }
 
     void estimateOtherWork(Plan& plan, const StepTime& time, const Trainee& trainee, double flopsPerPixel) const {
-        if (const std::optional<Load>& held = m_demand.validation)
-            plan.validationSeconds = time.inference(plan.chosen.strategy, m_model->workload(held->bucket), held->batch);
+        if (const std::optional<Load>& held = m_demand.validation) {
+            plan.validationSeconds = (m_demand.isGuided() ? 2 : 1) *
+                                     time.inference(plan.chosen.strategy, m_model->workload(held->bucket), held->batch);
+        }
         double all = 0;
         double trained = 0;
         for (const auto& unit : trainee.parameters) {

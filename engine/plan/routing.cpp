@@ -18,6 +18,7 @@ Workload routedWorkload(Workload workload, const Trainee& trainee) {
     const double routed = routedBlocks / static_cast<double>(blocks);
     const double staying = 1 - route.skipping;
     workload.linear *= std::lerp(1.0, staying, routed);
+    workload.stream *= std::lerp(1.0, staying, routed);
     workload.attention *= std::lerp(1.0, staying * staying, routed);
     return workload;
 }

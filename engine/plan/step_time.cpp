@@ -133,6 +133,7 @@ StepTime::StepTime(const Model& model, const Trainee& trainee, const Demand& dem
       m_blocks(countBlocks(*trainee.network)),
       m_onCpu(devices.front().kind == RankDevice::Kind::Cpu),
       m_hasExperts(hasExperts(*trainee.network)),
+      m_isGuided(demand.isGuided()),
       m_optimizer(optimizer),
       m_adapter(trainee.adapter ? trainee.adapter->kind() : AdapterKind::Lora),
       m_rates(slowestOf(devices)),
@@ -183,6 +184,7 @@ void StepTime::addQuantised(const Trainee& trainee, const Shape& matrix, double 
 }
 
 double StepTime::streamBytes(const Strategy& strategy, const Workload& workload) const {
+    if (workload.stream > 0) return workload.stream * m_elementBytes / strategy.sequence;
     // Each token meets each weight once.
     const double tokens = std::max(1.0, workload.linear / (2 * m_blockWeights));
     return tokens * m_width * m_blocks * m_elementBytes / strategy.sequence;
@@ -274,6 +276,7 @@ double StepTime::passes(const Strategy& strategy, const Workload& workload, int 
 
     // Forward is the shorter pass, so it is the first that transfers hold up.
     const double seconds =
+        (m_isGuided ? withTransfers(withLaunches(forwardOnce, rounds / 3.0), gathers) : 0) +
         withTransfers(withLaunches(forwardOnce, rounds / 3.0), gathers + offloaded / m_rates.download) +
         withTransfers(withLaunches(backwardOnce, rounds * (2 + recomputed) / 3),
                       gathers + offloaded / m_rates.upload + reduced / m_rates.link);

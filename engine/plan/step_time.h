@@ -69,6 +69,8 @@ private:
     int m_blocks;
     bool m_onCpu;
     bool m_hasExperts;
+    /// Each round begins with a forward pass for the guidance loss.
+    bool m_isGuided;
     OptimizerSettings m_optimizer;
     AdapterKind m_adapter;
     Rates m_rates;

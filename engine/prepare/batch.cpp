@@ -9,7 +9,9 @@ Example exampleOf(const Draw& draw, TensorMap media, TensorMap text) {
             .random = draw.random,
             .training = draw.training,
             .weight = draw.weight,
-            .maskPreservation = draw.maskPreservation};
+            .maskPreservation = draw.maskPreservation,
+            .guidance = draw.guidance,
+            .soundWeight = draw.soundWeight};
 }
 
 Batch batchOf(std::vector<Draw> draws, const Model& model, LoadExample load, at::ScalarType computeType) {
@@ -20,6 +22,7 @@ Batch batchOf(std::vector<Draw> draws, const Model& model, LoadExample load, at:
         batch.names.push_back(draw.sample->label);
         batch.packing.push_back(draw.packing);
         batch.terms.push_back(draw.term);
+        batch.isGuided = batch.isGuided || draw.guidance > 1;
     }
     batch.load = [draws = std::move(draws), &model, load = std::move(load), computeType](std::span<const int> slots,
                                                                                          const Rank& rank) {

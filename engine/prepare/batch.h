@@ -17,6 +17,8 @@ struct Batch {
     std::vector<int> packing;
     /// By slot; all teach if it is empty.
     std::vector<LossTerm> terms;
+    /// Whether its examples have the guidance loss.
+    bool isGuided = false;
 
     [[nodiscard]] int size() const { return static_cast<int>(buckets.size()); }
 };

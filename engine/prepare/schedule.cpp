@@ -183,6 +183,8 @@ std::vector<Draw> SampleSchedule::ownBatch(std::int64_t step) {
         draw.term = m_preservesOutsideMasks ? LossTerm::TeachingWithinMasks : termOf(sample->role);
         draw.weight = sample->weight;
         draw.maskPreservation = m_preservesOutsideMasks ? m_settings.maskPreservation : 0;
+        draw.guidance = m_settings.guidance;
+        draw.soundWeight = m_settings.soundWeight;
     }
     return draws;
 }
@@ -211,8 +213,15 @@ std::vector<Draw> SampleSchedule::batch(std::int64_t step) {
 
 HeaviestRound SampleSchedule::heaviestRound() const {
     constexpr double kAnyWeight = 0.5;
-    if (m_preservesOutsideMasks) return {LossTerm::TeachingWithinMasks, kAnyWeight, m_settings.maskPreservation};
-    HeaviestRound round;
+    const auto head = m_settings.maskRatios.find("mask_image_head");
+    HeaviestRound round{.guidance = m_settings.guidance,
+                        .holdsFirstFrame = head != m_settings.maskRatios.end() && head->second > 0};
+    if (m_preservesOutsideMasks) {
+        round.term = LossTerm::TeachingWithinMasks;
+        round.weight = kAnyWeight;
+        round.maskPreservation = m_settings.maskPreservation;
+        return round;
+    }
     const bool preserves = m_settings.preservation > 0;
     if (preserves) round.term = LossTerm::PreservingCaptions;
     if (preserves && m_settings.preservation != 1) round.weight = kAnyWeight;
@@ -221,6 +230,8 @@ HeaviestRound SampleSchedule::heaviestRound() const {
         const bool isRescaled = sample.role != SourceRole::Teach && (m_ruled || sample.chance);
         if (sample.weight != 1 || isRescaled || (sample.picture && sample.picture->mask)) round.weight = kAnyWeight;
     }
+    // The pass without a caption takes as much as the base model's.
+    if (round.guidance > 1) round.term = LossTerm::Teaching;
     return round;
 }
 
@@ -232,7 +243,9 @@ std::vector<Draw> SampleSchedule::validation() const {
             draws.push_back({.sample = &sample,
                              .sigma = sigmaAt((static_cast<double>(draws.size() % kLevels) + 0.5) / kLevels, sample),
                              .random = m_random.at("validation").at(draws.size()),
-                             .training = false});
+                             .training = false,
+                             .guidance = m_settings.guidance,
+                             .soundWeight = m_settings.soundWeight});
         }
     }
     return draws;

@@ -28,12 +28,25 @@ constexpr bool teaches(LossTerm term) {
     return term == LossTerm::Teaching || term == LossTerm::TeachingWithinMasks;
 }
 
+/// Whether it has a target of its own. Only such a term takes the guidance loss's pass without a caption.
+constexpr bool hasTarget(LossTerm term) {
+    return teaches(term) || term == LossTerm::Regularising;
+}
+
 /// The kind of round that takes a job the most memory. Planning and the rehearsal run one like it.
 struct HeaviestRound {
     LossTerm term = LossTerm::Teaching;
     /// Any weight but 1 takes as much as a mask.
     double weight = 1;
     double maskPreservation = 0;
+    double guidance = 1;
+    /// Whether clips may be given their first frame.
+    bool holdsFirstFrame = false;
+
+    /// As in Draw.
+    [[nodiscard]] std::vector<int> heldFrames(const Bucket& bucket) const {
+        return holdsFirstFrame && bucket.frames > 1 ? std::vector{0} : std::vector<int>();
+    }
 };
 
 /// All that is decided for one slot of a batch.
@@ -53,9 +66,13 @@ struct Draw {
     const std::string* caption = nullptr;
     bool isMirrored = false;
     LossTerm term = LossTerm::Teaching;
-    /// These two are as in Example.
+    /// These four are as in Example.
     double weight = 1;
     double maskPreservation = 0;
+    double guidance = 1;
+    double soundWeight = 1;
+    /// Only its size counts, so `caption` may be another sample's.
+    bool isRehearsed = false;
 };
 
 /// Which samples train when, and at which noise level. It depends on the seed, the step and the slot alone, so every

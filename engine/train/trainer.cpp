@@ -28,6 +28,14 @@ Tensor scoreColumns(const TensorMap& scores) {
     return at::stack({loss, weight, scores.at("accuracy") * weight, weight}, 1);
 }
 
+TensorMap withoutCaption(const TensorMap& inputs) {
+    TensorMap changed = inputs;
+    for (const auto& [name, tensor] : inputs) {
+        if (name.starts_with(kUncaptionedPrefix)) changed[name.substr(kUncaptionedPrefix.size())] = tensor;
+    }
+    return changed;
+}
+
 }  // namespace
 
 double StepResult::totalWeight() const {
@@ -108,7 +116,10 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
         if (!slots.empty())
             Timeline::mark(Activity::Data, "load " + names, [&] { inputs = batch.load(slots, *m_rank); });
         Round own{std::move(inputs), round.expert};
-        if (matchesBase(round.term)) addBasePrediction(own);
+        if (matchesBase(round.term))
+            addPrediction(own, kBasePrediction, {.inputs = own.inputs, .expert = own.expert, .isBase = true});
+        if (batch.isGuided && hasTarget(round.term))
+            addPrediction(own, kUncaptionedPrediction, {withoutCaption(own.inputs), own.expert});
         const TensorMap scores = run(std::move(own), &round == &rounds.back());
         if (slots.empty()) continue;
         const Tensor columns = scoreColumns(scores);
@@ -119,11 +130,11 @@ Tensor Trainer::runRounds(const Batch& batch, const RoundRunner& run) {
     return table;
 }
 
-void Trainer::addBasePrediction(Round& round) {
+void Trainer::addPrediction(Round& round, const char* name, Round further) {
     // Under a sequence split, each rank needs only the share that it will compare.
-    const Unit share{.name = "base", .reads = {"prediction"}, .run = passOn};
-    const TensorMap base = m_executor.infer({.inputs = round.inputs, .expert = round.expert, .isBase = true}, share);
-    if (!base.empty()) round.inputs[kBasePrediction] = base.at("prediction").to(at::kFloat);
+    const Unit share{.name = name, .reads = {"prediction"}, .run = passOn};
+    const TensorMap result = m_executor.infer(std::move(further), share);
+    if (!result.empty()) round.inputs[name] = result.at("prediction").to(at::kFloat);
 }
 
 StepResult Trainer::share(const Tensor& table) {

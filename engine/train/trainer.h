@@ -55,8 +55,8 @@ public:
 private:
     using RoundRunner = std::function<TensorMap(Round round, bool isLast)>;
 
-    /// Adds what the network predicts for the round without its adapter to the round's inputs.
-    void addBasePrediction(Round& round);
+    /// Adds what the network predicts in a `further` pass, without gradients, to the round's inputs.
+    void addPrediction(Round& round, const char* name, Round further);
     /// A row per rank, of which this rank's holds the scores of its slots and room for one more number.
     Tensor runRounds(const Batch& batch, const RoundRunner& run);
     /// Sums the rows of all ranks. A step waits for the device only here, unless its update rule needs sums too.

@@ -12,6 +12,22 @@ std::vector<std::int64_t> squeezed(std::vector<std::int64_t> shape) {
     return shape;
 }
 
+/// Many runs may lie in one tensor, which may take work to make.
+class MadeOnce {
+public:
+    explicit MadeOnce(RenamedWeights::Values make) : m_make(std::move(make)) {}
+
+    const at::Tensor& operator[](const std::string& name) {
+        at::Tensor& tensor = m_made[name];
+        if (!tensor.defined()) tensor = m_make(name);
+        return tensor;
+    }
+
+private:
+    RenamedWeights::Values m_make;
+    std::map<std::string, at::Tensor> m_made;
+};
+
 at::Tensor elements(const at::Tensor& tensor, std::int64_t offset, std::int64_t length) {
     return tensor.reshape(-1).narrow(0, offset, length);
 }
@@ -47,8 +63,8 @@ at::Tensor RenamedWeights::tensor(const std::string& name) const {
     const auto& [shape, runs] = m_tensors.at(name);
     std::vector<at::Tensor> pieces;
     pieces.reserve(runs.size());
-    for (const Run& run : runs)
-        pieces.push_back(elements(m_stored->tensor(run.storedName), run.storedOffset, run.length));
+    MadeOnce stored([this](const std::string& storedName) { return m_stored->tensor(storedName); });
+    for (const Run& run : runs) pieces.push_back(elements(stored[run.storedName], run.storedOffset, run.length));
     // fp8 cannot be promoted.
     if (std::ranges::any_of(pieces, [&](const at::Tensor& piece) { return piece.dtype() != pieces[0].dtype(); })) {
         for (at::Tensor& piece : pieces) piece = piece.to(at::kFloat);
@@ -72,15 +88,17 @@ TensorHeader RenamedWeights::header(const std::string& name) const {
 std::vector<at::Tensor> RenamedWeights::packedRows(const std::string& name) const {
     if (header(name).packing == Packing()) return {};
     const auto& [shape, runs] = m_tensors.at(name);
-    std::vector<at::Tensor> pieces;
+    std::vector<std::vector<at::Tensor>> rowsByPiece;
     for (const Run& run : runs) {
         const std::vector<at::Tensor> stored = m_stored->packedRows(run.storedName);
-        pieces.resize(stored.size());
-        for (std::size_t i = 0; i < stored.size(); ++i) {
-            const at::Tensor rows = stored[i].narrow(0, run.storedOffset / shape[1], run.length / shape[1]);
-            pieces[i] = pieces[i].defined() ? at::cat({pieces[i], rows}) : rows;
-        }
+        rowsByPiece.resize(stored.size());
+        for (std::size_t i = 0; i < stored.size(); ++i)
+            rowsByPiece[i].push_back(stored[i].narrow(0, run.storedOffset / shape[1], run.length / shape[1]));
     }
+    std::vector<at::Tensor> pieces;
+    pieces.reserve(rowsByPiece.size());
+    for (const std::vector<at::Tensor>& rows : rowsByPiece)
+        pieces.push_back(rows.size() == 1 ? rows[0] : at::cat(rows));
     return pieces;
 }
 
@@ -90,6 +108,28 @@ std::vector<at::Tensor> RenamedWeights::ingredients(const std::string& name) con
         std::ranges::move(m_stored->ingredients(run.storedName), std::back_inserter(all));
     }
     return all;
+}
+
+std::shared_ptr<const RenamedWeights> RenamedWeights::withInterleavedRows(std::string_view ending, std::int64_t parts,
+                                                                          std::int64_t pieces) const {
+    // NOLINTNEXTLINE(modernize-make-shared): the constructor is private.
+    std::shared_ptr<RenamedWeights> copy(new RenamedWeights);
+    copy->m_stored = m_stored;
+    copy->m_tensors = m_tensors;
+    copy->m_runsByStoredName = m_runsByStoredName;
+    copy->m_missing = m_missing;
+    for (auto& [name, declared] : copy->m_tensors) {
+        if (!name.ends_with(ending)) continue;
+        TORCH_CHECK(declared.runs.size() == 1 && declared.shape.front() % (parts * pieces) == 0);
+        const Run whole = std::exchange(declared.runs, {}).front();
+        const std::int64_t length = whole.length / (parts * pieces);
+        for (std::int64_t index = 0; index < parts * pieces; ++index) {
+            const std::int64_t turn = index % pieces * parts + index / pieces;
+            declared.runs.push_back({name, whole.storedName, index * length, turn * length, length});
+        }
+        copy->m_runsByStoredName[whole.storedName] = declared.runs;
+    }
+    return copy;
 }
 
 bool RenamedWeights::uses(const std::string& storedName) const {
@@ -103,8 +143,9 @@ bool RenamedWeights::uses(const std::string& storedName) const {
 at::Tensor RenamedWeights::restore(const std::string& storedName, const Values& values) const {
     if (!uses(storedName)) return m_stored->tensor(storedName);
     const at::Tensor restored = at::empty(m_stored->header(storedName).shape, at::kFloat);
+    MadeOnce given(values);
     for (const Run& run : m_runsByStoredName.at(storedName)) {
-        elements(restored, run.storedOffset, run.length).copy_(elements(values(run.name), run.offset, run.length));
+        elements(restored, run.storedOffset, run.length).copy_(elements(given[run.name], run.offset, run.length));
     }
     return restored;
 }

@@ -22,6 +22,11 @@ public:
     [[nodiscard]] std::vector<at::Tensor> ingredients(const std::string& name) const override;
     [[nodiscard]] std::vector<at::Tensor> packedRows(const std::string& name) const override;
 
+    /// For files in which the matrices whose names have this `ending` consist of so many `parts`, and store them in
+    /// turns: the first of each part's `pieces`, then the second of each, and so on.
+    [[nodiscard]] std::shared_ptr<const RenamedWeights> withInterleavedRows(std::string_view ending, std::int64_t parts,
+                                                                            std::int64_t pieces) const;
+
     // The rest speaks in stored names.
     [[nodiscard]] const TensorSource& stored() const { return *m_stored; }
     [[nodiscard]] const std::set<std::string>& missing() const { return m_missing; }
@@ -31,6 +36,8 @@ public:
     [[nodiscard]] at::Tensor restore(const std::string& storedName, const Values& values) const;
 
 private:
+    RenamedWeights() = default;
+
     /// A run of elements that a tensor of the network and a stored one have in common.
     struct Run {
         std::string name;

@@ -23,7 +23,8 @@ QString progressText(const ModelLibrary::Transfer& transfer) {
 
 QString editionTitle(const EditionInfo& edition) {
     if (edition.name.empty()) return Tr::tr("Makers' files · %1").arg(formatSize(edition.bytes));
-    const QString words = edition.name == "fp8" ? Tr::tr("%1, less exact · %2") : QString("%1 · %2");
+    const QString words =
+        edition.name == "fp8" || edition.name == "int8" ? Tr::tr("%1, less exact · %2") : QString("%1 · %2");
     return words.arg(QString::fromStdString(edition.name), formatSize(edition.bytes));
 }
 

@@ -104,15 +104,19 @@ struct Variant {
     bool assumed = false;
     /// Of files with two experts, it takes the second as its only transformer.
     bool takesSecond = false;
+    /// The code of a message that says how to choose, where the user is asked. The first variant's is shown.
+    std::string advice;
 };
 
 /// A smaller download of a release, as single files that others have repackaged.
 struct Edition {
-    /// The type of its weights: "fp16", "fp8".
+    /// The type of its weights: "fp16", "bf16", "fp8", "int8".
     std::string name;
     HubFiles files;
     /// By component key, from the repository's top. The other components are found around them.
     std::map<std::string, fs::path> backbones;
+    /// Small files that its repository lacks, from one of the release's own.
+    std::vector<HubFiles> further;
 };
 
 /// A released model, which can be planned for and downloaded by name.

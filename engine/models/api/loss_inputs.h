@@ -14,6 +14,15 @@ inline constexpr const char* kLossWeights = "loss_weights";
 /// takes the place of the target.
 inline constexpr const char* kBaseWeights = "base_weights";
 
+// The guidance loss is for a model that was distilled to answer u + g * (c - u), where c and u are what it would have
+// predicted with the caption and without one. Trained on the plain target, it would forget that. So u is taken from a
+// pass of its own, without gradients, and the loss is that of the c which the answer implies.
+
+/// The inputs whose names start with this replace their namesakes in the pass without a caption.
+inline constexpr std::string_view kUncaptionedPrefix = "uncaptioned.";
+/// What that pass predicted, in fp32.
+inline constexpr const char* kUncaptionedPrediction = "uncaptioned_prediction";
+
 /// Those of kLossWeights and kBaseWeights that these examples need, [B, 1, T, H, W] each, on the device.
 TensorMap lossWeightsOf(std::span<const Example> examples, at::IntArrayRef latents_BCTHW, at::Device device);
 

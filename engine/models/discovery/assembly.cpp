@@ -204,8 +204,9 @@ private:
         }
     }
 
-    /// What the name of a lone expert's file suggests.
-    [[nodiscard]] Json variantHint() const {
+    /// The family's advice, or what the name of a lone expert's file suggests.
+    [[nodiscard]] Json variantHint(const Variant& first) const {
+        if (!first.advice.empty()) return Message{first.advice};
         const std::optional<ExpertRules>& rules = m_result.family->experts;
         const std::optional<Message> hint =
             rules ? rules->variantHint(m_result.files.path(kTransformer), m_result.variants) : std::nullopt;
@@ -218,8 +219,9 @@ private:
         std::vector<Variant> variants = m_result.family->variants(files);
         for (const Variant& variant : variants) m_result.variants.push_back(variant.name);
         const auto named = [&](const std::string& name) { return std::ranges::find(variants, name, &Variant::name); };
-        const Json arguments{
-            {"path", files.path(kTransformer).string()}, {"choices", m_result.variants}, {"hint", variantHint()}};
+        const Json arguments{{"path", files.path(kTransformer).string()},
+                             {"choices", m_result.variants},
+                             {"hint", variantHint(variants.front())}};
 
         auto chosen = variants.size() == 1 ? variants.begin() : std::ranges::find_if(variants, &Variant::assumed);
         if (named(m_likelyVariant) != variants.end()) chosen = named(m_likelyVariant);

@@ -34,7 +34,7 @@ Example randomExample(const Example& placeholder, int slot) {
     example.sigma = random.at("sigma").uniform();
     if (slot % 3 == 2) example.heldFrames = {0};
     example.dropsCaption = slot % 4 == 3;
-    for (TensorMap* tensors : {&example.media, &example.text}) {
+    for (TensorMap* tensors : {&example.media, &example.text, &example.blankText}) {
         for (auto& [name, values] : *tensors) {
             if (!values.is_meta()) continue;
             Shape shape = values.sizes().vec();

@@ -40,7 +40,7 @@ Batch batchOf(const Specimen& specimen, int samples, at::ScalarType type, int st
     const auto isOther = [&specimen](int slot) { return specimen.otherPlaceholder && slot % 3 == 1; };
     // Each step has new samples. The other bucket may be of pictures, so its slots stay those without a given frame.
     const int first = 3 * step * samples;
-    Batch batch{.names = std::vector<std::string>(samples, "sample")};
+    Batch batch{.names = std::vector<std::string>(samples, "sample"), .isGuided = specimen.placeholder.guidance > 1};
     for (int slot = 0; slot < samples; ++slot) {
         // The trainer only asks whether two buckets are the same.
         batch.buckets.push_back({isOther(slot) ? 2 : 1, 1, 1});

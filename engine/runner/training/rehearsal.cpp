@@ -44,21 +44,24 @@ void Rehearsal::step() {
     const HeaviestRound round = SampleSchedule(m_prepared->samples, job.draws, job.seed).heaviestRound();
     std::vector draws(dealing.samplesToFill(wanted), Draw{.sample = &largest,
                                                           .sigma = 0.5,
+                                                          .heldFrames = round.heldFrames(largest.bucket),
                                                           .term = round.term,
                                                           .weight = round.weight,
-                                                          .maskPreservation = round.maskPreservation});
+                                                          .maskPreservation = round.maskPreservation,
+                                                          .guidance = round.guidance,
+                                                          .isRehearsed = true});
     // Any caption may come with a picture of this size, so it gets those that the plan allowed for.
-    std::array extremes{largest, largest};
+    std::array<std::string, 2> extremes;
     if (largest.picture) {
         const std::vector<std::string> captions = m_prepared->samples.captions();
-        extremes[0].caption = std::ranges::max(captions, {}, &std::string::size);
-        extremes[1].caption = std::ranges::min(captions, {}, &std::string::size);
-        for (Draw& draw : draws) draw.sample = &extremes.front();
+        extremes[0] = std::ranges::max(captions, {}, &std::string::size);
+        extremes[1] = std::ranges::min(captions, {}, &std::string::size);
+        for (Draw& draw : draws) draw.caption = &extremes.front();
         const std::vector<RoundAssignment> rounds =
             dealing.rounds(std::vector<Bucket>(draws.size()), std::vector<int>(draws.size()));
         for (const std::vector<int>& slots : rounds.front().slotsByTeam) {
             if (slots.size() < 2) continue;
-            draws[slots.back()].sample = &extremes.back();
+            draws[slots.back()].caption = &extremes.back();
             draws[slots.back()].dropsCaption = m_prepared->job().draws.captionDropout > 0;
         }
     }

@@ -60,6 +60,18 @@ std::vector<std::string> captionsThatMayTrain(const Sample& sample, bool mayBeBl
     return captions;
 }
 
+TensorMap loadStartCaption(const Draw& draw, const std::string& caption, const EncodingCache& cache,
+                           const VideoEncodings& encodings) {
+    const auto load = [&](const std::string& text) {
+        return cache.caption(encodings.startCaptions, startCaptionKey(*draw.sample, draw.isMirrored, text));
+    };
+    if (!draw.isRehearsed) return load(caption);
+    // Another sample's caption was never encoded with this picture, but it is as long without it.
+    TensorMap text = cache.caption(encodings.captions, caption);
+    text.merge(load(captionsThatMayTrain(*draw.sample, /*mayBeBlank=*/false).front()));
+    return text;
+}
+
 }  // namespace
 
 void encodeClips(SampleSet& set, const VideoEncodings& encodings, const EncodingContext& context) {
@@ -115,11 +127,12 @@ Example loadClipExample(const Draw& draw, const VideoModel& model, const Encodin
     const SamplePicture& picture = sample.picture.value();
     const bool isBlank = draw.dropsCaption && !model.hasNullCaption();
     const std::string caption = isBlank ? "" : draw.caption != nullptr ? *draw.caption : sample.caption;
-    const bool readsStart = model.textsReadStart() && std::ranges::count(draw.heldFrames, 0) > 0;
     Example example =
         exampleOf(draw, draw.isMirrored ? loadCacheEntry(picture.encodedMirror.cached) : EncodingCache::media(sample),
-                  readsStart ? cache.caption(encodings.startCaptions, startCaptionKey(sample, draw.isMirrored, caption))
-                             : cache.caption(encodings.captions, caption));
+                  model.textsReadStart() && std::ranges::count(draw.heldFrames, 0) > 0
+                      ? loadStartCaption(draw, caption, cache, encodings)
+                      : cache.caption(encodings.captions, caption));
+    if (draw.guidance > 1) example.blankText = cache.caption(encodings.captions, "");
     example.heldFrames = draw.heldFrames;
     example.frameInterval = picture.frameInterval;
     example.dropsCaption = draw.dropsCaption && !isBlank;

@@ -84,7 +84,7 @@ public:
     ExampleReader encode(SampleSet& set, const EncodingContext& context) const override {
         const VideoEncodings& encodings = m_encodings.get();
         std::vector<std::string> captions = set.captions();
-        if (context.job->draws.captionDropout > 0) captions.emplace_back();
+        if (context.job->draws.captionDropout > 0 || context.job->draws.guidance > 1) captions.emplace_back();
         std::ranges::copy(context.previewCaptions, std::back_inserter(captions));
         context.cache.addCaptions(*context.pool, encodings.captions, std::move(captions), context.captionProgress);
         encodeClips(set, encodings, context);

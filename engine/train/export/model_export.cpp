@@ -22,6 +22,7 @@ bool isCompanion(const std::string& name) {
                                               "generation_config.json",
                                               "merges.txt",
                                               "model_index.json",
+                                              "modular_model_index.json",
                                               "preprocessor_config.json",
                                               "processor_config.json",
                                               "scheduler_config.json",
@@ -31,6 +32,7 @@ bool isCompanion(const std::string& name) {
                                               "tokenizer.json",
                                               "tokenizer.model",
                                               "tokenizer_config.json",
+                                              "video_preprocessor_config.json",
                                               "vocab.json",
                                               "vocab.txt"};
     static const std::regex kLicence(R"((LICENSE|NOTICE)([-_][A-Z0-9]+)?(\.txt|\.md)?)");
@@ -157,7 +159,8 @@ public:
                 copyFile(path, m_folder / key / (path.extension() == ".json" ? "tokenizer.json" : "spiece.model"));
             }
         }
-        for (const char* name : {".", "scheduler", "image_processor", "feature_extractor"}) {
+        for (const char* name :
+             {".", "scheduler", "audio_scheduler", "processor", "image_processor", "feature_extractor"}) {
             copyCompanions(m_files->root / name, m_folder / name);
         }
     }
@@ -221,7 +224,7 @@ void exportModel(const fs::path& folder, const ModelFiles& files,
 void removeLocalPaths(const fs::path& folder) {
     for (const fs::path& name : visibleFilesIn(folder)) {
         // The keys of a vocabulary are tokens, which may look like anything.
-        if (!name.string().ends_with("config.json") && name != "model_index.json") continue;
+        if (!name.string().ends_with("config.json") && !name.string().ends_with("model_index.json")) continue;
         auto config = nlohmann::ordered_json::parse(readFile(folder / name), nullptr, false);
         if (eraseLocalPaths(config)) writeFileAtomically(folder / name, config.dump(2) + "\n");
     }

@@ -51,8 +51,8 @@ class ConformanceMasksTests : public QObject {
 private Q_SLOTS:
     /// One for each family, and those of Wan's variants whose loss or rounds differ.
     static void everyPlanGivesTheSameResultWithinItsPredictedMemory_data() {
-        const std::set<std::string> names{"wan",    "wan ti2v", "wan t2v experts", "hunyuan", "opensora",
-                                          "zimage", "krea2"};
+        const std::set<std::string> names{"wan",      "wan ti2v", "wan t2v experts", "hunyuan",
+                                          "opensora", "zimage",   "krea2",           "minimax"};
         QTest::addColumn<int>("miniature");
         QTest::addColumn<bool>("routes");
         for (const std::string& name : names) {
