@@ -181,6 +181,77 @@ private Q_SLOTS:
         QCOMPARE(std::ranges::count(setup.notes, "import.previews_alike", &Message::code), 1);
     }
 
+    void miniMaxCommandsOfMusubiAndDiffSynth() {
+        Scratch scratch;
+        const std::string musubi = R"sh(
+python minimax_h3_cache_latents.py --dataset_config d.toml --video_vae m/v.safetensors --audio_vae m/a.safetensors
+python minimax_h3_cache_text_encoder_outputs.py --text_encoder m/qwen3vl_32b_minimax_h3_nvfp4_awq.safetensors
+accelerate launch minimax_h3_train_network.py --dataset_config d.toml --dit m/h3.safetensors --max_timestep 900 \
+    --network_module networks.lora_minimax_h3 --h3_guidance_loss_scale 3.5 --audio_loss_weight 0.5 --task )sh";
+        const ImportedSetup setup = read(scratch, "m.sh", musubi + "fl2va");
+        expect(setup, {{"model.path", scratch / "m/h3.safetensors"},
+                       {"model.components.vae", scratch / "m/v.safetensors"},
+                       {"model.components.audio_vae", scratch / "m/a.safetensors"},
+                       {"model.components.text_encoder", nullptr},
+                       {"train.guidance_loss", 3.5},
+                       {"train.sound_weight", 0.5},
+                       {"train.mask_ratios", {{"mask_image_head", 1}}},
+                       {"train.timestep_shift", nullptr},
+                       // Its documentation gives 0.9908 for the picture.
+                       {"train.timestep_max", 991}});
+        QCOMPARE(std::ranges::count(setup.notes, "import.first_frame_only", &Message::code), 1);
+        QCOMPARE(refusal([&] { return read(scratch, "m.sh", musubi + "ref2va"); }).code, "import_unsupported");
+
+        const ImportedSetup diffSynth = read(scratch, "d.sh", R"sh(
+accelerate launch examples/minimax_h3/model_training/train.py --dataset_base_path clips --extra_inputs input_audio \
+    --model_id_with_origin_paths "MiniMax/MiniMax-H3:FL2VA/transformer/model*.safetensors,MiniMax/MiniMax-H3:FL2VA/video_vae/source/model.safetensors" \
+    --lora_base_model dit --lora_target_modules "qkv_proj,out_proj" --num_frames 124
+)sh");
+        expect(diffSynth, {{"model.path", "MiniMaxAI/MiniMax-H3"},
+                           {"train.lora_targets", Json::array({"qkv_proj", "out_proj"})},
+                           {"train.guidance_loss", nullptr},
+                           {"data.frames", 124}});
+        QCOMPARE(std::ranges::count(diffSynth.notes, "import.guidance_loss_on", &Message::code), 1);
+    }
+
+    void miniMaxConfigsOfAiToolkitAndDiffusionPipe() {
+        Scratch scratch;
+        const ImportedSetup toolkit = read(scratch, "t.yaml", R"(job: extension
+config:
+  name: h3
+  process:
+    - type: diffusion_trainer
+      network: {type: lora, linear: 16, network_kwargs: {ignore_if_contains: [adaln_proj]}}
+      model: {arch: minimax_h3, name_or_path: Comfy-Org/MiniMax-H3, assistant_lora_path: ostris/a/b.safetensors}
+      train: {do_guidance_loss: true, guidance_loss_target: 3.5, audio_loss_multiplier: 2, timestep_type: shift}
+      datasets:
+        - {folder_path: a, do_audio: true, do_i2v: true, num_frames: 39}
+        - {folder_path: b, do_audio: true, num_frames: 39}
+)");
+        expect(toolkit, {{"model.path", "MiniMaxAI/MiniMax-H3"},
+                         {"train.guidance_loss", 3.5},
+                         {"train.sound_weight", 2},
+                         {"train.mask_ratios", {{"mask_no", 0.5}, {"mask_image_head", 0.5}}},
+                         {"train.helper_lora", nullptr},
+                         {"data.frames", 39}});
+        QCOMPARE(reasonFor(toolkit, "model.assistant_lora_path"), "import.guidance_loss_instead");
+
+        expect(read(scratch, "p.toml", R"(output_dir = 'runs'
+[model]
+type = 'minimax_h3'
+diffusion_model = 'm/h3.safetensors'
+audio_vae = 'm/a.safetensors'
+text_encoders = [{path = 'm/q.safetensors', type = 'minimax'}]
+shift = 8
+cfg = 3
+)"),
+               {{"model.path", scratch / "m/h3.safetensors"},
+                {"model.components.audio_vae", scratch / "m/a.safetensors"},
+                {"model.components.text_encoder", scratch / "m/q.safetensors"},
+                {"train.guidance_loss", 3},
+                {"train.timestep_shift", 8}});
+    }
+
     void musubiConfigAloneOrUnderItsCommand() {
         Scratch scratch;
         const ImportedSetup alone = read(scratch, "z.toml", kMusubiConfig);

@@ -4,6 +4,7 @@
 #include "importers/formats.h"
 #include "importers/python_literals.h"
 #include "importers/recipe.h"
+#include "importers/trainers/minimax_setups.h"
 
 namespace danlu::setup {
 namespace {
@@ -30,10 +31,11 @@ std::string convertToolkitModel(Conversion& conversion) {
     // Its window adds a variant after a colon, as in "zimage:turbo".
     const std::string named = conversion.takeText("model.arch").value_or(path.value_or("?"));
     std::string arch = named.substr(0, named.find(':'));
-    constexpr std::array<std::string_view, 7> kTrained{"wan21",    "wan21_i2v", "wan22_14b", "wan22_14b_i2v",
-                                                       "wan22_5b", "zimage",    "krea2"};
+    constexpr std::array<std::string_view, 8> kTrained{"wan21",    "wan21_i2v", "wan22_14b", "wan22_14b_i2v",
+                                                       "wan22_5b", "zimage",    "krea2",     "minimax_h3"};
     if (std::ranges::count(kTrained, arch) == 0) conversion.refuse({"import.kind.model", {{"name", named}}});
     if (path) conversion.setPath("model.name_or_path", "model.path", *path);
+    if (arch == "minimax_h3") convertToolkitMiniMax(conversion);
 
     const bool high = conversion.takeFlag("model.model_kwargs.train_high_noise").value_or(true);
     const bool low = conversion.takeFlag("model.model_kwargs.train_low_noise").value_or(true);
@@ -109,10 +111,30 @@ void convertToolkitPreservation(Conversion& conversion) {
     conversion.carry({{"train.diff_output_preservation_class", "train.preservation_class"}});
 }
 
-void convertToolkitData(Conversion& conversion) {
+/// It chooses sound and first frames by dataset, and a job chooses them once.
+void convertToolkitSoundAndStart(Conversion& conversion, const std::vector<std::string>& entries) {
+    double sounding = 0;
+    double starting = 0;
+    for (const std::string& entry : entries) {
+        sounding += conversion.takeFlag(entry + "do_audio") == true ? 1 : 0;
+        starting += conversion.takeFlag(entry + "do_i2v") == true ? 1 : 0;
+    }
+    const auto all = static_cast<double>(entries.size());
+    if (sounding == 0) conversion.job().set("train.sound_weight", 0);
+    if (starting > 0)
+        conversion.job().set("train.mask_ratios",
+                             {{"mask_no", 1 - starting / all}, {"mask_image_head", starting / all}});
+    for (const auto& [name, count] : {std::pair("do_audio", sounding), std::pair("do_i2v", starting)}) {
+        if (count > 0 && count < all) conversion.note({"import.for_all_sources", {{"name", name}}});
+    }
+}
+
+void convertToolkitData(Conversion& conversion, bool hasSound) {
     Folders folders(conversion);
     bool isShrunk = false;
-    for (const std::string& entry : conversion.offerEach("datasets")) {
+    const std::vector<std::string> entries = conversion.offerEach("datasets");
+    if (hasSound) convertToolkitSoundAndStart(conversion, entries);
+    for (const std::string& entry : entries) {
         if (conversion.has(entry + "control_path"))
             conversion.refuse({"import.kind.input", {{"name", "control_path"}}});
         // It trains what has no caption, with an empty one if need be.
@@ -225,13 +247,14 @@ void convertAiToolkit(Conversion& conversion, const Json& config) {
     }
     convertToolkitNetwork(conversion, process.value("network", Json()).is_object());
     const std::string arch = convertToolkitModel(conversion);
-    convertToolkitData(conversion);
+    convertToolkitData(conversion, arch == "minimax_h3");
     convertToolkitPreservation(conversion);
     convertToolkitUpdates(conversion);
     const std::string trigger = conversion.takeText("trigger_word").value_or("");
     if (!trigger.empty()) conversion.set("trigger_word", "train.trigger_word", trigger);
     convertToolkitPreviews(conversion, trigger);
-    if (!arch.starts_with("wan")) finishForPictures(conversion, "model.assistant_lora_path");
+    if (arch == "minimax_h3") finishForMiniMax(conversion);
+    if (arch == "zimage" || arch == "krea2") finishForPictures(conversion, "model.assistant_lora_path");
     if (const auto folder = conversion.takeText("training_folder"))
         conversion.setPath("training_folder", "output", fs::path(*folder) / name);
 

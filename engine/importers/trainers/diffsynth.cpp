@@ -4,6 +4,7 @@
 #include "importers/documents.h"
 #include "importers/formats.h"
 #include "importers/recipe.h"
+#include "importers/trainers/minimax_setups.h"
 
 namespace danlu::setup {
 namespace {
@@ -108,9 +109,9 @@ void refuseOtherTasks(Conversion& conversion, const std::string& script, const s
     if (task != "train" && !task.starts_with("sft")) conversion.refuse({"import.kind.method", {{"name", task}}});
     // Each family has its script at examples/FAMILY/model_training/train.py.
     const fs::path folder = fs::path(script).parent_path();
-    if (const std::string family = folder.parent_path().filename(); folder.filename() == "model_training" &&
-                                                                    !family.empty() && family != "wanvideo" &&
-                                                                    family != "." && family != "..") {
+    if (const std::string family = folder.parent_path().filename();
+        folder.filename() == "model_training" && !family.empty() && family != "wanvideo" && family != "minimax_h3" &&
+        family != "." && family != "..") {
         conversion.refuse({"import.kind.model", {{"name", family}}});
     }
     for (const std::string& input : conversion.takeList("--extra_inputs")) {
@@ -159,13 +160,13 @@ void convertMethod(Conversion& conversion, bool isEarly) {
 }
 
 /// DiffSynth's boundaries are shares of its schedule, counted from the noisy end.
-void convertBoundaries(Conversion& conversion) {
+void convertBoundaries(Conversion& conversion, double shift) {
     for (const auto& [name, key] : {std::pair("--max_timestep_boundary", "train.timestep_min"),
                                     std::pair("--min_timestep_boundary", "train.timestep_max")}) {
         const std::optional<double> share = conversion.takeNumber(name);
         if (!share) continue;
         const double level = 1 - std::clamp(*share, 0.0, 1.0);
-        const double timestep = std::round(1000 * kShift * level / (1 + (kShift - 1) * level));
+        const double timestep = std::round(1000 * shift * level / (1 + (shift - 1) * level));
         conversion.set(name, key, timestep);
         conversion.note(Message{"import.boundary", {{"name", name}, {"key", key}, {"timestep", timestep}}});
     }
@@ -192,6 +193,8 @@ void convertDiffSynth(Conversion& conversion, const Invocation& invocation) {
     if (conversion.has("--lora_base_model")) defaults["--lora_rank"] = 32;
     conversion.assume(defaults);
 
+    const bool isMiniMax = mentions(invocation.script, "minimax_h3");
+    if (isMiniMax) convertDiffSynthMiniMax(conversion);
     convertModelId(conversion);
     convertModelPaths(conversion);
     const std::string task = conversion.takeText("--task").value_or("sft");
@@ -199,7 +202,8 @@ void convertDiffSynth(Conversion& conversion, const Invocation& invocation) {
     if (task == "sft:train") offerOriginalClips(conversion, invocation.encodings);
     convertDiffSynthData(conversion);
     convertMethod(conversion, isEarly);
-    convertBoundaries(conversion);
+    convertBoundaries(conversion, isMiniMax ? kMiniMaxShift : kShift);
+    if (isMiniMax) finishForMiniMax(conversion);
     convertDiffSynthMemory(conversion);
     conversion.carry({{"--output_path", "output"},
                       {"--learning_rate", "train.learning_rate"},

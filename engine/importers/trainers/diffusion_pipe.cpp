@@ -3,6 +3,7 @@
 #include "importers/documents.h"
 #include "importers/formats.h"
 #include "importers/recipe.h"
+#include "importers/trainers/minimax_setups.h"
 #include "job/settings.h"
 
 namespace danlu::setup {
@@ -38,7 +39,7 @@ void convertPipeFiles(Conversion& conversion, const std::string& type) {
 
 void convertPipeModel(Conversion& conversion) {
     const std::string type = conversion.takeText("model.type").value_or("?");
-    if (type != "wan" && type != "hunyuan-video" && type != "z_image" && type != "krea2")
+    if (type != "wan" && type != "hunyuan-video" && type != "z_image" && type != "krea2" && type != "minimax_h3")
         conversion.refuse({"import.kind.model", {{"name", type}}});
     const std::optional<std::string> adapter = conversion.takeText("adapter.type");
     if (adapter && adapter != "lora" && adapter != "lokr")
@@ -47,6 +48,10 @@ void convertPipeModel(Conversion& conversion) {
     conversion.carry({{"adapter.rank", "train.lora_rank"}});
     if (adapter == "lokr") carryLokr(conversion, "adapter.decompose_factor", false);
     convertPipeFiles(conversion, type);
+    if (type == "minimax_h3") {
+        convertPipeMiniMax(conversion);
+        finishForMiniMax(conversion);
+    }
     // It names the folder of an earlier save, whose file always has this name.
     if (const auto earlier = conversion.takeText("adapter.init_from_existing"))
         conversion.setPath("adapter.init_from_existing", "train.initial_lora", *earlier + "/adapter_model.safetensors");

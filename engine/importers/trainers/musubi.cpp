@@ -5,6 +5,7 @@
 #include "importers/documents.h"
 #include "importers/formats.h"
 #include "importers/recipe.h"
+#include "importers/trainers/minimax_setups.h"
 #include "job/settings.h"
 
 namespace danlu::setup {
@@ -28,7 +29,7 @@ std::string musubiModel(Conversion& conversion, const std::string& script, const
         const std::size_t suffix = module.find("lora_");
         model = suffix != std::string::npos ? module.substr(suffix + 5) : (conversion.has("--task") ? "wan" : "hv");
     }
-    if (model != "wan" && model != "hv" && model != "zimage" && model != "krea2")
+    if (model != "wan" && model != "hv" && model != "zimage" && model != "krea2" && model != "minimax_h3")
         conversion.refuse({"import.kind.model", {{"name", model}}});
     return model;
 }
@@ -56,6 +57,8 @@ void convertMusubiWan(Conversion& conversion, const std::string& transformer) {
 /// The encoders are often named only by the commands that fill its cache.
 void convertMusubiEncoders(Conversion& conversion, const Invocation& invocation) {
     const Json keys{{"--vae", "vae"},
+                    {"--video_vae", "vae"},
+                    {"--audio_vae", "audio_vae"},
                     {"--t5", "text_encoder"},
                     {"--text_encoder", "text_encoder"},
                     {"--text_encoder1", "text_encoder"},
@@ -237,7 +240,7 @@ void convertMusubi(Conversion& conversion, const Invocation& invocation) {
         conversion.job().set("train.method", "full");
     }
 
-    convertMusubiNoise(conversion);
+    (model == "minimax_h3" ? convertMusubiMiniMax : convertMusubiNoise)(conversion);
     if (const auto transformer = conversion.takeText("--dit")) {
         conversion.setPath("--dit", "model.path", *transformer);
         if (model == "wan") convertMusubiWan(conversion, *transformer);
@@ -247,6 +250,7 @@ void convertMusubi(Conversion& conversion, const Invocation& invocation) {
     convertMusubiUpdates(conversion);
     convertMusubiPreviews(conversion, model);
     if (model == "zimage" || model == "krea2") finishForPictures(conversion, "--base_weights");
+    if (model == "minimax_h3") finishForMiniMax(conversion);
     if (const auto turbo = conversion.takeText("--turbo_dit"))
         conversion.setPath("--turbo_dit", "preview.turbo", *turbo);
     carryPrecision(conversion, "--mixed_precision");
