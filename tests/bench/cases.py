@@ -28,6 +28,15 @@ def wan(heads: int, hidden: int, blocks: int, text_width: int, latents: tuple[in
     return Case("wan", config | {"attention_head_dim": 128, "freq_dim": 256}, (1, 16, *latents), 64)
 
 
+def minimax(fraction: int, size: tuple[int, int], guidance: float = 4) -> Case:
+    """Describe two blocks of MiniMax-H3 at a fraction of its widths, on 124 frames with latents of this size."""
+    widths = {"hidden_size": 5376, "num_attention_heads": 56, "ffn_dim": 14336, "text_dim": 5120}
+    widths |= {"time_embed_hidden_dim": 5376, "time_embed_dim": 2688}
+    config = {key: width // fraction for key, width in widths.items()} | {"num_layers": 2, "num_refiner_layers": 1}
+    # These two are no keys of the network.
+    return Case("minimax", config | {"guidance_loss": guidance, "sound_latents": 207}, (1, 24, 37, *size), 64)
+
+
 # A quarter of Wan 1.3B's width, in its proportions.
 WAN = wan(3, 2240, 6, 512, (5, 32, 48))
 HUNYUAN = {
@@ -70,6 +79,9 @@ CASES = {
     "hunyuan": replace(WAN, family="hunyuan", config=HUNYUAN),
     "zimage": Case("zimage", ZIMAGE, PICTURE, 64),
     "krea2": Case("krea2", KREA2, PICTURE, 64),
+    # An eighth of the width and of the tokens of 1344x768, so attention has the share of the work that it has there.
+    "minimax": minimax(8, (16, 28)),
+    "minimax-plain": minimax(8, (16, 28), guidance=1),
     "text": Case("text", TEXT, (), 512),
 }
 # 81 frames of 832x480, which only a GPU gets through.
@@ -89,6 +101,7 @@ GPU_CASES = {
     "wan-14b-wide": wan(40, 13824, 4, 4096, FULL_CLIP),
     "zimage-6b": Case("zimage", ZIMAGE_6B, FULL_PICTURE, 64),
     "krea2-13b": Case("krea2", KREA2_13B, FULL_PICTURE, 64),
+    "minimax-wide": minimax(1, (48, 84)),
 }
 CASES |= GPU_CASES
 # It is only counted, never run.
@@ -119,6 +132,10 @@ def layers_and_pairs(case: Case) -> tuple[list[tuple[int, int, int]], float]:
         return layer * blocks, blocks * text * text / 2 * width
     if case.family in ("zimage", "krea2"):
         return layers_and_pairs_of_picture(case)
+    if case.family == "minimax":
+        rows, inner = case.tokens + 2 * config["sound_latents"] + text, 128 * config["num_attention_heads"]
+        block = [(rows, config["hidden_size"], side) for side in (3 * inner, inner, 3 * config["ffn_dim"])]
+        return block * config["num_layers"], config["num_layers"] * rows * rows * inner
     width, video = config["num_attention_heads"] * config["attention_head_dim"], case.tokens
     if case.family == "wan":
         block = [(video, width, width)] * 6 + [(text, width, width), (video, width, config["ffn_dim"])] * 2
@@ -136,4 +153,5 @@ def useful_flops(case: Case, method: str) -> float:
     if case.family == "text":
         base += 2 * case.text_rows * case.config["hidden_size"] * case.config["vocab_size"]
     adapters = sum(2 * rows * LORA_RANK * (inputs + outputs) for rows, inputs, outputs in layers)
-    return (2 * base + 3 * adapters if method != "full" else 3 * base) + 3 * 4 * pairs
+    uncaptioned = base + 4 * pairs if case.config.get("guidance_loss", 1) > 1 else 0
+    return (2 * base + 3 * adapters if method != "full" else 3 * base) + 3 * 4 * pairs + uncaptioned

@@ -22,7 +22,7 @@ from tables import Record, insert_tables, tables
 from tally import tally
 
 # These need a GPU, or a newer diffusers.
-NAMED = {*GPU_CASES, "zimage", "krea2"}
+NAMED = {*GPU_CASES, "zimage", "krea2", "minimax", "minimax-plain"}
 
 
 def peaks_of(records: list[Record], key: Record) -> dict[str, int]:

@@ -14,6 +14,7 @@ TRANSFORMERS = {
     "hunyuan": "HunyuanVideoTransformer3DModel",
     "zimage": "ZImageTransformer2DModel",
     "krea2": "Krea2Transformer2DModel",
+    "minimax": "MiniMaxH3Transformer3DModel",
 }
 # The layers that Danlu adapts by default: every linear one in the blocks.
 LORA_TARGETS = {
@@ -21,6 +22,7 @@ LORA_TARGETS = {
     "hunyuan": r"(single_)?transformer_blocks\.\d+\..*(linear|to_[qkv]|proj|out\.0|(add|proj)_out|net\.2|j_mlp)",
     "zimage": r"layers\.\d+\.(attention\.to_([qkv]|out\.0)|feed_forward\.w\d|adaLN_modulation\.0)",
     "krea2": r"transformer_blocks\.\d+\.(attn\.to_([qkv]|gate|out\.0)|ff\.(gate|up|down))",
+    "minimax": r"transformer_blocks\.\d+\.(attn\.to_([qkv]|out\.0)|ff\.net\.(0\.proj|2))",
     "text": r".*layers\.\d+\..*_proj",
 }
 
@@ -33,7 +35,8 @@ def build_model(case: Case) -> Any:
         return Qwen2ForCausalLM(Qwen2Config(**case.config, use_cache=False))
     import diffusers
 
-    model = getattr(diffusers, TRANSFORMERS[case.family])(**case.config)
+    config = {key: value for key, value in case.config.items() if key not in ("guidance_loss", "sound_latents")}
+    model = getattr(diffusers, TRANSFORMERS[case.family])(**config)
     if case.family == "zimage":
         # These two are left as they were allocated.
         torch.nn.init.normal_(model.x_pad_token)
@@ -79,6 +82,38 @@ def picture_loss(case: Case, clean: Tensor) -> Loss:
     return loss
 
 
+def picture_and_sound_loss(case: Case, clean: Tensor) -> Loss:
+    """Return MiniMax-H3's loss. Under the guidance loss, a pass without gradients reads a caption of one token."""
+    from diffusers.modular_pipelines.minimax_h3 import before_denoise
+
+    scale, length = case.config["guidance_loss"], case.config["sound_latents"]
+    data = [before_denoise.patchify_video_latents(clean, (1, 2, 2))[None], torch.randn(1, 2 * length, 32).to(clean)]
+
+    def conditions(rows: int) -> dict[str, Tensor]:
+        pack = before_denoise.MiniMaxH3PrepareLayoutStep.build_packed_sequence
+        layout = pack(torch.ones(rows, dtype=torch.long), *clean.shape[2:], length, (1, 2, 2), 2, 2, 0)
+        names = ("position_ids", "token_tags", "video_indices", "audio_indices", "text_indices")
+        given = {name: tensor.to(clean.device) for name, tensor in zip(names, layout, strict=False)}
+        text = torch.randn(1, rows, case.config["text_dim"]).to(clean)
+        return given | {"timestep_indices": (given["token_tags"] == 2).long(), "encoder_hidden_states": text}
+
+    captioned, uncaptioned = conditions(case.text_rows), conditions(1)
+
+    def loss(model: Any) -> Tensor:
+        sigmas = torch.tensor([0.5, 0.2], device=clean.device)
+        targets = [each - torch.randn_like(each) for each in data]
+        noisy = [each - sigma * target for each, sigma, target in zip(data, sigmas, targets, strict=True)]
+        found = [each.float() for each in model(*noisy, timestep=1 - sigmas, **captioned, return_dict=False)]
+        if scale > 1:
+            with torch.no_grad():
+                plain = model(*noisy, timestep=1 - sigmas, **uncaptioned, return_dict=False)
+            found = [torch.lerp(start.float(), end, 1 / scale) for start, end in zip(plain, found, strict=True)]
+        picture, sound = map(torch.nn.functional.mse_loss, found, [target.float() for target in targets])
+        return picture + sound
+
+    return loss
+
+
 def build_loss(case: Case, device: torch.device, dtype: torch.dtype) -> Loss:
     """Draw one sample, and return the function from a model to its loss."""
     if case.family == "text":
@@ -91,6 +126,8 @@ def build_loss(case: Case, device: torch.device, dtype: torch.dtype) -> Loss:
     clean = normal(*case.latents)
     if case.family in ("zimage", "krea2"):
         return picture_loss(case, clean)
+    if case.family == "minimax":
+        return picture_and_sound_loss(case, clean)
     if case.family == "wan":
         conditions = {"encoder_hidden_states": normal(1, case.text_rows, case.config["text_dim"])}
     else:

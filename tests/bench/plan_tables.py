@@ -30,6 +30,7 @@ MODELS = [
     ("HunyuanVideo", HUNYUAN, (848, 480, 125)),
     ("Open-Sora 1.1", OPEN_SORA, (848, 480, 48)),
 ]
+MINIMAX_MACHINES = [("2xRTX 4090", 64), ("4xRTX 4090", 256), ("8xRTX 4090", 512), ("2xH100", 256)]
 # For the Chinese manual. They are replaced in this order.
 CHINESE_WORDS = {
     "Predicted": "预测",
@@ -42,6 +43,7 @@ CHINESE_WORDS = {
     "offload": "卸载",
     "8-bit": "8 位",
     "full": "全量微调",
+    " h:": " 小时\N{FULLWIDTH COLON}",
     ", ": "\N{FULLWIDTH COMMA}",
 }
 
@@ -135,8 +137,8 @@ def describe(report: Json) -> str:
         levers.append(f"split {report['sequence']}")
     if report["offload"]:
         levers.append("offload " + "".join(name[0].upper() for name in report["offload"]))
-    if report["base_precision"] == "fp8":
-        levers.append("fp8")
+    if report["base_precision"] != "same":
+        levers.append(report["base_precision"])
     if report["optimizer"] == "adamw8bit":
         levers.append("8-bit")
     return ", ".join(levers)
@@ -154,6 +156,21 @@ def what_fits(cli: Path) -> str:
             cells = [describe(run_planner(cli, job)[0]) for job in jobs]
             rows.append([f"{title}, {label}", "x".join(map(str, size)), *cells])
     machines = (f"{cards.replace('x', ' x ', 1)}, {ram} GB RAM" for cards, ram in MACHINES)
+    return table(["Predicted", "Clips", *machines], rows)
+
+
+def minimax_hours(cli: Path) -> str:
+    def cell(size: Size, method: str, devices: str, ram: int) -> str:
+        job = job_of("MiniMaxAI/MiniMax-H3", size, devices, ram, train__method=method, train__batch=1, preview__every=0)
+        report = run_planner(cli, job)[0]
+        return (f"{report['step_seconds'] * 1000 / 3600:.0f} h: " if report["fits"] else "") + describe(report)
+
+    jobs = [("lora", "LoRA", (832, 480, 124)), ("lora", "LoRA", (1344, 768, 124)), ("full", "full", (832, 480, 124))]
+    rows = [
+        [label, "x".join(map(str, size)), *(cell(size, method, *machine) for machine in MINIMAX_MACHINES)]
+        for method, label, size in jobs
+    ]
+    machines = (f"{cards.replace('x', ' x ', 1)}, {ram} GB RAM" for cards, ram in MINIMAX_MACHINES)
     return table(["Predicted", "Clips", *machines], rows)
 
 
@@ -176,7 +193,14 @@ def insert_table(page: str, name: str, text: str) -> None:
     file.write_text(new, encoding="utf-8")
 
 
+def write_minimax_table(cli: Path) -> None:
+    hours = minimax_hours(cli)
+    insert_table("minimax.md", "minimax", hours)
+    insert_table("zh-CN/minimax.md", "minimax", in_chinese(hours))
+
+
 def write_tables(cli: Path) -> None:
+    write_minimax_table(cli)
     fits = what_fits(cli)
     insert_table("planning.md", "fits", fits)
     insert_table("zh-CN/planning.md", "fits", in_chinese(fits))
@@ -192,7 +216,8 @@ def time_planner(cli: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["write", "time"])
+    actions = {"write": write_tables, "minimax": write_minimax_table, "time": time_planner}
+    parser.add_argument("action", choices=list(actions))
     parser.add_argument("--cli", type=Path, default=CHECKOUT / "build/bin/danlu-cli")
     arguments = parser.parse_args()
-    (write_tables if arguments.action == "write" else time_planner)(arguments.cli)
+    actions[arguments.action](arguments.cli)

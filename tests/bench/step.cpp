@@ -84,8 +84,7 @@ public:
         // A LoKr has a job's defaults, as in peer_step.py.
         const int rank = kind == AdapterKind::Lokr ? AdapterSettings::kWholeRank : m_request.at("lora_rank").get<int>();
         const AdapterSettings lora{.kind = kind, .rank = rank, .alpha = static_cast<double>(rank), .factor = 8};
-        attachAdapters(m_trainee,
-                       AdapterSet::fresh(lora, adaptableModules(m_component.network), Random(1), m_trainee.source),
+        attachAdapters(m_trainee, AdapterSet::fresh(lora, m_subject.adaptedModules(), Random(1), m_trainee.source),
                        true);
     }
 

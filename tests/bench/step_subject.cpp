@@ -1,8 +1,10 @@
 #include "step_subject.h"
 
+#include "adapters/adapter_set.h"
 #include "models/families/hunyuan/objective.h"
 #include "models/families/hunyuan/text_encoders.h"
 #include "models/families/krea2/dit.h"
+#include "models/families/minimax/objective.h"
 #include "models/families/wan/objective.h"
 #include "models/families/zimage/dit.h"
 #include "models/shared/llama.h"
@@ -44,6 +46,25 @@ StepSubject pictureSubject(const Config& config, const Shape& latents, const Sha
     return {dit(config), flowLoss(), sample};
 }
 
+/// The case's config also has the scale of its loss, and the length of its sound.
+StepSubject miniMaxSubject(const Json& settings, const Shape& latents, std::int64_t textRows) {
+    const auto config = minimax::DitConfig::parse(settings);
+    const std::shared_ptr<const Objective> objective = minimax::makeObjective(config);
+    const double guidance = settings.at("guidance_loss");
+    const Shape sound{1, SoundCodec::kChannels, config.soundChannels, settings.at("sound_latents")};
+    const auto sample = [=](const Random& random, const Placement& placement) {
+        const Example example{.media = {{kHasSound, at::ones({1})}},
+                              .text = {{"text", random.at(2).normal({textRows, config.textWidth})}},
+                              .sigma = 0.5,
+                              .guidance = guidance,
+                              .blankText = {{"text", random.at(3).normal({1, config.textWidth})}}};
+        return objective->trainingInputs({random.at(0).normal(latents), random.at(4).normal(sound)},
+                                         {random.at(1).normal(latents), random.at(5).normal(sound)}, {&example, 1},
+                                         placement);
+    };
+    return {minimax::dit(config), objective->loss(), sample, guidance > 1};
+}
+
 StepSubject textSubject(const Json& settings, std::int64_t tokens) {
     const auto config = LlamaConfig::parse(settings, kQwen2);
     const auto sample = [=](const Random& random, const Placement& placement) -> TensorMap {
@@ -60,6 +81,7 @@ StepSubject StepSubject::of(const Json& description) {
     const std::int64_t textRows = description.at("text_rows");
     if (description.at("family") == "text") return textSubject(config, textRows);
     const Shape latents = description.at("latents");
+    if (description.at("family") == "minimax") return miniMaxSubject(config, latents, textRows);
     if (description.at("family") == "zimage") {
         const auto parsed = zimage::DitConfig::parse(config);
         return pictureSubject(parsed, latents, {textRows, 1, parsed.textWidth});
@@ -71,13 +93,21 @@ StepSubject StepSubject::of(const Json& description) {
     return (description.at("family") == "wan" ? wanSubject : hunyuanSubject)(config, latents, textRows);
 }
 
+std::map<std::string, Shape> StepSubject::adaptedModules() const {
+    std::map<std::string, Shape> modules = adaptableModules(network);
+    // No trainer adapts MiniMax-H3's modulation.
+    std::erase_if(modules, [](const auto& entry) { return entry.first.ends_with("adaln_proj.linear"); });
+    return modules;
+}
+
 Batch StepSubject::batch(int ranks, at::ScalarType type, const Random& random) const {
     const auto load = [this, type, random](std::span<const int> slots, const Rank& rank) {
         TensorMap inputs = sample(random.at(slots.front()), {rank.device, type});
         inputs[kRoutingKeys] = routingKeys(std::array{random.at(slots.front())});
         return inputs;
     };
-    return {std::vector<Bucket>(ranks), std::vector<int>(ranks), std::vector<std::string>(ranks), load};
+    return {
+        std::vector<Bucket>(ranks), std::vector<int>(ranks), std::vector<std::string>(ranks), load, {}, {}, isGuided};
 }
 
 }  // namespace danlu

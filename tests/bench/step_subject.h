@@ -12,7 +12,10 @@ struct StepSubject {
     Network network;
     Unit loss;
     std::function<TensorMap(const Random& random, const Placement& placement)> sample;
+    bool isGuided = false;
 
+    /// The layers that the peer adapts too.
+    [[nodiscard]] std::map<std::string, Shape> adaptedModules() const;
     /// One sample for each rank.
     [[nodiscard]] Batch batch(int ranks, at::ScalarType type, const Random& random) const;
 };
