@@ -54,9 +54,13 @@ Batch DryRun::batchOf(const Portion& portion, const Rank& rank, const HeaviestRo
     example.maskPreservation = round.maskPreservation;
     example.guidance = round.guidance;
     example.heldFrames = round.heldFrames(portion.bucket);
-    const auto load = [this, example](std::span<const int> own, const Rank& /*rank*/) {
+    const auto load = [this, example, lastHeld = round.heldFrames(portion.bucket, true)](std::span<const int> own,
+                                                                                         const Rank& /*rank*/) {
         std::vector examples(own.size(), example);
-        if (examples.size() > 1) examples.back().text = m_text.shortest;
+        if (examples.size() > 1) {
+            examples.back().text = m_text.shortest;
+            examples.back().heldFrames = lastHeld;
+        }
         return m_model->trainingInputs(examples, placement());
     };
     const std::size_t slots = std::max(1, portion.samples * rank.teams());

@@ -215,7 +215,7 @@ HeaviestRound SampleSchedule::heaviestRound() const {
     constexpr double kAnyWeight = 0.5;
     const auto head = m_settings.maskRatios.find("mask_image_head");
     HeaviestRound round{.guidance = m_settings.guidance,
-                        .holdsFirstFrame = head != m_settings.maskRatios.end() && head->second > 0};
+                        .startedShare = head != m_settings.maskRatios.end() ? head->second : 0};
     if (m_preservesOutsideMasks) {
         round.term = LossTerm::TeachingWithinMasks;
         round.weight = kAnyWeight;

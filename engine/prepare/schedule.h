@@ -40,12 +40,14 @@ struct HeaviestRound {
     double weight = 1;
     double maskPreservation = 0;
     double guidance = 1;
-    /// Whether clips may be given their first frame.
-    bool holdsFirstFrame = false;
+    /// The share of the clips that are given their first frame.
+    double startedShare = 0;
 
-    /// As in Draw.
-    [[nodiscard]] std::vector<int> heldFrames(const Bucket& bucket) const {
-        return holdsFirstFrame && bucket.frames > 1 ? std::vector{0} : std::vector<int>();
+    /// As in Draw. Clips with and without a keyframe take the most memory side by side, since attention then has a call
+    /// for each.
+    [[nodiscard]] std::vector<int> heldFrames(const Bucket& bucket, bool isLastOfSeveral = false) const {
+        const bool holds = bucket.frames > 1 && (isLastOfSeveral ? startedShare >= 1 : startedShare > 0);
+        return holds ? std::vector{0} : std::vector<int>();
     }
 };
 

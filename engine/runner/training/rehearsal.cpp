@@ -62,6 +62,7 @@ void Rehearsal::step() {
         for (const std::vector<int>& slots : rounds.front().slotsByTeam) {
             if (slots.size() < 2) continue;
             draws[slots.back()].caption = &extremes.back();
+            draws[slots.back()].heldFrames = round.heldFrames(largest.bucket, /*isLastOfSeveral=*/true);
             draws[slots.back()].dropsCaption = m_prepared->job().draws.captionDropout > 0;
         }
     }

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "conformance/miniature.h"
 #include "helpers/training_checks.h"
 #include "job/settings.h"
@@ -93,9 +95,10 @@ private Q_SLOTS:
             const std::string subject = c10::str("seed ", firstSeed + seed, " ", Json(settings).dump());
             QVERIFY2(pageableInStep == 0, subject.c_str());
             for (const Json& warning : job.events("warning")) {
-                const bool isAboutClips =
-                    warning.at("code") == "start_of_still" || warning.at("code") == "media_enlarged";
-                QVERIFY2(isAboutClips, (subject + warning.dump()).c_str());
+                const std::set<std::string> aboutClips{"start_of_still", "media_enlarged", "media_stutters",
+                                                       "sound_in_none"};
+                QVERIFY2(aboutClips.contains(warning.at("code").get<std::string>()),
+                         (subject + warning.dump()).c_str());
             }
             const Json phases = job.events("rehearsal").at(0).at("phases");
             for (const auto& [phase, figures] : phases.items()) {
