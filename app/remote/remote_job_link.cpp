@@ -42,8 +42,8 @@ void RemoteJobLink::keepMirrored() {
     const std::shared_ptr<remote::Client> client = m_session.client();
     if (!client || !m_nextMirror.hasExpired()) return;
     m_nextMirror = QDeadlineTimer(std::chrono::seconds(2));
-    const auto list = [engine = engineProgram(), folder = m_folder](const std::stop_token& stop) {
-        return remote::listJob(engine, folder, stop);
+    const auto list = [engine = engineProgram(), folder = m_folder](bool goesOnThere, const std::stop_token& stop) {
+        return remote::listJob(engine, folder, goesOnThere, stop);
     };
     m_mirror =
         m_session.start([client, order = remote::MirrorOrder{m_folder, *record, m_session.machine().hubAccess(), list}](

@@ -26,3 +26,8 @@ target_link_libraries(bench-window PRIVATE danlu_ui)
 
 add_executable(bench-scenes scenes.cpp)
 target_link_libraries(bench-scenes PRIVATE danlu_dataset)
+
+add_executable(bench-remote remote.cpp ../window/helpers/relay.cpp ../window/helpers/ssh_server.cpp)
+target_include_directories(bench-remote PRIVATE ../window)
+target_link_libraries(bench-remote PRIVATE danlu_app danlu_support)
+add_dependencies(bench-remote danlu sshd_preload)

@@ -26,7 +26,7 @@ public:
         connect(&m_ssh.process(), &QProcess::bytesWritten, this, &ScriptRun::feed, Qt::QueuedConnection);
         connect(
             &m_ssh.process(), &QProcess::readyReadStandardOutput, this, [this] { readLines(); }, Qt::QueuedConnection);
-        connect(&m_ssh, &SshProcess::ended, this, [this](SshOutcome outcome) {
+        connect(&m_ssh, &SshProcess::ended, this, [this](const SshOutcome& outcome) {
             if (!readLines()) return;
             if (const auto ended = m_listener.ended) ended(outcome);
         });

@@ -39,6 +39,12 @@ QString socketFolderOr(const QString& wanted) {
     return wanted.size() <= kLongestSocketFolder - 15 && kPlainFolder.match(wanted).hasMatch() ? wanted : "/tmp";
 }
 
+/// A connection that a jump host carries has no address, and ends before ssh has greeted the machine.
+bool failedAtJumpHost(const QString& log) {
+    return log.contains("UNKNOWN port") &&
+           (log.contains("kex_exchange_identification") || log.trimmed().count('\n') == 0);
+}
+
 QString lastLineOf(const QString& text) {
     constexpr int kLongestDetail = 300;
     return text.trimmed().section('\n', -1).trimmed().left(kLongestDetail);
@@ -98,7 +104,7 @@ QStringList SshProcess::sharedLoginOf(const SshTarget& target) {
 
 void SshProcess::start() {
     QStringList arguments = fixedSshOptions() + QStringList{"-E", logFile()};
-    const QStringList shared = sharedLoginOf(m_target);
+    const QStringList shared = m_listensToJumpHost ? QStringList() : sharedLoginOf(m_target);
     if (!shared.isEmpty()) arguments << shared << "-o" << "ControlMaster=auto" << "-o" << "ControlPersist=600";
     // Whatever the config says, only the key that the user has just seen may take the old one's place.
     if (!m_offendingFile.isEmpty()) arguments << "-o" << "StrictHostKeyChecking=ask";
@@ -132,6 +138,7 @@ void SshProcess::takeQuestion() {
 
 void SshProcess::answer(const SshQuestion& question, const QString& text) {
     if (question.kind == SshQuestion::Kind::ChangedHostKey) {
+        m_listensToJumpHost = false;
         m_keyRemoval.start("ssh-keygen", {"-f", m_offendingFile, "-R", question.subject});
         return;
     }
@@ -164,6 +171,7 @@ void SshProcess::finish() {
         QFile file(logFile());
         const QString log =
             file.open(QIODevice::ReadOnly) ? QString::fromLocal8Bit(file.read(1 << 16)).remove('\r') : "";
+        if (failedAtJumpHost(log) && m_answered.isEmpty() && !std::exchange(m_listensToJumpHost, true)) return start();
         if (askAboutChangedKey(log)) return;
         outcome.failure = failureToLogIn(log);
     } else if (m_process.exitStatus() == QProcess::CrashExit || outcome.exitCode == kSshsOwnFailure) {
@@ -178,7 +186,7 @@ bool SshProcess::askAboutChangedKey(const QString& log) {
         QRegularExpression::DotMatchesEverythingOption);
     // The log has only ssh's own words. A jump host's ssh complains on standard error, where a banner could say the
     // same, so that counts only if the machine itself was never reached.
-    const bool isOfJumpHost = log.contains("kex_exchange_identification") || log.contains("closed by UNKNOWN");
+    const bool isOfJumpHost = failedAtJumpHost(log);
     const QRegularExpressionMatch found =
         kChangedKey.match(isOfJumpHost ? QString::fromLocal8Bit(m_complaints).remove('\r') : log);
     if (!found.hasMatch() || !m_offendingFile.isEmpty() || (isOfJumpHost && !found.captured(3).contains("known_hosts")))
@@ -192,7 +200,7 @@ bool SshProcess::askAboutChangedKey(const QString& log) {
 Message SshProcess::failureToLogIn(const QString& log) const {
     const QString complaints = QString::fromLocal8Bit(m_complaints);
     // A jump host's failure only closes the connection, and its own words say more.
-    const bool isTelling = !log.trimmed().isEmpty() && !log.contains("closed by UNKNOWN");
+    const bool isTelling = !log.trimmed().isEmpty() && !failedAtJumpHost(log);
     const QString said = isTelling || complaints.trimmed().isEmpty() ? log : complaints;
     const char* code = "ssh.unreachable";
     if (said.contains("Permission denied") || said.contains("authentication failures")) code = "ssh.denied";

@@ -62,6 +62,8 @@ private:
     /// The known_hosts file that has the host's old key.
     QString m_offendingFile;
     QByteArray m_complaints;
+    /// A shared login silences its jump hosts, so one that fails there is tried again without sharing, for the reason.
+    bool m_listensToJumpHost = false;
     bool m_isLoggedIn = false;
     bool m_hasEnded = false;
     QTimer m_patience;

@@ -42,7 +42,8 @@ QStringList sshWordsOf(QString line) {
     if (line.size() > kLongestSshLine) refuseSshLine("ssh.line_invalid");
     // Web pages and chat programs change these.
     line.replace(QRegularExpression("[\u201C\u201D]"), "\"").replace(QRegularExpression("[\u2018\u2019]"), "'");
-    line.replace(QRegularExpression("(?<=\\s)[\u2013\u2014\u2212\uFF0D]"), "-").replace(QChar(0xFF20), '@');
+    line.replace(QRegularExpression("(?<=[\\s\u00A0\u3000])[\u2013\u2014\u2212\uFF0D]"), "-")
+        .replace(QChar(0xFF20), '@');
     line.remove(QRegularExpression("[\u200B\uFEFF]")).replace(QRegularExpression(R"(\\\r?\n)"), " ");
     line = line.trimmed().remove(QRegularExpression(R"(^[$#%>]\s*)"));
     // The next line may be the password, which providers show beside the command.

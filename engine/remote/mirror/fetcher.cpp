@@ -1,6 +1,7 @@
 #include "remote/mirror/fetcher.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "job/course/first_part.h"
 #include "job/course/stars.h"
@@ -64,9 +65,9 @@ std::vector<SavedCheckpoint> Fetcher::wantedStates(const Look& look) const {
     const bool mayMove = look.engine == Look::Engine::Absent && !state.ending.contains("from_steps");
     const bool wantsAll = mayMove && state.settingsThere.value("export.from", Json("last")) != "last";
     std::vector<SavedCheckpoint> wanted;
-    for (auto saved = look.checkpoints.rbegin(); saved != look.checkpoints.rend(); ++saved) {
-        if (saved->hasState && (wanted.empty() || wantsAll || isStarred(m_folder.checkpoint(saved->step))))
-            wanted.push_back(*saved);
+    for (const SavedCheckpoint& saved : look.checkpoints | std::views::reverse) {
+        if (saved.hasState && (wanted.empty() || wantsAll || isStarred(m_folder.checkpoint(saved.step))))
+            wanted.push_back(saved);
     }
     return wanted;
 }

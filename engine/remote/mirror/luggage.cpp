@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "job/job_file.h"
 #include "job/safekeeping.h"
+#include "protocol/results.h"
 #include "remote/child.h"
 #include "remote/job_record.h"
 #include "remote/mirror/vetting.h"
@@ -30,10 +31,18 @@ void pairPlaces(const Json& here, const Json& sent, const fs::path& sentFrom,
 
 }  // namespace
 
-PortableJob listJob(const fs::path& engine, const JobFolder& folder, const std::stop_token& stop) {
+PortableJob listJob(const fs::path& engine, const JobFolder& folder, bool goesOnThere, const std::stop_token& stop) {
+    JobFile job = JobFile::read(folder.jobFile());
     // The folder may have been moved since job.toml named it.
-    Child child(Program{
-        {engine, "pack", folder.jobFile(), "--list", "--json", "--set", "output=" + toLine(folder.root().string())}});
+    job.set("output", folder.root().string());
+    pinBaseModel(job);
+    const fs::path file = LinkFiles(folder).root() / "listed.toml";
+    if (goesOnThere) {
+        job.set("output", (LinkFiles(folder).root() / "no-checkpoints").string());
+        job.erase("train.initial_lora");
+    }
+    replaceQuickly(file, job.toToml());
+    Child child(Program{{engine, "pack", file, "--list", "--json"}});
     const std::stop_callback onStop(stop, [&child] { child.signal(SIGKILL); });
     Json answer;
     const Child::Ending ending = child.finish([&](const std::string& line) {

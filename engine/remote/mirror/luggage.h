@@ -7,8 +7,9 @@
 
 namespace danlu::remote {
 
-/// Asks this computer's engine which files the job reads. Throws Interrupted, or Error.
-PortableJob listJob(const fs::path& engine, const JobFolder& folder, const std::stop_token& stop);
+/// Asks this computer's engine which files the job reads. A job that `goesOnThere` from a checkpoint of that machine's
+/// needs none here. Throws Interrupted, or Error.
+PortableJob listJob(const fs::path& engine, const JobFolder& folder, bool goesOnThere, const std::stop_token& stop);
 
 /// What resuming elsewhere needs of the job's folder, and all of its LoRAs, since the best may be exported there.
 std::vector<PortableFile> progressOf(const JobFolder& folder);

@@ -208,7 +208,7 @@ private:
             if (!request.stands(m_folder)) throw LaunchWithdrawn();
         };
         publish({Transfer::Checking});
-        const PortableJob job = m_order->list(m_stop);
+        const PortableJob job = m_order->list(!look.checkpoints.empty(), m_stop);
         Sender sender(*m_client, m_stop, [&](const TransferProgress& progress) {
             if (report(progress)) requireRequest();
         });

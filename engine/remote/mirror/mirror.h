@@ -12,7 +12,7 @@ struct MirrorOrder {
     JobRecord record;
     HubAccess hub;
     /// Says which files the job reads, as `listJob` does.
-    std::function<PortableJob(const std::stop_token&)> list;
+    std::function<PortableJob(bool goesOnThere, const std::stop_token&)> list;
 };
 
 /// Sends the job when a launch has been asked for, passes on its commands, and brings here all that it saves. It holds

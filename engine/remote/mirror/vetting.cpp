@@ -37,6 +37,17 @@ bool liesDirectlyIn(const fs::path& name, const fs::path& folder) {
     return isPlainName(name) && name.parent_path() == folder;
 }
 
+/// A null value makes a setting automatic again.
+bool areHarmlessSettings(const Json& settings) try {
+    for (const auto& [key, value] : settings.items()) {
+        if (namesPlaces(key)) return false;
+        if (!value.is_null()) JobFile().set(key, value);
+    }
+    return settings.is_object();
+} catch (const InputError&) {
+    return false;
+}
+
 void translatePlaces(Json& value, const Places& places) {
     if (value.is_structured()) {
         for (Json& inner : value) translatePlaces(inner, places);
@@ -82,15 +93,14 @@ public:
     bool operator()(PlanReport& plan) const {
         plan.job.reset();
         plan.forecast.reset();
-        std::erase_if(plan.advice, [](const PlanAdvice& advice) {
-            if (!advice.settings.is_object()) return true;
-            for (const auto& entry : advice.settings.items()) {
-                if (namesPlaces(entry.key())) return true;
-            }
-            return false;
-        });
-        return isByRank(plan.chosen.peakBytes) && plan.ranks.size() == plan.chosen.peakBytes.size() &&
-               std::ranges::all_of(plan.alternatives, isByRank, &PlanOption::peakBytes);
+        std::erase_if(plan.advice, [](const PlanAdvice& advice) { return !areHarmlessSettings(advice.settings); });
+        const auto isSound = [](const PlanOption& option) {
+            return isByRank(option.peakBytes) &&
+                   (option.checkpointing.is_string() ||
+                    areHarmlessSettings({{"parallel.checkpointing", option.checkpointing}}));
+        };
+        return isSound(plan.chosen) && plan.ranks.size() == plan.chosen.peakBytes.size() &&
+               std::ranges::all_of(plan.alternatives, isSound);
     }
 
     bool operator()(const PreviewSaved& event) const {

@@ -12,7 +12,6 @@
 #include "remote/launch_record.h"
 #include "remote/server/job_runner.h"
 #include "remote/wire/file_bytes.h"
-#include "remote/wire/look.h"
 
 namespace danlu::remote {
 namespace {
@@ -21,13 +20,31 @@ std::string newBytesOf(const fs::path& file, std::int64_t offset) {
     return offset >= 0 && sizeOf(file) > offset ? readSlice(file, offset, kLookBytes) : "";
 }
 
+/// A request to stop that is written before the run, since a full disk would take none and the job must still stop.
+fs::path spareStopOf(const JobFolder& folder) {
+    return folder.root() / ".stop.json";
+}
+
+void keepSpareStop(const JobFolder& folder) {
+    folder.send({Command::Kind::Stop});
+    for (const fs::path& name : visibleFilesIn(folder.commands()))
+        renameDurably(folder.commands() / name, spareStopOf(folder));
+}
+
+void deliverCommand(const Command& command, const JobFolder& folder) try {
+    folder.send(command);
+} catch (const Error&) {
+    // The others need room on the disk to be carried out, too.
+    if (command.kind == Command::Kind::Stop) renameDurably(spareStopOf(folder), folder.commands() / "stop.json");
+}
+
 /// Returns whether they need not be sent again. An engine that is starting throws away the commands that it finds.
 bool passOn(const Json& commands, const JobFolder& folder, Look::Engine engine) {
     for (const Json& each : commands) {
         const Command command{each.at("kind").get<Command::Kind>(), each.at("prompts")};
         const bool stopsStart = engine == Look::Engine::Starting && command.kind == Command::Kind::Stop &&
                                 visibleFilesIn(folder.commands()).empty();
-        if (engine == Look::Engine::Running || stopsStart) folder.send(command);
+        if (engine == Look::Engine::Running || stopsStart) deliverCommand(command, folder);
     }
     return engine != Look::Engine::Starting;
 }
@@ -107,6 +124,7 @@ void HostedJob::launch(const Json& request, const fs::path& engine) const {
     release(before);
     storeSettings(request.at("settings"));
     std::ignore = m_folder.takeCommands();
+    keepSpareStop(m_folder);
     const Descriptor alive = LaunchRecord::begin(m_folder);
     writeFileAtomically(files.orders(), toLine({{"version", kOrdersVersion},
                                                 {"id", request.at("launch")},
@@ -117,16 +135,16 @@ void HostedJob::launch(const Json& request, const fs::path& engine) const {
     startDetached(runner, alive, m_folder.engineLog());
 }
 
-Json HostedJob::savedCheckpoints(const Json& stars) const {
-    Json saved = Json::array();
+std::vector<SavedCheckpoint> HostedJob::savedCheckpoints(const std::set<int>& stars) const {
+    std::vector<SavedCheckpoint> saved;
     std::error_code absent;
     for (const fs::directory_entry& entry : fs::directory_iterator(m_folder.checkpoints(), absent)) {
         const std::optional<int> step = JobFolder::stepOfCheckpoint(entry.path());
         const CheckpointFolder checkpoint(entry.path());
         if (!step || sizeOf(checkpoint.record()) <= 0) continue;
-        saved.push_back(SavedCheckpoint{*step, modifiedAt(checkpoint.record()), sizeOf(checkpoint.state()) > 0});
+        saved.push_back({*step, modifiedAt(checkpoint.record()), sizeOf(checkpoint.state()) > 0});
         try {
-            const bool isWanted = std::find(stars.begin(), stars.end(), *step) != stars.end();
+            const bool isWanted = stars.contains(*step);
             if (isStarred(checkpoint) != isWanted) setStarred(checkpoint, isWanted);
         } catch (const Error&) {
             continue;  // A full disk must not keep the job's news back.
@@ -155,7 +173,7 @@ Frame HostedJob::look(const Json& request) const {
         look.tookCommands = false;  // They are sent again until the disk has room.
     }
     look.commandsWait = lives && !visibleFilesIn(m_folder.commands()).empty();
-    savedCheckpoints(request.at("stars")).get_to(look.checkpoints);
+    look.checkpoints = savedCheckpoints(request.at("stars"));
     for (const std::string& name : sideFileNames()) {
         if (const std::int64_t stamp = modifiedAt(m_folder.root() / name); stamp != 0) look.sideFiles[name] = stamp;
     }

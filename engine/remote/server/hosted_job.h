@@ -1,8 +1,11 @@
 #pragma once
 
+#include <set>
+
 #include "job/job_folder.h"
 #include "remote/server/store.h"
 #include "remote/wire/frame.h"
+#include "remote/wire/look.h"
 
 namespace danlu::remote {
 
@@ -36,7 +39,7 @@ private:
     [[nodiscard]] std::string set() const;
     void release(const std::string& set) const;
     void storeSettings(const std::string& text) const;
-    [[nodiscard]] Json savedCheckpoints(const Json& stars) const;
+    [[nodiscard]] std::vector<SavedCheckpoint> savedCheckpoints(const std::set<int>& stars) const;
 
     fs::path m_machineFolder;
     JobFolder m_folder;

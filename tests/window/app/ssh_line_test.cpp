@@ -54,7 +54,7 @@ private Q_SLOTS:
         QTest::addColumn<QString>("code");
         const auto add = [](const char* code, const QStringList& lines) {
             for (const QString& line : lines)
-                QTest::newRow(qPrintable(line.left(50))) << line << "ssh.line_" + QString(code);
+                QTest::newRow(qPrintable(line.simplified().left(50))) << line << "ssh.line_" + QString(code);
         };
         add("runs_command", {"ssh -o ProxyCommand='touch x' h", "ssh -oproxycommand=x h", "ssh h -o 'LocalCommand x'",
                              "ssh -o KnownHostsCommand=x h", "ssh -I lib.so h", "ssh -o PKCS11Provider=lib.so h",

@@ -27,9 +27,9 @@ class SshLoginTests : public QObject {
                                    [this](const SshOutcome& ended) { outcome = ended; }})) {}
 
         /// Empty if the script ran.
-        std::string failure() {
+        QString failure() {
             if (!QTest::qWaitFor([this] { return outcome.has_value(); }, kPatience)) return "no end";
-            return outcome->failure.value_or(Message()).code;
+            return QString::fromStdString(outcome->failure.value_or(Message()).code);
         }
     };
 
