@@ -11,6 +11,7 @@ install(PROGRAMS danlu-cli.sh DESTINATION ${home}/bin RENAME danlu-cli)
 install(PROGRAMS danlu-runtime.sh DESTINATION ${home}/bin RENAME danlu-runtime)
 install(DIRECTORY ../resources/ DESTINATION ${home}/share/danlu PATTERN "*.py" EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS ../scripts/install-environment.sh ../scripts/install-micromamba.sh DESTINATION ${home}/scripts)
+install(DIRECTORY ../scripts/remote DESTINATION ${home}/scripts USE_SOURCE_PERMISSIONS)
 install(FILES ../scripts/common.sh DESTINATION ${home}/scripts)
 install(FILES engine-environment.yml DESTINATION ${home}/packaging)
 

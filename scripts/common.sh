@@ -63,3 +63,9 @@ kit_python() {
     [[ -x $cache/kit/pip/bin/pip ]] || /usr/bin/python3 -m venv --clear "$cache/kit/pip"
     echo "$cache/kit/pip/bin/python3"
 }
+
+# Changes whenever the engine's sources do.
+engine_sources_id() (
+    cd "$checkout" || exit
+    find engine translations/messages -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c 1-16
+)

@@ -24,6 +24,9 @@ strip "$home/bin/danlu" "$home/engine/danlu-cli"
 mkdir -p "$root/usr/bin" "$root/DEBIAN"
 ln -s ../lib/danlu/bin/danlu ../lib/danlu/bin/danlu-cli "$root/usr/bin"
 
+# With a kit, the window can use the PyTorch that a rented machine has.
+if [[ $("$scripts/remote/bundle.sh" "$build/bin/danlu-cli" list) == kit* ]]; then cp "$build/danlu-kit.tar.xz" "$home"; fi
+
 # The engine takes these from the runtime, and the rest from the system's packages.
 objdump -p "$build/bin/danlu-cli" | awk '$1 == "NEEDED" { print $2 }' | while read -r library; do
     if [[ -e $prefix/lib/$library ]]; then echo "$library"; fi

@@ -19,7 +19,9 @@ printf '%s\n' "$glibc" "$own_glibc" | sort --check=quiet --version-sort ||
     refuse "This kit needs glibc $glibc or newer, but this system has $own_glibc; build the kit on a system as old as this one." \
         "此工具包需要 glibc $glibc 或更高版本，而本系统为 $own_glibc，请在版本同样旧的系统上构建工具包。"
 
-mapfile -t found < <(python3 "$home/engine/find_torch.py" 2>/dev/null)
+# The window notes which Python suits the kit when it sets a machine up.
+python=$(cat "$home/engine/python.txt" 2>/dev/null) || python=python3
+mapfile -t found < <("$python" "$home/engine/find_torch.py" 2>/dev/null)
 [[ ${found[0]:-} == "$torch" ]] ||
     refuse "This kit needs PyTorch $torch, but the python3 on PATH has ${found[0]:-none}; install that version, or build a kit for this one with ./run kit PYTHON." \
         "此工具包需要 PyTorch $torch，而 PATH 中 python3 的版本为：${found[0]:-未安装}；请安装该版本，或用 ./run kit PYTHON 为现有版本构建工具包。"

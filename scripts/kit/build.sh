@@ -14,6 +14,7 @@ peer=(diffusers==0.43.0 peft==0.18.0 importlib-metadata zipp requests urllib3 id
 prefix=$("$scripts/kit/link-prefix.sh" "$@")
 ffmpeg=$("$scripts/kit/build-ffmpeg.sh")
 
+sources=$(engine_sources_id)
 build=$checkout/build/kit
 # The wheel's libraries find each other at run time.
 configure_in "$build" "$prefix" -DCMAKE_EXE_LINKER_FLAGS=-Wl,--allow-shlib-undefined
@@ -76,6 +77,7 @@ cp "$checkout/LICENSE" "$kit/licences/danlu"
 {
     cat "$prefix/version.txt"
     objdump --private-headers "$kit"/lib/* "$kit"/engine/* | sed -nE 's/.* GLIBC_([0-9.]+)$/\1/p' | sort -V | tail -n 1
+    echo "$sources"
 } >"$work/needs.txt"
 cp "$work/needs.txt" "$packaging/kit/find_torch.py" "$kit/engine"
 install "$packaging/kit/prove.py" "$kit/bin/danlu-prove"
