@@ -60,6 +60,7 @@ struct ExportArguments {
 struct PackArguments {
     JobArguments job;
     std::string output;
+    std::string edition;
     bool lists = false;
     bool leavesModel = false;
 };

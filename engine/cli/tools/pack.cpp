@@ -53,13 +53,14 @@ void sayHowToGoOn(Console& console, const PackReport& report, const fs::path& fo
 
 int pack(Console& console, const PackArguments& arguments) {
     JobFile job = arguments.job.read();
-    if (arguments.lists) return printList(console, makePortable(job, !arguments.leavesModel));
+    const PackingOptions options{.carriesModel = !arguments.leavesModel, .edition = arguments.edition};
+    if (arguments.lists) return printList(console, makePortable(job, options));
     const fs::path archive = arguments.output.empty() ? fs::path() : fs::absolute(arguments.output).lexically_normal();
     if (extensionOf(archive) != ".tar") throw InputError("pack_output_not_tar");
     if (nameIsTaken(archive)) throw InputError("pack_output_exists", {{"path", archive.string()}});
 
     const std::optional<Message> forgotten = forgetCards(job, arguments.job.assignments);
-    const PortableJob copy = makePortable(job, !arguments.leavesModel);
+    const PortableJob copy = makePortable(job, options);
     std::vector<PortableFile> files{madeFile("job.toml", copy.jobFile)};
     files.insert(files.end(), copy.progress.begin(), copy.progress.end());
     files.insert(files.end(), copy.inputs.begin(), copy.inputs.end());

@@ -81,13 +81,13 @@ public:
           m_model(openOrOutlineModel(m_source)),
           m_place(std::move(place)) {}
 
-    CarriedModel carry() {
+    CarriedModel carry(const std::string& edition) {
         const ModelFiles& files = m_model->files();
         const bool isOutline = !files.parts.contains(kTransformer);
         if (m_job->at("model.path") == kStarter) {
             addNamedComponents();
         } else if (isOutline) {
-            addByName("model.path", {m_source.path.string()});
+            addByName("model.path", {m_source.path.string(), edition});
             addNamedComponents();
         } else if (const std::optional<NeededDownload> download = releaseOf(files)) {
             addByName("model.path", *download);
@@ -197,8 +197,8 @@ private:
 
 }  // namespace
 
-CarriedModel CarriedModel::of(const JobFile& job, const fs::path& place) {
-    return ModelCarrier(job, place).carry();
+CarriedModel CarriedModel::of(const JobFile& job, const fs::path& place, const std::string& edition) {
+    return ModelCarrier(job, place).carry(edition);
 }
 
 }  // namespace danlu

@@ -13,8 +13,9 @@ struct CarriedModel {
     Json values = Json::object();
 
     /// A released model goes by its name, and of any other the files that the job opens are carried, below `place`.
-    /// The same holds for the Turbo twin and the helper LoRA. Throws InputError.
-    static CarriedModel of(const JobFile& job, const fs::path& place);
+    /// The same holds for the Turbo twin and the helper LoRA. `edition` is for a release that is not here. Throws
+    /// InputError.
+    static CarriedModel of(const JobFile& job, const fs::path& place, const std::string& edition);
 };
 
 }  // namespace danlu

@@ -71,10 +71,10 @@ public:
         if (excluded > 0) m_copy.notes.push_back({"pack_excluded", {{"count", excluded}}});
     }
 
-    void addModel(bool carriesFiles) {
-        CarriedModel model = CarriedModel::of(m_job, fs::path(kInputsFolder) / "model");
+    void addModel(const PackingOptions& options) {
+        CarriedModel model = CarriedModel::of(m_job, fs::path(kInputsFolder) / "model", options.edition);
         m_copy.downloads = std::move(model.downloads);
-        if (carriesFiles) {
+        if (options.carriesModel) {
             m_values.update(model.values);
             std::ranges::move(model.files, std::back_inserter(m_copy.inputs));
             return;
@@ -142,13 +142,13 @@ private:
 
 }  // namespace
 
-PortableJob makePortable(JobFile job, bool carriesModel) {
+PortableJob makePortable(JobFile job, const PackingOptions& options) {
     for (const char* required : {"output", "model.path", "data.path"}) std::ignore = job.at(required);
     inheritChoices(job);
     Packer packer(std::move(job));
     packer.addProgress();
     packer.addDatasets();
-    packer.addModel(carriesModel);
+    packer.addModel(options);
     packer.addOtherFiles();
     return packer.finish();
 }

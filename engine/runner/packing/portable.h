@@ -5,8 +5,15 @@
 
 namespace danlu {
 
-/// Lists a copy of the job that trains on in any folder of any machine. It changes nothing, and opens no clip. Unless
-/// it `carriesModel`, a model that no hub has keeps the paths that it has here. Throws InputError.
-PortableJob makePortable(JobFile job, bool carriesModel);
+struct PackingOptions {
+    /// Otherwise a model that no hub has keeps the paths that it has here.
+    bool carriesModel = true;
+    /// What to download of a release that is not on this machine; empty for the makers' files.
+    std::string edition;
+};
+
+/// Lists a copy of the job that trains on in any folder of any machine. It changes nothing, and opens no clip. Throws
+/// InputError.
+PortableJob makePortable(JobFile job, const PackingOptions& options = {});
 
 }  // namespace danlu

@@ -88,7 +88,7 @@ private Q_SLOTS:
         job.train({"train.steps=4"});
         job.scratch().write("out/labels.json", R"({"notes": "private"})");
 
-        const PortableJob copy = makePortable(JobFile::read(job.output() / "job.toml"), false);
+        const PortableJob copy = makePortable(JobFile::read(job.output() / "job.toml"), {.carriesModel = false});
         const std::string data = "inputs/data/data/";
         QCOMPARE(namesIn(copy.inputs),
                  (std::vector{data + ".danlu-marks.json", data + "a.mp4", data + "a.txt", data + "c.mp4",
@@ -184,14 +184,14 @@ private Q_SLOTS:
         const std::string inGbk = "\xB9\xB7";
         fs::rename(job.data() / "d.png", job.data() / (inGbk + ".png"));
         fs::rename(job.data() / "d.txt", job.data() / (inGbk + ".txt"));
-        const auto copy = Json::parse(toLine(makePortable(job.settings(), false))).get<PortableJob>();
+        const auto copy = Json::parse(toLine(makePortable(job.settings(), {.carriesModel = false}))).get<PortableJob>();
         QCOMPARE(copy.inputs.back().source, job.data() / (inGbk + ".txt"));
         QCOMPARE(copy.inputs.back().name, "inputs/data/data/" + inGbk + ".txt");
     }
 
     static void aReleasedModelGoesByItsName() {
         const SmallJob job;
-        const PortableJob copy = makePortable(job.settings({"model.path=Tongyi-MAI/Z-Image-Turbo"}), true);
+        const PortableJob copy = makePortable(job.settings({"model.path=Tongyi-MAI/Z-Image-Turbo"}));
         QCOMPARE(copy.downloads.size(), 2U);
         QCOMPARE(copy.downloads[0].name, "Tongyi-MAI/Z-Image-Turbo");
         QCOMPARE(copy.downloads[1].name, "ostris/zimage_turbo_training_adapter");
@@ -208,7 +208,7 @@ private Q_SLOTS:
         QVERIFY(pack(job.file(), job.scratch() / "new.zip").at("error").at("code") == "pack_output_not_tar");
         QCOMPARE(pack(job.file(), job.scratch() / "new.tar").value("step", 0), 2);
         QCOMPARE(readFile(job.output() / "checkpoints/step-4/state.safetensors"), "cut off");
-        QCOMPARE(refusal([&] { makePortable(job.settings({"data.path=absent"}), true); }).code, "dataset_missing");
+        QCOMPARE(refusal([&] { makePortable(job.settings({"data.path=absent"})); }).code, "dataset_missing");
     }
 };
 
