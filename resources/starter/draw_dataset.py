@@ -63,7 +63,7 @@ def draw(scene: Scene) -> NDArray[np.uint8]:
     """Return one antialiased clip as (frames, height, width, 3).
 
     Every shape has one size and passes through the centre. From so few clips, a short finetune could not learn sharp
-    outlines at every place.
+    outlines at every place. A circle is smaller than a square, since so small a model tells them apart by size first.
     """
     colour, shape, direction = scene
     dx, dy = DIRECTIONS[direction]
@@ -71,8 +71,8 @@ def draw(scene: Scene) -> NDArray[np.uint8]:
     axis = np.arange(SIZE) - (SIZE - 1) / 2
     x, y = axis - dx * along, axis[:, None] - dy * along
     distance = {
-        "circle": np.hypot(x, y) - RADIUS,
-        "square": np.maximum(np.abs(x), np.abs(y)) - 0.9 * RADIUS,
+        "circle": np.hypot(x, y) - 0.85 * RADIUS,
+        "square": np.maximum(np.abs(x), np.abs(y)) - RADIUS,
         "triangle": np.maximum(0.87 * np.abs(x) - 0.5 * (y + 1.1 * RADIUS), y - 0.9 * RADIUS),
     }[shape]
     cover = np.clip(0.5 - distance, 0, 1)[..., None]

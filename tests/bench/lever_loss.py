@@ -21,7 +21,7 @@ JOBS = {
     "starter": """
         model.path = "starter"
         data.path = "starter"
-        train = { learning_rate = 0.003, schedule = "cosine", warmup_steps = 10 }
+        train = { batch = 4, learning_rate = 0.003, schedule = "cosine", warmup_steps = 10, timestep_shift = 3 }
         validation.samples = 4
     """,
     "smollm2": """

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 RUNS = {
-    "lora": ("LoRA, AdamW at the starter's 3e-3", []),
+    "lora": ("LoRA, AdamW at the starter's 1e-2", []),
     "prodigy": ("LoRA, Prodigy with no rate given", ["train.optimizer=prodigy"]),
     "lokr": ("LoKr, Prodigy with no rate given", ["train.method=lokr", "train.optimizer=prodigy"]),
     "dora": ("DoRA, Prodigy with no rate given", ["train.method=dora", "train.optimizer=prodigy"]),
