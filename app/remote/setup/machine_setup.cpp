@@ -31,7 +31,7 @@ fs::path engineBinary() {
     return nameIsTaken(packaged) ? packaged : engineProgram();
 }
 
-std::string lastLineOf(const QString& text) {
+std::string endOfOutput(const QString& text) {
     return text.trimmed().section('\n', -1).right(400).toStdString();
 }
 
@@ -41,7 +41,7 @@ MachineSetup::MachineSetup(SshConnection& ssh) : m_ssh(ssh) {
     m_bundler.setChildProcessModifier([] { ::setpgid(0, 0); });
     connect(&m_bundler, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
         if (code == 0 && status == QProcess::NormalExit) return std::exchange(m_afterBundle, {})();
-        finish(Message{"setup.bundle_failed", {{"detail", lastLineOf(m_bundler.readAllStandardError())}}});
+        finish(Message{"setup.bundle_failed", {{"detail", endOfOutput(m_bundler.readAllStandardError())}}});
     });
     connect(&m_bundler, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
         if (error == QProcess::FailedToStart)
@@ -68,11 +68,12 @@ void MachineSetup::start() {
         // An engine without a build's id is one that the user put there.
         if (m_there.first("version").toStdString() == programVersion() && (build.isEmpty() || build == buildId()))
             return finish({});
-        if (outcome.exitCode != 0) return finish(Message{"setup.failed", {{"detail", lastLineOf(outcome.complaints)}}});
+        if (outcome.exitCode != 0)
+            return finish(Message{"setup.failed", {{"detail", endOfOutput(outcome.complaints)}}});
         if (const QString system = m_there.first("system"); system != "Linux x86_64")
-            return finish(Message{"setup.system", {{"system", lastLineOf(system)}}});
+            return finish(Message{"setup.system", {{"system", endOfOutput(system)}}});
         if (const QString tools = m_there.all("lacks").join(", "); !tools.isEmpty())
-            return finish(Message{"setup.tools", {{"tools", lastLineOf(tools)}}});
+            return finish(Message{"setup.tools", {{"tools", endOfOutput(tools)}}});
         bundle({"list"}, [this] { chooseRoutes(); });
     };
     const auto note = [this](const QString& line) {
@@ -105,29 +106,32 @@ void MachineSetup::send(const QString& part) {
         m_scratch.reset();
         if (outcome.complaints.contains("No space left") || outcome.complaints.contains("quota exceeded"))
             return finish(Message{"setup.home_full"});
-        if (outcome.exitCode != 0) return finish(Message{"setup.failed", {{"detail", lastLineOf(outcome.complaints)}}});
+        if (outcome.exitCode != 0)
+            return finish(Message{"setup.failed", {{"detail", endOfOutput(outcome.complaints)}}});
         m_there.lines.append("has " + part);
         advance();
     };
-    runThere("receive.sh", {.input = part.toUtf8() + '\n', .inputFile = toPath(m_scratch.value().filePath("part.tar.gz"))},
+    runThere("receive.sh",
+             {.input = part.toUtf8() + '\n', .inputFile = toPath(m_scratch.value().filePath("part.tar.gz"))},
              {.progressed = report, .ended = sent});
 }
 
 void MachineSetup::install() {
     const SetupRoute& route = m_routes.front();
-    const QStringList lines{route.parts.last(), buildId(),    QString::fromStdString(programVersion()),
+    const QStringList lines{route.parts.last(),  buildId(),    QString::fromStdString(programVersion()),
                             route.parts.first(), route.python, QLocale().name()};
     Q_EMIT progressed({.stage = SetupProgress::Stage::Installing});
     const auto last = std::make_shared<QString>();
     const auto note = [this, last](const QString& line) {
         if (line == "checking") return Q_EMIT progressed({.stage = SetupProgress::Stage::Checking});
         if (line.trimmed().isEmpty()) return;
-        *last = QString::fromStdString(lastLineOf(line));
+        *last = QString::fromStdString(endOfOutput(line));
         Q_EMIT progressed({.stage = SetupProgress::Stage::Installing, .lastLine = *last});
     };
     const auto installed = [this, last](const SshOutcome& outcome) {
         if (outcome.exitCode == 0) return finish({});
-        const Json arguments{{"detail", last->toStdString()}, {"bytes", RuntimeInstaller::kBytes}, {"own", programVersion()}};
+        const Json arguments{
+            {"detail", last->toStdString()}, {"bytes", RuntimeInstaller::kBytes}, {"own", programVersion()}};
         giveUpRoute({outcome.exitCode == kRuntimeNeedsRoom    ? "setup.runtime_room"
                      : outcome.exitCode == kKitOfOtherVersion ? "setup.other_version"
                                                               : "setup.failed",
@@ -156,7 +160,8 @@ void MachineSetup::runThere(const char* script, SshScript call, SshListener list
     call.fixedText = QByteArray::fromStdString(readFile(setupScript(script)));
     listener.ended = [this, next = std::move(listener.ended)](const SshOutcome& outcome) {
         // The next step replaces the run, and with it this function.
-        QTimer::singleShot(0, this, [this, next, outcome] { outcome.failure ? finish(outcome.failure) : next(outcome); });
+        QTimer::singleShot(0, this,
+                           [this, next, outcome] { outcome.failure ? finish(outcome.failure) : next(outcome); });
     };
     m_run = m_ssh.run(call, std::move(listener));
 } catch (const Error& error) {

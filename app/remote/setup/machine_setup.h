@@ -20,7 +20,8 @@ struct SetupProgress {
 };
 
 /// Puts this build of the engine on another machine, without root, as ~/.danlu/engine/bin/danlu-cli. The engine that is
-/// there stays in use until the new one has started, and for as long as a job runs on it. Destroying this stops the work.
+/// there stays in use until the new one has started, and for as long as a job runs on it. Destroying this stops the
+/// work.
 class MachineSetup : public QObject {
     Q_OBJECT
 

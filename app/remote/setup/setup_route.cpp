@@ -15,7 +15,8 @@ QStringList SetupFacts::all(const QString& word) const {
 std::vector<SetupRoute> setupRoutes(const SetupFacts& here, const SetupFacts& there, const QString& buildId) {
     std::vector<SetupRoute> routes;
     const QString kit = here.first("kit");
-    const bool hasGlibc = QVersionNumber::fromString(there.first("glibc")) >= QVersionNumber::fromString(kit.section(' ', 1));
+    const bool hasGlibc =
+        QVersionNumber::fromString(there.first("glibc")) >= QVersionNumber::fromString(kit.section(' ', 1));
     const QString python = SetupFacts{there.all("torch")}.first(kit.section(' ', 0, 0));
     if (!kit.isEmpty() && hasGlibc && !python.isEmpty()) {
         // A rented machine may come back with another PyTorch, which takes another kit of the same build.
