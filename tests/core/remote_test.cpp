@@ -2,6 +2,7 @@
 
 #include <QTest>
 #include <atomic>
+#include <random>
 #include <span>
 
 #include "base/error.h"
@@ -74,9 +75,9 @@ private:
 };
 
 std::string distinctBytes(std::size_t count, int seed) {
+    std::mt19937_64 random(seed);
     std::string bytes;
-    while (bytes.size() < count)
-        bytes += remote::Checksum::of(std::to_string(seed) + " " + std::to_string(bytes.size()));
+    while (bytes.size() < count) bytes += std::to_string(random()) + std::string(100, ' ');
     return bytes.substr(0, count);
 }
 
@@ -174,6 +175,8 @@ private Q_SLOTS:
         fs::remove(second / "inputs/copy");
         served.sender().sendInputs(files, scratch.path());
         QCOMPARE(readFile(second / "inputs/copy"), "two");
+        // Qt cannot remove a name that is not UTF-8.
+        fs::remove_all(scratch.path());
     }
 
     void anUnchangedDatasetTakesOneRoundTrip() {

@@ -179,6 +179,7 @@ std::optional<Fetcher::Errand> Fetcher::nextBulk(const Look& look) {
         std::error_code ignored;
         if (std::exchange(state.fetchedStep, saved.step) != saved.step)
             fs::remove_all(LinkFiles(m_folder).parts(), ignored);
+        m_journal->commit();
         return checkpointErrand(saved, true);
     }
     return std::nullopt;
