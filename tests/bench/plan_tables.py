@@ -30,7 +30,7 @@ MODELS = [
     ("HunyuanVideo", HUNYUAN, (848, 480, 125)),
     ("Open-Sora 1.1", OPEN_SORA, (848, 480, 48)),
 ]
-MINIMAX_MACHINES = [("2xRTX 4090", 64), ("4xRTX 4090", 256), ("8xRTX 4090", 512), ("2xH100", 256)]
+MINIMAX_MACHINES = [("2xRTX 4090", 64), ("4xRTX 4090", 256), ("8xRTX 4090", 512), ("4xH100", 512)]
 # For the Chinese manual. They are replaced in this order.
 CHINESE_WORDS = {
     "Predicted": "预测",
@@ -43,7 +43,8 @@ CHINESE_WORDS = {
     "offload": "卸载",
     "8-bit": "8 位",
     "full": "全量微调",
-    " h:": " 小时\N{FULLWIDTH COLON}",
+    " h: ": " 小时\N{FULLWIDTH COLON}",
+    "batch": "批次大小",
     ", ": "\N{FULLWIDTH COMMA}",
 }
 
@@ -160,15 +161,17 @@ def what_fits(cli: Path) -> str:
 
 
 def minimax_hours(cli: Path) -> str:
-    def cell(size: Size, method: str, devices: str, ram: int) -> str:
-        job = job_of("MiniMaxAI/MiniMax-H3", size, devices, ram, train__method=method, train__batch=1, preview__every=0)
-        report = run_planner(cli, job)[0]
-        return (f"{report['step_seconds'] * 1000 / 3600:.0f} h: " if report["fits"] else "") + describe(report)
+    def cell(size: Size, method: str, batch: int, devices: str, ram: int) -> str:
+        settings = {"train__method": method, "train__batch": batch, "preview__every": 0}
+        report = run_planner(cli, job_of("MiniMaxAI/MiniMax-H3", size, devices, ram, **settings))[0]
+        hours = f"{report['step_seconds'] * 1000 / batch / 3600:.1f} h: " if report["fits"] else ""
+        return hours + describe(report)
 
-    jobs = [("lora", "LoRA", (832, 480, 124)), ("lora", "LoRA", (1344, 768, 124)), ("full", "full", (832, 480, 124))]
+    usual, largest = (832, 480, 124), (1344, 768, 124)
+    jobs = {"LoRA": (usual, "lora", 1), "LoRA, batch 8": (usual, "lora", 8)}
     rows = [
-        [label, "x".join(map(str, size)), *(cell(size, method, *machine) for machine in MINIMAX_MACHINES)]
-        for method, label, size in jobs
+        [label, "x".join(map(str, job[0])), *(cell(*job, *machine) for machine in MINIMAX_MACHINES)]
+        for label, job in [*jobs.items(), ("LoRA", (largest, "lora", 1)), ("full", (usual, "full", 1))]
     ]
     machines = (f"{cards.replace('x', ' x ', 1)}, {ram} GB RAM" for cards, ram in MINIMAX_MACHINES)
     return table(["Predicted", "Clips", *machines], rows)

@@ -97,11 +97,11 @@ private Q_SLOTS:
 
     /// Only the model's family can tell whether it has them.
     void componentsOfAnyNameAreKept() {
-        const JobFile job = parse("data.path = '/d'\n[model.components]\nvae = '/v'\naudio_vae = 'a'");
-        QCOMPARE(job.toToml(), "\n[model]\ncomponents.vae = \"/v\"\ncomponents.audio_vae = \"" + inFolder("a") +
+        const JobFile job = parse("data.path = '/d'\n[model.components]\nvae = '/v'\ndepth_vae = 'a'");
+        QCOMPARE(job.toToml(), "\n[model]\ncomponents.vae = \"/v\"\ncomponents.depth_vae = \"" + inFolder("a") +
                                    "\"\n\n[data]\npath = \"/d\"\n");
-        QCOMPARE(findSetting("model.components.audio_vae").label().text(Language::English), "Component audio_vae");
-        QCOMPARE(refusalOf("model.components.audio_vae = true").code, "setting_invalid");
+        QCOMPARE(findSetting("model.components.depth_vae").label().text(Language::English), "Component depth_vae");
+        QCOMPARE(refusalOf("model.components.depth_vae = true").code, "setting_invalid");
         QCOMPARE(refusalOf("model.components.'text encoder' = 'a'").arguments.value("nearest", ""),
                  "model.components.text_encoder");
     }

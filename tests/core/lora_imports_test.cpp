@@ -184,14 +184,14 @@ private Q_SLOTS:
     void miniMaxCommandsOfMusubiAndDiffSynth() {
         Scratch scratch;
         const std::string musubi = R"sh(
-python minimax_h3_cache_latents.py --dataset_config d.toml --video_vae m/v.safetensors --audio_vae m/a.safetensors
-python minimax_h3_cache_text_encoder_outputs.py --text_encoder m/qwen3vl_32b_minimax_h3_nvfp4_awq.safetensors
-accelerate launch minimax_h3_train_network.py --dataset_config d.toml --dit m/h3.safetensors --max_timestep 900 \
+python minimax_h3_cache_latents.py --video_vae models/v.safetensors --audio_vae models/a.safetensors
+python minimax_h3_cache_text_encoder_outputs.py --text_encoder models/qwen3vl_32b_minimax_h3_nvfp4_awq.safetensors
+accelerate launch minimax_h3_train_network.py --dataset_config d.toml --dit models/h3.safetensors --max_timestep 900 \
     --network_module networks.lora_minimax_h3 --h3_guidance_loss_scale 3.5 --audio_loss_weight 0.5 --task )sh";
         const ImportedSetup setup = read(scratch, "m.sh", musubi + "fl2va");
-        expect(setup, {{"model.path", scratch / "m/h3.safetensors"},
-                       {"model.components.vae", scratch / "m/v.safetensors"},
-                       {"model.components.audio_vae", scratch / "m/a.safetensors"},
+        expect(setup, {{"model.path", scratch / "models/h3.safetensors"},
+                       {"model.components.vae", scratch / "models/v.safetensors"},
+                       {"model.components.audio_vae", scratch / "models/a.safetensors"},
                        {"model.components.text_encoder", nullptr},
                        {"train.guidance_loss", 3.5},
                        {"train.sound_weight", 0.5},
@@ -239,15 +239,15 @@ config:
         expect(read(scratch, "p.toml", R"(output_dir = 'runs'
 [model]
 type = 'minimax_h3'
-diffusion_model = 'm/h3.safetensors'
-audio_vae = 'm/a.safetensors'
-text_encoders = [{path = 'm/q.safetensors', type = 'minimax'}]
+diffusion_model = 'models/h3.safetensors'
+audio_vae = 'models/a.safetensors'
+text_encoders = [{path = 'models/q.safetensors', type = 'minimax'}]
 shift = 8
 cfg = 3
 )"),
-               {{"model.path", scratch / "m/h3.safetensors"},
-                {"model.components.audio_vae", scratch / "m/a.safetensors"},
-                {"model.components.text_encoder", scratch / "m/q.safetensors"},
+               {{"model.path", scratch / "models/h3.safetensors"},
+                {"model.components.audio_vae", scratch / "models/a.safetensors"},
+                {"model.components.text_encoder", scratch / "models/q.safetensors"},
                 {"train.guidance_loss", 3},
                 {"train.timestep_shift", 8}});
     }

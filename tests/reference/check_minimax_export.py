@@ -22,7 +22,7 @@ INDEXES = {
     "encoder": "text_encoder/model.safetensors.index.json",
 }
 # The releases keep these in fp32, and all else in bf16.
-FULL_PRECISION = r"^(rope|time_embedder|(video|audio)_patch_proj|final_layer\.(video|audio)_out|(audio_)?proj_(in|out))\."
+FULL_PRECISION = r"rope|time_embedder|.*_patch_proj|final_layer\.(video|audio)_out|(audio_)?proj_(in|out)"
 
 
 def finetune(danlu, name, *settings):
@@ -65,7 +65,9 @@ def check_lists(repository):
     """The lists that the tests use must be the makers' own."""
     for key, entries in json.loads((FOLDER / "released.json").read_text(encoding="utf-8")).items():
         index = json.loads((repository / INDEXES[key]).read_text(encoding="utf-8"))
-        shapes = {name.replace("*", str(at)): each["shape"] for name, each in entries.items() for at in range(each["count"])}
+        shapes = {
+            name.replace("*", str(at)): each["shape"] for name, each in entries.items() for at in range(each["count"])
+        }
         expect(shapes.keys() == index["weight_map"].keys(), f"the {len(shapes)} names of {INDEXES[key]} are ours")
         size = sum(math.prod(shape) * (4 if re.match(FULL_PRECISION, name) else 2) for name, shape in shapes.items())
         expect(size == index["metadata"]["total_size"], f"so are its {size} bytes")

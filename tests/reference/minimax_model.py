@@ -75,7 +75,9 @@ def makers_weights(weights, config, layout="stacked"):
         joined[key] = value
     back = convert_minimax_h3_transformer_checkpoint_to_diffusers(dict(joined), config, layout)
     assert back.keys() == weights.keys()
-    assert all(back[name].shape == each.shape and (each.is_meta or back[name].equal(each)) for name, each in weights.items())
+    assert all(
+        back[name].shape == each.shape and (each.is_meta or back[name].equal(each)) for name, each in weights.items()
+    )
     return joined
 
 
@@ -285,7 +287,9 @@ def write_shapes():
     text |= {"num_key_value_heads": 8}
     with torch.device("meta"):
         transformer = MiniMaxH3Transformer3DModel()
-        encoder = Qwen3VLForConditionalGeneration(Qwen3VLConfig(text_config=text, vision_config={"out_hidden_size": 5120}))
+        encoder = Qwen3VLForConditionalGeneration(
+            Qwen3VLConfig(text_config=text, vision_config={"out_hidden_size": 5120})
+        )
     lists = {"diffusers": transformer.state_dict(), "encoder": encoder.state_dict()}
     lists["makers"] = makers_weights(lists["diffusers"], transformer.config) | {"rope.inv_freq": torch.empty(16)}
     brief = {}

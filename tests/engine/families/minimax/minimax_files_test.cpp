@@ -1,3 +1,5 @@
+#include <set>
+
 #include "helpers/adapter_checks.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"
@@ -9,7 +11,9 @@
 #include "models/families/minimax/qkv_order.h"
 #include "models/specimens/random_weights.h"
 #include "runner/sampling.h"
+#include "support/environment.h"
 #include "support/errors.h"
+#include "support/local_hub.h"
 #include "support/suite.h"
 #include "tasks/video/video_generator.h"
 #include "weights/convrot.h"
@@ -294,6 +298,30 @@ private Q_SLOTS:
                 if (isInt8) QVERIFY(weights.packedRows(kQkv).front().equal(stored.at(kQkv)));
             }
         }
+    }
+
+    static void anEditionComesWithItsTokenizerAndTheLicencesTerms() {
+        const std::set<std::string> wanted{"diffusion_models/minimax_h3_fl2va_pruned_int8_convrot.safetensors",
+                                           "text_encoders/qwen3vl_32b_minimax_h3_int8_convrot.safetensors",
+                                           "vae/minimax_h3_video_vae_fp16.safetensors",
+                                           "vae/minimax_h3_audio_vae_fp32.safetensors", "tokenizer/tokenizer.json"};
+        LocalHub::State state{.files = {{"transformer/config.json", "{}"}}};
+        for (const std::string& name : wanted) state.files[name] = "x";
+        const LocalHub hub(state);
+        const LocalServer both([&](const HttpMessage& request) {
+            const QString renamed = QString::fromStdString(request.target)
+                                        .replace(minimax::kComfyRepository, "owner/model")
+                                        .replace("MiniMaxAI/MiniMax-H3", "owner/model");
+            return httpResponse(307, "", "Location: " + hub.address() + renamed.toStdString() + "\r\n");
+        });
+        const Scratch cache;
+        const ScopedVariable endpoint("HF_ENDPOINT", QByteArray::fromStdString(both.address()));
+        const ScopedVariable folder("HF_HUB_CACHE", QByteArray::fromStdString(cache.path()));
+        const Json report = askCommandLine({"download", "MiniMaxAI/MiniMax-H3", "--edition", "int8", "--dry-run"});
+        std::set<std::string> listed;
+        for (const Json& file : report.at("files")) listed.insert(file.at("path").get<std::string>());
+        QVERIFY(listed == wanted);
+        QVERIFY(report.at("licence_note").at("code") == "minimax.licence");
     }
 
     void anInt8FileTrainsAsItIs() {
