@@ -99,8 +99,6 @@ bool ModelLibrary::lacksRoomFor(const std::vector<std::string>& names) const {
 }
 
 double ModelLibrary::downloadSpeed() const {
-    // 100 Mbit/s.
-    constexpr double kGuessedSpeed = 12.5e6;
     if (!m_transfers.empty() && m_transfers.front().bytesPerSecond >= 1) return m_transfers.front().bytesPerSecond;
     return m_preferences.downloadSpeed() >= 1 ? m_preferences.downloadSpeed() : kGuessedSpeed;
 }

@@ -8,6 +8,9 @@
 
 namespace danlu {
 
+/// 100 Mbit/s, in bytes a second, for a line that has not been timed.
+inline constexpr double kGuessedSpeed = 12.5e6;
+
 /// "owner/name", from that or from its address on a hub. Empty for other text, and for a path that exists.
 std::string repositoryNamedBy(const QString& text);
 
@@ -50,6 +53,7 @@ public:
     [[nodiscard]] double downloadSpeed() const;
     /// Until all of them would be there, with the downloads that are ahead of them in line.
     [[nodiscard]] double secondsToDownload(const std::vector<std::string>& names) const;
+    [[nodiscard]] QString edition() const { return m_preferences.edition(); }
     void setEdition(const QString& name);
     /// Models that were downloaded elsewhere are still found. Throws Error.
     void setDownloadFolder(const fs::path& folder);

@@ -2,6 +2,7 @@
 
 #include "app/format.h"
 #include "app/jobs/submission.h"
+#include "base/error.h"
 
 namespace danlu {
 namespace {
@@ -34,17 +35,22 @@ Workspace::Workspace(SoundDevice::Opener openSound) : sound(std::move(openSound)
 
 fs::path Workspace::submitDraft(const JobForm::Runner& run) {
     Submission submission = submissionOf(draft);
+    ListedMachine* machine = draft.machine();
+    if (machine == nullptr && !draft.form().machine().isEmpty()) throw InputError("machine_gone");
     std::vector<fs::path> folders;
     for (const JobDraft::Member& member : draft.members()) {
         const fs::path& folder = folders.emplace_back(fs::canonical(draft.form().write(member.job, run)));
         submission.seconds = member.secondsWithoutDeadline;
         submission.stepsPerEpoch = member.stepsPerEpoch;
         writeSubmission(JobFolder(folder), submission);
+        if (machine != nullptr)
+            remote::assignMachine(JobFolder(folder), machine->id().toStdString(), machine->name().toStdString());
         // A job that was deleted from this place may still be listed.
         history.forget(folder);
         history.open(folder);
     }
     preferences.setJobsFolder(draft.form().jobsFolder());
+    if (machine != nullptr && draft.form().shutsDown()) shutdowns.request(*machine, true);
     folders.size() == 1 ? queue.submit(folders.front()) : queue.submitTogether(folders);
     draft.form().startOver();
     draft.form().forgetDiscarded();

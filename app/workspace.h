@@ -10,6 +10,8 @@
 #include "app/host/local_host.h"
 #include "app/jobs/exports.h"
 #include "app/jobs/trials.h"
+#include "app/machines/job_moves.h"
+#include "app/machines/shutdowns.h"
 #include "app/model_library.h"
 #include "app/playback/sound_device.h"
 #include "app/preferences/preferences.h"
@@ -27,16 +29,19 @@ struct Workspace {
     LocalHost host;
     SoundDevice sound;
     Preferences preferences;
-    JobHistory history{host, historyFile()};
+    Machines machines{machinesFolder(), true};
+    JobHistory history{host, historyFile(), &machines};
     JobQueue queue{history, queueLockFile()};
     Trials trials;
     Exports exports;
     ModelLibrary models{host, preferences};
     AwaitedModels awaitedModels{queue, models};
+    Shutdowns shutdowns{machines, history};
+    JobMoves moves{machines, history, queue, models};
     /// The job page's tab, or -1 for the one that suits the job, and the step that it compares with the latest.
     int jobTab = 0;
     int comparedStep = 0;
-    JobDraft draft{host, models, preferences.jobsFolder()};
+    JobDraft draft{host, models, machines, preferences.jobsFolder()};
     DraftStore draftStore{draft.form(), dataFolder() / "draft.json"};
     Presets presets{dataFolder() / "presets"};
     /// The one on the dataset page. The draft has its own.

@@ -2666,18 +2666,6 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <translation>全部类型</translation>
     </message>
     <message>
-        <source>This computer (no GPU)</source>
-        <translation>本机（无显卡）</translation>
-    </message>
-    <message>
-        <source>This computer (%1 GPUs)</source>
-        <translation>本机（%1 张显卡）</translation>
-    </message>
-    <message>
-        <source>This computer (%1 × %2)</source>
-        <translation>本机（%1 × %2）</translation>
-    </message>
-    <message>
         <source>Cards to plan for</source>
         <translation>按指定显卡估算</translation>
     </message>
@@ -3086,10 +3074,6 @@ Keys: the arrows step, C cuts, Delete removes the nearest cut, and [ and ] move 
         <translation>要开始训练，请先补全底模。</translation>
     </message>
     <message>
-        <source>To start, plan for this computer. For another, save a job file.</source>
-        <translation>要开始训练，请改按本机估算；用于别的机器可存为任务文件。</translation>
-    </message>
-    <message>
         <source>Samples an epoch: %1, most at %2</source>
         <translation>每轮 %1 个样本，多为 %2</translation>
     </message>
@@ -3398,6 +3382,510 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     <message>
         <source>Drag to crop. With Ctrl, the arrow keys resize the crop; with Shift, they move it.</source>
         <translation>拖动可裁切画面。Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</translation>
+    </message>
+    <message>
+        <source>on %1</source>
+        <translation>在 %1 上</translation>
+    </message>
+    <message>
+        <source>%1 was not shut down</source>
+        <translation>%1 未能关机</translation>
+    </message>
+    <message>
+        <source>Finding out which files %1 lacks...</source>
+        <translation>正在查看 %1 缺少哪些文件……</translation>
+    </message>
+    <message>
+        <source>Sending to %1: %2 of %3</source>
+        <translation>正在发送到 %1：%2 / %3</translation>
+    </message>
+    <message>
+        <source>%1 is downloading the model: %2 of %3</source>
+        <translation>%1 正在下载模型：%2 / %3</translation>
+    </message>
+    <message>
+        <source>Nothing heard since %1</source>
+        <translation>自 %1 起没有消息</translation>
+    </message>
+    <message>
+        <source>cost about %1</source>
+        <translation>花费约 %1</translation>
+    </message>
+    <message>
+        <source>cost so far about %1</source>
+        <translation>已花费约 %1</translation>
+    </message>
+    <message>
+        <source>%1 still to fetch</source>
+        <translation>还有 %1 待取回</translation>
+    </message>
+    <message>
+        <source>Show the machine</source>
+        <translation>查看机器</translation>
+    </message>
+    <message>
+        <source>no GPU</source>
+        <translation>无 GPU</translation>
+    </message>
+    <message>
+        <source>%1 GPUs</source>
+        <translation>%1 块 GPU</translation>
+    </message>
+    <message>
+        <source>Looking at what is installed...</source>
+        <translation>正在查看已安装的软件……</translation>
+    </message>
+    <message>
+        <source>Packing Danlu&apos;s engine...</source>
+        <translation>正在打包训练引擎……</translation>
+    </message>
+    <message>
+        <source>Sending Danlu&apos;s engine: %1 of %2</source>
+        <translation>正在发送训练引擎：%1 / %2</translation>
+    </message>
+    <message>
+        <source>Installing it. If LibTorch and CUDA have to be downloaded there, this takes some minutes.</source>
+        <translation>正在安装。如果那台机器需要下载 LibTorch 和 CUDA，会花几分钟。</translation>
+    </message>
+    <message>
+        <source>Checking that the engine starts...</source>
+        <translation>正在检查引擎能否启动……</translation>
+    </message>
+    <message>
+        <source>%1 was not shut down, and may still cost money.</source>
+        <translation>%1 未能关机，可能仍在计费。</translation>
+    </message>
+    <message>
+        <source>%1 was told to shut down at %2. Check with its provider that it no longer costs money.</source>
+        <translation>已于 %2 向 %1 发出关机命令。请到租用平台确认已停止计费。</translation>
+    </message>
+    <message>
+        <source>Move to another machine...</source>
+        <translation>移到其他机器……</translation>
+    </message>
+    <message>
+        <source>This job has files on another machine that are not here yet, and only a listed job is fetched. Pause it first, or move it.</source>
+        <translation>此任务还有文件在另一台机器上，而只有列表中的任务才会被取回。请先暂停或移动它。</translation>
+    </message>
+    <message>
+        <source>Its folder on %1 goes too.</source>
+        <translation>它在 %1 上的文件夹也会删除。</translation>
+    </message>
+    <message>
+        <source>Deleting its folder on %1...</source>
+        <translation>正在删除它在 %1 上的文件夹……</translation>
+    </message>
+    <message>
+        <source>Its folder on %1 could not be deleted.</source>
+        <translation>未能删除它在 %1 上的文件夹。</translation>
+    </message>
+    <message>
+        <source>Delete it only here</source>
+        <translation>只删除本机的</translation>
+    </message>
+    <message>
+        <source>%1 does not answer. The job would go on from step %2, the last that is here in full, and what it has saved there since would never be fetched. If it still runs there, it is not stopped.</source>
+        <translation>%1 没有响应。任务将从本机最新的完整存档（第 %2 步）继续，此后在那边保存的内容不会再取回。如果它仍在那边运行，也不会被停止。</translation>
+    </message>
+    <message>
+        <source>Move to</source>
+        <translation>移到</translation>
+    </message>
+    <message>
+        <source>Move the job</source>
+        <translation>移动任务</translation>
+    </message>
+    <message>
+        <source>Then delete its folder there, with the earlier checkpoints</source>
+        <translation>之后删除它在那边的文件夹（含较早的存档）</translation>
+    </message>
+    <message>
+        <source>A job that runs is paused first, and goes on from the same step, on all of the new machine&apos;s cards. Keep the window open until it has moved.</source>
+        <translation>训练中的任务会先暂停，再用新机器的全部显卡从同一步继续。移动完成前请不要关闭窗口。</translation>
+    </message>
+    <message>
+        <source>Where should %1 go on?</source>
+        <translation>在哪里继续 %1？</translation>
+    </message>
+    <message>
+        <source>There is no other machine yet. Add one under Machines.</source>
+        <translation>还没有其他机器，请到“机器”页面添加。</translation>
+    </message>
+    <message>
+        <source>Move it anyway</source>
+        <translation>仍然移动</translation>
+    </message>
+    <message>
+        <source>Move</source>
+        <translation>移动</translation>
+    </message>
+    <message>
+        <source>This frees space on this computer only. The job&apos;s folder on its machine goes when the job is deleted.</source>
+        <translation>这里只清理本机的空间。任务在那台机器上的文件夹会在删除任务时一并删除。</translation>
+    </message>
+    <message>
+        <source>Not connected</source>
+        <translation>未连接</translation>
+    </message>
+    <message>
+        <source>%1 now</source>
+        <translation>%1 当前状态</translation>
+    </message>
+    <message>
+        <source>costs about %1</source>
+        <translation>约需 %1</translation>
+    </message>
+    <message>
+        <source>Saved %1. It holds no captions, prompts, paths, addresses or access tokens.</source>
+        <translation>已保存 %1，其中不含标签、提示词、路径、地址或访问令牌。</translation>
+    </message>
+    <message>
+        <source>Try now</source>
+        <translation>立即重试</translation>
+    </message>
+    <message>
+        <source>Move...</source>
+        <translation>移动……</translation>
+    </message>
+    <message>
+        <source>Keep it on</source>
+        <translation>不要关机</translation>
+    </message>
+    <message>
+        <source>Leave it there</source>
+        <translation>取消移动</translation>
+    </message>
+    <message>
+        <source>It moves to %1 once it has paused and all its files are here.</source>
+        <translation>任务暂停且文件全部取回后，将移到 %1。</translation>
+    </message>
+    <message>
+        <source>It moves to this computer once it has paused and all its files are here.</source>
+        <translation>任务暂停且文件全部取回后，将移到本机。</translation>
+    </message>
+    <message>
+        <source>Nothing heard from %1 since %2. Training goes on there, and this page catches up by itself.</source>
+        <translation>自 %2 起没有收到 %1 的消息。那边的训练不受影响，连接恢复后本页会自动补上进度。</translation>
+    </message>
+    <message>
+        <source>Nothing heard from %1 since %2. Danlu keeps trying.</source>
+        <translation>自 %2 起没有收到 %1 的消息，丹炉会继续尝试连接。</translation>
+    </message>
+    <message>
+        <source>Its last files are still on %1.</source>
+        <translation>最后一批文件还在 %1 上。</translation>
+    </message>
+    <message>
+        <source>Fetching its last files from %1: %2 of %3. This goes on if you close the window.</source>
+        <translation>正在从 %1 取回最后一批文件：%2 / %3。关闭窗口后也会继续。</translation>
+    </message>
+    <message>
+        <source>%1 shuts down 10 minutes after this failure, unless a job runs there by then.</source>
+        <translation>%1 将在这次失败的 10 分钟后关机，除非届时有任务在上面运行。</translation>
+    </message>
+    <message>
+        <source>Setting up</source>
+        <translation>正在安装</translation>
+    </message>
+    <message>
+        <source>Connecting</source>
+        <translation>正在连接</translation>
+    </message>
+    <message>
+        <source>Connected</source>
+        <translation>已连接</translation>
+    </message>
+    <message>
+        <source>Out of reach</source>
+        <translation>无法连接</translation>
+    </message>
+    <message>
+        <source>Not set up</source>
+        <translation>未安装</translation>
+    </message>
+    <message>
+        <source>Another version</source>
+        <translation>版本不同</translation>
+    </message>
+    <message>
+        <source>No NVIDIA GPU was found there, so jobs would train on its CPU.</source>
+        <translation>那台机器上没有找到 NVIDIA GPU，任务将用它的 CPU 训练。</translation>
+    </message>
+    <message>
+        <source>Before the first job on these GPUs, check this machine. That also measures its speed.</source>
+        <translation>首次用这些 GPU 训练前，请先检查这台机器，同时也会测出它的速度。</translation>
+    </message>
+    <message>
+        <source>Shut it down once the last job&apos;s result is here</source>
+        <translation>最后一个任务的结果取回后自动关机</translation>
+    </message>
+    <message>
+        <source>Stop the set-up</source>
+        <translation>停止安装</translation>
+    </message>
+    <message>
+        <source>Check this machine</source>
+        <translation>检查这台机器</translation>
+    </message>
+    <message>
+        <source>Edit...</source>
+        <translation>编辑……</translation>
+    </message>
+    <message>
+        <source>Set it up again</source>
+        <translation>重新安装</translation>
+    </message>
+    <message>
+        <source>Remove from the list...</source>
+        <translation>从列表中移除……</translation>
+    </message>
+    <message>
+        <source>%1 an hour</source>
+        <translation>每小时 %1</translation>
+    </message>
+    <message>
+        <source>Look again</source>
+        <translation>刷新</translation>
+    </message>
+    <message>
+        <source>Connect</source>
+        <translation>连接</translation>
+    </message>
+    <message>
+        <source>Install this version there</source>
+        <translation>安装当前版本</translation>
+    </message>
+    <message>
+        <source>Set it up</source>
+        <translation>安装引擎</translation>
+    </message>
+    <message>
+        <source>Disk: %1 free</source>
+        <translation>磁盘：可用 %1</translation>
+    </message>
+    <message>
+        <source>for models: %1 free</source>
+        <translation>模型磁盘：可用 %1</translation>
+    </message>
+    <message>
+        <source>as last seen</source>
+        <translation>上次连接时的数据</translation>
+    </message>
+    <message>
+        <source>Remove %1 from the list? Nothing is deleted or shut down there. Its jobs stay in History, with all that has been fetched.</source>
+        <translation>要从列表中移除 %1 吗？那台机器不会被关机，上面的文件也不会删除。它的任务和已取回的内容都保留在历史任务中。</translation>
+    </message>
+    <message>
+        <source>Jobs that still run, wait or are being fetched there: %1. What they save from now on will never come here. If only its address has changed, edit it instead.</source>
+        <translation>上面还有 %1 个任务在训练、排队或等待取回，它们此后保存的内容将无法取回。如果只是地址变了，请改用“编辑”。</translation>
+    </message>
+    <message>
+        <source>Edit the machine</source>
+        <translation>编辑机器</translation>
+    </message>
+    <message>
+        <source>Add a machine</source>
+        <translation>添加机器</translation>
+    </message>
+    <message>
+        <source>A rented machine often gets a new address. Paste its new line, and its jobs stay with it.</source>
+        <translation>租用的机器经常会换地址。粘贴新的登录命令即可，它的任务不受影响。</translation>
+    </message>
+    <message>
+        <source>Paste the ssh line that your provider shows, or that you use yourself. Danlu then installs its engine there, in your home folder.</source>
+        <translation>请粘贴租用平台给出的 ssh 登录命令，或你平时用的那一条。丹炉随后会把训练引擎安装到那台机器上你的主目录中。</translation>
+    </message>
+    <message>
+        <source>The ssh line</source>
+        <translation>ssh 登录命令</translation>
+    </message>
+    <message>
+        <source>Currency</source>
+        <translation>货币</translation>
+    </message>
+    <message>
+        <source>Price per hour</source>
+        <translation>每小时价格</translation>
+    </message>
+    <message>
+        <source>Folder there</source>
+        <translation>远程文件夹</translation>
+    </message>
+    <message>
+        <source>For jobs and models. On a rented machine, choose one on its large disk.</source>
+        <translation>用于存放任务和模型。租用的机器请选择数据盘上的文件夹。</translation>
+    </message>
+    <message>
+        <source>Let it use my access token for that hub</source>
+        <translation>允许它使用我在该平台的访问令牌</translation>
+    </message>
+    <message>
+        <source>Only gated models need it. Whoever runs that machine could read it.</source>
+        <translation>只有需要授权的模型才用得到。那台机器的管理者可能读到令牌。</translation>
+    </message>
+    <message>
+        <source>Train on another machine</source>
+        <translation>在另一台机器上训练</translation>
+    </message>
+    <message>
+        <source>Add a workstation or a rented GPU that you can reach with ssh. Your datasets stay here, and results come back as they are saved.</source>
+        <translation>添加一台能用 ssh 登录的工作站或租用的 GPU。数据集仍在本机编辑，训练结果一保存就会取回。</translation>
+    </message>
+    <message>
+        <source>Add a machine...</source>
+        <translation>添加机器……</translation>
+    </message>
+    <message>
+        <source>Machines</source>
+        <translation>机器</translation>
+    </message>
+    <message>
+        <source>Is this %1?</source>
+        <translation>这是 %1 吗？</translation>
+    </message>
+    <message>
+        <source>This computer has not met %1 before. If its owner shows a fingerprint, check that it is this one.</source>
+        <translation>本机从未连接过 %1。如果机器的提供方给出了指纹，请核对是否一致。</translation>
+    </message>
+    <message>
+        <source>Trust it</source>
+        <translation>信任</translation>
+    </message>
+    <message>
+        <source>The key of %1 has changed</source>
+        <translation>%1 的主机密钥变了</translation>
+    </message>
+    <message>
+        <source>%1 shows another key than last time. That is usual for a new rental or a new system. If you know of neither, somebody may be posing as it, and would get your password and your data.</source>
+        <translation>%1 的密钥与上次不同。重新租用或重装系统后这很常见；如果两者都不是，可能有人在冒充它，并会得到你的密码和数据。</translation>
+    </message>
+    <message>
+        <source>Trust the new key</source>
+        <translation>信任新密钥</translation>
+    </message>
+    <message>
+        <source>Log in to %1</source>
+        <translation>登录 %1</translation>
+    </message>
+    <message>
+        <source>The password of %1. Danlu does not store it.</source>
+        <translation>请输入 %1 的密码。丹炉不会保存密码。</translation>
+    </message>
+    <message>
+        <source>Log in</source>
+        <translation>登录</translation>
+    </message>
+    <message>
+        <source>The passphrase of your key %1. Danlu does not store it.</source>
+        <translation>请输入私钥 %1 的口令。丹炉不会保存口令。</translation>
+    </message>
+    <message>
+        <source>%1 asks</source>
+        <translation>%1 询问</translation>
+    </message>
+    <message>
+        <source>Answer</source>
+        <translation>回答</translation>
+    </message>
+    <message>
+        <source>That was not accepted. Try again.</source>
+        <translation>验证未通过，请重试。</translation>
+    </message>
+    <message>
+        <source>No answer</source>
+        <translation>没有响应</translation>
+    </message>
+    <message>
+        <source>Check %1</source>
+        <translation>检查 %1</translation>
+    </message>
+    <message>
+        <source>Danlu trains small models of every kind on that machine&apos;s GPUs, and compares the results with its CPU&apos;s. This takes some minutes, and the results come at the end.</source>
+        <translation>丹炉会在那台机器的 GPU 上训练各类小模型，并与它的 CPU 的结果比对。这需要几分钟，结果在结束时显示。</translation>
+    </message>
+    <message>
+        <source>Checking %1...</source>
+        <translation>正在检查 %1……</translation>
+    </message>
+    <message>
+        <source>That machine trains correctly: all %1 checks passed.</source>
+        <translation>那台机器可以正确训练：%1 项检查全部通过。</translation>
+    </message>
+    <message>
+        <source>This computer has to stay on until then, though the window may be closed.</source>
+        <translation>在此之前本机需要保持开机，窗口可以关闭。</translation>
+    </message>
+    <message>
+        <source>On %1</source>
+        <translation>在 %1 上</translation>
+    </message>
+    <message>
+        <source>Sent from here</source>
+        <translation>从本机发送</translation>
+    </message>
+    <message>
+        <source>%1 files, %2, unless they are there</source>
+        <translation>%1 个文件，%2（已有的不再发送）</translation>
+    </message>
+    <message>
+        <source>Downloaded there</source>
+        <translation>在那边下载</translation>
+    </message>
+    <message>
+        <source>%1 from %2</source>
+        <translation>%1，来自 %2</translation>
+    </message>
+    <message>
+        <source>Predicted cost</source>
+        <translation>预计费用</translation>
+    </message>
+    <message>
+        <source>%1, at %2 an hour</source>
+        <translation>%1（每小时 %2）</translation>
+    </message>
+    <message>
+        <source>It needs up to %1 there, and that disk has %2 free. Make room, or choose another folder under Machines.</source>
+        <translation>那边最多需要 %1，而该磁盘只剩 %2。请腾出空间，或在“机器”页面另选文件夹。</translation>
+    </message>
+    <message>
+        <source>It does not answer now, so this plan is for its cards as last seen. The job is sent once it does.</source>
+        <translation>它现在没有响应，方案按上次连接时的显卡规划。连上之后任务会自动发送。</translation>
+    </message>
+    <message>
+        <source>On this computer, to be sent with the job</source>
+        <translation>本机已有，随任务发送</translation>
+    </message>
+    <message>
+        <source>To download there</source>
+        <translation>需在那边下载</translation>
+    </message>
+    <message>
+        <source>%1 has this model already.</source>
+        <translation>%1 上已有这个模型。</translation>
+    </message>
+    <message>
+        <source>%1 downloads this model when the job starts. It need not be on this computer.</source>
+        <translation>任务开始时 %1 会自行下载这个模型，本机不必下载。</translation>
+    </message>
+    <message>
+        <source>Looking at %1...</source>
+        <translation>正在查看 %1……</translation>
+    </message>
+    <message>
+        <source>Transfer</source>
+        <translation>传输</translation>
+    </message>
+    <message>
+        <source>Send and train</source>
+        <translation>发送并训练</translation>
+    </message>
+    <message>
+        <source>To start, add a machine with such cards, or choose one under Settings.</source>
+        <translation>要开始训练，请添加一台有这些显卡的机器，或在“设置”一步选择机器。</translation>
+    </message>
+    <message>
+        <source>%1 is out of reach, so this computer generates, which needs the base model here.</source>
+        <translation>无法连接 %1，因此改由本机生成，这需要本机有底模。</translation>
     </message>
 </context>
 </TS>

@@ -39,8 +39,8 @@ int runWindow() {
         window.openPath(fs::absolute(toPath(parser.positionalArguments().first())));
 
     QObject::connect(&workspace.queue, &JobQueue::submitted, &window, launchQueueKeeper);
-    announceLaunchFailures(workspace.history, workspace.queue);
-    if (workspace.queue.hasWork()) launchQueueKeeper();
+    announceFailures(workspace.history, workspace.queue, workspace.shutdowns);
+    if (workspace.queue.hasWork() || workspace.shutdowns.hasWork()) launchQueueKeeper();
     window.show();
     return QApplication::exec();
 }

@@ -34,6 +34,7 @@ std::optional<std::string> DeviceTurn::tryToTake(const Machine& machine) {
     // Two that each held the line would wait for each other.
     bool isFirst = taken.empty();
     for (const JobRecord& record : std::vector(m_history.records())) {
+        if (!record.machine.isEmpty()) continue;
         const bool isAhead = record.ticket > 0 && record.status != JobStatus::Missing &&
                              std::ranges::count(m_ahead, record.folder, &JobRecord::folder) > 0 &&
                              !isHeldBack(*m_history.open(record.folder));

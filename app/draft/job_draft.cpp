@@ -19,14 +19,16 @@ bool areAllPictures(const DatasetModel& dataset) {
 
 }  // namespace
 
-JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
+JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, Machines& machines, fs::path jobsFolder)
     : m_host(host),
       m_library(library),
+      m_machines(machines),
       m_form(std::move(jobsFolder)),
       m_model(host),
       m_plan(host),
       m_otherPlans(host),
       m_survey(host, library, m_form),
+      m_shipment(host),
       m_import(host, m_form),
       m_dataset(host) {
     connect(&m_form, &JobForm::changed, this, &JobDraft::replan);
@@ -41,8 +43,16 @@ JobDraft::JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder)
     connect(&m_plan, &LivePlan::changed, this, &JobDraft::followWait);
     connect(&m_form, &JobForm::cleared, this, [this] { m_showsAll = false; });
     connect(&m_dataset, &DatasetModel::edited, &m_otherPlans, &PlanSeries::forget);
+    connect(&m_dataset, &DatasetModel::edited, &m_shipment, &Shipment::forget);
     connect(&m_dataset, &DatasetModel::edited, this, &JobDraft::replan);
     connect(&m_dataset, &DatasetModel::chosen, &m_form, &JobForm::applyToDataset);
+    connect(&m_shipment, &Shipment::changed, this, &JobDraft::followWait);
+    connect(&machines, &Machines::changed, this, &JobDraft::followMachines);
+    connect(&machines, &Machines::hardwareChanged, this, [this](const QString& id) {
+        if (id != m_form.machine()) return;
+        adoptMachine();
+        replan();
+    });
     replan();
 }
 
@@ -80,6 +90,8 @@ void JobDraft::watch(const QObject* receiver, const std::function<void()>& refre
     connect(&m_model, &ModelInspection::changed, receiver, refresh);
     // That covers the releases, and also the choice of a download and of its disk.
     connect(&m_library, &ModelLibrary::changed, receiver, refresh);
+    connect(&m_shipment, &Shipment::changed, receiver, refresh);
+    connect(&m_machines, &Machines::changed, receiver, refresh);
 }
 
 SettingValue JobDraft::resolved(const std::string& key) const {
@@ -117,7 +129,8 @@ bool JobDraft::concerns(const Setting& setting) const {
     if (key.starts_with("train.preservation")) return isLora;
     if (key == "parallel.sequence") return m_form.medium() != Medium::Voice && m_form.medium() != Medium::Text;
     // Only a model that has a default for one of these takes it.
-    return (key != "train.mask_ratios" && key != "preview.low_noise_guidance") || !resolved(key).isEmpty();
+    const auto rare = {"train.mask_ratios", "preview.low_noise_guidance", "train.guidance_loss", "train.sound_weight"};
+    return std::ranges::count(rare, key) == 0 || !resolved(key).isEmpty();
 }
 
 std::vector<std::string> JobDraft::variants() const {
@@ -144,6 +157,7 @@ std::string JobDraft::turboTwin() const {
 
 std::vector<std::string> JobDraft::missingDownloads() const {
     std::vector<std::string> names;
+    if (machine() != nullptr) return names;
     for (const std::string key : {"model.path", "preview.turbo"}) {
         const ReleaseInfo* named = m_library.findRelease(m_form.path(key));
         if (named != nullptr && !named->downloaded && (key != "model.path" || !m_model.passed()))
@@ -194,6 +208,7 @@ bool JobDraft::canPlan() const {
 
 bool JobDraft::canStart() const {
     const bool hasModel = m_model.passed() || (release() != nullptr && !release()->downloaded);
+    if (machine() != nullptr && (m_shipment.isWaiting() || m_shipment.error())) return false;
     return m_form.refusals().empty() && m_plan.fits() && !m_form.isWhatIf() && hasModel && m_form.fixes("data.path") &&
            totalSeconds() && !wouldStartTooLate() && !m_library.lacksRoomFor(missingDownloads());
 }

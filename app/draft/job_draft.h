@@ -7,6 +7,8 @@
 #include "app/draft/model_inspection.h"
 #include "app/draft/model_survey.h"
 #include "app/draft/setup_import.h"
+#include "app/draft/shipment.h"
+#include "app/machines/machines.h"
 #include "app/model_library.h"
 
 namespace danlu {
@@ -36,7 +38,8 @@ public:
         [[nodiscard]] QString name() const;
     };
 
-    JobDraft(EngineHost& host, ModelLibrary& library, fs::path jobsFolder);
+    /// `host` and `library` are this computer's, where all planning is done.
+    JobDraft(EngineHost& host, ModelLibrary& library, Machines& machines, fs::path jobsFolder);
 
     [[nodiscard]] JobForm& form() { return m_form; }
     [[nodiscard]] const ModelInspection& model() const { return m_model; }
@@ -44,6 +47,10 @@ public:
     [[nodiscard]] ModelSurvey& survey() { return m_survey; }
     [[nodiscard]] ModelLibrary& library() const { return m_library; }
     [[nodiscard]] EngineHost& host() const { return m_host; }
+    [[nodiscard]] Machines& machines() const { return m_machines; }
+    /// Null for this computer.
+    [[nodiscard]] ListedMachine* machine() const { return m_machines.find(m_form.machine()); }
+    [[nodiscard]] const Shipment& shipment() const { return m_shipment; }
     [[nodiscard]] SetupImport& setupImport() { return m_import; }
     [[nodiscard]] DatasetModel& dataset() { return m_dataset; }
 
@@ -82,8 +89,14 @@ public:
     [[nodiscard]] const ReleaseInfo* release() const { return m_library.findRelease(m_form.path("model.path")); }
     /// The release that previews could use; empty if there is none.
     [[nodiscard]] std::string turboTwin() const;
-    /// The releases that the job needs, and that are not on this machine yet.
+    /// The releases that the job needs, and that are not on this computer yet. Another machine needs none here.
     [[nodiscard]] std::vector<std::string> missingDownloads() const;
+    /// Whether the machine that will train is known to have it.
+    [[nodiscard]] bool isDownloaded(const ReleaseInfo& release) const;
+    /// What the other machine has still to download, as far as that is known.
+    [[nodiscard]] std::int64_t bytesToDownloadThere() const;
+    /// Whether the other machine has never been seen, so that there is nothing to plan for.
+    [[nodiscard]] bool awaitsMachine() const { return machine() != nullptr && !machine()->hardware(); }
     /// Whether the dataset has pictures and nothing else.
     [[nodiscard]] bool hasOnlyPictures() const;
 
@@ -91,8 +104,11 @@ public:
     [[nodiscard]] std::vector<Member> members() const;
     /// Of all members together. Nothing until each has a plan that fits.
     [[nodiscard]] std::optional<double> totalSeconds() const;
-    /// Until the first can start: it waits for its turn and for its downloads at the same time.
-    [[nodiscard]] double waitSeconds() const { return std::max(m_wait, downloadSeconds()); }
+    /// Until the first can start: it waits for its turn and for its downloads at the same time, and then for its
+    /// transfer.
+    [[nodiscard]] double waitSeconds() const { return std::max(m_wait, downloadSeconds()) + transferSeconds(); }
+    /// Of sending everything to the other machine, and of its downloads, at kGuessedSpeed.
+    [[nodiscard]] double transferSeconds() const;
     [[nodiscard]] double queueSeconds() const { return m_wait; }
     [[nodiscard]] double downloadSeconds() const {
         return m_form.isWhatIf() ? 0 : m_library.secondsToDownload(missingDownloads());
@@ -109,6 +125,9 @@ public:
 
 private:
     void replan();
+    /// Has the plans made for the form's machine as it now is.
+    void adoptMachine();
+    void followMachines();
     /// Plans again if the wait now leaves another time up to the deadline.
     void followWait();
     void adoptModelsMedium();
@@ -118,6 +137,9 @@ private:
 
     EngineHost& m_host;
     ModelLibrary& m_library;
+    Machines& m_machines;
+    /// The one that the plans are for.
+    QString m_plannedMachine;
     JobForm m_form;
     ModelInspection m_model;
     LivePlan m_plan;
@@ -125,6 +147,7 @@ private:
     PlanSeries m_otherPlans;
     std::vector<JobFile> m_planned;
     ModelSurvey m_survey;
+    Shipment m_shipment;
     SetupImport m_import;
     DatasetModel m_dataset;
     double m_wait = 0;

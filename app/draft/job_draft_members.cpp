@@ -35,8 +35,13 @@ double secondsBehind(const LivePlan& planning, int steps, std::size_t jobCount) 
 }  // namespace
 
 void JobDraft::replan() {
+    // A kept draft, or a clone, may name a machine that has been removed.
+    if (machine() == nullptr && !m_form.machine().isEmpty()) {
+        QTimer::singleShot(0, this, &JobDraft::followMachines);
+    }
+    if (m_form.machine() != m_plannedMachine) adoptMachine();
     m_dataset.setJob(m_form.job());
-    const bool isRefused = !m_form.refusals().empty();
+    const bool isRefused = !m_form.refusals().empty() || awaitsMachine();
     m_planned = variationsOf(m_form.job(), m_form.sweep());
     m_plannedWait = waitSeconds() - secondsBehind(m_plan, stepsBehind(), m_planned.size());
     for (JobFile& member : m_planned) member = asPlanned(member, m_planned.size());
@@ -44,6 +49,8 @@ void JobDraft::replan() {
     std::erase_if(others, [this](const JobFile& job) { return job.values() == m_planned.front().values(); });
     m_otherPlans.follow(std::move(others));
     m_plan.follow(m_planned.front(), isRefused);
+    m_shipment.follow(machine() != nullptr && !isRefused ? std::optional(m_form.job()) : std::nullopt,
+                      m_library.edition());
 }
 
 QString JobDraft::Member::name() const {

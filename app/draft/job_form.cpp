@@ -41,6 +41,8 @@ void JobForm::clear() {
     m_refusals.clear();
     m_datasetKeys.clear();
     m_name.clear();
+    m_machine.clear();
+    m_shutsDown = false;
     m_origin.reset();
     Q_EMIT cleared();
     chooseModel({});
@@ -81,7 +83,9 @@ void JobForm::loadImported(Json values) {
     }
     const Medium medium = m_medium;
     const bool keepsModel = values.value("model.path", "") == path("model.path");
+    const QString machine = m_machine;
     load(std::move(values));
+    setMachine(machine);
     if (keepsModel) adopt(medium);
 }
 
@@ -168,6 +172,24 @@ void JobForm::chooseOutput(const fs::path& jobsFolder, const QString& name) {
     m_jobsFolder = jobsFolder;
     m_name = name.trimmed();
     placeOutput();
+    Q_EMIT changed();
+}
+
+void JobForm::chooseMachine(const QString& id) {
+    if (id == m_machine && !isWhatIf()) return;
+    enter("parallel.devices", {});
+    enter("parallel.host_memory", {});
+    setMachine(id);
+}
+
+void JobForm::setMachine(const QString& id) {
+    if (std::exchange(m_machine, id) == id) return;
+    m_shutsDown = false;
+    Q_EMIT changed();
+}
+
+void JobForm::setShutsDown(bool does) {
+    m_shutsDown = does;
     Q_EMIT changed();
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "app/draft/sweep.h"
+#include "app/jobs/placement.h"
 #include "job/job_file.h"
 #include "job/medium.h"
 
@@ -37,7 +38,7 @@ public:
     void load(Json values);
     /// The same, and training will go on from that job's checkpoint. From the job's last step, it trains as long again.
     void branch(Json values, const fs::path& checkpoint, int step, bool isLast);
-    /// As load, but the model and the dataset stay unless the values name others.
+    /// As load, but the machine stays, and so do the model and the dataset unless the values name others.
     void loadImported(Json values);
 
     /// Says where the loaded values came from.
@@ -69,6 +70,12 @@ public:
     /// Sets a key from text as typed: a list has one entry a line, and empty text leaves the key to Danlu. Several
     /// numbers with commas make a sweep, and the job then has the first.
     void enter(const std::string& key, const QString& text);
+    /// Takes the id of a listed machine, or an empty one for this computer. The devices that were chosen are dropped.
+    void chooseMachine(const QString& id);
+    /// The same for values that are that machine's already.
+    void setMachine(const QString& id);
+    /// Whether the machine should shut down after these jobs.
+    void setShutsDown(bool does);
     /// Drops the keys that mean nothing to that medium, and makes the goal suit it.
     void adopt(Medium medium);
 
@@ -97,6 +104,9 @@ public:
     /// In seconds since 1970. Nothing unless `train.finish_by` is a date and time.
     [[nodiscard]] std::optional<double> deadline() const;
     [[nodiscard]] std::string devices() const;
+    [[nodiscard]] const QString& machine() const { return m_machine; }
+    [[nodiscard]] Placement placement() const { return {devices(), m_machine}; }
+    [[nodiscard]] bool shutsDown() const { return m_shutsDown; }
     /// Whether the devices are only described, as in "2x48GiB": good for a plan, but not for training.
     [[nodiscard]] bool isWhatIf() const;
 
@@ -138,6 +148,8 @@ private:
     Json m_discarded;
     fs::path m_jobsFolder;
     QString m_name;
+    QString m_machine;
+    bool m_shutsDown = false;
     std::optional<Origin> m_origin;
     /// Relative paths start here, where no folder named "starter" can hide the built-in dataset.
     QTemporaryDir m_emptyFolder;

@@ -27,7 +27,9 @@ Json JobForm::state() const {
                {"dataset_keys", m_datasetKeys},
                {"inherited", m_inherited},
                {"jobs_folder", m_jobsFolder.string()},
-               {"name", m_name.toStdString()}};
+               {"name", m_name.toStdString()},
+               {"machine", m_machine.toStdString()},
+               {"shuts_down", m_shutsDown}};
     if (m_source) state["source"] = *m_source;
     if (m_origin) {
         state["origin"] = {{"checkpoint", m_origin->checkpoint.string()},
@@ -51,6 +53,8 @@ void JobForm::restore(const Json& state) {
         m_origin = Origin{from.at("checkpoint").get<std::string>(), from.at("step").get<int>(),
                           from.at("model").get<std::string>()};
     }
+    m_machine = QString::fromStdString(state.value("machine", ""));
+    m_shutsDown = state.value("shuts_down", false);
     chooseOutput(state.at("jobs_folder").get<std::string>(), QString::fromStdString(state.at("name")));
 }
 

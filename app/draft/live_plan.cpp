@@ -1,5 +1,6 @@
 #include "app/draft/live_plan.h"
 
+#include "app/draft/plan_call.h"
 #include "app/draft/typing_pause.h"
 #include "app/jobs/plan_view.h"
 
@@ -23,8 +24,12 @@ void LivePlan::follow(const JobFile& job, bool isRefused) {
     Q_EMIT changed();
 }
 
+void LivePlan::planFor(const fs::path& deviceReport) {
+    if (std::exchange(m_deviceReport, deviceReport) != deviceReport) m_answer = {};
+}
+
 void LivePlan::ask() {
-    m_query.ask<PlanReport>(m_host, {"plan", {"--queued"}, m_job}, [this](const EngineAnswer<PlanReport>& answer) {
+    m_query.ask<PlanReport>(m_host, planCall(m_job, m_deviceReport), [this](const EngineAnswer<PlanReport>& answer) {
         m_isWaiting = false;
         m_answer = {.error = answer.error};
         if (answer.report) m_answer.report = withDistinctDeviceNames(*answer.report);

@@ -16,6 +16,8 @@ public:
 
     /// Withdraws the last question and, after a pause, asks about this job, unless it `isRefused` or has no model.
     void follow(const JobFile& job, bool isRefused);
+    /// As planCall takes it. It holds from the next `follow` on.
+    void planFor(const fs::path& deviceReport);
 
     [[nodiscard]] bool isWaiting() const { return m_isWaiting; }
     /// While waiting, this is the answer for the settings as they were before, if the model and the dataset were the
@@ -33,6 +35,7 @@ private:
 
     EngineHost& m_host;
     JobFile m_job;
+    fs::path m_deviceReport;
     bool m_isWaiting = false;
     EngineAnswer<PlanReport> m_answer;
     EngineQuery m_query;

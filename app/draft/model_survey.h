@@ -21,6 +21,8 @@ public:
 
     /// It has the engine plan only while a watcher lives.
     void surveyFor(const QObject* watcher);
+    /// As planCall takes it.
+    void planFor(const fs::path& deviceReport) { m_plans.planFor(deviceReport); }
 
     /// Those of the form's medium, or all if it has no goal. The preferred come first.
     [[nodiscard]] std::vector<ReleaseInfo> releases() const;

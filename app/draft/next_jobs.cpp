@@ -46,6 +46,7 @@ void noteParent(JobForm& form, const JobMonitor& job, const char* code, int step
 
 void loadClone(JobForm& form, const JobMonitor& job) {
     form.load(askedValues(job.folder(), job.settings()));
+    form.setMachine(job.machineId());
     noteParent(form, job, "draft.clone_of");
 }
 
@@ -60,6 +61,7 @@ void loadBranch(JobForm& form, const JobMonitor& job, int step) {
     const fs::path weights = weightsAt(job.folder(), step, job.progress().exportedSteps);
     if (canResumeFrom(weights)) {
         form.branch(values, weights, step, step >= job.progress().totalSteps);
+        form.setMachine(job.machineId());
         return noteParent(form, job, "draft.branch_of", step);
     }
 
@@ -76,6 +78,7 @@ void loadBranch(JobForm& form, const JobMonitor& job, int step) {
             values["train.lora_rank"] = values.value("train.lora_rank", 1) * std::ssize(results.at(step).steps);
     }
     form.load(values);
+    form.setMachine(job.machineId());
     form.noteSource({step > 0 ? "draft.branch_of" : "draft.branch_of_average",
                      {{"name", job.folder().root().filename().string()}, {"step", step}}});
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/draft/plan_call.h"
 #include "app/draft/typing_pause.h"
 
 namespace danlu {
@@ -24,6 +25,11 @@ void PlanSeries::forget() {
     m_pause.start(kTypingPause);
 }
 
+void PlanSeries::planFor(const fs::path& deviceReport) {
+    m_deviceReport = deviceReport;
+    forget();
+}
+
 const EngineAnswer<PlanReport>* PlanSeries::answerFor(const JobFile& job) const {
     const auto found = m_answers.find(toLine(job.values()));
     return found == m_answers.end() ? nullptr : &found->second;
@@ -37,7 +43,7 @@ void PlanSeries::askNext() {
         askNext();
         Q_EMIT answered();
     };
-    m_query.ask<PlanReport>(m_host, {"plan", {"--queued"}, *next}, receive);
+    m_query.ask<PlanReport>(m_host, planCall(*next, m_deviceReport), receive);
 }
 
 }  // namespace danlu

@@ -19,6 +19,8 @@ public:
     void follow(std::vector<JobFile> jobs);
     /// For when the answers are out of date although the jobs are the same.
     void forget();
+    /// As planCall takes it. The answers so far are forgotten.
+    void planFor(const fs::path& deviceReport);
 
     /// Null until it has come.
     [[nodiscard]] const EngineAnswer<PlanReport>* answerFor(const JobFile& job) const;
@@ -31,6 +33,7 @@ private:
 
     EngineHost& m_host;
     std::vector<JobFile> m_jobs;
+    fs::path m_deviceReport;
     std::map<std::string, EngineAnswer<PlanReport>> m_answers;
     EngineQuery m_query;
     QTimer m_pause;

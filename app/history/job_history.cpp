@@ -6,6 +6,7 @@
 
 #include "app/format.h"
 #include "app/jobs/job_files.h"
+#include "app/machines/machines.h"
 #include "app/preferences/language.h"
 #include "base/error.h"
 
@@ -33,7 +34,9 @@ QString digestText(const JobDigest& digest, int column) {
 
 }  // namespace
 
-JobHistory::JobHistory(EngineHost& host, const fs::path& database) : m_host(host), m_store(database) {
+JobHistory::JobHistory(EngineHost& host, const fs::path& database, Machines* machines)
+    : m_host(host), m_machines(machines), m_store(database) {
+    if (machines != nullptr) connect(machines, &Machines::listChanged, this, &JobHistory::followMachines);
     connect(&m_timer, &QTimer::timeout, this, &JobHistory::sync);
     connect(&m_digests, &JobDigests::read, this, [this](const fs::path& folder) {
         if (const std::optional<int> row = rowOf(folder)) announce(*row);
@@ -117,12 +120,17 @@ void JobHistory::refresh() {
     std::vector<fs::path> changed;
     for (const JobRecord& record : m_records) {
         const bool folderChanged = holdsJob(record.folder) == (record.status == JobStatus::Missing);
-        if (isActive(record.status) || folderChanged ||
+        const bool isAwaited = machine(record.machine) != nullptr && !remote::isSettled(JobFolder(record.folder));
+        if (isActive(record.status) || folderChanged || isAwaited ||
             sizeOfFile(JobFolder(record.folder).events()) != record.eventBytes) {
             changed.push_back(record.folder);
         }
     }
     for (const fs::path& folder : changed) follow(folder);
+}
+
+void JobHistory::followMachines() {
+    for (const auto& [folder, monitor] : std::map(m_monitors)) monitor->followMachine();
 }
 
 void JobHistory::sync() {
@@ -133,15 +141,18 @@ void JobHistory::sync() {
         }
     }
     if (std::optional<std::vector<JobRecord>> records = m_store.news()) adopt(std::move(*records));
+    followMachines();
     std::erase_if(m_monitors, [this](const auto& entry) {
         const JobStatus status = entry.second->status();
         return entry.second.use_count() == 1 && !isActive(status) && status != JobStatus::Loading &&
-               recordOf(entry.first).ticket == 0;
+               entry.second->isSettled() && recordOf(entry.first).ticket == 0;
     });
     if (std::exchange(m_knownProblem, problem()) != problem()) Q_EMIT problemChanged();
 }
 
 void JobHistory::adopt(std::vector<JobRecord> records) {
+    // A job may be of a machine that another window added a moment ago.
+    if (m_machines != nullptr) m_machines->sync();
     // What this window sees in the folders is newer than what another one wrote.
     for (JobRecord& record : records) {
         if (!m_monitors.contains(record.folder) || !rowOf(record.folder)) continue;
@@ -181,7 +192,7 @@ std::shared_ptr<JobMonitor> JobHistory::follow(const fs::path& folder) {
     std::shared_ptr<JobMonitor> monitor = m_monitors[folder];
     // A folder that was deleted may be back with another job in it.
     if (!monitor || (monitor->status() == JobStatus::Missing && holdsJob(folder))) {
-        monitor = m_monitors[folder] = std::make_shared<JobMonitor>(m_host, folder);
+        monitor = m_monitors[folder] = std::make_shared<JobMonitor>(m_host, folder, m_machines);
         connect(monitor.get(), &JobMonitor::changed, this, [this, source = monitor.get()] { update(*source); });
         update(*monitor);
     }
@@ -199,11 +210,15 @@ void JobHistory::update(const JobMonitor& monitor) {
         record.model = monitor.setting("model.path").path();
         record.step = monitor.progress().step;
         record.totalSteps = monitor.progress().totalSteps;
+        record.machine = monitor.machineId();
+        record.machineName = monitor.machineName();
+        record.isSettled = monitor.isSettled();
     }
     // A running job is read again from its folder anyway, so its steps need not reach the database.
     const bool isSame =
         before.status == record.status && before.eventBytes == record.eventBytes && before.model == record.model;
-    if (!isSame && !(isActive(before.status) && isActive(record.status))) m_store.save(record);
+    const bool hasMoved = before.machine != record.machine || before.machineName != record.machineName;
+    if (hasMoved || (!isSame && !(isActive(before.status) && isActive(record.status)))) m_store.save(record);
     announce(*row);
     if (isActive(before.status) && !isActive(monitor.status())) Q_EMIT ended(monitor);
 }
@@ -217,6 +232,15 @@ std::optional<int> JobHistory::rowOf(const fs::path& folder) const {
         m_records, [&](const JobRecord& record) { return record.folder.native() == folder.native(); });
     if (found == m_records.end()) return std::nullopt;
     return static_cast<int>(found - m_records.begin());
+}
+
+ListedMachine* JobHistory::machine(const QString& id) const {
+    return m_machines != nullptr ? m_machines->find(id) : nullptr;
+}
+
+QString JobHistory::machineNameOf(const JobRecord& record) const {
+    const ListedMachine* listed = machine(record.machine);
+    return listed != nullptr ? listed->name() : record.machineName;
 }
 
 JobRecord JobHistory::recordOf(const fs::path& folder) const {
@@ -251,6 +275,7 @@ QVariant JobHistory::data(const QModelIndex& index, int role) const {
             QStringList sources{formatSource(record.model), formatSource(m_digests.of(record).dataset)};
             sources.removeAll(QString());
             sources.removeDuplicates();
+            if (!record.machine.isEmpty()) sources << Tr::tr("on %1").arg(machineNameOf(record));
             return sources.join(" · ");
         }
         case ThumbnailRole:
@@ -258,8 +283,9 @@ QVariant JobHistory::data(const QModelIndex& index, int role) const {
         case MediumRole:
             return static_cast<int>(m_digests.of(record).medium);
         case SearchRole:
-            return QStringList{record.title(), record.notes, cellText(record, Status), formatSource(record.model)}.join(
-                '\n');
+            return QStringList{record.title(), record.notes, cellText(record, Status), formatSource(record.model),
+                               machineNameOf(record)}
+                .join('\n');
         default:
             return {};
     }

@@ -28,7 +28,8 @@ public:
         MediumRole
     };
 
-    JobHistory(EngineHost& host, const fs::path& database);
+    /// `host` is this computer.
+    JobHistory(EngineHost& host, const fs::path& database, Machines* machines = nullptr);
 
     /// Lists the job if it is new here; one that was moved takes its old entry's place. Throws InputError if it is new
     /// and the folder holds no job.
@@ -49,6 +50,10 @@ public:
     void measureDisk();
 
     [[nodiscard]] EngineHost& host() const { return m_host; }
+    /// Null for this computer, and for a machine that has been removed.
+    [[nodiscard]] ListedMachine* machine(const QString& id) const;
+    /// Empty for a job of this computer.
+    [[nodiscard]] QString machineNameOf(const JobRecord& record) const;
     [[nodiscard]] const std::vector<JobRecord>& records() const { return m_records; }
     [[nodiscard]] bool lists(const fs::path& folder) const { return rowOf(folder).has_value(); }
     /// Of a job that is not listed, only the folder.
@@ -71,10 +76,12 @@ private:
     void adopt(std::vector<JobRecord> records);
     std::shared_ptr<JobMonitor> follow(const fs::path& folder);
     void update(const JobMonitor& monitor);
+    void followMachines();
     void announce(int row);
     [[nodiscard]] std::optional<int> rowOf(const fs::path& folder) const;
 
     EngineHost& m_host;
+    Machines* m_machines;
     JobStore m_store;
     std::vector<JobRecord> m_records;
     std::map<fs::path, std::shared_ptr<JobMonitor>> m_monitors;

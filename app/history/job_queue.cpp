@@ -8,6 +8,7 @@
 #include "app/history/device_reservation.h"
 #include "app/history/file_lock.h"
 #include "app/jobs/submission.h"
+#include "app/machines/listed_machine.h"
 #include "base/error.h"
 #include "hardware/device_request.h"
 #include "job/course/time_limit.h"
@@ -59,7 +60,7 @@ void JobQueue::submit(const fs::path& folder) {
     m_history.refresh();
     const std::shared_ptr<JobMonitor> job = m_history.open(folder);
     if (isActive(job->status()) || m_history.recordOf(folder).ticket > 0) return;
-    if (mayStart && !isHeldBack(*job) && !wouldWait(job->devices())) {
+    if (mayStart && !isHeldBack(*job) && !wouldWait(job->placement())) {
         launch(*job);
     } else {
         enqueue(folder);
@@ -129,13 +130,13 @@ void JobQueue::dispatch() {
     if (waiting().empty() || !turn.tryLock()) return;
     m_history.sync();
     m_history.refresh();
-    std::vector<std::string> taken = takenDevices(false);
+    std::vector<Placement> taken = placementsOfJobs(false);
     for (const JobRecord& record : waiting()) {
         const std::shared_ptr<JobMonitor> job = m_history.open(record.folder);
         if (job->status() == JobStatus::Missing) continue;  // Its drive may come back.
         if (isHeldBack(*job) && !isActive(job->status())) continue;
-        const bool mustWait = !isActive(job->status()) && anyShares(taken, job->devices());
-        taken.push_back(job->devices());
+        const bool mustWait = !isActive(job->status()) && isBlocked(taken, job->placement());
+        taken.push_back(job->placement());
         if (mustWait) continue;
         try {
             launch(*job);
@@ -154,38 +155,43 @@ std::vector<JobRecord> JobQueue::waiting() const {
     return line;
 }
 
-std::vector<std::string> JobQueue::devicesOf(bool includeWaiting) const {
+std::vector<Placement> JobQueue::placementsOfJobs(bool includeWaiting) const {
     std::vector<fs::path> folders;
     for (const JobRecord& record : m_history.records()) {
         const bool isInLine = includeWaiting && record.ticket > 0 && record.status != JobStatus::Missing;
         if (isActive(record.status) || isInLine) folders.push_back(record.folder);
     }
-    std::vector<std::string> devices;
-    devices.reserve(folders.size());
+    std::vector<Placement> placements;
+    placements.reserve(folders.size());
     for (const fs::path& folder : folders) {
         const std::shared_ptr<JobMonitor> job = m_history.open(folder);
-        if (isActive(job->status()) || !isHeldBack(*job)) devices.push_back(job->devices());
+        if (isActive(job->status()) || !isHeldBack(*job)) placements.push_back(job->placement());
     }
-    return devices;
+    return placements;
 }
 
-std::vector<std::string> JobQueue::takenDevices(bool includeWaiting) const {
-    std::vector<std::string> devices = devicesOf(includeWaiting);
-    std::ranges::move(DeviceReservation::all(), std::back_inserter(devices));
-    return devices;
+bool JobQueue::isBlocked(std::vector<Placement> taken, const Placement& placement) const {
+    std::ranges::transform(DeviceReservation::all(placement.machine), std::back_inserter(taken),
+                           [&](const std::string& devices) { return Placement{devices, placement.machine}; });
+    return anyShares(taken, placement);
 }
 
-bool JobQueue::anyShares(const std::vector<std::string>& others, const std::string& devices) const {
-    // Until the host has answered it counts as having none, so a job waits a moment rather than taking busy devices.
-    const auto hasGpus = [this] {
-        const std::optional<Machine>& machine = m_history.host().knownMachine();
-        return machine && !machine->gpus.empty();
-    };
-    return std::ranges::any_of(others, [&](const std::string& other) { return shareDevices(other, devices, hasGpus); });
+bool JobQueue::hasGpus(const QString& machine) const {
+    // Until a machine has answered it counts as having none, so a job waits a moment rather than taking busy devices.
+    if (machine.isEmpty()) return !m_history.host().knownMachine().value_or(Machine()).gpus.empty();
+    const ListedMachine* listed = m_history.machine(machine);
+    return listed != nullptr && !listed->hardware().value_or(ListedMachine::Hardware()).machine.gpus.empty();
 }
 
-bool JobQueue::wouldWait(const std::string& devices) const {
-    return anyShares(takenDevices(true), devices);
+bool JobQueue::anyShares(const std::vector<Placement>& others, const Placement& placement) const {
+    return std::ranges::any_of(others, [&](const Placement& other) {
+        return other.machine == placement.machine &&
+               shareDevices(other.devices, placement.devices, [&] { return hasGpus(placement.machine); });
+    });
+}
+
+bool JobQueue::wouldWait(const Placement& placement) const {
+    return isBlocked(placementsOfJobs(true), placement);
 }
 
 std::optional<Message> JobQueue::failureOf(const fs::path& folder) const {
@@ -195,7 +201,7 @@ std::optional<Message> JobQueue::failureOf(const fs::path& folder) const {
 
 bool JobQueue::hasWork() const {
     return std::ranges::any_of(m_history.records(), [](const JobRecord& record) {
-        return isActive(record.status) || (record.ticket > 0 && record.status != JobStatus::Missing);
+        return record.isUnderWay() && record.status != JobStatus::Missing;
     });
 }
 

@@ -11,8 +11,8 @@ bool shareDevices(const std::string& first, const std::string& second, const std
 /// Whether a job waits for its model's download or its dataset's preparation. The queue lets others pass it.
 bool isHeldBack(const JobMonitor& job);
 
-/// Starts each queued job once no running job, and no job ahead of it, needs one of its devices. Every window runs one,
-/// as does `danlu --queue`; they take turns under a lock.
+/// Starts each queued job once no running job, and no job ahead of it, needs one of its devices on its machine.
+/// Every window runs one, as does `danlu --queue`; they take turns under a lock.
 class JobQueue : public QObject {
     Q_OBJECT
 
@@ -32,15 +32,15 @@ public:
 
     /// First in line first.
     [[nodiscard]] std::vector<JobRecord> waiting() const;
-    [[nodiscard]] bool wouldWait(const std::string& devices) const;
-    /// Whether `devices` has one in common with any of `others`.
-    [[nodiscard]] bool anyShares(const std::vector<std::string>& others, const std::string& devices) const;
+    [[nodiscard]] bool wouldWait(const Placement& placement) const;
+    /// Whether it has a device in common with any of `others`.
+    [[nodiscard]] bool anyShares(const std::vector<Placement>& others, const Placement& placement) const;
     /// Why a job left this queue without starting, until it is submitted again or runs.
     [[nodiscard]] std::optional<Message> failureOf(const fs::path& folder) const;
     /// Of the time up to its deadline, what a job may take. One of a sweep shares it with those that wait behind it, in
     /// proportion to their forecasts, so that all are shortened alike.
     [[nodiscard]] double shareOfTime(const JobMonitor& job) const;
-    /// Whether any job runs or waits.
+    /// Whether any job runs, waits, or is still being fetched.
     [[nodiscard]] bool hasWork() const;
 
 Q_SIGNALS:
@@ -52,9 +52,10 @@ private:
     void enqueue(const fs::path& folder);
     /// Throws Error.
     void launch(JobMonitor& job) const;
-    [[nodiscard]] std::vector<std::string> devicesOf(bool includeWaiting) const;
-    /// By jobs, and by reservations.
-    [[nodiscard]] std::vector<std::string> takenDevices(bool includeWaiting) const;
+    [[nodiscard]] std::vector<Placement> placementsOfJobs(bool includeWaiting) const;
+    /// Whether one of `taken`, or a reservation, needs one of its devices.
+    [[nodiscard]] bool isBlocked(std::vector<Placement> taken, const Placement& placement) const;
+    [[nodiscard]] bool hasGpus(const QString& machine) const;
 
     JobHistory& m_history;
     fs::path m_lockFile;

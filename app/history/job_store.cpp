@@ -7,6 +7,7 @@
 #include <QSqlQuery>
 #include <QUuid>
 #include <QVariant>
+#include <array>
 
 #include "app/format.h"
 #include "base/error.h"
@@ -16,11 +17,15 @@ namespace danlu {
 namespace {
 
 /// SQLite's user_version holds it. Release 0.1 wrote version 2, and no release wrote version 1.
-constexpr int kSchemaVersion = 2;
-constexpr const char* kSchema =
+constexpr int kSchemaVersion = 3;
+constexpr int kFirstSchemaVersion = 2;
+constexpr const char* kFirstSchema =
     "CREATE TABLE jobs (folder TEXT PRIMARY KEY, model TEXT NOT NULL, created INTEGER NOT NULL,"
     " status INTEGER NOT NULL, step INTEGER NOT NULL, total_steps INTEGER NOT NULL, event_bytes INTEGER NOT NULL,"
     " name TEXT, notes TEXT, ticket INTEGER NOT NULL DEFAULT 0)";
+/// These make version 3 of version 2, whose jobs all trained on this computer.
+constexpr std::array kMachineColumns{"ALTER TABLE jobs ADD COLUMN machine TEXT",
+                                     "ALTER TABLE jobs ADD COLUMN machine_name TEXT"};
 
 class Damaged : public Error {
 public:
@@ -66,7 +71,9 @@ JobRecord readRecord(const QSqlQuery& row) {
             row.value(6).toLongLong(),
             row.value(7).toString(),
             row.value(8).toString(),
-            row.value(9).toLongLong()};
+            row.value(9).toLongLong(),
+            row.value(10).toString(),
+            row.value(11).toString()};
 }
 
 }  // namespace
@@ -111,18 +118,21 @@ bool JobStore::leaveDeletedFile() {
 }
 
 void JobStore::createSchema() {
-    // The transaction is immediate, so that two windows cannot both create it.
+    // The transaction is immediate, so that two windows cannot both create or migrate it.
     execute(m_connection, "BEGIN IMMEDIATE");
     const qint64 version = pragma(m_connection, "user_version");
     if (version == 0) {
-        execute(m_connection, kSchema);
-        execute(m_connection, "PRAGMA user_version = " + QString::number(kSchemaVersion));
+        execute(m_connection, kFirstSchema);
     } else if (version > kSchemaVersion) {
         throw Error("format_too_new", {{"path", m_file.string()}, {"version", version}});
-    } else if (version < kSchemaVersion) {
+    } else if (version < kFirstSchemaVersion) {
         // No update would ever read it, and the job folders hold what is needed to list the jobs again.
         throw Damaged("history_unavailable",
                       {{"path", m_file.string()}, {"detail", "user_version = " + std::to_string(version)}});
+    }
+    if (version < kSchemaVersion) {
+        for (const char* statement : kMachineColumns) execute(m_connection, statement);
+        execute(m_connection, "PRAGMA user_version = " + QString::number(kSchemaVersion));
     }
     execute(m_connection, "COMMIT");
     m_isNew = version == 0;
@@ -158,8 +168,8 @@ std::optional<std::vector<JobRecord>> JobStore::news() {
         if (version == m_dataVersion) return std::nullopt;
         QSqlQuery query =
             execute(m_connection,
-                    "SELECT folder, model, created, status, step, total_steps, event_bytes, name, notes, ticket"
-                    " FROM jobs ORDER BY created DESC");
+                    "SELECT folder, model, created, status, step, total_steps, event_bytes, name, notes, ticket,"
+                    " machine, machine_name FROM jobs ORDER BY created DESC");
         std::vector<JobRecord> records;
         while (query.next()) records.push_back(readRecord(query));
         m_dataVersion = version;
@@ -172,13 +182,13 @@ std::optional<std::vector<JobRecord>> JobStore::news() {
 
 void JobStore::save(const JobRecord& record) {
     write(
-        {"INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (folder) DO UPDATE SET model = "
-         "excluded.model,"
-         " status = excluded.status, step = excluded.step, total_steps = excluded.total_steps, event_bytes = "
-         "excluded.event_bytes",
+        {"INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (folder) DO UPDATE SET"
+         " model = excluded.model, status = excluded.status, step = excluded.step,"
+         " total_steps = excluded.total_steps, event_bytes = excluded.event_bytes,"
+         " machine = excluded.machine, machine_name = excluded.machine_name",
          {toQString(record.folder), toQString(record.model), record.created.toMSecsSinceEpoch(),
           static_cast<int>(record.status), record.step, record.totalSteps, qint64{record.eventBytes}, record.name,
-          record.notes, qint64{record.ticket}}});
+          record.notes, qint64{record.ticket}, record.machine, record.machineName}});
 }
 
 void JobStore::saveLabels(const JobRecord& record) {

@@ -26,8 +26,15 @@ struct JobRecord {
     QString notes;
     /// The queue is in the order of these; 0 is not in it.
     std::int64_t ticket = 0;
+    /// The id of the machine where it trains, and that machine's last known name. Both are empty for this computer.
+    QString machine;
+    QString machineName;
+    /// As JobMonitor::isSettled. It is not stored.
+    bool isSettled = true;
 
     [[nodiscard]] QString title() const;
+    /// Whether it runs, waits, or is still being fetched.
+    [[nodiscard]] bool isUnderWay() const { return isActive(status) || ticket > 0 || !isSettled; }
     [[nodiscard]] JobStatus shownStatus() const { return ticket > 0 && !isActive(status) ? JobStatus::Queued : status; }
 };
 

@@ -31,7 +31,11 @@ void announce(const JobRecord& record, JobStatus status, const std::optional<Mes
 
 }  // namespace
 
-void announceLaunchFailures(const JobHistory& history, const JobQueue& queue) {
+void announceFailures(const JobHistory& history, const JobQueue& queue, const Shutdowns& shutdowns) {
+    QObject::connect(&shutdowns, &Shutdowns::failed, &shutdowns, [](const QString& name, const Message& reason) {
+        installLanguage(Preferences().language());
+        notifyDesktop(Tr::tr("%1 was not shut down").arg(name), say(reason));
+    });
     QObject::connect(&queue, &JobQueue::launchFailed, &queue, [&history](const fs::path& folder, const Message& error) {
         announce(history.recordOf(folder), JobStatus::Failed, error);
     });
@@ -41,22 +45,25 @@ int keepQueue() {
     FileLock alone(dataFolder() / "keeper.lock");
     if (!alone.tryLock()) return 0;
     LocalHost host;
-    JobHistory history(host, historyFile());
+    Machines machines(machinesFolder(), false);
+    JobHistory history(host, historyFile(), &machines);
     JobQueue queue(history, queueLockFile());
+    Shutdowns shutdowns(machines, history);
     Preferences preferences;
     ModelLibrary library(host, preferences);
     const AwaitedModels awaited(queue, library);
     QObject::connect(&history, &JobHistory::ended, &queue, [&](const JobMonitor& job) {
         announce(history.recordOf(job.folder().root()), job.status(), job.progress().error);
     });
-    announceLaunchFailures(history, queue);
+    announceFailures(history, queue, shutdowns);
+    const auto hasWork = [&] { return queue.hasWork() || shutdowns.hasWork(); };
     QTimer timer;
     QObject::connect(&timer, &QTimer::timeout, &queue, [&] {
-        if (queue.hasWork()) return;
+        if (hasWork()) return;
         // A job submitted after this gets a new keeper, and one submitted before it is seen below.
         alone.unlock();
         history.sync();
-        if (!queue.hasWork() || !alone.tryLock()) QCoreApplication::quit();
+        if (!hasWork() || !alone.tryLock()) QCoreApplication::quit();
     });
     timer.start(std::chrono::seconds(1));
     return QCoreApplication::exec();

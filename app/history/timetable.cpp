@@ -49,7 +49,7 @@ Timetable::Timetable(JobHistory& history, const JobQueue& queue) : m_queue(queue
     std::map<std::string, double> misses;
     for (const JobRecord& record : records) {
         const std::shared_ptr<JobMonitor> job = history.open(record.folder);
-        Booking booking{.record = record, .submission = readSubmission(job->folder()), .devices = job->devices()};
+        Booking booking{.record = record, .submission = readSubmission(job->folder()), .placement = job->placement()};
         const Submission& submission = booking.submission;
         const JobProgress& progress = job->progress();
         booking.seconds = secondsToRun(*job, submission);
@@ -71,7 +71,7 @@ Timetable::Timetable(JobHistory& history, const JobQueue& queue) : m_queue(queue
 
 std::optional<double> Timetable::secondsUntilStart(Booking& booking) const {
     if (isActive(booking.record.status)) return 0;
-    const Booking* ahead = lastOn(booking.devices, booking.isHeldBack);
+    const Booking* ahead = lastOn(booking.placement, booking.isHeldBack);
     if (ahead != nullptr) booking.after = ahead->record.title();
     const std::optional<double> turn = ahead != nullptr ? ahead->endsIn : 0;
     if (!turn || booking.record.status == JobStatus::Missing) return std::nullopt;
@@ -88,19 +88,19 @@ const Booking* Timetable::find(const fs::path& folder) const {
     return found == m_bookings.end() ? nullptr : &*found;
 }
 
-const Booking* Timetable::lastOn(const std::string& devices, bool isHeld) const {
+const Booking* Timetable::lastOn(const Placement& placement, bool isHeld) const {
     const Booking* last = nullptr;
     for (const Booking& booking : m_bookings) {
         // The queue lets others pass a job that cannot start.
         const bool isPassed = (booking.isHeldBack && !isHeld) || booking.record.status == JobStatus::Missing;
-        if (isPassed || !m_queue.anyShares({booking.devices}, devices)) continue;
+        if (isPassed || !m_queue.anyShares({booking.placement}, placement)) continue;
         if (last == nullptr || booking.endsIn.value_or(kNever) >= last->endsIn.value_or(kNever)) last = &booking;
     }
     return last;
 }
 
-std::optional<double> Timetable::waitFor(const std::string& devices, bool isHeld) const {
-    const Booking* last = lastOn(devices, isHeld);
+std::optional<double> Timetable::waitFor(const Placement& placement, bool isHeld) const {
+    const Booking* last = lastOn(placement, isHeld);
     return last != nullptr ? last->endsIn : 0;
 }
 

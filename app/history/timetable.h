@@ -9,7 +9,7 @@ namespace danlu {
 struct Booking {
     JobRecord record;
     Submission submission;
-    std::string devices;
+    Placement placement;
     /// What it has still to run.
     std::optional<double> seconds;
     std::optional<double> endsIn;
@@ -32,13 +32,13 @@ public:
     [[nodiscard]] const Booking* find(const fs::path& folder) const;
     /// How long a job that joined the queue now would wait for these devices. It passes the jobs that are held back,
     /// unless it `isHeld` too.
-    [[nodiscard]] std::optional<double> waitFor(const std::string& devices, bool isHeld = false) const;
+    [[nodiscard]] std::optional<double> waitFor(const Placement& placement, bool isHeld = false) const;
     /// When the last job of a sweep ends.
     [[nodiscard]] std::optional<double> endOfGroup(const std::string& group) const;
 
 private:
     /// The booking that keeps these devices longest, or null.
-    [[nodiscard]] const Booking* lastOn(const std::string& devices, bool isHeld) const;
+    [[nodiscard]] const Booking* lastOn(const Placement& placement, bool isHeld) const;
     /// Also notes in the booking what it waits for.
     [[nodiscard]] std::optional<double> secondsUntilStart(Booking& booking) const;
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "app/format.h"
+#include "app/machines/listed_machine.h"
 #include "app/preferences/preferences.h"
 #include "base/error.h"
 
@@ -13,8 +14,8 @@ fs::path CheckReport::file() {
     return dataFolder() / "selftest.json";
 }
 
-CheckReport CheckReport::read() try {
-    const Json stored = readJsonFile(file());
+CheckReport CheckReport::read(const fs::path& from) try {
+    const Json stored = readJsonFile(from);
     CheckReport report{.total = stored.at("total")};
     for (const Json& gpu : stored.at("machine").at("gpus")) report.gpuNames.push_back(gpu.at("name"));
     for (const Json& check : stored.at("checks")) {
@@ -49,21 +50,34 @@ ComputerCheck::ComputerCheck(EngineHost& host) : m_host(host) {
     connect(&m_poll, &QTimer::timeout, this, [this] { Q_EMIT progressed(CheckReport::read()); });
 }
 
+ComputerCheck::ComputerCheck(ListedMachine& machine)
+    : m_host(machine.host()), m_machine(machine.id()), m_file(machine.folder().checkReport()) {}
+
 void ComputerCheck::start() {
     // An earlier report would be taken for this run's progress.
-    QFile::remove(toQString(CheckReport::file()));
-    m_devices = std::make_unique<DeviceReservation>("auto");
-    m_poll.start();
-    const EngineCall call{.command = "selftest",
-                          .arguments = {"--full", "--report", toQString(CheckReport::file())},
-                          .needsTimeToStop = true};
-    m_process = m_host.start(call, {.ended = [this](const EngineAnswer<Json>& answer) { finish(answer.error); }});
+    QFile::remove(toQString(m_file));
+    m_devices = std::make_unique<DeviceReservation>("auto", m_machine);
+    EngineCall call{.command = "selftest", .arguments = {"--full"}, .needsTimeToStop = true};
+    if (m_machine.isEmpty()) {
+        call.arguments << "--report" << toQString(m_file);
+        m_poll.start();
+    }
+    m_process = m_host.start(call, {.ended = [this](const EngineAnswer<Json>& answer) { finish(answer); }});
 }
 
-void ComputerCheck::finish(const std::optional<Message>& error) {
+void ComputerCheck::finish(const EngineAnswer<Json>& answer) {
     m_poll.stop();
     m_devices.reset();
-    const CheckReport report = CheckReport::read();
+    std::optional<Message> error = answer.error;
+    if (std::optional<Json> printed = answer.report; printed && !m_machine.isEmpty()) {
+        printed->erase("report");  // Its path there has the user's name.
+        try {
+            writeFileAtomically(m_file, toLine(*printed));
+        } catch (const Error& failure) {
+            error = failure.message();
+        }
+    }
+    const CheckReport report = CheckReport::read(m_file);
     Q_EMIT progressed(report);
     Q_EMIT ended(report.isComplete() ? std::nullopt : error);
 }

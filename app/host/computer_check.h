@@ -8,6 +8,8 @@
 
 namespace danlu {
 
+class ListedMachine;
+
 /// The report of `danlu-cli selftest --full`, as far as the window tells of it.
 struct CheckReport {
     struct Count {
@@ -15,8 +17,9 @@ struct CheckReport {
         int failed = 0;
     };
 
-    /// The window's own. Empty if there is none.
-    static CheckReport read();
+    /// Empty if there is none.
+    static CheckReport read(const fs::path& from = file());
+    /// Where this computer's is kept.
     static fs::path file();
 
     int total = 0;
@@ -38,8 +41,11 @@ class ComputerCheck : public QObject {
 
 public:
     explicit ComputerCheck(EngineHost& host);
+    /// Another machine tells its results only at the end.
+    explicit ComputerCheck(ListedMachine& machine);
 
     void start();
+    [[nodiscard]] const fs::path& reportFile() const { return m_file; }
 
 Q_SIGNALS:
     void progressed(const danlu::CheckReport& report);
@@ -47,9 +53,12 @@ Q_SIGNALS:
     void ended(const std::optional<danlu::Message>& problem);
 
 private:
-    void finish(const std::optional<Message>& error);
+    void finish(const EngineAnswer<Json>& answer);
 
     EngineHost& m_host;
+    /// Empty for this computer.
+    QString m_machine;
+    fs::path m_file = CheckReport::file();
     QTimer m_poll;
     std::unique_ptr<DeviceReservation> m_devices;
     /// It comes last, so that it has stopped before the devices are given back.

@@ -17,7 +17,8 @@ constexpr std::int64_t kEndBytes = 256 << 10;
 
 /// A library's own words are worth having, without what it quotes or what looks like a path, an address or a key.
 std::string scrubbed(const std::string& detail) {
-    static const QRegularExpression risky(R"([\x22'].*|\S*[/\\].*|\b(hf_|ms-)\S+|[\w-]{30,})");
+    static const QRegularExpression risky(
+        R"([\x22'].*|\S*[/\\@].*|\b\d+(\.\d+){3}\b|\b([\w-]+\.){2,}[a-z]+\b|\b(hf_|ms-)\S+|[\w-]{30,})");
     return QString::fromStdString(detail).replace(risky, "…").toStdString();
 }
 
@@ -57,6 +58,9 @@ std::string diagnosticsOf(const JobMonitor& job, const Machine& machine) {
                 {"events", endsOf(job.folder().events())}};
     for (const Gpu& gpu : machine.gpus)
         report["gpus"].push_back({{"name", gpu.name}, {"total_bytes", gpu.totalBytes}, {"free_bytes", gpu.freeBytes}});
+    if (!job.machineId().isEmpty()) report["on_another_machine"] = true;
+    if (const std::optional<Message> problem = job.remote().value_or(RemoteNews()).problem)
+        report["link_problem"] = problem->code;
     if (machine.gpuProblem) report["gpu_problem"] = machine.gpuProblem->code;
     if (job.progress().error) report["error"] = withoutText(*job.progress().error);
     for (const auto& [key, value] : job.settings().items()) {

@@ -56,7 +56,12 @@ void Exports::start(const JobMonitor& job, const ExportOrder& order, const fs::p
         arguments << "--step" << QString::number(order.step);
     }
     if (order.merges) arguments << "--set" << "export.form=merged";
-    m_engine.ask<ExportReport>(job.host(), {"export", arguments}, [this](const EngineAnswer<ExportReport>& answer) {
+    // It names no device, and so keeps only a shutdown waiting.
+    if (const QString machine = job.sidePlacement().machine; !machine.isEmpty()) m_stay.emplace("none", machine);
+    const EngineCall call{
+        .command = "export", .arguments = arguments, .jobFolder = m_latest.job, .fetched = m_latest.folder};
+    m_engine.ask<ExportReport>(job.sideHost(), call, [this](const EngineAnswer<ExportReport>& answer) {
+        m_stay.reset();
         m_latest.running = false;
         m_latest.error = answer.error;
         if (answer.report) m_latest.steps = answer.report->steps;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/history/device_reservation.h"
 #include "app/host/engine_query.h"
 #include "app/jobs/job_monitor.h"
 
@@ -52,6 +53,7 @@ Q_SIGNALS:
 
 private:
     Latest m_latest;
+    std::optional<DeviceReservation> m_stay;
     EngineQuery m_engine;
 };
 

@@ -11,6 +11,7 @@ namespace danlu {
 JobAmendment::JobAmendment(JobForm& form, JobMonitor& job) : m_form(form), m_job(job) {
     // With the values that Danlu filled in, since the job keeps those, whatever a new plan would choose.
     form.load(job.settings());
+    form.setMachine(job.machineId());
     // A job that has trained goes on past its deadline, but the form would be planned as a new job, and refused.
     if (job.progress().savedStep > 0 && form.deadline() < eventTime()) form.enter("train.finish_by", {});
     m_before = form.job().values();

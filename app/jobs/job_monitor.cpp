@@ -2,18 +2,68 @@
 
 #include "app/draft/setting_text.h"
 #include "app/jobs/job_files.h"
+#include "app/machines/machines.h"
 #include "app/media.h"
 #include "base/error.h"
 
-namespace danlu {
+#include <QTimer>
+#include <algorithm>
 
-JobMonitor::JobMonitor(EngineHost& host, const fs::path& folder)
-    : m_host(host),
-      m_folder(folder),
-      m_progress{.root = folder},
-      m_link(host.follow(m_folder, [this](const JobNews& news) { receive(news); })) {
+namespace danlu {
+namespace {
+
+/// A job whose record cannot be read is like one whose machine is gone: it can be looked at, and moved.
+remote::JobRecord machineRecordOf(const JobFolder& folder) try {
+    return remote::recordOf(folder).value_or(remote::JobRecord());
+} catch (const InputError&) {
+    return {.machine = "?", .machineName = "?"};
+}
+
+}  // namespace
+
+JobMonitor::JobMonitor(EngineHost& home, const fs::path& folder, const Machines* machines)
+    : m_home(home), m_machines(machines), m_folder(folder), m_progress{.root = folder} {
     m_sinceSignal.start();
     poll();
+}
+
+void JobMonitor::poll() {
+    if (!followMachine()) m_link->refresh();
+}
+
+bool JobMonitor::followMachine() {
+    // A folder on a disk that is unplugged has not come home.
+    if (m_link && !m_machineId.isEmpty() && !holdsJob(m_folder.root())) return false;
+    const remote::JobRecord record = machineRecordOf(m_folder);
+    const QString id = QString::fromStdString(record.machine);
+    ListedMachine* machine = m_machines != nullptr ? m_machines->find(id) : nullptr;
+    if (m_link && machine == m_machine && id == m_machineId && record.folder == m_folderThere) return false;
+
+    m_machine = machine;
+    m_machineId = id;
+    m_recordedName = QString::fromStdString(record.machineName);
+    m_folderThere = record.folder;
+    m_eventsTold = 0;
+    if (m_link) QTimer::singleShot(0, this, [this] { m_formerLink.reset(); });
+    m_formerLink = std::exchange(m_link, host().follow(m_folder, [this, number = ++m_linkNumber](const JobNews& news) {
+        if (number == m_linkNumber) receive(news);
+    }));
+    m_link->refresh();
+    Q_EMIT changed();
+    return true;
+}
+
+EngineHost& JobMonitor::host() const {
+    return m_machine != nullptr ? m_machine->host() : m_home;
+}
+
+QString JobMonitor::machineName() const {
+    return m_machine != nullptr ? m_machine->name() : m_recordedName;
+}
+
+Placement JobMonitor::sidePlacement() const {
+    const bool fallsBack = hasLostItsMachine() || (m_machine != nullptr && m_machine->isOutOfReach());
+    return fallsBack ? Placement{"auto"} : placement();
 }
 
 std::optional<TrainablePart> JobMonitor::trainedPart() const {
@@ -33,12 +83,13 @@ Medium JobMonitor::medium() const {
 }
 
 bool JobMonitor::hasLostItsCheckpoints() const {
-    return m_progress.savedStep > 0 && !hasCheckpoint(m_folder);
+    return m_progress.savedStep > 0 && isSettled() && !hasCheckpoint(m_folder);
 }
 
 void JobMonitor::launch() {
     poll();
     if (isActive(m_status)) return;
+    if (hasLostItsMachine()) throw InputError("machine_removed", {{"name", machineName().toStdString()}});
     if (hasLostItsCheckpoints()) throw InputError("checkpoints_deleted");
     m_link->launch();
 }
@@ -65,7 +116,11 @@ void JobMonitor::changePrompts(const QString& lines) {
 }
 
 void JobMonitor::receive(const JobNews& news) {
-    for (const TimedEvent& event : news.events) m_progress.apply(event);
+    for (const TimedEvent& event : news.events) {
+        if (++m_eventsTold > m_eventsApplied) m_progress.apply(event);
+    }
+    m_eventsApplied = std::max(m_eventsApplied, m_eventsTold);
+    const bool linkChanged = std::exchange(m_remote, news.remote) != news.remote;
     if (news.settings) {
         m_settings = *news.settings;
         if (m_progress.totalSteps == 0) m_progress.totalSteps = m_settings.value("train.steps", 0);
@@ -81,7 +136,7 @@ void JobMonitor::receive(const JobNews& news) {
     const bool isNews = (!news.events.empty() || news.settings || news.launchFailure) &&
                         (!news.isBehind || m_sinceSignal.elapsed() >= kShortestPauseMs);
     const JobStatus status = statusAfter(news);
-    if (std::exchange(m_status, status) != status || isNews || pickedUp) {
+    if (std::exchange(m_status, status) != status || isNews || pickedUp || linkChanged) {
         m_sinceSignal.start();
         Q_EMIT changed();
     }

@@ -11,6 +11,12 @@ namespace {
 constexpr double kSmoothing = 0.05;
 constexpr std::size_t kMostWarnings = 100;
 
+/// Events may come from another machine, which must not point the window at files outside the job's folder.
+fs::path confined(const fs::path& path) {
+    return path.is_relative() && std::ranges::count(path, "..") == 0 ? path
+                                                                     : path.filename().replace_extension(".outside");
+}
+
 void addEvent(JobProgress& job, const RunStarted& event) {
     const int from = event.fromStep;
     job.totalSteps = event.steps;
@@ -76,11 +82,11 @@ void addEvent(JobProgress& job, const StepFinished& event) {
 void addEvent(JobProgress& job, const PreviewSaved& event) {
     const PictureFacts picture = event.file.picture.value_or(PictureFacts());
     job.previews[event.index][event.step] = {QString::fromStdString(event.prompt),
-                                             {.path = job.root / event.file.path,
+                                             {.path = job.root / confined(event.file.path),
                                               .size = {picture.width, picture.height},
                                               .frames = picture.frames,
                                               .fps = picture.fps.value_or(0)},
-                                             event.reference ? job.root / *event.reference : fs::path()};
+                                             event.reference ? job.root / confined(*event.reference) : fs::path()};
 }
 
 void addEvent(JobProgress& job, const Warned& event) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "app/format.h"
+#include "app/machines/machine_words.h"
 #include "app/preferences/language.h"
 #include "base/installation.h"
 #include "job/course/automatic.h"
@@ -25,6 +26,26 @@ QString describeEpoch(const JobMonitor& job, const Submission& submission) {
     return Tr::tr("epoch %1 of %2").arg(epochOf(progress.step), 0, 'f', 0).arg(epochOf(progress.totalSteps), 0, 'f', 0);
 }
 
+/// Empty unless the job's files or its model are on their way to its machine.
+QString describeDeparture(const JobMonitor& job) {
+    const RemoteNews news = job.remote().value_or(RemoteNews());
+    const auto counted = [&](const QString& words) {
+        return words.arg(job.machineName(), formatSize(news.doneBytes), formatSize(news.totalBytes));
+    };
+    switch (news.transfer) {
+        case RemoteNews::Transfer::Checking:
+            return Tr::tr("Finding out which files %1 lacks...").arg(job.machineName());
+        case RemoteNews::Transfer::Sending:
+            return counted(Tr::tr("Sending to %1: %2 of %3"));
+        case RemoteNews::Transfer::Downloading:
+            return counted(Tr::tr("%1 is downloading the model: %2 of %3"));
+        case RemoteNews::Transfer::Fetching:
+        case RemoteNews::Transfer::None:
+            break;
+    }
+    return {};
+}
+
 }  // namespace
 
 QString describeJob(const JobMonitor& job) {
@@ -34,12 +55,33 @@ QString describeJob(const JobMonitor& job) {
                       job.setting("train.method").described()};
     if (const auto& plan = job.progress().plan)
         parts << (plan->ranks.size() == 1 ? Tr::tr("1 device") : Tr::tr("%1 devices").arg(plan->ranks.size()));
+    if (!job.machineId().isEmpty()) parts << Tr::tr("on %1").arg(job.machineName());
     parts.removeAll(QString());
     return parts.join(" · ");
 }
 
+QString describeSilence(const JobMonitor& job) {
+    const std::optional<double> since = job.remote().value_or(RemoteNews()).silentSince;
+    return since ? Tr::tr("Nothing heard since %1").arg(formatPastTime(*since)) : QString();
+}
+
+QString describeCost(const JobMonitor& job, const Submission& submission) {
+    const double seconds = job.progress().elapsed - submission.secondsElsewhere;
+    const QString cost = job.machine() != nullptr && seconds > 0 ? formatCost(job.machine()->entry(), seconds) : "";
+    if (cost.isEmpty()) return {};
+    return (job.status() == JobStatus::Finished ? Tr::tr("cost about %1") : Tr::tr("cost so far about %1")).arg(cost);
+}
+
+std::optional<double> fractionSent(const JobMonitor& job) {
+    const RemoteNews news = job.remote().value_or(RemoteNews());
+    if (describeDeparture(job).isEmpty() || news.totalBytes <= 0) return std::nullopt;
+    return std::clamp(static_cast<double>(news.doneBytes) / static_cast<double>(news.totalBytes), 0.0, 1.0);
+}
+
 QString describePhase(const JobMonitor& job) {
     const JobProgress& progress = job.progress();
+    if (QString silence = describeSilence(job); !silence.isEmpty() && isActive(job.status())) return silence;
+    if (QString departure = describeDeparture(job); !departure.isEmpty()) return departure;
     if (job.status() == JobStatus::Stopping) return Tr::tr("Saving and pausing...");
     if (!isActive(job.status())) return statusName(job.status());
     if (job.status() != JobStatus::Starting && !progress.phase.phase.empty()) {
@@ -64,6 +106,9 @@ QString describePace(const JobMonitor& job, const Submission& submission) {
     if (const auto seconds = progress.stepSeconds()) parts << Tr::tr("%1 per step").arg(formatDuration(*seconds));
     if (progress.elapsed >= 1) parts << Tr::tr("%1 so far").arg(formatDuration(std::floor(progress.elapsed)));
     if (isActive(job.status()) && progress.savedStep > 0) parts << Tr::tr("saved at step %1").arg(progress.savedStep);
+    if (const RemoteNews news = job.remote().value_or(RemoteNews()); news.transfer == RemoteNews::Transfer::Fetching)
+        parts
+            << Tr::tr("%1 still to fetch").arg(formatSize(std::max<std::int64_t>(0, news.totalBytes - news.doneBytes)));
     parts.removeAll(QString());
     return parts.join(" · ");
 }

@@ -9,6 +9,12 @@ namespace danlu {
 
 /// "Wan2.1-T2V-14B · LoRA · 2 devices".
 QString describeJob(const JobMonitor& job);
+/// "Nothing heard since 14:02". Empty unless the job's machine is silent.
+QString describeSilence(const JobMonitor& job);
+/// Of its time on its present machine. Empty if that has no price.
+QString describeCost(const JobMonitor& job, const Submission& submission);
+/// From 0 to 1, while the job's files or its model are on their way to its machine.
+std::optional<double> fractionSent(const JobMonitor& job);
 /// What the engine is doing.
 QString describePhase(const JobMonitor& job);
 /// The step, the epoch, the speed and the time so far.

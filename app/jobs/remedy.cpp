@@ -40,12 +40,16 @@ std::optional<Remedy> remedyForFailure(const JobMonitor& job, const Message& fai
         const Json was = Json::parse(failure.arguments.value("was", ""), nullptr, false);
         if (!was.is_discarded()) return resumeWith({{failure.arguments.value("key", ""), was}});
     }
-    if (std::optional<Remedy> remedy = remedyForWarning(failure)) return remedy;
+    if (std::optional<Remedy> remedy = remedyForWarning(job, failure)) return remedy;
     return Remedy{EditCopy, Tr::tr("Change the settings...")};
 }
 
-std::optional<Remedy> remedyForWarning(const Message& warning) {
+std::optional<Remedy> remedyForWarning(const JobMonitor& job, const Message& warning) {
     const MessageCategory category = warning.category();
+    // Nothing that is deleted or changed here would help.
+    const bool isOfMachine = category == MessageCategory::Disk || category == MessageCategory::Machine ||
+                             category == MessageCategory::Download;
+    if (job.machine() != nullptr && isOfMachine) return Remedy{ShowMachine, Tr::tr("Show the machine")};
     if (category == MessageCategory::Disk) return Remedy{FreeSpace, Tr::tr("Free up space...")};
     if (category == MessageCategory::Dataset || category == MessageCategory::Encoding)
         return Remedy{ShowDataset, Tr::tr("Show the dataset")};

@@ -6,7 +6,7 @@ namespace danlu {
 
 /// The button beside a job's warning or failure.
 struct Remedy {
-    enum class Kind : std::uint8_t { Resume, EditCopy, ShowDataset, FreeSpace, ShowBest };
+    enum class Kind : std::uint8_t { Resume, EditCopy, ShowDataset, FreeSpace, ShowBest, ShowMachine };
     Kind kind = Kind::Resume;
     QString title;
     Json settings = Json::object();  ///< To change before resuming.
@@ -14,6 +14,6 @@ struct Remedy {
 };
 
 std::optional<Remedy> remedyForFailure(const JobMonitor& job, const Message& failure);
-std::optional<Remedy> remedyForWarning(const Message& warning);
+std::optional<Remedy> remedyForWarning(const JobMonitor& job, const Message& warning);
 
 }  // namespace danlu

@@ -30,7 +30,8 @@ Submission readSubmission(const JobFolder& folder) try {
             .seconds = record.value("seconds", 0.0),
             .stepsPerEpoch = record.value("steps_per_epoch", 0.0),
             .parent = record.value("parent", ""),
-            .parentStep = record.value("parent_step", 0)};
+            .parentStep = record.value("parent_step", 0),
+            .secondsElsewhere = record.value("seconds_elsewhere", 0.0)};
 } catch (const std::exception&) {
     return {};  // The job trains as well without it.
 }
@@ -44,7 +45,8 @@ void writeSubmission(const JobFolder& folder, const Submission& submission) {
                                                         {"seconds", submission.seconds},
                                                         {"steps_per_epoch", submission.stepsPerEpoch},
                                                         {"parent", submission.parent.string()},
-                                                        {"parent_step", submission.parentStep}}));
+                                                        {"parent_step", submission.parentStep},
+                                                        {"seconds_elsewhere", submission.secondsElsewhere}}));
 }
 
 }  // namespace danlu

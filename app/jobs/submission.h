@@ -25,6 +25,8 @@ struct Submission {
     /// The job that this one branched from, and at which step.
     fs::path parent;
     int parentStep = 0;
+    /// Of the time that it has trained, what was spent before it last moved to another machine.
+    double secondsElsewhere = 0;
 };
 
 /// A value for Submission::group.

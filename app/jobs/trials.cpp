@@ -97,7 +97,10 @@ std::optional<ClipFile> Trials::find(const JobMonitor& job, const Trial& trial) 
     try {
         const auto made = readJsonFile(fs::path(clip).replace_extension(".json")).get<GeneratedFile>();
         const PictureFacts picture = made.picture.value_or(PictureFacts());
-        return ClipFile{clip, {picture.width, picture.height}, picture.frames, job.settings().value("data.fps", 16.0)};
+        return ClipFile{clip,
+                        {picture.width, picture.height},
+                        picture.frames,
+                        picture.fps.value_or(job.settings().value("data.fps", 16.0))};
     } catch (const std::exception&) {
         return std::nullopt;  // It is still being written, or can be made again.
     }
@@ -120,13 +123,18 @@ void Trials::make(const JobMonitor& job, const Trial& trial) {
     const fs::path weights = trial.step == 0 ? fs::path() : weightsOf(job, trial.step);
     const std::vector<fs::path> adapters =
         weights.empty() ? std::vector<fs::path>() : CheckpointFolder(weights).adapters();
-    Order order{.host = &job.host(),
+    const Placement placement = job.sidePlacement();
+    Order order{.host = &job.sideHost(),
                 .model = job.setting("model.path").path(),
                 .options = {"--job", toQString(job.folder().jobFile()), "--prompt=" + trial.prompt, "--output",
                             toQString(clip), "--events"},
+                .jobFolder = job.folder().root(),
+                .clip = clip,
                 .record = fs::path(clip).replace_extension(".json"),
                 .trial = trial,
-                .devices = std::make_unique<DeviceReservation>(job.devices())};
+                .devices = std::make_unique<DeviceReservation>(placement.devices, placement.machine)};
+    // The job's own devices are another machine's.
+    if (placement.machine != job.machineId()) order.options << "--devices" << QString::fromStdString(placement.devices);
     if (trial.seed) order.options << "--seed" << QString::number(*trial.seed);
     if (!adapters.empty()) {
         order.options << "--strength=" + QString::number(trial.strength);
@@ -171,8 +179,10 @@ void Trials::begin() {
     const auto exported = [this](const EngineAnswer<ExportReport>& answer) {
         answer.error ? receive({.error = answer.error}) : sample(m_export->path());
     };
-    m_engine.ask<ExportReport>(
-        *order.host, {"export", order.exporting + QStringList{"--output", toQString(m_export->path())}}, exported);
+    const EngineCall call{.command = "export",
+                          .arguments = order.exporting + QStringList{"--output", toQString(m_export->path())},
+                          .jobFolder = order.jobFolder};
+    m_engine.ask<ExportReport>(*order.host, call, exported);
 }
 
 void Trials::sample(const fs::path& model) {
@@ -184,9 +194,12 @@ void Trials::sample(const fs::path& model) {
         m_fraction = static_cast<double>(phase->done) / static_cast<double>(phase->total);
         Q_EMIT changed();
     };
+    const EngineCall call{.command = "sample",
+                          .arguments = QStringList{toQString(model)} + order.options,
+                          .jobFolder = order.jobFolder,
+                          .fetched = order.clip};
     m_engine.ask<GeneratedFile>(
-        *order.host, {"sample", QStringList{toQString(model)} + order.options},
-        [this](const EngineAnswer<GeneratedFile>& answer) { receive(answer); }, noteProgress);
+        *order.host, call, [this](const EngineAnswer<GeneratedFile>& answer) { receive(answer); }, noteProgress);
 }
 
 void Trials::dropExport() {

@@ -66,6 +66,8 @@ private:
         QStringList exporting;
         fs::path model;
         QStringList options;
+        fs::path jobFolder;
+        fs::path clip;
         fs::path record;
         Trial trial;
         /// Generating would take memory that a job which starts meanwhile has planned on.

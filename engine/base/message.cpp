@@ -57,7 +57,7 @@ std::string show(const Json& value, std::string_view format, Language language) 
         number << value.get<double>();
         return number.str();
     }
-    if (value.is_object() && value.contains("code")) return value.get<Message>().text(language);
+    if (value.is_object() && value.value("code", Json()).is_string()) return value.get<Message>().text(language);
     if (!value.is_array()) return toLine(value);
     std::string list;
     for (const Json& element : value) {

@@ -204,7 +204,8 @@ private:
         app.add_option("JOB", m_pack.job.file, help("job"))->required();
         app.add_option("--output", m_pack.output, help("pack.output"))
             ->excludes(app.add_flag("--list", m_pack.lists, help("pack.list")));
-        app.add_option("--edition", m_pack.edition, help("pack.edition"))->check(CLI::IsMember({"fp16", "fp8"}));
+        app.add_option("--edition", m_pack.edition, help("pack.edition"))
+            ->check(CLI::IsMember({"fp16", "bf16", "fp8", "int8"}));
         app.add_flag("--without-model", m_pack.leavesModel, help("pack.without_model"));
         addSetOption(app, m_pack.job.assignments);
     }

@@ -31,3 +31,9 @@ add_executable(bench-remote remote.cpp ../window/helpers/relay.cpp ../window/hel
 target_include_directories(bench-remote PRIVATE ../window)
 target_link_libraries(bench-remote PRIVATE danlu_app danlu_support)
 add_dependencies(bench-remote danlu sshd_preload)
+
+add_executable(bench-remote-window remote_window.cpp ../window/helpers/other_machines.cpp ../window/helpers/relay.cpp
+               ../window/helpers/ssh_server.cpp)
+target_include_directories(bench-remote-window PRIVATE ../window)
+target_link_libraries(bench-remote-window PRIVATE danlu_ui danlu_support)
+add_dependencies(bench-remote-window danlu sshd_preload)

@@ -6,13 +6,12 @@
 #include <QTemporaryDir>
 #include <QThreadPool>
 #include <cmath>
-#include <ctime>
 #include <fstream>
-#include <iostream>
 
 #include "app/format.h"
 #include "app/jobs/job_files.h"
 #include "base/installation.h"
+#include "pauses.h"
 #include "ui/shell/main_window.h"
 
 namespace danlu {
@@ -20,27 +19,6 @@ namespace {
 
 constexpr int kJobs = 1000;
 constexpr int kSteps = 1'000'000;
-
-/// By the clock, and by this thread's own processor time, which other programs on the machine do not lengthen.
-struct Times {
-    double wall = 0;
-    double own = 0;
-
-    static Times now() {
-        const auto read = [](clockid_t clock) {
-            timespec time{};
-            ::clock_gettime(clock, &time);
-            return (static_cast<double>(time.tv_sec) * 1e3) + (static_cast<double>(time.tv_nsec) / 1e6);
-        };
-        return {read(CLOCK_MONOTONIC), read(CLOCK_THREAD_CPUTIME_ID)};
-    }
-    [[nodiscard]] Times elapsed() const { return {now().wall - wall, now().own - own}; }
-};
-
-void report(const std::string& what, const Times& times) {
-    std::cout << what << ": " << std::lround(times.wall) << " ms, " << std::lround(times.own)
-              << " ms of processor time\n";
-}
 
 void writeStep(std::ostream& events, int step) {
     events << R"({"event":"step","grad_norm":)" << 1 + std::sin(step) << R"(,"learning_rate":0.0001,"loss":)"
@@ -55,22 +33,6 @@ void makeJob(const fs::path& folder, int steps) {
     std::ofstream events(JobFolder(folder).events());
     events << R"({"event":"started","from_step":0,"time":1700000000})" << '\n';
     for (int step = 1; step <= steps; ++step) writeStep(events, step);
-}
-
-/// Runs the event loop, and returns the longest time between two turns of it.
-Times longestPauseUntil(const std::function<bool()>& done) {
-    Times longest;
-    Times last = Times::now();
-    QEventLoop loop;
-    QTimer pulse;
-    QObject::connect(&pulse, &QTimer::timeout, [&] {
-        const Times pause = std::exchange(last, Times::now()).elapsed();
-        longest = {std::max(longest.wall, pause.wall), std::max(longest.own, pause.own)};
-        if (done()) loop.quit();
-    });
-    pulse.start(1);
-    loop.exec();
-    return longest;
 }
 
 /// Each step is opened while the engine plans Wan 14B anew, so the page also takes that answer in.

@@ -191,10 +191,10 @@ private Q_SLOTS:
             prepareWith(session, "whisper/fixed");
             QTRY_VERIFY_WITH_TIMEOUT(session.text("preparation").startsWith("Waiting in the queue"), kPatience);
         }
-        QTRY_VERIFY_WITH_TIMEOUT(session.workspace().queue.wouldWait("auto"), kPatience);
+        QTRY_VERIFY_WITH_TIMEOUT(session.workspace().queue.wouldWait({"auto"}), kPatience);
         settle(session);
         QCOMPARE(session.text("preparation"), "");
-        QVERIFY(!session.workspace().queue.wouldWait("auto"));
+        QVERIFY(!session.workspace().queue.wouldWait({"auto"}));
         const std::vector<DatasetItem> parts = session.workspace().dataset.items();
         QVERIFY2(session.workspace().dataset.usableCount() >= 6, qPrintable(session.text("item-problems")));
 
@@ -299,7 +299,7 @@ private Q_SLOTS:
         QVERIFY(!turn.tryToTake(machine));
         job.die();
         QTRY_VERIFY(!isActive(workspace.history.records().at(0).status));
-        QVERIFY(workspace.queue.wouldWait("2"));
+        QVERIFY(workspace.queue.wouldWait({"2"}));
         QCOMPARE(turn.tryToTake(machine).value(), "0,1,2");
     }
 

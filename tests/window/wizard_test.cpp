@@ -19,11 +19,13 @@ class HostWithThreeGpus : public LocalHost {
 };
 
 struct DraftOnItsOwn {
-    explicit DraftOnItsOwn(const fs::path& jobsFolder) : draft(host, library, jobsFolder) {}
+    explicit DraftOnItsOwn(const fs::path& jobsFolder) : draft(host, library, machines, jobsFolder) {}
 
     LocalHost host;
     Preferences preferences;
     ModelLibrary library{host, preferences};
+    Scratch noMachines;
+    Machines machines{noMachines.path(), false};
     JobDraft draft;
 };
 
@@ -149,7 +151,8 @@ private Q_SLOTS:
         const Scratch scratch;
         HostWithThreeGpus host;
         JobForm form(scratch.path());
-        const DevicePicker picker(form, host);
+        const Machines machines(Scratch() / "machines", false);
+        const DevicePicker picker(form, host, machines);
         QTRY_VERIFY(picker.findChild<QCheckBox*>("gpu-0"));
         picker.findChild<QCheckBox*>("gpu-0")->click();
         QCOMPARE(form.entered("parallel.devices"), "1,2");

@@ -94,6 +94,12 @@ QString describeWait(const Workspace& workspace, const Booking& booking) {
         .arg(formatSource(name));
 }
 
+QString placed(const Workspace& workspace, const Booking& booking, const QString& words) {
+    const QString machine = workspace.history.machineNameOf(booking.record);
+    if (machine.isEmpty() || words.contains(machine)) return words;
+    return words.isEmpty() ? machine : machine + " · " + words;
+}
+
 double fractionDone(const Workspace& workspace, const Booking& booking) {
     if (const ModelLibrary::Transfer* transfer = transferFor(workspace, booking))
         return static_cast<double>(transfer->doneBytes) / static_cast<double>(transfer->totalBytes);
@@ -161,6 +167,7 @@ void ActiveJobs::addJobLine(const Booking& booking, bool isFirstInQueue) {
     QProgressBar* bar = progressBar();
     bar->setFixedWidth(96);
     QLabel* state = elidedLabel({}, TextRole::Muted);
+    state->setObjectName("active-state");
     QLabel* times = label({});
     times->setObjectName("time-left");
     const auto control = [&](const char* id, const char* icon, const QString& purpose, std::function<void()> action) {
@@ -185,9 +192,10 @@ void ActiveJobs::addJobLine(const Booking& booking, bool isFirstInQueue) {
     m_lines->addWidget(line);
     m_updaters.emplace_back([=, this](const Timetable& timetable) {
         const Booking& now = *timetable.find(folder);
-        setProgress(*bar, std::llround(1000 * fractionDone(m_workspace, now)), 1000);
-        state->setText(isActive(now.record.status) ? describePhase(*m_workspace.history.open(folder))
-                                                   : describeWait(m_workspace, now));
+        const std::shared_ptr<JobMonitor> job = m_workspace.history.open(folder);
+        setProgress(*bar, std::llround(1000 * fractionSent(*job).value_or(fractionDone(m_workspace, now))), 1000);
+        state->setText(placed(m_workspace, now,
+                              isActive(now.record.status) ? describePhase(*job) : describeWait(m_workspace, now)));
         times->setText(describeTimes(now));
     });
 }

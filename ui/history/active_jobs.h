@@ -16,6 +16,8 @@ void followTimetable(Workspace& workspace, QWidget* owner, const std::function<v
 QString describeTimes(const Booking& booking);
 /// What a queued job waits for.
 QString describeWait(const Workspace& workspace, const Booking& booking);
+/// The words, after the name of the job's machine unless that is this computer.
+QString placed(const Workspace& workspace, const Booking& booking, const QString& words);
 /// From 0 to 1: of its training, or of the download that it waits for.
 double fractionDone(const Workspace& workspace, const Booking& booking);
 /// A sweep's title, and when its last job ends.

@@ -3,6 +3,7 @@
 #include <QGuiApplication>
 #include <QHeaderView>
 #include <QKeyEvent>
+#include <QMessageBox>
 #include <QPainter>
 #include <QStyledItemDelegate>
 
@@ -10,6 +11,7 @@
 #include "app/format.h"
 #include "app/preferences/language.h"
 #include "ui/job/dialogs/delete_dialog.h"
+#include "ui/job/dialogs/move_dialog.h"
 #include "ui/media/presentation.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -167,8 +169,23 @@ void JobTable::addMenu(Workspace& workspace, Navigator& navigator) {
         loadClone(workspace.draft.form(), *workspace.history.open(folderAt(m_view->currentIndex())));
         navigator.showWizard(WizardStep::Hardware);
     });
-    m_view->addAction(Tr::tr("Remove from the list (keeps the files)"), this,
-                      [this, &workspace] { workspace.history.forget(folderAt(m_view->currentIndex())); });
+    m_view->addAction(Tr::tr("Move to another machine..."), this, [this, &workspace, &navigator] {
+        if (!m_view->currentIndex().isValid()) return;
+        const fs::path folder = folderAt(m_view->currentIndex());
+        QDialog* dialog = moveDialog(window(), workspace, folder);
+        connect(dialog, &QDialog::accepted, this, [&navigator, folder] { navigator.showJob(folder); });
+        dialog->open();
+    });
+    m_view->addAction(Tr::tr("Remove from the list (keeps the files)"), this, [this, &workspace] {
+        const JobRecord record = workspace.history.recordOf(folderAt(m_view->currentIndex()));
+        if (record.isSettled || record.status == JobStatus::Missing) return workspace.history.forget(record.folder);
+        auto* notice = new QMessageBox(QMessageBox::Information, Tr::tr("Danlu"),
+                                       Tr::tr("This job has files on another machine that are not here yet, and only a "
+                                              "listed job is fetched. Pause it first, or move it."),
+                                       QMessageBox::Ok, window());
+        notice->setAttribute(Qt::WA_DeleteOnClose);
+        notice->open();
+    });
     QAction* erase =
         m_view->addAction(Tr::tr("Delete with its files..."), QKeySequence::Delete, this, [this, &workspace] {
             if (m_view->currentIndex().isValid())

@@ -3,6 +3,7 @@
 #include <QTimer>
 
 #include "app/format.h"
+#include "app/machines/listed_machine.h"
 #include "app/preferences/language.h"
 #include "hardware/machine.h"
 #include "ui/widgets/controls.h"
@@ -20,13 +21,17 @@ MemoryBars::Bar inUse(const QString& name, std::int64_t freeBytes, std::int64_t 
 
 class LiveBars : public MemoryBars {
 public:
-    explicit LiveBars(EngineHost& host) : MemoryBars(1), m_host(host) {
+    explicit LiveBars(const JobMonitor& job) : MemoryBars(1), m_host(job.host()), m_other(job.machine()) {
         setObjectName("hardware-now");
         read();
     }
 
 private:
     void read() {
+        if (m_other != nullptr && m_other->state() != RemoteHost::State::Connected) {
+            setBars({{Tr::tr("Not connected")}});
+            return readLater();
+        }
         m_host.askMachine(this, [this](const Machine& machine) { present(machine); });
     }
 
@@ -40,17 +45,24 @@ private:
             bars << bar;
         }
         setBars(bars << inUse(Tr::tr("RAM"), machine.availableRamBytes, machine.totalRamBytes, theme().muted));
-        QTimer::singleShot(std::chrono::seconds(2), this, [this] { read(); });
+        readLater();
+    }
+
+    /// Another machine starts a program for each look.
+    void readLater() {
+        QTimer::singleShot(std::chrono::seconds(m_other != nullptr ? 5 : 2), this, [this] { read(); });
     }
 
     EngineHost& m_host;
+    const ListedMachine* m_other;
 };
 
 }  // namespace
 
-QWidget* hardwareCard(EngineHost& host) {
-    return card(column({label(Tr::tr("This computer now"), TextRole::Heading), new LiveBars(host), grow()}),
-                space::kMedium);
+QWidget* hardwareCard(const JobMonitor& job) {
+    const QString title =
+        job.machine() != nullptr ? Tr::tr("%1 now").arg(job.machineName()) : Tr::tr("This computer now");
+    return card(column({elidedLabel(title, TextRole::Heading), new LiveBars(job), grow()}), space::kMedium);
 }
 
 }  // namespace danlu

@@ -2,11 +2,12 @@
 
 #include <QWidget>
 
-#include "app/host/engine_host.h"
+#include "app/jobs/job_monitor.h"
 
 namespace danlu {
 
-/// Each GPU's memory, load and temperature, and the RAM, read again every few seconds.
-QWidget* hardwareCard(EngineHost& host);
+/// Each GPU's memory, load and temperature, and the RAM, of the job's machine, read again every few seconds. It never
+/// makes a connection just for that.
+QWidget* hardwareCard(const JobMonitor& job);
 
 }  // namespace danlu

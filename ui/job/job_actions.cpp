@@ -10,6 +10,7 @@
 #include "app/history/timetable.h"
 #include "app/host/diagnostics.h"
 #include "app/jobs/job_files.h"
+#include "app/machines/machine_words.h"
 #include "app/preferences/language.h"
 #include "base/error.h"
 #include "ui/job/dialogs/delete_dialog.h"
@@ -38,7 +39,7 @@ void JobActions::previewNow() {
     if (isActive(m_job.status())) return request({Command::Kind::Preview});
     // Where another job has the devices, the tab says so.
     const std::optional<Trial> trial = Trials::owedBy(m_job);
-    if (trial && !m_workspace.queue.wouldWait(m_job.devices())) m_workspace.trials.make(m_job, *trial);
+    if (trial && !m_workspace.queue.wouldWait(m_job.sidePlacement())) m_workspace.trials.make(m_job, *trial);
     m_workspace.jobTab = CheckpointsTab;
     m_navigator.showPage(Page::Job);
 }
@@ -63,7 +64,7 @@ void JobActions::deleteJob() {
 void JobActions::trainMore() {
     const int done = m_job.progress().step;
     const std::optional<double> pace = m_job.progress().secondsPerStep();
-    const std::optional<double> wait = Timetable(m_workspace.history, m_workspace.queue).waitFor(m_job.devices());
+    const std::optional<double> wait = Timetable(m_workspace.history, m_workspace.queue).waitFor(m_job.placement());
     QInputDialog dialog(window());
     const auto explain = [&](int steps) {
         QString words = Tr::tr("The result of step %1 is kept.").arg(done);
@@ -71,6 +72,8 @@ void JobActions::trainMore() {
             const double seconds = std::ceil(*pace * (steps - done));
             words += '\n' + Tr::tr("takes about %1").arg(formatDuration(seconds));
             if (wait) words += " · " + Tr::tr("ends at %1").arg(formatTimeIn(*wait + seconds));
+            const QString cost = m_job.machine() != nullptr ? formatCost(m_job.machine()->entry(), seconds) : QString();
+            if (!cost.isEmpty()) words += " · " + Tr::tr("costs about %1").arg(cost);
         }
         dialog.setLabelText(words + "\n\n" + Tr::tr("Go on until step:"));
     };
@@ -92,6 +95,7 @@ void JobActions::followUp() {
     const std::optional<FollowUp> next = followUpOf(m_job);
     if (!next) return;
     m_workspace.draft.form().load(next->values);
+    m_workspace.draft.form().setMachine(m_job.machineId());
     m_navigator.showWizard(WizardStep::Hardware);
 }
 
@@ -121,6 +125,8 @@ void JobActions::apply(const Remedy& remedy) {
             m_workspace.jobTab = CheckpointsTab;
             m_workspace.comparedStep = remedy.step;
             return m_navigator.showPage(Page::Job);
+        case Remedy::Kind::ShowMachine:
+            return m_navigator.showPage(Page::Machines);
         case Remedy::Kind::FreeSpace:
             return freeSpace();
     }
@@ -146,6 +152,14 @@ void JobActions::saveDiagnostics() {
     if (file.isEmpty()) return;
     m_outcome.attempt([&] {
         const std::shared_ptr<JobMonitor> job = m_workspace.history.open(m_job.folder().root());
+        if (!job->machineId().isEmpty()) {
+            // The machine may be what is wrong, so it is not waited for.
+            const auto seen = job->machine() != nullptr ? job->machine()->hardware() : std::nullopt;
+            writeFileAtomically(toPath(file), diagnosticsOf(*job, seen ? seen->machine : Machine()));
+            return m_outcome.setMessage(
+                Tone::Success,
+                Tr::tr("Saved %1. It holds no captions, prompts, paths, addresses or access tokens.").arg(file));
+        }
         // Looking at the hardware may outlast the page or the window, so what is known already is saved first.
         writeFileAtomically(toPath(file), diagnosticsOf(*job, job->host().knownMachine().value_or(Machine())));
         const auto complete = [job, file, outcome = QPointer<Banner>(&m_outcome)](const Machine& machine) {

@@ -202,7 +202,7 @@ QWidget* chartsTab(const JobMonitor& job) {
         curveCard(job, "rate-chart", Tr::tr("Learning rate"), progress.learningRate, formatMetric),
         curveCard(job, "norm-chart", Tr::tr("Gradient norm"), progress.gradientNorm, formatMetric),
         curveCard(job, "speed-chart", Tr::tr("Time per step"), progress.seconds, formatDuration, timeSplitBars(job)),
-        hardwareCard(job.host())};
+        hardwareCard(job)};
     if (hasAccuracy(job)) cards.insert(1, accuracyCard(job));
     auto* grid = new QGridLayout;
     grid->setContentsMargins({});

@@ -8,7 +8,9 @@
 #include "app/jobs/job_words.h"
 #include "app/preferences/language.h"
 #include "ui/job/details_tab.h"
+#include "ui/job/dialogs/move_dialog.h"
 #include "ui/job/job_charts.h"
+#include "ui/job/machine_banner.h"
 #include "ui/job/previews/preview_grid.h"
 #include "ui/job/previews/preview_panel.h"
 #include "ui/job/progress_card.h"
@@ -32,6 +34,7 @@ void offer(QPushButton& button, const std::optional<Remedy>& remedy) {
 JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<JobMonitor> job)
     : m_workspace(workspace), m_navigator(navigator), m_job(std::move(job)) {
     m_status->setObjectName("job-status");
+    m_description->setObjectName("job-description");
     m_sendResult = primaryButton("send-result", Tr::tr("Send to ComfyUI"), [this] { m_actions.sendResult(); });
     m_showLog = button("show-log", Tr::tr("Open the log"), [this] { m_actions.openLog(); });
     m_showExport =
@@ -46,7 +49,8 @@ JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<Job
         m_outcome->addButton(action);
 
     m_progressCard = new ProgressCard(workspace, *m_job);
-    layOutPage(*this, {buildHeader(), m_failure, m_outcome, m_warning, m_progressCard, grow(buildTabs())});
+    layOutPage(*this, {buildHeader(), m_failure, m_outcome, new MachineBanner(workspace, navigator, *m_job), m_warning,
+                       m_progressCard, grow(buildTabs())});
     connect(&workspace.history, &JobHistory::dataChanged, this, &JobPage::refresh);
     connect(&workspace.history, &JobHistory::modelReset, this, &JobPage::refresh);
     connect(&workspace.trials, &Trials::made, this, &JobPage::refresh);
@@ -72,14 +76,15 @@ QLayout* JobPage::buildHeader() {
     QPushButton* compare =
         button("compare-sweep", Tr::tr("Compare the sweep"), [this, sweep] { m_navigator.showComparison(sweep); });
     if (sweep.size() < 2) compare->hide();
-    QPushButton* others =
-        menuButton("job-actions", Tr::tr("More"),
-                   {{Tr::tr("Open folder"), [this] { openInDesktop(root()); }},
-                    {Tr::tr("Open the log"), [this] { m_actions.openLog(); }},
-                    {Tr::tr("Clone as a new job..."), [this] { m_actions.apply({Remedy::Kind::EditCopy}); }},
-                    {Tr::tr("Free up space..."), [this] { m_actions.apply({Remedy::Kind::FreeSpace}); }},
-                    {Tr::tr("Save diagnostics..."), [this] { m_actions.saveDiagnostics(); }},
-                    {Tr::tr("Delete with its files..."), [this] { m_actions.deleteJob(); }}});
+    QPushButton* others = menuButton(
+        "job-actions", Tr::tr("More"),
+        {{Tr::tr("Open folder"), [this] { openInDesktop(root()); }},
+         {Tr::tr("Open the log"), [this] { m_actions.openLog(); }},
+         {Tr::tr("Clone as a new job..."), [this] { m_actions.apply({Remedy::Kind::EditCopy}); }},
+         {Tr::tr("Move to another machine..."), [this] { moveDialog(window(), m_workspace, root())->open(); }},
+         {Tr::tr("Free up space..."), [this] { m_actions.apply({Remedy::Kind::FreeSpace}); }},
+         {Tr::tr("Save diagnostics..."), [this] { m_actions.saveDiagnostics(); }},
+         {Tr::tr("Delete with its files..."), [this] { m_actions.deleteJob(); }}});
     return row({grow(column({row({m_title, m_status, grow()}, space::kMedium), m_description}, 0)), compare, m_preview,
                 m_save, m_stop, m_more, m_withdraw, m_change, m_resume, others});
 }
@@ -126,7 +131,8 @@ JobStatus JobPage::status() const {
 void JobPage::refresh() {
     // A job that names only its model shows its medium once the engine has filled in the rest. Only the engine knows
     // whether the part that trains has an accuracy.
-    const bool isOutdated = m_job->medium() != m_medium || m_job->mayPredictTokens() != m_mayPredictTokens;
+    const bool isOutdated =
+        m_job->medium() != m_medium || m_job->mayPredictTokens() != m_mayPredictTokens || m_job->machine() != m_machine;
     if (isOutdated && !isHidden()) return m_navigator.showPage(Page::Job);
     const bool hasJustFinished = isActive(std::exchange(m_shownStatus, status())) && status() == JobStatus::Finished;
     // A user who is on another tab is doing something there.
@@ -138,6 +144,9 @@ void JobPage::refresh() {
     QString description = describeJob(*m_job);
     if (const double elapsed = m_job->progress().elapsed; status() == JobStatus::Finished && elapsed >= 1)
         description += " · " + Tr::tr("took %1").arg(formatDuration(std::floor(elapsed)));
+    if (const QString cost = m_machine != nullptr ? describeCost(*m_job, readSubmission(m_job->folder())) : "";
+        !cost.isEmpty())
+        description += " · " + cost;
     m_description->setText(description);
     if (const auto failure = m_workspace.queue.failureOf(root()); std::exchange(m_launchFailure, failure) != failure)
         m_failure->setMessage(Tone::Danger, failure ? say(*failure) : QString());
@@ -151,7 +160,7 @@ void JobPage::refresh() {
 void JobPage::showWarnings() {
     const std::vector<Message>& warnings = m_job->progress().warnings;
     m_warning->setMessage(Tone::Warning, warnings.empty() ? QString() : say(warnings.back()));
-    m_warningRemedy = warnings.empty() ? std::nullopt : remedyForWarning(warnings.back());
+    m_warningRemedy = warnings.empty() ? std::nullopt : remedyForWarning(*m_job, warnings.back());
     offer(*m_mendWarning, m_warningRemedy);
     m_allWarnings->setText(Tr::tr("All %1 warnings").arg(warnings.size()));
     m_allWarnings->setVisible(warnings.size() > 1);
@@ -161,7 +170,8 @@ void JobPage::showButtons(bool lostCheckpoints) {
     const JobStatus status = this->status();
     const bool active = isActive(status);
     m_stop->setVisible(active);
-    m_stop->setEnabled(status == JobStatus::Running);
+    // Sending a job can take long, and is stopped too.
+    m_stop->setEnabled(status == JobStatus::Running || (status == JobStatus::Starting && m_job->remote()));
     for (const auto& [action, command] :
          {std::pair{m_preview, Command::Kind::Preview}, {m_save, Command::Kind::Save}}) {
         action->setVisible(active);
@@ -173,8 +183,9 @@ void JobPage::showButtons(bool lostCheckpoints) {
     }
     m_more->setVisible(!lostCheckpoints && status == JobStatus::Finished);
     m_withdraw->setVisible(status == JobStatus::Queued);
-    m_resume->setVisible(!lostCheckpoints && (status == JobStatus::NotStarted || status == JobStatus::Stopped ||
-                                              status == JobStatus::Interrupted || status == JobStatus::Failed));
+    m_resume->setVisible(!lostCheckpoints && !m_job->hasLostItsMachine() &&
+                         (status == JobStatus::NotStarted || status == JobStatus::Stopped ||
+                          status == JobStatus::Interrupted || status == JobStatus::Failed));
     m_change->setHidden(m_resume->isHidden() && status != JobStatus::Queued);
     m_resume->setText(status == JobStatus::NotStarted ? Tr::tr("Start training") : Tr::tr("Resume"));
 }
@@ -194,7 +205,7 @@ void JobPage::showOutcome(bool lostCheckpoints) {
     } else if (status == JobStatus::Failed && progress.error) {
         text = say(*progress.error);
         m_failureRemedy = remedyForFailure(*m_job, *progress.error);
-    } else if (status == JobStatus::Interrupted) {
+    } else if (status == JobStatus::Interrupted && !m_job->hasLostItsMachine()) {
         text = Tr::tr("The engine ended unexpectedly. Resume goes on from step %1.").arg(progress.savedStep);
     }
     m_outcome->setMessage(toneOf(status), text);

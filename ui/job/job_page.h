@@ -40,6 +40,7 @@ private:
     /// What the tabs were built for.
     Medium m_medium = m_job->medium();
     bool m_mayPredictTokens = m_job->mayPredictTokens();
+    const ListedMachine* m_machine = m_job->machine();
     JobStatus m_shownStatus = m_job->status();
     QLabel* m_title = elidedLabel({}, TextRole::Title);
     Badge* m_status = new Badge;

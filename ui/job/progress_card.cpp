@@ -39,6 +39,8 @@ void ProgressCard::refresh() {
     m_download->setVisible(!m_downloads.empty() && m_workspace.models.transfers().empty());
     if (waits) {
         setProgress(*m_bar, std::llround(1000 * fractionDone(m_workspace, *booking)), 1000);
+    } else if (const std::optional<double> sent = fractionSent(m_job)) {
+        setProgress(*m_bar, std::llround(1000 * *sent), 1000);
     } else if (m_job.status() == JobStatus::Running && progress.step == 0 && progress.phase.total > 0) {
         setProgress(*m_bar, progress.phase.done, progress.phase.total);
     } else {

@@ -29,8 +29,8 @@ fs::path manualFolder(Language language) {
 std::vector<fs::path> manualPages(const fs::path& folder) {
     std::vector<fs::path> pages = visibleFilesIn(folder);
     std::erase_if(pages, [](const fs::path& name) { return name.has_parent_path() || name.extension() != ".md"; });
-    const std::vector<fs::path> first{"video-lora.md", "images.md", "voice.md",
-                                      "text.md",       "window.md", "troubleshooting.md"};
+    const std::vector<fs::path> first{"video-lora.md", "images.md", "voice.md",          "text.md",
+                                      "remote.md",     "window.md", "troubleshooting.md"};
     std::ranges::sort(pages, {}, [&](const fs::path& name) { return std::pair(std::ranges::find(first, name), name); });
     return pages;
 }

@@ -14,6 +14,8 @@
 #include "ui/history/comparison.h"
 #include "ui/history/history_page.h"
 #include "ui/job/job_page.h"
+#include "ui/machines/machines_page.h"
+#include "ui/machines/ssh_questions.h"
 #include "ui/models/models_page.h"
 #include "ui/shell/file_dialog_words.h"
 #include "ui/shell/help_page.h"
@@ -63,6 +65,7 @@ MainWindow::MainWindow(Workspace& workspace) : m_workspace(workspace) {
         m_page = Page::Job;
     }
     applyPreferences();
+    new SshQuestions(workspace.machines, this);
     connect(&workspace.history, &JobHistory::dataChanged, this, &MainWindow::markPage);
     connect(&workspace.history, &JobHistory::rowsRemoved, this, &MainWindow::markPage);
     connect(&workspace.history, &JobHistory::modelReset, this, &MainWindow::markPage);
@@ -130,6 +133,8 @@ QWidget* MainWindow::buildPage() {
             return new HistoryPage(m_workspace, *this);
         case Page::Models:
             return new ModelsPage(m_workspace, *this);
+        case Page::Machines:
+            return new MachinesPage(m_workspace);
         case Page::Job:
             return new JobPage(m_workspace, *this, m_job);
         case Page::Settings:

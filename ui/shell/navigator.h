@@ -7,7 +7,7 @@
 
 namespace danlu {
 
-enum class Page : std::uint8_t { Start, Wizard, Dataset, History, Models, Job, Comparison, Settings, Help };
+enum class Page : std::uint8_t { Start, Wizard, Dataset, History, Models, Machines, Job, Comparison, Settings, Help };
 enum class WizardStep : std::uint8_t { Goal, Model, Data, Hardware, Review };
 
 /// How one page leads to another without knowing it.

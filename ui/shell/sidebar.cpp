@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "app/format.h"
+#include "app/jobs/job_words.h"
 #include "app/preferences/language.h"
 #include "ui/history/active_jobs.h"
 #include "ui/shell/sidebar_entry.h"
@@ -43,7 +44,8 @@ Sidebar::Sidebar(Workspace& workspace, Navigator& navigator, const std::function
                              addPage(Page::Wizard, "nav-wizard", "plus", Tr::tr("New job")),
                              addPage(Page::Dataset, "nav-dataset", "grid", Tr::tr("Dataset")),
                              addPage(Page::History, "nav-history", "clock", Tr::tr("History")),
-                             addPage(Page::Models, "nav-models", "layers", Tr::tr("Models"))},
+                             addPage(Page::Models, "nav-models", "layers", Tr::tr("Models")),
+                             addPage(Page::Machines, "nav-machines", "server", Tr::tr("Machines"))},
                             2);
     QWidget* jobs = scrolling(column({m_jobList, addPage(Page::Job, "nav-job", "chart", {}), grow()}, 2));
     QLayout* foot = column({addPage(Page::Settings, "nav-settings", "settings", Tr::tr("Settings")),
@@ -116,9 +118,14 @@ void Sidebar::listJobs() {
         const Booking& booking = *timetable.find(folder);
         const double fraction = fractionDone(m_workspace, booking);
         entry->setTitle(booking.record.title());
-        entry->setToolTip(plainToolTip(booking.record.title() + '\n' + describeTimes(booking)));
-        entry->setNote(sidebarNote(booking),
-                       isActive(booking.record.status) || fraction > 0 ? std::optional(fraction) : std::nullopt);
+        const QString silence = describeSilence(*m_workspace.history.open(folder));
+        QString note = silence.isEmpty() ? sidebarNote(booking) : Tr::tr("No answer");
+        if (const QString machine = m_workspace.history.machineNameOf(booking.record); !machine.isEmpty())
+            note += " · " + machine;
+        entry->setToolTip(
+            plainToolTip(booking.record.title() + '\n' +
+                         placed(m_workspace, booking, silence.isEmpty() ? describeTimes(booking) : silence)));
+        entry->setNote(note, isActive(booking.record.status) || fraction > 0 ? std::optional(fraction) : std::nullopt);
     }
     mark();
 }

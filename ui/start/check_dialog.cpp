@@ -1,6 +1,7 @@
 #include "ui/start/check_dialog.h"
 
 #include "app/format.h"
+#include "app/machines/listed_machine.h"
 #include "app/preferences/language.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -22,43 +23,56 @@ QString claimOf(const std::string& kind) {
 }  // namespace
 
 CheckDialog::CheckDialog(EngineHost& host, QWidget* parent)
+    : CheckDialog(std::make_unique<ComputerCheck>(host), {}, parent) {}
+
+CheckDialog::CheckDialog(ListedMachine& machine, QWidget* parent)
+    : CheckDialog(std::make_unique<ComputerCheck>(machine), machine.name(), parent) {}
+
+CheckDialog::CheckDialog(std::unique_ptr<ComputerCheck> check, QString machineName, QWidget* parent)
     : QDialog(parent),
-      m_check(host),
+      m_check(std::move(check)),
+      m_machineName(std::move(machineName)),
       m_verdict(new Banner("check-verdict")),
       m_findings(column({})),
       m_failures(paragraph({}, TextRole::Caption)),
       m_bar(progressBar()),
       m_start(primaryButton("start-check", Tr::tr("Start the check"), [this] { start(); })),
-      m_report(
-          button("open-report", Tr::tr("Show the report"), [] { openInDesktop(CheckReport::file().parent_path()); })) {
-    setWindowTitle(Tr::tr("Check this computer"));
+      m_report(button("open-report", Tr::tr("Show the report"),
+                      [this] { openInDesktop(m_check->reportFile().parent_path()); })) {
+    setWindowTitle(m_machineName.isEmpty() ? Tr::tr("Check this computer") : Tr::tr("Check %1").arg(m_machineName));
     m_bar->setAccessibleName(windowTitle());
     m_failures->setObjectName("check-failures");
-    const QString about = Tr::tr(
-        "Danlu trains small models of every kind on this computer's GPUs, and compares the results with the CPU's. "
-        "This takes some minutes, and downloads nothing.");
+    const QString about = !m_machineName.isEmpty()
+                              ? Tr::tr(
+                                    "Danlu trains small models of every kind on that machine's GPUs, and compares the "
+                                    "results with its CPU's. This takes some minutes, and the results come at the end.")
+                              : Tr::tr(
+                                    "Danlu trains small models of every kind on this computer's GPUs, and compares the "
+                                    "results with the CPU's. "
+                                    "This takes some minutes, and downloads nothing.");
     layOutPage(*this, {label(windowTitle(), TextRole::Title), paragraph(about), m_verdict,
                        grow(scrolling(column({m_findings, m_failures, grow()}))), m_bar,
                        row({m_report, grow(), button("close-check", Tr::tr("Close"), [this] { reject(); }), m_start})});
     m_start->setDefault(true);
     m_start->setFocus();
-    connect(&m_check, &ComputerCheck::progressed, this, &CheckDialog::present);
-    connect(&m_check, &ComputerCheck::ended, this, [this](const std::optional<Message>& problem) {
+    connect(m_check.get(), &ComputerCheck::progressed, this, &CheckDialog::present);
+    connect(m_check.get(), &ComputerCheck::ended, this, [this](const std::optional<Message>& problem) {
         m_start->setEnabled(true);
         m_bar->hide();
         if (problem) m_verdict->setMessage(Tone::Danger, say(*problem));
     });
     m_bar->hide();
-    const CheckReport earlier = CheckReport::read();
+    const CheckReport earlier = CheckReport::read(m_check->reportFile());
     present(earlier.isComplete() ? earlier : CheckReport());
     resize(640, 520);
 }
 
 void CheckDialog::start() {
     m_start->setEnabled(false);
-    m_bar->show();
+    m_bar->setVisible(m_machineName.isEmpty());
     present({});
-    m_check.start();
+    if (!m_machineName.isEmpty()) m_verdict->setMessage(Tone::Neutral, Tr::tr("Checking %1...").arg(m_machineName));
+    m_check->start();
 }
 
 void CheckDialog::present(const CheckReport& report) {
@@ -86,7 +100,9 @@ void CheckDialog::present(const CheckReport& report) {
     if (!report.isComplete()) return m_verdict->clear();
     if (failures.isEmpty()) {
         m_verdict->setMessage(Tone::Success,
-                              Tr::tr("This computer trains correctly: all %1 checks passed.").arg(report.total));
+                              (m_machineName.isEmpty() ? Tr::tr("This computer trains correctly: all %1 checks passed.")
+                                                       : Tr::tr("That machine trains correctly: all %1 checks passed."))
+                                  .arg(report.total));
     } else {
         m_verdict->setMessage(Tone::Danger,
                               Tr::tr("Some checks failed, so training here may give wrong results or stop. Update the "

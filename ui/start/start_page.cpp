@@ -6,6 +6,7 @@
 #include "hardware/machine.h"
 #include "ui/history/active_jobs.h"
 #include "ui/history/job_table.h"
+#include "ui/machines/machine_card.h"
 #include "ui/start/check_dialog.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
@@ -18,21 +19,6 @@ namespace {
 QWidget* actionCard(const QString& title, const QString& text, QPushButton* action) {
     return card(
         column({label(title, TextRole::Heading), paragraph(text, TextRole::Muted), grow(), action}, space::kMedium));
-}
-
-MemoryBars::Bar usage(const QString& name, std::int64_t freeBytes, std::int64_t totalBytes, const QColor& color) {
-    return {name, Tr::tr("%1 free of %2").arg(formatSize(freeBytes), formatSize(totalBytes)),
-            1 - (static_cast<double>(freeBytes) / static_cast<double>(std::max<std::int64_t>(totalBytes, 1))), color};
-}
-
-QList<MemoryBars::Bar> memoryOf(const Machine& machine) {
-    QList<MemoryBars::Bar> bars;
-    for (const Gpu& gpu : machine.gpus) {
-        const QColor color = theme().series.at(gpu.index % theme().series.size());
-        bars << usage(QString("%1 · %2").arg(gpu.index).arg(QString::fromStdString(gpu.name)), gpu.freeBytes,
-                      gpu.totalBytes, color);
-    }
-    return bars << usage(Tr::tr("RAM"), machine.availableRamBytes, machine.totalRamBytes, theme().muted);
 }
 
 }  // namespace
@@ -84,7 +70,7 @@ QWidget* StartPage::buildHardwareCard() {
     check->hide();
     const auto present = [=, this](const Machine& machine) {
         summary->setText(Tr::tr("GPUs: %1 · CPU cores: %2").arg(machine.gpus.size()).arg(machine.cores));
-        bars->setBars(memoryOf(machine));
+        bars->setBars(freeMemoryBars(machine));
         if (machine.gpuProblem) {
             notice->setMessage(Tone::Warning, say(*machine.gpuProblem));
         } else if (machine.gpus.empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/format.h"
+#include "app/machines/machine_words.h"
 #include "app/preferences/language.h"
 #include "hardware/cards.h"
 #include "ui/widgets/layout.h"
@@ -11,19 +12,12 @@ namespace danlu {
 namespace {
 
 constexpr int kMostCards = 8;
-
-QString describeMachine(const Machine& machine) {
-    if (machine.gpus.empty()) return Tr::tr("This computer (no GPU)");
-    const std::string& name = machine.gpus.front().name;
-    if (std::ranges::count(machine.gpus, name, &Gpu::name) < std::ssize(machine.gpus))
-        return Tr::tr("This computer (%1 GPUs)").arg(machine.gpus.size());
-    const QString plain = QString::fromStdString(name).remove("NVIDIA ").remove("GeForce ");
-    return Tr::tr("This computer (%1 × %2)").arg(QString::number(machine.gpus.size()), plain);
-}
+/// The entries of listed machines follow this computer's, and hold their ids under this role.
+constexpr int kMachineIdRole = Qt::UserRole + 1;
 
 }  // namespace
 
-CardPicker::CardPicker(JobForm& form, EngineHost& host) : m_form(form) {
+CardPicker::CardPicker(JobDraft& draft) : m_form(draft.form()), m_machines(draft.machines()) {
     m_card->setObjectName("plan-card");
     m_card->setAccessibleName(Tr::tr("Cards to plan for"));
     m_card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -49,16 +43,35 @@ CardPicker::CardPicker(JobForm& form, EngineHost& host) : m_form(form) {
 
     for (const QComboBox* box : {m_card, m_count, m_ram})
         connect(box, &QComboBox::currentIndexChanged, this, &CardPicker::choose);
-    host.askMachine(this, [this](const Machine& machine) { m_card->setItemText(0, describeMachine(machine)); });
-    connect(&form, &JobForm::changed, this, &CardPicker::refresh);
+    draft.host().askMachine(this, [this](const Machine& machine) {
+        m_card->setItemText(0, Tr::tr("%1 (%2)").arg(Tr::tr("This computer"), describeCards(machine)));
+    });
+    connect(&m_form, &JobForm::changed, this, &CardPicker::refresh);
+    connect(&m_machines, &Machines::listChanged, this, &CardPicker::listMachines);
+    connect(&m_machines, &Machines::hardwareChanged, this, &CardPicker::listMachines);
+    listMachines();
+}
+
+void CardPicker::listMachines() {
+    const QSignalBlocker quiet(m_card);
+    while (m_card->itemData(1, kMachineIdRole).isValid()) m_card->removeItem(1);
+    for (int index = 1; const ListedMachine* machine : m_machines.all()) {
+        m_card->insertItem(index, describeMachine(*machine));
+        m_card->setItemData(index++, machine->id(), kMachineIdRole);
+    }
     refresh();
 }
 
 void CardPicker::choose() {
+    if (ListedMachine* machine = m_machines.find(m_card->currentData(kMachineIdRole).toString())) {
+        m_form.chooseMachine(machine->id());
+        return machine->look();
+    }
     const std::optional<CardModel> model = findCardModel(m_card->currentData().toString().toStdString());
     const std::string ram = m_ram->currentData().toString().toStdString();
     if (m_card->currentIndex() < 0) return m_form.enter("parallel.host_memory", QString::fromStdString(ram));
     const std::string devices = model ? describedDevices(*model, m_count->currentData().toInt()) : "";
+    m_form.setMachine({});
     m_form.enter("parallel.devices", QString::fromStdString(devices));
     m_form.enter("parallel.host_memory", QString::fromStdString(model ? ram : ""));
 }
@@ -73,8 +86,9 @@ void CardPicker::refresh() {
     // Cards that were typed, and that the list lacks, show as they were typed.
     const bool isListed = model && count >= 0;
     m_card->setPlaceholderText(devices);
-    m_card->setCurrentIndex(
-        !m_form.isWhatIf() ? 0 : (isListed ? m_card->findData(QString::fromStdString(model->name)) : -1));
+    m_card->setCurrentIndex(!m_form.isWhatIf()
+                                ? std::max(0, m_card->findData(m_form.machine(), kMachineIdRole))
+                                : (isListed ? m_card->findData(QString::fromStdString(model->name)) : -1));
     m_count->setVisible(m_form.isWhatIf() && isListed);
     m_ram->setVisible(m_form.isWhatIf());
     if (!m_form.isWhatIf()) return;

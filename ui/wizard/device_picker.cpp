@@ -6,12 +6,23 @@
 
 namespace danlu {
 
-DevicePicker::DevicePicker(JobForm& form, EngineHost& host) : m_form(form) {
+DevicePicker::DevicePicker(JobForm& form, EngineHost& host, const Machines& machines)
+    : m_form(form), m_machines(machines) {
     setObjectName("device-picker");
     setLayout(column({}, space::kTiny));
     hide();
-    host.askMachine(this, [this](const Machine& machine) { setGpus(machine.gpus); });
-    connect(&form, &JobForm::changed, this, &DevicePicker::refresh);
+    host.askMachine(this, [this](const Machine& machine) {
+        m_ownGpus = machine.gpus;
+        listGpus();
+    });
+    connect(&form, &JobForm::changed, this, [this] { m_form.machine() == m_machine ? refresh() : listGpus(); });
+    connect(&machines, &Machines::hardwareChanged, this, &DevicePicker::listGpus);
+}
+
+void DevicePicker::listGpus() {
+    m_machine = m_form.machine();
+    const ListedMachine* other = m_machines.find(m_machine);
+    setGpus(other != nullptr ? other->hardware().value_or(ListedMachine::Hardware()).machine.gpus : m_ownGpus);
 }
 
 void DevicePicker::setGpus(const std::vector<Gpu>& gpus) {

@@ -27,7 +27,7 @@ QString differences(const PlanOption& option, const PlanOption& chosen) {
     return parts.join(" · ");
 }
 
-Facts::List choicesOf(const PlanReport& plan, const fs::path& jobsFolder) {
+Facts::List choicesOf(const PlanReport& plan, std::int64_t diskFreeBytes) {
     Facts::List facts{{Tr::tr("Time per step"), Tr::tr("about %1").arg(formatDuration(plan.chosen.stepSeconds))}};
     for (const std::string& key : plannedKeys()) {
         const SettingValue value = choiceOf(plan.chosen, key);
@@ -45,8 +45,8 @@ Facts::List choicesOf(const PlanReport& plan, const fs::path& jobsFolder) {
             {Tr::tr("RAM"),
              Tr::tr("needs %1 · %2 free").arg(formatSize(plan.chosen.hostBytes), formatSize(plan.hostBudgetBytes))});
     }
-    facts.append({Tr::tr("Disk"),
-                  Tr::tr("needs %1 · %2 free").arg(formatSize(plan.diskBytes), formatSize(freeDiskBytes(jobsFolder)))});
+    facts.append(
+        {Tr::tr("Disk"), Tr::tr("needs %1 · %2 free").arg(formatSize(plan.diskBytes), formatSize(diskFreeBytes))});
     return facts;
 }
 
@@ -98,8 +98,8 @@ PlanPanel::PlanPanel(JobDraft& draft) : m_draft(draft), m_advice(column({})), m_
     m_details = group(
         column({m_advice, m_summary, m_memory, m_recommendation, m_release, m_speed, unfold, fold}, space::kMedium));
     m_details->setGraphicsEffect(new QGraphicsOpacityEffect(m_details));
-    QLayout* cards = column({label(Tr::tr("Plan"), TextRole::Heading), new CardPicker(draft.form(), draft.host()),
-                             new DevicePicker(draft.form(), draft.host())});
+    QLayout* cards = column({label(Tr::tr("Plan"), TextRole::Heading), new CardPicker(draft),
+                             new DevicePicker(draft.form(), draft.host(), draft.machines())});
     QBoxLayout* content = column({cards, m_verdict, m_details, grow()}, space::kMedium);
     content->setContentsMargins(space::kMedium, space::kSmall, space::kMedium, space::kSmall);
     setLayout(column({card(column({scrolling(content)}), space::kTiny)}));
@@ -127,7 +127,8 @@ void PlanPanel::showPlan(const PlanReport& plan) {
     m_recommendation->setVisible(plan.stageReason.has_value());
     m_speed->setText(plan.speed ? say(plan.speed->note) : QString());
     m_speed->setVisible(plan.chosen.fits);
-    m_facts->setFacts(choicesOf(plan, m_draft.form().jobsFolder()));
+    const auto there = m_draft.machine() != nullptr ? m_draft.machine()->hardware() : std::nullopt;
+    m_facts->setFacts(choicesOf(plan, there ? there->diskFreeBytes : freeDiskBytes(m_draft.form().jobsFolder())));
     m_phases->setFacts(phasesOf(plan));
     // The starter sets its own stage.
     const bool isStarter = m_draft.form().path("model.path") == kStarter;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/format.h"
+#include "app/machines/machine_words.h"
 #include "app/preferences/language.h"
 #include "protocol/events.h"
 #include "ui/media/presentation.h"
@@ -51,7 +52,7 @@ QString describeHaste(const JobDraft::Member& member) {
 
 QString describeLateStart(const JobDraft& draft, double deadline) {
     if (deadline <= eventTime()) return Tr::tr("The time under Done by has passed. Choose a later one.");
-    const QString words = draft.downloadSeconds() > draft.queueSeconds()
+    const QString words = draft.downloadSeconds() + draft.transferSeconds() > draft.queueSeconds()
                               ? Tr::tr("The download is predicted to last until %1, past the time under Done by.")
                               : Tr::tr("The devices are predicted to be busy until %1, past the time under Done by.");
     return words.arg(formatTimeIn(draft.waitSeconds()));
@@ -70,16 +71,28 @@ Verdict verdictOnTime(const JobDraft& draft, const PlanReport& plan) {
                                .arg(QString::number(estimate->steps), formatDuration(estimate->seconds))};
 }
 
+/// For one that has never been seen.
+Verdict verdictOnMachine(const ListedMachine& machine) {
+    if (const std::optional<SetupProgress>& setup = machine.setupProgress())
+        return {Tone::Neutral, Tr::tr("%1: %2").arg(machine.name(), describeSetup(*setup))};
+    const std::optional<Message> problem = machine.problem();
+    if (!problem || machine.state() == RemoteHost::State::Connecting)
+        return {Tone::Neutral, Tr::tr("Looking at %1...").arg(machine.name())};
+    return {Tone::Danger, Tr::tr("%1: %2").arg(machine.name(), say(*problem))};
+}
+
 Verdict verdictOn(JobDraft& draft) {
     const LivePlan& planning = draft.plan();
     if (const auto& refusals = draft.form().refusals(); !refusals.empty())
         return {Tone::Danger, describeRefusal(refusals.begin()->first, refusals.begin()->second)};
     if (const std::optional<double> deadline = draft.form().deadline(); deadline && draft.wouldStartTooLate())
         return {Tone::Danger, describeLateStart(draft, *deadline)};
+    if (draft.awaitsMachine()) return verdictOnMachine(*draft.machine());
     if (planning.error()) return {Tone::Danger, say(*planning.error())};
     if (planning.isWaiting() || !planning.report()) return {Tone::Neutral, Tr::tr("Working out what fits...")};
     const PlanReport& plan = *planning.report();
     if (!plan.chosen.fits) return {Tone::Danger, presentationOf(draft.form().medium()).wizard.misfitAdvice};
+    if (const std::optional<Message>& refusal = draft.shipment().error()) return {Tone::Danger, say(*refusal)};
     auto [tone, text] = verdictOnTime(draft, plan);
     if (tone != Tone::Success) return {tone, text};
     QStringList cautions{describeTightness(plan), describeHaste(draft.members().front()),

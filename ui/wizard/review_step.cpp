@@ -9,6 +9,7 @@
 #include "ui/media/presentation.h"
 #include "ui/models/download_controls.h"
 #include "ui/widgets/layout.h"
+#include "ui/wizard/destination_panel.h"
 #include "ui/wizard/plan_verdict.h"
 
 namespace danlu {
@@ -31,7 +32,8 @@ QString describeDownloads(JobDraft& draft) {
 
 }  // namespace
 
-ReviewStep::ReviewStep(JobDraft& draft) : m_draft(draft) {
+ReviewStep::ReviewStep(Workspace& workspace) : m_draft(workspace.draft) {
+    JobDraft& draft = m_draft;
     m_files->setObjectName("job-results");
     m_downloadPlace = downloadPlace(draft.library());
     m_forecast = group(column({column({label(Tr::tr("When it ends"), TextRole::Heading), m_times}),
@@ -43,8 +45,9 @@ ReviewStep::ReviewStep(JobDraft& draft) : m_draft(draft) {
     QWidget* naming = buildNaming();
     QWidget* trains =
         scrollingCard(column({label(Tr::tr("What trains"), TextRole::Heading), m_leftOut, m_summary, grow()}));
-    QWidget* outcome =
-        scrollingCard(column({m_verdict, m_downloads, m_downloadPlace, m_forecast, grow(), note}, space::kMedium));
+    QWidget* outcome = scrollingCard(
+        column({m_verdict, m_downloads, m_downloadPlace, new DestinationPanel(workspace), m_forecast, grow(), note},
+               space::kMedium));
     setLayout(row({grow(column({naming, grow(trains)}, space::kMedium), 8), grow(outcome, 7)}, space::kMedium));
     draft.watch(this, [this] { refresh(); });
     connect(&draft.dataset(), &DatasetModel::scanChanged, this, &ReviewStep::refresh);
@@ -144,6 +147,11 @@ Facts::List ReviewStep::whenItEnds(const JobForecast& forecast) const {
         const QString speed = formatSize(std::llround(m_draft.library().downloadSpeed()));
         facts.append(
             {Tr::tr("Download"), Tr::tr("%1, if it runs at %2/s").arg(formatDuration(std::ceil(seconds)), speed)});
+    }
+    if (const double seconds = m_draft.transferSeconds(); seconds >= 1) {
+        facts.append({Tr::tr("Transfer"),
+                      Tr::tr("%1, if it runs at %2/s")
+                          .arg(formatDuration(std::ceil(seconds)), formatSize(std::llround(kGuessedSpeed)))});
     }
     if (const double seconds = m_draft.queueSeconds(); seconds > 0)
         facts.append({Tr::tr("Waiting in the queue"), formatDuration(seconds)});

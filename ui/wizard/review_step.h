@@ -3,7 +3,7 @@
 #include <QLineEdit>
 #include <QWidget>
 
-#include "app/draft/job_draft.h"
+#include "app/workspace.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/facts.h"
@@ -13,7 +13,7 @@ namespace danlu {
 /// The job's name and place, what trains and what is left out, when it ends, and which files result.
 class ReviewStep : public QWidget {
 public:
-    explicit ReviewStep(JobDraft& draft);
+    explicit ReviewStep(Workspace& workspace);
 
 private:
     QWidget* buildNaming();

@@ -8,6 +8,7 @@
 #include "app/preferences/language.h"
 #include "base/error.h"
 #include "ui/dataset/dataset_browser.h"
+#include "ui/machines/machine_dialog.h"
 #include "ui/widgets/busy_dialog.h"
 #include "ui/widgets/layout.h"
 #include "ui/wizard/draft_menu.h"
@@ -85,6 +86,12 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
     QPushButton* back = button("back", Tr::tr("Back"), [move] { move(-1); });
     QPushButton* next =
         isLast ? primaryButton("start", {}, start) : primaryButton("next", Tr::tr("Next"), [move] { move(1); });
+    QPushButton* addMachine = primaryButton("add-machine", Tr::tr("Add a machine..."), [this] {
+        const auto choose = [&form = m_workspace.draft.form()](ListedMachine& added) {
+            form.chooseMachine(added.id());
+        };
+        (new MachineDialog(window(), m_workspace, nullptr, choose))->open();
+    });
     back->setShortcut(QKeySequence::Back);
     if (!isLast) next->setShortcut(QKeySequence::Forward);
     QPushButton* undo = button("undo-start-over", Tr::tr("Bring back the last draft"), [this] {
@@ -95,21 +102,26 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
     QLabel* source = elidedLabel(from ? say(*from) : QString(), TextRole::Muted);
     source->setObjectName("draft-source");
     noteWait();
-    layOutPage(*this, {row({label(Tr::tr("New job"), TextRole::Title), grow(source), buildStepList()}, space::kMedium),
-                       grow(buildStep()), failure,
-                       row({draftMenu(workspace, navigator, step, failure), reset, undo, grow(note), back, next})});
+    layOutPage(
+        *this,
+        {row({label(Tr::tr("New job"), TextRole::Title), grow(source), buildStepList()}, space::kMedium),
+         grow(buildStep()), failure,
+         row({draftMenu(workspace, navigator, step, failure), reset, undo, grow(note), back, addMachine, next})});
     // Beside the dataset's own buttons it would be hit by mistake.
     reset->setVisible(step != WizardStep::Data);
     undo->setVisible(step == WizardStep::Goal && workspace.draft.form().canUndoClear());
     back->setVisible(index > 0);
 
-    const auto refresh = [this, index, isLast, next, note, medium = workspace.draft.form().medium()] {
+    const auto refresh = [this, index, isLast, next, addMachine, note, medium = workspace.draft.form().medium()] {
         JobDraft& draft = m_workspace.draft;
         // The form's fields are those of one medium, which the model's check may only now have told.
         if (m_step == WizardStep::Hardware && draft.form().medium() != medium && !isHidden())
             return m_navigator.showWizard(m_step);
         next->setEnabled(isLast ? draft.canStart() && !awaitsPreparation(m_workspace) : isReachable(index + 1));
         if (isLast) next->setText(startTitle());
+        // Cards that were only described cannot train, but a machine that has them can.
+        addMachine->setVisible(isLast && draft.form().isWhatIf());
+        next->setVisible(addMachine->isHidden());
         note->setText(remark());
     };
     workspace.draft.watch(this, refresh);
@@ -119,6 +131,16 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
         refresh();
     });
     refresh();
+    // The queue that it would wait in is its machine's.
+    connect(&workspace.draft.form(), &JobForm::changed, this,
+            [this, machine = workspace.draft.form().machine()]() mutable {
+                if (std::exchange(machine, m_workspace.draft.form().machine()) != m_workspace.draft.form().machine())
+                    noteWait();
+            });
+    if (ListedMachine* machine = workspace.draft.machine();
+        machine != nullptr && step != WizardStep::Goal && machine->state() == RemoteHost::State::Idle) {
+        machine->look();
+    }
     // A clone or a kept draft opens past the step that lists the models.
     if (step != WizardStep::Goal && workspace.models.listing().releases.empty() && !workspace.models.isScanning())
         workspace.models.refresh();
@@ -127,14 +149,17 @@ WizardPage::WizardPage(Workspace& workspace, Navigator& navigator, WizardStep st
 void WizardPage::noteWait() {
     JobDraft& draft = m_workspace.draft;
     const Timetable timetable(m_workspace.history, m_workspace.queue);
-    draft.setWait(timetable.waitFor(draft.form().devices(), !draft.missingDownloads().empty()).value_or(0));
+    draft.setWait(timetable.waitFor(draft.form().placement(), !draft.missingDownloads().empty()).value_or(0));
 }
 
 QString WizardPage::startTitle() const {
     JobDraft& draft = m_workspace.draft;
     if (!draft.form().sweep().empty()) return Tr::tr("Queue %1 jobs").arg(draft.members().size());
     if (!draft.missingDownloads().empty()) return Tr::tr("Download and train");
-    return m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("Add to the queue") : Tr::tr("Start training");
+    if (draft.machine() != nullptr && !m_workspace.queue.wouldWait(draft.form().placement()))
+        return Tr::tr("Send and train");
+    return m_workspace.queue.wouldWait(draft.form().placement()) ? Tr::tr("Add to the queue")
+                                                                 : Tr::tr("Start training");
 }
 
 QLayout* WizardPage::buildStepList() {
@@ -162,7 +187,7 @@ QWidget* WizardPage::buildStep() const {
         return new DatasetBrowser(m_workspace, draft.dataset(),
                                   [&draft](const fs::path& path) { draft.form().chooseData(path); });
     }
-    if (m_step == WizardStep::Review) return new ReviewStep(draft);
+    if (m_step == WizardStep::Review) return new ReviewStep(m_workspace);
     return group(row({grow(settingsForm(draft), 8), grow(new PlanPanel(draft), 7)}, space::kMedium));
 }
 
@@ -179,12 +204,14 @@ QString WizardPage::remark() const {
         return Tr::tr("To start, complete the base model.");
     if (lacksData) return Tr::tr("To start, choose a dataset.");
     if (awaitsPreparation(m_workspace)) return Tr::tr("The job can start once its dataset is prepared.");
-    if (draft.form().isWhatIf()) return Tr::tr("To start, plan for this computer. For another, save a job file.");
+    if (draft.form().isWhatIf())
+        return Tr::tr("To start, add a machine with such cards, or choose one under Settings.");
     if (draft.wouldStartTooLate()) return Tr::tr("To start, choose a later time under Done by.");
     if (draft.library().lacksRoomFor(draft.missingDownloads()))
         return Tr::tr("To start, make room for the download, or choose another disk.");
-    return m_workspace.queue.wouldWait(draft.form().devices()) ? Tr::tr("The job will start when its devices are free.")
-                                                               : QString();
+    return m_workspace.queue.wouldWait(draft.form().placement())
+               ? Tr::tr("The job will start when its devices are free.")
+               : QString();
 }
 
 void WizardPage::startJob() {

@@ -14,6 +14,7 @@
 #include "protocol/event_log.h"
 #include "protocol/results.h"
 #include "protocol/stored_job.h"
+#include "remote/job_record.h"
 
 namespace danlu {
 namespace {
@@ -140,6 +141,7 @@ Deletion deletionOf(const JobFolder& folder, const std::vector<fs::path>& jobs) 
 }
 
 bool deleteJob(const JobFolder& folder, const Deletion& deletion) {
+    if (nameIsTaken(remote::LinkFiles(folder).record())) remote::bringHome(folder);
     {
         const JobLock noEngine(folder);
         const Ledger ledger(folder);

@@ -40,7 +40,7 @@ private Q_SLOTS:
         QCOMPARE(jobs[0].folder, awkward);
         QCOMPARE(jobs[0].status, JobStatus::Stopped);
         QCOMPARE(jobs[0].step, 7);
-        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 2);
+        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 3);
     }
 
     void theReleasedHistoryOpensWhole() {
@@ -75,7 +75,28 @@ private Q_SLOTS:
             QVERIFY(fs::exists(job->progress().previews.at(0).at(2).file.path));
             QCOMPARE(checkpointsOf(job->folder()).size(), 2);
         }
-        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 2);
+        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 3);
+    }
+
+    void theReleasedRowsMigrateAsJobsOfThisComputer() {
+        const Scratch scratch;
+        const fs::path file = scratch / "history.sqlite";
+        fs::copy(sourceFolder() / "tests/formats/history-2.sqlite", file);
+        const QString oldColumns =
+            "SELECT group_concat(json_array(folder, model, created, status, step, total_steps, event_bytes, name, "
+            "notes,"
+            " ticket)) FROM jobs";
+        const QString before = query(file, oldColumns).toString();
+        QVERIFY(before.contains("小明的声音"));
+
+        std::vector<JobRecord> jobs = JobStore(file).news().value();
+        QCOMPARE(query(file, oldColumns).toString(), before);
+        QVERIFY(jobs.size() == 3 && std::ranges::count(jobs, QString(), &JobRecord::machine) == 3);
+        jobs[1].machine = "0a1b";
+        jobs[1].machineName = "Rob's 机器";
+        JobStore(file).save(jobs[1]);
+        QCOMPARE(JobStore(file).news().value().at(1).machineName, "Rob's 机器");
+        QCOMPARE(query(file, oldColumns).toString(), before);
     }
 
     void changesWaitWhileTheDatabaseIsLocked() {
@@ -165,7 +186,7 @@ private Q_SLOTS:
         QCOMPARE(session.workspace().history.problem().value().code, "history_damaged");
         QCOMPARE(readFile(file.string() + ".damaged"), "earlier");
         QVERIFY(readFile(file.string() + ".damaged-2") == before);
-        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 2);
+        QCOMPARE(query(file, "PRAGMA user_version").toInt(), 3);
     }
 
     void aNewerDatabaseIsLeftUntouched() {

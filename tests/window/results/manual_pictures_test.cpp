@@ -4,6 +4,7 @@
 
 #include "app/format.h"
 #include "base/installation.h"
+#include "helpers/other_machines.h"
 #include "helpers/photographs.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
@@ -66,6 +67,16 @@ private Q_SLOTS:
         draft.form().apply({{"parallel.devices", "4x4090"}, {"parallel.host_memory", "128GiB"}});
         session.window().showWizard(WizardStep::Hardware);
         photograph(session, "plan", [&] { QTRY_VERIFY_WITH_TIMEOUT(draft.plan().fits(), kPatience); });
+    }
+
+    /// The machine is only described, as one that was seen before, and nothing connects to it.
+    void machines() {
+        Session session;
+        const RemoteMachine rented{.name = "Rented H100s", .target = SshTarget::parse("ssh -p 12345 root@example.com")};
+        addSeenMachine(session.workspace(), {rented, 4.8, "$"}, 2);
+        session.click("nav-machines");
+        photograph(session, "machines");
+        photograph(session, "add-machine", [&] { session.click("edit-machine"); });
     }
 
     void job() {

@@ -73,8 +73,8 @@ private Q_SLOTS:
         QCOMPARE(minutes(timetable.find(late)->endsIn), 220);
         QVERIFY(timetable.find(late)->comesTooLate && !timetable.find(timed)->comesTooLate);
         QCOMPARE(minutes(timetable.find(unknown)->endsIn), -1);
-        QCOMPARE(minutes(timetable.waitFor("0")), -1);
-        QCOMPARE(minutes(timetable.waitFor("1")), 0);
+        QCOMPARE(minutes(timetable.waitFor({"0"})), -1);
+        QCOMPARE(minutes(timetable.waitFor({"1"})), 0);
 
         QTRY_COMPARE(sidebarNotes(session, "nav-queued").size(), 4);
         QCOMPARE(sidebarNotes(session, "nav-running"), QStringList{"1 h 30 min left"});

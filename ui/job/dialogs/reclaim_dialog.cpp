@@ -6,6 +6,8 @@
 #include "app/format.h"
 #include "app/jobs/job_files.h"
 #include "app/preferences/language.h"
+#include "job/safekeeping.h"
+#include "remote/job_record.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -82,10 +84,14 @@ QDialog* reclaimDialog(QWidget* parent, const JobFolder& folder, bool cacheIsInU
     for (const auto& [box, files] : choices) QObject::connect(box, &QCheckBox::toggled, dialog, showTotal);
     showTotal();
     QPushButton* cancel = button("cancel", Tr::tr("Cancel"), [dialog] { dialog->reject(); });
+    QLabel* elsewhere = paragraph(
+        Tr::tr("This frees space on this computer only. The job's folder on its machine goes when the job is deleted."),
+        TextRole::Muted);
+    if (!nameIsTaken(remote::LinkFiles(folder).record())) elsewhere->hide();
     layOutPage(*dialog,
                {paragraph(Tr::tr(
                     "Deleting cannot be undone. The result in export/, the charts, and any files of your own stay.")),
-                card(list), failure, row({grow(), cancel, confirm})});
+                elsewhere, card(list), failure, row({grow(), cancel, confirm})});
     cancel->setDefault(true);
     return dialog;
 }

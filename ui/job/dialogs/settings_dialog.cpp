@@ -10,7 +10,7 @@ namespace danlu {
 SettingsDialog::SettingsDialog(QWidget* parent, Workspace& workspace, std::shared_ptr<JobMonitor> job)
     : QDialog(parent),
       m_job(std::move(job)),
-      m_draft(workspace.host, workspace.models, m_job->folder().root().parent_path()),
+      m_draft(workspace.host, workspace.models, workspace.machines, m_job->folder().root().parent_path()),
       m_amendment(m_draft.form(), *m_job) {
     m_draft.setStepsBehind(m_job->progress().savedStep);
     setObjectName("settings-dialog");

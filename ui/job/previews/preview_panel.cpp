@@ -95,7 +95,7 @@ PreviewPanel::PreviewPanel(const JobMonitor& job, SoundDevice& sound)
     });
     connect(m_strip, &QListWidget::currentRowChanged, this, &PreviewPanel::showPair);
     if (holdsJob(m_submission.parent)) {
-        m_parent = std::make_unique<JobMonitor>(job.host(), m_submission.parent);
+        m_parent = std::make_unique<JobMonitor>(job.homeHost(), m_submission.parent);
         connect(m_parent.get(), &JobMonitor::changed, this, &PreviewPanel::showPair);
     }
     followJob(job, this, [this] { refresh(); });

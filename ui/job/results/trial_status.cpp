@@ -20,7 +20,7 @@ bool TrialStatus::refresh(const std::vector<const JobMonitor*>& wanted) {
     const Trials& trials = m_workspace.trials;
     // Generating would take memory that a running job has planned on.
     const bool isBlocked = std::ranges::any_of(
-        wanted, [this](const JobMonitor* job) { return m_workspace.queue.wouldWait(job->devices()); });
+        wanted, [this](const JobMonitor* job) { return m_workspace.queue.wouldWait(job->sidePlacement()); });
     m_progress->setVisible(trials.isBusy());
     if (trials.isBusy()) {
         const Trials::Progress progress = trials.progress();
@@ -34,7 +34,14 @@ bool TrialStatus::refresh(const std::vector<const JobMonitor*>& wanted) {
             Tone::Info,
             Tr::tr("Training has the devices. Pause it to generate, or change the prompts under Previews."));
     } else {
-        m_notice->setMessage(Tone::Danger, trials.error() && !wanted.empty() ? say(*trials.error()) : QString());
+        const auto fallsBack = [](const JobMonitor* job) { return job->sidePlacement().machine != job->machineId(); };
+        const bool hasFailed = trials.error() && !wanted.empty();
+        QString words = hasFailed ? say(*trials.error()) : QString();
+        if (const auto job = std::ranges::find_if(wanted, fallsBack); job != wanted.end())
+            words.prepend(Tr::tr("%1 is out of reach, so this computer generates, which needs the base model here.")
+                              .arg((*job)->machineName()) +
+                          '\n');
+        m_notice->setMessage(hasFailed ? Tone::Danger : Tone::Info, words.trimmed());
     }
     setHidden(m_notice->isHidden());
     return !isBlocked;

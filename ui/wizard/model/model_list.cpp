@@ -40,6 +40,7 @@ ModelList::ModelList(JobDraft& draft) : m_draft(draft), m_cards(column({})) {
     connect(m_choices, &QButtonGroup::buttonClicked, &m_typing, &QTimer::stop);
     connect(&draft.form(), &JobForm::changed, this, &ModelList::list);
     connect(&draft.library(), &ModelLibrary::changed, this, &ModelList::list);
+    connect(&draft.machines(), &Machines::changed, this, &ModelList::list);
     draft.survey().surveyFor(this);
     list();
 }
@@ -82,11 +83,17 @@ void ModelList::chooseTyped() {
 
 void ModelList::addCards(const std::vector<ReleaseInfo>& releases, const std::vector<ComponentReport>& files,
                          bool hasStarter) {
-    if (hasStarter || !files.empty() || std::ranges::any_of(releases, &ReleaseInfo::downloaded))
-        m_cards->addWidget(listHeading(Tr::tr("On this computer")));
+    const ListedMachine* other = m_draft.machine();
+    const auto isAtHand = [this](const ReleaseInfo& release) { return m_draft.isDownloaded(release); };
+    const bool hasOwn = hasStarter || !files.empty();
+    if (std::ranges::any_of(releases, isAtHand) || (hasOwn && other == nullptr))
+        m_cards->addWidget(
+            listHeading(other != nullptr ? Tr::tr("On %1").arg(other->name()) : Tr::tr("On this computer")));
     for (const ReleaseInfo& release : releases) {
-        if (release.downloaded) m_cards->addWidget(releaseCard(release));
+        if (isAtHand(release)) m_cards->addWidget(releaseCard(release));
     }
+    if (hasOwn && other != nullptr)
+        m_cards->addWidget(listHeading(Tr::tr("On this computer, to be sent with the job")));
     std::set<fs::path> seen;
     for (const ComponentReport& file : files) {
         const auto like = std::ranges::find(releases, file.variant, &ReleaseInfo::variant);
@@ -99,10 +106,10 @@ void ModelList::addCards(const std::vector<ReleaseInfo>& releases, const std::ve
         m_cards->addWidget(
             modelCard(starter, Tr::tr("A miniature for learning the app. It draws only small shapes."), {}, false));
     }
-    if (!std::ranges::all_of(releases, &ReleaseInfo::downloaded))
-        m_cards->addWidget(listHeading(Tr::tr("To download")));
+    if (!std::ranges::all_of(releases, isAtHand))
+        m_cards->addWidget(listHeading(other != nullptr ? Tr::tr("To download there") : Tr::tr("To download")));
     for (const ReleaseInfo& release : releases) {
-        if (!release.downloaded) m_cards->addWidget(releaseCard(release));
+        if (!isAtHand(release)) m_cards->addWidget(releaseCard(release));
     }
 }
 
@@ -122,10 +129,10 @@ void ModelList::list() {
     } else {
         m_notice->setMessage(Tone::Warning, failure ? say(*failure) : QString());
     }
-    QStringList listed{words.aboutOwnModel};
+    QStringList listed{words.aboutOwnModel, form.machine()};
     for (const ReleaseInfo& release : releases) {
         listed << QString::fromStdString(release.name)
-               << QString::number(release.downloaded ? 0 : m_draft.library().editionOf(release).bytes);
+               << QString::number(m_draft.isDownloaded(release) ? 0 : m_draft.library().editionOf(release).bytes);
     }
     for (const ComponentReport& file : files) listed << toQString(file.path);
     if (std::exchange(m_listed, listed) == listed) return markChoice();
@@ -165,7 +172,7 @@ QWidget* ModelList::releaseCard(const ReleaseInfo& release) {
     QRadioButton* choice = addChoice(QString::fromStdString(name), QString::fromStdString(release.title), name);
     connect(choice, &QRadioButton::clicked, this, [this, name] { m_draft.form().chooseRelease(name); });
     QString about = release.about ? say(*release.about) : QString::fromStdString(release.licence);
-    if (!release.downloaded) about.prepend(formatSize(m_draft.library().editionOf(release).bytes) + " · ");
+    if (!m_draft.isDownloaded(release)) about.prepend(formatSize(m_draft.library().editionOf(release).bytes) + " · ");
     return modelCard(choice, about, name, true);
 }
 

@@ -39,8 +39,7 @@ ModelStep::ModelStep(JobDraft& draft) : m_draft(draft), m_download(new DownloadP
     m_takeAdvice = button("take-recommended", Tr::tr("Choose it"),
                           [&draft] { draft.form().chooseRelease(draft.survey().recommended()); });
     m_verdict->addButton(m_takeAdvice);
-    QLayout* cards = row(
-        {label(Tr::tr("Times for 30 items on"), TextRole::Muted), grow(new CardPicker(draft.form(), draft.host()))});
+    QLayout* cards = row({label(Tr::tr("Times for 30 items on"), TextRole::Muted), grow(new CardPicker(draft))});
     auto* list = new ModelList(draft);
     QWidget* findings = card(column(
         {m_title, grow(scrolling(column({m_verdict, new ModelQuestions(draft), m_download, m_facts, m_terms, grow()},
@@ -58,7 +57,7 @@ ModelStep::ModelStep(JobDraft& draft) : m_draft(draft), m_download(new DownloadP
 std::string ModelStep::absentName() const {
     const ModelInspection& check = m_draft.model();
     if (const ReleaseInfo* release = m_draft.release())
-        return check.passed() || release->downloaded ? "" : release->name;
+        return check.passed() || release->downloaded || m_draft.machine() != nullptr ? "" : release->name;
     const fs::path model = m_draft.form().path("model.path");
     const bool isMissing = check.error() && check.error()->code == "model_missing";
     return isMissing && model.is_relative() ? model.string() : "";
@@ -87,6 +86,13 @@ void ModelStep::showVerdict() {
         m_verdict->setMessage(
             Tone::Info,
             Tr::tr("For this goal and these cards, Danlu recommends %1.").arg(QString::fromStdString(advised->title)));
+    } else if (const ListedMachine* machine = m_draft.machine(); machine != nullptr && m_draft.release() != nullptr) {
+        const bool isThere = m_draft.isDownloaded(*m_draft.release());
+        m_verdict->setMessage(
+            isThere ? Tone::Success : Tone::Info,
+            (isThere ? Tr::tr("%1 has this model already.")
+                     : Tr::tr("%1 downloads this model when the job starts. It need not be on this computer."))
+                .arg(machine->name()));
     } else if (!absentName().empty()) {
         m_verdict->setMessage(
             Tone::Info, m_draft.release() != nullptr
