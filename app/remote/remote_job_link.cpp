@@ -4,6 +4,7 @@
 
 #include "app/host/launch.h"
 #include "app/jobs/job_files.h"
+#include "app/preferences/preferences.h"
 #include "base/error.h"
 #include "remote/mirror/luggage.h"
 #include "remote/mirror/mirror.h"
@@ -42,12 +43,11 @@ void RemoteJobLink::keepMirrored() {
     const std::shared_ptr<remote::Client> client = m_session.client();
     if (!client || !m_nextMirror.hasExpired()) return;
     m_nextMirror = QDeadlineTimer(std::chrono::seconds(2));
-    const auto list = [engine = engineProgram(), folder = m_folder](bool goesOnThere, const std::stop_token& stop) {
-        return remote::listJob(engine, folder, goesOnThere, stop);
-    };
+    const remote::MirrorOrder order{
+        m_folder, *record, m_session.machine().hubAccess(),
+        remote::JobLister{engineProgram(), m_folder, Preferences().edition().toStdString()}};
     m_mirror =
-        m_session.start([client, order = remote::MirrorOrder{m_folder, *record, m_session.machine().hubAccess(), list}](
-                            const std::stop_token& stop) { remote::mirrorJob(*client, order, stop); });
+        m_session.start([client, order](const std::stop_token& stop) { remote::mirrorJob(*client, order, stop); });
 }
 
 void RemoteJobLink::refresh() {

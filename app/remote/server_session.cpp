@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/remote/setup/machine_setup.h"
 #include "app/remote/ssh/ssh_process.h"
 #include "base/error.h"
 
@@ -44,7 +45,11 @@ void ServerSession::connectNow() {
     connect(m_process.get(), &SshProcess::ended, this,
             [this, attempt](const SshOutcome& outcome) { post(attempt, [this, outcome] { hearEnd(outcome); }); });
     const auto greeted = [this, attempt](const remote::Greeting& greeting) {
-        post(attempt, [this, greeting] { hearGreeting(greeting); });
+        remote::Greeting own = remote::Greeting::own();
+        // It reads the whole engine, which the window's thread must not wait for.
+        if (!greeting.build.empty()) own.build = MachineSetup::buildId().toStdString();
+        post(attempt, [this, greeting, own] { hearGreeting(greeting, own); });
+        return greeting.suits(own);
     };
     // Before the greeting, ssh's own end says more.
     const auto ended = [this, attempt] {
@@ -78,8 +83,8 @@ void ServerSession::afterConnecting(const QObject* receiver, std::function<void(
     }
 }
 
-void ServerSession::hearGreeting(const remote::Greeting& greeting) {
-    if (const remote::Greeting own = remote::Greeting::own(); !greeting.suits(own)) {
+void ServerSession::hearGreeting(const remote::Greeting& greeting, const remote::Greeting& own) {
+    if (!greeting.suits(own)) {
         return giveUp(State::OtherVersion, {"remote.other_version",
                                             {{"host", m_machine.target.host().toStdString()},
                                              {"there", releaseOf(greeting)},

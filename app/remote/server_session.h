@@ -73,7 +73,7 @@ private:
         std::jthread thread;
     };
 
-    void hearGreeting(const remote::Greeting& greeting);
+    void hearGreeting(const remote::Greeting& greeting, const remote::Greeting& own);
     void hearEnd(const SshOutcome& outcome);
     void giveUp(State state, const Message& problem);
     void drop();

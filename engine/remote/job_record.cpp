@@ -71,9 +71,11 @@ std::optional<JobRecord> recordOf(const JobFolder& folder) {
 void assignMachine(const JobFolder& folder, const std::string& machine, const std::string& machineName) {
     awaitLink(folder);
     const JobLock lock(folder);
-    clearLinkFiles(folder);
     const LinkFiles files(folder);
+    const std::string edition = nameIsTaken(files.edition()) ? readFile(files.edition()) : "";
+    clearLinkFiles(folder);
     makeFolder(files.root());
+    if (!edition.empty()) writeFileAtomically(files.edition(), edition);
     writeFileAtomically(files.record(), toLine({{"version", kJobRecordVersion},
                                                 {"machine", machine},
                                                 {"machine_name", machineName},

@@ -46,6 +46,8 @@ public:
     [[nodiscard]] fs::path status() const { return m_root / "status.json"; }
     [[nodiscard]] fs::path journal() const { return m_root / "journal.json"; }
     [[nodiscard]] fs::path settingsLock() const { return m_root / "settings.lock"; }
+    /// The edition of a release that the job began with, which it must get on any machine.
+    [[nodiscard]] fs::path edition() const { return m_root / "edition.json"; }
     /// Holds the files that have not arrived whole.
     [[nodiscard]] fs::path parts() const { return m_root / "parts"; }
 

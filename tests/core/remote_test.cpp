@@ -11,6 +11,7 @@
 #include "protocol/event_log.h"
 #include "protocol/ledger.h"
 #include "remote/mirror/journal.h"
+#include "remote/mirror/luggage.h"
 #include "remote/mirror/mirror.h"
 #include "remote/mirror/sender.h"
 #include "remote/mirror/vetting.h"
@@ -278,6 +279,40 @@ private Q_SLOTS:
         QVERIFY(!nameIsTaken(job.here.checkpoint(2).adapter()) && !nameIsTaken(job.here.checkpoint(3).state()));
         const JobFile settings = JobFile::read(job.here.jobFile());
         QVERIFY(settings.at("train.steps") == 50 && settings.at("train.batch") == 2);
+    }
+
+    void aFullFinetuneOfTwoPartsMovesWithAllThatItNeeds() {
+        FinishedThere job;
+        fs::remove_all(job.there.checkpoints());
+        for (const int step : {2, 3}) {
+            const CheckpointFolder checkpoint = job.there.checkpoint(step);
+            job.put(checkpoint.state(), distinctBytes(1000, step));
+            job.put(checkpoint.record(),
+                    toLine({{"files", {{"state.safetensors", contentsChecksum(checkpoint.state())}}}}));
+        }
+        for (const char* name : {"first-part/part.json", "first-part/llm/weights", "voices.safetensors", ".pace.json"})
+            job.put(name, "{}");
+        job.mirror();
+        QCOMPARE(job.told().mid(7).join(' '), "finished checkpoint");
+        QVERIFY(Ledger(job.here).holds(job.here.root() / "first-part/llm/weights"));
+
+        ServedFolder next(job.scratch / "next");
+        next.sender().sendProgress("moved", remote::progressOf(job.here), job.here.root());
+        const JobFolder moved(job.scratch / "next/jobs/moved");
+        QCOMPARE(visibleFilesIn(moved.root()),
+                 (std::vector<fs::path>{"checkpoints/step-3/checkpoint.json", "checkpoints/step-3/state.safetensors",
+                                        "first-part/llm/weights", "first-part/part.json", "voices.safetensors"}));
+        QVERIFY(haveSameContents(moved.checkpoint(3).state(), job.there.checkpoint(3).state()));
+        QVERIFY(nameIsTaken(moved.root() / ".pace.json") && Ledger(moved).holds(moved.voices()));
+        QVERIFY(visibleFilesIn(job.scratch / "next/store/files").empty());
+    }
+
+    void aJobWhoseFolderThereIsGoneSaysSo() {
+        const FinishedThere job;
+        fs::remove_all(job.there.root());
+        job.mirror();
+        QCOMPARE(job.told(), QStringList{"remote.job_gone"});
+        QVERIFY(remote::isSettled(job.here));
     }
 
     void aLyingServerWritesNothingOutsideTheJobsOwnPlaces_data() {

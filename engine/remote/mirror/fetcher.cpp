@@ -221,10 +221,10 @@ TransferProgress Fetcher::pursue(std::optional<Errand>& errand) {
     return progress;
 }
 
-std::optional<TransferProgress> Fetcher::advance(const Look& look, bool isBehind) {
+std::optional<TransferProgress> Fetcher::advance(const Look& look, bool isBehind, bool endWaits) {
     if (!m_urgent) m_urgent = nextUrgent(look, isBehind);
     if (m_urgent) return pursue(m_urgent);
-    if (isBehind) return std::nullopt;
+    if (isBehind || endWaits) return std::nullopt;
     // Once the run has ended, an older state is not worth waiting for.
     const int begun = m_journal->state().fetchedStep;
     if (look.engine == Look::Engine::Absent && begun != 0 &&

@@ -17,8 +17,8 @@ public:
     /// Whether a run's end must wait for something urgent.
     [[nodiscard]] bool owesUrgent(const Look& look) const;
     /// Fetches one slice, and says how far its parcel is. Nothing if there is nothing left to fetch. Checkpoints wait
-    /// while events are behind, since theirs must follow their steps'.
-    std::optional<TransferProgress> advance(const Look& look, bool isBehind);
+    /// while events are behind, since theirs must follow their steps'. The bulk also waits for a run's end to be told.
+    std::optional<TransferProgress> advance(const Look& look, bool isBehind, bool endWaits);
     /// Returns the event to be told once the result is here, or else the failure.
     JobEvent fetchResult(const RunFinished& event, const ProgressReport& report);
 

@@ -17,6 +17,14 @@
 namespace danlu::remote {
 namespace {
 
+/// Another edition has other weights, on which a checkpoint could not go on.
+std::string editionOfJob(const JobFolder& folder, const std::string& chosen, bool hasBegun) {
+    const fs::path file = LinkFiles(folder).edition();
+    if (const Json stored = readRecord(file); hasBegun && stored.contains("edition")) return stored.at("edition");
+    writeFileAtomically(file, toLine({{"version", 1}, {"edition", chosen}}));
+    return chosen;
+}
+
 /// Walks a setting's value as it is here and as it is sent, side by side.
 void pairPlaces(const Json& here, const Json& sent, const fs::path& sentFrom,
                 std::map<std::string, std::string>& places) {
@@ -31,7 +39,7 @@ void pairPlaces(const Json& here, const Json& sent, const fs::path& sentFrom,
 
 }  // namespace
 
-PortableJob listJob(const fs::path& engine, const JobFolder& folder, bool goesOnThere, const std::stop_token& stop) {
+PortableJob JobLister::operator()(bool goesOnThere, const std::stop_token& stop) const {
     JobFile job = JobFile::read(folder.jobFile());
     // The folder may have been moved since job.toml named it.
     job.set("output", folder.root().string());
@@ -42,7 +50,11 @@ PortableJob listJob(const fs::path& engine, const JobFolder& folder, bool goesOn
         job.erase("train.initial_lora");
     }
     replaceQuickly(file, job.toToml());
-    Child child(Program{{engine, "pack", file, "--list", "--json"}});
+    Program pack{{engine, "pack", file, "--list", "--json"}};
+    const std::string wanted =
+        editionOfJob(folder, edition, goesOnThere || !visibleFilesIn(folder.checkpoints()).empty());
+    if (!wanted.empty()) pack.words.push_back("--edition=" + wanted);
+    Child child(pack);
     const std::stop_callback onStop(stop, [&child] { child.signal(SIGKILL); });
     Json answer;
     const Child::Ending ending = child.finish([&](const std::string& line) {

@@ -7,9 +7,16 @@
 
 namespace danlu::remote {
 
-/// Asks this computer's engine which files the job reads. A job that `goesOnThere` from a checkpoint of that machine's
-/// needs none here. Throws Interrupted, or Error.
-PortableJob listJob(const fs::path& engine, const JobFolder& folder, bool goesOnThere, const std::stop_token& stop);
+/// Asks this computer's engine which files a job reads.
+struct JobLister {
+    fs::path engine;
+    JobFolder folder;
+    /// The user's choice for a release that is not on this computer, or empty. A job that has begun keeps its own.
+    std::string edition;
+
+    /// A job that `goesOnThere` from a checkpoint of that machine's needs none here. Throws Interrupted, or Error.
+    PortableJob operator()(bool goesOnThere, const std::stop_token& stop) const;
+};
 
 /// What resuming elsewhere needs of the job's folder, and all of its LoRAs, since the best may be exported there.
 std::vector<PortableFile> progressOf(const JobFolder& folder);

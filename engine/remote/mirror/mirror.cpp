@@ -69,7 +69,7 @@ private:
         const MirrorClock::time_point start = MirrorClock::now();
         publish(m_status.progress);
         while (MirrorClock::now() - start < kFetchingTurn) {
-            const std::optional<TransferProgress> progress = m_fetcher.advance(look, m_isBehind);
+            const std::optional<TransferProgress> progress = m_fetcher.advance(look, m_isBehind, m_isHeld);
             if (!progress) break;
             fetching = progress;
         }

@@ -11,7 +11,7 @@ struct MirrorOrder {
     JobFolder folder;
     JobRecord record;
     HubAccess hub;
-    /// Says which files the job reads, as `listJob` does.
+    /// Says which files the job reads, as a JobLister does.
     std::function<PortableJob(bool goesOnThere, const std::stop_token&)> list;
 };
 

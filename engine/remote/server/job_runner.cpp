@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "job/safekeeping.h"
 #include "protocol/event_log.h"
 #include "protocol/portable_job.h"
 #include "remote/child.h"
@@ -33,8 +34,8 @@ public:
             if (wasStopped()) return false;
             std::this_thread::sleep_for(kStopWatchInterval);
         }
-        // A model that is already here, from whichever hub, needs no network.
-        if (model.edition.empty() && model.patterns.empty()) {
+        // A model that is already here, from whichever hub, needs no network. Any edition will do for a new job.
+        if (model.patterns.empty() && (model.edition.empty() || visibleFilesIn(m_folder.checkpoints()).empty())) {
             const Json found = answerOf({m_engine, "inspect", "--json", "--", model.name});
             if (found.contains("geometry")) return !m_wasStopped;
         }

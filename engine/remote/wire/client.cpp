@@ -62,10 +62,9 @@ void Client::readAll() {
     // The server is heard every few seconds, however busy it is.
     constexpr std::chrono::seconds kLongestSilence{30};
     std::jthread writer;
-    if (const std::optional<Greeting> greeting = readGreeting(m_socket.get())) {
-        if (m_listener.greeted) m_listener.greeted(*greeting);
-        if (greeting->suits(Greeting::own())) writer = std::jthread([this] { writeAll(); });
-    }
+    const std::optional<Greeting> greeting = readGreeting(m_socket.get());
+    if (greeting && (!m_listener.greeted || m_listener.greeted(*greeting)))
+        writer = std::jthread([this] { writeAll(); });
     while (writer.joinable()) {
         std::optional<Frame> frame = readFrame(m_socket.get(), kLargestSlice, kLongestSilence);
         if (!frame) break;

@@ -27,12 +27,12 @@ public:
 
     /// These too are called on that thread.
     struct Listener {
-        /// Nothing is sent before this, since a login's scripts might read it.
-        std::function<void(const Greeting&)> greeted;
+        /// Returns whether to go on. Nothing is sent before this, since a login's scripts might read it.
+        std::function<bool(const Greeting&)> greeted;
         std::function<void()> ended;
     };
 
-    /// `folder` is RemoteMachine::folder. The connection ends after a greeting that does not suit this program's.
+    /// `folder` is RemoteMachine::folder.
     Client(Descriptor socket, const std::string& folder, Listener listener);
     ~Client();
     Client(const Client&) = delete;

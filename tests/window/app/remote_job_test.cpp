@@ -34,7 +34,6 @@ struct FollowedJob {
         }
         if (heard.engine == JobNews::Engine::Starting) progress.beginRun();
         if (heard.launchFailure) progress.error = heard.launchFailure;
-        if (heard.remote) transfers.insert(heard.remote->transfer);
     }
 
     void require(const fs::path& name) {
@@ -70,7 +69,6 @@ struct FollowedJob {
     JobNews news;
     JobProgress progress;
     std::vector<std::pair<int, double>> losses;
-    std::set<RemoteNews::Transfer> transfers;
     QStringList toldTooEarly;
     std::unique_ptr<JobLink> link;
 };

@@ -174,6 +174,17 @@ private Q_SLOTS:
         QTRY_COMPARE(Ran(keeper, {"true"}).failure(), "ssh.needs_password");
     }
 
+    void aNetworkThatFallsSilentCountsAsLost() {
+        if (!qEnvironmentVariableIsSet("DANLU_LONG_TESTS")) QSKIP("It waits for half a minute");
+        SshServer server;
+        RemoteHost host(server.machine());
+        QCOMPARE(outcomeOfConnecting(host), State::Connected);
+        server.network().setDelay(std::chrono::hours(1));
+        QTRY_COMPARE_WITH_TIMEOUT(host.state(), State::Failed, kPatience);
+        server.network().setDelay({});
+        QCOMPARE(outcomeOfConnecting(host), State::Connected);
+    }
+
     void aMachineWithoutThisEngineSaysSo() {
         SshServer server({.hasEngine = false});
         RemoteHost host(server.machine());
@@ -182,6 +193,9 @@ private Q_SLOTS:
         server.replaceEngine(R"(printf '\nDANLU-SERVE {"protocol": 1, "version": "0.0.9"}\n'; cat >"$HOME/heard")");
         QCOMPARE(outcomeOfConnecting(host), State::OtherVersion);
         QVERIFY(host.problem().value().arguments.at("there") == "0.0.9");
+        const Json otherBuild{{"protocol", 1}, {"version", programVersion()}, {"build", "another"}};
+        server.replaceEngine("echo; echo 'DANLU-SERVE " + toLine(otherBuild) + "'; cat >/dev/null");
+        QCOMPARE(outcomeOfConnecting(host), State::OtherVersion);
         server.replaceEngine("exec '" + (programFolder() / "danlu-cli").string() + "' \"$@\"");
         QCOMPARE(outcomeOfConnecting(host), State::Connected);
         QVERIFY(!host.problem());
