@@ -3461,7 +3461,7 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>Move to another machine...</source>
-        <translation>移到其他机器……</translation>
+        <translation>移到其他机器…</translation>
     </message>
     <message>
         <source>This job has files on another machine that are not here yet, and only a listed job is fetched. Pause it first, or move it.</source>
@@ -3545,7 +3545,7 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>Move...</source>
-        <translation>移动……</translation>
+        <translation>移动…</translation>
     </message>
     <message>
         <source>Keep it on</source>
@@ -3562,10 +3562,6 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     <message>
         <source>It moves to this computer once it has paused and all its files are here.</source>
         <translation>任务暂停且文件全部取回后，将移到本机。</translation>
-    </message>
-    <message>
-        <source>Nothing heard from %1 since %2. Training goes on there, and this page catches up by itself.</source>
-        <translation>自 %2 起没有收到 %1 的消息。那边的训练不受影响，连接恢复后本页会自动补上进度。</translation>
     </message>
     <message>
         <source>Nothing heard from %1 since %2. Danlu keeps trying.</source>
@@ -3629,7 +3625,7 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>Edit...</source>
-        <translation>编辑……</translation>
+        <translation>编辑…</translation>
     </message>
     <message>
         <source>Set it up again</source>
@@ -3637,7 +3633,7 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>Remove from the list...</source>
-        <translation>从列表中移除……</translation>
+        <translation>从列表中移除…</translation>
     </message>
     <message>
         <source>%1 an hour</source>
@@ -3689,15 +3685,15 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>A rented machine often gets a new address. Paste its new line, and its jobs stay with it.</source>
-        <translation>租用的机器经常会换地址。粘贴新的登录命令即可，它的任务不受影响。</translation>
+        <translation>租用的机器经常会换地址。粘贴新的登录指令即可，它的任务不受影响。</translation>
     </message>
     <message>
         <source>Paste the ssh line that your provider shows, or that you use yourself. Danlu then installs its engine there, in your home folder.</source>
-        <translation>请粘贴租用平台给出的 ssh 登录命令，或你平时用的那一条。丹炉随后会把训练引擎安装到那台机器上你的主目录中。</translation>
+        <translation>请粘贴租用平台给出的 ssh 登录指令，或你平时用的那一条。丹炉随后会把训练引擎安装到那台机器上你的主目录中。</translation>
     </message>
     <message>
         <source>The ssh line</source>
-        <translation>ssh 登录命令</translation>
+        <translation>ssh 登录指令</translation>
     </message>
     <message>
         <source>Currency</source>
@@ -3733,7 +3729,7 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     </message>
     <message>
         <source>Add a machine...</source>
-        <translation>添加机器……</translation>
+        <translation>添加机器…</translation>
     </message>
     <message>
         <source>Machines</source>
@@ -3886,6 +3882,10 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     <message>
         <source>%1 is out of reach, so this computer generates, which needs the base model here.</source>
         <translation>无法连接 %1，因此改由本机生成，这需要本机有底模。</translation>
+    </message>
+    <message>
+        <source>Nothing heard from %1 since %2. Training needs no connection, and this page catches up by itself.</source>
+        <translation>自 %2 起没有收到 %1 的消息。训练不依赖连接，连接恢复后本页会自动补上进度。</translation>
     </message>
 </context>
 </TS>

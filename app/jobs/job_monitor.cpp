@@ -83,7 +83,11 @@ Medium JobMonitor::medium() const {
 }
 
 bool JobMonitor::hasLostItsCheckpoints() const {
-    return m_progress.savedStep > 0 && isSettled() && !hasCheckpoint(m_folder);
+    // The last one may be on its way, or have stayed on the job's machine because this disk is full.
+    const bool isElsewhere =
+        !isSettled() || (m_machine != nullptr &&
+                         std::ranges::count(m_progress.warnings, "remote.state_left_there", &Message::code) > 0);
+    return m_progress.savedStep > 0 && !isElsewhere && !hasCheckpoint(m_folder);
 }
 
 void JobMonitor::launch() {

@@ -2,7 +2,9 @@
 #include <QLabel>
 #include <QTest>
 
+#include "base/installation.h"
 #include "helpers/fixtures.h"
+#include "helpers/ssh_server.h"
 #include "support/suite.h"
 #include "ui/start/check_dialog.h"
 
@@ -53,6 +55,23 @@ private Q_SLOTS:
         const CheckDialog dialog(session.workspace().host);
         dialog.findChild<QAbstractButton*>("start-check")->click();
         QTRY_VERIFY_WITH_TIMEOUT(verdictOf(dialog).startsWith("A job is running on GPU 1"), kPatience);
+    }
+
+    void anotherMachinesReportIsKeptApartFromThisComputers() {
+        SshServer server;
+        // The server runs the danlu-cli beside itself.
+        fs::copy_file(programFolder() / "danlu-cli", server.home() / ".danlu/engine/bin/server");
+        server.replaceEngine(R"sh([ $1 = serve ] && exec "$(dirname "$0")/server" serve; cat "$HOME/report")sh");
+        writeFileAtomically(server.home() / "report", reportWith(true).dump());
+        Session session;
+        ListedMachine& machine = session.workspace().machines.save({server.machine()});
+        const CheckDialog dialog(machine, nullptr);
+        dialog.findChild<QAbstractButton*>("start-check")->click();
+        QVERIFY(DeviceReservation::all().empty() && DeviceReservation::all(machine.id()).size() == 1);
+        QTRY_VERIFY_WITH_TIMEOUT(DeviceReservation::all(machine.id()).empty(), kPatience);
+        QVERIFY2(verdictOf(dialog).contains("all 2 checks passed"), qPrintable(verdictOf(dialog)));
+        QVERIFY(verdictOf(CheckDialog(machine, nullptr)).startsWith("That machine trains correctly"));
+        QVERIFY(verdictOf(CheckDialog(session.workspace().host)).isEmpty());
     }
 
     void itIsOfferedOnlyWithAGpu() {

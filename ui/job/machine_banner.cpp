@@ -72,10 +72,10 @@ MachineBanner::Notice MachineBanner::aboutLink() const {
     const QString problem = news.problem ? say(*news.problem) : QString();
     if (news.silentSince) {
         const bool trains = m_job.status() == JobStatus::Running || m_job.status() == JobStatus::Stopping;
-        const QString words =
-            trains
-                ? Tr::tr("Nothing heard from %1 since %2. Training goes on there, and this page catches up by itself.")
-                : Tr::tr("Nothing heard from %1 since %2. Danlu keeps trying.");
+        const QString words = trains ? Tr::tr(
+                                           "Nothing heard from %1 since %2. Training needs no connection, and this "
+                                           "page catches up by itself.")
+                                     : Tr::tr("Nothing heard from %1 since %2. Danlu keeps trying.");
         return {Tone::Warning,
                 (words.arg(name, formatPastTime(*news.silentSince)) + '\n' + problem).trimmed(),
                 {m_retry, m_showMachine, m_move}};

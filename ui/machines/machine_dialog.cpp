@@ -67,6 +67,7 @@ QLayout* MachineDialog::buildForm() {
     add("machine-name", Tr::tr("Name"), m_name);
 
     m_price->setRange(0, 100'000);
+    m_price->setButtonSymbols(QAbstractSpinBox::NoButtons);
     m_price->setSpecialValueText(Tr::tr("None"));
     m_currency->setObjectName("machine-currency");
     m_currency->setAccessibleName(Tr::tr("Currency"));

@@ -1,8 +1,10 @@
 #include "app/remote/setup/machine_setup.h"
 
+#include <QLineEdit>
 #include <QTest>
 
 #include "base/installation.h"
+#include "helpers/fixtures.h"
 #include "helpers/ssh_server.h"
 #include "job/safekeeping.h"
 #include "support/environment.h"
@@ -78,6 +80,34 @@ private Q_SLOTS:
         const Result again = setUp(server);
         QCOMPARE(again.problem, "");
         QCOMPARE(again.sentBytes, 0);
+    }
+
+    static void thePageSetsANewMachineUpByItselfAndAnOldOneOnRequest() {
+        Scratch scratch;
+        const ScopedVariable kit("DANLU_KIT", makeKit(scratch, thisEngine()));
+        const SshServer server({.hasEngine = false});
+        givePyTorch(server, "9.9.0+test");
+        Session session;
+        session.click("nav-machines");
+        session.click("add-machine");
+        session.find<QLineEdit>("ssh-line").setText(server.line());
+        session.click("save-machine");
+        QTRY_VERIFY_WITH_TIMEOUT(session.visible("setup-stage"), kPatience);
+        QTRY_VERIFY_WITH_TIMEOUT(session.visible("machine-hardware"), kPatience);
+        QVERIFY(session.text("machine-state") == "Connected" && engineThere(server).starts_with("kit-"));
+
+        fs::remove(server.home() / ".danlu/engine");
+        writeProgram(server.home() / ".danlu/engines/kit-old/bin/danlu-cli",
+                     "#!/bin/sh\n[ $1 = serve ] || exec echo 0.0.9\n"
+                     R"(printf '\nDANLU-SERVE {"protocol": 1, "version": "0.0.9"}\n'; cat >/dev/null)");
+        fs::create_symlink("engines/kit-old", server.home() / ".danlu/engine");
+        session.reopen();
+        session.click("nav-machines");
+        session.click("connect-machine");
+        QTRY_COMPARE_WITH_TIMEOUT(session.text("machine-state"), "Another version", kPatience);
+        QCOMPARE(engineThere(server), "kit-old");
+        session.click("set-up-machine");
+        QTRY_COMPARE_WITH_TIMEOUT(session.text("machine-state"), "Connected", kPatience);
     }
 
     static void anotherBuildIsBroughtIntoLine() {
