@@ -1,5 +1,6 @@
 #include "base/scripts.h"
 
+#include <unicode/locid.h>
 #include <unicode/translit.h>
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
@@ -54,6 +55,12 @@ bool isSyllabic(char32_t character) {
     const UScriptCode script = uscript_getScript(static_cast<UChar32>(character), &status);
     return script == USCRIPT_HAN || script == USCRIPT_HIRAGANA || script == USCRIPT_KATAKANA ||
            script == USCRIPT_HANGUL;
+}
+
+std::string englishNameOfLanguage(const std::string& code) {
+    icu::UnicodeString name;
+    std::string spelt;
+    return icu::Locale(code.c_str()).getDisplayLanguage(icu::Locale::getEnglish(), name).toUTF8String(spelt);
 }
 
 std::string inSimplified(const std::string& text) {

@@ -14,6 +14,9 @@ std::optional<char32_t> foldedLetter(char32_t character);
 /// Han characters, kana and Hangul, each of which is about a syllable.
 bool isSyllabic(char32_t character);
 
+/// "Chinese" for "zh". A code that is not known stays as it is.
+std::string englishNameOfLanguage(const std::string& code);
+
 // A Chinese text that is already in the wanted characters stays as it is.
 std::string inSimplified(const std::string& text);
 std::string inTraditional(const std::string& text);

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "dataset/edit/dialogue.h"
 #include "drafting/dataset_lock.h"
 #include "drafting/device_choice.h"
 #include "drafting/selection.h"
+#include "drafting/transcripts/spoken_words.h"
 #include "drafting/work_list.h"
 #include "nn/out_of_memory.h"
 #include "parallel/ranks/rank_pool.h"
@@ -133,8 +135,8 @@ DraftingReport runDrafting(const DraftingRequest& request, const MethodFactory& 
     const Dataset dataset = scanFor(request);
     if (request.shouldStop()) return {.stopped = true};
     const std::vector<const DatasetItem*> items = namedItems(dataset, request.kind, request.items);
-    const bool hasWork =
-        std::ranges::any_of(items, [&](const DatasetItem* item) { return needsModel(*item, request.replaces, {}); });
+    const bool hasWork = std::ranges::any_of(
+        items, [&](const DatasetItem* item) { return needsModel(*item, request.kind, request.replaces, {}); });
     const std::unique_ptr<DraftingMethod> method = hasWork ? makeMethod() : nullptr;
 
     DraftingReport report{.items = static_cast<int>(items.size())};
@@ -156,11 +158,25 @@ DraftingReport undoDrafts(const DraftingRequest& request) {
     const Dataset dataset = openDataset(request.dataset, request.reading);
     const std::vector<const DatasetItem*> items = namedItems(dataset, request.kind, request.items);
     std::vector<DatasetItem> drafts;
+    DraftWriter writer(request.reading.encoding);
     for (const DatasetItem* item : items) {
-        if (item->draft) drafts.push_back(*item);
+        if (!item->draft) continue;
+        if (request.kind == DraftKind::Dialogue) {
+            const std::string description = withoutAddedDialogue(item->caption);
+            if (description == item->caption) continue;
+            // A description that another model drafted stays its draft.
+            if (description != item->draft->replaced && !item->draft->recipe.empty()) {
+                writer.add(*item, description, withoutTranscriber(*item->draft));
+                continue;
+            }
+        }
+        drafts.push_back(*item);
     }
+    const DraftWriter::Outcome shortened = writer.finish();
     EditHistory().perform(changesToRestore(drafts, request.reading.encoding));
-    return {.items = static_cast<int>(items.size()), .undone = static_cast<int>(drafts.size())};
+    return {.items = static_cast<int>(items.size()),
+            .undone = static_cast<int>(drafts.size()) + shortened.written,
+            .skipped = shortened.failures};
 }
 
 }  // namespace danlu::drafting

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "dataset/edit/dialogue.h"
 #include "dataset/edit/drafts.h"
 #include "dataset/item_name.h"
 #include "dataset/parts/splits.h"
@@ -56,6 +57,9 @@ std::vector<const DatasetItem*> namedItems(const Dataset& dataset, DraftKind kin
     if (dataset.items.empty()) throw InputError("dataset_holds_nothing", where);
     if (kind == DraftKind::Transcript && dataset.medium() != Medium::Voice)
         throw InputError("transcribe.no_recordings", where);
+    const auto mayHaveSound = [](const DatasetItem& item) { return !item.examined || item.sound; };
+    if (kind == DraftKind::Dialogue && std::ranges::none_of(dataset.items, mayHaveSound))
+        throw InputError("transcribe.no_recordings", where);
     if (kind == DraftKind::Caption && dataset.medium() != Medium::Video)
         throw InputError("drafting.no_pictures", where);
     if (kind == DraftKind::Mask && dataset.medium() != Medium::Video) throw InputError("masking.no_pictures", where);
@@ -75,14 +79,23 @@ std::vector<const DatasetItem*> namedItems(const Dataset& dataset, DraftKind kin
     return {chosen.begin(), chosen.end()};
 }
 
-bool needsModel(const DatasetItem& item, bool replaces, const std::string& recipe) {
+bool needsModel(const DatasetItem& item, DraftKind kind, bool replaces, const std::string& recipe) {
+    if (kind == DraftKind::Dialogue) return wantsDialogue(item, replaces);
     if (!item.sound && !item.picture) return false;
     return wantsDraft(item, replaces, recipe) || (needsSplitting(item) && !item.caption.empty());
 }
 
-std::optional<Message> obstacleOf(const DatasetItem& item, bool replaces) {
-    if (item.marks.excluded || needsModel(item, replaces, {})) return std::nullopt;
-    if (!replaces && (item.draft || !item.caption.empty())) return std::nullopt;
+std::optional<Message> obstacleOf(const DatasetItem& item, DraftKind kind, bool replaces) {
+    if (item.marks.excluded || needsModel(item, kind, replaces, {})) return std::nullopt;
+    if (kind == DraftKind::Dialogue) {
+        if (item.sound && item.sound->failure) return item.sound->failure;
+        if ((item.picture && !item.isClipWithSound()) || hasDialogue(item.trainedCaption())) return std::nullopt;
+        // Words alone would pass for a caption, and the clip would never get its description.
+        if (item.picture && item.trainedCaption().empty())
+            return Message{"dialogue_needs_caption", {{"path", labelOf(item)}}};
+    } else if (!replaces && (item.draft || !item.caption.empty())) {
+        return std::nullopt;
+    }
     const auto found = std::ranges::find_if(item.problems, [](const Message& problem) {
         return kindOf(problem) != ProblemKind::NoCaption && kindOf(problem) != ProblemKind::NoTranscript;
     });

@@ -13,9 +13,9 @@ std::vector<const DatasetItem*> namedItems(const Dataset& dataset, DraftKind kin
 
 /// Whether a model has work to do on it: a draft, or cutting it at the sentences of its own transcript. The drafts of
 /// this `recipe` are not replaced.
-bool needsModel(const DatasetItem& item, bool replaces, const std::string& recipe);
+bool needsModel(const DatasetItem& item, DraftKind kind, bool replaces, const std::string& recipe);
 
 /// Why an item that would get a draft cannot, such as a damaged file.
-std::optional<Message> obstacleOf(const DatasetItem& item, bool replaces);
+std::optional<Message> obstacleOf(const DatasetItem& item, DraftKind kind, bool replaces);
 
 }  // namespace danlu::drafting

@@ -7,6 +7,7 @@
 #include "dataset/item_name.h"
 #include "dataset/parts/splits.h"
 #include "drafting/selection.h"
+#include "drafting/transcripts/spoken_words.h"
 #include "weights/checksum.h"
 
 namespace danlu::drafting {
@@ -27,7 +28,7 @@ bool isItemsFault(const std::exception& error) {
 WorkList::WorkList(const DraftingRequest& request, const DraftingMethod* method, DraftingReport report)
     : m_request(&request),
       m_method(method),
-      m_writer(request.reading.encoding, request.replaces),
+      m_writer(request.reading.encoding, request.replaces || request.kind == DraftKind::Dialogue),
       m_report(std::move(report)) {
     constexpr std::size_t kRecipeDigits = 16;
     if (method == nullptr) return;
@@ -38,8 +39,9 @@ WorkList::WorkList(const DraftingRequest& request, const DraftingMethod* method,
 void WorkList::survey(std::span<const DatasetItem* const> items) {
     for (std::size_t index = 0; index < items.size() && !isStopping(); ++index) {
         const DatasetItem& item = *items[index];
-        if (const std::optional<Message> obstacle = obstacleOf(item, m_request->replaces)) skip(*obstacle);
-        if (m_method == nullptr || !needsModel(item, m_request->replaces, m_recipe)) continue;
+        if (const std::optional<Message> obstacle = obstacleOf(item, m_request->kind, m_request->replaces))
+            skip(*obstacle);
+        if (m_method == nullptr || !needsModel(item, m_request->kind, m_request->replaces, m_recipe)) continue;
         if (needsSplitting(item))
             m_request->listener(DraftingProgress{"survey", static_cast<std::int64_t>(index), std::ssize(items)});
         try {
@@ -157,7 +159,11 @@ void WorkList::write(const DatasetItem& item, const ItemDraft& draft) {
         event.parts = static_cast<int>(spans.size());
         ++m_report.cut;
     } else {
-        m_writer.add(item, spans.front().text, recordOf(spans.front()));
+        if (m_request->kind != DraftKind::Dialogue) {
+            m_writer.add(item, spans.front().text, recordOf(spans.front()));
+        } else if (!spans.front().text.empty()) {
+            m_writer.add(item, spans.front().text, withTranscriber(item, recordOf(spans.front())));
+        }
         event.text = spans.front().text;
         event.confidence = recordOf(spans.front()).confidence;
     }
@@ -177,7 +183,7 @@ void WorkList::skip(const Message& reason) {
 }
 
 void WorkList::showProgress() const {
-    DraftingProgress progress{m_request->kind == DraftKind::Transcript ? "transcribe" : "caption", m_done, m_total};
+    DraftingProgress progress{m_request->kind == DraftKind::Caption ? "caption" : "transcribe", m_done, m_total};
     if (m_done > m_doneBefore) {
         const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - m_startedAt).count();
         progress.secondsLeft =

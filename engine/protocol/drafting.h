@@ -12,7 +12,8 @@
 
 namespace danlu {
 
-enum class DraftKind : std::uint8_t { Transcript, Caption, Mask };
+/// Dialogue is what `transcribe` writes for clips: their spoken words, within their captions.
+enum class DraftKind : std::uint8_t { Transcript, Caption, Mask, Dialogue };
 
 /// The message "phase.NAME" says what the phase is: scan, survey, load, and then transcribe, caption or mask.
 struct DraftingProgress {

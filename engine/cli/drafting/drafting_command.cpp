@@ -41,12 +41,14 @@ void printDraftingEvent(Console& console, const DraftingEvent& any) {
     std::visit(print, any);
 }
 
-void printDraftingReport(Console& console, const DraftingReport& report) {
+void printDraftingReport(Console& console, const DraftingReport& report, DraftKind kind) {
+    const bool addsWords = kind == DraftKind::Dialogue;
     const bool didNothing = report.drafted + report.withoutSpeech == 0 && report.skipped.empty() && !report.stopped;
+    if (didNothing && addsWords) return console.say({"dialogue_nothing_to_do"});
     if (didNothing)
         return console.say({report.model.empty() ? "drafting.nothing_to_do" : "drafting.already_done", report});
     if (report.drafted > 0) console.say({"drafting.done", report});
-    if (report.withoutSpeech > 0) console.say({"drafting.without_speech", report});
+    if (report.withoutSpeech > 0) console.say({addsWords ? "dialogue_none_heard" : "drafting.without_speech", report});
     if (!report.skipped.empty()) console.say({"drafting.skipped", {{"count", report.skipped.size()}}});
     if (report.stopped) console.say({"drafting.stopped"});
 }
@@ -112,7 +114,7 @@ int draftingCommand(Console& console, const DraftingArguments& arguments, DraftK
     }
     const DraftingReport report = drafting::runDrafting(request, makeMethod);
     if (skippedAll(console, report)) return kBadInput;
-    printDraftingReport(console, report);
+    printDraftingReport(console, report, kind);
     console.object(report);
     return kDone;
 }

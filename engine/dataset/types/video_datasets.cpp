@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "dataset/buckets/cutting.h"
 #include "dataset/data_defaults.h"
+#include "dataset/edit/dialogue.h"
 #include "dataset/item_name.h"
 #include "dataset/manifest/conventions.h"
 #include "dataset/manifest/folder.h"
@@ -63,9 +64,18 @@ void fitSound(DatasetItem& item) {
         window.hasSound = item.sound && window.bucket.frames > 1 &&
                           !item.sound->audibleWithin({window.startSeconds, window.bucket.frames / usage.fps}).empty();
     }
+    // The usual remedy, a lower rate, would teach this model a faster motion.
+    for (Message& problem : item.problems) {
+        if (problem.code == "media_stutters") problem.code = "media_stutters_beside_sound";
+    }
     usage.trainsSound = std::ranges::any_of(usage.windows, &Window::hasSound);
     if (item.sound && item.sound->failure)
         item.problems.push_back(Message{"clip_sound_unread", {{"problem", *item.sound->failure}}});
+    const auto startsElsewhere = [&](const Window& each) {
+        return each.startSeconds != usage.windows.front().startSeconds;
+    };
+    if (hasDialogue(withoutAddedDialogue(item.trainedCaption())) && std::ranges::any_of(usage.windows, startsElsewhere))
+        item.problems.push_back(Message{"dialogue_in_windows", {{"path", labelOf(item)}}});
 }
 
 class ClipScanner final : public ItemScanner {

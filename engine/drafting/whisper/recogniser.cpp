@@ -57,8 +57,12 @@ std::int64_t Recogniser::bytesPerPiece(const Config& config, at::ScalarType type
     return (cache + activations) * static_cast<std::int64_t>(c10::elementSize(type));
 }
 
-Tensor Recogniser::samplesOf(const fs::path& file, const TimeRange& range) {
-    return at::tensor(atRate(m_decoder.sound(file, range.startSeconds, range.seconds), kWhisperRate).samples);
+Tensor Recogniser::samplesOf(const DatasetItem& item, const TimeRange& range) {
+    if (item.picture) {
+        const SoundCut cut{range.startSeconds, kWhisperRate, std::llround(range.seconds * kWhisperRate)};
+        return at::tensor(m_decoder.clipSound(item.path, cut).samples).view({-1, 2}).mean(1);
+    }
+    return at::tensor(atRate(m_decoder.sound(item.path, range.startSeconds, range.seconds), kWhisperRate).samples);
 }
 
 /// From the middles of the longest recordings, so that it is the same on every device and after a stop.
@@ -67,7 +71,7 @@ const std::map<std::string, double>& Recogniser::usualLanguages() {
     if (m_usualLanguages) return *m_usualLanguages;
     std::vector<const DatasetItem*> longest;
     for (const DatasetItem& item : m_dataset->items) {
-        if (item.sound && !item.marks.excluded) longest.push_back(&item);
+        if ((item.isRecording() || item.isClipWithSound()) && !item.marks.excluded) longest.push_back(&item);
     }
     std::ranges::sort(longest, {}, [](const DatasetItem* item) { return std::pair(-item->seconds(), item); });
     longest.resize(std::min(longest.size(), kMostSamples));
@@ -75,7 +79,7 @@ const std::map<std::string, double>& Recogniser::usualLanguages() {
     for (const DatasetItem* item : longest) {
         const double seconds = std::min<double>(item->seconds(), kWindowSeconds);
         const TimeRange middle{rangeOf(*item).startSeconds + (item->seconds() - seconds) / 2, seconds};
-        const Tensor mel = windowMel(samplesOf(item->path, middle), m_network.checkpoint().config.melBins);
+        const Tensor mel = windowMel(samplesOf(*item, middle), m_network.checkpoint().config.melBins);
         const FirstImpression impression = firstImpressions(m_network, m_network.encode(mel.unsqueeze(0))).front();
         for (const auto& [code, probability] : impression.languages)
             usual[code] = std::max(usual[code], probability * (1 - impression.noSpeech));
@@ -159,7 +163,7 @@ std::vector<drafting::PieceText> Recogniser::draft(std::span<const Piece> pieces
     std::vector<Row> rows;
     std::vector<Tensor> mels;
     for (std::size_t index = 0; index < pieces.size(); ++index) {
-        const Tensor samples = samplesOf(pieces[index].item->path, pieces[index].range);
+        const Tensor samples = samplesOf(*pieces[index].item, pieces[index].range);
         if (!risesAndFalls(samples)) continue;
         rows.push_back({index, samples});
         mels.push_back(windowMel(samples, m_network.checkpoint().config.melBins));

@@ -37,7 +37,7 @@ private:
         DecodedText text;
     };
 
-    [[nodiscard]] Tensor samplesOf(const fs::path& file, const TimeRange& range);
+    [[nodiscard]] Tensor samplesOf(const DatasetItem& item, const TimeRange& range);
     [[nodiscard]] std::string languageOf(FirstImpression impression);
     [[nodiscard]] const std::map<std::string, double>& usualLanguages();
     void decodeWithFallback(std::vector<Row>& rows, std::vector<std::int64_t> chosen, const DecoderState& state,

@@ -4,6 +4,7 @@
 
 #include "dataset/buckets/resolutions.h"
 #include "dataset/data_defaults.h"
+#include "dataset/edit/dialogue.h"
 #include "dataset/item_name.h"
 #include "nn/shape_kernels.h"
 #include "tasks/video/clip_advice.h"
@@ -22,6 +23,11 @@ bool windowsOverlap(const Sample& one, const Sample& other) {
         return clip.startSeconds + (clip.bucket.frames - 0.52) / clip.picture.value().fps;
     };
     return one.startSeconds < endOf(other) && other.startSeconds < endOf(one);
+}
+
+/// It hears an item's first window. A scene without a caption of its own has that of its whole video.
+bool wasHeardByTranscriber(const DatasetItem& item, const Window& window) {
+    return !item.defaultCaption && window.startSeconds == item.usage.windows.front().startSeconds;
 }
 
 Bucket largestBucketOf(const BucketRule& rule, const Geometry& geometry) {
@@ -57,6 +63,8 @@ public:
                 if (source.captions.linesAreAlternatives) {
                     for (const std::string& further : item.furtherCaptions) sample.caption += '\n' + further;
                 }
+                if (item.usage.trainsSound && !wasHeardByTranscriber(item, window))
+                    sample.caption = withoutAddedDialogue(std::move(sample.caption));
                 if (item.segment) {
                     // Each scene is held out by itself, since one video may be all there is.
                     sample.item = {sample.item.name + partOf(item), item.path, item.captionPlace.row};

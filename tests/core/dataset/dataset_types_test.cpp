@@ -59,7 +59,7 @@ private Q_SLOTS:
         QVERIFY(summary.buckets == (std::map<Bucket, int>{{{29, 480, 832}, 1}}));
         QVERIFY(summary.speakers.empty());
         QCOMPARE(labelOf(dataset.items.front()), "a.mp4");
-        QCOMPARE(dataset.items.front().seconds(), 2.25);
+        QCOMPARE(dataset.items.front().seconds(), 2);
     }
 
     void aSegmentKeepsItsNameUnderAJob() {
@@ -81,7 +81,8 @@ private Q_SLOTS:
 
     void theGeometryInJsonNamesTheMedium() {
         const Json written =
-            Json::parse(R"({"side_multiple": 8, "frame_stride": 2, "trims_sides": true, "medium": "voice"})");
+            Json::parse(R"({"side_multiple": 8, "frame_stride": 2, "trims_sides": true, "shortest_clip": 5,
+                            "fps_with_sound": 24, "medium": "voice"})");
         const auto input = written.get<ModelInput>();
         QCOMPARE(input.medium, Medium::Voice);
         QCOMPARE(input.geometry.sideMultiple, 8);

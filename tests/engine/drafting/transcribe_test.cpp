@@ -139,6 +139,34 @@ private Q_SLOTS:
         QVERIFY(dataset.items[2].caption.ends_with("We can walk to the river."));
     }
 
+    void aClipsWordsJoinItsCaptionAndCanBeTakenBack() {
+        if (m_model.empty()) QSKIP(kHubOutOfReach);
+        Scratch scratch;
+        const std::vector<Sentence> sentences = recordTalk(scratch / "talk.wav");
+        const fs::path data = scratch / "data";
+        scratch.write("data/a.txt", "A teacher.\n");
+        // The sound starts a second late. The 124 frames that train end before the second sentence's keyword.
+        QProcess::execute("ffmpeg", QString("-v error -f lavfi -i color=s=32x32:d=12 -itsoffset 1 -i %1 -t 12 %2")
+                                        .arg((scratch / "talk.wav").c_str(), (data / "a.mkv").c_str())
+                                        .split(' '));
+        fs::copy(data / "a.mkv", data / "uncaptioned.mkv");
+        const QStringList command{"transcribe", data.c_str(), "--model", m_model.c_str(), "--devices", "cpu"};
+        const auto report = answerTo(command).get<DraftingReport>();
+        QVERIFY(report.drafted == 1 && report.skipped.size() == 1 &&
+                report.skipped[0].code == "dialogue_needs_caption");
+        const std::string caption = openDataset(data).items.at(0).caption;
+        QVERIFY2(
+            caption.starts_with("A teacher. Someone (S1) says: <d>[English] This morning") && caption.ends_with("</d>"),
+            caption.c_str());
+        QVERIFY(caption.find(sentences[0].keyword) != std::string::npos &&
+                caption.find(sentences[1].keyword) == std::string::npos);
+        QCOMPARE(answerTo(command).get<DraftingReport>().drafted, 0);
+
+        QCOMPARE(answerTo({"transcribe", data.c_str(), "--undo"}).get<DraftingReport>().undone, 1);
+        const DatasetItem restored = openDataset(data).items.at(0);
+        QVERIFY(restored.caption == "A teacher." && !restored.draft);
+    }
+
     void aLongRecordingIsCutAtItsSentencesAlsoAfterASignal() {
         if (m_model.empty()) QSKIP(kHubOutOfReach);
         Scratch scratch;

@@ -1,9 +1,11 @@
 #include "dataset/marks.h"
 #include "dataset/media/range_decoder.h"
 #include "dataset/media/video_writer.h"
+#include "helpers/encoder_checks.h"
 #include "helpers/training_checks.h"
 #include "job/job_file.h"
 #include "models/families/minimax/codec/codec.h"
+#include "runner/sampling.h"
 #include "support/flash_and_beep.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -125,6 +127,46 @@ private Q_SLOTS:
         QVERIFY(peakOfSide(plain.samples, 0) > 0.4 && peakOfSide(plain.samples, 1) < 0.01);
         const StereoSound mirrored = decodeSampleSound(*m_model, samples[1], true, decoder);
         QVERIFY(peakOfSide(mirrored.samples, 1) > 0.4 && peakOfSide(mirrored.samples, 0) < 0.01);
+    }
+
+    void addedWordsStayWithTheWindowThatWasHeard() {
+        Scratch scratch;
+        FlashAndBeep{.moment = 0.5, .seconds = 2}.write(scratch / "a.mp4");
+        const std::string caption = "A baker. Someone (S1) says: <d>[English] Hello.</d>";
+        scratch.write("a.txt", caption);
+        const std::vector<Sample> samples = samplesOf(scratch.path(), "data.frames=22");
+        QCOMPARE(samples.at(0).caption, caption);
+        QCOMPARE(samples.at(1).caption, "A baker.");
+    }
+
+    static void aSampleHasItsSoundOrSaysThatItCannot() {
+        const Scratch scratch;
+        std::vector<Message> warnings;
+        const auto sampleTo = [&](const char* name, const fs::path& noise = {}) {
+            JobFile settings;
+            settings.set("model.path", goldenFile("minimax/model").string());
+            for (const char* each : {"preview.prompts=a flash", "preview.steps=1", "preview.width=32",
+                                     "preview.height=32", "parallel.devices=cpu"})
+                settings.assign(each);
+            return sampleToFile({.settings = settings,
+                                 .output = scratch / name,
+                                 .noise = noise,
+                                 .warn = [&](const Message& warning) { warnings.push_back(warning); }},
+                                [](std::int64_t, std::int64_t) {});
+        };
+        QVERIFY(sampleTo("a.safetensors").sound && sampleTo("a.mp4").sound && warnings.empty());
+        // The file's sound is most like the decoder's where it is not shifted at all.
+        const Tensor made = loadSafetensors(scratch / "a.safetensors").at("sound");
+        const Tensor written = at::tensor(stereoByFfmpeg(scratch / "a.mp4", 32'000)).view({-1, 2}).t();
+        const Tensor middle = made.slice(1, 4000, 20'000);
+        const Tensor likeness =
+            at::conv1d(written.slice(1, 2000, 22'000).unsqueeze(0), (middle - middle.mean()).unsqueeze(0));
+        QCOMPARE(likeness.argmax().item<int>(), 2000);
+
+        QVERIFY(!sampleTo("a.gif").sound && warnings.size() == 1 && warnings[0].code == "sample_without_sound");
+        saveSafetensors(scratch / "noise.safetensors", {{"noise", at::zeros({6, 7, 4, 4})}});
+        const Message failure = failureOf([&] { sampleTo("b.mp4", scratch / "noise.safetensors"); });
+        QVERIFY(failure.code == "sound_noise_missing" && failure.arguments.at("wanted") == Json({2, 8, 37}));
     }
 
     /// Other models train such clips at their own rate, which this one would learn as a faster motion.
