@@ -34,8 +34,8 @@ std::vector<TimeRange> findAudible(ClipSoundReader& reader, double seconds) {
     const std::int64_t length = block.rate / 50;
     const double step = static_cast<double>(length) / block.rate;
     std::vector<TimeRange> audible;
-    for (std::int64_t index = 0; static_cast<double>(index) * step < seconds; ++index) {
-        const double start = static_cast<double>(index) * step;
+    // One damaged time stamp can make a clip last for years, so gaps are not read.
+    for (double start = 0; (start = reader.skipGap().value_or(seconds)) < seconds;) {
         block.samples.clear();
         reader.read(length, block.samples);
         if (block.isSilent()) continue;

@@ -234,6 +234,14 @@ void ClipSoundReader::read(std::int64_t length, std::vector<float>& samples) {
     m_position = end;
 }
 
+std::optional<double> ClipSoundReader::skipGap() {
+    while (m_hasFrame && (m_pieces.empty() || m_pieces.back().end() <= m_position)) takeFrame();
+    const auto next = std::ranges::find_if(m_pieces, [&](const Piece& piece) { return piece.end() > m_position; });
+    if (next == m_pieces.end()) return std::nullopt;
+    m_position = std::max(m_position, next->start);
+    return static_cast<double>(m_position) / m_rate;
+}
+
 void ClipSoundReader::failAsDamaged() const {
     throw InputError("clip_sound_damaged", {{"path", m_file.string()}});
 }

@@ -18,6 +18,8 @@ public:
 
     /// Adds `length` samples of each channel, with silence wherever the file has none.
     void read(std::int64_t length, std::vector<float>& samples);
+    /// Passes over what the file has no sound for, and gives the time that it is then at. Empty at the track's end.
+    std::optional<double> skipGap();
     /// Goes on to a later time of the same file, or returns false.
     bool moveTo(const fs::path& file, int rate, double startSeconds);
     [[nodiscard]] bool canSeek() const;

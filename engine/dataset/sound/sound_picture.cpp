@@ -9,6 +9,7 @@ extern "C" {
 #include <cmath>
 #include <numbers>
 
+#include "dataset/sound/clip_sound_reader.h"
 #include "dataset/sound/sound_reader.h"
 
 namespace danlu {
@@ -87,11 +88,37 @@ void halve(std::vector<SoundPicture::Column>& columns) {
     columns.resize(columns.size() / 2);
 }
 
-}  // namespace
+/// Reads a range of a clip as SoundReader does one of a recording. Of left and right, the louder shows.
+class LouderSideReader {
+public:
+    explicit LouderSideReader(const SoundRange& range)
+        : m_reader(range.file, 0, range.startSeconds), m_left(std::llround(range.seconds * m_reader.rate())) {}
 
-SoundPicture pictureOf(const SoundRange& range, bool withSpectrum, const std::function<bool()>& isCancelled) {
+    [[nodiscard]] int rate() const { return m_reader.rate(); }
+
+    std::span<const float> next() {
+        const std::int64_t length = std::min<std::int64_t>(m_left, rate() / 4);
+        m_left -= length;
+        m_samples.clear();
+        m_reader.read(length, m_samples);
+        float* sample = m_samples.data();
+        for (std::int64_t index = 0; index < length; ++index) {
+            const float left = sample[2 * index];
+            const float right = sample[2 * index + 1];
+            sample[index] = left * left >= right * right ? left : right;
+        }
+        return std::span(m_samples).first(length);
+    }
+
+private:
+    ClipSoundReader m_reader;
+    std::int64_t m_left;
+    std::vector<float> m_samples;
+};
+
+template <class Reader>
+SoundPicture pictureFrom(Reader reader, bool withSpectrum, const std::function<bool()>& isCancelled) {
     constexpr std::size_t kMostColumns = 4096;
-    SoundReader reader(range.file, range.startSeconds, range.seconds);
     std::optional<Analyser> analyser;
     if (withSpectrum) analyser.emplace(reader.rate());
     SoundPicture picture;
@@ -119,6 +146,13 @@ SoundPicture pictureOf(const SoundRange& range, bool withSpectrum, const std::fu
     }
     picture.seconds = static_cast<double>(count) / reader.rate();
     return picture;
+}
+
+}  // namespace
+
+SoundPicture pictureOf(const SoundRange& range, bool withSpectrum, const std::function<bool()>& isCancelled) {
+    if (range.isOfClip) return pictureFrom(LouderSideReader(range), withSpectrum, isCancelled);
+    return pictureFrom(SoundReader(range.file, range.startSeconds, range.seconds), withSpectrum, isCancelled);
 }
 
 }  // namespace danlu

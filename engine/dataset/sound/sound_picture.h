@@ -13,6 +13,8 @@ struct SoundRange {
     fs::path file;
     double startSeconds = 0;
     double seconds = 0;
+    /// It is then taken as decodeClipSound takes it, and must have a length.
+    bool isOfClip = false;
 
     bool operator==(const SoundRange&) const = default;
 };
