@@ -23,6 +23,7 @@ EngineCall DraftingRequest::callFor(const fs::path& dataset, const QStringList& 
         add("--instruction", instruction);
         add("--address", address);
     }
+    for (const QString& assignment : assignments) add("--set", assignment);
     if (replaces) call.arguments << "--replace";
     if (!address.isEmpty() && !key.isEmpty()) call.environment.insert("DANLU_CAPTION_KEY", key);
     call.arguments << "--" << toQString(dataset);

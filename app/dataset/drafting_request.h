@@ -22,6 +22,8 @@ struct DraftingRequest {
     QString trigger;
     QString instruction;
     bool replaces = false;
+    /// Keys of the job, as --set takes them.
+    QStringList assignments;
 
     [[nodiscard]] EngineCall callFor(const fs::path& dataset, const QStringList& options) const;
     /// What must be refused before there is any call, whose arguments other users of the computer can see.

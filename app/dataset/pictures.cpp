@@ -76,7 +76,7 @@ QImage Thumbnails::waveformOf(const DatasetItem& item) {
 }
 
 QImage Thumbnails::waveformIn(const DatasetItem& item, TimeRange range, QSize size) {
-    const SoundRange sound{item.path, range.startSeconds, range.seconds};
+    const SoundRange sound{item.path, range.startSeconds, range.seconds, item.picture.has_value()};
     const auto make = [sound, size](const Background::Task& task) {
         return waveformMask(pictureOf(sound, false, [&] { return task.cancelled(); }), size);
     };

@@ -31,6 +31,7 @@ public:
     QImage frameAt(const DatasetItem& item, double seconds);
     /// The same for a recording, as a mask to be tinted.
     QImage waveformOf(const DatasetItem& item);
+    /// Of any stretch of a recording's or a clip's file.
     QImage waveformIn(const DatasetItem& item, TimeRange range, QSize size);
     void clear();
 

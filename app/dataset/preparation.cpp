@@ -33,10 +33,12 @@ void Preparation::start(Request request) {
     m_request = std::move(request);
     m_outcome = {};
     m_stop = {};
+    m_draftsDone = 0;
     if (m_request.exportFolder.empty()) m_reservation.emplace(m_request.path);
     // The model arrives while the files are split.
-    if (const auto& drafting = m_request.drafting; drafting && drafting->needsDownload)
-        m_models.download(drafting->model.toStdString());
+    for (const DraftingRequest* drafting : draftsLeft()) {
+        if (drafting->needsDownload) m_models.download(drafting->model.toStdString());
+    }
     enter(Stage::Files);
     workOnFiles();
 }
@@ -44,8 +46,9 @@ void Preparation::start(Request request) {
 void Preparation::stop() {
     if (!isRunning()) return;
     m_stop.request_stop();
-    if (const auto& drafting = m_request.drafting; drafting && drafting->needsDownload)
-        m_models.pause(drafting->model.toStdString());
+    for (const DraftingRequest* drafting : draftsLeft()) {
+        if (drafting->needsDownload) m_models.pause(drafting->model.toStdString());
+    }
     if (m_process) m_process->requestStop();
     if (m_stage == Stage::Downloading || m_stage == Stage::Waiting) finish();
     Q_EMIT changed();
@@ -55,6 +58,15 @@ void Preparation::dismiss() {
     if (isRunning()) return;
     m_outcome = {};
     Q_EMIT changed();
+}
+
+std::vector<DraftingRequest*> Preparation::draftsLeft() {
+    std::vector<DraftingRequest*> left;
+    for (std::optional<DraftingRequest>* each : {&m_request.drafting, &m_request.spokenWords}) {
+        if (*each) left.push_back(&**each);
+    }
+    left.erase(left.begin(), left.begin() + static_cast<std::ptrdiff_t>(m_draftsDone));
+    return left;
 }
 
 void Preparation::enter(Stage stage) {
@@ -79,7 +91,7 @@ void Preparation::workOnFiles() {
         });
         task.post([this, outcome] {
             m_outcome = outcome;
-            if (outcome.error || m_stop.stop_requested() || !m_request.drafting) return finish(outcome.error);
+            if (outcome.error || m_stop.stop_requested() || draftsLeft().empty()) return finish(outcome.error);
             Q_EMIT filesChanged(m_request.path, false);
             enter(Stage::Downloading);
             proceed();
@@ -97,7 +109,7 @@ void Preparation::noteProgress(const std::string& phase, double done, double tot
 }
 
 void Preparation::proceed() {
-    DraftingRequest& drafting = *m_request.drafting;
+    DraftingRequest& drafting = *draftsLeft().front();
     if (m_stage == Stage::Downloading && drafting.needsDownload) {
         const std::string name = drafting.model.toStdString();
         const std::vector<ModelLibrary::Transfer>& transfers = m_models.transfers();
@@ -130,7 +142,7 @@ void Preparation::draft(const std::string& devices) {
         options << "--set" << QString::fromStdString("data.mask_folder=" + masks.string());
     if (const std::string& encoding = m_request.reading.encoding; !encoding.empty())
         options << "--set" << QString::fromStdString("data.encoding=" + encoding);
-    EngineCall call = m_request.drafting->callFor(m_request.path, options);
+    EngineCall call = draftsLeft().front()->callFor(m_request.path, options);
     call.needsTimeToStop = true;
     m_sinceShown.start();
     m_process = m_history.host().start(
@@ -155,11 +167,19 @@ void Preparation::noteEvent(const Json& line) {
 }
 
 void Preparation::noteAnswer(const EngineAnswer<Json>& answer) {
+    DraftingRequest& drafting = *draftsLeft().front();
     // The model may have been deleted since it was listed, or its download paused on another page.
-    if (answer.error && answer.error->code == "drafting.model_not_downloaded") m_request.drafting->needsDownload = true;
+    if (answer.error && answer.error->code == "drafting.model_not_downloaded") drafting.needsDownload = true;
     if (answer.report && answer.report->value("stopped", false)) m_stop.request_stop();
-    if (m_request.drafting->kind == DraftKind::Mask && answer.report && answer.report->value("drafted", 0) > 0)
+    if (drafting.kind == DraftKind::Mask && answer.report && answer.report->value("drafted", 0) > 0)
         m_outcome.notes.push_back({"masking.done", *answer.report});
+    if (!answer.error && !m_stop.stop_requested() && draftsLeft().size() > 1) {
+        ++m_draftsDone;
+        m_process.reset();
+        m_turn.reset();
+        Q_EMIT filesChanged(m_request.path, false);
+        return enter(Stage::Downloading);
+    }
     // A signal that comes before the engine listens for it ends the engine without a word.
     finish(m_stop.stop_requested() ? std::nullopt : answer.error);
 }

@@ -23,6 +23,8 @@ public:
         Reading reading;
         FileSteps steps;
         std::optional<DraftingRequest> drafting;
+        /// It follows `drafting`, and adds what is said in clips to their captions.
+        std::optional<DraftingRequest> spokenWords;
         /// If it is not empty, the dataset is exported there, and nothing else is done.
         fs::path exportFolder;
         std::optional<SubtitleFormat> subtitles;
@@ -67,6 +69,8 @@ Q_SIGNALS:
     void filesChanged(const danlu::fs::path& dataset, bool isFinal);
 
 private:
+    /// The request's drafts that are still to do. The first is under way.
+    [[nodiscard]] std::vector<DraftingRequest*> draftsLeft();
     void enter(Stage stage);
     void workOnFiles();
     void noteProgress(const std::string& phase, double done, double total);
@@ -81,6 +85,7 @@ private:
     ModelLibrary& m_models;
     Request m_request;
     Stage m_stage = Stage::Idle;
+    std::size_t m_draftsDone = 0;
     Progress m_progress;
     Outcome m_outcome;
     QElapsedTimer m_sincePhase;

@@ -6,6 +6,7 @@
 #include "app/playback/sound_images.h"
 #include "base/error.h"
 #include "dataset/dataset.h"
+#include "dataset/sound/clip_sound_reader.h"
 
 namespace danlu {
 namespace {
@@ -23,6 +24,7 @@ Clip decode(const ClipFile& file, int longestSide, int mostFrames) {
             const std::uint8_t* pixels = frames.rgb_THWC.data() + (rowBytes * frames.height * index);
             clip.frames << QImage(pixels, frames.width, frames.height, rowBytes, QImage::Format_RGB888).copy();
         }
+        clip.hasSound = frames.count > 1 && ClipSoundReader(file.path, 0, 0).hasTrack();
     } catch (const std::exception& error) {
         clip.problem = describe(error);
     }

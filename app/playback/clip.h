@@ -25,6 +25,8 @@ struct ClipFile {
 struct Clip {
     QList<QImage> frames;
     double fps = 0;
+    /// Not looked for where only one frame is wanted.
+    bool hasSound = false;
     std::optional<Message> problem;  ///< Why there are no frames.
 };
 

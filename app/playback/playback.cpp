@@ -1,12 +1,28 @@
 #include "app/playback/playback.h"
 
+#include <cmath>
+
 #include "base/error.h"
+#include "dataset/sound/clip_sound.h"
 
 namespace danlu {
 namespace {
 
 /// Hours of sound play in little memory, at the price of a short gap this often.
 constexpr double kPieceSeconds = 60;
+
+PlayedSound decodePiece(const SoundRange& range, double from, double seconds) {
+    constexpr int kClipRate = 48'000;
+    if (!range.isOfClip) return {decodeSound(range.file, range.startSeconds + from, seconds)};
+    const StereoSound stereo =
+        decodeClipSound(range.file, {range.startSeconds + from, kClipRate, std::llround(seconds * kClipRate)});
+    PlayedSound sound{{kClipRate, std::vector<float>(stereo.length())}, std::vector<float>(stereo.length())};
+    for (std::size_t index = 0; index < sound.right.size(); ++index) {
+        sound.samples[index] = stereo.samples[2 * index];
+        sound.right[index] = stereo.samples[2 * index + 1];
+    }
+    return sound;
+}
 
 }  // namespace
 
@@ -47,11 +63,12 @@ void Playback::fetch() {
     const auto finish = [this] {
         m_position = 0;
         stop({});
+        Q_EMIT ended();
     };
     if (wanted < 1e-3) return finish();
     const auto work = [this, finish, range = m_range, from = m_position, wanted](const Background::Task& task) {
         try {
-            const auto sound = std::make_shared<Sound>(decodeSound(range.file, range.startSeconds + from, wanted));
+            const auto sound = std::make_shared<PlayedSound>(decodePiece(range, from, wanted));
             task.post([this, sound] {
                 m_pieceSeconds = sound->seconds();
                 m_output = m_device.open(std::move(*sound));

@@ -26,11 +26,17 @@ public:
 
     [[nodiscard]] bool isPlaying() const { return m_isPlaying; }
     [[nodiscard]] double position() const { return m_position; }
+    /// The same at this very moment, for pictures that follow it.
+    [[nodiscard]] double heardSeconds() const { return m_output ? m_pieceStart + m_output->seconds() : m_position; }
     /// Why it last stopped short, as for want of a sound device.
     [[nodiscard]] const std::optional<Message>& problem() const { return m_problem; }
 
 Q_SIGNALS:
     void changed();
+    /// It has played to the range's end.
+    void ended();
+    /// Another has taken the device.
+    void displaced();
 
 private:
     void fetch();

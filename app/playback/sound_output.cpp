@@ -12,13 +12,20 @@ namespace {
 
 class DeviceOutput : public SoundOutput {
 public:
-    DeviceOutput(const QAudioDevice& device, const QAudioFormat& format, const Sound& sound)
+    DeviceOutput(const QAudioDevice& device, const QAudioFormat& format, const PlayedSound& sound)
         : m_seconds(sound.seconds()), m_sink(device, format) {
         // Qt drops what the device still holds when the bytes end, so they end in silence.
         const qsizetype frames = std::ssize(sound.samples) + format.sampleRate();
         QByteArray bytes(frames * format.bytesPerFrame(), '\0');
         auto* next = reinterpret_cast<std::int16_t*>(bytes.data());
-        for (const float sample : sound.samples) next = std::fill_n(next, format.channelCount(), asSixteenBits(sample));
+        for (std::size_t index = 0; index < sound.samples.size(); ++index, next += format.channelCount()) {
+            const float left = sound.samples[index];
+            const float right = sound.right.empty() ? left : sound.right[index];
+            std::fill_n(next, format.channelCount(), asSixteenBits((left + right) / 2));
+            if (format.channelCount() < 2) continue;
+            next[0] = asSixteenBits(left);
+            next[1] = asSixteenBits(right);
+        }
         m_bytes.setData(bytes);
         m_bytes.open(QIODevice::ReadOnly);
         constexpr qint64 kBufferMicroseconds = 150'000;
@@ -51,19 +58,23 @@ private:
 
 }  // namespace
 
-std::unique_ptr<SoundOutput> openDefaultOutput(Sound sound) {
+std::unique_ptr<SoundOutput> openDefaultOutput(PlayedSound sound) {
     const QAudioDevice device = QMediaDevices::defaultAudioOutput();
     if (device.isNull()) return nullptr;
     QAudioFormat format;
     format.setSampleFormat(QAudioFormat::Int16);
     format.setSampleRate(sound.rate);
-    format.setChannelCount(1);
+    format.setChannelCount(sound.right.empty() ? 1 : 2);
     if (!device.isFormatSupported(format)) {
         format = device.preferredFormat();
         format.setSampleFormat(QAudioFormat::Int16);
     }
     if (!format.isValid()) return nullptr;
-    auto output = std::make_unique<DeviceOutput>(device, format, atRate(std::move(sound), format.sampleRate()));
+    const auto converted = [&](std::vector<float>& side) {
+        return side.empty() ? Sound() : atRate({sound.rate, std::move(side)}, format.sampleRate());
+    };
+    const PlayedSound played{{format.sampleRate(), converted(sound.samples).samples}, converted(sound.right).samples};
+    auto output = std::make_unique<DeviceOutput>(device, format, played);
     return output->hasFailed() ? nullptr : std::move(output);
 }
 

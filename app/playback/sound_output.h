@@ -6,6 +6,11 @@
 
 namespace danlu {
 
+/// `samples` is the left channel if there is a `right` one.
+struct PlayedSound : Sound {
+    std::vector<float> right;
+};
+
 /// One sound on its way to the loudspeakers, until this is destroyed.
 class SoundOutput {
 public:
@@ -23,6 +28,6 @@ public:
 
 /// Starts to play on the desktop's default device. Null if there is none that works. This is the window's only use of
 /// Qt Multimedia, which connects to the sound server then and no earlier.
-std::unique_ptr<SoundOutput> openDefaultOutput(Sound sound);
+std::unique_ptr<SoundOutput> openDefaultOutput(PlayedSound sound);
 
 }  // namespace danlu

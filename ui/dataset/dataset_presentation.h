@@ -91,6 +91,8 @@ struct PreparingStyle {
     /// How to choose among the models.
     QString modelHint;
     bool offersMotion = false;
+    /// It is offered only where a clip has sound.
+    QString spokenWords;
 };
 
 struct DatasetPresentation {

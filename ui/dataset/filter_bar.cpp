@@ -112,6 +112,11 @@ std::vector<ItemGroup> FilterBar::choices() const {
     all.push_back({Tr::tr("Held out"), summary.heldOut,
                    [](const DatasetItem& item) { return item.usable && item.marks.heldOut; }});
     all.push_back({Tr::tr("Trimmed"), summary.trimmed, [](const DatasetItem& item) { return item.marks.isTrimmed(); }});
+    for (const bool trains : {true, false}) {
+        all.push_back({trains ? Tr::tr("With sound") : Tr::tr("Picture only"),
+                       trains ? summary.withSound : summary.pictureOnly,
+                       [trains](const DatasetItem& item) { return item.usable && item.usage.trainsSound == trains; }});
+    }
     if (const std::optional<ChartStyle>& charts = m_list.presentation().charts) {
         for (ChartStyle::Bar& bar : charts->bars(summary)) all.push_back(std::move(bar.group));
     }

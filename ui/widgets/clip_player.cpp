@@ -18,8 +18,9 @@ constexpr std::chrono::milliseconds kTick{20};
 
 }  // namespace
 
-ClipPlayer::ClipPlayer(const char* name) {
+ClipPlayer::ClipPlayer(const char* name, SoundDevice& sound) : m_device(sound) {
     setObjectName(name);
+    m_sound = new SoundSwitch(*this, sound);
     setAccessibleName(Tr::tr("Video player"));
     setFocusPolicy(Qt::TabFocus);
     setMinimumSize(96, 96);
@@ -43,6 +44,7 @@ void ClipPlayer::setTitle(const QString& title, TextRole role) {
     setAccessibleName(title);
     setFont(fontFor(role));
     setTextColor(*this, role == TextRole::Muted ? theme().muted : theme().text);
+    m_sound->placeIn(pictureFrame());
     update();
 }
 
@@ -55,25 +57,44 @@ void ClipPlayer::setClip(const Clip& clip) {
     m_frame = 0;
     m_paused = false;
     m_timer.stop();
+    m_soundRange = {m_file.path, 0, clip.hasSound ? static_cast<double>(clip.frames.size()) / clip.fps : 0, true};
+    m_sound->rest();
+    m_sound->setVisible(clip.hasSound);
+    m_sound->placeIn(pictureFrame());
     if (clip.frames.size() > 1) m_timer.start(kTick);
     update();
 }
 
 void ClipPlayer::advance() {
-    if (m_paused) return;
-    const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
-    const qsizetype frame = static_cast<qsizetype>(now.count() * m_clip.fps) % m_clip.frames.size();
+    if (m_paused) return m_sound->rest();
+    const qsizetype count = m_clip.frames.size();
+    if (const std::optional<double> heard = m_sound->lead(m_soundRange, static_cast<double>(m_frame) / m_clip.fps)) {
+        // A device may take a moment to say that it has ended, and the last frame waits for that.
+        const double last = (static_cast<double>(count) - 0.5) / m_clip.fps;
+        m_device.setLoopSeconds(m_sound->isPlaying() ? std::min(*heard + 1e-6, last) : 0);
+    }
+    const qsizetype frame = static_cast<qsizetype>(m_device.loopSeconds() * m_clip.fps) % count;
     if (std::exchange(m_frame, frame) != frame) update();
 }
 
-void ClipPlayer::paintEvent(QPaintEvent* /*event*/) {
-    const int titleHeight = m_title.isEmpty() ? 0 : fontMetrics().height() + space::kSmall;
-    const QRect room = rect().adjusted(0, 0, 0, -titleHeight);
-    const QSize shape = m_file.size.isEmpty() ? room.size() : m_file.size.scaled(room.size(), Qt::KeepAspectRatio);
-    const QRect frame = QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, shape, room);
+int ClipPlayer::titleHeight() const {
+    return m_title.isEmpty() ? 0 : fontMetrics().height() + space::kSmall;
+}
 
+QRect ClipPlayer::pictureFrame() const {
+    const QRect room = rect().adjusted(0, 0, 0, -titleHeight());
+    const QSize shape = m_file.size.isEmpty() ? room.size() : m_file.size.scaled(room.size(), Qt::KeepAspectRatio);
+    return QStyle::alignedRect(Qt::LeftToRight, Qt::AlignCenter, shape, room);
+}
+
+void ClipPlayer::resizeEvent(QResizeEvent* /*event*/) {
+    m_sound->placeIn(pictureFrame());
+}
+
+void ClipPlayer::paintEvent(QPaintEvent* /*event*/) {
+    const QRect frame = pictureFrame();
     QPainter painter(this);
-    painter.drawText(QRect(0, frame.bottom() + 1, width(), titleHeight), Qt::AlignCenter, m_title);
+    painter.drawText(QRect(0, frame.bottom() + 1, width(), titleHeight()), Qt::AlignCenter, m_title);
     if (m_clip.frames.isEmpty()) {
         drawPanel(painter, frame, theme().wash(theme().text, 0.05F));
         painter.setFont(fontFor(TextRole::Caption));

@@ -4,6 +4,7 @@
 
 #include "app/format.h"
 #include "app/preferences/language.h"
+#include "dataset/edit/dialogue.h"
 #include "dataset/edit/drafts.h"
 #include "dataset/parts/splitting.h"
 #include "ui/widgets/layout.h"
@@ -57,18 +58,26 @@ PrepareDialog::PrepareDialog(Workspace& workspace, DatasetModel& dataset, Prepar
     m_check = stepBox("prepare-check", m_style.check, true);
     m_draft = stepBox("prepare-draft", m_style.draft, lacksTexts || std::ranges::any_of(items, willBeCut));
     m_drafting = buildDrafting();
+    const auto lacksWords = [](const DatasetItem& item) {
+        return item.isClipWithSound() && !hasDialogue(item.trainedCaption());
+    };
+    const bool hasSound = std::ranges::any_of(items, &DatasetItem::isClipWithSound);
+    // A model without sound would read the words as part of the description.
+    m_words = stepBox("prepare-words", hasSound ? m_style.spokenWords : QString(),
+                      dataset.target().geometry.hasSound() && std::ranges::any_of(items, lacksWords));
+    m_transcriberRow = buildTranscriber();
     QLabel* promise = paragraph(Tr::tr("Your videos, pictures and recordings are not changed. What a model writes is "
                                        "marked as a draft, and can be taken back."),
                                 TextRole::Muted);
     promise->setFixedWidth(kWidth - 2 * space::kPage);
     QPushButton* cancel = button("cancel-preparing", Tr::tr("Cancel"), [this] { reject(); });
-    layOutPage(*this, {promise, column({m_split, m_check, m_draft}, space::kTiny), m_drafting, m_notes,
-                       row({grow(), cancel, m_start})});
+    layOutPage(*this, {promise, column({m_split, m_check, m_draft}, space::kTiny), m_drafting,
+                       column({m_words, m_transcriberRow}, space::kTiny), m_notes, row({grow(), cancel, m_start})});
     layout()->setSizeConstraint(QLayout::SetFixedSize);
     cancel->setAutoDefault(false);
     m_start->setDefault(true);
 
-    for (QCheckBox* box : {m_split, m_check, m_draft})
+    for (QCheckBox* box : {m_split, m_check, m_draft, m_words})
         connect(box, &QCheckBox::toggled, this, &PrepareDialog::reconsider);
     m_typingPause.setSingleShot(true);
     m_typingPause.setInterval(std::chrono::milliseconds(400));
@@ -91,6 +100,23 @@ QWidget* PrepareDialog::buildDrafting() {
     form->addRow(QString(), m_replace);
     connect(m_model, &ModelChoice::changed, this, &PrepareDialog::reconsider);
     connect(m_language, &QComboBox::currentIndexChanged, this, &PrepareDialog::reconsider);
+    return rows;
+}
+
+QWidget* PrepareDialog::buildTranscriber() {
+    auto* form = new QFormLayout;
+    QWidget* rows = group(form);
+    form->setContentsMargins(space::kPage, 0, 0, 0);
+    if (m_words->text().isEmpty()) return rows;
+    m_transcriber = new ModelChoice(*form, DraftKind::Transcript, m_workspace.host, m_workspace.preferences);
+    rows->findChild<QComboBox*>()->setObjectName("words-model");
+    const bool hasWords = std::ranges::any_of(m_dataset.items(), [](const DatasetItem& item) {
+        return wantsDialogue(item, /*replaces=*/true) && !wantsDialogue(item);
+    });
+    m_replaceWords = stepBox("prepare-replace-words", Tr::tr("Also replace the words that were added before"), false);
+    form->addRow(QString(), m_replaceWords);
+    form->setRowVisible(m_replaceWords, hasWords);
+    connect(m_transcriber, &ModelChoice::changed, this, &PrepareDialog::reconsider);
     return rows;
 }
 
@@ -132,6 +158,23 @@ DraftingRequest PrepareDialog::drafting() const {
     return request;
 }
 
+DraftingRequest PrepareDialog::spokenWords() const {
+    DraftingRequest request{.kind = DraftKind::Transcript, .replaces = m_replaceWords->isChecked()};
+    m_transcriber->fill(request);
+    // These decide which part of a clip is heard, and where the words go.
+    Json values = m_dataset.job().values();
+    if (const Target& target = m_dataset.target(); target.geometry.hasSound())
+        values.update({{"data.frames", target.source.frames}, {"data.fps", target.source.fps}});
+    for (const char* key : {"goal", "data.frames", "data.fps", "data.frame_interval", "data.trim_start",
+                            "data.trim_end", "data.caption_lines"}) {
+        if (!values.contains(key)) continue;
+        const Json& value = values.at(key);
+        request.assignments << QString(key) + '=' +
+                                   QString::fromStdString(value.is_string() ? value.get<std::string>() : value.dump());
+    }
+    return request;
+}
+
 void PrepareDialog::reconsider() {
     const bool drafts = m_draft->isChecked();
     m_drafting->setVisible(drafts);
@@ -143,13 +186,18 @@ void PrepareDialog::reconsider() {
     m_typingPause.stop();
     m_notesQuery.cancel();
     m_notes->clear();
-    m_start->setText(Tr::tr("Prepare"));
-    m_start->setEnabled(!drafts && (m_split->isChecked() || m_check->isChecked()));
+    const bool listens = m_words->isChecked();
+    m_transcriberRow->setVisible(listens);
+    const std::int64_t bytes =
+        (drafts ? m_model->bytesToDownload() : 0) + (listens ? m_transcriber->bytesToDownload() : 0);
+    m_start->setText(bytes > 0 ? Tr::tr("Download %1 and prepare").arg(formatSize(bytes)) : Tr::tr("Prepare"));
+    m_start->setEnabled(false);
+    if (listens && m_transcriber->failure()) return m_notes->setMessage(Tone::Warning, say(*m_transcriber->failure()));
+    if (listens && !m_transcriber->isComplete()) return;
+    m_start->setEnabled(!drafts && (m_split->isChecked() || m_check->isChecked() || listens));
     if (!drafts) return;
 
     const DraftingRequest request = drafting();
-    if (request.needsDownload)
-        m_start->setText(Tr::tr("Download %1 and prepare").arg(formatSize(m_model->bytesToDownload())));
     if (m_model->usesServer()) m_start->setText(Tr::tr("Send and prepare"));
     if (const auto refusal = m_model->failure() ? m_model->failure() : request.refusal())
         return m_notes->setMessage(Tone::Warning, say(*refusal));
@@ -180,6 +228,10 @@ void PrepareDialog::start() {
         const std::string trigger = request.drafting->trigger.toStdString();
         if (!trigger.empty() && trigger != m_dataset.job().values().value("train.trigger_word", ""))
             m_dataset.choose({{"train.trigger_word", trigger}});
+    }
+    if (m_words->isChecked()) {
+        request.spokenWords = spokenWords();
+        m_transcriber->remember();
     }
     if (request.steps.checks) m_workspace.preferences.addCheckedDataset(request.path);
     m_workspace.preparation.start(std::move(request));

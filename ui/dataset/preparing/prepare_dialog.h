@@ -19,7 +19,9 @@ public:
 private:
     QWidget* buildDrafting();
     void addCaptionRows(QFormLayout& form);
+    QWidget* buildTranscriber();
     [[nodiscard]] DraftingRequest drafting() const;
+    [[nodiscard]] DraftingRequest spokenWords() const;
     /// Has the engine check the choices without sending anything, and say what the user must know first.
     void askForNotes();
     void reconsider();
@@ -40,6 +42,11 @@ private:
     QComboBox* m_goal = nullptr;
     QLineEdit* m_trigger = nullptr;
     QLineEdit* m_instruction = nullptr;
+    QCheckBox* m_words = nullptr;
+    QCheckBox* m_replaceWords = nullptr;
+    QWidget* m_transcriberRow = nullptr;
+    /// Null where the spoken words are not offered.
+    ModelChoice* m_transcriber = nullptr;
     Banner* m_notes = new Banner("prepare-notes");
     QPushButton* m_start;
     QTimer m_typingPause;

@@ -34,7 +34,10 @@ void Timeline::setItem(const DatasetItem& item) {
     const bool isSameItem = isSameFile && this->item().segment == item.segment;
     const std::size_t countBefore = m_parts.size();
     m_parts = {item};
+    // It stays for the silent clips too, or the list would jump as the user goes through it.
+    m_hasSoundLane = item.isClipWithSound();
     for (const DatasetItem& other : m_dataset.items()) {
+        m_hasSoundLane = m_hasSoundLane || other.isClipWithSound();
         if (other.path.native() == item.path.native() && other.segment != item.segment && other.hasDuration())
             m_parts.push_back(other);
     }
@@ -42,6 +45,7 @@ void Timeline::setItem(const DatasetItem& item) {
     m_current = std::ranges::find(m_parts, item.segment, &DatasetItem::segment) - m_parts.begin();
     if (m_parts.size() != countBefore || !isSameFile) m_grip.reset();
     if (!isSameFile) measureRecording();
+    setFixedHeight(soundLane().bottom() + 1 + kRulerLane);
     const double length =
         std::max({item.picture ? item.picture->fileSeconds : m_recordingSeconds, spanOf(m_parts.back()).to, 1e-3});
     const bool hasGrown = std::exchange(m_fileSeconds, length) < length - 1;
@@ -80,7 +84,7 @@ void Timeline::measureRecording() {
 void Timeline::setTrim(std::optional<Span> trim) {
     if (m_grip && m_grip->kind == Grip::Kind::Trim) return;
     m_trim = trim;
-    setFixedHeight(pictureLane().bottom() + 1 + kRulerLane);
+    setFixedHeight(soundLane().bottom() + 1 + kRulerLane);
     update();
 }
 
@@ -106,6 +110,10 @@ void Timeline::seek(double seconds) {
 
 QRect Timeline::pictureLane() const {
     return {kMargin, m_trim ? kTrimLane : 2, width() - 2 * kMargin, kPictureLane};
+}
+
+QRect Timeline::soundLane() const {
+    return {kMargin, pictureLane().bottom() + 1, pictureLane().width(), m_hasSoundLane ? kSoundLane : 0};
 }
 
 double Timeline::xOf(double seconds) const {
@@ -161,7 +169,7 @@ void Timeline::moveEdge(const DatasetItem& part, PartEdge edge, double seconds) 
 Timeline::Grip Timeline::gripAt(QPointF point) const {
     using enum Grip::Kind;
     const double x = point.x();
-    if (point.y() > pictureLane().bottom()) return {.kind = View};
+    if (point.y() > soundLane().bottom()) return {.kind = View};
     if (m_trim && point.y() < kTrimLane) {
         if (std::abs(x - xOf(m_trim->to) - kMargin / 2.0) <= kMargin) return {Trim, PartEdge::End};
         return {.kind = std::abs(x - xOf(m_trim->from) + kMargin / 2.0) <= kMargin ? Trim : Playhead};

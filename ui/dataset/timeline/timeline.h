@@ -6,7 +6,7 @@
 
 namespace danlu {
 
-/// The whole file of one item, as pictures or as a waveform, with its cuts, the item's trim and samples, and a
+/// The whole file of one item, as pictures, as a waveform or as both, with its cuts, the item's trim and samples, and a
 /// playhead. It saves the cuts that the user makes. All its times are the file's.
 class Timeline : public QWidget {
     Q_OBJECT
@@ -67,11 +67,14 @@ private:
     static constexpr int kMargin = 6;
     static constexpr int kTrimLane = 18;
     static constexpr int kPictureLane = 40;
+    static constexpr int kSoundLane = 24;
     static constexpr int kRulerLane = 18;
 
     static Span spanOf(const DatasetItem& item);
     [[nodiscard]] const DatasetItem& item() const { return m_parts.at(m_current); }
     [[nodiscard]] QRect pictureLane() const;
+    /// Under the pictures. It has no height unless a clip of the dataset has sound.
+    [[nodiscard]] QRect soundLane() const;
     [[nodiscard]] double secondsAt(double x) const;
     [[nodiscard]] const DatasetItem* partAt(double seconds) const;
     [[nodiscard]] Grip gripAt(QPointF point) const;
@@ -84,7 +87,8 @@ private:
 
     // These are in timeline_painting.cpp.
     void paintFrames(QPainter& painter, const DatasetItem& part);
-    void paintWaveform(QPainter& painter);
+    void paintWaveform(QPainter& painter, const QRect& lane);
+    void paintClipSound(QPainter& painter);
     void paintParts(QPainter& painter);
     void paintTrim(QPainter& painter) const;
     void paintRuler(QPainter& painter) const;
@@ -94,6 +98,7 @@ private:
     std::vector<DatasetItem> m_parts;
     std::size_t m_current = 0;
     double m_fileSeconds = 1;
+    bool m_hasSoundLane = false;
     /// A part of a recording does not tell how long its file is. This is 0 until that has been measured.
     double m_recordingSeconds = 0;
     Span m_view{0, 1};

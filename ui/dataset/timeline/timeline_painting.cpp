@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "app/playback/sound_images.h"
+#include "app/preferences/language.h"
 #include "dataset/item_name.h"
 #include "dataset/parts/splits.h"
+#include "dataset/problems.h"
 #include "ui/dataset/timeline/timeline.h"
 #include "ui/theme/theme.h"
 
@@ -26,13 +28,14 @@ void Timeline::paintEvent(QPaintEvent* /*event*/) {
     painter.setRenderHint(QPainter::SmoothPixmapTransform);
     painter.fillRect(pictureLane(), colors.wash(colors.text, 0.06F));
     painter.setClipRect(pictureLane());
-    if (!item().picture) paintWaveform(painter);
+    if (!item().picture) paintWaveform(painter, pictureLane());
     paintParts(painter);
+    if (m_hasSoundLane) paintClipSound(painter);
     painter.setClipping(false);
     if (m_trim) paintTrim(painter);
     paintRuler(painter);
-    painter.fillRect(QRectF(xOf(m_playhead) - 2, 0, 4, pictureLane().bottom() + 4), colors.card);
-    painter.fillRect(QRectF(xOf(m_playhead) - 1, 0, 2, pictureLane().bottom() + 4),
+    painter.fillRect(QRectF(xOf(m_playhead) - 2, 0, 4, soundLane().bottom() + 4), colors.card);
+    painter.fillRect(QRectF(xOf(m_playhead) - 1, 0, 2, soundLane().bottom() + 4),
                      hasFocus() ? colors.accent : colors.text);
 }
 
@@ -57,13 +60,23 @@ void Timeline::paintFrames(QPainter& painter, const DatasetItem& part) {
     }
 }
 
-void Timeline::paintWaveform(QPainter& painter) {
-    constexpr QSize kPiece{512, 2 * kPictureLane};
-    const QRect lane = pictureLane();
+void Timeline::paintClipSound(QPainter& painter) {
+    const QRect lane = soundLane();
+    painter.setClipRect(lane);
+    painter.fillRect(lane, theme().wash(theme().text, 0.04F));
+    if (const std::optional<SoundTrack>& sound = item().sound; sound && !sound->failure)
+        return paintWaveform(painter, lane);
+    painter.setFont(fontFor(TextRole::Caption));
+    painter.setPen(theme().muted);
+    painter.drawText(lane, Qt::AlignCenter, item().sound ? say(labelOf(ProblemKind::Sound)) : Tr::tr("No sound"));
+}
+
+void Timeline::paintWaveform(QPainter& painter, const QRect& lane) {
+    const QSize pixels{512, 2 * lane.height()};
     const double pitch = powerOfTwoBelow(m_view.length() / 2);
     for (auto piece = static_cast<int>(m_view.from / pitch); piece * pitch < m_view.to; ++piece) {
         const TimeRange range{piece * pitch, std::min(pitch, m_fileSeconds - piece * pitch)};
-        const QImage mask = m_dataset.thumbnails().waveformIn(item(), range, kPiece);
+        const QImage mask = m_dataset.thumbnails().waveformIn(item(), range, pixels);
         const double left = xOf(range.startSeconds);
         if (mask.isNull()) continue;
         painter.drawImage(QRectF(left, lane.top(), xOf(range.startSeconds + range.seconds) - left, lane.height()),
@@ -123,7 +136,7 @@ void Timeline::paintRuler(QPainter& painter) const {
     constexpr std::array kPitches{0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0, 3600.0};
     constexpr double kLeastGap = 64;
     const Theme& colors = theme();
-    const QRect lane = pictureLane();
+    const QRect lane = soundLane();
     const double wanted = kLeastGap * m_view.length() / std::max(lane.width(), 1);
     const auto* found = std::ranges::lower_bound(kPitches, wanted);
     const double pitch = found == kPitches.end() ? std::ceil(wanted / kPitches.back()) * kPitches.back() : *found;

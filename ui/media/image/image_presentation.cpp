@@ -24,6 +24,7 @@ DatasetPresentation picturesInBrowser(DatasetPresentation browser) {
     browser.charts->hint = Tr::tr("Samples by width × height");
     browser.charts->hasDurations = false;
     browser.preparing->split.clear();
+    browser.preparing->spokenWords.clear();
     browser.preparing->check = Tr::tr("Flag blurred, dark and nearly duplicate pictures");
     browser.preparing->offersMotion = false;
     return browser;

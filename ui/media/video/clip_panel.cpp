@@ -26,9 +26,19 @@ QString describeShape(int width, int height, int frames) {
     return formatClipSize(QString::number(width), QString::number(height), QString::number(frames));
 }
 
-QString describeOriginal(const PictureTrack& picture) {
+QString describeSound(const SoundTrack& sound) {
+    if (sound.failure) return Tr::tr("unreadable sound");
+    if (sound.audible.empty()) return Tr::tr("silent");
+    if (sound.channels <= 2) return sound.channels == 1 ? Tr::tr("mono") : Tr::tr("stereo");
+    return Tr::tr("%1 channels").arg(sound.channels);
+}
+
+QString describeOriginal(const DatasetItem& item) {
+    const PictureTrack& picture = *item.picture;
     const QString shape = describeShape(picture.width, picture.height, picture.frames);
-    return picture.isStill() ? shape : shape + " · " + formatDuration(picture.seconds);
+    if (picture.isStill()) return shape;
+    return shape + " · " + formatDuration(picture.seconds) +
+           (item.sound ? " · " + describeSound(*item.sound) : QString());
 }
 
 QString describeUsage(const DatasetItem& item) {
@@ -42,8 +52,10 @@ QString describeUsage(const DatasetItem& item) {
     } else if (usage.windows.size() > 1)
         shape = Tr::tr("%1, the first of %2 samples").arg(shape).arg(usage.windows.size());
     QString use = item.marks.heldOut ? Tr::tr("Validates as %1").arg(shape) : Tr::tr("Trains as %1").arg(shape);
-    if (!item.hasDuration()) return use;
-    return Tr::tr("%1 (%2 usable at %3 fps)").arg(use).arg(usage.usableFrames).arg(formatNumber(usage.fps));
+    if (item.hasDuration())
+        use = Tr::tr("%1 (%2 usable at %3 fps)").arg(use).arg(usage.usableFrames).arg(formatNumber(usage.fps));
+    if (!usage.trainsSound) return use;
+    return (*usage.trainsSound ? Tr::tr("%1, with its sound") : Tr::tr("%1, picture only")).arg(use);
 }
 
 /// The item's crop after one press of an arrow key, in shares of the picture's sides.
@@ -66,8 +78,9 @@ QRectF nudgedCrop(const DatasetItem& item, QPoint direction, bool resizes) {
 
 }  // namespace
 
-ClipPanel::ClipPanel(DatasetModel& dataset)
+ClipPanel::ClipPanel(DatasetModel& dataset, SoundDevice& sound)
     : m_dataset(dataset),
+      m_player(new ItemPlayer(sound)),
       m_sides(new SwitchButtons({{"show-trained", Tr::tr("As trained")}, {"show-original", Tr::tr("Original")}},
                                 [this](int side) { m_player->setShowsOriginal(side == 1); })),
       m_start(trimField("trim-start", Tr::tr("Start of the trim, in seconds"), true)),
@@ -155,7 +168,7 @@ void ClipPanel::setItem(const DatasetItem& item) {
     m_bar->setItem(m_item);
     m_player->setItem(m_item);
     m_name->setText(m_dataset.nameOf(m_item));
-    m_size->setText(m_item.picture ? describeOriginal(*m_item.picture) : QString());
+    m_size->setText(m_item.picture ? describeOriginal(m_item) : QString());
     m_usage->setText(describeUsage(m_item));
     m_usage->setVisible(!m_usage->text().isEmpty());
     for (QWidget* part : std::initializer_list<QWidget*>{m_sides, m_size}) part->setVisible(m_item.picture.has_value());

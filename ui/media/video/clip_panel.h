@@ -13,7 +13,7 @@ namespace danlu {
 /// One clip or image: its player, crop, mask and trim, what the model gets of it, its problems, and its caption.
 class ClipPanel : public ItemView {
 public:
-    explicit ClipPanel(DatasetModel& dataset);
+    ClipPanel(DatasetModel& dataset, SoundDevice& sound);
 
     void setItem(const DatasetItem& item) override;
     CaptionEditor* editor() override { return m_editor; }
@@ -30,7 +30,7 @@ private:
 
     DatasetModel& m_dataset;
     DatasetItem m_item;
-    ItemPlayer* m_player = new ItemPlayer;
+    ItemPlayer* m_player;
     SwitchButtons* m_sides;
     QLineEdit* m_start;
     QLineEdit* m_end;

@@ -41,16 +41,15 @@ QRectF cropOf(const DatasetItem& item) {
 
 }  // namespace
 
-ItemPlayer::ItemPlayer() {
+ItemPlayer::ItemPlayer(SoundDevice& sound) {
     setObjectName("item-player");
+    m_sound = new SoundSwitch(*this, sound);
     setAccessibleName(Tr::tr("Picture"));
     setFocusPolicy(Qt::StrongFocus);
     setMinimumSize(96, 96);
     setCursor(Qt::CrossCursor);
     m_timer.setTimerType(Qt::PreciseTimer);
-    connect(&m_timer, &QTimer::timeout, this, [this] {
-        if (!m_isPaused && !m_stream.isBusy()) step(1);
-    });
+    connect(&m_timer, &QTimer::timeout, this, &ItemPlayer::tick);
 }
 
 void ItemPlayer::setItem(const DatasetItem& item) {
@@ -59,6 +58,7 @@ void ItemPlayer::setItem(const DatasetItem& item) {
                    ? Tr::tr("Drag to crop. A click or Space pauses, the arrow keys step, and I and O trim here.\n"
                             "With Ctrl, the arrow keys resize the crop; with Shift, they move it.")
                    : Tr::tr("Drag to crop. With Ctrl, the arrow keys resize the crop; with Shift, they move it."));
+    m_sound->setVisible(item.isClipWithSound());
     std::vector<Shot> original;
     if (item.picture) original.push_back(originalOf(item));
     std::vector<Shot> windows;
@@ -88,6 +88,7 @@ void ItemPlayer::setItem(const DatasetItem& item) {
     m_contentHash = item.contentHash;
     m_crop = cropOf(item);
     m_stream.cancel();
+    m_sound->rest();
     m_position = {};
     m_isPaused = m_isPaused && staysPut;
     m_isPaused ? seek(time) : goTo(positionAt(time));
@@ -103,6 +104,7 @@ void ItemPlayer::setShowsOriginal(bool original) {
 
 void ItemPlayer::seek(double seconds) {
     m_isPaused = true;
+    m_sound->rest();
     if (!playsOriginal() || m_original.empty()) return goTo(positionAt(seconds));
     Shot shot = m_original.front();
     const double frame = (seconds - shot.startSeconds) * shot.fps + 1e-6;
@@ -134,6 +136,22 @@ ItemPlayer::Position ItemPlayer::positionAt(double seconds) const {
         if (frame < shot.bucket.frames) break;
     }
     return position;
+}
+
+void ItemPlayer::tick() {
+    if (m_isPaused || shots().empty()) return m_sound->rest();
+    const Shot& shot = shots().at(m_position.shot);
+    const int frames = shot.bucket.frames;
+    const std::optional<double> heard =
+        m_sound->lead({shot.path, shot.startSeconds, frames / shot.fps, true}, m_position.frame / shot.fps);
+    if (!heard) {
+        if (!m_stream.isBusy()) step(1);
+    } else if (!m_sound->isPlaying()) {
+        step(frames);
+    } else if (const int frame = std::min(static_cast<int>(*heard * shot.fps + 1e-6), frames - 1);
+               frame > m_position.frame || m_outside) {
+        goTo({m_position.shot, frame});
+    }
 }
 
 void ItemPlayer::step(int frames) {
@@ -178,7 +196,10 @@ void ItemPlayer::fetch() {
                    [this](const QImage& frame, const std::optional<Message>& problem) {
                        m_frame = frame;
                        m_problem = problem;
-                       if (problem) m_timer.stop();
+                       if (problem) {
+                           m_timer.stop();
+                           m_sound->rest();
+                       }
                        if (m_wantsFrame) fetch();
                        update();
                    });
@@ -197,6 +218,10 @@ void ItemPlayer::paintEvent(QPaintEvent* /*event*/) {
     drawPicture(painter, rect(), m_frame);
     if (!m_frame.isNull()) paintCrop(painter);
     if (hasFocus()) drawPanel(painter, rect(), Qt::transparent, colors.accent);
+}
+
+void ItemPlayer::resizeEvent(QResizeEvent* /*event*/) {
+    m_sound->placeIn(rect());
 }
 
 QTransform ItemPlayer::placement() const {

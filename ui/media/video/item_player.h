@@ -5,16 +5,18 @@
 
 #include "app/dataset/pictures.h"
 #include "dataset/item.h"
+#include "ui/widgets/sound_switch.h"
 
 namespace danlu {
 
 /// Plays an item in a loop: the original with its crop marked, or exactly the frames that the model gets, with their
-/// mask. It drops none, so a clip that is too heavy to decode in time plays slowly. Its times are the file's.
+/// mask. While it is muted it drops none, so a clip that is too heavy to decode in time plays slowly; otherwise the
+/// frames follow the sound. Its times are the file's.
 class ItemPlayer : public QWidget {
     Q_OBJECT
 
 public:
-    ItemPlayer();
+    explicit ItemPlayer(SoundDevice& sound);
 
     /// Goes on playing if the item's frames are the same as before.
     void setItem(const DatasetItem& item);
@@ -34,6 +36,7 @@ Q_SIGNALS:
 
 protected:
     void paintEvent(QPaintEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
     void mouseReleaseEvent(QMouseEvent* event) override;
@@ -61,6 +64,7 @@ private:
     [[nodiscard]] bool playsOriginal() const { return m_showsOriginal || m_windows.empty(); }
     [[nodiscard]] const std::vector<Shot>& shots() const { return playsOriginal() ? m_original : m_windows; }
     [[nodiscard]] Position positionAt(double seconds) const;
+    void tick();
     void step(int frames);
     void goTo(Position position);
     void fetch();
@@ -78,6 +82,7 @@ private:
     bool m_wantsFrame = false;
     QImage m_frame;
     std::optional<Message> m_problem;
+    SoundSwitch* m_sound = nullptr;
     QTimer m_timer;
     FrameStream m_stream;
 };

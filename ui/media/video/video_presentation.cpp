@@ -10,7 +10,14 @@
 namespace danlu {
 namespace {
 
-QString describeTarget(const DatasetSummary& summary, const DataSource& source) {
+/// Empty for a model without sound.
+QString countWithSound(const DatasetSummary& summary) {
+    if (!summary.describeSound()) return {};
+    if (summary.pictureOnly == 0) return Tr::tr("%1 with sound").arg(summary.withSound);
+    return Tr::tr("%1 with sound, %2 picture only").arg(summary.withSound).arg(summary.pictureOnly);
+}
+
+QString describeTrainedSize(const DatasetSummary& summary, const DataSource& source) {
     if (!source.bucketRules.empty()) return Tr::tr("Shown for the job's bucket table");
     const bool hasOnlyStills =
         source.frames > 1 && !summary.buckets.empty() &&
@@ -20,6 +27,13 @@ QString describeTarget(const DatasetSummary& summary, const DataSource& source) 
     const QString size =
         formatClipSize(QString::number(source.width), QString::number(source.height), QString::number(source.frames));
     return Tr::tr("Trains at up to %1, at %2 fps").arg(size).arg(source.fps);
+}
+
+QString describeTarget(const DatasetSummary& summary, const DataSource& source) {
+    const QString size = describeTrainedSize(summary, source);
+    // The line has room for one of the two counts.
+    if (summary.pictureOnly > 0) return size + " · " + Tr::tr("%1 picture only").arg(summary.pictureOnly);
+    return summary.withSound > 0 ? size + " · " + countWithSound(summary) : size;
 }
 
 std::vector<ChartStyle::Bar> bucketBars(const DatasetSummary& summary) {
@@ -46,7 +60,7 @@ DatasetPresentation clipsInBrowser() {
                            "same names, and other trainers' lists. Your files are never changed."),
                        .offersStarter = true},
         .describe = describeTarget,
-        .makePanel = [](DatasetModel& dataset, SoundDevice&) { return new ClipPanel(dataset); },
+        .makePanel = [](DatasetModel& dataset, SoundDevice& sound) { return new ClipPanel(dataset, sound); },
         .searchHint = Tr::tr("Search names and captions"),
         .table = {.columns = {{Name, 132},
                               {Status, 124},
@@ -78,7 +92,8 @@ DatasetPresentation clipsInBrowser() {
             .draft = Tr::tr("Write the missing captions"),
             .modelHint = Tr::tr("Qwen3-VL follows the goal, in English or Chinese. SmolVLM2 is small enough for a CPU, "
                                 "and writes only plain English descriptions."),
-            .offersMotion = true}};
+            .offersMotion = true,
+            .spokenWords = Tr::tr("Add what is said to the captions, for a model that makes sound")}};
 }
 
 Facts::List describeUsualClip(const SettingText& defaults) {
@@ -99,6 +114,8 @@ Facts::List describeTrainedClips(const SettingText& job, const DatasetSummary& s
         {Tr::tr("Clip size"), formatClipSize(job("data.width"), job("data.height"),
                                              isAllShown ? QString::number(longest) : job("data.frames"))}};
     if (isAllShown && samples != summary.usable) facts.prepend({Tr::tr("Samples"), QString::number(samples)});
+    if (const QString sound = countWithSound(summary); !sound.isEmpty())
+        facts.append({Tr::tr("Sound"), hasMoreSources ? Tr::tr("%1, in the first dataset").arg(sound) : sound});
     return facts;
 }
 
@@ -124,7 +141,7 @@ MediumPresentation videoPresentation() {
                        .describeModel = describeUsualClip,
                        .describeSamples = describeTrainedClips},
             .previews = {.icon = "film",
-                         .makeView = [](const char* name, SoundDevice&) { return new ClipPlayer(name); },
+                         .makeView = [](const char* name, SoundDevice& sound) { return new ClipPlayer(name, sound); },
                          .loadCell = loadClipCell,
                          .hasThumbnails = true,
                          .playsInCells = true,
