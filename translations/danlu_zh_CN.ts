@@ -3887,5 +3887,77 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
         <source>Nothing heard from %1 since %2. Training needs no connection, and this page catches up by itself.</source>
         <translation>自 %2 起没有收到 %1 的消息。训练不依赖连接，连接恢复后本页会自动补上进度。</translation>
     </message>
+    <message>
+        <source>With sound</source>
+        <translation>含声音</translation>
+    </message>
+    <message>
+        <source>Picture only</source>
+        <translation>仅画面</translation>
+    </message>
+    <message>
+        <source>Also replace the words that were added before</source>
+        <translation>同时替换之前加入的台词</translation>
+    </message>
+    <message>
+        <source>No sound</source>
+        <translation>没有声音</translation>
+    </message>
+    <message>
+        <source>unreadable sound</source>
+        <translation>声音无法读取</translation>
+    </message>
+    <message>
+        <source>silent</source>
+        <translation>无声</translation>
+    </message>
+    <message>
+        <source>stereo</source>
+        <translation>立体声</translation>
+    </message>
+    <message>
+        <source>%1 channels</source>
+        <translation>%1 声道</translation>
+    </message>
+    <message>
+        <source>%1, with its sound</source>
+        <translation>%1，含声音</translation>
+    </message>
+    <message>
+        <source>%1, picture only</source>
+        <translation>%1，仅画面</translation>
+    </message>
+    <message>
+        <source>%1 with sound</source>
+        <translation>%1 个含声音</translation>
+    </message>
+    <message>
+        <source>%1 with sound, %2 picture only</source>
+        <translation>%1 个含声音，%2 个仅画面</translation>
+    </message>
+    <message>
+        <source>%1 picture only</source>
+        <translation>%1 个仅画面</translation>
+    </message>
+    <message>
+        <source>Add what is said to the captions, for a model that makes sound</source>
+        <translation>把台词加入标签（适用于能生成声音的模型）</translation>
+    </message>
+    <message>
+        <source>Sound</source>
+        <translation>声音</translation>
+    </message>
+    <message>
+        <source>%1, in the first dataset</source>
+        <translation>%1（第一个数据集）</translation>
+    </message>
+    <message>
+        <source>Mute (M)</source>
+        <translation>静音（M）</translation>
+    </message>
+    <message>
+        <source>Play with sound (M)</source>
+        <translation>播放声音（M）</translation>
+    </message>
 </context>
 </TS>

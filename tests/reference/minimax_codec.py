@@ -82,8 +82,12 @@ def video_results():
         results[name + ".keyframe"] = encode_vae_condition(vae, pixels[:, :, :1], PIXEL_MEAN, PIXEL_STD)[0]
         if size[0] < 22:
             continue  # diffusers decodes nothing so short.
-        latents = torch.arange(posterior.mean.numel()).square().remainder(251).div(100).sub(1.25).view_as(posterior.mean)
-        own = latents * along_channels(vae.config.latents_std, latents) + along_channels(vae.config.latents_mean, latents)
+        latents = (
+            torch.arange(posterior.mean.numel()).square().remainder(251).div(100).sub(1.25).view_as(posterior.mean)
+        )
+        own = latents * along_channels(vae.config.latents_std, latents) + along_channels(
+            vae.config.latents_mean, latents
+        )
         video = (vae.decode(own).sample * deviation + mean).clamp(0, 1) * 2 - 1
         results[name + ".video"] = video.flatten()[::EVERY]
     return results
