@@ -252,6 +252,18 @@ private Q_SLOTS:
                                   qPrintable(session.text("plan-verdict")), kPatience);
     }
 
+    void aPlanThatSpendsSpareMemoryOnSpeedAlarmsNobody() {
+        const ScriptedEngine engine(R"sh(echo '{"fits": true, "stage": 0, "peak_bytes": [23000],
+            "alternatives": [{"fits": true, "stage": 3, "peak_bytes": [9000]}],
+            "ranks": [{"name": "card", "budget_bytes": 24000, "needed_bytes": 23900}]}' | tr -d '\n'; echo)sh");
+        Session session;
+        session.workspace().draft.form().chooseRelease("maker/model");
+        session.window().showWizard(WizardStep::Hardware);
+        QTRY_VERIFY2_WITH_TIMEOUT(session.text("plan-verdict").contains("fits"),
+                                  qPrintable(session.text("plan-verdict")), kPatience);
+        QVERIFY(!session.text("plan-verdict").contains("to spare"));
+    }
+
     void aSweepQueuesAGroupWhoseClonesStayAutomatic() {
         Session session;
         clickAll(session, {"try-starter", "next", "next", "advanced"});

@@ -30,14 +30,17 @@ Verdict verdictOnSweep(const JobDraft& draft, const std::vector<JobDraft::Member
                                     formatTimeIn(draft.waitSeconds() + *seconds))};
 }
 
-/// Empty if every device has memory to spare.
+/// Empty if every device has memory to spare, or if the planner has only spent what was free on speed.
 QString describeTightness(const PlanReport& plan) {
     constexpr double kLeastSpareShare = 0.02;
     const auto isTight = [](const RankMemory& rank) {
         return static_cast<double>(rank.neededBytes) > (1 - kLeastSpareShare) * static_cast<double>(rank.budgetBytes);
     };
     const auto tight = std::ranges::find_if(plan.ranks, isTight);
-    if (tight == plan.ranks.end()) return {};
+    const auto isLeaner = [&](const PlanOption& other) {
+        return other.fits && other.peakBytes < plan.chosen.peakBytes;
+    };
+    if (tight == plan.ranks.end() || std::ranges::any_of(plan.alternatives, isLeaner)) return {};
     return Tr::tr("Only %1 is to spare, so close other programs. If memory runs out, Danlu tries a leaner plan.")
         .arg(formatSize(tight->budgetBytes - tight->neededBytes));
 }

@@ -24,15 +24,15 @@ bool isMusubisList(const fs::path& file, const std::string& encoding) try {
 }
 
 /// Lists that name the items but hold no caption, so that no item points to them.
-std::vector<fs::path> listsWithoutCaptions(const Dataset& dataset, const std::string& encoding) {
-    std::vector<fs::path> lists{dataset.path};
-    if (const std::optional<PairedLists> pair = PairedLists::at(dataset.path)) lists.push_back(pair->media);
+std::vector<fs::path> listsWithoutCaptions(const Dataset& dataset, const fs::path& path, const std::string& encoding) {
+    std::vector<fs::path> lists{path};
+    if (const std::optional<PairedLists> pair = PairedLists::at(path)) lists.push_back(pair->media);
     if (dataset.format == "kaldi" && !dataset.items.empty()) {
         for (const char* name : {"wav.scp", "segments", "utt2spk"})
             lists.push_back(dataset.items.front().captionPlace.file.parent_path() / name);
     }
     std::error_code isFile;
-    for (const fs::path& file : fs::directory_iterator(dataset.path, isFile)) {
+    for (const fs::path& file : fs::directory_iterator(path, isFile)) {
         if (lowerCase(file.filename().native()) == "merge.txt" ||
             (dataset.format == "musubi" && isMusubisList(file, encoding)))
             lists.push_back(file);
@@ -43,16 +43,19 @@ std::vector<fs::path> listsWithoutCaptions(const Dataset& dataset, const std::st
 /// The `wanted` files of items, and all that is read with them.
 std::set<fs::path> filesOf(const Dataset& dataset, const Reading& reading, const std::set<fs::path>& wanted) {
     std::set<fs::path> files = wanted;
-    // The parts of a split file have taken the place of the item whose caption or transcript they inherit.
-    Dataset whole = listDataset(dataset.path, {}, reading);
-    whole.path = dataset.path;
-    for (const Dataset* listed : {&dataset, &std::as_const(whole)}) {
-        for (const DatasetItem& item : listed->items) {
+    const auto addCompanions = [&](const Dataset& listed) {
+        for (const DatasetItem& item : listed.items) {
             if (!wanted.contains(item.path)) continue;
             files.insert(item.captionPlace.file);
             if (item.mask) files.insert(item.mask->file);
         }
-    }
+        std::ranges::copy(listsWithoutCaptions(listed, dataset.path, reading.encoding),
+                          std::inserter(files, files.end()));
+    };
+    addCompanions(dataset);
+    // The parts of a split file have taken the place of the item whose caption or transcript they inherit.
+    if (std::ranges::any_of(dataset.items, [](const DatasetItem& item) { return item.segment.has_value(); }))
+        addCompanions(listDataset(dataset.path, {}, reading));
     std::map<fs::path, std::optional<SubtitleFinder>> folders;
     for (const fs::path& file : wanted) {
         std::optional<SubtitleFinder>& subtitles = folders[file.parent_path()];
@@ -64,7 +67,6 @@ std::set<fs::path> filesOf(const Dataset& dataset, const Reading& reading, const
     for (const auto& [folder, subtitles] : folders) {
         if (!folder.empty()) files.insert({folder / kMarksFileName, folder / kSplitsFileName});
     }
-    std::ranges::copy(listsWithoutCaptions(whole, reading.encoding), std::inserter(files, files.end()));
     std::erase_if(files, std::not_fn(isRegularFile));
     return files;
 }
@@ -138,8 +140,9 @@ private:
     [[nodiscard]] bool readsAlike(const CarriedDataset& copy, const fs::path& top) const {
         const PartialFolder trial(fs::temp_directory_path() / "danlu-pack");
         const fs::path root = trial.path();
+        std::set<fs::path> folders;
         for (const PortableFile& file : copy.files) {
-            fs::create_directories((root / file.name).parent_path());
+            if (folders.insert(file.name.parent_path()).second) fs::create_directories(root / file.name.parent_path());
             if (file.source.empty()) {
                 writeFileAtomically(root / file.name, file.text);
             } else {
