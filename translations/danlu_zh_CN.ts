@@ -1337,7 +1337,7 @@
     </message>
     <message>
         <source>This computer</source>
-        <translation>本机硬件</translation>
+        <translation>本机</translation>
     </message>
     <message>
         <source>%1: %2</source>
@@ -3958,6 +3958,14 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
     <message>
         <source>Play with sound (M)</source>
         <translation>播放声音（M）</translation>
+    </message>
+    <message>
+        <source>%1 does not answer, and no checkpoint is here in full. Once moved, the job keeps what was fetched, but cannot resume. If it still runs there, it is not stopped.</source>
+        <translation>%1 没有响应，而本机还没有完整的存档。移动后，已取回的内容会保留，但任务无法恢复训练。如果它仍在那边运行，也不会被停止。</translation>
+    </message>
+    <message>
+        <source>shuts down after its last job</source>
+        <translation>最后一个任务结束后关机</translation>
     </message>
 </context>
 </TS>

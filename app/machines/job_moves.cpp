@@ -69,7 +69,8 @@ bool JobMoves::advance(Move& move) {
     }
     if (move.order.machine.isEmpty() && m_library.isScanning()) return false;
     handOver(move);
-    if (move.resumes && job.status() != JobStatus::Finished) m_queue.submit(job.folder().root());
+    if (move.resumes && job.status() != JobStatus::Finished && !job.hasLostItsCheckpoints())
+        m_queue.submit(job.folder().root());
     return true;
 }
 

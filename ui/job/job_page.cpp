@@ -53,12 +53,14 @@ JobPage::JobPage(Workspace& workspace, Navigator& navigator, std::shared_ptr<Job
                        m_progressCard, grow(buildTabs())});
     connect(&workspace.history, &JobHistory::dataChanged, this, &JobPage::refresh);
     connect(&workspace.history, &JobHistory::modelReset, this, &JobPage::refresh);
+    connect(&workspace.machines, &Machines::changed, this, &JobPage::refresh);
     connect(&workspace.trials, &Trials::made, this, &JobPage::refresh);
     followJob(*m_job, this, [this] { refresh(); });
 }
 
 JobPage::~JobPage() {
     m_workspace.history.disconnect(this);
+    m_workspace.machines.disconnect(this);
     m_workspace.trials.disconnect(this);
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
@@ -147,6 +149,8 @@ void JobPage::refresh() {
     if (const QString cost = m_machine != nullptr ? describeCost(*m_job, readSubmission(m_job->folder())) : "";
         !cost.isEmpty())
         description += " · " + cost;
+    if (m_machine != nullptr && m_machine->willShutDown() && m_workspace.history.recordOf(root()).isUnderWay())
+        description += " · " + Tr::tr("shuts down after its last job");
     m_description->setText(description);
     if (const auto failure = m_workspace.queue.failureOf(root()); std::exchange(m_launchFailure, failure) != failure)
         m_failure->setMessage(Tone::Danger, failure ? say(*failure) : QString());

@@ -11,6 +11,7 @@
 #include "helpers/photographs.h"
 #include "helpers/ssh_server.h"
 #include "job/safekeeping.h"
+#include "remote/mirror/link_status.h"
 #include "support/errors.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
@@ -184,6 +185,28 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(session.offers("resume"), kPatience);
         QVERIFY(!remote::recordOf(JobFolder(folder)) && history.recordOf(folder).machine.isEmpty());
         QCOMPARE(history.open(folder)->progress().loss.points().size(), 1);
+    }
+
+    static void aJobLeavesASilentMachineOnlyAfterAWarning() {
+        const Scratch scratch;
+        SshServer server;
+        server.network().cut();
+        Session session;
+        WrittenJob job(scratch / "job", 10);
+        job.start(0);
+        job.write("checkpoint", {{"step", 1}, {"path", "checkpoints/step-1"}});
+        job.die();
+        session.workspace().machines.save({server.machine("hall")});
+        remote::assignMachine(job.folder(), "hall", "hall");
+        remote::LaunchRequest::make(job.folder());
+        session.drop(job.folder().root());
+        session.click("move-job");
+        QVERIFY2(session.text("move-notice").contains("cannot resume"), qPrintable(session.text("move-notice")));
+        QCOMPARE(session.text("move"), "Move it anyway");
+        session.click("move");
+        QTRY_VERIFY_WITH_TIMEOUT(!remote::recordOf(job.folder()), kPatience);
+        QVERIFY(!session.workspace().queue.hasWork() && !session.workspace().moves.failureOf(job.folder().root()));
+        QCOMPARE(session.text("mend-failure"), "Clone as a new job...");
     }
 
     static void aMachineIsShutDownOnlyWhenNobodyNeedsIt() {

@@ -63,6 +63,7 @@ private Q_SLOTS:
         session.click("shut-down");
         session.click("start");
         const fs::path folder = session.workspace().history.records().front().folder;
+        QVERIFY(session.text("job-description").endsWith("shuts down after its last job"));
         QTRY_VERIFY(session.visible("nav-running"));
         QVERIFY(session.find("nav-running").accessibleDescription().endsWith("hall"));
         QCOMPARE(failureBeforeStatus(session, "Finished"), "");
@@ -72,7 +73,7 @@ private Q_SLOTS:
         const JobFolder there = server.folderThere(folder);
         QVERIFY(haveSameContents(there.root() / job->progress().named.at(0), folder / job->progress().named.at(0)));
         const QString cost = '$' + QString::number(job->progress().elapsed, 'f', 2);
-        QVERIFY2(session.text("job-description").contains("on hall") && session.text("job-description").endsWith(cost),
+        QVERIFY2(session.text("job-description").contains("on hall") && session.text("job-description").contains(cost),
                  qPrintable(session.text("job-description")));
         QTRY_VERIFY_WITH_TIMEOUT(server.wasShutDown(), kPatience);
         QVERIFY(job->isSettled() && canResumeFrom(job->folder().checkpoint(4).root()));
@@ -112,8 +113,13 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(session.text("job-machine").startsWith("Nothing heard from hall since"), kPatience);
         QVERIFY(session.text("job-status") == "Running" && session.text("job-phase").startsWith("Nothing heard since"));
         photograph(session, "remote-silent");
+        photograph(session, "remote-move", [&] { session.click("move-job"); });
         const std::string known = readFile(server.knownHosts());
         server.changeHostKey();
+        photograph(session, "remote-key", [&] {
+            session.workspace().machines.find(id)->look();
+            QTRY_VERIFY_WITH_TIMEOUT(session.visible("ssh-question"), kPatience);
+        });
         for (const char* answer : {"ssh-decline", "ssh-accept"}) {
             QTRY_VERIFY_WITH_TIMEOUT(session.workspace().machines.find(id)->state() != RemoteHost::State::Connecting ||
                                          session.visible("ssh-question"),

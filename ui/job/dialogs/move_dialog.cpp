@@ -34,6 +34,12 @@ bool isCutOff(const JobMonitor& job) {
 
 QString describeLoss(const JobMonitor& job) {
     if (!isCutOff(job)) return {};
+    if (job.progress().savedStep > 0 && lastStepThatIsHere(job) == 0) {
+        return Tr::tr(
+                   "%1 does not answer, and no checkpoint is here in full. Once moved, the job keeps what was fetched, "
+                   "but cannot resume. If it still runs there, it is not stopped.")
+            .arg(job.machineName());
+    }
     return Tr::tr(
                "%1 does not answer. The job would go on from step %2, the last that is here in full, and what it has "
                "saved there since would never be fetched. If it still runs there, it is not stopped.")
