@@ -6,6 +6,8 @@
 #include "app/history/awaited_models.h"
 #include "app/history/file_lock.h"
 #include "app/host/local_host.h"
+#include "app/machines/machine_words.h"
+#include "app/machines/stalls.h"
 #include "app/preferences/language.h"
 #include "app/preferences/preferences.h"
 
@@ -22,11 +24,21 @@ void notifyDesktop(const QString& title, const QString& text) {
     QDBusConnection::sessionBus().call(call, QDBus::Block, kPatienceMs);
 }
 
-void announce(const JobRecord& record, JobStatus status, const std::optional<Message>& error) {
-    if (status != JobStatus::Finished && status != JobStatus::Failed && status != JobStatus::Interrupted) return;
+/// `idle` is the machine that the job leaves on, if any. A pause may reach that long after it was asked for.
+void announce(const JobRecord& record, JobStatus status, const std::optional<Message>& error,
+              const ListedMachine* idle = nullptr) {
+    const bool isNews =
+        status == JobStatus::Finished || status == JobStatus::Failed || status == JobStatus::Interrupted;
+    if (!isNews && idle == nullptr) return;
     installLanguage(Preferences().language());
-    notifyDesktop(Tr::tr("%1: %2").arg(record.title(), statusName(status)),
-                  error ? say(*error) : Tr::tr("Step %1 of %2").arg(record.step).arg(record.totalSteps));
+    QString text = error ? say(*error) : Tr::tr("Step %1 of %2").arg(record.step).arg(record.totalSteps);
+    if (idle != nullptr) text += '\n' + describeIdling(*idle);
+    notifyDesktop(Tr::tr("%1: %2").arg(record.title(), statusName(status)), text);
+}
+
+void announceStall(const QString& name, const Message& problem) {
+    installLanguage(Preferences().language());
+    notifyDesktop(Tr::tr("Nothing comes from %1, which may still cost money").arg(name), say(problem));
 }
 
 }  // namespace
@@ -53,8 +65,11 @@ int keepQueue() {
     ModelLibrary library(host, preferences);
     const AwaitedModels awaited(queue, library);
     QObject::connect(&history, &JobHistory::ended, &queue, [&](const JobMonitor& job) {
-        announce(history.recordOf(job.folder().root()), job.status(), job.progress().error);
+        announce(history.recordOf(job.folder().root()), job.status(), job.progress().error,
+                 shutdowns.staysOnAfter(job) ? job.machine() : nullptr);
     });
+    Stalls stalls(history);
+    QObject::connect(&stalls, &Stalls::found, &stalls, announceStall);
     announceFailures(history, queue, shutdowns);
     const auto hasWork = [&] { return queue.hasWork() || shutdowns.hasWork(); };
     QTimer timer;

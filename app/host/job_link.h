@@ -24,6 +24,8 @@ struct RemoteNews {
     std::optional<Message> problem;
     /// As remote::isSettled. The newest checkpoint may still be on its way after the engine is Absent.
     bool isSettled = true;
+    /// Whether any window has asked this run to pause. The request waits for a connection.
+    bool isPausing = false;
 
     bool operator==(const RemoteNews&) const = default;
 };

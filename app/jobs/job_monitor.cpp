@@ -131,6 +131,7 @@ void JobMonitor::receive(const JobNews& news) {
     }
     if (news.engine == JobNews::Engine::Starting || news.launchFailure) m_progress.beginRun();
     if (news.launchFailure) m_progress.apply({RunFailed{*news.launchFailure}});
+    if (news.remote && news.remote->isPausing) m_stopRequested = true;
     if (news.engine == JobNews::Engine::Absent) m_stopRequested = false;
 
     const bool pickedUp = !m_waiting.empty() && !news.commandsWait;

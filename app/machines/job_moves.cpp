@@ -1,13 +1,28 @@
 #include "app/machines/job_moves.h"
 
+#include <algorithm>
+
+#include "app/jobs/job_files.h"
 #include "app/jobs/submission.h"
 #include "base/error.h"
+#include "remote/mirror/journal.h"
 
 namespace danlu {
 namespace {
 
 constexpr std::chrono::milliseconds kMoveInterval{200};
 constexpr int kMostMoveRefusals = 25;
+
+/// A job is settled also when a file was refused or given up, or when the user has deleted it here.
+bool hasAllThatItNeeds(const JobMonitor& job) {
+    const auto tellsOfGap = [](const Message& warning) {
+        return warning.code == "remote.refused" || warning.code == "remote.arrived_damaged" ||
+               warning.code == "remote.state_left_there";
+    };
+    const JobProgress& progress = job.progress();
+    return std::ranges::none_of(progress.warnings, tellsOfGap) && !remote::lacksItsResult(job.folder()) &&
+           (progress.savedStep == 0 || canResumeFrom(job.folder().checkpoint(progress.savedStep).root()));
+}
 
 }  // namespace
 
@@ -79,6 +94,7 @@ void JobMoves::handOver(const Move& move) {
     const JobFolder& folder = job.folder();
     ListedMachine* former = job.machine();
     const std::optional<remote::JobRecord> leftBehind = former != nullptr ? remote::recordOf(folder) : std::nullopt;
+    const bool isWhole = hasAllThatItNeeds(job);
     if (move.order.machine.isEmpty()) {
         remote::bringHome(folder);
     } else if (const ListedMachine* next = m_machines.find(move.order.machine)) {
@@ -96,11 +112,14 @@ void JobMoves::handOver(const Move& move) {
     // They name the cards and the RAM of the machine that it leaves.
     job.amend({{"parallel.devices", nullptr}, {"parallel.host_memory", nullptr}});
     if (!leftBehind || !move.order.cleansUp || !move.order.waits) return;
-    former->host().removeJob(*leftBehind, this, [this, root = folder.root()](const std::optional<Message>& failure) {
+    const auto tell = [this, root = folder.root()](const std::optional<Message>& failure) {
         if (!failure) return;
         m_failures[root] = {"move_left_files", {{"reason", *failure}}};
         Q_EMIT changed();
-    });
+    };
+    if (isWhole) return former->host().removeJob(*leftBehind, this, tell);
+    // Later, since the move's end forgets its failures.
+    QTimer::singleShot(0, this, [tell] { tell(Message{"move_lacks_files"}); });
 }
 
 std::vector<std::string> JobMoves::downloadsFor(const JobMonitor& job) const {

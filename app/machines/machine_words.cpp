@@ -56,6 +56,10 @@ QString describeShutdown(const ListedMachine& machine) {
         .arg(machine.name(), formatPastTime(order.time));
 }
 
+QString describeIdling(const ListedMachine& machine) {
+    return Tr::tr("%1 stays on. If you pay by the hour, stop it on its provider's page.").arg(machine.name());
+}
+
 QString formatPastTime(double time) {
     const QDateTime then = QDateTime::fromSecsSinceEpoch(std::llround(time));
     return then.date() == QDate::currentDate() ? then.toString("HH:mm")

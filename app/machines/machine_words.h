@@ -15,6 +15,8 @@ QString formatCost(const MachineEntry& entry, double seconds);
 QString describeSetup(const SetupProgress& progress);
 /// What became of the last request to shut it down. Empty while that waits, and after a day.
 QString describeShutdown(const ListedMachine& machine);
+/// For a machine that has nothing to do and is not shut down.
+QString describeIdling(const ListedMachine& machine);
 /// A moment in the past, in seconds since 1970: "14:02", with the date unless it was today.
 QString formatPastTime(double time);
 

@@ -5,6 +5,7 @@
 
 #include "app/history/device_reservation.h"
 #include "base/error.h"
+#include "remote/mirror/journal.h"
 
 namespace danlu {
 namespace {
@@ -21,6 +22,11 @@ double timeOfChange(const fs::path& file) {
 
 double timeOfLastEvent(const JobRecord& job) {
     return timeOfChange(JobFolder(job.folder).events());
+}
+
+bool hasEndedSince(const JobRecord& job, const ShutdownOrder& order) {
+    // The times are rounded to milliseconds.
+    return timeOfLastEvent(job) >= order.time - 0.001;
 }
 
 }  // namespace
@@ -46,15 +52,15 @@ void Shutdowns::request(ListedMachine& machine, bool isWanted) {
 }
 
 std::optional<double> Shutdowns::dueTime(const ListedMachine& machine) const {
-    if (!machine.willShutDown() || !DeviceReservation::all(machine.id()).empty()) return std::nullopt;
+    if (!machine.willShutDown()) return std::nullopt;
     const JobRecord* last = nullptr;
     for (const JobRecord& job : m_history.records()) {
         if (job.machine != machine.id()) continue;
-        if (job.isUnderWay()) return std::nullopt;
+        // A record says that it is settled until all of its events have been read.
+        if (job.isUnderWay() || !remote::isSettled(JobFolder(job.folder))) return std::nullopt;
         if (last == nullptr || timeOfLastEvent(job) > timeOfLastEvent(*last)) last = &job;
     }
-    // The times are rounded to milliseconds.
-    if (last == nullptr || timeOfLastEvent(*last) < machine.shutdown().time - 0.001) return std::nullopt;
+    if (last == nullptr || !hasEndedSince(*last, machine.shutdown())) return std::nullopt;
     // The link's own files change for the last time when the last of the job's has arrived.
     const double arrival =
         std::max(timeOfLastEvent(*last), timeOfChange(remote::LinkFiles(JobFolder(last->folder)).root()));
@@ -62,6 +68,41 @@ std::optional<double> Shutdowns::dueTime(const ListedMachine& machine) const {
     if (last->status == JobStatus::Failed || last->status == JobStatus::Interrupted)
         return arrival + static_cast<double>(m_grace.count());
     return std::nullopt;  // Somebody has paused it, and is there to decide.
+}
+
+bool Shutdowns::isDue(const ListedMachine& machine) const {
+    const std::optional<double> due = dueTime(machine);
+    return due && *due <= eventTime() && DeviceReservation::all(machine.id()).empty();
+}
+
+bool Shutdowns::isStillDue(const ListedMachine& machine) {
+    m_machines.sync();
+    m_history.sync();
+    m_history.refresh();
+    return isDue(machine);
+}
+
+std::optional<Message> Shutdowns::objectionTo(const ListedMachine& machine) const {
+    if (eventTime() - dueTime(machine).value_or(eventTime()) > kShutdownLapseSeconds) return Message{"shutdown_lapsed"};
+    for (const JobRecord& job : m_history.records()) {
+        if (job.machine == machine.id() && hasEndedSince(job, machine.shutdown()) &&
+            remote::lacksItsResult(JobFolder(job.folder))) {
+            return Message{"shutdown_lacks_result", {{"name", job.title().toStdString()}}};
+        }
+    }
+    return std::nullopt;
+}
+
+bool Shutdowns::staysOnAfter(const JobMonitor& job) const {
+    const ListedMachine* machine = job.machine();
+    const auto needsIt = [machine](const JobRecord& other) {
+        return other.machine == machine->id() && (isActive(other.status) || other.ticket > 0);
+    };
+    if (machine == nullptr || std::ranges::any_of(m_history.records(), needsIt)) return false;
+    if (machine->willShutDown()) return job.status() == JobStatus::Stopped && !dueTime(*machine);
+    const bool wasShutDown = machine->shutdown().state == ShutdownOrder::State::Done &&
+                             machine->shutdown().time >= timeOfChange(job.folder().events());
+    return machine->entry().pricePerHour > 0 && !wasShutDown;
 }
 
 bool Shutdowns::hasWork() const {
@@ -73,29 +114,26 @@ void Shutdowns::review() {
     for (ListedMachine* machine : m_machines.all()) {
         Attempts& attempts = m_attempts[machine->id()];
         if (attempts.lock) continue;
-        const std::optional<double> due = dueTime(*machine);
-        if (!due) attempts = {};
-        if (due && *due <= eventTime() && attempts.next.hasExpired()) attempt(*machine);
+        if (!isDue(*machine)) {
+            attempts = {};
+        } else if (attempts.next.hasExpired()) {
+            attempt(*machine);
+        }
     }
 }
 
 void Shutdowns::attempt(ListedMachine& machine) {
     auto lock = std::make_unique<FileLock>(machine.folder().shutdownLock());
-    if (!lock->tryLock()) return;
-    // Another process may have carried it out, or have queued a job, a moment ago.
-    m_machines.sync();
-    m_history.sync();
-    m_history.refresh();
-    const std::optional<double> due = dueTime(machine);
-    if (!due || *due > eventTime()) return;
-    if (eventTime() - *due > kShutdownLapseSeconds) return conclude(machine, Message{"shutdown_lapsed"});
+    if (!lock->tryLock() || !isStillDue(machine)) return;
+    if (const std::optional<Message> objection = objectionTo(machine)) return conclude(machine, objection);
     m_attempts[machine.id()].lock = std::move(lock);
-    machine.host().shutDown(this, [this, &machine](const std::optional<Message>& failure) {
+    const auto answered = [this, &machine](const std::optional<Message>& failure) {
         Attempts& attempts = m_attempts[machine.id()];
-        if (!failure || ++attempts.count >= kMostShutdownAttempts) conclude(machine, failure);
+        if (!failure || (isDue(machine) && ++attempts.count >= kMostShutdownAttempts)) conclude(machine, failure);
         attempts.next = QDeadlineTimer(m_retryPause);
         attempts.lock.reset();
-    });
+    };
+    machine.host().shutDown(this, answered, [this, &machine] { return isStillDue(machine); });
 }
 
 void Shutdowns::conclude(ListedMachine& machine, const std::optional<Message>& failure) {

@@ -20,8 +20,10 @@ public:
 
     /// Asks for it once, or takes the request back. Throws Error.
     void request(ListedMachine& machine, bool isWanted);
-    /// Whether a machine waits for nothing but time, or for its own answer.
+    /// Whether a machine waits for nothing but time, a trial's end, or its own answer.
     [[nodiscard]] bool hasWork() const;
+    /// Whether the job has ended and leaves a machine idle that costs money, or that was expected to shut down.
+    [[nodiscard]] bool staysOnAfter(const JobMonitor& job) const;
     /// A timer calls this.
     void review();
 
@@ -39,6 +41,11 @@ private:
 
     /// In seconds since 1970. Nothing while it is not asked for, or a job still needs the machine.
     [[nodiscard]] std::optional<double> dueTime(const ListedMachine& machine) const;
+    [[nodiscard]] bool isDue(const ListedMachine& machine) const;
+    /// The same, with what other processes have done until now.
+    bool isStillDue(const ListedMachine& machine);
+    /// Why a request that is due is not carried out.
+    [[nodiscard]] std::optional<Message> objectionTo(const ListedMachine& machine) const;
     void attempt(ListedMachine& machine);
     void conclude(ListedMachine& machine, const std::optional<Message>& failure);
 

@@ -67,11 +67,14 @@ void RemoteHost::removeJob(const remote::JobRecord& job, const QObject* receiver
     carryOut({{"op", "remove"}, {"job", job.folder}}, receiver, std::move(done));
 }
 
-void RemoteHost::shutDown(const QObject* receiver, Done done) {
-    carryOut({{"op", "shut_down"}}, receiver, std::move(done));
+void RemoteHost::shutDown(const QObject* receiver, Done done, std::function<bool()> isStillWanted) {
+    const auto check = [guard = QPointer<const QObject>(receiver), isStillWanted = std::move(isStillWanted)] {
+        return guard && (!isStillWanted || isStillWanted());
+    };
+    carryOut({{"op", "shut_down"}}, receiver, std::move(done), check);
 }
 
-void RemoteHost::carryOut(Json request, const QObject* receiver, Done done) {
+void RemoteHost::carryOut(Json request, const QObject* receiver, Done done, std::function<bool()> isStillWanted) {
     ServerSession* session = m_session.get();
     const auto tell = [session, guard = QPointer<const QObject>(receiver),
                        done = std::move(done)](const std::optional<Message>& failure) {
@@ -89,11 +92,13 @@ void RemoteHost::carryOut(Json request, const QObject* receiver, Done done) {
     };
     session->connectNow();
     // The request goes out even if the receiver, which may be a dialog, is gone by then.
-    session->afterConnecting(this, [session, request = std::move(request), tell, receive] {
-        const std::shared_ptr<remote::Client> client = session->client();
-        if (!client) return tell(session->problem().value_or(session->lostMessage()));
-        client->ask({request}, receive);
-    });
+    session->afterConnecting(
+        this, [session, request = std::move(request), tell, receive, isStillWanted = std::move(isStillWanted)] {
+            if (isStillWanted && !isStillWanted()) return tell(Message{"remote.still_busy"});
+            const std::shared_ptr<remote::Client> client = session->client();
+            if (!client) return tell(session->problem().value_or(session->lostMessage()));
+            client->ask({request}, receive);
+        });
 }
 
 }  // namespace danlu

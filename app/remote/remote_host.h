@@ -58,15 +58,15 @@ public:
     // These call `done` once, later, unless `receiver` is gone by then.
     /// Deletes a job's folder there, and the inputs that no other job there uses. Refused while the job runs.
     void removeJob(const remote::JobRecord& job, const QObject* receiver, Done done);
-    /// Refused while any job runs there.
-    void shutDown(const QObject* receiver, Done done);
+    /// Refused while any job runs there. A login can take long, so `isStillWanted` is asked once that is made.
+    void shutDown(const QObject* receiver, Done done, std::function<bool()> isStillWanted = {});
 
 Q_SIGNALS:
     void stateChanged();
 
 private:
     void lookAtMachine() override;
-    void carryOut(Json request, const QObject* receiver, Done done);
+    void carryOut(Json request, const QObject* receiver, Done done, std::function<bool()> isStillWanted = {});
 
     RemoteMachine m_description;
     SshConnection m_ssh;

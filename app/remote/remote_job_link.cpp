@@ -6,6 +6,7 @@
 #include "app/jobs/job_files.h"
 #include "app/preferences/preferences.h"
 #include "base/error.h"
+#include "job/safekeeping.h"
 #include "remote/mirror/luggage.h"
 #include "remote/mirror/mirror.h"
 #include "remote/mirror/vetting.h"
@@ -66,6 +67,7 @@ void RemoteJobLink::refresh() {
     if (isAlive) news.engine = hasSpoken ? JobNews::Engine::Running : JobNews::Engine::Starting;
     news.commandsWait = isAlive && (m_reader.holdsCommands() || status.commandsWait);
     RemoteNews& link = news.remote.emplace(RemoteNews{.problem = status.problem, .isSettled = isSettled});
+    link.isPausing = isAlive && nameIsTaken(remote::LinkFiles(m_folder).pauseRequest());
     if (isSettled) {
         link.problem.reset();
     } else if (m_folder.isRunning()) {
@@ -98,7 +100,10 @@ void RemoteJobLink::launch() {
 void RemoteJobLink::send(const Command& command) {
     // The command is also for an engine that has been started a moment ago.
     m_folder.send(command);
-    if (command.kind == Command::Kind::Stop) remote::LaunchRequest::withdraw(m_folder);
+    if (command.kind == Command::Kind::Stop) {
+        remote::LaunchRequest::withdraw(m_folder);
+        if (!remote::isSettled(m_folder)) remote::openForWriting(remote::LinkFiles(m_folder).pauseRequest());
+    }
     if (!m_folder.isRunning() && !remote::isSettled(m_folder)) m_session.connectNow();
 }
 

@@ -41,6 +41,8 @@ public:
     [[nodiscard]] fs::path record() const { return m_root / "machine.json"; }
     /// It is there from when a launch is asked for until the engine has been started, and holds that launch's id.
     [[nodiscard]] fs::path launchRequest() const { return m_root / "launch"; }
+    /// It is there from when a pause is asked for until the job is settled or launched again.
+    [[nodiscard]] fs::path pauseRequest() const { return m_root / "pause"; }
     /// It is there for as long as the other machine may have something that is not here.
     [[nodiscard]] fs::path unsettledMark() const { return m_root / "unsettled"; }
     [[nodiscard]] fs::path status() const { return m_root / "status.json"; }

@@ -117,7 +117,8 @@ struct FinishedThere {
 
     void mirror(const ServedFolder::Tamper& tamper = {}) const {
         ServedFolder served(scratch / "far", tamper);
-        remote::mirrorJob(served.client(), {here, remote::recordOf(here).value()}, {});
+        const auto list = [](bool, const std::stop_token&) { return PortableJob(); };
+        remote::mirrorJob(served.client(), {here, remote::recordOf(here).value(), {}, list}, {});
     }
 
     /// The names of the events here, and for a warning or a failure its code.
@@ -307,6 +308,70 @@ private Q_SLOTS:
         QVERIFY(visibleFilesIn(job.scratch / "next/store/files").empty());
     }
 
+    void aStateIsNotPrunedThereWhileItIsOnItsWay() {
+        FinishedThere job;
+        std::optional<JobLock> engine(job.there);
+        // The line breaks after the first of its two slices.
+        job.mirror([slices = 0](const Frame& frame) mutable { return frame.payload.size() < 100'000 || ++slices < 2; });
+        job.save(4);
+        job.mirror([](const Frame& frame) { return !frame.header.contains("exists"); });
+        QVERIFY(isStarred(job.there.checkpoint(3)) && !nameIsTaken(job.here.checkpoint(3).state()));
+
+        bool hasArrived = false;
+        job.mirror([&](const Frame& /*frame*/) {
+            hasArrived = hasArrived || nameIsTaken(job.here.checkpoint(3).state());
+            if (hasArrived) engine.reset();
+            return true;
+        });
+        QVERIFY(hasArrived && nameIsTaken(job.here.checkpoint(4).state()));
+        for (const int step : {3, 4}) QVERIFY(!isStarred(job.there.checkpoint(step)));
+    }
+
+    void aMachineThatWasPutBackGoesOnFromWhatIsHere() {
+        FinishedThere job;
+        job.put("job.toml", "[train]\nsteps = 3\n");
+        job.mirror();
+        fs::remove_all(job.there.checkpoint(3).root());
+        job.put("events.jsonl", "");
+        job.put("job.toml", "[train]\nsteps = 2\n");
+        remote::LaunchRequest::make(job.here);
+        const qsizetype before = job.told().size();
+        job.mirror([&, hasRun = false](const Frame& /*frame*/) mutable {
+            if (nameIsTaken(job.there.launchRecord()) && !std::exchange(hasRun, true)) {
+                EventLog log(job.there.events(), {});
+                log.write(RunStarted{.fromStep = 3, .steps = 3});
+                log.write(RunStopped{});
+            }
+            return true;
+        });
+        QVERIFY(haveSameContents(job.here.checkpoint(3).state(), job.there.checkpoint(3).state()));
+        QCOMPARE(job.told().mid(before).join(' '), "started stopped");
+        QVERIFY(JobFile::read(job.here.jobFile()).at("train.steps") == 3);
+    }
+
+    void aPauseOutlivesTheMirrorThatHadTakenIt() {
+        const FinishedThere job;
+        const JobLock engine(job.there);
+        writeFileAtomically(remote::LinkFiles(job.here).pauseRequest(), "");
+        job.mirror([](const Frame& frame) { return !frame.header.contains("exists"); });
+        QVERIFY(job.there.takeCommands().at(0).kind == Command::Kind::Stop);
+        remote::LaunchRequest::make(job.here);
+        job.mirror([](const Frame& frame) { return !frame.header.contains("exists"); });
+        QVERIFY(job.there.takeCommands().empty());
+    }
+
+    void aLinkToAnotherJobsCheckpointIsNotWrittenThrough() {
+        FinishedThere job;
+        const CheckpointFolder other(job.scratch / "home/other");
+        fs::copy(job.there.checkpoint(3).root(), other.root());
+        job.scratch.write(other.state(), "the other job's");
+        fs::create_directories(job.here.checkpoints());
+        fs::create_directory_symlink(other.root(), job.here.checkpoint(3).root());
+        job.mirror();
+        QVERIFY(remote::isSettled(job.here) && !remote::lacksItsResult(job.here));
+        QCOMPARE(readFile(other.state()), "the other job's");
+    }
+
     void aJobWhoseFolderThereIsGoneSaysSo() {
         const FinishedThere job;
         fs::remove_all(job.there.root());
@@ -344,6 +409,7 @@ private Q_SLOTS:
             return true;
         });
         QTEST(job.told().last(), "last");
+        QVERIFY(remote::lacksItsResult(job.here));
         for (const fs::path& file : visibleFilesIn(job.scratch / "home"))
             QVERIFY2(file == "job/job.toml" || file == "job/events.jsonl" || file.parent_path() == "job/tensorboard",
                      file.c_str());

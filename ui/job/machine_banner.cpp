@@ -10,6 +10,19 @@
 #include "ui/widgets/controls.h"
 
 namespace danlu {
+namespace {
+
+QString wordsOfSilence(JobStatus status) {
+    if (status == JobStatus::Running)
+        return Tr::tr(
+            "Nothing heard from %1 since %2. Training needs no connection, and this page catches up by itself.");
+    if (status == JobStatus::Stopping)
+        return Tr::tr(
+            "Nothing heard from %1 since %2. The job trains on until the pause gets through, and Danlu keeps trying.");
+    return Tr::tr("Nothing heard from %1 since %2. Danlu keeps trying.");
+}
+
+}  // namespace
 
 MachineBanner::MachineBanner(Workspace& workspace, Navigator& navigator, const JobMonitor& job)
     : Banner("job-machine"),
@@ -71,14 +84,10 @@ MachineBanner::Notice MachineBanner::aboutLink() const {
     const RemoteNews news = m_job.remote().value_or(RemoteNews());
     const QString problem = news.problem ? say(*news.problem) : QString();
     if (news.silentSince) {
-        const bool trains = m_job.status() == JobStatus::Running || m_job.status() == JobStatus::Stopping;
-        const QString words = trains ? Tr::tr(
-                                           "Nothing heard from %1 since %2. Training needs no connection, and this "
-                                           "page catches up by itself.")
-                                     : Tr::tr("Nothing heard from %1 since %2. Danlu keeps trying.");
-        return {Tone::Warning,
-                (words.arg(name, formatPastTime(*news.silentSince)) + '\n' + problem).trimmed(),
-                {m_retry, m_showMachine, m_move}};
+        return {
+            Tone::Warning,
+            (wordsOfSilence(m_job.status()).arg(name, formatPastTime(*news.silentSince)) + '\n' + problem).trimmed(),
+            {m_retry, m_showMachine, m_move}};
     }
     if (news.problem) return {Tone::Warning, problem};
     // While it trains, files come all the time, and the line of its pace tells of them.
@@ -99,8 +108,10 @@ MachineBanner::Notice MachineBanner::aboutShutdown() const {
                     .arg(machine->name()),
                 {m_keepOn}};
     }
-    if (!machine->shutdown().failure) return {};
-    return {Tone::Warning, describeShutdown(*machine), {m_showMachine}};
+    if (const QString words = describeShutdown(*machine); machine->shutdown().failure && !words.isEmpty())
+        return {Tone::Warning, words, {m_showMachine}};
+    const bool isOn = machine->state() == RemoteHost::State::Connected;
+    return isOn && m_workspace.shutdowns.staysOnAfter(m_job) ? Notice{Tone::Info, describeIdling(*machine)} : Notice();
 }
 
 }  // namespace danlu

@@ -5,6 +5,7 @@
 
 #include "app/preferences/language.h"
 #include "base/error.h"
+#include "job/safekeeping.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
 
@@ -43,10 +44,10 @@ MachineDialog::MachineDialog(QWidget* parent, Workspace& workspace, const Listed
     connect(m_line, &QLineEdit::textChanged, this, &MachineDialog::checkLine);
     fill(edited != nullptr ? edited->entry() : newEntry(workspace.preferences));
     // Its jobs are looked for in that folder.
-    m_folder->setEnabled(m_id.isEmpty() ||
-                         std::ranges::none_of(workspace.history.records(), [this](const JobRecord& job) {
-                             return job.machine == m_id && !job.isSettled && job.step > 0;
-                         }));
+    m_folder->setEnabled(
+        m_id.isEmpty() || std::ranges::none_of(workspace.history.records(), [this](const JobRecord& job) {
+            return job.machine == m_id && nameIsTaken(remote::LinkFiles(JobFolder(job.folder)).unsettledMark());
+        }));
     resize(kMachineDialogWidth, heightForWidth(kMachineDialogWidth) + (2 * kControlHeight));
 }
 

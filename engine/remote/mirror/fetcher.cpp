@@ -123,6 +123,8 @@ Fetcher::Errand Fetcher::previewErrand() {
 
 Manifest Fetcher::checkpointFiles(int step, bool withState) {
     const CheckpointFolder here = m_folder.checkpoint(step);
+    // A link leads to another job's checkpoint, which is not this machine's to change.
+    if (std::error_code absent; fs::is_symlink(here.root(), absent)) return {};
     const CheckpointFolder there = JobFolder("").checkpoint(step);
     Manifest files = m_far.list(there.root());
     std::erase_if(files, [&](const ManifestEntry& file) {
@@ -182,6 +184,7 @@ std::optional<Fetcher::Errand> Fetcher::nextBulk(const Look& look) {
         m_journal->commit();
         return checkpointErrand(saved, true);
     }
+    state.fetchedStep = 0;
     return std::nullopt;
 }
 

@@ -88,4 +88,11 @@ void Journal::append(std::string_view lines) const {
     writeSlice(opened, m_folder.events(), sizeOf(m_folder.events()), lines);
 }
 
+bool lacksItsResult(const JobFolder& folder) try {
+    const Json code = readRecord(LinkFiles(folder).journal()).at("state").at("ending").at("code");
+    return code == "remote.refused" || code == "remote.arrived_damaged";
+} catch (const Json::exception&) {
+    return false;
+}
+
 }  // namespace danlu::remote

@@ -63,4 +63,7 @@ private:
     TensorBoardLog m_board;
 };
 
+/// Whether the job's last run has finished there, and its result was not taken.
+bool lacksItsResult(const JobFolder& folder);
+
 }  // namespace danlu::remote

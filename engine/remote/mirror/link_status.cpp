@@ -48,6 +48,7 @@ std::optional<LaunchRequest> LaunchRequest::of(const JobFolder& folder) try {
 void LaunchRequest::make(const JobFolder& folder) {
     // These were meant for a run that has ended.
     std::ignore = folder.takeCommands();
+    ::unlink(LinkFiles(folder).pauseRequest().c_str());
     writeFileAtomically(LinkFiles(folder).launchRequest(),
                         toLine({{"version", kLinkStatusVersion},
                                 {"id", randomId()},

@@ -1,5 +1,6 @@
 #include "remote/mirror/luggage.h"
 
+#include <algorithm>
 #include <csignal>
 #include <map>
 
@@ -12,7 +13,6 @@
 #include "remote/mirror/vetting.h"
 #include "remote/wire/client.h"
 #include "remote/wire/file_bytes.h"
-#include "remote/wire/look.h"
 
 namespace danlu::remote {
 namespace {
@@ -66,20 +66,24 @@ PortableJob JobLister::operator()(bool goesOnThere, const std::stop_token& stop)
     return answer.get<PortableJob>();
 }
 
+bool isAheadOf(const JobFolder& folder, const Look& look) {
+    for (const auto& entry : checkpointsIn(folder)) {
+        if (sizeOf(entry.second.state()) <= 0) continue;
+        return std::ranges::none_of(look.checkpoints, [&](const SavedCheckpoint& saved) {
+            return saved.hasState && saved.step >= entry.first;
+        });
+    }
+    return false;
+}
+
 std::vector<PortableFile> progressOf(const JobFolder& folder) {
     std::vector<PortableFile> files;
     const auto add = [&](const fs::path& file) {
         if (sizeOf(file) >= 0) files.push_back({file, file.lexically_relative(folder.root()), sizeOf(file)});
     };
-    std::map<int, CheckpointFolder, std::greater<>> checkpoints;
-    std::error_code absent;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder.checkpoints(), absent)) {
-        const std::optional<int> step = JobFolder::stepOfCheckpoint(entry.path());
-        if (step && sizeOf(CheckpointFolder(entry.path()).record()) > 0) checkpoints.emplace(*step, entry.path());
-    }
     const bool needsAllStates = JobFile::read(folder.jobFile()).values().value("export.from", "last") != "last";
     bool hasState = false;
-    for (const auto& [step, checkpoint] : checkpoints) {
+    for (const auto& [step, checkpoint] : checkpointsIn(folder)) {
         const std::size_t before = files.size();
         if (needsAllStates || !hasState) add(checkpoint.state());
         hasState = hasState || files.size() > before;

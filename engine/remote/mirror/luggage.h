@@ -4,6 +4,7 @@
 
 #include "protocol/portable_job.h"
 #include "remote/mirror/journal.h"
+#include "remote/wire/look.h"
 
 namespace danlu::remote {
 
@@ -20,6 +21,9 @@ struct JobLister {
 
 /// What resuming elsewhere needs of the job's folder, and all of its LoRAs, since the best may be exported there.
 std::vector<PortableFile> progressOf(const JobFolder& folder);
+
+/// Whether training could go on from a later step here than there.
+bool isAheadOf(const JobFolder& folder, const Look& look);
 
 /// Notes the settings that are sent, and this computer's path for each of their paths.
 void noteSentSettings(MirrorState& state, const JobFolder& folder, const PortableJob& job);

@@ -40,6 +40,8 @@ public:
           m_fetcher(m_folder, FarFolder(client, order.record.folder, stop), m_journal) {}
 
     void run() {
+        // The last mirror may have been killed with that command in its hands.
+        if (nameIsTaken(LinkFiles(m_folder).pauseRequest())) m_commands.push_back({Command::Kind::Stop});
         while (!isSettled(m_folder) && recordOf(m_folder) == m_order->record) takeTurn();
     }
 
@@ -84,10 +86,8 @@ private:
 
     [[nodiscard]] Json starredSteps() const {
         Json steps = Json::array();
-        std::error_code absent;
-        for (const fs::directory_entry& entry : fs::directory_iterator(m_folder.checkpoints(), absent)) {
-            const std::optional<int> step = JobFolder::stepOfCheckpoint(entry.path());
-            if (step && isStarred(CheckpointFolder(entry.path()))) steps.push_back(*step);
+        for (const auto& [step, checkpoint] : checkpointsIn(m_folder)) {
+            if (isStarred(checkpoint)) steps.push_back(step);
         }
         return steps;
     }
@@ -104,7 +104,8 @@ private:
                                               {"events", m_journal.state().eventsThere},
                                               {"log", m_journal.state().logThere},
                                               {"commands", commands},
-                                              {"stars", starredSteps()}}},
+                                              {"stars", starredSteps()},
+                                              {"fetched_step", m_journal.state().fetchedStep}}},
                                             m_stop);
         Look look = answer.header.get<Look>();
         if (look.eventBytes < 0 || look.eventBytes > std::min(kLookBytes, std::ssize(answer.payload)))
@@ -115,11 +116,21 @@ private:
         m_status.commandsWait = look.commandsWait || !m_commands.empty();
         m_status.heardAt = eventTime();
         if (!answer.payload.empty()) requireRoom(m_folder.root(), std::ssize(answer.payload));
+        followSetback(look);
         const std::string_view payload = answer.payload;
         takeLog(payload.substr(look.eventBytes));
         takeEvents(payload.substr(0, look.eventBytes), look);
         m_isBehind = m_isBehind || (!m_isHeld && std::ssize(payload) - look.eventBytes >= kLookBytes);
         return look;
+    }
+
+    /// The next run there writes on from where those files end now.
+    void followSetback(const Look& look) {
+        MirrorState& state = m_journal.state();
+        // The settings of an older copy must not replace those that are here.
+        if (look.eventFileBytes < state.eventsThere && isAheadOf(m_folder, look)) state.sideFiles = look.sideFiles;
+        state.eventsThere = std::min(state.eventsThere, std::max<std::int64_t>(0, look.eventFileBytes));
+        state.logThere = std::min(state.logThere, std::max<std::int64_t>(0, look.logFileBytes));
     }
 
     void takeLog(std::string_view bytes) {
@@ -208,13 +219,14 @@ private:
             if (!request.stands(m_folder)) throw LaunchWithdrawn();
         };
         publish({Transfer::Checking});
-        const PortableJob job = m_order->list(!look.checkpoints.empty(), m_stop);
+        const bool isAhead = isAheadOf(m_folder, look);
+        const PortableJob job = m_order->list(!look.checkpoints.empty() && !isAhead, m_stop);
         Sender sender(*m_client, m_stop, [&](const TransferProgress& progress) {
             if (report(progress)) requireRequest();
         });
         const fs::path dataset = JobFile::read(m_folder.jobFile()).values().value("data.path", "");
         const std::string set = sender.sendInputs(job.inputs, dataset);
-        if (!look.exists) sender.sendProgress(m_order->record.folder, progressOf(m_folder), m_folder.root());
+        if (!look.exists || isAhead) sender.sendProgress(m_order->record.folder, progressOf(m_folder), m_folder.root());
         requireRequest();
         noteSentSettings(m_journal.state(), m_folder, job);
         beginRun(request);
@@ -256,6 +268,7 @@ private:
     void settle() const {
         std::error_code ignored;
         fs::remove_all(LinkFiles(m_folder).parts(), ignored);
+        fs::remove(LinkFiles(m_folder).pauseRequest(), ignored);
         fs::remove(LinkFiles(m_folder).unsettledMark(), ignored);
     }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "hardware/machine.h"
 #include "job/course/stars.h"
 #include "job/safekeeping.h"
 #include "protocol/ledger.h"
@@ -135,16 +136,14 @@ void HostedJob::launch(const Json& request, const fs::path& engine) const {
     startDetached(runner, alive, m_folder.engineLog());
 }
 
-std::vector<SavedCheckpoint> HostedJob::savedCheckpoints(const std::set<int>& stars) const {
+std::vector<SavedCheckpoint> HostedJob::savedCheckpoints(const std::set<int>& stars, int fetchedStep) const {
     std::vector<SavedCheckpoint> saved;
-    std::error_code absent;
-    for (const fs::directory_entry& entry : fs::directory_iterator(m_folder.checkpoints(), absent)) {
-        const std::optional<int> step = JobFolder::stepOfCheckpoint(entry.path());
-        const CheckpointFolder checkpoint(entry.path());
-        if (!step || sizeOf(checkpoint.record()) <= 0) continue;
-        saved.push_back({*step, modifiedAt(checkpoint.record()), sizeOf(checkpoint.state()) > 0});
+    for (const auto& [step, checkpoint] : checkpointsIn(m_folder)) {
+        saved.push_back({step, modifiedAt(checkpoint.record()), sizeOf(checkpoint.state()) > 0});
         try {
-            const bool isWanted = stars.contains(*step);
+            // A star keeps the engine from pruning a state that is on its way, while there is room for the next.
+            const bool isWanted = stars.contains(step) || (step == fetchedStep && freeDiskBytes(checkpoint.root()) >
+                                                                                      2 * sizeOf(checkpoint.state()));
             if (isStarred(checkpoint) != isWanted) setStarred(checkpoint, isWanted);
         } catch (const Error&) {
             continue;  // A full disk must not keep the job's news back.
@@ -173,12 +172,14 @@ Frame HostedJob::look(const Json& request) const {
         look.tookCommands = false;  // They are sent again until the disk has room.
     }
     look.commandsWait = lives && !visibleFilesIn(m_folder.commands()).empty();
-    look.checkpoints = savedCheckpoints(request.at("stars"));
+    look.checkpoints = savedCheckpoints(request.at("stars"), request.at("fetched_step"));
     for (const std::string& name : sideFileNames()) {
         if (const std::int64_t stamp = modifiedAt(m_folder.root() / name); stamp != 0) look.sideFiles[name] = stamp;
     }
     const std::string events = newBytesOf(m_folder.events(), request.at("events"));
     look.eventBytes = std::ssize(events);
+    look.eventFileBytes = sizeOf(m_folder.events());
+    look.logFileBytes = sizeOf(m_folder.engineLog());
     return {look, events + newBytesOf(m_folder.engineLog(), request.at("log"))};
 }
 

@@ -39,7 +39,7 @@ private:
     [[nodiscard]] std::string set() const;
     void release(const std::string& set) const;
     void storeSettings(const std::string& text) const;
-    [[nodiscard]] std::vector<SavedCheckpoint> savedCheckpoints(const std::set<int>& stars) const;
+    [[nodiscard]] std::vector<SavedCheckpoint> savedCheckpoints(const std::set<int>& stars, int fetchedStep) const;
 
     fs::path m_machineFolder;
     JobFolder m_folder;

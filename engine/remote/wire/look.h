@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
+#include "job/job_folder.h"
 #include "protocol/events.h"
 
 namespace danlu::remote {
@@ -38,10 +40,16 @@ struct Look {
     std::map<std::string, std::int64_t> sideFiles;
     /// The frame's payload is this many bytes of events.jsonl, and then bytes of the log.
     std::int64_t eventBytes = 0;
+    /// The whole sizes of those two. A power cut, or a disk that was put back from a copy, makes them shorter.
+    std::int64_t eventFileBytes = 0;
+    std::int64_t logFileBytes = 0;
 };
 
 /// What a job's folder holds, beside its checkpoints, for a later run to go on from.
 const std::vector<std::string>& sideFileNames();
+
+/// Those that have a record, by step, with the newest first.
+std::map<int, CheckpointFolder, std::greater<>> checkpointsIn(const JobFolder& folder);
 
 void mapFields(Wire& wire, SavedCheckpoint& checkpoint);
 void mapFields(Wire& wire, Look& look);

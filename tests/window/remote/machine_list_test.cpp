@@ -6,11 +6,13 @@
 #include "app/draft/next_jobs.h"
 #include "app/history/timetable.h"
 #include "app/host/diagnostics.h"
+#include "app/machines/stalls.h"
 #include "base/installation.h"
 #include "helpers/other_machines.h"
 #include "helpers/photographs.h"
 #include "helpers/ssh_server.h"
 #include "job/safekeeping.h"
+#include "remote/mirror/journal.h"
 #include "remote/mirror/link_status.h"
 #include "support/errors.h"
 #include "support/source_folder.h"
@@ -227,8 +229,11 @@ private Q_SLOTS:
         workspace.shutdowns.review();
         QVERIFY(workspace.shutdowns.hasWork() && machine.state() == RemoteHost::State::Idle);
         {
+            // The keeper must outlast a trial, since that may end with its window.
             const DeviceReservation trial("auto", machine.id());
-            QVERIFY(!workspace.shutdowns.hasWork());
+            Shutdowns impatient(workspace.machines, workspace.history, {});
+            impatient.review();
+            QVERIFY(impatient.hasWork() && machine.state() == RemoteHost::State::Idle);
         }
         session.window().showJob(failed);
         session.click("keep-on");
@@ -249,6 +254,87 @@ private Q_SLOTS:
         const Shutdowns impatient(workspace.machines, workspace.history, {});
         QTRY_COMPARE_WITH_TIMEOUT(machine.shutdown().state, ShutdownOrder::State::Done, kPatience);
         QVERIFY(server.wasShutDown());
+    }
+
+    static void aShutdownIsWeighedAgainAfterTheLoginAndNeedsTheResult() {
+        const Scratch scratch;
+        const SshServer server;
+        Session session;
+        Workspace& workspace = session.workspace();
+        ListedMachine& machine = workspace.machines.save({server.machine()});
+        workspace.shutdowns.request(machine, true);
+        const JobFolder job(endedJob(workspace, scratch / "job", machine, "finished"));
+        writeFileAtomically(remote::LinkFiles(job).unsettledMark(), "");
+        QVERIFY(workspace.history.recordOf(job.root()).isSettled && !workspace.shutdowns.hasWork());
+        fs::remove(remote::LinkFiles(job).unsettledMark());
+
+        workspace.shutdowns.review();
+        QCOMPARE(machine.state(), RemoteHost::State::Connecting);
+        workspace.shutdowns.request(machine, false);
+        QTRY_VERIFY_WITH_TIMEOUT(FileLock(machine.folder().shutdownLock()).tryLock(), kPatience);
+        QVERIFY(!server.wasShutDown() && machine.shutdown() == ShutdownOrder());
+
+        workspace.shutdowns.request(machine, true);
+        remote::Journal journal(job);
+        journal.addLate(RunFailed{{"remote.arrived_damaged", {{"name", "adapter.safetensors"}}}});
+        journal.commit();
+        workspace.history.refresh();
+        const Shutdowns impatient(workspace.machines, workspace.history, {});
+        QTRY_VERIFY_WITH_TIMEOUT(!machine.willShutDown(), kPatience);
+        QVERIFY(!server.wasShutDown() && machine.shutdown().failure.value().code == "shutdown_lacks_result");
+    }
+
+    static void anIdleMachineIsToldOfAndKeepsTheOnlyCopyOfACheckpoint() {
+        Scratch scratch;
+        const SshServer server;
+        Session session;
+        Workspace& workspace = session.workspace();
+        ListedMachine& machine = workspace.machines.save({server.machine("hall"), 2, "$"});
+        const fs::path folder = endedJob(workspace, scratch / "job", machine, "stopped");
+        remote::Journal journal{JobFolder(folder)};
+        journal.addLate(CheckpointSaved{1, "checkpoints/step-1"});
+        journal.commit();
+        const fs::path there = scratch.write(server.folderThere(folder).checkpoint(1).state(), "state");
+        session.window().showJob(folder);
+        machine.look();
+        QTRY_VERIFY_WITH_TIMEOUT(session.text("job-machine").startsWith("hall stays on"), kPatience);
+        photograph(session, "remote-idle");
+
+        workspace.moves.start(folder, {.cleansUp = true});
+        QTRY_VERIFY_WITH_TIMEOUT(session.text("job-machine").contains("the only copy"), kPatience);
+        QVERIFY(!remote::recordOf(JobFolder(folder)) && fs::exists(there));
+    }
+
+    static void aPauseWaitsForASilentMachineAndTheDesktopHearsOfIt() {
+        const Scratch scratch;
+        SshServer server;
+        server.network().cut();
+        Session session;
+        WrittenJob job(scratch / "job", 10);
+        job.start(0);
+        job.die();
+        session.workspace().machines.save({server.machine("hall")});
+        remote::assignMachine(job.folder(), "hall", "hall");
+        writeFileAtomically(remote::LinkFiles(job.folder()).unsettledMark(), "");
+        remote::LinkStatus{.isAlive = true, .heardAt = eventTime() - 60}.save(job.folder());
+        session.drop(job.folder().root());
+        session.click("stop");
+        session.reopen();
+        session.window().showJob(job.folder().root());
+        QTRY_VERIFY_WITH_TIMEOUT(session.text("job-machine").contains("until the pause gets through"), kPatience);
+        photograph(session, "remote-pausing");
+
+        Stalls stalls(session.workspace().history, {});
+        QStringList told;
+        connect(&stalls, &Stalls::found, &stalls, [&](const QString& name, const Message& problem) {
+            told << name + ' ' + QString::fromStdString(problem.code);
+        });
+        const auto review = [&] {
+            stalls.review();
+            return told;
+        };
+        QTRY_VERIFY_WITH_TIMEOUT(!review().isEmpty(), kPatience);
+        QCOMPARE(review(), QStringList{"hall ssh.unreachable"});
     }
 
     static void aMachinesEventsNameNoOutsideFileAndLeakNoAddress() {

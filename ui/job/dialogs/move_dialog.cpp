@@ -78,9 +78,12 @@ QDialog* moveDialog(QWidget* parent, Workspace& workspace, const fs::path& folde
         dialog->accept();
     });
     QPushButton* cancel = button("cancel", Tr::tr("Cancel"), [dialog] { dialog->reject(); });
-    const QString about = Tr::tr(
+    QString about = Tr::tr(
         "A job that runs is paused first, and goes on from the same step, on all of the new machine's cards. Keep the "
         "window open until it has moved.");
+    if (const ListedMachine* left = job->machine();
+        left != nullptr && (left->entry().pricePerHour > 0 || left->willShutDown()))
+        about += '\n' + describeIdling(*left);
     layOutPage(
         *dialog,
         {paragraph(Tr::tr("Where should %1 go on?").arg(workspace.history.recordOf(folder).title()), TextRole::Heading),
