@@ -3967,5 +3967,17 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
         <source>shuts down after its last job</source>
         <translation>最后一个任务结束后关机</translation>
     </message>
+    <message>
+        <source>Nothing comes from %1, which may still cost money</source>
+        <translation>无法从 %1 取回内容，它可能仍在计费</translation>
+    </message>
+    <message>
+        <source>%1 stays on. If you pay by the hour, stop it on its provider&apos;s page.</source>
+        <translation>%1 仍保持开机。如果按小时计费，请到租用平台关机。</translation>
+    </message>
+    <message>
+        <source>Nothing heard from %1 since %2. The job trains on until the pause gets through, and Danlu keeps trying.</source>
+        <translation>自 %2 起没有收到 %1 的消息。暂停命令送达之前任务会继续训练，丹炉会继续尝试连接。</translation>
+    </message>
 </context>
 </TS>
