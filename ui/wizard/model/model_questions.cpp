@@ -26,6 +26,11 @@ VariantWords describeVariant(const std::string& variant, const std::vector<std::
         return {Tr::tr("Low noise only"), Tr::tr("Learns faces and detail, in less memory. One LoRA file.")};
     if (std::ranges::count(all, variant + "-high-noise") > 0)
         return {Tr::tr("High and low noise"), Tr::tr("Two LoRA files, one for each of Wan 2.2's halves.")};
+    if (variant == "FL2VA-ComfyUI")
+        return {Tr::tr("It works in ComfyUI"), Tr::tr("Nearly every single file of MiniMax-H3 is of this kind.")};
+    if (variant == "FL2VA-MiniMax")
+        return {Tr::tr("It was made from the makers' shards"),
+                Tr::tr("Those order queries, keys and values differently, and give only noise in ComfyUI.")};
     const std::vector<ReleaseInfo>& releases = draft.library().listing().releases;
     const auto named = std::ranges::find(releases, variant, &ReleaseInfo::variant);
     return {QString::fromStdString(named == releases.end() ? variant : named->title), {}};

@@ -1,7 +1,6 @@
 #include "models/families/minimax/qkv_order.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/files.h"
 #include "models/families/minimax/files.h"
@@ -27,17 +26,49 @@ Tensor headSizesOf(const TensorSource& weights, const std::string& name, const D
     return rows.to(at::kDouble).square().mean({1, 2}).log();
 }
 
-/// How much the three means along `dim` explain. Where they mean nothing, it is about chi-squared with 2 degrees.
-double evidenceOf(const Tensor& sizes, std::int64_t dim) {
-    const Tensor centred = sizes - sizes.mean();
-    const double share = (centred.mean(dim).square().mean() / centred.square().mean()).item<double>();
-    return std::isfinite(share) ? share * static_cast<double>(sizes.numel() - 1) : 0;
+/// The share of the values' variance that their means along `dim` explain.
+double shareOfMeans(const Tensor& values, std::int64_t dim) {
+    const Tensor centred = values - values.mean();
+    return (centred.mean(dim).square().mean() / centred.square().mean()).item<double>();
 }
+
+/// The share that a parabola through them explains.
+double shareOfTrend(const Tensor& values) {
+    const Tensor centred = values - values.mean();
+    const Tensor line = at::linspace(-1, 1, values.numel(), values.options());
+    double share = 0;
+    // These two are orthogonal, so their shares add up.
+    for (const Tensor& curve : {line, line.square() - line.square().mean()})
+        share += (centred.dot(curve).square() / (curve.dot(curve) * centred.dot(centred))).item<double>();
+    return share;
+}
+
+/// For each pattern in the heads' sizes. By chance, each block adds about a chi-squared of 2 degrees.
+struct OrderEvidence {
+    double thirds = 0;
+    double threes = 0;
+    double trend = 0;
+
+    void add(const Tensor& sizes) {
+        // In an interleaved file, three neighbours are of one head and may be alike, so they count as one witness.
+        const Tensor byThree = sizes.view({-1, 3}).mean(1);
+        const auto witnesses = static_cast<double>(byThree.numel() - 1);
+        thirds += witnesses * shareOfMeans(byThree.unsqueeze(1).repeat({1, 3}).view({3, -1}), 1);
+        trend += witnesses * shareOfTrend(byThree);
+        threes += static_cast<double>(sizes.numel() - 1) * shareOfMeans(sizes.view({-1, 3}), 0);
+    }
+};
 
 bool areMakersShards(const Part& part) {
     // A file that a job names in their place borrows their config.
     return part.files->files().size() > 1 && part.configFile.parent_path() == part.path.parent_path() &&
            readJsonFile(part.configFile).value("_class_name", Json()) == "MiniMaxH3DiTModel";
+}
+
+std::optional<QkvOrder> orderOfOrigin(const Part& transformer) {
+    if (areMakersShards(transformer)) return QkvOrder::Interleaved;
+    if (repositoryOf(transformer.path) == kComfyRepository) return QkvOrder::Stacked;
+    return std::nullopt;
 }
 
 }  // namespace
@@ -48,24 +79,23 @@ std::optional<QkvOrder> orderOfValues(const TensorSource& weights, const DitConf
     constexpr double kBeyondChance = 100;
     constexpr double kLead = 10;
     const std::int64_t count = std::min(kBlocksRead, config.blocks);
-    double stacked = 0;
-    double interleaved = 0;
-    for (std::int64_t i = 0; i < count; ++i) {
-        const Tensor sizes = headSizesOf(weights, c10::str("blocks.", i * config.blocks / count, kQkvEnding), config);
-        stacked += evidenceOf(sizes.view({3, -1}), 1);
-        interleaved += evidenceOf(sizes.view({-1, 3}), 0);
-    }
-    if (std::max(stacked, interleaved) < std::max(kBeyondChance, kLead * std::min(stacked, interleaved)))
-        return std::nullopt;
-    return stacked > interleaved ? QkvOrder::Stacked : QkvOrder::Interleaved;
+    OrderEvidence evidence;
+    for (std::int64_t i = 0; i < count; ++i)
+        evidence.add(headSizesOf(weights, c10::str("blocks.", i * config.blocks / count, kQkvEnding), config));
+    // Sizes that are not finite, or all equal, make every comparison false.
+    const auto outweighs = [&](double one, double other) { return one > kBeyondChance && one > kLead * other; };
+    if (outweighs(evidence.threes, evidence.thirds)) return QkvOrder::Interleaved;
+    // Heads that were sorted by size would pass for thirds, but they rise smoothly and not in steps.
+    if (outweighs(evidence.thirds, evidence.threes) && evidence.thirds > evidence.trend) return QkvOrder::Stacked;
+    return std::nullopt;
 }
 
 std::optional<QkvOrder> orderOf(const Part& transformer) {
     if (transformer.layout != "original") return QkvOrder::Stacked;
-    if (const auto shown = orderOfValues(*transformer.weights, DitConfig::parse(transformer.config))) return shown;
-    if (areMakersShards(transformer)) return QkvOrder::Interleaved;
-    if (repositoryOf(transformer.path) == kComfyRepository) return QkvOrder::Stacked;
-    return std::nullopt;
+    const std::optional<QkvOrder> origin = orderOfOrigin(transformer);
+    const std::optional<QkvOrder> shown = orderOfValues(*transformer.weights, DitConfig::parse(transformer.config));
+    if (origin && shown && origin != shown) return std::nullopt;
+    return origin ? origin : shown;
 }
 
 Part asInterleaved(Part transformer) {

@@ -12,11 +12,11 @@ namespace danlu::minimax {
 enum class QkvOrder : std::uint8_t { Stacked, Interleaved };
 
 /// What the values show. The rows of queries, keys and values grow to different sizes in training, so the heads' sizes
-/// fall into thirds, or repeat in threes. Empty unless one of those patterns is far beyond chance, and the other is
-/// not.
+/// fall into thirds, or repeat in threes. Empty unless one of those patterns is far beyond chance, and nothing
+/// else explains it.
 std::optional<QkvOrder> orderOfValues(const TensorSource& weights, const DitConfig& config);
 
-/// By the values, or else by where the files come from. Empty if neither is certain. The part must be whole.
+/// By where the files come from, and by their values. Empty if neither tells, or they disagree. The part must be whole.
 std::optional<QkvOrder> orderOf(const Part& transformer);
 
 /// The part that reads, and exports, its files as interleaved.

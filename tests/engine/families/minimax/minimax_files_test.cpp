@@ -26,6 +26,8 @@ class MiniMaxFileTests : public QObject {
     Q_OBJECT
 
     static constexpr double kVideoTolerance = 2e-3;
+    /// As in the released model.
+    static constexpr std::int64_t kHeads = 56;
     static constexpr const char* kQkv = "blocks.0.attn.qkv_proj.weight";
 
     const fs::path m_folder = goldenFile("minimax/model");
@@ -90,6 +92,21 @@ class MiniMaxFileTests : public QObject {
         return tensors;
     }
 
+    /// Six random blocks, stacked. The factors are [3, heads] for queries, keys and values, or broadcast to that.
+    [[nodiscard]] TensorMap withHeadsScaledBy(const Tensor& factors) const {
+        Json sizes = openModel({m_folder})->files().config(kTransformer);
+        sizes.update({{"num_attention_heads", kHeads}, {"num_layers", 6}, {"hidden_size", 64}});
+        TensorMap tensors =
+            tensorsOf(*withRandomWeights(minimax::dit(minimax::DitConfig::parse(sizes)), Random(1)).weights);
+        for (int block = 0; block < 6; ++block) {
+            const Tensor& matrix = tensors.at(c10::str("blocks.", block, ".attn.qkv_proj.weight"));
+            matrix.view({3, kHeads, -1}).mul_(factors.unsqueeze(-1));
+        }
+        return tensors;
+    }
+
+    static Tensor largerValues() { return at::tensor({1.0F, 1.0F, 1.1F}).unsqueeze(1); }
+
     /// Single files have this, and no config.
     static TensorMap withFrequencies(TensorMap tensors) {
         tensors["rope.inv_freq"] = at::tensor({1.0F, 0.01F});
@@ -111,9 +128,10 @@ class MiniMaxFileTests : public QObject {
     }
 
     /// As ComfyUI's ConvRot files have it.
-    static void storeInInt8(TensorMap& tensors, const std::string& module) {
-        const std::string description = R"({"format": "int8_tensorwise", "convrot": true, "convrot_groupsize": 16})";
-        const Tensor turned = rotated(tensors.at(module + ".weight").to(at::kFloat), 16);
+    static void storeInInt8(TensorMap& tensors, const std::string& module, int group = 16) {
+        const std::string description =
+            Json{{"format", "int8_tensorwise"}, {"convrot", true}, {"convrot_groupsize", group}}.dump();
+        const Tensor turned = rotated(tensors.at(module + ".weight").to(at::kFloat), group);
         const Tensor scales = tensors[module + ".weight_scale"] = turned.abs().amax(1, true) / 127;
         tensors[module + ".weight"] = (turned / scales).round().to(at::kChar);
         tensors[module + ".comfy_quant"] =
@@ -274,18 +292,31 @@ private Q_SLOTS:
             "minimax.reference_model");
     }
 
-    /// With the released number of heads, and values that are a tenth larger than queries and keys.
-    void trainedValuesShowTheirOrderInEveryFormat() {
-        constexpr std::int64_t kHeads = 56;
-        Json sizes = openModel({m_folder})->files().config(kTransformer);
-        sizes.update({{"num_attention_heads", kHeads}, {"num_layers", 6}, {"hidden_size", 64}});
-        const auto config = minimax::DitConfig::parse(sizes);
-        const Component untrained = withRandomWeights(minimax::dit(config), Random(1));
-        QVERIFY(!minimax::orderOfValues(*untrained.weights, config));
+    /// Here queries, keys and values are equally large, and only the heads differ: at random, in groups, or in order.
+    void headsThatDifferAreNotTakenForAnOrder() {
+        const Tensor rising = at::linspace(0, 1, kHeads);
+        const Scratch comfy;
+        for (const Tensor& logSizes : {at::zeros({kHeads}), Random(2).normal({kHeads}), rising, rising.square(),
+                                       (rising - 0.5).square() * 4, (rising * 8).floor() / 8}) {
+            const TensorMap stored = withHeadsScaledBy(logSizes.exp());
+            for (const TensorMap& tensors : {stored, interleaved(stored, kHeads)})
+                QCOMPARE(refusal([&] { return openModel({inComfy(comfy, tensors)}); }).code, "model_variant_needed");
+        }
+    }
 
-        TensorMap trained = tensorsOf(*untrained.weights);
-        for (int block = 0; block < 6; ++block)
-            trained.at(c10::str("blocks.", block, ".attn.qkv_proj.weight")).chunk(3)[2].mul_(1.1);
+    void shardsWhoseValuesContradictTheirConfigAreAskedAbout() {
+        Scratch makers;
+        std::array<TensorMap, 2> shards;
+        for (const auto& [name, tensor] : withFrequencies(withHeadsScaledBy(largerValues())))
+            shards.at(name.starts_with("blocks.") ? 0 : 1)[name] = tensor;
+        for (int i = 0; i < 2; ++i)
+            saveWeights(makers / c10::str("transformer/model-0000", i + 1, "-of-00002.safetensors"), shards.at(i));
+        makers.write("transformer/config.json", R"({"_class_name": "MiniMaxH3DiTModel"})");
+        QCOMPARE(refusal([&] { return openModel({makers.path()}); }).code, "model_variant_needed");
+    }
+
+    void trainedValuesShowTheirOrderInEveryFormat() {
+        const TensorMap trained = withHeadsScaledBy(largerValues());
         const Scratch comfy;
         for (const bool isInt8 : {false, true}) {
             TensorMap stored = trained;
@@ -322,6 +353,8 @@ private Q_SLOTS:
         for (const Json& file : report.at("files")) listed.insert(file.at("path").get<std::string>());
         QVERIFY(listed == wanted);
         QVERIFY(report.at("licence_note").at("code") == "minimax.licence");
+        const Json ofCopy = askCommandLine({"download", minimax::kComfyRepository, "--include", "vae/*", "--dry-run"});
+        QVERIFY(ofCopy.at("licence_note") == report.at("licence_note"));
     }
 
     void anInt8FileTrainsAsItIs() {
@@ -329,6 +362,8 @@ private Q_SLOTS:
         for (const char* block : {"blocks.0", "blocks.1"}) {
             for (const char* module : {".attn.qkv_proj", ".attn.out_proj", ".mlp.fc1", ".mlp.fc2"})
                 storeInInt8(stored, std::string(block) + module);
+            // As in the released file, the modulation is turned in smaller groups.
+            storeInInt8(stored, std::string(block) + ".adaln_proj.linear", 4);
         }
         const Scratch comfy;
         const std::array<SmallJob, 2> jobs;
