@@ -10,6 +10,7 @@
 #include "drafting/catalogue.h"
 #include "models/catalogue.h"
 #include "protocol/events.h"
+#include "protocol/repository_names.h"
 
 namespace danlu::cli {
 namespace {
@@ -45,6 +46,16 @@ std::vector<HubFiles> wantedFiles(const DownloadArguments& arguments, const Rele
     const bool isRelease = release != nullptr && (isNamed(release->name) || isNamed(release->files.front().repository));
     return isRelease && arguments.patterns.empty() ? release->files
                                                    : std::vector<HubFiles>{{arguments.name, arguments.patterns}};
+}
+
+/// The release with unusual terms of which this repository seems to be a copy. Null if there is none.
+const Release* originalOf(const std::string& repository) {
+    for (const Family& family : allFamilies()) {
+        for (const Release& release : family.releases) {
+            if (!release.licenceNote.empty() && isNamedAfter(repository, release.name)) return &release;
+        }
+    }
+    return nullptr;
 }
 
 Json reportOf(const Download& download, const std::string& name, const Release* release) {
@@ -113,7 +124,7 @@ int download(Console& console, const DownloadArguments& arguments) {
     const Download download(arguments.source == "modelscope" ? Hub::modelScope() : Hub::huggingFace(),
                             wantedFiles(arguments, release));
     if (const Edition* edition = wantedEdition(arguments, release)) requireWhole(*edition, download);
-    Json report = reportOf(download, arguments.name, release);
+    Json report = reportOf(download, arguments.name, release != nullptr ? release : originalOf(arguments.name));
     printIntroduction(console, report, arguments.dryRun);
     if (!arguments.dryRun) {
         for (const fs::path& old : download.run(Meter(console, download, arguments.events))) {

@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "app/format.h"
+#include "app/machines/listed_machine.h"
 #include "app/preferences/language.h"
 #include "hardware/machine.h"
+#include "protocol/repository_names.h"
 #include "ui/widgets/layout.h"
 
 namespace danlu {
@@ -50,6 +52,27 @@ QString describeShortage(const ModelLibrary& library, const std::vector<std::str
     if (!library.lacksRoomFor(names)) return {};
     return Tr::tr("The download needs %1, and its disk has %2 free. Choose smaller files or another disk.")
         .arg(formatSize(library.bytesToDownload(names)), formatSize(freeDiskBytes(library.listing().cache)));
+}
+
+QString describeLicences(const ModelLibrary& library, const std::vector<std::string>& names) {
+    QStringList notes;
+    for (const ReleaseInfo& release : library.listing().releases) {
+        const auto isOf = [&](const std::string& name) { return isNamedAfter(name, release.name); };
+        if (release.licenceNote && std::ranges::any_of(names, isOf)) notes << say(*release.licenceNote);
+    }
+    notes.removeDuplicates();
+    return notes.join('\n');
+}
+
+QString describeLicencesOn(const ListedMachine* machine, const ModelLibrary& library,
+                           const std::vector<fs::path>& models) {
+    std::vector<std::string> names;
+    for (const fs::path& model : models) {
+        if (model.is_absolute()) continue;
+        const ReleaseInfo* there = machine != nullptr ? machine->findRelease(model) : library.findRelease(model);
+        if (there == nullptr || !there->downloaded) names.push_back(model.string());
+    }
+    return describeLicences(library, names);
 }
 
 QWidget* downloadPlace(ModelLibrary& library) {

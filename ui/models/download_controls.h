@@ -12,8 +12,15 @@
 
 namespace danlu {
 
+class ListedMachine;
+
 /// A warning if these releases are larger than the room for downloads; otherwise empty.
 QString describeShortage(const ModelLibrary& library, const std::vector<std::string>& names);
+/// The unusual terms of these releases' licences, a line each. A copy in another repository has its original's.
+QString describeLicences(const ModelLibrary& library, const std::vector<std::string>& names);
+/// The same, for those models of a job that a machine would have to download. Null stands for this computer.
+QString describeLicencesOn(const ListedMachine* machine, const ModelLibrary& library,
+                           const std::vector<fs::path>& models);
 /// Where downloads go, the room there, and a button to choose another disk.
 QWidget* downloadPlace(ModelLibrary& library);
 /// Chooses among a release's smaller downloads. The choice holds for every release that has such a one.

@@ -91,7 +91,8 @@ QLayout* releaseEntry(ModelLibrary& library, const ReleaseInfo& release, const U
     if (release.licenceAddress.empty()) licence->hide();
     if (release.about) entry->addWidget(paragraph(say(*release.about), TextRole::Muted));
     if (!release.editions.empty() && !release.downloaded) entry->addLayout(row({editionBox(library, release), grow()}));
-    if (release.licenceNote) entry->addWidget(paragraph(say(*release.licenceNote), TextRole::Caption));
+    if (const QString terms = describeLicences(library, {name}); !terms.isEmpty())
+        entry->addWidget(paragraph(terms, TextRole::Caption));
     if (const std::optional<Message> failure = library.failureOf(name))
         entry->addWidget(notice("failure:" + name, Tone::Danger, *failure));
     if (transfer == transfers.end()) return entry;

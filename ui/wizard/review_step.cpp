@@ -45,9 +45,9 @@ ReviewStep::ReviewStep(Workspace& workspace) : m_draft(workspace.draft) {
     QWidget* naming = buildNaming();
     QWidget* trains =
         scrollingCard(column({label(Tr::tr("What trains"), TextRole::Heading), m_leftOut, m_summary, grow()}));
-    QWidget* outcome = scrollingCard(
-        column({m_verdict, m_downloads, m_downloadPlace, new DestinationPanel(workspace), m_forecast, grow(), note},
-               space::kMedium));
+    QWidget* outcome = scrollingCard(column(
+        {m_verdict, m_terms, m_downloads, m_downloadPlace, new DestinationPanel(workspace), m_forecast, grow(), note},
+        space::kMedium));
     setLayout(row({grow(column({naming, grow(trains)}, space::kMedium), 8), grow(outcome, 7)}, space::kMedium));
     draft.watch(this, [this] { refresh(); });
     connect(&draft.dataset(), &DatasetModel::scanChanged, this, &ReviewStep::refresh);
@@ -80,6 +80,10 @@ void ReviewStep::refresh() {
     m_downloadPlace->setVisible(!shortage.isEmpty());
     m_downloads->setMessage(shortage.isEmpty() ? Tone::Info : Tone::Danger,
                             shortage.isEmpty() ? describeDownloads(m_draft) : shortage);
+    // A job that was opened or imported may never have shown the Model step, and Start begins the download.
+    m_terms->setMessage(Tone::Warning,
+                        describeLicencesOn(m_draft.machine(), m_draft.library(),
+                                           {m_draft.form().path("model.path"), m_draft.form().path("preview.turbo")}));
 
     const std::optional<PlanReport>& plan = m_draft.plan().report();
     m_forecast->setVisible(plan && plan->forecast);

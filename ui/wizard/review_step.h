@@ -31,6 +31,7 @@ private:
     Facts* m_summary = new Facts("job-summary");
     Banner* m_verdict = new Banner("plan-verdict");
     Banner* m_downloads = new Banner("awaited-download");
+    Banner* m_terms = new Banner("licence-terms");
     Facts* m_times = new Facts("job-times");
     QLabel* m_files = paragraph({}, TextRole::Strong);
     Facts* m_kept = new Facts("job-keeps");

@@ -17,6 +17,7 @@
 #include "support/errors.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
+#include "ui/job/dialogs/move_dialog.h"
 
 namespace danlu::test {
 
@@ -209,6 +210,39 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(!remote::recordOf(job.folder()), kPatience);
         QVERIFY(!session.workspace().queue.hasWork() && !session.workspace().moves.failureOf(job.folder().root()));
         QCOMPARE(session.text("mend-failure"), "Clone as a new job...");
+    }
+
+    static void aLicencesTermsComeBeforeEveryDownload() {
+        Scratch scratch;
+        const ScopedVariable cache("HF_HOME", (scratch / "hub").c_str());
+        const SshServer server;
+        Session session;
+        Workspace& workspace = session.workspace();
+        const auto showsTerms = [&] { return session.text("licence-terms").contains("South Korea"); };
+        session.click("nav-models");
+        QTRY_VERIFY_WITH_TIMEOUT(!workspace.models.listing().releases.empty(), kPatience);
+        session.type("find-model", "Comfy-Org/MiniMax-H3");
+        QVERIFY(wordsIn(*session.find("download:Comfy-Org/MiniMax-H3").parentWidget()).contains("South Korea"));
+
+        for (const char* button : {"nav-wizard", "goal-subject", "next", "Wan-AI/Wan2.1-T2V-1.3B"})
+            session.click(button);
+        QVERIFY(!session.visible("licence-terms"));
+        session.click("MiniMaxAI/MiniMax-H3");
+        QTRY_VERIFY(showsTerms());
+        photograph(session, "licence-model");
+        workspace.draft.form().chooseData(starterDatasetFolder());
+        session.window().showWizard(WizardStep::Review);
+        QTRY_VERIFY(session.visible("start") && showsTerms());
+        const ListedMachine& machine = addSeenMachine(workspace, {server.machine("hall")}, 4);
+        workspace.draft.form().chooseMachine(machine.id());
+        QTRY_VERIFY(session.visible("shut-down") && showsTerms());
+        photograph(session, "licence-review");
+
+        const fs::path folder = endedJob(workspace, scratch / "job", machine, "stopped");
+        workspace.history.open(folder)->amend({{"model.path", "MiniMaxAI/MiniMax-H3"}});
+        QDialog* dialog = moveDialog(&session.window(), workspace, folder);
+        dialog->open();
+        QTRY_VERIFY(dialog->findChild<QWidget*>("licence-terms")->isVisible());
     }
 
     static void aMachineIsShutDownOnlyWhenNobodyNeedsIt() {

@@ -9,6 +9,7 @@
 #include "app/machines/machine_words.h"
 #include "app/preferences/language.h"
 #include "ui/job/job_charts.h"
+#include "ui/models/download_controls.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/layout.h"
@@ -71,6 +72,16 @@ QDialog* moveDialog(QWidget* parent, Workspace& workspace, const fs::path& folde
     auto* cleanUp = new QCheckBox(Tr::tr("Then delete its folder there, with the earlier checkpoints"));
     cleanUp->setObjectName("move-clean-up");
     auto* notice = new Banner("move-notice");
+    // The new machine downloads the model by itself, and may stand in another country.
+    auto* terms = new Banner("licence-terms");
+    const auto showTerms = [=, &workspace] {
+        terms->setMessage(
+            Tone::Warning,
+            describeLicencesOn(workspace.machines.find(destination->currentData().toString()), workspace.models,
+                               {job->setting("model.path").path(), job->setting("preview.turbo").path()}));
+    };
+    QObject::connect(destination, &QComboBox::currentIndexChanged, terms, showTerms);
+    QObject::connect(&workspace.models, &ModelLibrary::changed, terms, showTerms);
     QPushButton* confirm = primaryButton("move", {}, [=, &workspace] {
         // It goes by what the user was told.
         const bool waits = notice->isHidden();
@@ -84,10 +95,12 @@ QDialog* moveDialog(QWidget* parent, Workspace& workspace, const fs::path& folde
     if (const ListedMachine* left = job->machine();
         left != nullptr && (left->entry().pricePerHour > 0 || left->willShutDown()))
         about += '\n' + describeIdling(*left);
-    layOutPage(
-        *dialog,
-        {paragraph(Tr::tr("Where should %1 go on?").arg(workspace.history.recordOf(folder).title()), TextRole::Heading),
-         destination, paragraph(about, TextRole::Muted), cleanUp, notice, grow(), row({grow(), cancel, confirm})});
+    layOutPage(*dialog, {paragraph(Tr::tr("Where should %1 go on?").arg(workspace.history.recordOf(folder).title()),
+                                   TextRole::Heading),
+                         destination, paragraph(about, TextRole::Muted), cleanUp, terms, notice, grow(),
+                         row({grow(), cancel, confirm})});
+    if (workspace.models.listing().releases.empty() && !workspace.models.isScanning()) workspace.models.refresh();
+    showTerms();
     cancel->setDefault(true);
     confirm->setEnabled(destination->count() > 0 && job->status() != JobStatus::Missing);
     followJob(*job, dialog, [job, destination, notice, cleanUp, confirm] {

@@ -42,7 +42,7 @@ ModelStep::ModelStep(JobDraft& draft) : m_draft(draft), m_download(new DownloadP
     QLayout* cards = row({label(Tr::tr("Times for 30 items on"), TextRole::Muted), grow(new CardPicker(draft))});
     auto* list = new ModelList(draft);
     QWidget* findings = card(column(
-        {m_title, grow(scrolling(column({m_verdict, new ModelQuestions(draft), m_download, m_facts, m_terms, grow()},
+        {m_title, grow(scrolling(column({m_verdict, new ModelQuestions(draft), m_terms, m_download, m_facts, grow()},
                                         space::kMedium)))},
         space::kMedium));
     setLayout(row({grow(column({cards, grow(list)}), 8), grow(findings, 6)}, space::kMedium));
@@ -72,7 +72,8 @@ void ModelStep::refresh() {
     Facts::List facts = check.passed() ? describeModel(check, m_draft.form().medium()) : Facts::List();
     if (release != nullptr) facts.append({Tr::tr("Licence"), QString::fromStdString(release->licence)});
     m_facts->setFacts(facts);
-    m_terms->setText(release != nullptr && release->licenceNote ? say(*release->licenceNote) : QString());
+    m_terms->setMessage(Tone::Warning,
+                        describeLicences(m_draft.library(), {release != nullptr ? release->name : absentName()}));
     m_download->setModel(absentName());
     showVerdict();
 }

@@ -28,7 +28,7 @@ private:
     QPushButton* m_takeAdvice = nullptr;
     DownloadPanel* m_download;
     Facts* m_facts = new Facts("model-facts");
-    QLabel* m_terms = paragraph({}, TextRole::Muted);
+    Banner* m_terms = new Banner("licence-terms");
 };
 
 }  // namespace danlu
