@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "base/encoding.h"
@@ -59,6 +60,7 @@ void flagCopies(Dataset& dataset) {
                                std::optional<Crop>, std::size_t>;
     std::map<Content, const DatasetItem*> byContent;
     std::map<std::pair<Content, std::string_view>, const DatasetItem*> byBoth;
+    std::set<std::pair<const DatasetItem*, std::size_t>> soundsByTwin;
     for (DatasetItem& item : dataset.items) {
         if (!item.usable) continue;
         const PictureTrack picture = item.picture.value_or(PictureTrack());
@@ -69,9 +71,12 @@ void flagCopies(Dataset& dataset) {
                               item.marks.crop,        item.mask ? item.mask->contentHash : 0};
         const auto [twin, isNewPair] = byBoth.try_emplace({content, item.trainedCaption()}, &item);
         const auto [first, isNew] = byContent.try_emplace(content, &item);
+        const bool isNewSound = soundsByTwin.emplace(twin->second, item.sound ? item.sound->contentHash : 0).second;
         if (isNew) continue;
         const Json names{{"path", labelOf(item)}, {"original", labelOf(*(isNewPair ? first->second : twin->second))}};
-        dataset.type->scanner->flagCopy(item, {.names = names, .hasSameCaption = !isNewPair});
+        dataset.type->scanner->flagCopy(
+            item,
+            {.names = names, .hasSameCaption = !isNewPair, .hasOtherSound = isNewSound && item.isClipWithSound()});
     }
 }
 

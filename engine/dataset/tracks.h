@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
-#include <algorithm>
 #include "base/files.h"
 #include "base/message.h"
 #include "dataset/buckets/bucket.h"
@@ -64,6 +64,8 @@ struct SoundTrack {
     std::vector<TimeRange> audible;
     /// Only of a clip: why its sound cannot be decoded. Nothing of it is then audible.
     std::optional<Message> failure;
+    /// Only of a clip, whose own hash is of its pictures. It is 0 for silence.
+    std::size_t contentHash = 0;
 
     [[nodiscard]] std::vector<TimeRange> audibleWithin(const TimeRange& range) const {
         std::vector<TimeRange> within;

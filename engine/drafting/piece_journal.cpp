@@ -25,6 +25,7 @@ PieceText parsePiece(const Json& line) {
 
 PieceJournal::PieceJournal(const DatasetItem& item, const std::vector<TimeRange>& pieces, const std::string& recipe) {
     Json key{kJournalVersion, recipe, item.contentHash};
+    if (item.isClipWithSound()) key.push_back(item.sound.value().contentHash);
     for (const TimeRange& piece : pieces) key.push_back({piece.startSeconds, piece.seconds});
     m_file = cacheFolder() / "drafting" / (checksumOf(toLine(key)) + ".jsonl");
 }

@@ -1,5 +1,7 @@
 #include "dataset/sound/clip_sound.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -25,26 +27,32 @@ bool changesTempo(const SoundCut& cut) {
     return std::abs(cut.speed - 1) * static_cast<double>(cut.length) > 0.01 * cut.rate;
 }
 
-std::vector<TimeRange> findAudible(ClipSoundReader& reader, double seconds) {
-    // The rest of a long film is taken to be audible. Its windows are listened to when they are encoded.
-    constexpr double kMostSecondsHeard = 600;
+/// Finds what is audible of the track, and its hash.
+void listenTo(ClipSoundReader& reader, SoundTrack& track) {
+    // Every scan pays for this, whatever its model. So the rest of a long film is taken to be audible, and its windows
+    // are listened to when they are encoded.
+    constexpr double kMostSecondsHeard = 120;
     // No window is so short, so no shorter pause makes one silent.
     constexpr double kShortestPause = 0.2;
     StereoSound block{.rate = reader.rate()};
     const std::int64_t length = block.rate / 50;
     const double step = static_cast<double>(length) / block.rate;
+    const double seconds = track.seconds;
     std::vector<TimeRange> audible;
+    std::size_t hash = 0;
     // One damaged time stamp can make a clip last for years, so gaps are not read.
     for (double start = 0; (start = reader.skipGap().value_or(seconds)) < seconds;) {
         block.samples.clear();
         reader.read(length, block.samples);
         if (block.isSilent()) continue;
+        hash = XXH64(block.samples.data(), block.samples.size() * sizeof(float), hash);
         if (audible.empty() || start - audible.back().startSeconds - audible.back().seconds > kShortestPause)
             audible.push_back({start, 0});
         audible.back().seconds = (start < kMostSecondsHeard ? start + step : seconds) - audible.back().startSeconds;
         if (start >= kMostSecondsHeard) break;
     }
-    return audible;
+    track.audible = std::move(audible);
+    track.contentHash = hash;
 }
 
 }  // namespace
@@ -90,7 +98,7 @@ std::optional<SoundTrack> probeClipSound(const fs::path& file, double seconds) {
         if (reader.storedChannels() == 0) return std::nullopt;
         track.sampleRate = reader.rate();
         track.channels = reader.storedChannels();
-        track.audible = findAudible(reader, seconds);
+        listenTo(reader, track);
     } catch (const InputError& error) {
         const std::string& code = error.message().code;
         if (code != "clip_sound_damaged" && code != "clip_sound_unsupported") throw;

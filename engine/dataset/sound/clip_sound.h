@@ -11,7 +11,7 @@
 namespace danlu {
 
 /// Part of the keys of caches. It rises whenever these functions would give other results for the same file.
-inline constexpr int kClipSoundVersion = 1;
+inline constexpr int kClipSoundVersion = 2;
 
 struct StereoSound {
     int rate = 0;

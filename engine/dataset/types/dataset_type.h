@@ -28,6 +28,8 @@ struct Copy {
     /// The two items' names, as the arguments `path` and `original` of a message.
     Json names;
     bool hasSameCaption = false;
+    /// It is a clip whose sound none of those with the same caption has.
+    bool hasOtherSound = false;
 };
 
 /// Completes a listing, and opens its files.

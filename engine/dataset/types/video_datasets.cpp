@@ -47,14 +47,25 @@ std::optional<SoundTrack> soundOfClip(const fs::path& file, double seconds, File
         if (!track) return Json();
         Json audible = Json::array();
         for (const TimeRange& each : track->audible) audible.push_back({each.startSeconds, each.seconds});
-        return Json{track->sampleRate, track->channels, audible, track->failure ? Json(*track->failure) : Json()};
+        return Json{track->sampleRate, track->channels, audible, track->failure ? Json(*track->failure) : Json(),
+                    track->contentHash};
     };
     const Json known = memo.recall(file, listen, "\nsound " + std::to_string(kClipSoundVersion));
     if (known.is_null()) return std::nullopt;
-    SoundTrack track{.sampleRate = known.at(0), .channels = known.at(1), .seconds = seconds};
+    SoundTrack track{
+        .sampleRate = known.at(0), .channels = known.at(1), .seconds = seconds, .contentHash = known.at(4)};
     for (const Json& each : known.at(2)) track.audible.push_back({each.at(0), each.at(1)});
     if (!known.at(3).is_null()) track.failure = known.at(3).get<Message>();
     return track;
+}
+
+/// The scan does not know the model, and leaves a clip out for its pictures alone. One with sound tells a dub from
+/// them.
+void readmitDub(DatasetItem& item) {
+    const auto isDub = [](const Message& problem) {
+        return problem.code == "media_duplicate" && problem.arguments.contains("other_sound");
+    };
+    if (std::erase_if(item.problems, isDub) > 0) item.usable = true;
 }
 
 /// For a model with sound. A window of one frame is a still, even where it is taken from a clip.
@@ -124,8 +135,10 @@ public:
 
     /// A copy under another caption may be meant, so it still trains.
     void flagCopy(DatasetItem& item, const Copy& copy) const override {
-        if (copy.hasSameCaption) return item.leaveOut(Message{"media_duplicate", copy.names});
-        item.problems.push_back(Message{"media_repeated", copy.names});
+        if (!copy.hasSameCaption) return item.problems.push_back(Message{"media_repeated", copy.names});
+        Json arguments = copy.names;
+        if (copy.hasOtherSound) arguments["other_sound"] = true;
+        item.leaveOut(Message{"media_duplicate", arguments});
     }
 };
 
@@ -144,6 +157,7 @@ public:
     }
 
     void fit(DatasetItem& item, const Target& target, const MeasureCaption& measure) const override {
+        if (target.geometry.hasSound()) readmitDub(item);
         if (item.picture) cutIntoWindows(item, *item.picture, target);
         if (item.picture && target.geometry.hasSound()) fitSound(item);
         if (!measure || item.trainedCaption().empty()) return;

@@ -137,6 +137,22 @@ private Q_SLOTS:
         QVERIFY(withoutSound.at("problems").empty() && !withoutSound.contains("with_sound"));
     }
 
+    static void aDubIsNoDuplicateForAModelWithSound() {
+        const Scratch scratch;
+        fs::copy(brief({1, 1}).write(scratch / "a.mp4"), scratch / "b-copy.mp4");
+        fs::copy(brief({1, 0}).write(scratch / "c-dub.mp4"), scratch / "d-copy-of-the-dub.mp4");
+        brief({}).write(scratch / "e-silent.mp4");
+        const auto trainingFor = [&](const Geometry& geometry) {
+            std::string letters;
+            for (const DatasetItem& item : fitted(scratch.path(), geometry).items) {
+                if (item.usable && !item.usage.windows.empty()) letters += item.path.filename().string().front();
+            }
+            return letters;
+        };
+        QCOMPARE(trainingFor(kWithSound), "ac");
+        QCOMPARE(trainingFor({}), "a");
+    }
+
     static void aClipThatClaimsToLastForYearsIsScannedAtOnce() {
         const Scratch scratch;
         const std::vector<TimeRange> audible =
