@@ -3979,5 +3979,21 @@ Ctrl 加方向键调整裁切框大小，Shift 加方向键移动裁切框。</t
         <source>Nothing heard from %1 since %2. The job trains on until the pause gets through, and Danlu keeps trying.</source>
         <translation>自 %2 起没有收到 %1 的消息。暂停命令送达之前任务会继续训练，丹炉会继续尝试连接。</translation>
     </message>
+    <message>
+        <source>It works in ComfyUI</source>
+        <translation>能在 ComfyUI 中正常使用</translation>
+    </message>
+    <message>
+        <source>Nearly every single file of MiniMax-H3 is of this kind.</source>
+        <translation>MiniMax-H3 的单文件模型几乎都属于这一种。</translation>
+    </message>
+    <message>
+        <source>It was made from the makers&apos; shards</source>
+        <translation>由官方分片直接合并而成</translation>
+    </message>
+    <message>
+        <source>Those order queries, keys and values differently, and give only noise in ComfyUI.</source>
+        <translation>其 q、k、v 的排列顺序不同，在 ComfyUI 中只会生成噪声。</translation>
+    </message>
 </context>
 </TS>

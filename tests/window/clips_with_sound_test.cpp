@@ -1,9 +1,11 @@
 #include <QCheckBox>
+#include <QTableWidget>
 #include <QTest>
 
 #include "app/preferences/language.h"
 #include "base/installation.h"
 #include "helpers/fixtures.h"
+#include "helpers/photographs.h"
 #include "support/flash_and_beep.h"
 #include "support/source_folder.h"
 #include "support/suite.h"
@@ -154,10 +156,12 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(dataset.target().geometry.hasSound() && dataset.isSettled(), kPatience);
         QVERIFY(dataset.summary().withSound == 2 && dataset.summary().pictureOnly == 1);
         QTRY_VERIFY(session.text("item-usage").contains("with its sound"));
+        photograph(session, "sound-dataset");
         for (const char* button : {"next", "advanced"}) session.click(button);
         session.type("parallel.devices", "cpu");
         session.type("train.steps", "2");
         session.type("preview.steps", "2");
+        photograph(session, "sound-settings");
         session.click("next");
         const QString counts = "2 with sound, 1 picture only";
         QTRY_VERIFY(std::ranges::any_of(session.window().findChildren<QLabel*>(), [&](const QLabel* each) {
@@ -192,6 +196,27 @@ private Q_SLOTS:
                     session.find<ClipPlayer>("first-preview").frame() == 3);
         session.click("chosen-preview-sound");
         QCOMPARE(speakers.playing, 0);
+
+        // In the grid, the sound follows the current cell.
+        session.click("tab-previews");
+        QTRY_VERIFY(session.visible("preview-grid-sound"));
+        auto& grid = session.find<QTableWidget>("preview-grid");
+        session.click("preview-grid-sound");
+        QTRY_COMPARE(speakers.playing, 1);
+        grid.setCurrentCell(0, grid.columnCount() - 1);
+        const std::vector<float> last = speakers.played.at(2).samples;
+        // Once the loop has ended, it is heard from its beginning.
+        const auto isHeardWhole = [&] {
+            speakers.seconds = 100;
+            return speakers.played.back().samples == last;
+        };
+        QTRY_VERIFY(isHeardWhole());
+        QVERIFY(grid.visualRect(grid.currentIndex()).contains(session.find("preview-grid-sound").geometry()));
+        session.click("tab-overview");
+        QTRY_COMPARE(speakers.playing, 0);
+        photograph(session, "sound-job");
+        session.click("tab-previews");
+        photograph(session, "sound-grid");
     }
 };
 

@@ -57,7 +57,7 @@ void ClipPlayer::setClip(const Clip& clip) {
     m_frame = 0;
     m_paused = false;
     m_timer.stop();
-    m_soundRange = {m_file.path, 0, clip.hasSound ? static_cast<double>(clip.frames.size()) / clip.fps : 0, true};
+    m_clipPath = m_file.path;
     m_sound->rest();
     m_sound->setVisible(clip.hasSound);
     m_sound->placeIn(pictureFrame());
@@ -67,13 +67,8 @@ void ClipPlayer::setClip(const Clip& clip) {
 
 void ClipPlayer::advance() {
     if (m_paused) return m_sound->rest();
-    const qsizetype count = m_clip.frames.size();
-    if (const std::optional<double> heard = m_sound->lead(m_soundRange, static_cast<double>(m_frame) / m_clip.fps)) {
-        // A device may take a moment to say that it has ended, and the last frame waits for that.
-        const double last = (static_cast<double>(count) - 0.5) / m_clip.fps;
-        m_device.setLoopSeconds(m_sound->isPlaying() ? std::min(*heard + 1e-6, last) : 0);
-    }
-    const qsizetype frame = static_cast<qsizetype>(m_device.loopSeconds() * m_clip.fps) % count;
+    m_sound->leadLoop(m_clipPath, m_clip, m_frame);
+    const qsizetype frame = static_cast<qsizetype>(m_device.loopSeconds() * m_clip.fps) % m_clip.frames.size();
     if (std::exchange(m_frame, frame) != frame) update();
 }
 

@@ -38,7 +38,7 @@ private:
     ClipFile m_file;
     Clip m_clip;
     /// Of m_clip, which is still the old one while m_file is decoded.
-    SoundRange m_soundRange;
+    fs::path m_clipPath;
     QString m_title;
     QString m_hint;
     qsizetype m_frame = 0;

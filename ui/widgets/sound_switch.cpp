@@ -2,13 +2,15 @@
 
 #include <QAction>
 #include <QToolTip>
+#include <algorithm>
 
 #include "app/preferences/language.h"
 #include "ui/widgets/controls.h"
 
 namespace danlu {
 
-SoundSwitch::SoundSwitch(QWidget& player, SoundDevice& device) : QPushButton(&player), m_playback(device) {
+SoundSwitch::SoundSwitch(QWidget& player, SoundDevice& device)
+    : QPushButton(&player), m_device(device), m_playback(device) {
     setObjectName(player.objectName() + "-sound");
     setAccessibleName(Tr::tr("Sound"));
     setCheckable(true);
@@ -44,6 +46,13 @@ std::optional<double> SoundSwitch::lead(const SoundRange& range, double seconds)
         m_playback.play();
     }
     return m_playback.heardSeconds();
+}
+
+void SoundSwitch::leadLoop(const fs::path& file, const Clip& clip, qsizetype frame) {
+    const auto count = static_cast<double>(clip.frames.size());
+    const std::optional<double> heard = lead({file, 0, count / clip.fps, true}, static_cast<double>(frame) / clip.fps);
+    // A device may take a moment to say that it has ended, and the last frame waits for that.
+    if (heard) m_device.setLoopSeconds(isPlaying() ? std::min(*heard + 1e-6, (count - 0.5) / clip.fps) : 0);
 }
 
 void SoundSwitch::rest() {

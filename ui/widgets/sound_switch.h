@@ -3,6 +3,7 @@
 #include <QPushButton>
 #include <optional>
 
+#include "app/playback/clip.h"
 #include "app/playback/playback.h"
 
 namespace danlu {
@@ -18,6 +19,8 @@ public:
     /// it, and gives the time that the picture should show: in the end the range's length, once, when it
     /// is no longer playing.
     std::optional<double> lead(const SoundRange& range, double seconds);
+    /// The same for a preview that loops by the device's clock, which then follows the sound. `frame` is the one shown.
+    void leadLoop(const fs::path& file, const Clip& clip, qsizetype frame);
     /// For a player that does not run.
     void rest();
     [[nodiscard]] bool isPlaying() const { return m_playback.isPlaying(); }
@@ -29,6 +32,7 @@ protected:
 private:
     void showState();
 
+    SoundDevice& m_device;
     SoundRange m_range;
     bool m_hasEnded = false;
     Playback m_playback;

@@ -81,8 +81,11 @@ protected:
 
 }  // namespace
 
-PreviewGrid::PreviewGrid(const JobMonitor& job) : m_job(job), m_presentation(presentationOf(job.medium()).previews) {
+PreviewGrid::PreviewGrid(const JobMonitor& job, SoundDevice& sound)
+    : m_job(job), m_device(sound), m_presentation(presentationOf(job.medium()).previews) {
     setObjectName("preview-grid");
+    m_sound = new SoundSwitch(*this, sound);
+    m_sound->setParent(viewport());
     setAccessibleName(Tr::tr("Previews"));
     setItemDelegate(new FrameDelegate(this));
     setVerticalHeader(new PromptHeader(this));
@@ -159,7 +162,6 @@ void PreviewGrid::sizeRows() {
 }
 
 void PreviewGrid::tick() {
-    m_now = std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
     for (const auto& [cell, preview] : m_previews) {
         if (!visualRect(model()->index(cell.first, cell.second)).intersects(viewport()->rect())) {
             m_loaded.erase(cell);
@@ -172,8 +174,26 @@ void PreviewGrid::tick() {
                                     });
         }
     }
+    followSound();
+    m_now = m_device.loopSeconds();
     if (std::ranges::any_of(m_loaded, [](const auto& entry) { return entry.second.clip.frames.size() > 1; }))
         viewport()->update();
+}
+
+void PreviewGrid::followSound() {
+    const auto hasSound = [](const auto& entry) { return entry.second.clip.hasSound; };
+    const auto heard = currentIndex().isValid() ? m_loaded.find({currentRow(), currentColumn()})
+                                                : std::ranges::find_if(m_loaded, hasSound);
+    m_sound->setVisible(heard != m_loaded.end() && hasSound(*heard));
+    if (m_sound->isHidden()) return;
+    const auto [row, column] = heard->first;
+    const Clip& clip = heard->second.clip;
+    m_sound->placeIn(visualRect(model()->index(row, column)).adjusted(0, 0, -space::kTiny, -space::kTiny));
+    m_sound->leadLoop(previewAt(row, column).file.path, clip, frameOf(clip));
+}
+
+qsizetype PreviewGrid::frameOf(const Clip& clip) const {
+    return static_cast<qsizetype>(m_now * clip.fps) % clip.frames.size();
 }
 
 QString PreviewGrid::textAt(const QModelIndex& index) const {
@@ -190,11 +210,11 @@ QImage PreviewGrid::frameAt(const QModelIndex& index) const {
     const auto found = m_loaded.find({index.row(), index.column()});
     if (found == m_loaded.end() || found->second.clip.frames.isEmpty()) return {};
     const Clip& clip = found->second.clip;
-    return clip.frames.at(static_cast<qsizetype>(m_now * clip.fps) % clip.frames.size());
+    return clip.frames.at(frameOf(clip));
 }
 
 QWidget* previewBoard(const JobMonitor& job, SoundDevice& sound, QWidget* action) {
-    auto* grid = new PreviewGrid(job);
+    auto* grid = new PreviewGrid(job, sound);
     const PreviewPresentation presentation = presentationOf(job.medium()).previews;
     QBoxLayout* header = row({grow(elidedLabel(presentation.gridHint, TextRole::Muted)), action}, space::kMedium);
     if (presentation.playsInCells) {

@@ -4,14 +4,15 @@
 
 #include "app/jobs/job_monitor.h"
 #include "ui/media/presentation.h"
+#include "ui/widgets/sound_switch.h"
 
 namespace danlu {
 
 /// A row for each prompt and a column for each step. Clips all play by one clock, a recording shows its spectrogram,
-/// and a text how it begins. Only what is in view is read.
+/// and a text how it begins. Only what is in view is read. The current cell has the switch for its sound.
 class PreviewGrid : public QTableWidget {
 public:
-    explicit PreviewGrid(const JobMonitor& job);
+    PreviewGrid(const JobMonitor& job, SoundDevice& sound);
 
     /// Rows of pictures grow with it.
     void setCellWidth(int pixels);
@@ -28,8 +29,12 @@ private:
     void refresh();
     void sizeRows();
     void tick();
+    void followSound();
+    [[nodiscard]] qsizetype frameOf(const Clip& clip) const;
 
     const JobMonitor& m_job;
+    SoundDevice& m_device;
+    SoundSwitch* m_sound = nullptr;
     PreviewPresentation m_presentation;
     std::map<Cell, JobProgress::Preview> m_previews;
     /// Those that are in view.
