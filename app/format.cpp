@@ -69,6 +69,8 @@ QString formatRate(double rate) {
 }
 
 QString formatClipSize(const QString& width, const QString& height, const QString& frames) {
+    // Sizes that follow from the dataset are not known until it has been planned.
+    if (width.isEmpty() || height.isEmpty()) return QString::fromUtf8("…");
     const QString size = width + " × " + height;
     return frames == "1" ? Tr::tr("%1 · image").arg(size) : Tr::tr("%1 · %2 frames").arg(size, frames);
 }

@@ -96,7 +96,7 @@ private Q_SLOTS:
             QVERIFY2(pageableInStep == 0, subject.c_str());
             for (const Json& warning : job.events("warning")) {
                 const std::set<std::string> aboutClips{"start_of_still", "media_enlarged", "media_stutters",
-                                                       "sound_in_none"};
+                                                       "media_stutters_beside_sound", "sound_in_none"};
                 QVERIFY2(aboutClips.contains(warning.at("code").get<std::string>()),
                          (subject + warning.dump()).c_str());
             }

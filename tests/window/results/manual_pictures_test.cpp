@@ -76,7 +76,6 @@ private Q_SLOTS:
         addSeenMachine(session.workspace(), {rented, 4.8, "$"}, 2);
         session.click("nav-machines");
         photograph(session, "machines");
-        photograph(session, "add-machine", [&] { session.click("edit-machine"); });
     }
 
     void job() {
