@@ -92,6 +92,13 @@ void capRate(Json& defaults, std::vector<PictureTrack> pictures) {
     defaults["data.fps"] = std::max(std::round(median.fps() * 100) / 100, findSetting("data.fps").minimum);
 }
 
+PictureTrack croppedPictureOf(const DatasetItem& item, const DataSource& source) {
+    PictureTrack picture = item.picture.value();
+    if (const auto region = regionOf(item, source.cropsBars); region && region->width > 0 && region->height > 0)
+        std::tie(picture.width, picture.height) = std::pair(region->width, region->height);
+    return picture;
+}
+
 }  // namespace
 
 int framesToHear(const Geometry& geometry) {
@@ -134,9 +141,7 @@ Json cappedByDatasets(Json defaults, const JobFile& job, const Geometry& geometr
         const bool isScanned = scanned != nullptr && &source == &sources.front();
         for (const DatasetItem& item : isScanned ? someItemsOf(*scanned) : examineSome(source)) {
             if (!item.picture) continue;
-            PictureTrack picture = *item.picture;
-            if (const auto region = regionOf(item, source.cropsBars); region && region->width > 0 && region->height > 0)
-                std::tie(picture.width, picture.height) = std::pair(region->width, region->height);
+            const PictureTrack picture = croppedPictureOf(item, source);
             if (leavesSize) forSize.push_back(picture);
             if (leavesRate) forRate.push_back(picture);
         }

@@ -58,8 +58,9 @@ std::vector<float> stereoByFfmpeg(const fs::path& file, int rate) {
 double flashByFfmpeg(const fs::path& file, int fps) {
     const QByteArray levels =
         decodeWithFfmpeg(file, QString("-vf fps=%1:start_time=0,scale=1:1 -pix_fmt gray -f rawvideo").arg(fps));
-    const auto first = std::ranges::find_if(levels, [](char level) { return static_cast<unsigned char>(level) > 160; });
-    return first == levels.end() ? -1 : static_cast<double>(first - levels.begin()) / fps;
+    const auto isBright = [](char level) { return static_cast<unsigned char>(level) > 160; };
+    const std::ptrdiff_t first = std::ranges::find_if(levels, isBright) - levels.begin();
+    return first == std::ssize(levels) ? -1 : static_cast<double>(first) / fps;
 }
 
 double beepIn(std::span<const float> stereo, int rate) {

@@ -24,7 +24,7 @@ struct FlashAndBeep {
     QString options;
 
     /// Throws if ffmpeg fails.
-    fs::path write(const fs::path& file) const;
+    fs::path write(const fs::path& file) const;  // NOLINT(modernize-use-nodiscard)
 };
 
 /// Runs ffmpeg on a file with these options for its output, and returns that output.

@@ -14,10 +14,7 @@ namespace {
 
 float peakOf(const std::vector<float>& samples) {
     float peak = 0;
-    for (const float *sample = samples.data(), *end = sample + samples.size(); sample < end; ++sample) {
-        if (*sample > peak) peak = *sample;
-        if (-*sample > peak) peak = -*sample;
-    }
+    for (const float sample : samples) peak = std::max(peak, std::abs(sample));
     return peak;
 }
 

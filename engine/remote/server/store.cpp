@@ -21,7 +21,7 @@ constexpr const char* kManifestName = "manifest";
 /// Above this a file is flushed when it has arrived, and shared even if its time differs.
 constexpr std::int64_t kLargeStoredFile = 256 << 20;
 
-const std::string& requireChecksum(const std::string& text) {
+std::string requireChecksum(std::string text) {
     if (!Checksum::isOne(text)) throw Error("remote.bad_request");
     return text;
 }

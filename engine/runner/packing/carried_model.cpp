@@ -118,7 +118,7 @@ private:
     }
 
     /// Gives the name of `path` in the copy. Folders keep their names, since those tell experts and editions apart.
-    fs::path add(const std::string& folder, const fs::path& path, std::set<fs::path> files) {
+    fs::path add(const std::string& folder, const fs::path& path, const std::set<fs::path>& files) {
         std::set<fs::path> held = files;
         held.insert(fs::is_directory(path) ? path / "any" : path);
         const fs::path top = commonFolderOf(held).parent_path();

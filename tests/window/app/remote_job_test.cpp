@@ -50,15 +50,15 @@ struct FollowedJob {
         if (!QTest::qWaitFor(isOver, kPatience)) return "It was never reached";
         return progress.error ? QString::fromStdString(progress.error->text(Language::English)) : QString();
     }
-    QString toRest() const {
+    [[nodiscard]] QString toRest() const {
         return until([this] { return isAtRest(); });
     }
-    QString run() const {
+    [[nodiscard]] QString run() const {
         link->launch();
         return toRest();
     }
     /// Lets it take a few more steps.
-    QString resumeAndPause() const {
+    [[nodiscard]] QString resumeAndPause() const {
         const int before = progress.step;
         link->launch();
         if (QString failure = until([&] { return progress.step > before; }); !failure.isEmpty()) return failure;
@@ -347,7 +347,7 @@ private Q_SLOTS:
         RemoteHost host(machine);
         const FollowedJob job(host, jobs.write("job", {{"train.steps", 1}, {"model.path", "owner/model"}}, "box"));
         QCOMPARE(codeOf(answerTo(host, download).error), "download.denied");
-        job.run();
+        std::ignore = job.run();
         QCOMPARE(codeOf(job.progress.error), "download.denied");
 
         machine.sendsToken = true;
@@ -425,7 +425,7 @@ private Q_SLOTS:
 
         RemoteHost host(server.machine());
         const FollowedJob job(host, folder.root());
-        job.toRest();
+        std::ignore = job.toRest();
         QCOMPARE(codeOf(job.progress.error), "remote.refused");
         QCOMPARE(job.progress.warnings.size(), 4);
         QVERIFY(job.progress.previews.empty() && !nameIsTaken(jobs.place("planted.mp4")));

@@ -67,7 +67,7 @@ private Q_SLOTS:
         add("several", {"ssh h\nsecret"});
         add("unclosed", {"ssh -i 'a h"});
         add("lacks_value", {"ssh h -p"});
-        add("unknown_option", {"ssh --help h", "ssh -s h", "ssh -o '\x22ProxyCommand\x22 x' h"});
+        add("unknown_option", {"ssh --help h", "ssh -s h", QString("ssh -o '%1ProxyCommand%1 x' h").arg('"')});
         add("terminal_only", {"ssh abc-123@ssh.runpod.io -i key"});
     }
 

@@ -58,7 +58,7 @@ private Q_SLOTS:
         Scratch scratch;
         SshConnection ssh(server.machine().target);
         const fs::path file = scratch.write("a 'file'", std::string(3'000'000, 'x'));
-        Ran ran(ssh, {"read -r name; echo \"$name\"; wc -c; echo \"$HOME\"; echo oh >&2; printf end; exit 7",
+        Ran ran(ssh, {R"(read -r name; echo "$name"; wc -c; echo "$HOME"; echo oh >&2; printf end; exit 7)",
                       "$(a) '名'\n", file});
         QCOMPARE(ran.failure(), "");
         QCOMPARE(ran.lines, (QStringList{"$(a) '名'", "3000000", toQString(server.home()), "end"}));

@@ -76,7 +76,8 @@ void Relay::carry(int from, int to, Tally& tally, const std::function<bool()>& i
         }
         for (; !underWay.empty() && underWay.front().first <= Clock::now() && !isDropped(); underWay.pop_front()) {
             remote::writeBytes(to, underWay.front().second, std::chrono::milliseconds(-1));
-            if ((tally.bytes += std::ssize(underWay.front().second)) > tally.limit) cut();
+            tally.bytes += std::ssize(underWay.front().second);
+            if (tally.bytes > tally.limit) cut();
         }
     }
     ::shutdown(from, SHUT_RDWR);

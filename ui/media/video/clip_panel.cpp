@@ -35,7 +35,7 @@ QString describeSound(const SoundTrack& sound) {
 
 QString describeOriginal(const DatasetItem& item) {
     const PictureTrack& picture = *item.picture;
-    const QString shape = describeShape(picture.width, picture.height, picture.frames);
+    QString shape = describeShape(picture.width, picture.height, picture.frames);
     if (picture.isStill()) return shape;
     return shape + " · " + formatDuration(picture.seconds) +
            (item.sound ? " · " + describeSound(*item.sound) : QString());

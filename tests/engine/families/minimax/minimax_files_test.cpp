@@ -1,5 +1,6 @@
 #include <set>
 
+#include "dataset/media/video_writer.h"
 #include "helpers/adapter_checks.h"
 #include "helpers/encoder_checks.h"
 #include "helpers/small_job.h"

@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t kMostVaeLevels = 10;
 
 // The makers keep these in a config that single files come without.
+// NOLINTBEGIN(modernize-use-std-numbers): two statistics happen to lie near constants.
 LatentStatistics releasedVideoStatistics() {
     return {{0.858090341,  -0.960659146, 1.06616402,    -0.509032547,  -0.272758186, -1.36754143,
              -0.255325496, -0.269075543, -0.537684083,  -0.0464097299, 0.665737033,  0.196901277,
@@ -33,6 +34,7 @@ LatentStatistics releasedAudioStatistics() {
              1.94918045, 1.87200033, 1.83340801, 1.64880704, 1.61769577, 1.91314492, 1.56952454, 1.69436599,
              1.83184208, 1.55406374, 1.93449303, 1.59919822, 1.71804599, 1.63072192, 1.86612261, 1.56137682}};
 }
+// NOLINTEND(modernize-use-std-numbers)
 
 LatentStatistics readStatistics(const ConfigReader& reader, const LatentStatistics& released, std::int64_t channels) {
     LatentStatistics read{reader.numbers("latents_mean", released.mean),
