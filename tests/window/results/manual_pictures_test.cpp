@@ -90,7 +90,7 @@ private Q_SLOTS:
             if (starter->folder().isRunning()) starter->send({Command::Kind::Stop});
             QVERIFY(QTest::qWaitFor([&] { return !starter->folder().isRunning(); }, kPatience));
         });
-        for (const int step : {50, 100, 155})
+        for (const int step : {100, 200, 305})
             QCOMPARE(session.failureBefore([&] { return starter->progress().step >= step; }), "");
         photograph(session, "job");
     }
