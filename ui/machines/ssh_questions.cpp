@@ -62,7 +62,7 @@ SshQuestions::SshQuestions(Machines& machines, QWidget* window)
 }
 
 void SshQuestions::follow() {
-    if (m_dialog && isSameQuestion(m_asker->host().ssh().question(), m_question)) return;
+    if (m_dialog != nullptr && isSameQuestion(m_asker->host().ssh().question(), m_question)) return;
     if (QDialog* outdated = std::exchange(m_dialog, nullptr); outdated != nullptr) {
         outdated->disconnect(this);
         outdated->close();
