@@ -21,7 +21,7 @@ set_source_files_properties(kernels/cpu_adamw8.cpp kernels/cpu_int8_product.cpp
 
 # The same arithmetic as a string literal, for NVRTC.
 set(cuda_source "")
-foreach(header IN ITEMS ../weights/gguf/blocks.h kernels/call.h kernels/arithmetic.h kernels/cuda_team.h)
+foreach(header IN ITEMS ../weights/gguf/blocks.h kernels/call.h kernels/cuda_form.h kernels/arithmetic.h kernels/cuda_team.h)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
     file(READ ${header} text)
     string(APPEND cuda_source "${text}")

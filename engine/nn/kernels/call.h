@@ -48,12 +48,10 @@ inline constexpr int kMostOutputs = 2;
 inline constexpr int kMostSums = 2;
 /// The variant of SwiGlu and its backward whose gate is a plain sigmoid.
 inline constexpr int kSigmoidGate = 2;
-/// In a CUDA block.
-inline constexpr int kMostThreads = 512;
 /// The columns that are rotated at once: the largest group of weights/convrot.h that the kernels take.
 inline constexpr int kSpan = 256;
 
-/// A team, which is a CUDA block or a CPU thread, takes adjacent rows of one sample. It has a row of its own in each
+/// A team, which is some CUDA threads or a CPU thread, takes adjacent rows of one sample. It has a row of its own in each
 /// sum, so there are no atomic additions, and a result is the same in every run.
 struct Call {
     Kernel kernel = Kernel::LayerNorm;

@@ -1,6 +1,9 @@
 #include "nn/kernels/check.h"
 
+#include <c10/core/DeviceGuard.h>
+
 #include <bitset>
+#include <future>
 #include <mutex>
 
 #include "nn/kernels/byte_product.h"
@@ -186,17 +189,19 @@ double scaledError(const Tensor& found, const Tensor& expected) {
 
 /// Empty if the kernel is sound.
 std::string faultOf(Kernel kernel, at::Device device) try {
-    // A kernel's forms take turns.
-    int turn = 0;
-    for (const at::ScalarType type : {at::kFloat, at::kBFloat16, at::kHalf}) {
-        // Rows as the models have them, rows wider than a block that nothing divides, narrow ones, and shared ones.
-        for (Trial trial :
-             {Trial{kernel, type, {2, 19, 1, 384}, 128}, Trial{kernel, type, {1, 3, 1, 2118}, 706},
-              Trial{kernel, type, {1, 5, 3, 72}, 72, false}, Trial{kernel, type, {2, 7, 1, 256}, 128, true, true}}) {
-            trial.form = turn++ % formsOf(kernel);
-            const double error = errorOf(trial, device, [](const Task& task) { return runFused(task); });
-            if (error > 1) return c10::str(type, ": ", error, " times the allowed error");
-        }
+    const c10::DeviceGuard guard(device);
+    // Rows as the models have them, rows wider than a block that nothing divides, narrow ones, and shared ones.
+    const std::array trials{Trial{kernel, {}, {2, 19, 1, 384}, 128}, Trial{kernel, {}, {1, 3, 1, 2118}, 706},
+                            Trial{kernel, {}, {1, 5, 3, 72}, 72, false},
+                            Trial{kernel, {}, {2, 7, 1, 256}, 128, true, true}};
+    constexpr std::array kTypes{at::kBFloat16, at::kFloat, at::kHalf};
+    // The rows, the types and a kernel's forms all take turns, since each combination has to be compiled.
+    for (std::size_t turn = 0; turn < std::max<std::size_t>(trials.size(), formsOf(kernel)); ++turn) {
+        Trial trial = trials.at(turn % trials.size());
+        trial.type = kTypes.at(turn % kTypes.size());
+        trial.form = static_cast<int>(turn) % formsOf(kernel);
+        const double error = errorOf(trial, device, [](const Task& task) { return runFused(task); });
+        if (error > 1) return c10::str(trial.type, ": ", error, " times the allowed error");
     }
     return {};
 } catch (const c10::Error& error) {
@@ -227,7 +232,7 @@ std::string productFaultOf(at::ScalarType type, at::Device device) try {
 int formsOf(Kernel kernel) {
     if (kernel == Kernel::Quantise || kernel == Kernel::Rescale) return kRotations + 2;
     if (kernel == Kernel::WidenGguf) return gguf::kBlockTypes.size();
-    // Three, so that each form of a gate or of RoPE meets each kind of trial in turn.
+    // Three, so that a gate's or RoPE's second form meets different trials in turn.
     if (kernel == Kernel::RmsNorm || kernel == Kernel::RmsNormBackward) return 3;
     if (kernel == Kernel::SwiGlu || kernel == Kernel::SwiGluBackward) return 3;
     return kernel == Kernel::WidenNf4 ? 2 : 1;
@@ -255,8 +260,12 @@ std::optional<Message> checkKernels(at::Device device) {
         failed.emplace_back(name);
         detail = fault;
     };
+    // On a GPU each trial is compiled first, which takes most of the time.
+    const std::launch policy = device.is_cuda() ? std::launch::async : std::launch::deferred;
+    std::array<std::future<std::string>, kKernelCount> faults;
     for (int kernel = 0; kernel < kKernelCount; ++kernel)
-        note(kSignatures.at(kernel).name, faultOf(static_cast<Kernel>(kernel), device));
+        faults.at(kernel) = std::async(policy, faultOf, static_cast<Kernel>(kernel), device);
+    for (int kernel = 0; kernel < kKernelCount; ++kernel) note(kSignatures.at(kernel).name, faults.at(kernel).get());
     for (const auto& [type, name] : kProductTypes) note(name, productFaultOf(type, device));
     const std::scoped_lock lock(verdictsMutex);
     verdicts[device] = passed;

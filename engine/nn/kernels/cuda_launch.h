@@ -4,16 +4,16 @@
 
 #include <string>
 
-#include "nn/kernels/call.h"
+#include "nn/kernels/cuda_form.h"
 
 namespace danlu::kernels {
 
-/// The kernels' machine code for a compute capability such as 86. Needs no GPU. Throws with the compiler's log.
-std::string compileForCuda(int capability);
-/// The mangled name of a kernel in that code.
-std::string cudaEntryName(Kernel kernel);
+CudaForm cudaFormOf(const Call& call);
 
-/// Queues the call on the device's current stream. The first call for each kind of GPU compiles the kernels.
+/// A form's machine code for a compute capability such as 86. Needs no GPU. Throws with the compiler's log.
+std::string compileForCuda(const CudaForm& form, int capability);
+
+/// Queues the call on the device's current stream. The first call of each form, on each kind of GPU, compiles it.
 void launchOnCuda(const Call& call, long long teams, c10::Device device);
 
 }  // namespace danlu::kernels
