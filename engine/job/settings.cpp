@@ -166,6 +166,7 @@ std::vector<Setting> declareSettings() {
         integer("parallel.sequence", 1, 8),
         integer("parallel.micro_batch", 1, 4096),
         choice("parallel.transport", {"nccl", "direct"}),
+        choice("parallel.replay", {"on", "off"}),
 
         {"preview.prompts", TextList},
         visual({"preview.negative", Text}),

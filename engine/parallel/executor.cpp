@@ -1,6 +1,7 @@
 #include "parallel/executor.h"
 
 #include <ATen/core/grad_mode.h>
+#include <c10/util/ScopeExit.h>
 
 #include <algorithm>
 
@@ -18,7 +19,8 @@ Executor::Executor(Rank& rank, const Network& network, const UnitParameters& par
       m_groups(layOut(parameters, rank.world.size())),
       m_weights(rank, m_groups, strategy, source),
       m_gradients(rank, m_groups, strategy),
-      m_offloaded(rank) {}
+      m_offloaded(rank),
+      m_tapes(rank, strategy.sequence == 1 && !strategy.offloadActivations ? strategy.tapeBytes : 0) {}
 
 SequenceGroup Executor::sequenceGroup() {
     const auto exchange = [&rank = *m_rank](const Tensor& parts) {
@@ -31,6 +33,7 @@ SequenceGroup Executor::sequenceGroup() {
 }
 
 void Executor::transfer(std::function<void()> start) {
+    if (isRecording()) return;
     m_waitingTransfers.push_back(std::move(start));
     if (m_rank->sequence.size() == 1) startWaitingTransfers();
 }
@@ -44,6 +47,10 @@ void Executor::compute(const Unit& unit, bool idle, const std::function<void()>&
     if (!unit.isBlock) startWaitingTransfers();
     if (!idle) work();
     startWaitingTransfers();
+}
+
+void Executor::launch(const std::function<void()>& work) {
+    m_tape != nullptr ? m_tape->pass(work) : work();
 }
 
 std::vector<int> Executor::routeFor(int expert) const {
@@ -69,15 +76,17 @@ void Executor::walkForward(const std::vector<int>& route, const Unit& last, Tens
     m_waitingTransfers.clear();
     for (int position = 0; position < length; ++position) {
         const Unit& unit = (*m_network)[route[position]];
-        const TensorMap weights = m_weights.acquire(route[position], position);
+        if (!isRecording()) m_weights.await(route[position], position);
         if (position + 1 < length) transfer([&] { m_weights.prefetch(route[position + 1], position + 1); });
-        compute(unit, idle, [&] { visit(position, unit, weights); });
+        compute(unit, idle, [&] { visit(position, unit); });
         std::erase_if(activations, [&](const auto& entry) { return lastRead[entry.first] <= position; });
     }
 }
 
 TensorMap Executor::infer(Round round, const Unit& last) {
     const at::NoGradGuard unrecorded;
+    // What is generated has to be decoded, in the memory that the plan left for that.
+    if (round.generates) m_tapes.clear();
     m_pass.generates = round.generates;
     m_pass.isBase = round.isBase;
     TensorMap activations = std::move(round.inputs);
@@ -85,17 +94,27 @@ TensorMap Executor::infer(Round round, const Unit& last) {
     const auto run = [&](const Unit& unit, const TensorMap& weights) {
         return unit.run(Weights(weights), inputsOf(unit, activations), m_pass);
     };
-    walkForward(routeFor(round.expert), last, activations, [&](int, const Unit& unit, const TensorMap& weights) {
-        for (auto& [name, output] : run(unit, weights)) activations[name] = std::move(output);
+    const std::vector<int> route = routeFor(round.expert);
+    walkForward(route, last, activations, [&](int position, const Unit& unit) {
+        for (auto& [name, output] : run(unit, m_weights.views(route[position], position)))
+            activations[name] = std::move(output);
     });
     return idle ? TensorMap() : run(last, {});
 }
 
 TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool isLastRound) {
     const std::vector<int> route = routeFor(round.expert);
-    TensorMap activations = std::move(round.inputs);
-    const bool idle = activations.empty();
+    return m_tapes.run(std::move(round.inputs), {static_cast<double>(round.expert), lossScale},
+                       [&](TensorMap inputs, Tape* tape) {
+                           m_tape = tape;
+                           const auto forget = c10::make_scope_exit([this] { m_tape = nullptr; });
+                           return trainOnce(route, std::move(inputs), loss, lossScale, isLastRound);
+                       });
+}
 
+TensorMap Executor::trainOnce(const std::vector<int>& route, TensorMap activations, const Unit& loss, double lossScale,
+                              bool isLastRound) {
+    const bool idle = activations.empty();
     m_pass.generates = m_pass.isBase = false;
     m_offloaded.rewind();
     std::vector<UnitRun> runs;
@@ -103,19 +122,22 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
     runs.reserve(route.size());
     auto blocksAfter =
         static_cast<int>(std::ranges::count_if(route, [&](int unit) { return (*m_network)[unit].isBlock; }));
-    walkForward(route, loss, activations, [&](int position, const Unit& unit, const TensorMap& weights) {
+    walkForward(route, loss, activations, [&](int position, const Unit& unit) {
         const Checkpointing mode = unit.isBlock ? m_strategy.checkpointing(--blocksAfter) : Checkpointing::None;
         const bool offloads = m_strategy.offloadActivations && position > 0;
         if (offloads) transfer([&] { runs[position - 1].offload(*m_rank, m_offloaded); });
-        Timeline::mark(Activity::Compute, "forward " + unit.name,
-                       [&] { runs.emplace_back(unit, weights, activations, m_pass, mode); });
+        Timeline::mark(Activity::Compute, "forward " + unit.name, [&] {
+            launch([&] {
+                runs.emplace_back(unit, m_weights.views(route[position], position), activations, m_pass, mode);
+            });
+        });
         startWaitingTransfers();
         if (offloads) runs[position - 1].finishOffload(*m_rank);
     });
 
     TensorMap scores;
     TensorMap gradients;
-    if (!idle) {
+    const auto score = [&] {
         UnitRun lossRun(loss, {}, activations, m_pass, Checkpointing::None);
         for (const char* name : {"loss", "weight", "accuracy"}) {
             if (activations.contains(name)) scores[name] = activations.at(name).detach();
@@ -124,20 +146,24 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
         gradients["loss"] = at::full_like(scores.at("loss"), lossScale);
         if (scores.contains("weight")) gradients["loss"].mul_(scores.at("weight"));
         lossRun.backward(*m_rank, {}, gradients);
-    }
+    };
+    if (!idle) launch(score);
 
     for (int position = static_cast<int>(route.size()) - 1; position >= 0; --position) {
         const Unit& unit = (*m_network)[route[position]];
-        const TensorMap weights = m_weights.acquire(route[position], position);
+        if (!isRecording()) m_weights.await(route[position], position);
         if (position > 0) transfer([&] { m_weights.prefetch(route[position - 1], position - 1); });
-        if (position > 0 && !idle) transfer([&] { runs[position - 1].reload(*m_rank); });
+        if (position > 0 && !idle && m_strategy.offloadActivations)
+            transfer([&] { runs[position - 1].reload(*m_rank); });
         TensorMap weightGradients;
-        compute(unit, idle, [&] {
-            Timeline::mark(Activity::Compute, "backward " + unit.name,
-                           [&] { weightGradients = runs[position].backward(*m_rank, weights, gradients); });
+        const auto backward = [&] {
+            weightGradients = runs[position].backward(*m_rank, m_weights.views(route[position], position), gradients);
             runs.pop_back();
-        });
-        m_gradients.add(route[position], position, weightGradients);
+        };
+        compute(unit, idle,
+                [&] { Timeline::mark(Activity::Compute, "backward " + unit.name, [&] { launch(backward); }); });
+        if (!isRecording()) m_gradients.open(route[position], position);
+        if (!idle) launch([&] { m_gradients.add(route[position], position, weightGradients); });
         transfer([&, position] { releaseGradients(route, position, isLastRound); });
     }
     startWaitingTransfers();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nn/pass.h"
+#include "parallel/replay/tape_library.h"
 #include "parallel/sharding/offload_arena.h"
 #include "parallel/sharding/sharded_gradients.h"
 
@@ -38,9 +39,18 @@ public:
     ShardedWeights& weights() { return m_weights; }
     ShardedGradients& gradients() { return m_gradients; }
     OffloadArena& offloaded() { return m_offloaded; }
+    TapeLibrary& tapes() { return m_tapes; }
 
 private:
-    using Visit = std::function<void(int position, const Unit& unit, const TensorMap& weights)>;
+    using Visit = std::function<void(int position, const Unit& unit)>;
+
+    /// With `m_tape` set, its work is recorded or replayed.
+    TensorMap trainOnce(const std::vector<int>& route, TensorMap activations, const Unit& loss, double lossScale,
+                        bool isLastRound);
+    /// A recording makes no transfers and changes no state.
+    [[nodiscard]] bool isRecording() const { return m_tape != nullptr && m_tape->isRecording(); }
+    /// All work on activations goes through here.
+    void launch(const std::function<void()>& work);
 
     [[nodiscard]] SequenceGroup sequenceGroup();
     /// Starts a transfer that is to run beside the next unit. Under a sequence split that unit's exchanges would queue
@@ -51,7 +61,8 @@ private:
     void compute(const Unit& unit, bool idle, const std::function<void()>& work);
 
     [[nodiscard]] std::vector<int> routeFor(int expert) const;
-    /// Visits each unit with its weights if the rank has a sample, and drops each activation after its last reader.
+    /// Visits each unit, with its weights whole, if the rank has a sample, and drops each activation after its last
+    /// reader.
     void walkForward(const std::vector<int>& route, const Unit& last, TensorMap& activations, const Visit& visit);
     /// Reduces the gradients of the groups whose first reader on the route is at `position`.
     void releaseGradients(const std::vector<int>& route, int position, bool isLastRound);
@@ -65,6 +76,9 @@ private:
     ShardedGradients m_gradients;
     OffloadArena m_offloaded;
     std::vector<std::function<void()>> m_waitingTransfers;
+    /// Declared last, since its tapes use the memory of the others.
+    TapeLibrary m_tapes;
+    Tape* m_tape = nullptr;
 };
 
 }  // namespace danlu

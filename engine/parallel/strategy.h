@@ -29,6 +29,9 @@ struct Strategy {
     Shares shards;
     /// By team, of each batch. A team with 0 gets no sample.
     Shares samples;
+    /// What each device has to spare for tapes of its rounds (parallel/replay). Not under a sequence split or with
+    /// offloaded activations, which use the side stream within a unit.
+    std::int64_t tapeBytes = 0;
 
     void checkpointAll(Checkpointing mode) {
         plainBlocks = mode == Checkpointing::None ? kAllBlocks : 0;

@@ -10,6 +10,7 @@
 #include "nn/shape_kernels.h"
 #include "plan/advice.h"
 #include "plan/codecs.h"
+#include "plan/replay.h"
 #include "plan/routing.h"
 #include "plan/search.h"
 #include "weights/stored_weights.h"
@@ -114,6 +115,8 @@ public:
         const StepTime time = search->timeOf(m_demand);
         plan.roundSeconds = time.round(strategy) * costOf(m_demand.heaviestRound.term, m_demand.isGuided());
         const double flops = decodingFlops.get();
+        // Only now, since the rehearsal's round is not replayed.
+        chooseReplay(plan, *m_job, time, *m_request->file);
         if (m_demand.preview) plan.previewSeconds = time.previews(strategy, *m_demand.preview, flops);
 
         const auto [text, media, flopsPerPixel] = encoders.get();

@@ -133,6 +133,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
           {"plan.stage_as_set", {{"stage", strategy.stage}}});
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
     explainShares(plan, job, reasons);
+    addIf(strategy.tapeBytes > 0, {"plan.replay"});
     if (const std::optional<PreviewCard>& card = plan.previewCard)
         reasons.push_back({"plan.previews_aside", {{"name", card->device.name}, {"number", card->device.selector}}});
     const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);

@@ -15,6 +15,7 @@ constexpr double kDecodingSlowdown = 3;
 /// The cost of issuing one block's operations, forward and backward, whatever their size.
 constexpr double kCpuSecondsPerBlock = 0.002;
 constexpr double kGpuSecondsPerBlock = 0.003;
+constexpr double kReplayedSecondsPerBlock = 0.0005;
 /// With 8-bit products, each product becomes three or four operations.
 constexpr double kMoreLaunchesInEightBits = 1.5;
 /// The share of a block's linear work that recomputation repeats: all but the feed-forward's second product.
@@ -231,10 +232,10 @@ double StepTime::gatherSeconds(const Strategy& strategy) const {
     return sharded * linkShare(strategy) / m_rates.link + (strategy.offloadWeights ? shard / m_rates.upload : 0);
 }
 
-double StepTime::withLaunches(double computeSeconds, double passes) const {
+double StepTime::withLaunches(double computeSeconds, double passes, bool isReplayed) const {
     if (m_eightBitWeights > 0) passes *= kMoreLaunchesInEightBits;
     if (m_onCpu) return computeSeconds + kCpuSecondsPerBlock * m_blocks * passes;
-    const double launches = kGpuSecondsPerBlock * m_blocks * passes;
+    const double launches = (isReplayed ? kReplayedSecondsPerBlock : kGpuSecondsPerBlock) * m_blocks * passes;
     return std::max(computeSeconds, launches) + kExposedShareOfLaunches * std::min(computeSeconds, launches);
 }
 
@@ -274,11 +275,12 @@ double StepTime::passes(const Strategy& strategy, const Workload& workload, int 
     if (strategy.stage < 3) reduced += fromPeers * (strategy.stage == 0 ? m_gradientBytes : m_trainedBytes);
     const double gathers = rounds * gatherSeconds(strategy);
 
+    const bool isReplayed = strategy.tapeBytes > 0;
     // Forward is the shorter pass, so it is the first that transfers hold up.
     const double seconds =
         (m_isGuided ? withTransfers(withLaunches(forwardOnce, rounds / 3.0), gathers) : 0) +
-        withTransfers(withLaunches(forwardOnce, rounds / 3.0), gathers + offloaded / m_rates.download) +
-        withTransfers(withLaunches(backwardOnce, rounds * (2 + recomputed) / 3),
+        withTransfers(withLaunches(forwardOnce, rounds / 3.0, isReplayed), gathers + offloaded / m_rates.download) +
+        withTransfers(withLaunches(backwardOnce, rounds * (2 + recomputed) / 3, isReplayed),
                       gathers + offloaded / m_rates.upload + reduced / m_rates.link);
     // A split and each stage add points at which the ranks wait for the slowest.
     return seconds * (strategy.sequence > 1 ? 1.03 : 1) * (1 + 0.02 * strategy.stage);

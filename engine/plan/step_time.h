@@ -59,7 +59,7 @@ private:
     /// A rank's share of one sample's residual stream, summed over the blocks.
     [[nodiscard]] double streamBytes(const Strategy& strategy, const Workload& workload) const;
     /// With the host's time for issuing the operations, counted in forward and backward passes.
-    [[nodiscard]] double withLaunches(double computeSeconds, double passes) const;
+    [[nodiscard]] double withLaunches(double computeSeconds, double passes, bool isReplayed = false) const;
     [[nodiscard]] double withTransfers(double computeSeconds, double transferSeconds) const;
 
     std::vector<std::pair<Load, Workload>> m_loads;

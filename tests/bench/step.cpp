@@ -89,23 +89,28 @@ public:
     }
 
     [[nodiscard]] Json time() const {
-        const Strategy strategy = chooseStrategy();
+        Strategy strategy = chooseStrategy();
+        const bool replays = m_request.value("replay", false);
+        if (replays) strategy.tapeBytes = MemoryAccount::kUnlimited;
         Session session(ranksFor(m_request), strategy);
         Json result{{"plain_blocks", strategy.plainBlocks}, {"warnings", checkKernels(session.pool())}};
         session.load(m_trainee, kAdamW);
-        // The first step warms up.
-        for (int step = 0; step <= m_request.at("steps").get<int>(); ++step) {
+        // The first step warms up, and the third is recorded.
+        const int untimed = replays ? 3 : 1;
+        for (int step = 0; step < untimed + m_request.at("steps").get<int>(); ++step) {
             const std::int64_t pagesBefore = processUsage().ru_minflt;
             const std::clock_t cpuBefore = std::clock();
             const Stopwatch watch;
             TORCH_CHECK(session.step(batch(step), kLearningRate).isFinite(), "The loss is not finite");
             // On a GPU the update is only queued, and the next step's time takes it in.
-            if (step == 0) continue;
+            if (step < untimed) continue;
             result["step_seconds"].push_back(watch.seconds());
             result["cpu_seconds"].push_back(static_cast<double>(std::clock() - cpuBefore) / CLOCKS_PER_SEC / ranks());
             result["fresh_pages"].push_back(processUsage().ru_minflt - pagesBefore);
         }
         result["peak_bytes"] = session.peakBytes().front();
+        result["reserved_bytes"] = session.peakReservedBytes().front();
+        result["replayed_rounds"] = session.firstTrainer().executor().tapes().replayedRounds();
         session.run([&](Rank& rank, Trainer&) {
             if (rank.index() == 0) result["kept_bytes"] = rank.liveBytes();
         });

@@ -125,6 +125,9 @@ public:
                                            const Placement& placement) const override {
         std::int64_t longest = 0;
         for (const Example& example : examples) longest = std::max(longest, example.media.at("ids").size(0));
+        // Few lengths remain, so that a GPU meets each of them often enough to replay it.
+        constexpr std::int64_t kLengthStep = 16;
+        longest = (longest + kLengthStep - 1) / kLengthStep * kLengthStep;
         TensorMap inputs;
         for (const auto& [name, padding] : {std::pair("ids", std::int64_t{0}), std::pair("targets", kNoTarget)}) {
             const Tensor rows = inputs[name] =

@@ -85,18 +85,24 @@ std::int64_t Rank::liveBytes() const {
 }
 
 std::int64_t Rank::peakBytes() const {
-    return isAccelerator(device) ? statisticsOf(device).allocated_bytes[kEveryPool].peak / sharers : memory->peak();
+    if (!isAccelerator(device)) return memory->peak();
+    return std::max(statisticsOf(device).allocated_bytes[kEveryPool].peak / sharers, replayedPeakBytes);
 }
 
 std::int64_t Rank::peakReservedBytes() const {
     return isAccelerator(device) ? statisticsOf(device).reserved_bytes[kEveryPool].peak / sharers : memory->peak();
 }
 
+std::int64_t Rank::reservedBytes() const {
+    return isAccelerator(device) ? statisticsOf(device).reserved_bytes[kEveryPool].current / sharers : memory->live();
+}
+
 void Rank::meetAll(const std::string& purpose) const {
     if (rendezvous != nullptr) rendezvous->meet(index(), {0, world.size()}, purpose);
 }
 
-void Rank::resetPeak() const {
+void Rank::resetPeak() {
+    replayedPeakBytes = 0;
     if (isAccelerator(device)) at::getDeviceAllocator(device.type())->resetPeakStats(device.index());
     memory->resetPeak();
 }

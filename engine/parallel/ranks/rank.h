@@ -30,6 +30,8 @@ struct Rank {
     int sharers = 1;
     bool leadsDevice = true;
     std::shared_ptr<RankReports> reports = std::make_shared<RankReports>();
+    /// Since the peak was reset. A replayed round uses memory that the allocator counts as free.
+    std::int64_t replayedPeakBytes = 0;
 
     /// One of `ranks`, on the meta device: it has every tensor's shape but no data, and no peers.
     static Rank imagine(int ranks, int sequence, int index = 0);
@@ -52,7 +54,8 @@ struct Rank {
     [[nodiscard]] std::int64_t peakBytes() const;
     /// With what a GPU's allocator had cached or could not use.
     [[nodiscard]] std::int64_t peakReservedBytes() const;
-    void resetPeak() const;
+    [[nodiscard]] std::int64_t reservedBytes() const;
+    void resetPeak();
 
     /// Returns when all ranks have come with the same purpose.
     void meetAll(const std::string& purpose) const;

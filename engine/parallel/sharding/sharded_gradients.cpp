@@ -79,13 +79,17 @@ void ShardedGradients::clear() {
     }
 }
 
-std::vector<Tensor> ShardedGradients::targets(int group, int position) {
-    if (m_stage < 2) return m_sums[group].segments;
+void ShardedGradients::claimSlot(int group, int position) {
+    if (m_stage < 2) return;
     Slot& slot = m_slots.at(slotNumber(*m_groups, group, position));
-    if (std::exchange(slot.group, group) != group) {
-        slot.drained.wait(m_rank->device);
-        slot.elements.narrow(0, 0, m_sums[group].wholeElements).zero_();
-    }
+    if (std::exchange(slot.group, group) == group) return;
+    slot.drained.wait(m_rank->device);
+    slot.elements.narrow(0, 0, m_sums[group].wholeElements).zero_();
+}
+
+std::vector<Tensor> ShardedGradients::targets(int group, int position) const {
+    if (m_stage < 2) return m_sums[group].segments;
+    const Slot& slot = m_slots.at(slotNumber(*m_groups, group, position));
     std::vector<Tensor> buffers;
     std::int64_t offset = 0;
     for (const Segment& segment : (*m_groups)[group].segments) {
@@ -95,10 +99,17 @@ std::vector<Tensor> ShardedGradients::targets(int group, int position) {
     return buffers;
 }
 
-void ShardedGradients::add(int unit, int position, const TensorMap& gradients) {
+void ShardedGradients::open(int unit, int position) {
     for (const int group : groupsOf(*m_groups, unit)) {
         if (m_sums[group].wholeElements == 0) continue;
         m_sums[group].used = true;
+        claimSlot(group, position);
+    }
+}
+
+void ShardedGradients::add(int unit, int position, const TensorMap& gradients) {
+    for (const int group : groupsOf(*m_groups, unit)) {
+        if (m_sums[group].wholeElements == 0) continue;
         const std::vector<Tensor> buffers = targets(group, position);
         const std::int64_t longestRun = longestRunIn((*m_groups)[group]);
         for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -113,6 +124,7 @@ void ShardedGradients::release(int group, int position, bool isLastRound) {
         if (isLastRound) reduceWhole(group);
         return;
     }
+    claimSlot(group, position);
     const std::vector<Tensor> wholes = definedOf(targets(group, position));
     const std::vector<Tensor> shards = definedOf(m_sums[group].segments);
     Slot& slot = m_slots.at(slotNumber(*m_groups, group, position));

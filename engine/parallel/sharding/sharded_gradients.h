@@ -13,7 +13,9 @@ public:
     ShardedGradients(Rank& rank, const std::vector<WeightGroup>& groups, const Strategy& strategy);
 
     void clear();
-    /// Adds what a unit's backward produced. All ranks call this in the same order, those without a sample with none.
+    /// Makes ready for a unit's gradients. All ranks call this in the same order, also those without a sample.
+    void open(int unit, int position);
+    /// Adds what the unit's backward produced.
     void add(int unit, int position, const TensorMap& gradients);
     /// Starts reducing a group that no unit will add to in this round.
     void release(int group, int position, bool isLastRound);
@@ -41,8 +43,10 @@ private:
         Fence drained;
     };
 
+    /// From stage 2 on, gives the group its slot, drained and zeroed, unless it has that already.
+    void claimSlot(int group, int position);
     /// The buffers that a group's backward adds to, by segment.
-    std::vector<Tensor> targets(int group, int position);
+    [[nodiscard]] std::vector<Tensor> targets(int group, int position) const;
     void reduceWhole(int group);
 
     Rank* m_rank;

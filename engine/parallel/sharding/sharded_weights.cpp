@@ -81,19 +81,21 @@ void ShardedWeights::prefetch(int unit, int position) {
     }
 }
 
-TensorMap ShardedWeights::acquire(int unit, int position) {
+void ShardedWeights::await(int unit, int position) {
     prefetch(unit, position);
+    for (const int group : groupsOf(*m_groups, unit)) slotFor(group, position).filled.wait(m_rank->device);
+}
+
+TensorMap ShardedWeights::views(int unit, int position) {
     TensorMap weights;
     for (const int group : groupsOf(*m_groups, unit)) {
-        slotFor(group, position).filled.wait(m_rank->device);
         const std::vector<Tensor> wholes = wholeSegments(group, position);
         for (std::size_t i = 0; i < wholes.size(); ++i) {
             const Segment& segment = (*m_groups)[group].segments[i];
-            TensorMap views;
-            segment.addViews(wholes[i], views);
+            TensorMap own;
+            segment.addViews(wholes[i], own);
             // With a version counter of its own, a view does not object to its slot being refilled.
-            for (const auto& [name, view] : views)
-                weights[name] = view.variable_data().requires_grad_(segment.trainable);
+            for (const auto& [name, view] : own) weights[name] = view.variable_data().requires_grad_(segment.trainable);
         }
     }
     return weights;

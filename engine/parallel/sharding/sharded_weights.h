@@ -18,8 +18,10 @@ public:
 
     /// Starts making the unit's weights whole. All ranks call this in the same order.
     void prefetch(int unit, int position);
-    /// The unit's weights, valid until the unit two positions away is fetched. Trainable ones require gradients.
-    TensorMap acquire(int unit, int position);
+    /// Holds the rank's stream back until they are whole. They stay so until the unit two positions away is fetched.
+    void await(int unit, int position);
+    /// Where they then are. Trainable ones require gradients.
+    TensorMap views(int unit, int position);
 
     /// The elements of a trainable segment that this rank updates: all at stage 0, otherwise its shard.
     [[nodiscard]] Tensor updatedPart(int group, int segment);

@@ -77,6 +77,7 @@ Outcome tryRecipe(const Specimen& specimen, const PoolOptions& pool, const Recip
         if (step == 0) outcome.gradients = gatherState(session, "exp_avg");
     }
     outcome.foundRate = session.firstTrainer().optimizer().rule().foundRate();
+    outcome.replayedRounds = session.firstTrainer().executor().tapes().replayedRounds();
     outcome.trajectory.weights = gatherState(session, kMasterWeights);
     outcome.nextLoss = session.evaluate(batch).loss();
     return outcome;

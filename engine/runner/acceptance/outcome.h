@@ -30,6 +30,8 @@ struct Outcome {
     double nextLoss = 0;
     /// As UpdateRule::foundRate.
     double foundRate = 1;
+    /// On the first rank.
+    std::int64_t replayedRounds = 0;
 };
 
 /// `samples` examples of the specimen, which must outlive the batch.

@@ -26,7 +26,9 @@ Tensor loadedAsFp8(const Component& component) {
     const std::vector<WeightGroup> groups = layOut(trainee.parameters, 3);
     Tensor values;
     RankPool(simulatedRanks(3)).run([&](Rank& rank) {
-        const TensorMap weights = ShardedWeights(rank, groups, {.stage = 3}, trainee.source).acquire(0, 0);
+        ShardedWeights sharded(rank, groups, {.stage = 3}, trainee.source);
+        sharded.await(0, 0);
+        const TensorMap weights = sharded.views(0, 0);
         if (rank.index() > 0) return;
         values = weights.at("layer.weight").cpu().to(at::kFloat) * weights.at("layer.weight_scale").cpu();
     });
