@@ -1,11 +1,10 @@
 #pragma once
 
-#include <array>
 #include <deque>
 
-#include "dataset/media/media_file.h"
 #include "dataset/sound/clip_sound.h"
-#include "dataset/sound/resampler.h"
+#include "dataset/sound/downmix.h"
+#include "dataset/sound/sound_decoder.h"
 
 namespace danlu {
 
@@ -24,7 +23,7 @@ public:
     bool moveTo(const fs::path& file, int rate, double startSeconds);
     [[nodiscard]] bool canSeek() const;
 
-    [[nodiscard]] bool hasTrack() const { return m_stream != nullptr; }
+    [[nodiscard]] bool hasTrack() const { return m_decoder.hasTrack(); }
     [[nodiscard]] int rate() const { return m_rate; }
     /// Of the track's start; 0 if it holds nothing.
     [[nodiscard]] int storedChannels() const { return m_storedChannels; }
@@ -37,32 +36,21 @@ private:
         [[nodiscard]] std::int64_t end() const { return start + std::ssize(samples) / 2; }
     };
 
-    void openTrack();
     void seekNear(double seconds);
-    bool decodeFrame();
-    void tolerateFault();
     void takeFrame();
     /// Null ends the run.
     void convert(const AVFrame* frame);
-    [[noreturn]] void failAsDamaged() const;
 
-    fs::path m_file;
-    MediaFile m_input;
+    SoundDecoder m_decoder;
     int m_rate;
-    AVFormatContext* m_format = nullptr;
-    AVStream* m_stream = nullptr;
-    ffmpeg::Codec m_codec;
-    ffmpeg::Picture m_frame;
     bool m_hasFrame = false;
-    int m_faults = 0;
     int m_storedChannels = 0;
     /// The time stamp of the first picture.
     double m_origin = 0;
 
     // A run is a series of frames of one format, each of which follows on from the one before.
     std::optional<Resampler> m_resampler;
-    /// What each stored channel gives to the left and to the right.
-    std::vector<std::array<float, 2>> m_shares;
+    std::optional<Downmix> m_downmix;
     /// Where the next frame is due, and where the resampler's next sample belongs.
     double m_dueSeconds = 0;
     std::int64_t m_runPosition = 0;

@@ -3,9 +3,8 @@
 #include <optional>
 #include <span>
 
-#include "dataset/media/media_file.h"
-#include "dataset/sound/resampler.h"
 #include "dataset/sound/sound.h"
+#include "dataset/sound/sound_decoder.h"
 
 namespace danlu {
 
@@ -27,34 +26,23 @@ public:
     bool moveTo(const fs::path& file, double startSeconds, double seconds);
     [[nodiscard]] bool canSeek() const;
 
-    [[nodiscard]] const fs::path& file() const { return m_file; }
+    [[nodiscard]] const fs::path& file() const { return m_decoder.file(); }
     [[nodiscard]] int rate() const { return m_rate; }
     /// Of the last piece. Files that were joined may change it midway.
     [[nodiscard]] int channels() const { return m_resampler->input().channels; }
 
 private:
-    void openStream();
     void setRange(double startSeconds, double seconds);
     void seekNear(std::int64_t sample);
-    bool decodeFrame();
-    void feed();
-    void tolerateFault();
     void convertFrame();
     [[nodiscard]] std::int64_t promisedSamples() const;
-    [[nodiscard]] bool isFormat(std::string_view name) const;
-    [[noreturn]] void failAsDamaged() const;
 
-    fs::path m_file;
-    MediaFile m_input;
-    AVFormatContext* m_format = nullptr;
-    AVStream* m_stream = nullptr;
-    ffmpeg::Codec m_codec;
-    ffmpeg::Picture m_frame;
+    SoundDecoder m_decoder;
+    /// The decoder's frame has not been converted yet.
     bool m_hasFrame = false;
-    int m_faults = 0;
     int m_rate = 0;
     std::optional<Resampler> m_resampler;
-    /// In samples of one channel: where m_frame starts, and the range that is wanted.
+    /// In samples of one channel: where the decoder's frame starts, and the range that is wanted.
     std::int64_t m_position = 0;
     std::int64_t m_start = 0;
     std::optional<std::int64_t> m_end;

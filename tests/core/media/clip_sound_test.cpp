@@ -61,6 +61,15 @@ private Q_SLOTS:
         QVERIFY(std::abs(peakOfSide(sound.samples, 1) - right) < 0.01);
     }
 
+    static void heightChannelsAreHeard() {
+        const Scratch scratch;
+        const fs::path clip =
+            brief({0, 0, 1, 0}, "-af channelmap=0|1|2|3:FL+FR+TFL+TFR -c:a pcm_s16le").write(scratch / "a.mov");
+        const StereoSound sound = decodeClipSound(clip, {0, kRate, kRate});
+        QVERIFY(std::abs(peakOfSide(sound.samples, 0) - 0.5 * std::sqrt(0.5)) < 0.01);
+        QCOMPARE(peakOfSide(sound.samples, 1), 0.0);
+    }
+
     static void samplesAreFfmpegs() {
         const Scratch scratch;
         const fs::path clip =

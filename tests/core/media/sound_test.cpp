@@ -84,6 +84,26 @@ private Q_SLOTS:
         QCOMPARE_LT(std::abs(sound.samples[400] - 0.1), 1e-4);
     }
 
+    void theDefaultTrackIsHeardIfItCanBeDecoded() {
+        Scratch folder;
+        const auto levelOf = [](const fs::path& file) { return std::lround(10 * decodeSound(file).samples.at(400)); };
+        runFfmpeg(
+            "-f lavfi -i aevalsrc=0.2:s=8000:d=0.2 -f lavfi -i aevalsrc=0.6:s=8000:d=0.2 -map 0 -map 1 "
+            "-c:a:0 pcm_s16le -c:a:1 flac -disposition:a:0 0 -disposition:a:1 default {}",
+            folder / "two.mkv");
+        QCOMPARE(levelOf(folder / "two.mkv"), 6);
+        std::string bytes = readFile(folder / "two.mkv");
+        QCOMPARE(levelOf(folder.write("unknown.mkv", bytes.replace(bytes.find("A_FLAC"), 6, "A_NONE"))), 2);
+    }
+
+    void aTrackThatNoHeaderListsIsFound() {
+        const Scratch folder;
+        for (const char* name : {"a.flv", "a.mpg", "a.ts"}) {
+            encodeSweep(folder / name, 44100, 1, "");
+            QCOMPARE_LT(std::abs(decodeSound(folder / name).seconds() - 1), 0.1);
+        }
+    }
+
     void aWavFromAPipeHasNoSize() {
         Scratch folder;
         const QByteArray bytes = runFfmpeg("-f lavfi -i sine=r=8000:d=1 -f wav -", {});
