@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "parallel/ranks/kernel_check.h"
-#include "plan/planner.h"
+#include "plan/compute_type.h"
 #include "runner/probes/link_probe.h"
 #include "runner/probes/self_test.h"
 

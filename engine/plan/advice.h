@@ -1,13 +1,10 @@
 #pragma once
 
-#include "hardware/devices.h"
+#include "plan/context.h"
 
 namespace danlu {
 
-/// The devices without the one that holds the others back; empty if they are all much alike.
-std::vector<RankDevice> withoutWeakest(std::vector<RankDevice> devices);
-
-/// As a value of `parallel.devices`.
-std::string selectorOf(const std::vector<RankDevice>& devices);
+/// What Plan::advice holds, for a plan whose strategy `search` has chosen.
+std::vector<PlanAdvice> advise(const PlanContext& context, const Plan& plan, Search& search);
 
 }  // namespace danlu

@@ -1,27 +1,9 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "tasks/task.h"
+#include "plan/request.h"
 
 namespace danlu {
-
-struct PlanRequest {
-    /// With its defaults filled in, and the job that was made of it.
-    const JobFile* file = nullptr;
-    const Job* job = nullptr;
-    const Task* task = nullptr;
-    const SampleSet* samples = nullptr;
-    std::vector<RankDevice> devices;
-    std::int64_t hostBudgetBytes = 0;
-    /// After a prediction has proved too low: only plans with a lower Budget::scaledStepPeak than this fit.
-    std::int64_t peakLimitBytes = MemoryAccount::kUnlimited;
-    /// Those that may make the previews.
-    std::vector<RankDevice> idleCards;
-};
-
-/// For a value of `train.precision`, and for this model if one is given. Throws InputError if a device lacks the type.
-at::ScalarType chooseComputeType(const std::string& wanted, const std::vector<RankDevice>& devices,
-                                 const Model* model = nullptr);
 
 /// Throws InputError for settings that contradict each other or the hardware, but not when nothing fits.
 Plan makePlan(const PlanRequest& request);

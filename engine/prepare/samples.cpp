@@ -68,6 +68,16 @@ std::vector<std::string> SampleSet::captions() const {
     return all;
 }
 
+std::string SampleSet::longestCaption() const {
+    const std::vector<std::string> all = captions();
+    return all.empty() ? "" : std::ranges::max(all, {}, &std::string::size);
+}
+
+std::string SampleSet::shortestCaption() const {
+    const std::vector<std::string> all = captions();
+    return all.empty() ? "" : std::ranges::min(all, {}, &std::string::size);
+}
+
 const Sample& SampleSet::largest() const {
     return *std::ranges::max_element(training, {}, [](const Sample& sample) {
         return std::tuple(sample.bucket.cost(), sample.length, sample.caption.size());

@@ -119,6 +119,9 @@ struct SampleSet {
 
     /// With all their variants.
     [[nodiscard]] std::vector<std::string> captions() const;
+    /// Of those, by their bytes; empty if there are none.
+    [[nodiscard]] std::string longestCaption() const;
+    [[nodiscard]] std::string shortestCaption() const;
     /// Of the largest bucket, the longest, and then the one with the longest caption.
     [[nodiscard]] const Sample& largest() const;
     /// The samples in one epoch.

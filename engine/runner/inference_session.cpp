@@ -4,7 +4,7 @@
 
 #include "hardware/machine.h"
 #include "parallel/ranks/kernel_check.h"
-#include "plan/planner.h"
+#include "plan/compute_type.h"
 #include "train/export/adapter_file.h"
 
 namespace danlu {

@@ -53,9 +53,7 @@ void Rehearsal::step() {
     // Any caption may come with a picture of this size, so it gets those that the plan allowed for.
     std::array<std::string, 2> extremes;
     if (largest.picture) {
-        const std::vector<std::string> captions = m_prepared->samples.captions();
-        extremes[0] = std::ranges::max(captions, {}, &std::string::size);
-        extremes[1] = std::ranges::min(captions, {}, &std::string::size);
+        extremes = {m_prepared->samples.longestCaption(), m_prepared->samples.shortestCaption()};
         for (Draw& draw : draws) draw.caption = &extremes.front();
         const std::vector<RoundAssignment> rounds =
             dealing.rounds(std::vector<Bucket>(draws.size()), std::vector<int>(draws.size()));

@@ -17,6 +17,7 @@
 #include "dataset/cache_folders.h"
 #include "models/catalogue.h"
 #include "parallel/ranks/kernel_check.h"
+#include "plan/compute_type.h"
 #include "runner/turbo_twin.h"
 #include "weights/safetensors.h"
 
