@@ -2,7 +2,7 @@
 
 #include "app/format.h"
 #include "base/error.h"
-#include "remote/mirror/mirror.h"
+#include "remote/mirror/output.h"
 #include "remote/wire/manifest.h"
 
 namespace danlu {

@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "job/course/stars.h"
-#include "job/job_file.h"
 #include "job/safekeeping.h"
 #include "remote/mirror/fetcher.h"
+#include "remote/mirror/launcher.h"
 #include "remote/mirror/luggage.h"
 #include "remote/mirror/vetting.h"
 
@@ -20,9 +20,6 @@ constexpr std::chrono::milliseconds kLookInterval{250};
 constexpr std::chrono::milliseconds kFetchingTurn{750};
 constexpr std::int64_t kLongestLog = 256 << 20;
 
-/// The user has paused the job while it was being sent.
-class LaunchWithdrawn : public std::exception {};
-
 template <class... Events>
 bool isEventOf(const TimedEvent& timed) {
     return (std::holds_alternative<Events>(timed.event) || ...);
@@ -35,9 +32,10 @@ public:
           m_order(&order),
           m_folder(order.folder),
           m_stop(stop),
-          m_status(LinkStatus::of(m_folder)),
+          m_publisher(m_folder, stop),
           m_journal(m_folder),
-          m_fetcher(m_folder, FarFolder(client, order.record.folder, stop), m_journal) {}
+          m_fetcher(m_folder, FarFolder(client, order.record.folder, stop), m_journal),
+          m_launcher(client, order, stop, m_journal, m_publisher) {}
 
     void run() {
         // The last mirror may have been killed with that command in its hands.
@@ -59,25 +57,27 @@ private:
             look.engine == Look::Engine::Absent && !m_isBehind && !m_isHeld && !m_fetcher.owesUrgent(look);
         if (isOver) explainEnd(look, request.has_value());
         m_journal.commit();
-        m_status.isAlive = !isOver;
+        m_publisher.status().isAlive = !isOver;
         if (request && (look.launch == request->id || look.engine != Look::Engine::Absent)) {
             // The answer to that launch was lost, or somebody there has started the job.
-            beginRun(*request);
-            return fulfil(*request);
+            return m_launcher.adopt(*request);
         }
-        if (request && isOver) return launch(*request, look);
+        if (request && isOver) {
+            m_commands.clear();
+            return m_launcher.launch(*request, look);
+        }
 
         std::optional<TransferProgress> fetching;
         const MirrorClock::time_point start = MirrorClock::now();
-        publish(m_status.progress);
+        m_publisher.publish(m_publisher.status().progress);
         while (MirrorClock::now() - start < kFetchingTurn) {
             const std::optional<TransferProgress> progress = m_fetcher.advance(look, m_isBehind, m_isHeld);
             if (!progress) break;
             fetching = progress;
         }
-        m_status.problem.reset();
+        m_publisher.status().problem.reset();
         const PhaseProgress download = look.download.value_or(PhaseProgress());
-        publish(fetching.value_or(
+        m_publisher.publish(fetching.value_or(
             TransferProgress{look.download ? Transfer::Downloading : Transfer::None, download.done, download.total}));
         if (fetching || m_isBehind) return;
         if (isOver) return settle();
@@ -95,7 +95,8 @@ private:
     /// Commands wait here while a launch does, since they are meant for the run that it starts.
     Look lookThere(bool awaitsLaunch) {
         if (!awaitsLaunch) std::ranges::move(m_folder.takeCommands(), std::back_inserter(m_commands));
-        if (!m_commands.empty() && !std::exchange(m_status.commandsWait, true)) publish(m_status.progress);
+        if (!m_commands.empty() && !std::exchange(m_publisher.status().commandsWait, true))
+            m_publisher.publish(m_publisher.status().progress);
         Json commands = Json::array();
         for (const Command& command : m_commands)
             commands.push_back({{"kind", command.kind}, {"prompts", command.prompts}});
@@ -113,8 +114,8 @@ private:
         std::erase_if(look.checkpoints, [](const SavedCheckpoint& saved) { return saved.step <= 0; });
         std::ranges::sort(look.checkpoints, {}, &SavedCheckpoint::step);
         if (look.tookCommands) m_commands.clear();
-        m_status.commandsWait = look.commandsWait || !m_commands.empty();
-        m_status.heardAt = eventTime();
+        m_publisher.status().commandsWait = look.commandsWait || !m_commands.empty();
+        m_publisher.status().heardAt = eventTime();
         if (!answer.payload.empty()) requireRoom(m_folder.root(), std::ssize(answer.payload));
         followSetback(look);
         const std::string_view payload = answer.payload;
@@ -177,8 +178,8 @@ private:
             return m_journal.state().previews.push_back(*preview);
         if (const auto* finished = std::get_if<RunFinished>(&timed.event)) {
             m_journal.commit();
-            timed.event =
-                m_fetcher.fetchResult(*finished, [this](const TransferProgress& progress) { report(progress); });
+            timed.event = m_fetcher.fetchResult(
+                *finished, [this](const TransferProgress& progress) { m_publisher.report(progress); });
         }
         m_journal.add(timed);
     }
@@ -188,81 +189,9 @@ private:
         if (look.failure && std::exchange(state.explainedLaunch, look.launch) != look.launch)
             m_journal.add({RunFailed{vetFailure(*look.failure, state.places)}, eventTime()});
         if (look.exists) return;
-        if (!awaitsLaunch && m_status.isAlive) m_journal.addLate(RunFailed{{"remote.job_gone"}});
+        if (!awaitsLaunch && m_publisher.status().isAlive) m_journal.addLate(RunFailed{{"remote.job_gone"}});
         // A new folder there will have new events.
         state = {.ownStates = state.ownStates, .ending = state.ending, .lastEventTime = state.lastEventTime};
-    }
-
-    void launch(const LaunchRequest& request, const Look& look) {
-        constexpr int kMostRounds = 3;
-        m_commands.clear();
-        m_status.problem.reset();
-        try {
-            for (int round = 1; !tryLaunch(request, look); ++round) {
-                if (round == kMostRounds) throw Error("remote.send_again");
-            }
-        } catch (const LaunchWithdrawn&) {
-            if (LaunchRequest::of(m_folder)) return;
-            m_journal.addLate(RunStopped{});
-            m_status.isAlive = false;
-        } catch (const Error& error) {
-            m_journal.addLate(RunFailed{vetFailure(error.message(), {})});
-            m_status.isAlive = false;
-        }
-        m_journal.commit();
-        fulfil(request);
-    }
-
-    /// False if files have changed, here or there, while they were being sent.
-    bool tryLaunch(const LaunchRequest& request, const Look& look) try {
-        const auto requireRequest = [&] {
-            if (!request.stands(m_folder)) throw LaunchWithdrawn();
-        };
-        publish({Transfer::Checking});
-        const bool isAhead = isAheadOf(m_folder, look);
-        const PortableJob job = m_order->list(!look.checkpoints.empty() && !isAhead, m_stop);
-        Sender sender(*m_client, m_stop, [&](const TransferProgress& progress) {
-            if (report(progress)) requireRequest();
-        });
-        const fs::path dataset = JobFile::read(m_folder.jobFile()).values().value("data.path", "");
-        const std::string set = sender.sendInputs(job.inputs, dataset);
-        if (!look.exists || isAhead) sender.sendProgress(m_order->record.folder, progressOf(m_folder), m_folder.root());
-        requireRequest();
-        noteSentSettings(m_journal.state(), m_folder, job);
-        beginRun(request);
-        const HubAccess& hub = m_order->hub;
-        m_client->call({{{"op", "launch"},
-                         {"job", m_order->record.folder},
-                         {"launch", request.id},
-                         {"set", set},
-                         {"settings", job.jobFile},
-                         {"downloads", job.downloads},
-                         {"hub", hub.hub()},
-                         {"environment", job.downloads.empty() ? Json::object() : Json(hub.environment())}}},
-                       m_stop);
-        return true;
-    } catch (const Error& error) {
-        if (error.message().code == "remote.send_again") return false;
-        if (error.message().category() != MessageCategory::Disk && error.message().code != "write_failed") throw;
-        // The user must be told whose disk it is.
-        const Json path = error.message().arguments.value("path", Json());
-        if (path.is_string() && liesInside(path.get<std::string>(), m_folder.root())) throw;
-        throw Error("remote.failed_there", {{"reason", error.message()}});
-    }
-
-    /// From here on the engine may be running, whatever becomes of the connection.
-    void beginRun(const LaunchRequest& request) {
-        writeFileAtomically(LinkFiles(m_folder).unsettledMark(), "");
-        m_journal.state().ending = nullptr;
-        m_journal.commit();
-        m_status.isAlive = true;
-        m_status.startBytes = request.eventBytes;
-        publish({});
-    }
-
-    void fulfil(const LaunchRequest& request) {
-        publish({});
-        if (request.stands(m_folder)) LaunchRequest::withdraw(m_folder);
     }
 
     void settle() const {
@@ -272,30 +201,14 @@ private:
         fs::remove(LinkFiles(m_folder).unsettledMark(), ignored);
     }
 
-    void publish(const TransferProgress& progress) {
-        m_status.progress = progress;
-        m_status.heardAt = eventTime();
-        m_status.save(m_folder);
-        m_publishedAt = MirrorClock::now();
-    }
-
-    /// For long work. Returns whether it was time to publish.
-    bool report(const TransferProgress& progress) {
-        if (m_stop.stop_requested()) throw Interrupted();
-        const bool isDue =
-            progress.transfer != m_status.progress.transfer || MirrorClock::now() - m_publishedAt > kLookInterval / 2;
-        if (isDue) publish(progress);
-        return isDue;
-    }
-
     Client* m_client;
     const MirrorOrder* m_order;
     JobFolder m_folder;
     std::stop_token m_stop;
-    LinkStatus m_status;
-    MirrorClock::time_point m_publishedAt;
+    StatusPublisher m_publisher;
     Journal m_journal;
     Fetcher m_fetcher;
+    Launcher m_launcher;
     /// Taken from commands/, and not yet known to have arrived.
     std::vector<Command> m_commands;
     /// More events follow at once.
@@ -340,18 +253,6 @@ void mirrorJob(Client& client, const MirrorOrder& order, const std::stop_token& 
         problem = error.message();
     }
     leaveProblem(order.folder, problem);
-}
-
-void fetchOutput(Client& client, const std::string& job, const fs::path& name, const fs::path& target,
-                 const std::stop_token& stop) {
-    FarFolder far(client, job, stop);
-    const PartialFolder parts(target.parent_path() / "parts");
-    Parcel parcel(far.list(name), parts.path());
-    if (parcel.files().empty()) throw Refused(refusalOf(name.filename()));
-    while (!parcel.advance(far)) continue;
-    PartialFolder whole(target.parent_path());
-    parcel.moveInto(whole.path(), name.parent_path());
-    whole.commit();
 }
 
 }  // namespace danlu::remote
