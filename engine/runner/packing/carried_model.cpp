@@ -16,14 +16,20 @@
 namespace danlu {
 namespace {
 
+/// The weights, and those of the files that describe them which exist.
+std::set<fs::path> filesOfSet(const WeightSet& set, std::set<fs::path> descriptions = {}) {
+    std::erase_if(descriptions, std::not_fn(isRegularFile));
+    descriptions.insert(set.files.begin(), set.files.end());
+    return descriptions;
+}
+
 /// A network's weights with their config and their index of shards, or a tokenizer's files.
 std::set<fs::path> filesOfComponent(const ModelFiles& model, const std::string& key) {
     const fs::path& path = model.path(key);
     std::set<fs::path> files;
     if (const auto part = model.parts.find(key); part != model.parts.end()) {
         const WeightSet& set = part->second.files->set();
-        files = {set.files.begin(), set.files.end()};
-        files.insert({part->second.configFile, path.parent_path() / (set.name() + ".index.json")});
+        files = filesOfSet(set, {part->second.configFile, path.parent_path() / (set.name() + ".index.json")});
     } else if (fs::is_directory(path)) {
         for (const fs::path& file : fs::directory_iterator(path)) {
             if (!hasWeightsExtension(file)) files.insert(file);
@@ -131,9 +137,7 @@ private:
         if (fs::is_directory(path)) return add(folder, path, companionsIn(path, true));
         if (!hasWeightsExtension(path)) return add(folder, path, {path});
         const WeightSet set = weightSetAt(path);
-        std::set<fs::path> files(set.files.begin(), set.files.end());
-        if (!set.configFile().empty()) files.insert(set.configFile());
-        return add(folder, path, files);
+        return add(folder, path, filesOfSet(set, {set.configFile()}));
     }
 
     void addComponent(const std::string& key) {
@@ -166,10 +170,8 @@ private:
             }
         }
         // The model is recognised by its own backbone, even where the job names another.
-        if (const auto replaced = files.replaced.find(kTransformer); replaced != files.replaced.end()) {
-            const WeightSet& set = replaced->second.files->set();
-            own.insert(set.files.begin(), set.files.end());
-        }
+        if (const auto replaced = files.replaced.find(kTransformer); replaced != files.replaced.end())
+            own.merge(filesOfSet(replaced->second.files->set()));
         m_result.values["model.path"] = add("base", files.root, own);
         // Here the release's name may have settled it.
         if (!repositoryOf(files.root).empty() && !m_job->has("model.variant"))
