@@ -20,6 +20,26 @@
 #include "ui/job/dialogs/move_dialog.h"
 
 namespace danlu::test {
+namespace {
+
+/// A listed machine, "hall", that does not answer, with a job that had started there.
+struct SilentMachine {
+    explicit SilentMachine(bool hasCheckpoint) {
+        server.network().cut();
+        job.start(0);
+        if (hasCheckpoint) job.write("checkpoint", {{"step", 1}, {"path", "checkpoints/step-1"}});
+        job.die();
+        session.workspace().machines.save({server.machine("hall")});
+        remote::assignMachine(job.folder(), "hall", "hall");
+    }
+
+    Scratch scratch;
+    SshServer server;
+    Session session;
+    WrittenJob job{scratch / "job", 10};
+};
+
+}  // namespace
 
 /// The list of machines and what follows from it. No job trains here.
 class MachineListTests : public QObject {
@@ -191,16 +211,9 @@ private Q_SLOTS:
     }
 
     static void aJobLeavesASilentMachineOnlyAfterAWarning() {
-        const Scratch scratch;
-        SshServer server;
-        server.network().cut();
-        Session session;
-        WrittenJob job(scratch / "job", 10);
-        job.start(0);
-        job.write("checkpoint", {{"step", 1}, {"path", "checkpoints/step-1"}});
-        job.die();
-        session.workspace().machines.save({server.machine("hall")});
-        remote::assignMachine(job.folder(), "hall", "hall");
+        SilentMachine hall(/*hasCheckpoint=*/true);
+        Session& session = hall.session;
+        const WrittenJob& job = hall.job;
         remote::LaunchRequest::make(job.folder());
         session.drop(job.folder().root());
         session.click("move-job");
@@ -340,15 +353,9 @@ private Q_SLOTS:
     }
 
     static void aPauseWaitsForASilentMachineAndTheDesktopHearsOfIt() {
-        const Scratch scratch;
-        SshServer server;
-        server.network().cut();
-        Session session;
-        WrittenJob job(scratch / "job", 10);
-        job.start(0);
-        job.die();
-        session.workspace().machines.save({server.machine("hall")});
-        remote::assignMachine(job.folder(), "hall", "hall");
+        SilentMachine hall(/*hasCheckpoint=*/false);
+        Session& session = hall.session;
+        const WrittenJob& job = hall.job;
         writeFileAtomically(remote::LinkFiles(job.folder()).unsettledMark(), "");
         remote::LinkStatus{.isAlive = true, .heardAt = eventTime() - 60}.save(job.folder());
         session.drop(job.folder().root());
