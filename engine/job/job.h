@@ -103,9 +103,9 @@ struct DrawSettings {
 };
 
 struct RoutingSettings {
-    /// The share of the tokens that skip the middle blocks in training.
+    /// The share of the tokens that skip the later blocks in training.
     double skipping = 0;
-    /// The blocks at each end that see all tokens. Absent if it follows the number of blocks.
+    /// The first blocks, which see all tokens. Absent if it follows the number of blocks.
     std::optional<int> margin;
 };
 

@@ -14,7 +14,7 @@ Workload routedWorkload(Workload workload, const Trainee& trainee) {
     const auto blocks = std::ranges::count_if(*trainee.network, [](const Unit& unit) {
         return unit.isBlock && unit.expert <= 0 && std::ranges::count(unit.reads, "x") > 0;
     });
-    const int routedBlocks = countRoutableBlocks(*trainee.network) - route.blocksBefore - route.blocksAfter;
+    const int routedBlocks = countRoutableBlocks(*trainee.network) - route.blocksBefore;
     const double routed = routedBlocks / static_cast<double>(blocks);
     const double staying = 1 - route.skipping;
     workload.linear *= std::lerp(1.0, staying, routed);
@@ -31,10 +31,10 @@ std::optional<PlanAdvice> adviseRouting(const Plan& plan, const Model& model, Tr
     const int blocks = countRoutableBlocks(*trainee.network);
     const int margin = usualRoutingMargin(blocks);
     if (!plan.chosen.fits || plan.chosen.stepSeconds < kLongStepSeconds || trainee.route.skipping > 0 ||
-        blocks <= 2 * margin) {
+        blocks <= margin) {
         return std::nullopt;
     }
-    trainee.route = {kOffered, margin, margin};
+    trainee.route = {kOffered, margin};
     const StepTime time(model, trainee, demand, plan.budget.devices, plan.optimizer);
     const double share = time.step(plan.chosen.strategy) / plan.chosen.stepSeconds;
     if (share > kWorthRouting) return std::nullopt;

@@ -187,10 +187,9 @@ TokenRoute routeFor(const RoutingSettings& settings, const Network& network) {
     const int blocks = countRoutableBlocks(network);
     if (blocks == 0) throw InputError("routing_unsupported");
     const int margin = settings.margin.value_or(usualRoutingMargin(blocks));
-    if (blocks <= 2 * margin)
-        throw InputError("routing_margin_too_wide",
-                         {{"margin", margin}, {"blocks", blocks}, {"most", (blocks - 1) / 2}});
-    return {settings.skipping, margin, margin};
+    if (blocks <= margin)
+        throw InputError("routing_margin_too_wide", {{"margin", margin}, {"blocks", blocks}, {"most", blocks - 1}});
+    return {settings.skipping, margin};
 }
 
 Trainee traineeFor(const Job& job, const Model& model, const Precision& precision, const Component* like) {

@@ -55,7 +55,7 @@ Trainee pretrained(const Component& component, Unit loss, const Precision& preci
 /// Adds the adapters to the units that hold their modules.
 void attachAdapters(Trainee& trainee, const AdapterSet& adapters, bool trainable);
 
-/// The blocks at each end that see all tokens, unless a job says otherwise: 2 of Wan 1.3B's 30.
+/// The first blocks, which see all tokens, unless a job says otherwise: 2 of Wan 1.3B's 30.
 int usualRoutingMargin(int routableBlocks);
 /// Throws InputError if the network cannot have such a route.
 TokenRoute routeFor(const RoutingSettings& settings, const Network& network);

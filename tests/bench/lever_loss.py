@@ -16,7 +16,7 @@ from sides import FOLDER, QUANTISED, ROUTED
 
 # By how much the validation loss may be higher.
 BOUNDS = {"int8": 0.02, "int8-base": 0.02, "q8_0": 0.02, "fp8-base": 0.03, "fp8": 0.05, "nf4": 0.1}
-BOUNDS |= dict.fromkeys(ROUTED, 0.25)
+BOUNDS |= dict.fromkeys(ROUTED, 0.15)
 JOBS = {
     "starter": """
         model.path = "starter"

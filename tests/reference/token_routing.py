@@ -1,6 +1,7 @@
 """Three steps of each family's miniature under token routing, from diffusers' blocks and torch.optim.
 
-Danlu gathers the tokens once and puts them back once. Here each block of the route does both, which comes to the same.
+Danlu gathers the tokens once, and cuts the target down to them. Here each block of the route gathers them and puts them
+back, and the loss leaves the others out, which comes to the same.
 """
 
 import torch
@@ -15,13 +16,23 @@ TEXT_LENGTHS = [7, 2, 7]
 HELD = [True, False, True]
 
 
+def derived(seed, *keys):
+    """Follow Danlu's Random::at through these numbers."""
+    for key in keys:
+        seed = mix(mix(seed) ^ key)
+    return seed
+
+
 def staying(seed, tokens, leading):
-    """List the tokens that Danlu keeps of an example with this seed."""
-    for letter in b"routing":
-        seed = mix(mix(seed) ^ letter)
+    """List the tokens that Danlu keeps of an example with this seed: one of each run."""
+    seed = derived(seed, *b"routing")
     kept = []
-    for part in (range(leading), range(leading, tokens)):
-        kept += sorted(part, key=lambda token: mix(mix(seed) ^ token))[: len(part) - int(len(part) * SKIPPING)]
+    for part in filter(None, (range(leading), range(leading, tokens))):
+        offset = derived(seed, *b"offset", part.start) % len(part)
+        turned = [*part[offset:], *part[:offset]]
+        count = len(part) - int(len(part) * SKIPPING)
+        runs = [turned[i * len(part) // count : (i + 1) * len(part) // count] for i in range(count)]
+        kept += [run[derived(seed, part.start + i) % len(run)] for i, run in enumerate(runs)]
     return torch.tensor(sorted(kept))
 
 
@@ -31,7 +42,7 @@ class Wan:
 
     @staticmethod
     def route(model):
-        return model.blocks[:1]
+        return model.blocks
 
     @staticmethod
     def text_shape(config):
@@ -55,6 +66,10 @@ class Wan:
 class WanTi2v(Wan):
     folder, holds = "wan/variants/ti2v", True
 
+    @staticmethod
+    def route(model):
+        return model.blocks[1:]
+
 
 class Hunyuan:
     folder, transformer_class, grid = "hunyuan/model", HunyuanVideoTransformer3DModel, (3, 1, 5)
@@ -63,7 +78,7 @@ class Hunyuan:
     @staticmethod
     def route(model):
         """It passes from the blocks with two streams to those with one."""
-        return [model.transformer_blocks[1], model.single_transformer_blocks[0]]
+        return [*model.transformer_blocks[1:], *model.single_transformer_blocks]
 
     @staticmethod
     def text_shape(config):
@@ -86,7 +101,7 @@ class RoutedZImage:
 
     @staticmethod
     def route(model):
-        return model.layers[:1]
+        return model.layers[1:]
 
     @staticmethod
     def text_shape(config):
@@ -134,6 +149,8 @@ def train(family):
     tokens, channels = frames * rows * columns, model.config.in_channels // (4 if family is RoutedKrea2 else 1)
     latents, noise = (normal(name, len(SIGMAS), channels, frames, 2 * rows, 2 * columns) for name in ("clean", "noise"))
     texts = [normal(f"text.{slot}", size, *family.text_shape(model.config)) for slot, size in enumerate(TEXT_LENGTHS)]
+    masked = family in (Wan, WanTi2v, RoutedZImage)
+    mask = normal("mask", *latents.shape).sigmoid() if masked else torch.ones_like(latents)
     draw = {}
     for block in family.route(model):
         block.forward = lambda *inputs, forward=block.forward: family.block(forward, draw["kept"], tokens, *inputs)
@@ -147,12 +164,16 @@ def train(family):
             noisy = latents[slot].lerp(noise[slot], sigma)
             noisy[:, :given] = latents[slot, :, :given]
             error = family.velocity(model, noisy[None], sigma, texts[slot], slot)[0] - (noise - latents)[slot]
-            loss = error[:, given:].square().mean()
+            counts = torch.zeros(tokens, dtype=torch.bool).index_fill(0, draw["kept"], True).view(family.grid)
+            counts[:given] = False
+            loss = (error.square() * mask[slot])[:, counts.repeat_interleave(2, 1).repeat_interleave(2, 2)].mean()
             (loss / len(SIGMAS)).backward()
             losses[step, slot] = loss.detach()
         norms[step] = torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
     samples = {"latents": latents, "noise": noise, "sigma": SIGMAS, "held": torch.tensor(HELD).float()}
+    if masked:
+        samples["mask"] = mask
     return samples | {f"text.{slot}": text for slot, text in enumerate(texts)} | {"loss": losses, "grad_norm": norms}
 
 

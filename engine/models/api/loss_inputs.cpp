@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nn/placement.h"
+#include "nn/token_routing.h"
 
 namespace danlu {
 
@@ -21,6 +22,15 @@ TensorMap lossWeightsOf(std::span<const Example> examples, at::IntArrayRef laten
         ++slot;
     }
     return weights;
+}
+
+TensorMap atStayingTokens(TensorMap inputs) {
+    if (!inputs.contains(kStayingTokens)) return inputs;
+    for (const char* name : {"target", "importance", kLossWeights, kBaseWeights}) {
+        if (inputs.contains(name)) inputs[name] = tokensAt(inputs.at(name), inputs.at(kStayingTokens));
+    }
+    if (inputs.contains("importance")) inputs.at("importance").div_(inputs.at("importance").sum(1, /*keepdim=*/true));
+    return inputs;
 }
 
 Tensor weighErrors(const TensorMap& inputs, const std::function<Tensor()>& errors,

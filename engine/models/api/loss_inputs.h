@@ -26,6 +26,10 @@ inline constexpr const char* kUncaptionedPrediction = "uncaptioned_prediction";
 /// Those of kLossWeights and kBaseWeights that these examples need, [B, 1, T, H, W] each, on the device.
 TensorMap lossWeightsOf(std::span<const Example> examples, at::IntArrayRef latents_BCTHW, at::Device device);
 
+/// A loss's inputs, with its "target" and its weights by token cut down to the tokens that a route let stay. So the
+/// loss is a mean over those. Without a route, nothing changes.
+TensorMap atStayingTokens(TensorMap inputs);
+
 /// The loss at each place, from its usual `errors` and its squared `departure` from the base prediction. Each is
 /// computed only if it counts. `share` cuts weights down to the places that this rank has.
 Tensor weighErrors(const TensorMap& inputs, const std::function<Tensor()>& errors,

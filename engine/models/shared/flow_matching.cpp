@@ -2,6 +2,7 @@
 
 #include "models/api/loss_inputs.h"
 #include "nn/sequence.h"
+#include "nn/token_routing.h"
 
 namespace danlu {
 namespace {
@@ -18,7 +19,8 @@ Tensor squaredFlowErrors(const TensorMap& inputs, const Pass& pass) {
 }  // namespace
 
 Unit flowLoss() {
-    const auto run = [](const Weights&, const TensorMap& inputs, Pass& pass) -> TensorMap {
+    const auto run = [](const Weights&, const TensorMap& given, Pass& pass) -> TensorMap {
+        const TensorMap inputs = atStayingTokens(given);
         const Tensor& target = inputs.at("target");
         const Tensor squares = realTokens(squaredFlowErrors(inputs, pass), target.size(1), pass);
         return {{"loss", squares.sum({1, 2}) / target[0].numel()}};
@@ -26,18 +28,19 @@ Unit flowLoss() {
     return {.name = "loss",
             .reads = {"prediction", "target"},
             .run = run,
-            .mayRead = {kBasePrediction, kLossWeights, kBaseWeights}};
+            .mayRead = {kBasePrediction, kLossWeights, kBaseWeights, kStayingTokens}};
 }
 
 Unit weightedFlowLoss() {
-    const auto run = [](const Weights&, const TensorMap& inputs, Pass& pass) -> TensorMap {
+    const auto run = [](const Weights&, const TensorMap& given, Pass& pass) -> TensorMap {
+        const TensorMap inputs = atStayingTokens(given);
         // A share's padding has no importance.
         return {{"loss", (squaredFlowErrors(inputs, pass).mean(2) * tokenShare(inputs.at("importance"), pass)).sum(1)}};
     };
     return {.name = "loss",
             .reads = {"prediction", "target", "importance"},
             .run = run,
-            .mayRead = {kBasePrediction, kLossWeights, kBaseWeights}};
+            .mayRead = {kBasePrediction, kLossWeights, kBaseWeights, kStayingTokens}};
 }
 
 Unit wholePrediction() {

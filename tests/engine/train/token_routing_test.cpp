@@ -6,6 +6,7 @@
 #include "helpers/plan_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
+#include "models/api/loss_inputs.h"
 #include "models/catalogue.h"
 #include "models/families/hunyuan/objective.h"
 #include "models/families/hunyuan/text_encoders.h"
@@ -35,14 +36,13 @@ class TokenRoutingTests : public QObject {
                 const auto parsed = hunyuan::DitConfig::parse(config);
                 layout = hunyuan::flowLayout(parsed);
                 pooled = at::ones({parsed.pooledWidth});
-                route.blocksBefore = 1;
             } else if (name == "zimage") {
                 layout = zimage::flowLayout(zimage::DitConfig::parse(config));
             } else if (name == "krea2") {
                 layout = krea2::flowLayout(krea2::DitConfig::parse(config));
-                std::swap(route.blocksBefore, route.blocksAfter);
             } else {
                 layout = wan::flowLayout(wan::DitConfig::parse(config));
+                if (name == "wan") route.blocksBefore = 0;
             }
         }
 
@@ -62,6 +62,7 @@ class TokenRoutingTests : public QObject {
                 TensorMap inputs = flowTrainingInputs(layout, pick("latents"), pick("noise"), pick("sigma"), conditions,
                                                       {rank.device});
                 inputs[kRoutingKeys] = routingKeys(randoms);
+                if (golden.contains("mask")) inputs[kLossWeights] = layout.toPatches(pick("mask"));
                 return inputs;
             };
             return {std::vector<Bucket>(kSlots), std::vector<int>(kSlots), std::vector<std::string>(kSlots), load};
@@ -72,7 +73,7 @@ class TokenRoutingTests : public QObject {
         std::unique_ptr<Model> model;
         FlowLayout layout;
         Tensor pooled;
-        TokenRoute route{.skipping = 0.4, .blocksAfter = 1};
+        TokenRoute route{.skipping = 0.4, .blocksBefore = 1};
     };
 
 private Q_SLOTS:
@@ -107,6 +108,52 @@ private Q_SLOTS:
         VERIFY_AT_MOST(worst, kParityTolerance);
     }
 
+    /// The loss without a route is compared with diffusers' in MiniMax-H3's own suite.
+    static void theLossOfPictureAndSoundIsThatOfAMaskOnTheTokensThatStay() {
+        const Unit loss = openModel({goldenFile("minimax/model")})->loss();
+        const auto draw = [](const char* name, const Shape& shape) { return Random(0).at(name).normal(shape); };
+        const Tensor staying = at::tensor(Shape{0, 3, 1, 2}).view({2, 2});
+        const Tensor index = staying.unsqueeze(2).expand({-1, -1, 3});
+        TensorMap routed{{"target", draw("target", {2, 4, 3})},
+                         {"sound_target", draw("sound", {2, 5, 2})},
+                         {"sound_weights", at::ones({2})},
+                         {"guidance", at::tensor(3.0)}};
+        TensorMap masked = routed;
+        routed[kStayingTokens] = staying;
+        for (const char* name : {kLossWeights, kBaseWeights}) {
+            routed[name] = draw(name, {2, 4, 3}).sigmoid();
+            masked[name] = routed.at(name) * at::zeros({2, 4, 3}).scatter(1, index, 2);
+        }
+        for (const char* name : {"prediction", kUncaptionedPrediction, kBasePrediction}) {
+            const Tensor picture = draw(name, {2, 4, 3});
+            const Tensor sound = draw(name, {2, 10});
+            masked[name] = at::cat({picture.flatten(1), sound}, 1);
+            routed[name] = at::cat({picture.gather(1, index).flatten(1), sound}, 1);
+        }
+        Pass pass;
+        const auto lossOf = [&](const TensorMap& inputs) { return loss.run(Weights(inputs), inputs, pass).at("loss"); };
+        VERIFY_AT_MOST((lossOf(routed) / lossOf(masked) - 1).abs().max().item<double>(), kParityTolerance);
+    }
+
+    /// At this share, the runs have one token or two.
+    static void everyTokenHasTheSameChanceAndNoGapIsWide() {
+        constexpr int kSamples = 2000;
+        constexpr int kTokens = 20;
+        std::vector<Random> randoms;
+        randoms.reserve(kSamples);
+        for (int sample = 0; sample < kSamples; ++sample) randoms.emplace_back(sample);
+        const Unit start = withTokenRoute({Unit{.isRoutable = true}}, {.skipping = 0.25}).front();
+        const TensorMap inputs{{"x", at::zeros({kSamples, kTokens, 1})},
+                               {"rotary", at::zeros({1, kTokens, 1})},
+                               {kRoutingKeys, routingKeys(randoms)}};
+        Pass pass;
+        const Tensor staying = start.run(Weights(inputs), inputs, pass).at(kStayingTokens);
+        QCOMPARE(staying.size(1), 15);
+        QVERIFY(staying.diff().min().item<int>() >= 1 && staying.diff().max().item<int>() <= 3);
+        // That is four standard deviations.
+        VERIFY_AT_MOST((staying.flatten().bincount() / kSamples - 0.75).abs().max().item<double>(), 0.04);
+    }
+
     /// Without learning, only the route can tell two jobs apart.
     static void validationAndPreviewsUseAllTokens() {
         const auto run = [](const char* routing) {
@@ -128,7 +175,8 @@ private Q_SLOTS:
     }
 
     static void aRouteThatCannotBeIsRefused() {
-        QCOMPARE(failureOf([] { SmallJob().train({"train.token_routing=0.5"}); }).code, "routing_margin_too_wide");
+        const auto tooWide = [] { SmallJob().train({"train.token_routing=0.5", "train.routing_margin=2"}); };
+        QCOMPARE(failureOf(tooWide).code, "routing_margin_too_wide");
         const Network network = openModel({goldenFile("opensora/model")})->trainable().network;
         QCOMPARE(failureOf([&] { std::ignore = routeFor({.skipping = 0.5}, network); }).code, "routing_unsupported");
     }
@@ -159,8 +207,8 @@ private Q_SLOTS:
         QVERIFY(routed.at("reasons").dump().find("plan.token_routing") != std::string::npos);
         QVERIFY(routed.at("reasons").dump().find("plan.faster_with_routing") == std::string::npos);
         const double saved = 1 - routed.at("step_seconds").get<double>() / plain.at("step_seconds").get<double>();
-        // 26 of the 30 blocks do half of their products and a quarter of their attention.
-        QVERIFY(saved > 0.5 * 26 / 30 && saved < 0.75 * 26 / 30);
+        // 28 of the 30 blocks do half of their products and a quarter of their attention.
+        QVERIFY(saved > 0.5 * 28 / 30 && saved < 0.75 * 28 / 30);
         VERIFY_AT_MOST(std::abs(offer.at("reason").at("arguments").at("percent").get<double>() - 100 * saved), 1);
     }
 };

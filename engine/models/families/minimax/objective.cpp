@@ -10,6 +10,7 @@
 #include "nn/attention/joint_attention.h"
 #include "nn/pass.h"
 #include "nn/sequence.h"
+#include "nn/token_routing.h"
 
 namespace danlu::minimax {
 namespace {
@@ -21,7 +22,8 @@ Latents partsOf(const Tensor& prediction, const Tensor& picture, const Tensor& s
     return {parts[0].unflatten(1, {-1, picture.size(2)}), parts[1].unflatten(1, {-1, sound.size(2)})};
 }
 
-TensorMap pictureAndSoundLoss(const Weights& /*weights*/, const TensorMap& inputs, Pass& pass) {
+TensorMap pictureAndSoundLoss(const Weights& /*weights*/, const TensorMap& given, Pass& pass) {
+    const TensorMap inputs = atStayingTokens(given);
     const Latents target{inputs.at("target"), inputs.at("sound_target")};
     const auto split = [&](const Tensor& values) { return partsOf(values, target.picture, target.sound, pass); };
     const auto share = [&](const Tensor& whole) { return tokenShare(whole, pass); };
@@ -77,7 +79,7 @@ public:
         return {.name = "loss",
                 .reads = {"prediction", "target", "sound_target", "sound_weights", "guidance"},
                 .run = pictureAndSoundLoss,
-                .mayRead = {kUncaptionedPrediction, kBasePrediction, kLossWeights, kBaseWeights}};
+                .mayRead = {kUncaptionedPrediction, kBasePrediction, kLossWeights, kBaseWeights, kStayingTokens}};
     }
 
     [[nodiscard]] TensorMap trainingInputs(const Latents& clean, const Latents& noise,
