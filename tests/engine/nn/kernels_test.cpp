@@ -4,6 +4,9 @@
 
 #include <barrier>
 #include <bit>
+#include <deque>
+#include <set>
+#include <thread>
 
 #include "helpers/training_checks.h"
 #include "nn/kernels/check.h"
@@ -21,43 +24,72 @@ using kernels::Kernel;
 using kernels::runFused;
 using kernels::Trial;
 
-/// A CUDA block of two warps, played by host threads.
-struct HostBlock {
-    static constexpr int kThreads = 64;
-    static inline thread_local int index = 0;
-    static inline std::barrier<> meeting{kThreads};
-    static inline std::array<std::barrier<>, 2> warpMeetings{std::barrier<>(32), std::barrier<>(32)};
-    static inline std::array<float, kThreads> offers;
-    static inline std::array<float, 32> warpSums;
-
-    static int thread() { return index; }
-    static int threads() { return kThreads; }
-    static void synchronise() { meeting.arrive_and_wait(); }
+/// One CUDA team, played by host threads in the form that its call has on a GPU.
+class HostTeam {
+public:
+    static unsigned index() { return ownIndex; }
+    static unsigned count() { return playing->m_form.teamThreads; }
+    static bool isAligned() { return playing->m_form.isAligned; }
+    static void synchronise() { playing->m_meeting.arrive_and_wait(); }
     static float fromLane(float x, int mask) {
-        offers.at(index) = x;
-        warpMeetings.at(index / 32).arrive_and_wait();
-        const float theirs = offers.at(index ^ mask);
-        warpMeetings.at(index / 32).arrive_and_wait();
-        return theirs;
+        // The two halves take turns, so no thread overwrites an offer that another has yet to read.
+        const std::span offers = std::span(playing->m_offers).subspan(shuffles++ % 2 * count(), count());
+        offers[index()] = x;
+        playing->m_warpMeetings.at(index() / kernels::kWarp).arrive_and_wait();
+        const unsigned other = index() ^ static_cast<unsigned>(mask);
+        return other < count() ? offers[other] : NAN;
     }
-    static float* shared() { return warpSums.data(); }
+    static float* shared() { return playing->m_ofWarps.data(); }
     static float exp(float x) { return std::exp(x); }
     static float rsqrt(float x) { return 1 / std::sqrt(x); }
     static unsigned bitsOf(float x) { return std::bit_cast<unsigned>(x); }
     static float floatOf(unsigned bits) { return std::bit_cast<float>(bits); }
     static float fromFp16(unsigned short bits) { return c10::Half(bits, c10::Half::from_bits()); }
-    static unsigned short toFp16(float x) { return c10::Half(x).x; }
+    static unsigned toFp16(float x) { return c10::Half(x).x; }
+    static unsigned twoBf16(float low, float high) {
+        return kernels::roundedToBf16(bitsOf(low)) | kernels::roundedToBf16(bitsOf(high)) << 16;
+    }
+    static unsigned twoFp8(float low, float high) {
+        return kernels::roundedToFp8<HostTeam>(low) | kernels::roundedToFp8<HostTeam>(high) << 8;
+    }
 
     static void launch(const kernels::Call& call, long long teams) {
-        std::vector<std::jthread> block;
-        for (int i = 0; i < kThreads; ++i) {
-            block.emplace_back([&, i] {
-                index = i;
-                for (long long team = 0; team < teams; ++team) runTeam<kernels::CudaTeam<HostBlock>>(call, team);
+        HostTeam team(kernels::cudaFormOf(call));
+        const kernels::Call fixed = team.m_form.fixed(call);
+        std::vector<std::jthread> threads;
+        threads.reserve(team.m_form.teamThreads);
+        for (int i = 0; i < team.m_form.teamThreads; ++i) {
+            threads.emplace_back([&, i] {
+                playing = &team;
+                ownIndex = i;
+                for (long long next = 0; next < teams; ++next) runTeam<kernels::CudaTeam<HostTeam>>(fixed, next);
             });
         }
     }
+
+private:
+    explicit HostTeam(const kernels::CudaForm& form)
+        : m_form(form), m_meeting(form.teamThreads), m_offers(std::size_t{2} * form.teamThreads) {
+        for (int first = 0; first < form.teamThreads; first += kernels::kWarp)
+            m_warpMeetings.emplace_back(std::min(form.teamThreads, kernels::kWarp));
+    }
+
+    static inline thread_local HostTeam* playing = nullptr;
+    static inline thread_local unsigned ownIndex = 0;
+    static inline thread_local std::size_t shuffles = 0;
+
+    kernels::CudaForm m_form;
+    std::barrier<> m_meeting;
+    std::deque<std::barrier<>> m_warpMeetings;
+    std::vector<float> m_offers;
+    std::array<float, kernels::kWarp> m_ofWarps{};
 };
+
+kernels::CudaForm cudaFormFor(const kernels::Task& task) {
+    kernels::CudaForm form;
+    runFused(task, [&](const kernels::Call& call, long long /*teams*/) { form = kernels::cudaFormOf(call); });
+    return form;
+}
 
 void verifyKernels(const kernels::Launch& launch, const std::vector<Trial>& trials) {
     for (int kernel = 0; kernel < kernels::kKernelCount; ++kernel) {
@@ -124,7 +156,9 @@ private Q_SLOTS:
 
     static void sixteenBitTypesAreConvertedAsLibTorchDoes() {
         const Tensor patterns = at::arange(-32768, 32768, at::kShort);
-        for (const kernels::Launch& launch : kernels::cpuLaunches()) {
+        std::vector<kernels::Launch> launches = kernels::cpuLaunches();
+        launches.emplace_back(HostTeam::launch);
+        for (const kernels::Launch& launch : launches) {
             for (const at::ScalarType type : {at::kBFloat16, at::kHalf}) {
                 const Tensor all = patterns.view(type).to(at::kFloat);
                 QVERIFY(sameNumbers(convertedBy(launch, patterns.view(type), at::kFloat), all));
@@ -140,7 +174,7 @@ private Q_SLOTS:
         const Tensor all = at::arange(256, at::kShort).to(at::kByte).view(at::kFloat8_e4m3fn).view({2, 128});
         const Tensor scales = at::tensor({0.37F, 3.0F}).unsqueeze(1);
         std::vector<kernels::Launch> launches = kernels::cpuLaunches();
-        launches.emplace_back(HostBlock::launch);
+        launches.emplace_back(HostTeam::launch);
         for (const kernels::Launch& launch : launches) {
             const Tensor wide = at::empty_like(all, at::kBFloat16);
             runFused({Kernel::Widen, {all, scales}, {wide}}, launch);
@@ -150,7 +184,7 @@ private Q_SLOTS:
 
     static void everyEightBitNumberIsRoundedAsLibTorchDoes() {
         std::vector<kernels::Launch> launches = kernels::cpuLaunches();
-        launches.emplace_back(HostBlock::launch);
+        launches.emplace_back(HostTeam::launch);
         for (const at::ScalarType type : {at::kChar, at::kFloat8_e4m3fn}) {
             // With the type's largest among them, the scale is 1.
             const Tensor levels = at::arange(type == at::kChar ? 128 : 127, at::kChar).view(type).to(at::kFloat);
@@ -171,7 +205,7 @@ private Q_SLOTS:
         const Tensor x = at::zeros({3, 512});
         x[0][300] = NAN;
         x[1][7] = -INFINITY;
-        for (const kernels::Launch& launch : {kernels::cpuLaunches().front(), kernels::Launch(HostBlock::launch)}) {
+        for (const kernels::Launch& launch : {kernels::cpuLaunches().front(), kernels::Launch(HostTeam::launch)}) {
             for (const int group : {1, 16}) {
                 const std::array outputs{at::empty_like(x, at::kChar), at::empty({3, 1})};
                 runFused({.kernel = Kernel::Quantise, .inputs = {x}, .outputs = outputs, .variant = group}, launch);
@@ -210,18 +244,71 @@ private Q_SLOTS:
     }
 
     static void theCudaTeamEqualsTheReferenceOnHostThreads() {
-        verifyKernels(HostBlock::launch, {{{}, at::kFloat, {2, 1, 2, 330}, 110},
-                                          {{}, at::kBFloat16, {1, 2, 1, 256}, 128},
-                                          {{}, at::kHalf, {1, 2, 1, 7}, 0, false}});
-    }
-
-    static void theCudaKernelCompilesForEveryGeneration() {
-        for (const int capability : {50, 61, 70, 75, 80, 86, 89, 90, 100, 120}) {
-            const std::string code = kernels::compileForCuda(capability);
-            for (int kernel = 0; kernel < kernels::kKernelCount; ++kernel) {
-                QVERIFY(code.find(".text." + cudaEntryName(static_cast<Kernel>(kernel)) + '\0') != std::string::npos);
+        // Whether a team is less than a warp, one or more; whether it is aligned; and whether it takes spans.
+        std::set<std::tuple<int, bool, bool>> shapes;
+        const kernels::Launch launch = [&](const kernels::Call& call, long long teams) {
+            const kernels::CudaForm form = kernels::cudaFormOf(call);
+            const bool rotates =
+                (form.kernel == Kernel::Quantise || form.kernel == Kernel::Rescale) && form.variant > 1;
+            shapes.emplace(std::clamp(form.teamThreads - kernels::kWarp, -1, 1), form.isAligned, rotates);
+            HostTeam::launch(call, teams);
+        };
+        const std::vector<Trial> trials{
+            {{}, at::kFloat, {2, 1, 2, 330}, 110},      {{}, at::kBFloat16, {1, 2, 1, 1152}, 128},
+            {{}, at::kHalf, {1, 2, 1, 7}, 0, false},    {{}, at::kBFloat16, {2, 1, 1, 384}, 128, true, true},
+            {{}, at::kHalf, {1, 6, 3, 72}, 72},         {{}, at::kBFloat16, {1, 2, 1, 1068}, 356},
+            {{}, at::kFloat, {1, 2, 1, 128}, 64, false}};
+        verifyKernels(launch, trials);
+        // Groups of four are the only ones that leave a row unaligned.
+        for (const Kernel kernel : {Kernel::Quantise, Kernel::Rescale}) {
+            for (const std::int64_t width : {36, 48, 1068, 1152}) {
+                const Trial trial{.kernel = kernel, .type = at::kBFloat16, .shape = {1, 2, 1, width}, .form = 1};
+                VERIFY_AT_MOST(errorOf(trial, at::kCPU, [&](const auto& task) { return runFused(task, launch); }), 1);
             }
         }
+        // A team that takes spans has whole warps.
+        QCOMPARE(shapes.size(), 10U);
+    }
+
+    /// A GPU faults at a load of 16 bytes from an address that is no multiple of 16, which a CPU may let pass.
+    static void onlyRowsThatAllStartAtWholePiecesAreAligned() {
+        const auto isAligned = [](const Tensor& x, const Tensor& y) {
+            return cudaFormFor({Kernel::BiasGelu, {x}, {y}}).isAligned;
+        };
+        const Tensor wide = at::zeros({3, 96}, at::kBFloat16);
+        const Tensor rows = wide.narrow(1, 8, 64);
+        QVERIFY(isAligned(rows, rows));
+        QVERIFY(!isAligned(wide.narrow(1, 4, 64), rows));
+        QVERIFY(!isAligned(rows, wide.narrow(1, 4, 64)));
+        QVERIFY(!isAligned(at::zeros({3, 68}, at::kBFloat16).narrow(1, 0, 64), rows));
+        QVERIFY(!isAligned(wide.narrow(1, 0, 60), wide.narrow(1, 0, 60)));
+    }
+
+    /// Each compilation takes a while, so kernels and generations take turns. Every kernel meets a card that converts
+    /// to bf16 and fp8 by arithmetic, and a later one.
+    static void everyCudaKernelCompilesAndSoDoesEveryGeneration() {
+        const std::array<std::vector<int>, 2> generations{{{50, 61, 70, 75}, {80, 86, 89, 90, 100, 120}}};
+        const std::array trials{Trial{{}, at::kBFloat16, {1, 2, 2, 1536}, 128}, Trial{{}, at::kHalf, {1, 2, 1, 18}, 6},
+                                Trial{{}, at::kBFloat16, {1, 2, 1, 64}, 64}};
+        const auto compiles = [](const Trial& trial, int capability) {
+            std::string code;
+            errorOf(trial, at::kCPU, [&](const kernels::Task& task) {
+                code = kernels::compileForCuda(cudaFormFor(task), capability);
+                return runFused(task);
+            });
+            return code.find(".text.danlu_fused") != std::string::npos;
+        };
+        for (std::size_t turn = 0; turn < std::size_t{2} * kernels::kKernelCount; ++turn) {
+            Trial trial = trials.at(turn % trials.size());
+            trial.kernel = static_cast<Kernel>(turn / 2);
+            trial.form = static_cast<int>(turn) % kernels::formsOf(trial.kernel);
+            const std::vector<int>& side = generations.at(turn % 2);
+            QVERIFY(compiles(trial, side.at(turn / 2 % side.size())));
+        }
+        Trial toFp8 = trials.front();
+        toFp8.kernel = Kernel::Quantise;
+        toFp8.form = kernels::formsOf(Kernel::Quantise) - 2;
+        QVERIFY(compiles(toFp8, 86) && compiles(toFp8, 89));
     }
 
     static void aKernelThatFailsItsCheckGivesWayWithAWarning() {
