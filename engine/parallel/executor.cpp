@@ -62,8 +62,7 @@ std::vector<int> Executor::routeFor(int expert) const {
     return route;
 }
 
-void Executor::walkForward(const std::vector<int>& route, const Unit& last, TensorMap& activations,
-                           const Visit& visit) {
+std::map<std::string, int> Executor::lastReaders(const std::vector<int>& route, const Unit& last) const {
     const int length = static_cast<int>(route.size());
     std::map<std::string, int> lastRead;
     for (int position = 0; position <= length; ++position) {
@@ -71,6 +70,13 @@ void Executor::walkForward(const std::vector<int>& route, const Unit& last, Tens
         for (const std::string& name : unit.reads) lastRead[name] = position;
         for (const std::string& name : unit.mayRead) lastRead[name] = position;
     }
+    return lastRead;
+}
+
+void Executor::walkForward(const std::vector<int>& route, const Unit& last, TensorMap& activations,
+                           const Visit& visit) {
+    const int length = static_cast<int>(route.size());
+    std::map<std::string, int> lastRead = lastReaders(route, last);
     const bool idle = activations.empty();
     // A pass that failed may have left some.
     m_waitingTransfers.clear();
@@ -104,6 +110,10 @@ TensorMap Executor::infer(Round round, const Unit& last) {
 
 TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool isLastRound) {
     const std::vector<int> route = routeFor(round.expert);
+    // An input that differs in every round, such as a route's keys, would keep it off the tapes even if nothing reads
+    // it.
+    const std::map<std::string, int> lastRead = lastReaders(route, loss);
+    std::erase_if(round.inputs, [&](const auto& input) { return !lastRead.contains(input.first); });
     return m_tapes.run(std::move(round.inputs), {static_cast<double>(round.expert), lossScale},
                        [&](TensorMap inputs, Tape* tape) {
                            m_tape = tape;

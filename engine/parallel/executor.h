@@ -61,6 +61,8 @@ private:
     void compute(const Unit& unit, bool idle, const std::function<void()>& work);
 
     [[nodiscard]] std::vector<int> routeFor(int expert) const;
+    /// For each activation that is read, the last position that does so. `last` comes after the route.
+    [[nodiscard]] std::map<std::string, int> lastReaders(const std::vector<int>& route, const Unit& last) const;
     /// Visits each unit, with its weights whole, if the rank has a sample, and drops each activation after its last
     /// reader.
     void walkForward(const std::vector<int>& route, const Unit& last, TensorMap& activations, const Visit& visit);

@@ -53,10 +53,10 @@ TensorMap TapeLibrary::run(TensorMap inputs, std::vector<double> circumstances, 
 void TapeLibrary::tryToRecord(Kind& kind, const TensorMap& inputs, const Tape::RoundOn& round) {
     // A further tape mostly finds its room in the memory of the earlier ones, so this leaves the last tenth for that.
     if (m_usedBytes + kDriverBytesPerTape > m_bytes / 10 * 9) return;
-    if (!m_recorder) m_recorder = Recorder::of(m_rank->device);
     bool fits = false;
     try {
         const std::int64_t reservedBefore = m_rank->reservedBytes();
+        if (!m_recorder) m_recorder = Recorder::of(m_rank->device);
         if (m_recorder) kind.tape.emplace(*m_recorder, inputs, round);
         kind.peakBytes = m_rank->peakBytes();
         m_usedBytes += std::max<std::int64_t>(0, m_rank->reservedBytes() - reservedBefore) + kDriverBytesPerTape;
