@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "recording.h"
+
 namespace danlu::test::simulator {
 namespace {
 
@@ -77,6 +79,8 @@ void DeviceMemory::access(const at::Tensor& tensor, bool writes, const Work& wor
                 " reaches byte ", bytes.end(), " of a storage of ", storage.nbytes());
     auto* block = storage.data_ptr().cast_context<Block>(&release);
     TORCH_CHECK(block != nullptr, work.name, " was given memory that the device did not allocate");
+    // Work that is only recorded races with nothing.
+    if (const Recording* recording = Recording::current()) return recording->requireStream(work.stream);
     const std::scoped_lock lock(m_mutex);
     block->history.add({bytes, writes, work});
 }

@@ -3,18 +3,10 @@
 #include <c10/core/CPUAllocator.h>
 
 #include "device_memory.h"
+#include "recording.h"
 
 namespace danlu::test::simulator {
 namespace {
-
-at::Tensor sameViewOn(c10::Storage storage, c10::DispatchKey backend, const at::Tensor& model) {
-    at::Tensor view =
-        at::detail::make_tensor<c10::TensorImpl>(std::move(storage), c10::DispatchKeySet(backend), model.dtype());
-    view.unsafeGetTensorImpl()->set_sizes_and_strides(model.sizes(), model.strides(), model.storage_offset());
-    view._set_conj(model.is_conj());
-    view._set_neg(model.is_neg());
-    return view;
-}
 
 c10::Storage resizableStorage(std::size_t bytes, c10::DataPtr memory, c10::Allocator* allocator) {
     return {c10::Storage::use_byte_size_t(), bytes, std::move(memory), allocator, /*resizable=*/true};
@@ -29,9 +21,19 @@ c10::DataPtr adopt(const c10::Storage& host, c10::Device device) {
 
 }  // namespace
 
+at::Tensor sameViewOn(c10::Storage storage, c10::DispatchKey backend, const at::Tensor& model) {
+    at::Tensor view =
+        at::detail::make_tensor<c10::TensorImpl>(std::move(storage), c10::DispatchKeySet(backend), model.dtype());
+    view.unsafeGetTensorImpl()->set_sizes_and_strides(model.sizes(), model.strides(), model.storage_offset());
+    view._set_conj(model.is_conj());
+    view._set_neg(model.is_neg());
+    return view;
+}
+
 at::Tensor HostCall::toHost(const at::Tensor& tensor, bool written) {
     if (!tensor.defined() || !tensor.is_privateuseone()) return tensor;
     DeviceMemory::instance().access(tensor, written, m_work);
+    if (Recording* recording = Recording::current(); recording != nullptr && written) recording->noteWrite(tensor);
 
     const c10::Storage& storage = tensor.storage();
     c10::Storage& host = m_counterparts[storage.unsafeGetStorageImpl()];
@@ -70,8 +72,10 @@ at::Tensor HostCall::toDevice(const at::Tensor& result) {
     DeviceMemory& memory = DeviceMemory::instance();
     const c10::Storage& host = result.storage();
     c10::Storage& storage = m_counterparts[host.unsafeGetStorageImpl()];
-    if (!storage) storage = resizableStorage(host.nbytes(), adopt(host, m_work.stream.device()), &memory);
+    const bool isNew = !storage;
+    if (isNew) storage = resizableStorage(host.nbytes(), adopt(host, m_work.stream.device()), &memory);
     at::Tensor tensor = sameViewOn(storage, c10::DispatchKey::PrivateUse1, result);
+    if (Recording* recording = Recording::current(); recording != nullptr && isNew) recording->noteAllocation(tensor);
     memory.access(tensor, /*writes=*/true, m_work);
     return tensor;
 }

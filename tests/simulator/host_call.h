@@ -8,6 +8,9 @@
 
 namespace danlu::test::simulator {
 
+/// A tensor with the model's type, shape and strides on this storage.
+at::Tensor sameViewOn(c10::Storage storage, c10::DispatchKey backend, const at::Tensor& model);
+
 /// Lends device tensors to one CPU kernel without copying them, and takes its results to the device.
 class HostCall {
 public:

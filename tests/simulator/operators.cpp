@@ -13,6 +13,7 @@
 #include "device_memory.h"
 #include "host_call.h"
 #include "pinned_memory.h"
+#include "recording.h"
 
 namespace danlu::test::simulator {
 namespace {
@@ -87,7 +88,7 @@ c10::Stream streamFor(const c10::OperatorHandle& op, std::span<c10::IValue> argu
     return currentStream(chosen.value());
 }
 
-void runOnHost(const c10::OperatorHandle& op, Stack* stack) {
+void computeOnHost(const c10::OperatorHandle& op, Stack* stack) {
     const c10::FunctionSchema& schema = op.schema();
     const std::span<c10::IValue> arguments = topOf(*stack, schema.arguments().size());
     const c10::Stream stream = streamFor(op, arguments);
@@ -110,6 +111,16 @@ void runOnHost(const c10::OperatorHandle& op, Stack* stack) {
     }
 }
 
+void runOnHost(const c10::OperatorHandle& op, Stack* stack) {
+    Recording* recording = Recording::current();
+    if (recording == nullptr) return computeOnHost(op, stack);
+    const std::span<c10::IValue> top = topOf(*stack, op.schema().arguments().size());
+    const Stack arguments(top.begin(), top.end());
+    computeOnHost(op, stack);
+    recording->log([op](Stack& own) { computeOnHost(op, &own); }, arguments,
+                   topOf(*stack, op.schema().returns().size()));
+}
+
 /// For CPU kernels that touch only a tensor's description and its storage's own allocator.
 void runOnDescription(const c10::OperatorHandle& op, Stack* stack) {
     const c10::DeviceGuard guard(topOf(*stack, op.schema().arguments().size()).front().toTensor().device());
@@ -126,9 +137,14 @@ Tensor& copy(Tensor& to, const Tensor& from, bool nonBlocking) {
     const auto move = [&] { target.copy_(source); };
     if (!to.is_cpu() && !from.is_cpu()) {
         move();
+        if (Recording* recording = Recording::current()) {
+            recording->log([](Stack& both) { copy(both[0].toTensor(), both[1].toTensor(), /*nonBlocking=*/true); },
+                           Stack{to, from}, {});
+        }
         return to;
     }
 
+    Recording::forbid("A copy from or to the host");
     const Tensor& host = to.is_cpu() ? to : from;
     const bool pinned = PinnedMemory::instance().holds(host.const_data_ptr());
     // CUDA converts the type on the host, in a pageable tensor between the two.
@@ -147,19 +163,24 @@ Tensor& copy(Tensor& to, const Tensor& from, bool nonBlocking) {
     return to;
 }
 
+Tensor noted(Tensor fresh) {
+    if (Recording* recording = Recording::current()) recording->noteAllocation(fresh);
+    return fresh;
+}
+
 Tensor empty(c10::IntArrayRef sizes, std::optional<at::ScalarType> type, std::optional<at::Layout> /*layout*/,
              std::optional<at::Device> device, std::optional<bool> /*pinned*/, std::optional<at::MemoryFormat> format) {
     const c10::OptionalDeviceGuard guard(device);
-    return at::detail::empty_generic(sizes, &DeviceMemory::instance(), kDeviceKeys, c10::dtype_or_default(type),
-                                     format);
+    return noted(
+        at::detail::empty_generic(sizes, &DeviceMemory::instance(), kDeviceKeys, c10::dtype_or_default(type), format));
 }
 
 Tensor emptyStrided(c10::IntArrayRef sizes, c10::IntArrayRef strides, std::optional<at::ScalarType> type,
                     std::optional<at::Layout> /*layout*/, std::optional<at::Device> device,
                     std::optional<bool> /*pinned*/) {
     const c10::OptionalDeviceGuard guard(device);
-    return at::detail::empty_strided_generic(sizes, strides, &DeviceMemory::instance(), kDeviceKeys,
-                                             c10::dtype_or_default(type));
+    return noted(at::detail::empty_strided_generic(sizes, strides, &DeviceMemory::instance(), kDeviceKeys,
+                                                   c10::dtype_or_default(type)));
 }
 
 void recordStream(Tensor& tensor, c10::Stream stream) {

@@ -12,6 +12,7 @@
 #include "device_memory.h"
 #include "operators.h"
 #include "pinned_memory.h"
+#include "recording.h"
 #include "streams.h"
 
 namespace danlu::test::simulator {
@@ -81,6 +82,7 @@ public:
                 c10::EventFlag /*flag*/) const override {
         TORCH_CHECK(eventDevice == -1 || eventDevice == stream.device_index(), "An event of ", device(eventDevice),
                     " cannot be recorded on ", stream);
+        Recording::forbid("An event");
         destroyEvent(*event, eventDevice);
         *event = new Event{Streams::instance().position(stream), stream.device(), std::chrono::steady_clock::now()};
     }
@@ -88,6 +90,7 @@ public:
         delete static_cast<Event*>(event);
     }
     void block(void* event, const c10::Stream& stream) const override {
+        Recording::forbid("A wait for an event");
         Streams::instance().wait(stream, Event::at(event).point);
     }
     double elapsedTime(void* start, void* end, c10::DeviceIndex /*device*/) const override {
@@ -140,6 +143,7 @@ c10::Stream currentStream(c10::Device device) {
 }
 
 void countHostWait(c10::Device device) {
+    Recording::forbid("A wait for the device");
     ++hostWaitCounts.at(indexOf(device));
 }
 
@@ -161,6 +165,7 @@ void install() {
     at::RegisterPrivateUse1HooksInterface(new Hooks);
     at::globalContext().lazyInitDevice(c10::kPrivateUse1);
     registerOperators();
+    Recorder::install(c10::kPrivateUse1, recorder);
 }
 
 void reset(std::int64_t capacityBytes) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 
 // The simulated accelerator
 //
@@ -20,6 +21,10 @@
 // New memory holds NaNs, and so does the target of a non-blocking copy into pinned memory until the host has waited.
 // Memory statistics come from at::getDeviceAllocator. Freed memory stays reserved for the stream that it belonged to,
 // until the cache is emptied or the device is full. There are no random numbers on the devices.
+
+namespace danlu {
+class Recorder;
+}
 
 namespace danlu::test::simulator {
 
@@ -42,6 +47,11 @@ void setCapacity(int index, std::int64_t bytes);
 std::int64_t hostWaits(int index);
 /// Those of the waits that were for a copy to or from pageable memory, on any device.
 std::int64_t pageableCopies();
+
+/// The devices' Recorder. A replay runs the logged operations on the same memory, and none of the code that issued
+/// them. A recording leaves other memory as it was, and throws at a host wait, a copy from or to the host, an event, or
+/// work on another stream. What it allocates counts as live for as long as the recorder does.
+std::unique_ptr<Recorder> recorder(c10::Device device);
 
 /// The pinned memory that is held now, and the most since the last reset.
 std::int64_t pinnedBytes();

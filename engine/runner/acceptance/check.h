@@ -49,7 +49,7 @@ Checks allChecks(const Testbed& testbed);
 // Each appends its kind.
 void addModelChecks(Checks& checks, const Testbed& testbed);
 void addShardingChecks(Checks& checks, const Testbed& testbed);
-/// LoKr, DoRA, Prodigy and token routing on two ranks, which count as checks of sharding.
+/// LoKr, DoRA, Prodigy and token routing on two ranks, and on a GPU replayed rounds, which count as checks of sharding.
 void addMethodChecks(Checks& checks, const Testbed& testbed);
 void addMemoryChecks(Checks& checks, const Testbed& testbed);
 void addRecoveryChecks(Checks& checks, const Testbed& testbed);

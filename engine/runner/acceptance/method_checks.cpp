@@ -59,28 +59,11 @@ Check checkOf(const MethodTrial& trial, const Family& family, const Testbed& tes
     return {"sharding", name, run, family.name};
 }
 
-/// Steps with replayed rounds against the same steps without, on the first card.
 void addReplayChecks(Checks& checks, const Testbed& testbed, const Family& family) {
     const Specimens specimens = family.specimens({true, testbed.scratch});
     for (const auto& [network, build] : specimens.trained) {
         const auto run = [&testbed, build = build] {
-            const Specimen specimen = build();
-            const PoolOptions pool = testbed.pool(testbed.onFirstDevice(1));
-            Recipe adapted{.precision = {testbed.halfType()}, .loraRank = 4, .steps = 4};
-            Recipe full{.strategy = {.stage = 3}, .steps = 4};
-            full.strategy.checkpointAll(Checkpointing::Selective);
-            Json distances;
-            std::int64_t replayed = 0;
-            for (Recipe& recipe : {std::ref(adapted), std::ref(full)}) {
-                const Outcome plain = tryRecipe(specimen, pool, recipe);
-                recipe.strategy.tapeBytes = std::int64_t{1} << 30;
-                const Outcome outcome = tryRecipe(specimen, pool, recipe);
-                distances[recipe.loraRank > 0 ? "lora" : "full"] = distancesBetween(outcome, plain);
-                replayed += outcome.replayedRounds;
-            }
-            Json verdict = verdictOn(distances, at::kFloat, testbed);
-            verdict["replayed_rounds"] = replayed;
-            return verdict;
+            return verdictOnReplay(build(), testbed.pool(testbed.onFirstDevice(1)), testbed);
         };
         checks.push_back({"sharding", c10::str("replay/", family.name, "/", network), run, family.name});
     }

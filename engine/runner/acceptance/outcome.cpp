@@ -114,4 +114,25 @@ Json verdictOn(const Json& distances, const Precision& precision, const Testbed&
     return {{"passed", worst <= tolerance}, {"distance", worst}, {"tolerance", tolerance}, {"distances", distances}};
 }
 
+Json verdictOnReplay(const Specimen& specimen, const PoolOptions& pool, const Testbed& testbed) {
+    // Even if two experts take turns, one of them then meets the first slot's kind of round a third time.
+    constexpr int kSteps = 5;
+    const Recipe adapted{.precision = {testbed.halfType()}, .loraRank = 4, .steps = kSteps};
+    Recipe full{.strategy = {.stage = 3}, .steps = kSteps};
+    full.strategy.checkpointAll(Checkpointing::Selective);
+    Json distances;
+    Json replayed;
+    for (auto [name, recipe] : {std::pair("lora", adapted), std::pair("full", full)}) {
+        const Outcome plain = tryRecipe(specimen, pool, recipe);
+        recipe.strategy.tapeBytes = std::int64_t{4} << 30;
+        const Outcome outcome = tryRecipe(specimen, pool, recipe);
+        distances[name] = distancesBetween(outcome, plain);
+        replayed[name] = outcome.replayedRounds;
+    }
+    Json verdict = verdictOn(distances, at::kFloat, testbed);
+    if (replayed.at("lora") == 0 || replayed.at("full") == 0) verdict["passed"] = false;
+    verdict["replayed_rounds"] = replayed;
+    return verdict;
+}
+
 }  // namespace danlu::acceptance

@@ -54,4 +54,8 @@ inline Json verdictOn(const Json& distances, at::ScalarType type, const Testbed&
     return verdictOn(distances, Precision{type}, testbed);
 }
 
+/// Steps with tapes against the same steps without, for a LoRA and a full finetune. It also fails if either had no
+/// round replayed, since a recording that fails leaves the result as it was.
+Json verdictOnReplay(const Specimen& specimen, const PoolOptions& pool, const Testbed& testbed);
+
 }  // namespace danlu::acceptance

@@ -15,14 +15,6 @@ class ConformanceMethodsTests : public QObject {
 
     static double highest(const Json& bytes) { return std::ranges::max(bytes.get<std::vector<double>>()); }
 
-    static Specimen currentSpecimen() {
-        SmallJob job;
-        JobSetup setup = JobSetup::from(job.settings(currentMiniature().describe(job.scratch())));
-        const SampleSet samples = collectSamples(setup.job, *setup.model);
-        const std::shared_ptr<const Model> model = std::move(setup.model);
-        return specimenOf(model, model->placeholder(samples.largest().bucket, samples.captions()));
-    }
-
 private Q_SLOTS:
     static void eachFollowsOneRank_data() { addMiniatureRows(); }
     static void eachFollowsOneRank() {

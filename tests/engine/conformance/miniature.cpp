@@ -31,6 +31,14 @@ const Miniature& currentMiniature() {
     return allMiniatures().at(miniature);
 }
 
+Specimen currentSpecimen() {
+    SmallJob job;
+    JobSetup setup = JobSetup::from(job.settings(currentMiniature().describe(job.scratch())));
+    const SampleSet samples = collectSamples(setup.job, *setup.model);
+    const std::shared_ptr<const Model> model = std::move(setup.model);
+    return specimenOf(model, model->placeholder(samples.largest().bucket, samples.captions()));
+}
+
 bool wantsLongTests() {
     return qEnvironmentVariableIsSet("DANLU_LONG_TESTS");
 }

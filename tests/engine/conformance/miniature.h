@@ -3,6 +3,7 @@
 #include <QTest>
 
 #include "helpers/small_job.h"
+#include "models/specimens/specimen.h"
 #include "nn/random.h"
 
 // The conformance suites run every miniature that is registered here. A family registers its own in
@@ -50,6 +51,8 @@ const std::vector<Miniature>& allMiniatures();
 /// Gives a test one row for each miniature, and `currentMiniature` then names the row's.
 void addMiniatureRows();
 const Miniature& currentMiniature();
+/// Its network, on samples of the largest size that its job has.
+Specimen currentSpecimen();
 
 /// Whether DANLU_LONG_TESTS asks for many more random cases.
 bool wantsLongTests();

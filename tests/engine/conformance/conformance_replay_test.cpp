@@ -1,0 +1,340 @@
+#include <c10/core/StreamGuard.h>
+
+#include <atomic>
+
+#include "conformance/miniature.h"
+#include "helpers/plan_checks.h"
+#include "helpers/training_checks.h"
+#include "nn/placement.h"
+#include "runner/acceptance/outcome.h"
+#include "simulator/simulator.h"
+#include "support/suite.h"
+
+namespace danlu::test {
+namespace {
+
+constexpr std::int64_t kAmpleTapeBytes = std::int64_t{8} << 30;
+
+/// Steps that are taken with tapes and without.
+struct ReplayCourse {
+    /// Its tapes get ample memory, unless its strategy says how much.
+    acceptance::Recipe recipe;
+    int cards = 1;
+    std::vector<LossTerm> terms;
+    /// Runs before each step.
+    std::function<void(Session& session, int step)> before = [](Session& /*session*/, int /*step*/) {};
+};
+
+struct ReplayFindings {
+    double distance = 0;
+    /// By rank.
+    std::vector<std::int64_t> replayed;
+};
+
+/// Each step has new values in the same shapes. Odd slots have shorter captions, and the other expert if there are two.
+Batch recurringBatch(const Specimen& specimen, const ReplayCourse& course, int step) {
+    const int samples = course.recipe.samples;
+    Batch batch = acceptance::batchOf(specimen, samples, course.recipe.precision.compute, 4 * step);
+    for (int slot = 0; slot < samples; ++slot) batch.experts[slot] = specimen.expertFor(slot % 2 == 0 ? 0.01 : 0.99);
+    batch.terms = course.terms;
+    return batch;
+}
+
+std::pair<Trajectory, std::vector<std::int64_t>> followCourse(const Specimen& specimen, const ReplayCourse& course,
+                                                              std::int64_t tapeBytes) {
+    const acceptance::Recipe& recipe = course.recipe;
+    Strategy strategy = recipe.strategy;
+    strategy.tapeBytes = tapeBytes;
+    Session session(simulatedRanks(course.cards), strategy);
+    const Component routed{withTokenRoute(specimen.component.network, recipe.route), specimen.component.weights};
+    session.load(syntheticTrainee(routed, specimen.loss, recipe.precision, recipe.loraRank, recipe.adapter),
+                 {.maxGradNorm = 1});
+    Trajectory trajectory;
+    for (int step = 0; step < recipe.steps; ++step) {
+        course.before(session, step);
+        const StepResult result = session.step(recurringBatch(specimen, course, step), 1e-3);
+        trajectory.losses.insert(trajectory.losses.end(), result.losses.begin(), result.losses.end());
+        trajectory.gradNorms.push_back(result.gradNorm);
+    }
+    trajectory.weights = gatherState(session, kMasterWeights);
+    std::vector<std::int64_t> replayed(course.cards);
+    session.run(
+        [&](Rank& rank, Trainer& trainer) { replayed[rank.index()] = trainer.executor().tapes().replayedRounds(); });
+    return {trajectory, replayed};
+}
+
+ReplayFindings compareCourse(const Specimen& specimen, const ReplayCourse& course) {
+    const std::int64_t asked = course.recipe.strategy.tapeBytes;
+    const auto [trajectory, replayed] = followCourse(specimen, course, asked > 0 ? asked : kAmpleTapeBytes);
+    const Trajectory plain = followCourse(specimen, course, 0).first;
+    const bool isSame = trajectory.losses == plain.losses && trajectory.gradNorms == plain.gradNorms;
+    return {isSame ? distance(trajectory.weights, plain.weights) : INFINITY, replayed};
+}
+
+/// The same operations run in the same order, so not even rounding may differ.
+#define VERIFY_REPLAYED(findings, ...)                              \
+    do {                                                            \
+        const ReplayFindings found = (findings);                    \
+        QCOMPARE(Json(found.replayed), Json::array({__VA_ARGS__})); \
+        QCOMPARE(found.distance, 0.0);                              \
+    } while (false)
+
+/// Records a few stretches as it should, and then fails as a driver may.
+class FailingRecorder final : public Recorder {
+public:
+    static inline std::atomic<int> failures = 0;
+
+    static std::unique_ptr<Recorder> make(at::Device device) {
+        return device.index() == 0 ? std::make_unique<FailingRecorder>(device) : simulator::recorder(device);
+    }
+
+    explicit FailingRecorder(at::Device device) : m_sound(simulator::recorder(device)) {}
+
+    Replay record(const std::function<void()>& work) override {
+        // By then, gradients have been added.
+        const bool fails = ++m_stretches == 12;
+        return m_sound->record([&] {
+            work();
+            failures += fails ? 1 : 0;
+            TORCH_CHECK(!fails, "operation not permitted when stream is capturing");
+        });
+    }
+    [[nodiscard]] Tensor placeOf(const Tensor& tensor) const override { return m_sound->placeOf(tensor); }
+
+private:
+    std::unique_ptr<Recorder> m_sound;
+    int m_stretches = 0;
+};
+
+}  // namespace
+
+class ConformanceReplayTests : public QObject {
+    Q_OBJECT
+
+    static void addRowsFor(const std::vector<std::string>& names) {
+        QTest::addColumn<int>("miniature");
+        for (const std::string& name : names) {
+            const auto found = std::ranges::find(allMiniatures(), name, &Miniature::name);
+            QTest::newRow(name.c_str()) << static_cast<int>(found - allMiniatures().begin());
+        }
+    }
+
+    static bool isReplayedIn(const std::vector<std::string>& settings) {
+        const Json plan = planByName(Assignments{"model.path=Wan-AI/Wan2.1-T2V-1.3B", "parallel.devices=1xH100",
+                                                 "parallel.host_memory=128GiB", "data.frames=1", "data.width=256",
+                                                 "data.height=256", "train.batch=1", "preview.every=0"} +
+                                     settings);
+        if (plan.at("fits") != true) throw std::runtime_error("The job does not fit");
+        return std::ranges::any_of(plan.at("reasons"),
+                                   [](const Json& each) { return each.at("code") == "plan.replay"; });
+    }
+
+private Q_SLOTS:
+    static void cleanup() { Recorder::install(c10::kPrivateUse1, simulator::recorder); }
+
+    static void aSimulatedReplayKnowsOnlyAddressesAndConstants() {
+        simulator::reset();
+        const at::Device device = simulator::device(0);
+        const std::unique_ptr<Recorder> recorder = Recorder::of(device);
+        const Tensor sum = at::ones({2}, device);
+        Tensor x = at::ones({2}, device);
+        const Tensor factor = at::scalar_tensor(3);
+        const Recorder::Replay replay = recorder->record([&] { sum.add_(x * factor); });
+        QVERIFY(sum.cpu().equal(at::ones({2})));
+        x.fill_(2);
+        factor.fill_(100);
+        replay();
+        QVERIFY(sum.cpu().equal(at::full({2}, 7.0F)));
+
+        const SideStream side(device);
+        const std::vector<std::function<void()>> forbidden{
+            [&] { std::ignore = x[0].item<float>(); }, [&] { std::ignore = x.cpu(); },
+            [&] { upload(at::ones({2}), device); }, [&] { std::ignore = side.run([] {}); },
+            [&] {
+                const c10::OptionalStreamGuard guard(newStream(device));
+                x.neg_();
+            }};
+        for (const std::function<void()>& work : forbidden)
+            QVERIFY_THROWS_EXCEPTION(c10::Error, recorder->record(work));
+        x.reset();
+        QVERIFY_THROWS_EXCEPTION(c10::Error, replay());
+    }
+
+    /// A kind of round runs plainly twice, so with one round a step, two of four are replayed.
+    static void aLoraOnOneCard_data() { addMiniatureRows(); }
+    static void aLoraOnOneCard() {
+        const auto turn = static_cast<int>(&currentMiniature() - allMiniatures().data());
+        const acceptance::Recipe recipe{
+            .strategy = strategyOf(0, static_cast<Checkpointing>(turn % 3)), .loraRank = 3, .samples = 1, .steps = 4};
+        VERIFY_REPLAYED(compareCourse(currentSpecimen(), {recipe}), 2);
+    }
+
+    /// Two samples share a round. The miniatures take stages, offloading and checkpointing in turn.
+    static void aFullFinetuneOnTwoCards_data() { addMiniatureRows(); }
+    static void aFullFinetuneOnTwoCards() {
+        const auto turn = static_cast<int>(&currentMiniature() - allMiniatures().data());
+        acceptance::Recipe recipe{
+            .strategy = strategyOf(turn % 3 == 1 ? 0 : 3, static_cast<Checkpointing>((turn + 1) % 3)),
+            .samples = 3,
+            .steps = 4};
+        recipe.strategy.offloadWeights = turn % 3 == 0;
+        recipe.strategy.offloadOptimizer = turn % 3 == 0;
+        recipe.strategy.microBatch = 2;
+        const ReplayFindings findings = compareCourse(currentSpecimen(), {recipe, 2});
+        QVERIFY(findings.replayed.front() >= 2);
+        QCOMPARE(findings.distance, 0.0);
+    }
+
+    /// The first card has two rounds a step, and the others have no sample in the second.
+    static void everyStageOnThreeCards_data() { addRowsFor({"wan"}); }
+    static void everyStageOnThreeCards() {
+        const Specimen specimen = currentSpecimen();
+        for (int stage = 0; stage <= 3; ++stage) {
+            acceptance::Recipe recipe{.strategy = strategyOf(stage, Checkpointing::Selective),
+                                      .loraRank = stage == 2 ? 0 : 3,
+                                      .samples = 4,
+                                      .steps = 3};
+            recipe.strategy.offloadWeights = stage % 3 == 0;
+            const ReplayFindings findings = compareCourse(specimen, {recipe, 3});
+            QVERIFY(findings.replayed[0] >= 2);
+            QCOMPARE(findings.replayed[2], 1);
+            QCOMPARE(findings.distance, 0.0);
+        }
+    }
+
+    static void bucketsTakeTurns() {
+        RandomWan wan;
+        wan.buckets = {{2, 6, 6}, {1, 2, 6}};
+        const std::unique_ptr<Session> session = wan.start(simulatedRanks(1), {.tapeBytes = kAmpleTapeBytes});
+        const Trajectory replayed = wan.follow(*session, 6);
+        QVERIFY(session->firstTrainer().executor().tapes().replayedRounds() >= 4);
+        QCOMPARE(replayed.distanceTo(wan.follow(simulatedRanks(1), {}, 6)), 0.0);
+    }
+
+    static void eachExpertHasItsOwnTapes_data() { addRowsFor({"wan t2v experts"}); }
+    static void eachExpertHasItsOwnTapes() {
+        Specimen specimen = currentSpecimen();
+        // With captions of one token, the two rounds differ in nothing else.
+        for (auto& [name, text] : specimen.placeholder.text) text = text.narrow(0, 0, 1);
+        VERIFY_REPLAYED(compareCourse(specimen, {{.strategy = {.stage = 3}, .loraRank = 3, .steps = 4}}), 4);
+    }
+
+    static void aTapeKeepsToItsLossScale_data() { addRowsFor({"wan"}); }
+    static void aTapeKeepsToItsLossScale() {
+        const auto setScale = [](Session& session, int step) {
+            session.run(
+                [&](Rank& /*rank*/, Trainer& trainer) { trainer.lossScale() = {step / 3 % 2 == 0 ? 4.0 : 16.0}; });
+        };
+        const acceptance::Recipe recipe{.precision = {at::kHalf}, .loraRank = 3, .samples = 1, .steps = 7};
+        VERIFY_REPLAYED(compareCourse(currentSpecimen(), {.recipe = recipe, .before = setScale}), 3);
+    }
+
+    /// MiniMax-H3 has the guidance loss too. Their passes without gradients run plainly, between the replays.
+    static void preservationAndGuidance_data() { addRowsFor({"zimage", "minimax"}); }
+    static void preservationAndGuidance() {
+        Specimen specimen = currentSpecimen();
+        if (currentMiniature().name == "minimax") {
+            specimen.placeholder.guidance = 3;
+            specimen.placeholder.blankText = specimen.placeholder.text;
+        }
+        const ReplayCourse course{{.loraRank = 3, .steps = 4}, 1, {LossTerm::Teaching, LossTerm::PreservingCaptions}};
+        VERIFY_REPLAYED(compareCourse(specimen, course), 4);
+    }
+
+    static void aPreviewFreesTheTapesAndTheyAreRecordedAgain_data() { addRowsFor({"krea2"}); }
+    static void aPreviewFreesTheTapesAndTheyAreRecordedAgain() {
+        const Specimen specimen = currentSpecimen();
+        std::vector<std::int64_t> freed;
+        const auto preview = [&](Session& session, int step) {
+            if (step != 3) return;
+            const Batch batch = acceptance::batchOf(specimen, 1, at::kFloat);
+            session.evaluate(batch);
+            session.run([&](Rank& rank, Trainer& trainer) {
+                const std::int64_t before = rank.liveBytes();
+                trainer.executor().infer({.inputs = batch.load(std::array{0}, rank), .generates = true},
+                                         specimen.result);
+                freed.push_back(before - rank.liveBytes());
+            });
+        };
+        VERIFY_REPLAYED(
+            compareCourse(specimen, {.recipe = {.loraRank = 3, .samples = 1, .steps = 5}, .before = preview}), 3);
+        QVERIFY(freed.at(0) > 0);
+        QCOMPARE(freed.at(1), 0);
+    }
+
+    static void otherAdaptersAndQuantisedBases_data() { addRowsFor({"hunyuan"}); }
+    static void otherAdaptersAndQuantisedBases() {
+        const Specimen specimen = currentSpecimen();
+        for (const auto& [kind, precision] :
+             {std::pair(AdapterKind::Lokr, Precision{at::kBFloat16, BaseFormat::Nf4Blocks}),
+              std::pair(AdapterKind::Dora, Precision{at::kFloat, BaseFormat::Int8Rows, Products::EightBit})}) {
+            const acceptance::Recipe recipe{
+                .precision = precision, .loraRank = 3, .samples = 1, .steps = 4, .adapter = kind};
+            VERIFY_REPLAYED(compareCourse(specimen, {recipe}), 2);
+        }
+    }
+
+    static void aRoundThatUploadsIsNeverRecorded_data() { addRowsFor({"wan"}); }
+    static void aRoundThatUploadsIsNeverRecorded() {
+        static std::atomic<int> recorders = 0;
+        Recorder::install(c10::kPrivateUse1, [](at::Device device) {
+            ++recorders;
+            return simulator::recorder(device);
+        });
+        // With the same keys in every step, only the upload stands in the way.
+        Specimen specimen = currentSpecimen();
+        specimen.trainingInputs = [usual = specimen.trainingInputs](std::span<const Example> examples,
+                                                                    const Placement& placement) {
+            TensorMap inputs = usual(examples, placement);
+            inputs[kRoutingKeys] = at::ones({1}, at::kLong);
+            return inputs;
+        };
+        VERIFY_REPLAYED(
+            compareCourse(specimen, {{.loraRank = 3, .samples = 1, .steps = 4, .route = {.skipping = 0.5}}}), 0);
+        QCOMPARE(recorders.load(), 0);
+    }
+
+    static void aRankThatCannotRecordGoesOnPlainly_data() { addRowsFor({"wan"}); }
+    static void aRankThatCannotRecordGoesOnPlainly() {
+        const Specimen specimen = currentSpecimen();
+        const acceptance::Recipe cramped{.strategy = {.tapeBytes = 1 << 20}, .samples = 1, .steps = 4};
+        VERIFY_REPLAYED(compareCourse(specimen, {cramped}), 0);
+        // With this much, a recording begins, and then turns out to have taken more.
+        Recorder::install(c10::kPrivateUse1, [](at::Device device) {
+            std::unique_ptr<Recorder> recorder = simulator::recorder(device);
+            recorder->record([&] { std::ignore = at::empty({16 << 20}, at::dtype(at::kByte).device(device)); });
+            return recorder;
+        });
+        const acceptance::Recipe outgrown{.strategy = {.tapeBytes = 72 << 20}, .samples = 1, .steps = 4};
+        VERIFY_REPLAYED(compareCourse(specimen, {outgrown}), 0);
+        Recorder::install(c10::kPrivateUse1, FailingRecorder::make);
+        VERIFY_REPLAYED(compareCourse(specimen, {{.strategy = {.stage = 3}, .steps = 4}, 2}), 0, 2);
+        QCOMPARE(FailingRecorder::failures.load(), 1);
+    }
+
+    static void theAcceptanceRunNoticesWhenNothingIsReplayed_data() { addRowsFor({"wan t2v experts"}); }
+    static void theAcceptanceRunNoticesWhenNothingIsReplayed() {
+        const Specimen specimen = currentSpecimen();
+        const acceptance::Testbed testbed("cpu:1", true, {});
+        QCOMPARE(verdictOnReplay(specimen, simulatedRanks(1), testbed).at("passed"), true);
+        Recorder::install(c10::kPrivateUse1, [](at::Device /*device*/) { return std::unique_ptr<Recorder>(); });
+        const Json verdict = verdictOnReplay(specimen, simulatedRanks(1), testbed);
+        QVERIFY(verdict.at("passed") == false && verdict.at("distance") == 0);
+    }
+
+    static void thePlannerReplaysSmallSamplesWhereThereIsRoom() {
+        QVERIFY(isReplayedIn({}));
+        QVERIFY(!isReplayedIn({"parallel.replay=off"}));
+        const Assignments clips{"data.frames=81", "data.width=832", "data.height=480"};
+        QVERIFY(!isReplayedIn(clips));
+        QVERIFY(isReplayedIn(clips + Assignments{"parallel.checkpointing=full", "parallel.replay=on"}));
+        QVERIFY(!isReplayedIn({"parallel.devices=1x5GiB", "parallel.offload=[]", "parallel.replay=on"}));
+        QVERIFY(!isReplayedIn({"parallel.devices=2xH100", "parallel.sequence=2", "parallel.replay=on"}));
+    }
+};
+
+const Suite<ConformanceReplayTests> kConformanceReplaySuite;
+
+}  // namespace danlu::test
+
+#include "conformance_replay_test.moc"
