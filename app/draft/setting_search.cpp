@@ -62,6 +62,7 @@ QString otherNamesOf(const std::string& key) {
         {"parallel.checkpointing", "gradient_checkpointing activation_checkpointing"},
         {"parallel.offload", "blocks_to_swap block swap low_vram layer_offloading"},
         {"parallel.micro_batch", "micro_batch_size_per_gpu"},
+        {"parallel.replay", "cuda_graphs cudagraph torch_compile reduce-overhead"},
         {"parallel.sequence", "ulysses sp_size"},
         {"preview.prompts", "sample_prompts"},
         {"preview.every", "sample_every_n_steps sample_every"},
