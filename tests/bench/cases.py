@@ -102,6 +102,9 @@ GPU_CASES = {
     "zimage-6b": Case("zimage", ZIMAGE_6B, FULL_PICTURE, 64),
     "krea2-13b": Case("krea2", KREA2_13B, FULL_PICTURE, 64),
     "minimax-wide": minimax(1, (48, 84)),
+    # Small samples, on which launching the kernels takes longer than running them.
+    "wan-still": wan(12, 8960, 30, 4096, (1, 64, 64)),
+    "qwen-0.5b": Case("text", TEXT | {"num_hidden_layers": 24, "vocab_size": 151936}, (), 128),
 }
 CASES |= GPU_CASES
 # It is only counted, never run.

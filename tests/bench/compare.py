@@ -50,7 +50,7 @@ def steps(sides: Sides, options: argparse.Namespace, earlier: list[Record]) -> I
             request = sides.request(CASES[case], side, method, ranks) | {"steps": options.steps}
             # Memory is the same in every run, and costs a peer a further step.
             request["memory"] = side not in peaks and (side == "diffusers" or options.all_memory)
-            if side == "danlu" or side in LEVERS:
+            if side in ("danlu", "replayed", *LEVERS):
                 request["limit_bytes"] = int(peaks.get("diffusers", 0) * options.memory_share)
             try:
                 yield key | {"side": side} | sides.ask("time", request)
@@ -125,8 +125,8 @@ def parse_options() -> argparse.Namespace:
     choose("--cases", CASES, "the models and shapes of cases.py", [case for case in CASES if case not in NAMED])
     choose("--methods", ("lora", "lokr", "dora", "full"), "what is trained", ("lora", "full"))
     choose("--peers", PEERS, "those of peer_step.py", installed)
-    plans = "Danlu's fastest plan in the first peer's memory, its leanest, and the fastest with each lever of sides.py"
-    choose("--plans", ("danlu", "lean", *LEVERS), plans, ("danlu", "lean"))
+    plans = "Danlu's fastest plan in the first peer's memory; its leanest; and the fastest replayed, or with a lever"
+    choose("--plans", ("danlu", "lean", "replayed", *LEVERS), plans, ("danlu", "lean"))
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2], help="each has one thread and one sample")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side")
     parser.add_argument("--steps", type=int, default=3, help="timed steps in a run, after one that warms up")

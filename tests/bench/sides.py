@@ -68,7 +68,7 @@ class Sides:
     def request(self, case: Case, side: str, method: str = "lora", ranks: int = 1) -> Request:
         """Make the request that either side understands."""
         shared = {"case": asdict(case), "side": side, "method": method, "ranks": ranks, "device": self.device}
-        shared["routing"] = ROUTED.get(side, 0)
+        shared |= {"routing": ROUTED.get(side, 0), "replay": side == "replayed"}
         base, products = QUANTISED.get(side, ("same", "same"))
         return shared | {"lora_rank": LORA_RANK, "lean": side == "lean", "base": base, "products": products}
 

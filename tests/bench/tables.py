@@ -14,6 +14,7 @@ MIB = 2**20
 NAMES = {
     "danlu": "Danlu",
     "lean": "Danlu, leanest",
+    "replayed": "Danlu, replayed",
     "int8": "Danlu, int8 products",
     "fp8": "Danlu, fp8 products",
     "int8-base": "Danlu, int8 base",
@@ -129,9 +130,9 @@ def steps(results: Results) -> str:
         for side in (side for side in NAMES if results.where(part="steps", side=side, **keys)):
             seconds = results.seconds(side, **keys)
             timed = results.pooled("step_seconds", side=side, **keys)
-            spread = f"{len(timed)}: {min(timed):.1f}-{max(timed):.1f}" if len(timed) > 1 else "1"
+            spread = f"{len(timed)}: {min(timed):.3g}-{max(timed):.3g}" if len(timed) > 1 else "1"
             peak, resident = (results.median(field, side=side, **keys) for field in ("peak_bytes", "resident_bytes"))
-            times = [f"{seconds:.2f}", spread, f"{seconds / results.seconds('danlu', **keys):.2f}"]
+            times = [f"{seconds:#.3g}", spread, f"{seconds / results.seconds('danlu', **keys):.2f}"]
             sizes = [f"{size / MIB:,.0f}" for size in (peak, results.activations(side, **keys), resident)]
             rows.append([title, NAMES[side], *times, f"{results.share(side, **keys):.0%}", *sizes])
             title = ""
