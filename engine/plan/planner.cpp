@@ -76,10 +76,9 @@ Plan makePlan(const PlanRequest& request) {
     if (request.peakLimitBytes == MemoryAccount::kUnlimited) plan.advice = advise(context, plan, *search);
     plan.diskBytes = diskBytesOf(context, search->dryRun().trainee());
     const StepTime time = search->timeOf(context.demand);
-    plan.roundSeconds = time.round(strategy) * costOf(context.demand.heaviestRound.term, context.demand.isGuided());
     const double flops = decodingFlops.get();
-    // Only now, since the rehearsal's round is not replayed.
     chooseReplay(plan, *context.job, time, *request.file);
+    plan.roundSeconds = time.round(strategy) * costOf(context.demand.heaviestRound.term, context.demand.isGuided());
     if (context.demand.preview) plan.previewSeconds = time.previews(strategy, *context.demand.preview, flops);
 
     const auto [text, media, flopsPerPixel] = encoders.get();

@@ -14,6 +14,7 @@
 #include "host_call.h"
 #include "pinned_memory.h"
 #include "recording.h"
+#include "simulator.h"
 
 namespace danlu::test::simulator {
 namespace {
@@ -112,6 +113,7 @@ void computeOnHost(const c10::OperatorHandle& op, Stack* stack) {
 }
 
 void runOnHost(const c10::OperatorHandle& op, Stack* stack) {
+    ++launchesOfThread();
     Recording* recording = Recording::current();
     if (recording == nullptr) return computeOnHost(op, stack);
     const std::span<c10::IValue> top = topOf(*stack, op.schema().arguments().size());
@@ -129,6 +131,7 @@ void runOnDescription(const c10::OperatorHandle& op, Stack* stack) {
 
 Tensor& copy(Tensor& to, const Tensor& from, bool nonBlocking) {
     if (to.numel() == 0) return to;
+    ++launchesOfThread();
     const c10::Stream stream = currentStream(to.is_cpu() ? from.device() : to.device());
     const Work work = Streams::instance().enqueue(stream, "aten::copy_");
     HostCall call(work);

@@ -142,12 +142,14 @@ void Recording::replay() const {
         if (storage.nbytes() > 0)
             std::memset(storage.mutable_data(), static_cast<unsigned char>(kNanByte), storage.nbytes());
     }
+    const std::int64_t launches = launchesOfThread();
     for (const Entry& entry : m_entries) {
         Stack stack;
         for (const Recall& argument : entry.arguments) stack.push_back(argument());
         entry.operation(stack);
         for (std::size_t i = 0; i < entry.results.size(); ++i) moveInto(entry.results[i](), stack.at(i));
     }
+    launchesOfThread() = launches + 1;
 }
 
 }  // namespace danlu::test::simulator

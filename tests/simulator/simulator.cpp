@@ -147,6 +147,11 @@ void countHostWait(c10::Device device) {
     ++hostWaitCounts.at(indexOf(device));
 }
 
+std::int64_t& launchesOfThread() {
+    thread_local std::int64_t count = 0;
+    return count;
+}
+
 void countPageableCopy() {
     ++pageableCopyCount;
 }

@@ -48,6 +48,9 @@ std::int64_t hostWaits(int index);
 /// Those of the waits that were for a copy to or from pageable memory, on any device.
 std::int64_t pageableCopies();
 
+/// The operations that this thread has queued on any device. A replay counts as one.
+std::int64_t& launchesOfThread();
+
 /// The devices' Recorder. A replay runs the logged operations on the same memory, and none of the code that issued
 /// them. A recording leaves other memory as it was, and throws at a host wait, a copy from or to the host, an event, or
 /// work on another stream. What it allocates counts as live for as long as the recorder does.

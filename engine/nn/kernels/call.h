@@ -51,8 +51,8 @@ inline constexpr int kSigmoidGate = 2;
 /// The columns that are rotated at once: the largest group of weights/convrot.h that the kernels take.
 inline constexpr int kSpan = 256;
 
-/// A team, which is some CUDA threads or a CPU thread, takes adjacent rows of one sample. It has a row of its own in each
-/// sum, so there are no atomic additions, and a result is the same in every run.
+/// A team, which is some CUDA threads or a CPU thread, takes adjacent rows of one sample. It has a row of its own in
+/// each sum, so there are no atomic additions, and a result is the same in every run.
 struct Call {
     Kernel kernel = Kernel::LayerNorm;
     // NOLINTBEGIN(modernize-avoid-c-arrays): NVRTC has no standard library.

@@ -6,8 +6,6 @@
 namespace danlu {
 namespace {
 
-/// The rehearsal's two rounds then run plainly, and so do kinds that are too rare to repay their recording.
-constexpr int kRunsBeforeRecording = 2;
 /// Kinds beyond these are not even counted.
 constexpr std::size_t kMostKinds = 1024;
 /// What the driver keeps for a tape, outside LibTorch's allocator.
@@ -64,7 +62,10 @@ void TapeLibrary::tryToRecord(Kind& kind, const TensorMap& inputs, const Tape::R
     } catch (const c10::Error& error) {
         if (!isOutOfMemory(error)) TORCH_WARN("Rounds will not be replayed: ", error.what_without_backtrace());
     }
-    if (fits) return;
+    if (!fits) disable();
+}
+
+void TapeLibrary::disable() {
     clear();
     m_bytes = 0;
 }

@@ -9,6 +9,9 @@ namespace danlu {
 /// coming is recorded, and from then on replayed. Each rank decides for itself, since the collectives stay the same.
 class TapeLibrary {
 public:
+    /// Rarer kinds would not repay their recording.
+    static constexpr int kRunsBeforeRecording = 2;
+
     /// As Tape::RoundOn. Without a tape, the round runs its work itself.
     using RoundOn = std::function<TensorMap(TensorMap inputs, Tape* tape)>;
 
@@ -20,6 +23,8 @@ public:
 
     /// Gives the memory back. Rounds are recorded anew as they come.
     void clear();
+    /// The same, but all rounds run plainly from here on.
+    void disable();
 
     [[nodiscard]] std::int64_t replayedRounds() const { return m_replayedRounds; }
 

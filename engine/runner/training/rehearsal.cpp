@@ -18,7 +18,7 @@ Rehearsal::Rehearsal(const PreparedJob& prepared, JobChannel& channel)
     m_session->run([&](Rank& rank, Trainer& trainer) {
         trainer.executor().offloaded().reserve(m_plan->chosen.footprints[rank.index()].step.arena);
     });
-    step();
+    step(channel);
     channel.report("rehearse", 1, kParts);
     if (prepared.job().previewEvery > 0) preview(prepared.previews(channel));
     channel.report("rehearse", 2, kParts);
@@ -33,7 +33,7 @@ void Rehearsal::record(const std::string& phase, double seconds) {
                               .seconds = seconds};
 }
 
-void Rehearsal::step() {
+void Rehearsal::step(JobChannel& channel) {
     // One round, since further ones need no more memory.
     const Candidate& chosen = m_plan->chosen;
     const Budget& budget = m_plan->budget;
@@ -65,15 +65,20 @@ void Rehearsal::step() {
         }
     }
     const Batch batch = m_prepared->batchOf(draws);
+    StepResult result;
     const auto timedRound = [&] {
         const Stopwatch watch;
-        m_session->rehearse(batch);
+        result = m_session->rehearse(batch);
         return watch.seconds();
     };
     double seconds = timedRound();
     if (m_session->pool().processes().any("rehearse again", seconds < kLongEnoughSeconds)) seconds = timedRound();
-
     const std::vector<std::int64_t> peaks = m_session->peakBytes();
+    if (chosen.strategy.tapeBytes > 0) {
+        if (!m_session->confirmReplay(batch, result)) channel.warn(Message{"replay_differs"});
+        seconds = timedRound();
+    }
+
     m_report = {.predictedBytes = chosen.footprints.front().stepPeak(),
                 .peakBytes = peaks,
                 .samples = batch.size(),

@@ -19,7 +19,7 @@ public:
     [[nodiscard]] std::optional<std::int64_t> lowerPeak() const { return m_lowerPeak; }
 
 private:
-    void step();
+    void step(JobChannel& channel);
     void preview(const Previews& previews);
     void trialWrite();
     /// Notes the session's peaks for a phase.

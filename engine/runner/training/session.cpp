@@ -1,5 +1,6 @@
 #include "runner/training/session.h"
 
+#include <cmath>
 #include <set>
 
 #include "nn/device.h"
@@ -68,8 +69,23 @@ StepResult Session::step(const Batch& batch, double learningRate) {
     return resultOf([&](Trainer& trainer) { return trainer.step(batch, learningRate); });
 }
 
-void Session::rehearse(const Batch& batch) {
-    resultOf([&](Trainer& trainer) { return trainer.differentiate(batch); });
+StepResult Session::rehearse(const Batch& batch) {
+    return resultOf([&](Trainer& trainer) { return trainer.differentiate(batch); });
+}
+
+bool Session::confirmReplay(const Batch& batch, const StepResult& plainly) {
+    // Attention's backward sums in no fixed order. In fp16, both may have overflowed at the first loss scale.
+    const auto isNear = [](double found, double expected) {
+        constexpr double kTolerance = 1e-2;
+        return std::isfinite(expected) ? std::abs(found - expected) <= kTolerance * std::abs(expected)
+                                       : !std::isfinite(found);
+    };
+    // Every rank gets the same results, so all decide alike.
+    StepResult replayed;
+    for (int turn = 0; turn < TapeLibrary::kRunsBeforeRecording; ++turn) replayed = rehearse(batch);
+    if (isNear(replayed.loss(), plainly.loss()) && isNear(replayed.gradNorm, plainly.gradNorm)) return true;
+    run([](Rank& /*rank*/, Trainer& trainer) { trainer.executor().tapes().disable(); });
+    return false;
 }
 
 StepResult Session::evaluate(const Batch& batch) {

@@ -106,6 +106,44 @@ private:
     int m_stretches = 0;
 };
 
+/// Leaves one stretch of each tape out, as a faulty driver might.
+class LossyRecorder final : public Recorder {
+public:
+    static std::unique_ptr<Recorder> make(at::Device device) { return std::make_unique<LossyRecorder>(device); }
+
+    explicit LossyRecorder(at::Device device) : m_sound(simulator::recorder(device)) {}
+
+    Replay record(const std::function<void()>& work) override {
+        const Replay replay = m_sound->record(work);
+        return replay && ++m_stretches == 2 ? Replay() : replay;
+    }
+    [[nodiscard]] Tensor placeOf(const Tensor& tensor) const override { return m_sound->placeOf(tensor); }
+
+private:
+    std::unique_ptr<Recorder> m_sound;
+    int m_stretches = 0;
+};
+
+/// What the host launches for one more block of Wan, in the fourth step of a LoRA.
+std::int64_t launchesOfBlock(std::int64_t tapeBytes) {
+    const auto launchesWith = [&](int blocks) {
+        RandomWan wan(Json{{"num_layers", blocks}});
+        wan.buckets = {{1, 6, 6}};
+        Strategy strategy{.tapeBytes = tapeBytes};
+        strategy.checkpointAll(Checkpointing::Selective);
+        std::int64_t launches = 0;
+        wan.start(simulatedRanks(1), strategy)->run([&](Rank& /*rank*/, Trainer& trainer) {
+            for (int step = 0; step < 4; ++step) {
+                simulator::launchesOfThread() = 0;
+                trainer.step(wan.batch(0), 1e-3);
+            }
+            launches = simulator::launchesOfThread();
+        });
+        return launches;
+    };
+    return launchesWith(3) - launchesWith(2);
+}
+
 }  // namespace
 
 class ConformanceReplayTests : public QObject {
@@ -310,6 +348,28 @@ private Q_SLOTS:
         Recorder::install(c10::kPrivateUse1, FailingRecorder::make);
         VERIFY_REPLAYED(compareCourse(specimen, {{.strategy = {.stage = 3}, .steps = 4}, 2}), 0, 2);
         QCOMPARE(FailingRecorder::failures.load(), 1);
+    }
+
+    static void aReplayedBlockTakesUnderATenthOfTheLaunches() {
+        const std::int64_t replayed = launchesOfBlock(kAmpleTapeBytes);
+        const std::int64_t plain = launchesOfBlock(0);
+        qInfo() << "Launches of a block:" << plain << "plainly, and" << replayed << "replayed";
+        QVERIFY(replayed > 0 && 10 * replayed < plain);
+    }
+
+    static void aRehearsalGivesUpTapesThatChangeTheResult() {
+        const RandomWan wan;
+        const Trajectory expected = wan.follow(simulatedRanks(2), {}, 4);
+        for (const bool isSound : {true, false}) {
+            if (!isSound) Recorder::install(c10::kPrivateUse1, LossyRecorder::make);
+            const std::unique_ptr<Session> session = wan.start(simulatedRanks(2), {.tapeBytes = kAmpleTapeBytes});
+            const TapeLibrary& tapes = session->firstTrainer().executor().tapes();
+            QCOMPARE(session->confirmReplay(wan.batch(0), session->rehearse(wan.batch(0))), isSound);
+            const std::int64_t rehearsed = tapes.replayedRounds();
+            QVERIFY(rehearsed > 0);
+            QCOMPARE(wan.follow(*session, 4).distanceTo(expected), 0.0);
+            QCOMPARE(tapes.replayedRounds() > rehearsed, isSound);
+        }
     }
 
     static void theAcceptanceRunNoticesWhenNothingIsReplayed_data() { addRowsFor({"wan t2v experts"}); }
