@@ -17,7 +17,7 @@ namespace danlu {
 namespace {
 
 /// The weights, and those of the files that describe them which exist.
-std::set<fs::path> filesOfSet(const WeightSet& set, std::set<fs::path> descriptions = {}) {
+std::set<fs::path> filesOfSet(const WeightSet& set, std::set<fs::path> descriptions) {
     std::erase_if(descriptions, std::not_fn(isRegularFile));
     descriptions.insert(set.files.begin(), set.files.end());
     return descriptions;
@@ -171,7 +171,7 @@ private:
         }
         // The model is recognised by its own backbone, even where the job names another.
         if (const auto replaced = files.replaced.find(kTransformer); replaced != files.replaced.end())
-            own.merge(filesOfSet(replaced->second.files->set()));
+            own.merge(filesOfSet(replaced->second.files->set(), {replaced->second.configFile}));
         m_result.values["model.path"] = add("base", files.root, own);
         // Here the release's name may have settled it.
         if (!repositoryOf(files.root).empty() && !m_job->has("model.variant"))

@@ -189,6 +189,30 @@ private Q_SLOTS:
         QCOMPARE(copy.inputs.back().name, "inputs/data/data/" + inGbk + ".txt");
     }
 
+    static void aSingleFileKeepsItsConfigWhenItsTransformerIsReplaced() {
+        SmallJob job;
+        const fs::path model = goldenFile("wan/model");
+        TensorMap weights;
+        for (const fs::path& shard : fs::directory_iterator(model / "transformer")) {
+            if (shard.extension() == ".safetensors") weights.merge(loadSafetensors(shard));
+        }
+        job.scratch().write("single/config.json", readFile(model / "transformer/config.json"));
+        makeFolder(job.scratch() / "tuned");
+        Assignments settings{"model.path=single/wan.safetensors", "model.components.transformer=tuned/wan.safetensors",
+                             "train.steps=1"};
+        for (const char* folder : {"single", "tuned"})
+            saveSafetensors(job.scratch() / folder / "wan.safetensors", weights);
+        for (const char* key : {"vae", "text_encoder", "tokenizer"})
+            settings.push_back(c10::str("model.components.", key, "=", (model / key).string()));
+        job.train(settings);
+
+        const Scratch there;
+        QCOMPARE(pack(job.output() / "job.toml", there / "job.tar").value("step", 0), 1);
+        const TensorMap atHome = trainOn(job.output(), 2);
+        fs::remove_all(job.scratch().path());
+        QCOMPARE(distance(trainOn(unpack(there / "job.tar", there / "far"), 2), atHome), 0.0);
+    }
+
     static void aReleasedModelGoesByItsName() {
         const SmallJob job;
         const PortableJob copy = makePortable(job.settings({"model.path=Tongyi-MAI/Z-Image-Turbo"}));
