@@ -17,6 +17,9 @@ struct Sound {
 /// The speech tokenizers take no more.
 inline constexpr double kLongestRecordingSeconds = 30;
 
+/// Part of the cache keys of recordings. It rises whenever decodeSound would give other samples for the same file.
+inline constexpr int kRecordingVersion = 1;
+
 /// At the file's own rate, with its channels averaged. `seconds` of 0 reads to the end. Throws InputError.
 Sound decodeSound(const fs::path& file, double startSeconds = 0, double seconds = 0);
 

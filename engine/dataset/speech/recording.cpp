@@ -32,7 +32,7 @@ RecordingFacts probeRecording(const DatasetItem& item, FileMemo& memo, RangeDeco
                     loudness.isSilent(),
                     static_cast<double>(longest) / Loudness::kStepsPerSecond};
     };
-    const Json known = memo.recall(item.path, find, toLine(Json{range.startSeconds, range.seconds}));
+    const Json known = memo.recall(item.path, find, toLine(Json{range.startSeconds, range.seconds, kRecordingVersion}));
     return {known.at(0), known.at(1), known.at(2), known.at(3), known.at(4), known.at(5), known.at(6)};
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 /// A recording's bucket depends on the other recordings and does not change what is encoded, so it is left out.
 Json cutOfRecording(const Sample& sample) {
-    return {sample.startSeconds, sample.sound.value().seconds};
+    return {sample.startSeconds, sample.sound.value().seconds, kRecordingVersion};
 }
 
 MediaEncoding::Encode decodeRecording(const VoiceModel& model, const Sample& sample, RangeDecoder& decoder) {
