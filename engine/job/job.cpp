@@ -104,7 +104,8 @@ ParallelSettings readParallel(const JobFile& file) {
             .offload = optionalAt<std::vector<std::string>>(file, "parallel.offload"),
             .sequence = optionalAt<int>(file, "parallel.sequence"),
             .microBatch = optionalAt<int>(file, "parallel.micro_batch"),
-            .transport = optionalAt<std::string>(file, "parallel.transport")};
+            .transport = optionalAt<std::string>(file, "parallel.transport"),
+            .replay = optionalAt<std::string>(file, "parallel.replay")};
 }
 
 }  // namespace

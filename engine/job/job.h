@@ -120,6 +120,7 @@ struct ParallelSettings {
     std::optional<int> sequence;
     std::optional<int> microBatch;
     std::optional<std::string> transport;
+    std::optional<std::string> replay;
 };
 
 struct ExportSettings {

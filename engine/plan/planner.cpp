@@ -77,7 +77,7 @@ Plan makePlan(const PlanRequest& request) {
     plan.diskBytes = diskBytesOf(context, search->dryRun().trainee());
     const StepTime time = search->timeOf(context.demand);
     const double flops = decodingFlops.get();
-    chooseReplay(plan, *context.job, time, *request.file);
+    chooseReplay(plan, *context.job, time);
     plan.roundSeconds = time.round(strategy) * costOf(context.demand.heaviestRound.term, context.demand.isGuided());
     if (context.demand.preview) plan.previewSeconds = time.previews(strategy, *context.demand.preview, flops);
 

@@ -4,7 +4,7 @@
 
 namespace danlu {
 
-void chooseReplay(Plan& plan, const Job& job, const StepTime& time, const JobFile& file) {
+void chooseReplay(Plan& plan, const Job& job, const StepTime& time) {
     constexpr double kWorthReplaying = 0.9;
     // A tape has activations of its own, beside those that the allocator keeps for plain rounds.
     constexpr double kTapeFragmentation = 1.25;
@@ -17,7 +17,7 @@ void chooseReplay(Plan& plan, const Job& job, const StepTime& time, const JobFil
     // A route is drawn on the host, anew for each sample.
     const bool canReplay = chosen.fits && hasOwnCards && chosen.strategy.sequence == 1 &&
                            !chosen.strategy.offloadActivations && job.routing.skipping == 0;
-    const Json wish = file.values().value("parallel.replay", Json());
+    const std::optional<std::string>& wish = job.parallel.replay;
     if (!canReplay || wish == "off") return;
 
     Strategy replayed = chosen.strategy;

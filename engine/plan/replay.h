@@ -1,6 +1,5 @@
 #pragma once
 
-#include "job/job_file.h"
 #include "plan/plan.h"
 #include "plan/step_time.h"
 
@@ -8,6 +7,6 @@ namespace danlu {
 
 /// Gives the devices' spare memory to tapes (parallel/replay), if it can hold one, and if the job asks for that or its
 /// steps would be clearly faster.
-void chooseReplay(Plan& plan, const Job& job, const StepTime& time, const JobFile& file);
+void chooseReplay(Plan& plan, const Job& job, const StepTime& time);
 
 }  // namespace danlu

@@ -134,6 +134,7 @@ std::vector<Message> explainChoice(const Plan& plan, const Job& job) {
     addIf(strategy.sequence > 1, {"plan.sequence", {{"count", strategy.sequence}}});
     explainShares(plan, job, reasons);
     addIf(strategy.tapeBytes > 0, {"plan.replay"});
+    addIf(strategy.tapeBytes == 0 && job.parallel.replay == "on", {"plan.replay_impossible"});
     if (const std::optional<PreviewCard>& card = plan.previewCard)
         reasons.push_back({"plan.previews_aside", {{"name", card->device.name}, {"number", card->device.selector}}});
     const std::int64_t pinned = Budget::pinnedBytes(plan.chosen);

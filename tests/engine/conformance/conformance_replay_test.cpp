@@ -157,14 +157,13 @@ class ConformanceReplayTests : public QObject {
         }
     }
 
-    static bool isReplayedIn(const std::vector<std::string>& settings) {
+    static bool gives(const std::vector<std::string>& settings, const char* reason = "plan.replay") {
         const Json plan = planByName(Assignments{"model.path=Wan-AI/Wan2.1-T2V-1.3B", "parallel.devices=1xH100",
                                                  "parallel.host_memory=128GiB", "data.frames=1", "data.width=256",
                                                  "data.height=256", "train.batch=1", "preview.every=0"} +
                                      settings);
         if (plan.at("fits") != true) throw std::runtime_error("The job does not fit");
-        return std::ranges::any_of(plan.at("reasons"),
-                                   [](const Json& each) { return each.at("code") == "plan.replay"; });
+        return std::ranges::any_of(plan.at("reasons"), [&](const Json& each) { return each.at("code") == reason; });
     }
 
 private Q_SLOTS:
@@ -383,13 +382,14 @@ private Q_SLOTS:
     }
 
     static void thePlannerReplaysSmallSamplesWhereThereIsRoom() {
-        QVERIFY(isReplayedIn({}));
-        QVERIFY(!isReplayedIn({"parallel.replay=off"}));
+        QVERIFY(gives({}));
+        QVERIFY(!gives({"parallel.replay=off"}));
         const Assignments clips{"data.frames=81", "data.width=832", "data.height=480"};
-        QVERIFY(!isReplayedIn(clips));
-        QVERIFY(isReplayedIn(clips + Assignments{"parallel.checkpointing=full", "parallel.replay=on"}));
-        QVERIFY(!isReplayedIn({"parallel.devices=1x5GiB", "parallel.offload=[]", "parallel.replay=on"}));
-        QVERIFY(!isReplayedIn({"parallel.devices=2xH100", "parallel.sequence=2", "parallel.replay=on"}));
+        QVERIFY(!gives(clips));
+        QVERIFY(gives(clips + Assignments{"parallel.checkpointing=full", "parallel.replay=on"}));
+        QVERIFY(!gives({"parallel.devices=1x5GiB", "parallel.offload=[]", "parallel.replay=on"}));
+        const Assignments split{"parallel.devices=2xH100", "parallel.sequence=2", "parallel.replay=on"};
+        QVERIFY(!gives(split) && gives(split, "plan.replay_impossible"));
     }
 };
 
