@@ -131,7 +131,8 @@ std::vector<PlanAdvice> advise(const PlanContext& context, const Plan& plan, Sea
         if (const std::optional<PlanAdvice> int8 = adviseInt8(context, plan)) advice.push_back(*int8);
         if (const std::optional<PlanAdvice> nf4 = adviseNf4(context, plan)) advice.push_back(*nf4);
     }
-    if (const auto routing = adviseRouting(plan, *context.model, search.dryRun().trainee(), context.demand))
+    const Trainee& trainee = search.dryRun().trainee();
+    if (const auto routing = adviseRouting(plan, *context.job, *context.model, trainee, context.demand))
         advice.push_back(*routing);
     return advice;
 }

@@ -23,13 +23,14 @@ Workload routedWorkload(Workload workload, const Trainee& trainee) {
     return workload;
 }
 
-std::optional<PlanAdvice> adviseRouting(const Plan& plan, const Model& model, Trainee trainee, const Demand& demand) {
+std::optional<PlanAdvice> adviseRouting(const Plan& plan, const Job& job, const Model& model, Trainee trainee,
+                                        const Demand& demand) {
     // It changes the result more than rounding does, so it is offered only where it saves hours.
     constexpr double kLongStepSeconds = 10;
     constexpr double kWorthRouting = 0.7;
     constexpr double kOffered = 0.5;
     const int blocks = countRoutableBlocks(*trainee.network);
-    const int margin = usualRoutingMargin(blocks);
+    const int margin = job.routing.margin.value_or(usualRoutingMargin(blocks));
     if (!plan.chosen.fits || plan.chosen.stepSeconds < kLongStepSeconds || trainee.route.skipping > 0 ||
         blocks <= margin) {
         return std::nullopt;

@@ -8,6 +8,7 @@ namespace danlu {
 Workload routedWorkload(Workload workload, const Trainee& trainee);
 
 /// Offers token routing to a job without it, if its steps are long and would be much shorter. `trainee` is the plan's.
-std::optional<PlanAdvice> adviseRouting(const Plan& plan, const Model& model, Trainee trainee, const Demand& demand);
+std::optional<PlanAdvice> adviseRouting(const Plan& plan, const Job& job, const Model& model, Trainee trainee,
+                                        const Demand& demand);
 
 }  // namespace danlu
