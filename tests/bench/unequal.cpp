@@ -110,8 +110,10 @@ int main(int argc, char** argv) {
     try {
         const JobFile file =
             unplannedStarter({"train.batch=6", "data.width=192", "data.height=192"}, {argv + 1, argv + argc});
-        std::cout << compareOnUnequalCores(JobSetup::from(file)) << '\n';
-        return 0;
+        constexpr double kFurthestFromIdeal = 1.15;
+        const Json result = compareOnUnequalCores(JobSetup::from(file));
+        std::cout << result << '\n';
+        return result.at("chosen_to_ideal") <= kFurthestFromIdeal ? 0 : 1;
     } catch (const std::exception& error) {
         std::cerr << error.what() << '\n';
         return 1;

@@ -75,9 +75,9 @@ private Q_SLOTS:
     }
 
     static void wan14BFitsOne16GbCardInFourBitsWhichAreOnlyAdvised() {
-        const std::vector<std::string> job{
-            kLargeWan,       "parallel.devices=1x16GiB", "parallel.offload=[]", "data.frames=1",
-            "train.batch=1", "preview.every=0"};
+        const std::vector<std::string> job{kLargeWan,        "parallel.devices=1x16GiB", "parallel.offload=[]",
+                                           "data.width=832", "data.height=480",          "data.frames=9",
+                                           "train.batch=1",  "preview.every=0"};
         const Json refused = planByName(job);
         QVERIFY(refused.at("fits") == false && gives(refused, "plan.fits_in_nf4"));
         const Json plan = following(job, refused.at("advice").back());
@@ -87,8 +87,9 @@ private Q_SLOTS:
 
     static void wan14BNeedsNoOffloadOnA32GbCardBesideA16GbOne() {
         const Json plan = planByName({kLargeWan, "parallel.devices=1x32GiB,1x16GiB", "parallel.offload=[]",
-                                      "data.width=832", "data.height=480", "data.frames=17", "preview.every=0"});
+                                      "data.width=832", "data.height=480", "data.frames=33", "preview.every=0"});
         QVERIFY(plan.at("fits") == true && plan.at("base_precision") == "same" && gives(plan, "plan.shards_by_memory"));
+        QVERIFY(plan.at("precision") == "bf16" && plan.at("offload").empty());
         VERIFY_AT_MOST(std::abs(plan.at("whole_step_bytes").get<double>() / plan.at("peak_bytes")[0].get<double>() - 1),
                        0.001);
     }
