@@ -1,7 +1,9 @@
+#include "dataset/dataset.h"
 #include "dataset/media/video_writer.h"
 #include "models/families/wan/specimens.h"
 #include "runner/acceptance/child_process.h"
 #include "runner/acceptance/outcome.h"
+#include "runner/training/aside/preview_order.h"
 #include "runner/training/training_run.h"
 #include "tasks/video/video_generator.h"
 
@@ -9,6 +11,7 @@ namespace danlu::acceptance {
 namespace {
 
 constexpr int kJobSteps = 8;
+constexpr double kClipRate = 16;
 constexpr std::chrono::minutes kLongestSilence(5);
 
 /// A LoRA job on a small Wan and clips of noise, and what comes of it when nothing goes wrong.
@@ -48,21 +51,70 @@ public:
         return verdict(output, last, replans > 0, {{"replans", replans}, {"limit_bytes", pool.capacities.front()}});
     }
 
+    /// Another process draws the last preview again, as it would on an idle card. It has to share the job's device,
+    /// since the checks before this one have left no card idle.
+    Json previewAside() {
+        constexpr int kSteps = 2;
+        prepare();
+        const JobFolder output(newOutput("previewed"));
+        JobFile file = JobFile::read(jobFile());
+        file.set("train.steps", kSteps);
+        file.set("preview.every", kSteps);
+        file.fill({{"output", newOutput("previewed")},
+                   {"train.learning_rate", 0.05},
+                   {"preview.steps", 2},
+                   {"preview.prompts", Json::array({"noise"})},
+                   {"preview.idle_card", "never"}});
+        JobSetup first = JobSetup::from(std::move(file));
+        const PoolOptions pool = first.join({});
+        JobChannel channel(newOutput("previewed"), {}, {});
+        runTraining(std::move(first), pool, channel);
+        giveMemoryBack();
+
+        const std::string prefix = std::string(kMasterWeights) + ".";
+        TensorMap trained;
+        for (const auto& [name, values] : loadSafetensors(output.checkpoint(kSteps).state())) {
+            if (name.starts_with(prefix)) trained[name.substr(prefix.size())] = values;
+        }
+        JobSetup setup = JobSetup::from(JobFile::read(output.jobFile()));
+        const SampleSet samples = collectSamples(setup.job, *setup.model);
+        const PreviewOrder order(output.previews());
+        order.write(PreviewOrder::describe(setup, samples, m_testbed->ranks.front()), trained);
+        order.runElsewhere(kLongestSilence, [] {});
+
+        const Tensor drawn = pixelsOf(order.result(0, ".mp4"));
+        const double distance = relativeDistance(drawn, pixelsOf(output.preview(kSteps, 0, ".mp4")));
+        // Compression turns any difference in rounding into noise of its own, so the limit is that of 16 bits.
+        Json result = verdictOn({{"preview", distance}}, at::kBFloat16, *m_testbed);
+        if (relativeDistance(drawn, pixelsOf(output.preview(0, 0, ".mp4"))) <= distance) result["passed"] = false;
+        return result;
+    }
+
 private:
+    /// On a GPU, the activations have to outweigh the allocator's rounding and the libraries' workspaces.
+    [[nodiscard]] Bucket clipSize() const { return m_testbed->hasGpus() ? Bucket{33, 272, 368} : Bucket{9, 112, 176}; }
+
+    [[nodiscard]] Tensor pixelsOf(const fs::path& video) const {
+        Frames frames = decodeFrames(video, clipSize(), kClipRate);
+        return at::from_blob(frames.rgb_THWC.data(), {std::ssize(frames.rgb_THWC)}, at::kByte).to(at::kFloat);
+    }
+
+    /// A new pool gives back what earlier checks left cached, which another process needs.
+    void giveMemoryBack() const { std::ignore = RankPool(m_testbed->pool(m_testbed->onFirstDevice(1))); }
+
     [[nodiscard]] fs::path folder() const { return m_testbed->scratch / "job"; }
     [[nodiscard]] fs::path jobFile() const { return folder() / "job.toml"; }
     [[nodiscard]] std::string newOutput(const char* name) const { return (folder() / name).string(); }
 
     void writeJob() const {
-        // On a GPU, the activations have to outweigh the allocator's rounding and the libraries' workspaces.
-        const Bucket clip = m_testbed->hasGpus() ? Bucket{33, 272, 368} : Bucket{9, 112, 176};
+        const Bucket clip = clipSize();
         // What an earlier worker left when it died.
         fs::remove_all(folder());
         wan::writeRandomWan(folder() / "model", wan::smallWanConfigs());
         makeFolder(folder() / "clips");
         for (const std::string name : {"a", "b"}) {
             const Tensor noise = Random(0).at(name).uniform({3, clip.frames, clip.height, clip.width}, 1);
-            writeVideo(folder() / "clips" / (name + ".mp4"), toFrames(noise, 16));
+            writeVideo(folder() / "clips" / (name + ".mp4"), toFrames(noise, kClipRate));
             writeFileAtomically(folder() / "clips" / (name + ".txt"), "noise " + name);
         }
         JobFile job(folder());
@@ -84,8 +136,7 @@ private:
 
     void prepare() {
         if (m_reference.defined()) return;
-        // A new pool gives back what earlier checks left cached, which the job's own process needs.
-        std::ignore = RankPool(m_testbed->pool(m_testbed->onFirstDevice(1)));
+        giveMemoryBack();
         writeJob();
         const std::string output = newOutput("undisturbed");
         m_reference = learntIn(output, follow(output, [&](const Json& event) {
@@ -134,6 +185,7 @@ void addRecoveryChecks(Checks& checks, const Testbed& testbed) {
     const auto job = std::make_shared<TrialJob>(testbed);
     checks.push_back({"recovery", "recovery/kill-and-resume", [job] { return job->killAndResume(); }, "wan"});
     checks.push_back({"recovery", "recovery/out-of-memory", [job] { return job->runOutOfMemory(); }, "wan"});
+    checks.push_back({"recovery", "recovery/previews-aside", [job] { return job->previewAside(); }, "wan"});
 }
 
 }  // namespace danlu::acceptance

@@ -1,4 +1,5 @@
 #include "conformance/miniature.h"
+#include "helpers/idle_card.h"
 #include "helpers/training_checks.h"
 #include "support/suite.h"
 
@@ -74,6 +75,34 @@ private Q_SLOTS:
             VERIFY_AT_MOST(std::abs(next.column("validation", "loss").at(0).get<double>() - losses.back()),
                            0.05 * learntInTwoSteps);
         }
+    }
+
+    /// The miniatures take the bases in turn.
+    static void previewsOnAnIdleCardAreThoseOfTheJobsOwn_data() {
+        QTest::addColumn<int>("miniature");
+        for (int index = 0; index < std::ssize(allMiniatures()); ++index) {
+            SmallJob job;
+            const Miniature& miniature = allMiniatures()[index];
+            if (JobSetup::from(job.settings(miniature.describe(job.scratch()))).task.traits.spacesPreviews)
+                QTest::newRow(miniature.name.c_str()) << index;
+        }
+    }
+    static void previewsOnAnIdleCardAreThoseOfTheJobsOwn() {
+        const std::vector<Assignments> bases{
+            {}, {"train.base_precision=int8", "train.products=8bit"}, {"train.base_precision=nf4"}};
+        const auto turn = static_cast<std::size_t>(&currentMiniature() - allMiniatures().data());
+        const Assignments previewing =
+            bases[turn % bases.size()] + Assignments{"train.steps=4",          "train.learning_rate=0.05",
+                                                     "train.batch=4",          "parallel.devices=cpu:1",
+                                                     "preview.every=2",        "preview.prompts=A red circle."};
+        SmallJob plain;
+        plain.train(currentMiniature().describe(plain.scratch()) + previewing);
+        SmallJob job;
+        job.train(currentMiniature().describe(job.scratch()) + previewing, offerCard);
+        QVERIFY(previewedAside(job));
+        const auto files = previewsOf(job);
+        QVERIFY(files == previewsOf(plain));
+        QVERIFY(files.size() == 3 && files.begin()->second != std::next(files.begin())->second);
     }
 };
 

@@ -1,14 +1,13 @@
 #include <sys/wait.h>
 
 #include "hardware/card_locks.h"
-#include "helpers/small_job.h"
+#include "helpers/idle_card.h"
 #include "helpers/training_checks.h"
 #include "runner/course/durations.h"
 #include "support/suite.h"
 
 namespace danlu::test {
 
-/// A CPU rank in a process of its own stands for the idle card.
 class PreviewsAsideTests : public QObject {
     Q_OBJECT
 
@@ -21,21 +20,6 @@ class PreviewsAsideTests : public QObject {
                 "parallel.micro_batch=1",
                 "train.batch=4",
                 "preview.prompts=['a circle', 'a square']"};
-    }
-
-    static RankDevice idleCard() {
-        RankDevice card = selectDevices("cpu", detectMachine()).front();
-        card.uuid = "idle";
-        return card;
-    }
-
-    static void offerCard(JobSetup& setup, PoolOptions& /*pool*/) { setup.idleCards = {idleCard()}; }
-
-    static std::map<std::string, std::string> previewsOf(const SmallJob& job) {
-        std::map<std::string, std::string> files;
-        for (const fs::directory_entry& entry : fs::directory_iterator(JobFolder(job.output()).previews()))
-            files[entry.path().filename()] = entry.is_regular_file() ? readFile(entry.path()) : "";
-        return files;
     }
 
     static Json causesOfFailedPreviews(const SmallJob& job) {

@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "dataset/media/video_writer.h"
 #include "families/images/image_family.h"
+#include "helpers/idle_card.h"
 #include "helpers/training_checks.h"
 #include "helpers/weight_fixtures.h"
 #include "models/catalogue.h"
@@ -199,8 +200,16 @@ private Q_SLOTS:
         // The twin's file has another layout than the model's.
         const std::string twin = fs::path(writeSingleFile(family, job.scratch(), 0.9)).parent_path();
         job.scratch().write("single/model_index.json", readFile(family.golden("model/model_index.json")));
-        job.train(family.describe(job.scratch()) + sharded + Assignments{"preview.every=2", "preview.turbo=" + twin});
+        const Assignments previewing{"preview.every=2", "preview.turbo=" + twin};
+        job.train(family.describe(job.scratch()) + sharded + previewing);
         QVERIFY(job.column("step", "loss") == plain.column("step", "loss"));
+
+        SmallJob aside;
+        aside.train(family.describe(aside.scratch()) + sharded + previewing, offerCard);
+        QVERIFY(previewedAside(aside));
+        VERIFY_AT_MOST(differenceOfPictures(JobFolder(aside.output()).preview(2, 0, ".png"),
+                                            JobFolder(job.output()).preview(2, 0, ".png")),
+                       1);
 
         const JobFolder folder(job.output());
         const auto differenceFrom = [&](const JobFile& settings) {
