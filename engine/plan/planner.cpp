@@ -77,7 +77,8 @@ Plan makePlan(const PlanRequest& request) {
     plan.diskBytes = diskBytesOf(context, search->dryRun().trainee());
     const StepTime time = search->timeOf(context.demand);
     const double flops = decodingFlops.get();
-    chooseReplay(plan, *context.job, time);
+    // A job that has run short of memory has none to spare.
+    if (request.peakLimitBytes == MemoryAccount::kUnlimited) chooseReplay(plan, *context.job, time);
     plan.roundSeconds = time.round(strategy) * costOf(context.demand.heaviestRound.term, context.demand.isGuided());
     if (context.demand.preview) plan.previewSeconds = time.previews(strategy, *context.demand.preview, flops);
 

@@ -17,10 +17,11 @@ std::optional<Plan> planBelow(const PreparedJob& prepared, std::int64_t peakByte
 }
 
 Plan replanAfterOom(const PreparedJob& prepared, int step, JobChannel& channel) {
-    // The prediction has just proved too low, so the next one has to be lower by a tenth.
+    // The prediction has just proved too low, so the next one has to be lower by a tenth, unless tapes took the rest.
     const Plan& failed = prepared.deployment.plan();
     const std::int64_t predicted = failed.budget.scaledStepPeak(failed.chosen);
-    const std::optional<Plan> leaner = planBelow(prepared, predicted / 10 * 9);
+    const bool hadTapes = failed.chosen.strategy.tapeBytes > 0;
+    const std::optional<Plan> leaner = planBelow(prepared, hadTapes ? predicted + 1 : predicted / 10 * 9);
     if (!leaner) throw Error("out_of_memory_at_leanest", {{"step", step}});
     channel.warn(Message{"out_of_memory_replanned", {{"step", step}}});
     return *leaner;
