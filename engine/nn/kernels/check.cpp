@@ -191,7 +191,7 @@ double scaledError(const Tensor& found, const Tensor& expected) {
 std::string faultOf(Kernel kernel, at::Device device) try {
     const c10::DeviceGuard guard(device);
     // Rows as the models have them, rows wider than a block that nothing divides, narrow ones, and shared ones.
-    const std::array trials{Trial{kernel, {}, {2, 19, 1, 384}, 128}, Trial{kernel, {}, {1, 3, 1, 2118}, 706},
+    const std::array trials{Trial{kernel, {}, {2, 19, 1, 1536}, 128}, Trial{kernel, {}, {1, 3, 1, 2118}, 706},
                             Trial{kernel, {}, {1, 5, 3, 72}, 72, false},
                             Trial{kernel, {}, {2, 7, 1, 256}, 128, true, true}};
     constexpr std::array kTypes{at::kBFloat16, at::kFloat, at::kHalf};

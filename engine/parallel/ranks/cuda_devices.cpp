@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "nn/placement.h"
+#include "parallel/replay/recorder.h"
 
 namespace danlu {
 namespace {
@@ -65,8 +66,9 @@ c10::Device findCudaDevice(const RankDevice& gpu) {
 
 void releaseCachedMemory(c10::Device device) {
     if (!isAccelerator(device)) return;
-    // A workspace is never freed unasked, and holds on to the whole block that it was cut from.
-    if (device.is_cuda()) at::cuda::clearCublasWorkspaces();
+    // A workspace is never freed unasked, and holds on to the whole block that it was cut from. But a graph
+    // has its address.
+    if (device.is_cuda() && !mayHaveCudaGraphs()) at::cuda::clearCublasWorkspaces();
     at::getDeviceAllocator(device.type())->emptyCache();
 }
 

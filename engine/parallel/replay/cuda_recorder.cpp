@@ -5,18 +5,30 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/util/ScopeExit.h>
 
+#include <atomic>
+
 #include "parallel/replay/recorder.h"
 
 namespace danlu {
 namespace {
 
+std::atomic<int>& livingRecorders() {
+    static std::atomic<int> count = 0;
+    return count;
+}
+
 class CudaRecorder final : public Recorder {
 public:
-    explicit CudaRecorder(at::Device device) : m_device(device.index()) {}
+    explicit CudaRecorder(at::Device device) : m_device(device.index()) {
+        // During a recording, the allocator cannot free what it has cached, such as a decoder's blocks.
+        c10::cuda::CUDACachingAllocator::emptyCache();
+        ++livingRecorders();
+    }
     CudaRecorder(const CudaRecorder&) = delete;
     CudaRecorder& operator=(const CudaRecorder&) = delete;
 
     ~CudaRecorder() override {
+        --livingRecorders();
         // The allocator counts each recording as a user of the pool.
         for (; m_uses > 0; --m_uses) c10::cuda::CUDACachingAllocator::releasePool(m_device, m_pool);
         try {
@@ -38,12 +50,19 @@ public:
             const c10::cuda::CUDAGuard guard(device);
             std::ignore = cudaGraphExecDestroy(unused);
         });
+        // Otherwise the first launch would take the memory for it, where a failure ends the step.
+        C10_CUDA_CHECK(cudaGraphUpload(made, c10::cuda::getCurrentCUDAStream(m_device)));
         return [executable] { C10_CUDA_CHECK(cudaGraphLaunch(executable.get(), c10::cuda::getCurrentCUDAStream())); };
     }
 
     [[nodiscard]] Tensor placeOf(const Tensor& tensor) const override {
         if (tensor.numel() == 0) return tensor;
-        return at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.options());
+        // Told the device, LibTorch does not ask CUDA about the address in the middle of a recording.
+        return at::for_blob(tensor.data_ptr(), tensor.sizes())
+            .strides(tensor.strides())
+            .options(tensor.options())
+            .target_device(tensor.device())
+            .make_tensor();
     }
 
 private:
@@ -78,6 +97,10 @@ private:
 
 std::unique_ptr<Recorder> cudaRecorder(at::Device device) {
     return std::make_unique<CudaRecorder>(device);
+}
+
+bool mayHaveCudaGraphs() {
+    return livingRecorders() > 0;
 }
 
 }  // namespace danlu

@@ -34,5 +34,7 @@ public:
 
 /// With CUDA graphs.
 std::unique_ptr<Recorder> cudaRecorder(at::Device device);
+/// Whether such a recorder exists in this process.
+bool mayHaveCudaGraphs();
 
 }  // namespace danlu

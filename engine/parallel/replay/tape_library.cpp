@@ -53,8 +53,8 @@ void TapeLibrary::tryToRecord(Kind& kind, const TensorMap& inputs, const Tape::R
     if (m_usedBytes + kDriverBytesPerTape > m_bytes / 10 * 9) return;
     bool fits = false;
     try {
-        const std::int64_t reservedBefore = m_rank->reservedBytes();
         if (!m_recorder) m_recorder = Recorder::of(m_rank->device);
+        const std::int64_t reservedBefore = m_rank->reservedBytes();
         if (m_recorder) kind.tape.emplace(*m_recorder, inputs, round);
         kind.peakBytes = m_rank->peakBytes();
         m_usedBytes += std::max<std::int64_t>(0, m_rank->reservedBytes() - reservedBefore) + kDriverBytesPerTape;
