@@ -76,6 +76,8 @@ CASES = {
     "wan": WAN,
     "wan-long": replace(WAN, latents=(1, 16, 20, 32, 48)),
     "wan-wide": wan(12, 8960, 2, 512, (5, 32, 48)),
+    # Half of Wan 1.3B's blocks, so that recomputation and a route's margin have their real shares.
+    "wan-deep": wan(12, 8960, 15, 512, (5, 32, 48)),
     "hunyuan": replace(WAN, family="hunyuan", config=HUNYUAN),
     "zimage": Case("zimage", ZIMAGE, PICTURE, 64),
     "krea2": Case("krea2", KREA2, PICTURE, 64),

@@ -21,8 +21,8 @@ from sides import FOLDER, LEVERS, PEERS, QUANTISED, ROUTED, STARTER, SideError, 
 from tables import Record, insert_tables, tables
 from tally import tally
 
-# These need a GPU, or a newer diffusers.
-NAMED = {*GPU_CASES, "zimage", "krea2", "minimax", "minimax-plain"}
+# These need a GPU, a newer diffusers, or very long.
+NAMED = {*GPU_CASES, "wan-deep", "zimage", "krea2", "minimax", "minimax-plain"}
 
 
 def peaks_of(records: list[Record], key: Record) -> dict[str, int]:
@@ -120,11 +120,13 @@ def parse_options() -> argparse.Namespace:
     def choose(name: str, choices: Any, text: str, default: Any = None) -> None:
         parser.add_argument(name, nargs="*", choices=list(choices), default=list(default or choices), help=text)
 
-    installed = [peer for peer in PEERS if not peer.startswith("zero") or importlib.util.find_spec("deepspeed")]
+    usual = [peer for peer in PEERS if not peer.startswith("zero") or importlib.util.find_spec("deepspeed")]
+    # It changes the result, as Danlu's levers do.
+    usual.remove("torchao")
     choose("--parts", PARTS, "what to measure; with none, the tables are only printed")
     choose("--cases", CASES, "the models and shapes of cases.py", [case for case in CASES if case not in NAMED])
     choose("--methods", ("lora", "lokr", "dora", "full"), "what is trained", ("lora", "full"))
-    choose("--peers", PEERS, "those of peer_step.py", installed)
+    choose("--peers", PEERS, "those of peer_step.py", usual)
     plans = "Danlu's fastest plan in the first peer's memory; its leanest; and the fastest replayed, or with a lever"
     choose("--plans", ("danlu", "lean", "replayed", *LEVERS), plans, ("danlu", "lean"))
     parser.add_argument("--ranks", type=int, nargs="+", default=[1, 2], help="each has one thread and one sample")

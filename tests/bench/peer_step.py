@@ -2,6 +2,7 @@
 
 The peer "diffusers" is diffusers or transformers with PEFT, checkpointing and, on several ranks, FSDP2. "tuned" adds
 fused AdamW and a contiguous residual stream, and "compiled" torch.compile as well. "zero2" and "zero3" are DeepSpeed's.
+"torchao" is "tuned" with that library's int8 products in the frozen layers.
 """
 
 import gc
@@ -50,10 +51,16 @@ def prepare_model(request: Request, case: Case, device: torch.device, dtype: tor
         model.gradient_checkpointing_enable({"use_reentrant": False})
     else:
         model.enable_gradient_checkpointing()
-    if request["side"] in ("tuned", "compiled") and case.family in ("wan", "hunyuan"):
+    if request["side"] in ("tuned", "compiled", "torchao") and case.family in ("wan", "hunyuan"):
         # Otherwise the residual stream keeps the convolution's transposed layout through every block.
         embedding = model.patch_embedding if case.family == "wan" else model.x_embedder.proj
         embedding.register_forward_hook(lambda _, __, output: output.contiguous(memory_format=torch.channels_last_3d))
+    if request["side"] == "torchao":
+        from torchao import quantize_
+        from torchao.prototype.quantized_training import Int8MixedPrecisionTrainingConfig
+
+        products = Int8MixedPrecisionTrainingConfig(module_swap=True)
+        quantize_(model, products, lambda _, name: name.endswith("base_layer"))
     if request["side"] == "compiled":
         for block in blocks_of(case, model):
             block.compile()

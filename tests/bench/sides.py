@@ -15,7 +15,7 @@ from cases import LORA_RANK, Case
 FOLDER = Path(__file__).resolve().parent
 STARTER = FOLDER.parents[1] / "resources" / "starter"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-PEERS = ("diffusers", "tuned", "compiled", "zero2", "zero3")
+PEERS = ("diffusers", "tuned", "compiled", "zero2", "zero3", "torchao")
 # Danlu's plans that change the result, by name: train.base_precision and train.products.
 QUANTISED = {
     "int8": ("int8", "8bit"),

@@ -28,6 +28,7 @@ NAMES = {
     "compiled": "Compiled",
     "zero2": "ZeRO-2",
     "zero3": "ZeRO-3",
+    "torchao": "Tuned, torchao's int8 products",
 }
 METHODS = {"lora": "LoRA", "lokr": "LoKr", "dora": "DoRA"}
 # What is not measured is NaN, which spreads through every ratio and is shown as a blank.

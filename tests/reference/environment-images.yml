@@ -13,4 +13,5 @@ dependencies:
       - gguf==0.19.0
       - diffusers==0.43.0
       - peft==0.22.0
+      - torchao==0.18.0
       - transformers==5.27.1
