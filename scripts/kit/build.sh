@@ -8,7 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 largest=$((30 << 20))
 programs=(danlu-cli bench-step)
 # Pure Python, so that they suit any machine that has their dependencies.
-peer=(diffusers==0.43.0 peft==0.18.0 importlib-metadata zipp requests urllib3 idna certifi)
+peer=(diffusers==0.43.0 peft==0.22.0 importlib-metadata zipp requests urllib3 idna certifi)
 
 "$scripts/install-packages.sh" "$packaging/debian-packages.txt" "$packaging/kit/debian-packages.txt"
 prefix=$("$scripts/kit/link-prefix.sh" "$@")
