@@ -32,10 +32,12 @@ constexpr const char* kToVideo =
     "setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1";
 constexpr const char* kToJpeg = "scale=out_color_matrix=bt601:flags=accurate_rnd,format=yuvj444p,setparams=range=pc";
 constexpr const char* kToGif = "split[a][b];[a]palettegen=reserve_transparent=0[colours];[b][colours]paletteuse";
+/// On some processors x264 would otherwise encode the same frames differently from one time to the next.
+constexpr const char* kH264Options = "crf=12:x264-params=cpu-independent=1";
 constexpr std::array kRecipes{
-    Recipe{".mp4", "mp4", "libx264", "crf=12", kToVideo},
-    Recipe{".mkv", "matroska", "libx264", "crf=12", kToVideo},
-    Recipe{".mov", "mov", "libx264", "crf=12", kToVideo},
+    Recipe{".mp4", "mp4", "libx264", kH264Options, kToVideo},
+    Recipe{".mkv", "matroska", "libx264", kH264Options, kToVideo},
+    Recipe{".mov", "mov", "libx264", kH264Options, kToVideo},
     Recipe{".webm", "webm", "libvpx-vp9", "crf=15:b=0:cpu-used=4", kToVideo},
     Recipe{".gif", "gif", "gif", "", kToGif},
     Recipe{".png", "image2pipe", "png", "", "format=rgb24", true},
