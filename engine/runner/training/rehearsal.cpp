@@ -75,7 +75,10 @@ void Rehearsal::step(JobChannel& channel) {
     if (m_session->pool().processes().any("rehearse again", seconds < kLongEnoughSeconds)) seconds = timedRound();
     const std::vector<std::int64_t> peaks = m_session->peakBytes();
     if (chosen.strategy.tapeBytes > 0) {
-        if (!m_session->confirmReplay(batch, result)) channel.warn(Message{"replay_differs"});
+        // Another noise level shows whether a replay reads its new inputs.
+        for (Draw& draw : draws) draw.sigma = 0.25;
+        if (!m_session->confirmReplay(m_prepared->batchOf(draws), batch, result))
+            channel.warn(Message{"replay_differs"});
         seconds = timedRound();
     }
 

@@ -73,16 +73,16 @@ StepResult Session::rehearse(const Batch& batch) {
     return resultOf([&](Trainer& trainer) { return trainer.differentiate(batch); });
 }
 
-bool Session::confirmReplay(const Batch& batch, const StepResult& plainly) {
+bool Session::confirmReplay(const Batch& alike, const Batch& batch, const StepResult& plainly) {
     // Attention's backward sums in no fixed order. In fp16, both may have overflowed at the first loss scale.
     const auto isNear = [](double found, double expected) {
         constexpr double kTolerance = 1e-2;
         return std::isfinite(expected) ? std::abs(found - expected) <= kTolerance * std::abs(expected)
                                        : !std::isfinite(found);
     };
-    // Every rank gets the same results, so all decide alike.
-    StepResult replayed;
-    for (int turn = 0; turn < TapeLibrary::kRunsBeforeRecording; ++turn) replayed = rehearse(batch);
+    for (int turn = 0; turn < TapeLibrary::kRunsBeforeRecording; ++turn) rehearse(alike);
+    // Every rank gets the same results, so all take the same decision.
+    const StepResult replayed = rehearse(batch);
     if (isNear(replayed.loss(), plainly.loss()) && isNear(replayed.gradNorm, plainly.gradNorm)) return true;
     run([](Rank& /*rank*/, Trainer& trainer) { trainer.executor().tapes().disable(); });
     return false;

@@ -20,9 +20,9 @@ public:
     StepResult step(const Batch& batch, double learningRate);
     /// Takes the memory and most of the time of a step, but changes no training state.
     StepResult rehearse(const Batch& batch);
-    /// Rehearses the batch until its rounds are replayed. Unless they then give what they gave `plainly`, no rank uses
-    /// tapes from here on.
-    bool confirmReplay(const Batch& batch, const StepResult& plainly);
+    /// Rehearses `alike` until its rounds are recorded, and replays them on the batch, which should differ from it only
+    /// in its values. Unless that gives what the batch gave `plainly`, no rank uses tapes from here on.
+    bool confirmReplay(const Batch& alike, const Batch& batch, const StepResult& plainly);
     StepResult evaluate(const Batch& batch);
 
     /// Each rank's peak tensor memory in the last of these.

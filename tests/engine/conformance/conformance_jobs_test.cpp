@@ -93,7 +93,7 @@ private Q_SLOTS:
         const auto turn = static_cast<std::size_t>(&currentMiniature() - allMiniatures().data());
         const Assignments previewing =
             bases[turn % bases.size()] + Assignments{"train.steps=4",          "train.learning_rate=0.05",
-                                                     "train.batch=4",          "parallel.devices=cpu:1",
+                                                     "train.batch=8",          "parallel.devices=cpu:1", "parallel.micro_batch=1",
                                                      "preview.every=2",        "preview.prompts=A red circle."};
         SmallJob plain;
         plain.train(currentMiniature().describe(plain.scratch()) + previewing);

@@ -79,50 +79,58 @@ ReplayFindings compareCourse(const Specimen& specimen, const ReplayCourse& cours
         QCOMPARE(found.distance, 0.0);                              \
     } while (false)
 
-/// Records a few stretches as it should, and then fails as a driver may.
-class FailingRecorder final : public Recorder {
+/// The first card's recorder, with a fault in one of its stretches.
+class FaultyRecorder final : public Recorder {
 public:
-    static inline std::atomic<int> failures = 0;
+    using Fault = std::function<Replay(Recorder& sound, const std::function<void()>& work)>;
 
-    static std::unique_ptr<Recorder> make(at::Device device) {
-        return device.index() == 0 ? std::make_unique<FailingRecorder>(device) : simulator::recorder(device);
-    }
+    static inline std::atomic<int> faults = 0;
 
-    explicit FailingRecorder(at::Device device) : m_sound(simulator::recorder(device)) {}
-
-    Replay record(const std::function<void()>& work) override {
-        // By then, gradients have been added.
-        const bool fails = ++m_stretches == 12;
-        return m_sound->record([&] {
-            work();
-            failures += fails ? 1 : 0;
-            TORCH_CHECK(!fails, "operation not permitted when stream is capturing");
+    /// The first stretch only makes room for the inputs.
+    static void installAt(int stretch, Fault fault) {
+        faultyStretch = stretch;
+        currentFault = std::move(fault);
+        faults = 0;
+        install(c10::kPrivateUse1, [](at::Device device) -> std::unique_ptr<Recorder> {
+            return device.index() == 0 ? std::make_unique<FaultyRecorder>(device) : simulator::recorder(device);
         });
     }
-    [[nodiscard]] Tensor placeOf(const Tensor& tensor) const override { return m_sound->placeOf(tensor); }
 
-private:
-    std::unique_ptr<Recorder> m_sound;
-    int m_stretches = 0;
-};
-
-/// Leaves one stretch of each tape out, as a faulty driver might.
-class LossyRecorder final : public Recorder {
-public:
-    static std::unique_ptr<Recorder> make(at::Device device) { return std::make_unique<LossyRecorder>(device); }
-
-    explicit LossyRecorder(at::Device device) : m_sound(simulator::recorder(device)) {}
+    explicit FaultyRecorder(at::Device device) : m_sound(simulator::recorder(device)) {}
 
     Replay record(const std::function<void()>& work) override {
-        const Replay replay = m_sound->record(work);
-        return replay && ++m_stretches == 2 ? Replay() : replay;
+        if (++m_stretches != faultyStretch) return m_sound->record(work);
+        ++faults;
+        return currentFault(*m_sound, work);
     }
     [[nodiscard]] Tensor placeOf(const Tensor& tensor) const override { return m_sound->placeOf(tensor); }
 
 private:
+    static inline int faultyStretch = 0;
+    static inline Fault currentFault;
+
     std::unique_ptr<Recorder> m_sound;
     int m_stretches = 0;
 };
+
+Recorder::Replay takeMuchMemory(Recorder& sound, const std::function<void()>& work) {
+    return sound.record([&] {
+        work();
+        std::ignore = at::empty({16 << 20}, at::dtype(at::kByte).device(simulator::device(0)));
+    });
+}
+
+Recorder::Replay failAsDriversMay(Recorder& sound, const std::function<void()>& work) {
+    return sound.record([&] {
+        work();
+        TORCH_CHECK(false, "operation not permitted when stream is capturing");
+    });
+}
+
+Recorder::Replay loseTheStretch(Recorder& sound, const std::function<void()>& work) {
+    sound.record(work);
+    return {};
+}
 
 /// What the host launches for one more block of Wan, in the fourth step of a LoRA.
 std::int64_t launchesOfBlock(std::int64_t tapeBytes) {
@@ -337,16 +345,13 @@ private Q_SLOTS:
         const acceptance::Recipe cramped{.strategy = {.tapeBytes = 1 << 20}, .samples = 1, .steps = 4};
         VERIFY_REPLAYED(compareCourse(specimen, {cramped}), 0);
         // With this much, a recording begins, and then turns out to have taken more.
-        Recorder::install(c10::kPrivateUse1, [](at::Device device) {
-            std::unique_ptr<Recorder> recorder = simulator::recorder(device);
-            recorder->record([&] { std::ignore = at::empty({16 << 20}, at::dtype(at::kByte).device(device)); });
-            return recorder;
-        });
+        FaultyRecorder::installAt(2, takeMuchMemory);
         const acceptance::Recipe outgrown{.strategy = {.tapeBytes = 72 << 20}, .samples = 1, .steps = 4};
         VERIFY_REPLAYED(compareCourse(specimen, {outgrown}), 0);
-        Recorder::install(c10::kPrivateUse1, FailingRecorder::make);
+        // By then, gradients have been added.
+        FaultyRecorder::installAt(12, failAsDriversMay);
         VERIFY_REPLAYED(compareCourse(specimen, {{.strategy = {.stage = 3}, .steps = 4}, 2}), 0, 2);
-        QCOMPARE(FailingRecorder::failures.load(), 1);
+        QCOMPARE(FaultyRecorder::faults.load(), 1);
     }
 
     static void aReplayedBlockTakesUnderATenthOfTheLaunches() {
@@ -360,10 +365,10 @@ private Q_SLOTS:
         const RandomWan wan;
         const Trajectory expected = wan.follow(simulatedRanks(2), {}, 4);
         for (const bool isSound : {true, false}) {
-            if (!isSound) Recorder::install(c10::kPrivateUse1, LossyRecorder::make);
+            if (!isSound) FaultyRecorder::installAt(3, loseTheStretch);
             const std::unique_ptr<Session> session = wan.start(simulatedRanks(2), {.tapeBytes = kAmpleTapeBytes});
             const TapeLibrary& tapes = session->firstTrainer().executor().tapes();
-            QCOMPARE(session->confirmReplay(wan.batch(0), session->rehearse(wan.batch(0))), isSound);
+            QCOMPARE(session->confirmReplay(wan.batch(1), wan.batch(0), session->rehearse(wan.batch(0))), isSound);
             const std::int64_t rehearsed = tapes.replayedRounds();
             QVERIFY(rehearsed > 0);
             QCOMPARE(wan.follow(*session, 4).distanceTo(expected), 0.0);
