@@ -135,6 +135,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--memory-share", type=float, default=1, help="of the first peer's, for Danlu's fastest plans")
     parser.add_argument("--all-memory", action="store_true", help="measure every peer's tensors, not only the first's")
     parser.add_argument("--cpu", action="store_true", help="even if there are GPUs")
+    parser.add_argument("--bf16", action="store_true", help="on a CPU too, which needs its own bf16 products for that")
     parser.add_argument("--programs", type=Path, default=FOLDER.parents[1] / "build" / "bin", help="Danlu's")
     parser.add_argument("--results", type=Path, default=FOLDER.parents[1] / "build" / "bench.jsonl", help="added to")
     parser.add_argument("--into", type=Path, nargs="+", default=[], help="pages whose tables to replace")
@@ -148,17 +149,17 @@ def parse_options() -> argparse.Namespace:
 
 def measure(options: argparse.Namespace, records: list[Record]) -> None:
     """Run the chosen parts. Each result is written at once, so an interrupted run loses nothing."""
-    sides = Sides(options.programs.resolve(), "cpu")
+    sides = Sides(options.programs.resolve(), "cpu", options.bf16)
     if not options.cpu and (gpus := sides.ask("gpus", sides.request(WAN, "danlu"))["gpus"]):
         sides = replace(sides, device="cuda")
         options.ranks = [ranks for ranks in options.ranks if ranks <= gpus]
-    if any(record["device"] != sides.device for record in records):
-        sys.exit(f"{options.results} holds results from another kind of device; choose a new file with --results")
+    if any(record["device"] != sides.kind for record in records):
+        sys.exit(f"{options.results} holds results from another kind of device or precision; choose a new file with --results")
     options.results.parent.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
     for part in options.parts:
         for result in PARTS[part](sides, options, records):
-            records.append({"part": part, "device": sides.device} | result)
+            records.append({"part": part, "device": sides.kind} | result)
             with options.results.open("a") as file:
                 print(json.dumps(records[-1]), file=file)
             subject = " ".join(str(result[key]) for key in ("case", "method", "ranks", "what", "side") if key in result)

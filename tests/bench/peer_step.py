@@ -12,6 +12,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -91,7 +92,7 @@ def deepspeed_step(request: Request, model: Any, loss: Callable[[Any], torch.Ten
 def build_step(request: Request, device: torch.device) -> Step:
     """Return a function that runs forward, backward and AdamW on one sample."""
     case = Case(**request["case"])
-    dtype = torch.float32 if request["device"] == "cpu" else torch.bfloat16
+    dtype = torch.float32 if request["device"] == "cpu" and not request["bf16"] else torch.bfloat16
     model = prepare_model(request, case, device, dtype)
     torch.manual_seed(1 + RANK)
     loss = build_loss(replace(case, text_rows=request.get("padded_text_rows", case.text_rows)), device, dtype)
@@ -106,9 +107,10 @@ def build_step(request: Request, device: torch.device) -> Step:
             fully_shard(module, mesh=mesh, mp_policy=MixedPrecisionPolicy(param_dtype=dtype))
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=LEARNING_RATE, fused=request["side"] != "diffusers" or None)
+    is_mixed = request["method"] == "full" and dtype == torch.bfloat16
 
     def step() -> None:
-        with torch.autocast("cuda", dtype, enabled=device.type == "cuda" and request["method"] == "full"):
+        with torch.autocast(device.type, dtype) if is_mixed else nullcontext():
             value = loss(model)
         value.backward()
         # A count leaves the update out on both sides.

@@ -64,11 +64,18 @@ class Sides:
 
     programs: Path
     device: str
+    # A GPU always computes in bf16.
+    bf16: bool = False
+
+    @property
+    def kind(self) -> str:
+        """Name what results must share to be pooled."""
+        return "cpu-bf16" if self.device == "cpu" and self.bf16 else self.device
 
     def request(self, case: Case, side: str, method: str = "lora", ranks: int = 1) -> Request:
         """Make the request that either side understands."""
         shared = {"case": asdict(case), "side": side, "method": method, "ranks": ranks, "device": self.device}
-        shared |= {"routing": ROUTED.get(side, 0), "replay": side == "replayed"}
+        shared |= {"routing": ROUTED.get(side, 0), "replay": side == "replayed", "bf16": self.bf16}
         base, products = QUANTISED.get(side, ("same", "same"))
         return shared | {"lora_rank": LORA_RANK, "lean": side == "lean", "base": base, "products": products}
 

@@ -33,7 +33,7 @@ PoolOptions ranksFor(const Json& request) {
 }
 
 at::ScalarType typeFor(const Json& request) {
-    return request.at("device") == "cpu" ? at::kFloat : at::kBFloat16;
+    return request.at("device") == "cpu" && !request.value("bf16", false) ? at::kFloat : at::kBFloat16;
 }
 
 /// "base" and "products" are spelt as in a job file.

@@ -95,7 +95,8 @@ def hardware(results: Results) -> str:
     names = results.pooled("name")
     if not names:
         return ""
-    kind = "CPU figures, in fp32" if results.where(device="cpu") else "GPU figures, in bf16"
+    kinds = {"cpu": "CPU figures, in fp32", "cpu-bf16": "CPU figures, in bf16", "cuda": "GPU figures, in bf16"}
+    kind = kinds[results.pooled("device")[-1]]
     rates = (
         f"{results.median('flops_per_second', ranks=ranks) / 1e9:,.0f} GFLOP/s with {ranks}"
         for ranks in sorted(set(results.pooled("ranks", part="steps")))
