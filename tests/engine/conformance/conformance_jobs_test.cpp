@@ -91,10 +91,13 @@ private Q_SLOTS:
         const std::vector<Assignments> bases{
             {}, {"train.base_precision=int8", "train.products=8bit"}, {"train.base_precision=nf4"}};
         const auto turn = static_cast<std::size_t>(&currentMiniature() - allMiniatures().data());
-        const Assignments previewing =
-            bases[turn % bases.size()] + Assignments{"train.steps=4",          "train.learning_rate=0.05",
-                                                     "train.batch=8",          "parallel.devices=cpu:1", "parallel.micro_batch=1",
-                                                     "preview.every=2",        "preview.prompts=A red circle."};
+        const Assignments previewing = bases[turn % bases.size()] + Assignments{"train.steps=4",
+                                                                                "train.learning_rate=0.05",
+                                                                                "train.batch=8",
+                                                                                "parallel.devices=cpu:1",
+                                                                                "parallel.micro_batch=1",
+                                                                                "preview.every=2",
+                                                                                "preview.prompts=A red circle."};
         SmallJob plain;
         plain.train(currentMiniature().describe(plain.scratch()) + previewing);
         SmallJob job;
