@@ -11,16 +11,16 @@ namespace {
 
 using kernels::Kernel;
 
-/// Views of about an eighth of the tokens each, but never so few that the matrix products become inefficient.
+/// Views of an eighth of the tokens each, but never so few that the matrix products become inefficient. The last takes
+/// the rest: with equal ones, a smaller sample could have longer chunks than the largest, for which the plan is made.
 std::vector<Tensor> chunks(const Tensor& x_BND) {
     constexpr std::int64_t kMostChunks = 8;
     constexpr std::int64_t kFewestTokens = 256;
     // On a GPU, each chunk also costs its launches, and a pass over the gradient of any weight that is trained.
     constexpr std::int64_t kFewestRowsOnGpu = 2048;
-    std::int64_t count = x_BND.size(1) / kFewestTokens;
-    if (computeCapabilityOf(x_BND.device()) > 0)
-        count = std::min(count, x_BND.size(0) * x_BND.size(1) / kFewestRowsOnGpu);
-    return x_BND.tensor_split(std::clamp<std::int64_t>(count, 1, kMostChunks), 1);
+    std::int64_t length = std::max(kFewestTokens, (x_BND.size(1) + kMostChunks - 1) / kMostChunks);
+    if (computeCapabilityOf(x_BND.device()) > 0) length = std::max(length, kFewestRowsOnGpu / x_BND.size(0));
+    return x_BND.split(length, 1);
 }
 
 /// The segments that reach into one chunk, and by how many tokens. It is empty where there are no segments.

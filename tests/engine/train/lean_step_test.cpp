@@ -97,7 +97,7 @@ private Q_SLOTS:
         }
     }
 
-    /// The tokens make two chunks, and the second segment lies in both.
+    /// The tokens make three chunks, and the last two segments each lie in two of them.
     static void segmentsEqualAModulationForEachToken() {
         const Shape segments{200, 310, 3};
         const Tensor rows = at::repeat_interleave(at::tensor(segments));
@@ -159,6 +159,24 @@ private Q_SLOTS:
         const Tensor y = Linear(w, {})(rmsNorm(w["x"], w["gain"], 1e-6));
         QCOMPARE(account->live(), y.nbytes());
         verifyDerivation(y, plainLinear(w, at::rms_norm(w["x"], {8}, w["gain"], 1e-6)), leaves);
+    }
+
+    static void aFeedForwardNeverTakesMoreMemoryForFewerTokens() {
+        installCountingAllocators();
+        std::int64_t peakOfFewer = 0;
+        for (const std::int64_t tokens : {255, 256, 511, 512, 767, 768, 2047, 2048, 2049, 4000}) {
+            const TensorMap leaves = randomLeaves(
+                {{"x", {1, tokens, 8}}, {"gate", {1, 1, 8}}, {"up.weight", {256, 8}}, {"down.weight", {8, 256}}});
+            const Weights w(leaves);
+            const auto account = std::make_shared<MemoryAccount>();
+            const ChargeTo charged(account);
+            const Pass pass{.phase = Pass::Phase::Recomputing};
+            const Tensor y =
+                closeWithFeedForward(w["x"], w["x"], w["gate"], {w.in("up"), pass}, {w.in("down"), pass}, pass);
+            differentiate({y}, {at::ones_like(y)}, {w["x"]});
+            VERIFY_AT_MOST(peakOfFewer, account->peak());
+            peakOfFewer = account->peak();
+        }
     }
 
     static void aSteadyStepTakesNoMemoryFromTheSystem() {
