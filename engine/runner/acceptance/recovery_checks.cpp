@@ -86,7 +86,8 @@ public:
         const double distance = relativeDistance(drawn, pixelsOf(output.preview(kSteps, 0, ".mp4")));
         // Compression turns any difference in rounding into noise of its own, so the limit is that of 16 bits.
         Json result = verdictOn({{"preview", distance}}, at::kBFloat16, *m_testbed);
-        if (relativeDistance(drawn, pixelsOf(output.preview(0, 0, ".mp4"))) <= distance) result["passed"] = false;
+        if (relativeDistance(drawn, pixelsOf(output.preview(0, 0, ".mp4"))) <= distance)
+            result.update({{"passed", false}, {"error", Message{"selftest.preview_untrained"}}});
         return result;
     }
 
