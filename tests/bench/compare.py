@@ -154,7 +154,7 @@ def measure(options: argparse.Namespace, records: list[Record]) -> None:
         sides = replace(sides, device="cuda")
         options.ranks = [ranks for ranks in options.ranks if ranks <= gpus]
     if any(record["device"] != sides.kind for record in records):
-        sys.exit(f"{options.results} holds results from another kind of device or precision; choose a new file with --results")
+        sys.exit(f"{options.results} is from another kind of device or precision; choose a new file with --results")
     options.results.parent.mkdir(parents=True, exist_ok=True)
     began = time.monotonic()
     for part in options.parts:

@@ -22,6 +22,9 @@ class ConformancePlansTests : public QObject {
     /// No number of ranks from 2 to 4 divides it.
     static constexpr int kSamples = 5;
     static constexpr double kRate = 1e-3;
+    /// AdamW's first step moves each weight by the rate. The miniatures' weights can move by this much in 16 bits too,
+    /// where a smaller step would be mostly rounding.
+    static constexpr double kRepresentableRate = 0x1p-8;
 
     /// A miniature's network, on random samples of its dataset's largest and smallest size.
     class Subject {
@@ -44,12 +47,13 @@ class ConformancePlansTests : public QObject {
             if (!m_specimen.splitsSequence) recipe.strategy.sequence = 1;
             recipe.samples = kSamples;
             recipe.steps = std::max(recipe.steps, 2);
-            recipe.learningRate = kRate;
-            const std::tuple key(recipe.loraRank, recipe.steps, base);
+            const bool roundsSteps = recipe.loraRank == 0 && recipe.precision.compute != at::kFloat;
+            const double rate = recipe.learningRate = roundsSteps ? kRepresentableRate : kRate;
+            const std::tuple key(recipe.loraRank, recipe.steps, base, rate);
             if (!m_references.contains(key)) {
                 m_references[key] =
                     tryRecipe(m_specimen, cpuRanks(1),
-                              Recipe{{}, {at::kFloat, base}, recipe.loraRank, kSamples, recipe.steps, kRate});
+                              Recipe{{}, {at::kFloat, base}, recipe.loraRank, kSamples, recipe.steps, rate});
             }
             Json distances = distancesBetween(tryRecipe(m_specimen, ranks, recipe), m_references.at(key));
             const std::string subject = c10::str(
@@ -65,7 +69,7 @@ class ConformancePlansTests : public QObject {
 
     private:
         Specimen m_specimen;
-        std::map<std::tuple<int, int, BaseFormat>, acceptance::Outcome> m_references;
+        std::map<std::tuple<int, int, BaseFormat, double>, acceptance::Outcome> m_references;
     };
 
     /// Each stage meets each way of checkpointing in the first 12, and again with the other method in the next 12.
