@@ -60,7 +60,9 @@ void TapeLibrary::tryToRecord(Kind& kind, const TensorMap& inputs, const Tape::R
         m_usedBytes += std::max<std::int64_t>(0, m_rank->reservedBytes() - reservedBefore) + kDriverBytesPerTape;
         fits = kind.tape && m_usedBytes <= m_bytes;
     } catch (const c10::Error& error) {
-        if (!isOutOfMemory(error)) TORCH_WARN("Rounds will not be replayed: ", error.what_without_backtrace());
+        if (!isOutOfMemory(error)) {
+            TORCH_WARN("Rounds will not be replayed: ", error.what_without_backtrace());
+        }
     }
     if (!fits) disable();
 }
