@@ -16,6 +16,7 @@ public:
     JobNews read();
     void noteNewSettings() { m_owesSettings = true; }
     [[nodiscard]] bool holdsCommands() const;
+    [[nodiscard]] std::int64_t eventBytesRead() const { return m_events.offset(); }
 
     /// How long to wait before reading again.
     static std::chrono::milliseconds pauseAfter(const JobNews& news);

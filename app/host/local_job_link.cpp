@@ -9,6 +9,7 @@ namespace danlu {
 
 LocalJobLink::LocalJobLink(JobFolder folder, Listener listener)
     : m_folder(std::move(folder)), m_listener(std::move(listener)), m_reader(m_folder) {
+    if (const std::optional<remote::LaunchRecord> last = remote::LaunchRecord::of(m_folder)) m_knownLaunch = last->time;
     QObject::connect(&m_timer, &QTimer::timeout, &m_timer, [this] { refresh(); });
 }
 
@@ -16,9 +17,14 @@ void LocalJobLink::refresh() {
     // The engine is looked at before the events: one that is gone by now has already written its last.
     const std::optional<remote::LaunchRecord> last = remote::LaunchRecord::of(m_folder);
     const bool isAlive = (last && last->alive) || m_folder.isRunning();
-    const bool hasSpoken = !last || last->hasSpoken(m_folder);
+    // A run that began and ended between two looks is told as starting first, or nobody would hear of its end.
+    const bool isNewLaunch = last && std::exchange(m_knownLaunch, last->time) != last->time;
+    if (isNewLaunch && !isAlive && m_reader.eventBytesRead() <= last->eventBytes)
+        m_listener({.engine = JobNews::Engine::Starting});
 
     JobNews news = m_reader.read();
+    // This comes after the events, since news that say Starting must not also carry the run's end.
+    const bool hasSpoken = !last || last->hasSpoken(m_folder);
     if (isAlive) news.engine = hasSpoken ? JobNews::Engine::Running : JobNews::Engine::Starting;
     news.commandsWait = isAlive && m_reader.holdsCommands();
     if (!isAlive && !hasSpoken && !news.isBehind && std::exchange(m_explainedLaunch, last->time) != last->time)

@@ -20,7 +20,8 @@ private:
     JobFolder m_folder;
     Listener m_listener;
     FolderReader m_reader;
-    /// The time of the launch whose failure has been told.
+    /// The times of the last launch that has been seen, and of the last whose failure has been told.
+    double m_knownLaunch = 0;
     double m_explainedLaunch = 0;
     QTimer m_timer;
 };

@@ -7,9 +7,11 @@
 #include <span>
 
 #include "app/format.h"
+#include "app/host/launch.h"
 #include "base/installation.h"
 #include "hardware/devices.h"
 #include "helpers/fixtures.h"
+#include "remote/launch_record.h"
 #include "support/suite.h"
 
 namespace danlu::test {
@@ -157,6 +159,34 @@ private Q_SLOTS:
         QTRY_COMPARE_WITH_TIMEOUT(status(other, second), JobStatus::Finished, kPatience);
         QCOMPARE(readFile(second / "runs"), "run\n");
         QCOMPARE(session.workspace().history.recordOf(second).title(), "renamed");
+    }
+
+    void aRunThatBeginsAndEndsBetweenTwoLooksIsHeardToEnd_data() {
+        QTest::addColumn<QString>("script");
+        QTest::addColumn<JobStatus>("expected");
+        QTest::newRow("finishes") << QString::fromStdString(kEngine) << JobStatus::Finished;
+        QTest::newRow("dies without an event") << "exit 1" << JobStatus::Failed;
+    }
+
+    void aRunThatBeginsAndEndsBetweenTwoLooksIsHeardToEnd() {
+        QFETCH(const QString, script);
+        QFETCH(const JobStatus, expected);
+        Scratch scratch;
+        const ScriptedEngine engine(script.toStdString());
+        Session session;
+        scratch.write("brief/end", "");
+        JobHistory& history = session.workspace().history;
+        const std::shared_ptr<JobMonitor> job = history.open(scratch.write("brief/job.toml", "").parent_path());
+        std::vector<JobStatus> heard;
+        const QObject listener;
+        connect(&history, &JobHistory::ended, &listener, [&](const JobMonitor& one) { heard.push_back(one.status()); });
+
+        // Another window starts it, and this one handles no events until it is over.
+        launchTraining(job->folder());
+        while (remote::LaunchRecord::of(job->folder()).value().alive) QTest::qSleep(10);
+        history.refresh();
+        history.refresh();
+        QCOMPARE(heard, std::vector{expected});
     }
 
     void theKeeperGoesOnWithoutAWindowAndTellsTheDesktop() {
