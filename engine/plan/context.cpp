@@ -15,12 +15,10 @@ std::optional<GenerationOutline> outlinePreviews(const PlanRequest& request) {
     return request.task->generator->outline(*request.file, request.job->previewPrompts);
 }
 
-/// The model picks the longest caption, since it counts in tokens.
 CaptionExtremes captionExtremes(const PlanContext& context) {
     const Bucket& bucket = context.demand.training.front().bucket;
-    const std::string shortest =
-        context.job->draws.captionDropout > 0 ? "" : context.request->samples->shortestCaption();
-    return {context.model->placeholder(bucket, context.captions).text,
+    const std::string shortest = context.job->draws.captionDropout > 0 ? "" : context.captionRange.shortest;
+    return {context.model->placeholder(bucket, {&context.captionRange.longest, 1}).text,
             context.model->placeholder(bucket, {&shortest, 1}).text};
 }
 
@@ -35,6 +33,7 @@ PlanContext::PlanContext(const PlanRequest& asked)
       type(chooseComputeType(job->precision, asked.devices, model)),
       demand(Demand::of(*job, *asked.samples, outlinePreviews(asked), hasExperts(model->trainable().network))),
       captions(asked.samples->captions()),
+      captionRange(asked.samples->captionRange(std::bind_front(&Model::measureCaption, model))),
       text(captionExtremes(*this)) {}
 
 int PlanContext::computeCapability() const {

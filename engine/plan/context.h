@@ -42,6 +42,7 @@ struct PlanContext {
     at::ScalarType type;
     Demand demand;
     std::vector<std::string> captions;
+    CaptionRange captionRange;
     CaptionExtremes text;
 };
 

@@ -68,14 +68,14 @@ std::vector<std::string> SampleSet::captions() const {
     return all;
 }
 
-std::string SampleSet::longestCaption() const {
+CaptionRange SampleSet::captionRange(const MeasureCaption& measure) const {
     const std::vector<std::string> all = captions();
-    return all.empty() ? "" : std::ranges::max(all, {}, &std::string::size);
-}
-
-std::string SampleSet::shortestCaption() const {
-    const std::vector<std::string> all = captions();
-    return all.empty() ? "" : std::ranges::min(all, {}, &std::string::size);
+    std::vector<std::tuple<int, std::size_t, std::string_view>> measured;
+    for (const std::string_view caption : std::set<std::string_view>(all.begin(), all.end()))
+        measured.emplace_back(measure(std::string(caption)).value_or(CaptionLength()).tokens, caption.size(), caption);
+    if (measured.empty()) return {};
+    const auto [shortest, longest] = std::ranges::minmax(measured);
+    return {std::string(std::get<std::string_view>(shortest)), std::string(std::get<std::string_view>(longest))};
 }
 
 const Sample& SampleSet::largest() const {

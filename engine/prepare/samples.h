@@ -106,6 +106,11 @@ struct Sample {
     fs::path cached;
 };
 
+struct CaptionRange {
+    std::string shortest;
+    std::string longest;
+};
+
 struct SampleSet {
     std::vector<Sample> training;
     std::vector<Sample> validation;
@@ -119,9 +124,9 @@ struct SampleSet {
 
     /// With all their variants.
     [[nodiscard]] std::vector<std::string> captions() const;
-    /// Of those, by their bytes; empty if there are none.
-    [[nodiscard]] std::string longestCaption() const;
-    [[nodiscard]] std::string shortestCaption() const;
+    /// Of those, by their tokens: a Chinese caption has more for its bytes than an English one. Bytes decide where
+    /// `measure` cannot count.
+    [[nodiscard]] CaptionRange captionRange(const MeasureCaption& measure) const;
     /// Of the largest bucket, the longest, and then the one with the longest caption.
     [[nodiscard]] const Sample& largest() const;
     /// The samples in one epoch.

@@ -20,7 +20,7 @@ EncoderCosts measureEncoders(const PlanContext& context) {
     const std::int64_t ranks = std::ssize(context.request->devices);
     const std::int64_t texts = std::ssize(std::set(context.captions.begin(), context.captions.end()));
     const std::int64_t perPass = std::min<std::int64_t>(kTextsPerPass, (texts + ranks - 1) / ranks);
-    const std::string longest = context.request->samples->longestCaption();
+    const std::string& longest = context.captionRange.longest;
     Bucket largest = context.demand.training.front().bucket;
     if (context.demand.validation && context.demand.validation->bucket.cost() > largest.cost()) {
         largest = context.demand.validation->bucket;

@@ -51,15 +51,15 @@ void Rehearsal::step(JobChannel& channel) {
                                                           .guidance = round.guidance,
                                                           .isRehearsed = true});
     // Any caption may come with a picture of this size, so it gets those that the plan allowed for.
-    std::array<std::string, 2> extremes;
+    CaptionRange captions;
     if (largest.picture) {
-        extremes = {m_prepared->samples.longestCaption(), m_prepared->samples.shortestCaption()};
-        for (Draw& draw : draws) draw.caption = &extremes.front();
+        captions = m_prepared->samples.captionRange(std::bind_front(&Model::measureCaption, &*m_prepared->setup.model));
+        for (Draw& draw : draws) draw.caption = &captions.longest;
         const std::vector<RoundAssignment> rounds =
             dealing.rounds(std::vector<Bucket>(draws.size()), std::vector<int>(draws.size()));
         for (const std::vector<int>& slots : rounds.front().slotsByTeam) {
             if (slots.size() < 2) continue;
-            draws[slots.back()].caption = &extremes.back();
+            draws[slots.back()].caption = &captions.shortest;
             draws[slots.back()].heldFrames = round.heldFrames(largest.bucket, /*isLastOfSeveral=*/true);
             draws[slots.back()].dropsCaption = m_prepared->job().draws.captionDropout > 0;
         }

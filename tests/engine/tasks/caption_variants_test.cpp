@@ -29,6 +29,21 @@ private Q_SLOTS:
         QCOMPARE(withoutTriggerWord("my dog", "dog", "a dog"), "my a dog");
     }
 
+    static void theLongestCaptionIsTheOneWithTheMostTokens() {
+        const std::map<std::string, int> tokens{
+            {"a photograph of a mountain", 5}, {"山上有一只猫", 6}, {"一只猫", 3}, {"landscapes", 1}};
+        SampleSet samples;
+        for (const auto& [caption, count] : tokens) samples.training.emplace_back().caption = caption;
+        const CaptionRange counted =
+            samples.captionRange([&](const std::string& caption) { return CaptionLength{tokens.at(caption), 512}; });
+        QCOMPARE(counted.longest, "山上有一只猫");
+        QCOMPARE(counted.shortest, "landscapes");
+        const CaptionRange uncounted =
+            samples.captionRange([](const std::string& /*caption*/) { return std::nullopt; });
+        QCOMPARE(uncounted.longest, "a photograph of a mountain");
+        QCOMPARE(uncounted.shortest, "一只猫");
+    }
+
     static void tagsAreShuffledAndDroppedBehindTheFirst() {
         CaptionSettings settings{.shufflesTags = true, .keptTags = 2, .tagVariants = 200};
         const std::vector<std::string> shuffled = variantsOf("a,b, c , d,,e", settings, Random(1));
