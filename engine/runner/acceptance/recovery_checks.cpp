@@ -35,20 +35,15 @@ public:
     Json runOutOfMemory() {
         prepare();
         const std::string output = newOutput("starved");
-        JobFile file = JobFile::read(jobFile());
-        file.set("output", output);
-        JobSetup setup = JobSetup::from(std::move(file));
-        PoolOptions pool = setup.join({});
-        pool.capacities = {m_plannedBytes / 100 * 85};
+        const std::int64_t limit = m_plannedBytes / 100 * 85;
         int replans = 0;
         Json last;
         const auto listen = [&](const Json& event) {
             if (event.value("code", "") == "out_of_memory_replanned") ++replans;
             last = event;
         };
-        JobChannel channel(output, listen, {});
-        runTraining(std::move(setup), pool, channel);
-        return verdict(output, last, replans > 0, {{"replans", replans}, {"limit_bytes", pool.capacities.front()}});
+        trainHere(output, Json::object(), listen, {limit});
+        return verdict(output, last, replans > 0, {{"replans", replans}, {"limit_bytes", limit}});
     }
 
     /// Another process draws the last preview again, as it would on an idle card. It has to share the job's device,
@@ -57,25 +52,15 @@ public:
         constexpr int kSteps = 2;
         prepare();
         const JobFolder output(newOutput("previewed"));
-        JobFile file = JobFile::read(jobFile());
-        file.set("train.steps", kSteps);
-        file.set("preview.every", kSteps);
-        file.fill({{"output", newOutput("previewed")},
-                   {"train.learning_rate", 0.05},
-                   {"preview.steps", 2},
-                   {"preview.prompts", Json::array({"noise"})},
-                   {"preview.idle_card", "never"}});
-        JobSetup first = JobSetup::from(std::move(file));
-        const PoolOptions pool = first.join({});
-        JobChannel channel(newOutput("previewed"), {}, {});
-        runTraining(std::move(first), pool, channel);
+        trainHere(output.root(), {{"train.steps", kSteps},
+                                  {"train.learning_rate", 0.05},
+                                  {"preview.every", kSteps},
+                                  {"preview.steps", 2},
+                                  {"preview.prompts", Json::array({"noise"})},
+                                  {"preview.idle_card", "never"}});
         giveMemoryBack();
 
-        const std::string prefix = std::string(kMasterWeights) + ".";
-        TensorMap trained;
-        for (const auto& [name, values] : loadSafetensors(output.checkpoint(kSteps).state())) {
-            if (name.starts_with(prefix)) trained[name.substr(prefix.size())] = values;
-        }
+        const TensorMap trained = Checkpoint(output.checkpoint(kSteps).root()).weights();
         JobSetup setup = JobSetup::from(JobFile::read(output.jobFile()));
         const SampleSet samples = collectSamples(setup.job, *setup.model);
         const PreviewOrder order(output.previews());
@@ -144,6 +129,19 @@ private:
                                    if (event.at("event") == "plan") m_plannedBytes = event.at("peak_bytes").at(0);
                                    return event.at("event") == "finished";
                                }));
+    }
+
+    /// Runs the job in this process, with other values for some keys. `capacities` limit the ranks' allocators.
+    void trainHere(const fs::path& output, const Json& changes, const EventLog::Listener& listener = {},
+                   const std::vector<std::int64_t>& capacities = {}) const {
+        JobFile file = JobFile::read(jobFile());
+        file.set("output", output.string());
+        for (const auto& [key, value] : changes.items()) file.set(key, value);
+        JobSetup setup = JobSetup::from(std::move(file));
+        PoolOptions pool = setup.join({});
+        if (!capacities.empty()) pool.capacities = capacities;
+        JobChannel channel(output, listener, {});
+        runTraining(std::move(setup), pool, channel);
     }
 
     /// Runs the job up to the event that `isLast` accepts, kills it, and returns that event.

@@ -65,6 +65,15 @@ bool Checkpoint::hasIntactLora() const {
     });
 }
 
+TensorMap Checkpoint::weights() const {
+    const std::string prefix = storedName(kMasterWeights, "");
+    TensorMap weights;
+    for (const auto& [name, values] : loadSafetensors(m_folder.state())) {
+        if (name.starts_with(prefix)) weights[name.substr(prefix.size())] = values;
+    }
+    return weights;
+}
+
 void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {
     const std::shared_ptr<const TensorSource> state = openSafetensors(m_folder.state());
     for (StateShard& shard : trainer.optimizer().state().shards()) {

@@ -29,6 +29,8 @@ public:
     /// Whether it has such files, and they are as they were saved.
     [[nodiscard]] bool hasIntactLora() const;
 
+    /// The trained weights as they were at its step, without any averaging.
+    [[nodiscard]] TensorMap weights() const;
     /// A collective.
     void restore(Trainer& trainer, const Rank& rank) const;
 
