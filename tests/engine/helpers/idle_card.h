@@ -1,5 +1,6 @@
 #pragma once
 
+#include "helpers/plan_checks.h"
 #include "helpers/small_job.h"
 
 namespace danlu::test {
@@ -26,11 +27,8 @@ inline std::map<std::string, std::string> previewsOf(const SmallJob& job) {
 
 /// Whether the job's plan gave its previews to an idle card, and none failed there.
 inline bool previewedAside(const SmallJob& job) {
-    const auto has = [](const Json& messages, const char* code) {
-        return std::ranges::any_of(messages, [&](const Json& message) { return message.at("code") == code; });
-    };
-    return has(job.events("plan").at(0).at("reasons"), "plan.previews_aside") &&
-           !has(job.events("warning"), "preview_failed");
+    return givesReason(job.events("plan").at(0), "plan.previews_aside") &&
+           !hasCode(job.events("warning"), "preview_failed");
 }
 
 }  // namespace danlu::test

@@ -12,10 +12,6 @@ class RealPlansTests : public QObject {
     static constexpr const char* kSmallWan = "model.path=Wan-AI/Wan2.1-T2V-1.3B";
     static constexpr const char* kLargeWan = "model.path=Wan-AI/Wan2.1-T2V-14B";
 
-    static bool gives(const Json& plan, const std::string& reason) {
-        return std::ranges::any_of(plan.at("reasons"), [&](const Json& each) { return each.at("code") == reason; });
-    }
-
     static Json following(std::vector<std::string> job, const Json& advice) {
         for (const auto& [key, value] : advice.at("settings").items()) job.push_back(key + "=" + value.dump());
         return planByName(job);
@@ -67,10 +63,10 @@ private Q_SLOTS:
         };
         // 14.3 billion weights take 26.6 GiB in bf16.
         const Json lora = onOneCard(kLargeWan, "parallel.devices=1x24GiB", "train.method=lora");
-        QVERIFY(lora.at("fits") == true && lora.at("base_precision") == "fp8" && gives(lora, "plan.fp8"));
+        QVERIFY(lora.at("fits") == true && lora.at("base_precision") == "fp8" && givesReason(lora, "plan.fp8"));
         // 1.42 billion weights take 18 bytes each with AdamW, and 12 with its 8-bit form.
         const Json full = onOneCard(kSmallWan, "parallel.devices=1x22GiB", "train.method=full");
-        QVERIFY(full.at("fits") == true && full.at("optimizer") == "adamw8bit" && gives(full, "plan.eight_bit"));
+        QVERIFY(full.at("fits") == true && full.at("optimizer") == "adamw8bit" && givesReason(full, "plan.eight_bit"));
         QCOMPARE(onOneCard(kSmallWan, "parallel.devices=1x32GiB", "train.method=full").at("optimizer"), "adamw");
     }
 
@@ -79,16 +75,17 @@ private Q_SLOTS:
                                            "data.width=832", "data.height=480",          "data.frames=9",
                                            "train.batch=1",  "preview.every=0"};
         const Json refused = planByName(job);
-        QVERIFY(refused.at("fits") == false && gives(refused, "plan.fits_in_nf4"));
+        QVERIFY(refused.at("fits") == false && givesReason(refused, "plan.fits_in_nf4"));
         const Json plan = following(job, refused.at("advice").back());
         QVERIFY(plan.at("fits") == true && plan.at("base_precision") == "nf4" && plan.at("offload").empty());
-        QVERIFY(gives(plan, "plan.nf4") && gives(plan, "plan.four_bits_harm"));
+        QVERIFY(givesReason(plan, "plan.nf4") && givesReason(plan, "plan.four_bits_harm"));
     }
 
     static void wan14BNeedsNoOffloadOnA32GbCardBesideA16GbOne() {
         const Json plan = planByName({kLargeWan, "parallel.devices=1x32GiB,1x16GiB", "parallel.offload=[]",
                                       "data.width=832", "data.height=480", "data.frames=33", "preview.every=0"});
-        QVERIFY(plan.at("fits") == true && plan.at("base_precision") == "same" && gives(plan, "plan.shards_by_memory"));
+        QVERIFY(plan.at("fits") == true && plan.at("base_precision") == "same" &&
+                givesReason(plan, "plan.shards_by_memory"));
         QVERIFY(plan.at("precision") == "bf16" && plan.at("offload").empty());
         VERIFY_AT_MOST(std::abs(plan.at("whole_step_bytes").get<double>() / plan.at("peak_bytes")[0].get<double>() - 1),
                        0.001);
@@ -100,7 +97,7 @@ private Q_SLOTS:
                                "parallel.host_memory=64GiB", "preview.every=0"});
         };
         const Json both = on("1xRTX4090,1xRTX3090");
-        QVERIFY(gives(both, "plan.samples_by_speed"));
+        QVERIFY(givesReason(both, "plan.samples_by_speed"));
         VERIFY_AT_MOST(both.at("step_seconds").get<double>(), 0.8 * on("1xRTX4090").at("step_seconds").get<double>());
     }
 
@@ -109,7 +106,7 @@ private Q_SLOTS:
         const std::vector<std::string> job{kSmallWan, "parallel.devices=2xRTX4090,1xRTX3060", "train.batch=1",
                                            "parallel.host_memory=64GiB"};
         const Json plan = planByName(job);
-        QVERIFY(plan.at("fits") == true && gives(plan, "plan.faster_without"));
+        QVERIFY(plan.at("fits") == true && givesReason(plan, "plan.faster_without"));
         const Json without = following(job, plan.at("advice").at(0));
         QCOMPARE(without.at("ranks").size(), 2U);
         QVERIFY(without.at("step_seconds") < plan.at("step_seconds"));

@@ -1,3 +1,4 @@
+#include "helpers/plan_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
 #include "plan/balance.h"
@@ -39,10 +40,6 @@ class UnequalCardsTests : public QObject {
 
     static std::string capsOf(std::int64_t first, std::int64_t second) {
         return c10::str("parallel.devices=cpu:1x", first, "B,1x", second, "B");
-    }
-
-    static bool gives(const Json& plan, const std::string& reason) {
-        return std::ranges::any_of(plan.at("reasons"), [&](const Json& each) { return each.at("code") == reason; });
     }
 
     static void halveSecondRank(JobSetup& setup) { setup.devices[1].rates = sharedRates(setup.devices[1].rates, 2); }
@@ -105,7 +102,7 @@ private Q_SLOTS:
         const SmallJob job;
         job.train(heavyJob({capsOf(2 * cap, cap)}));
         QCOMPARE(job.events("plan").size(), 1U);
-        QVERIFY(gives(job.events("plan").front(), "plan.shards_by_memory"));
+        QVERIFY(givesReason(job.events("plan").front(), "plan.shards_by_memory"));
         // Its checkpoint goes on under the opposite shares.
         job.train(heavyJob({capsOf(cap, 2 * cap), "train.steps=4"}));
         for (int step = 0; step < 4; ++step) {
@@ -132,7 +129,7 @@ private Q_SLOTS:
             pool = simulatedRanks(2);
             if (bySpeed) halveSecondRank(setup);
         });
-        QVERIFY(gives(job.events("plan").front(), bySpeed ? "plan.samples_by_speed" : "plan.shards_by_memory"));
+        QVERIFY(givesReason(job.events("plan").front(), bySpeed ? "plan.samples_by_speed" : "plan.shards_by_memory"));
         const Json phases = job.events("rehearsal").at(0).at("phases");
         for (const char* phase : {"train", "save"}) {
             for (int rank = 0; rank < 2; ++rank) {

@@ -1,5 +1,6 @@
 #include "base/installation.h"
 #include "helpers/encoder_checks.h"
+#include "helpers/plan_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
 #include "nn/autograd.h"
@@ -85,10 +86,6 @@ class QuantisedBasesTests : public QObject {
         header.resize((header.size() + 31) / 32 * 32);
         writeFileAtomically(file, header + data);
         return tensors;
-    }
-
-    static bool says(const Json& plan, const std::string& code) {
-        return std::ranges::any_of(plan.at("reasons"), [&](const Json& reason) { return reason.at("code") == code; });
     }
 
 private Q_SLOTS:
@@ -304,7 +301,7 @@ private Q_SLOTS:
         packed.train(settingsOn(file));
         plain.train(settingsOn(floats));
         QCOMPARE(packed.column("plan", "base_precision").at(0), Json("gguf"));
-        QVERIFY(says(packed.events("plan").front(), "plan.base_as_stored"));
+        QVERIFY(givesReason(packed.events("plan").front(), "plan.base_as_stored"));
         VERIFY_AT_MOST(distance(packed.state(2), plain.state(2)), kParityTolerance);
 
         std::vector<std::string> full = settingsOn(file);
@@ -331,21 +328,21 @@ private Q_SLOTS:
         faster.train({"train.base_precision=int8", "train.steps=2"}, withSpeedUp(2));
         faster.train({"train.steps=3"}, withSpeedUp(0.5));
         QCOMPARE(faster.column("plan", "products"), Json({"8bit", "8bit"}));
-        QVERIFY(says(faster.events("plan").front(), "plan.products_faster"));
-        QVERIFY(says(faster.events("plan").back(), "plan.products_in_int8"));
+        QVERIFY(givesReason(faster.events("plan").front(), "plan.products_faster"));
+        QVERIFY(givesReason(faster.events("plan").back(), "plan.products_in_int8"));
 
         const SmallJob slower;
         slower.train({"train.base_precision=int8", "train.steps=2"}, withSpeedUp(0.5));
         slower.train({"train.steps=3"}, withSpeedUp(2));
         QCOMPARE(slower.column("plan", "products"), Json({"same", "same"}));
-        QVERIFY(says(slower.events("plan").front(), "plan.products_not_chosen"));
+        QVERIFY(givesReason(slower.events("plan").front(), "plan.products_not_chosen"));
         QVERIFY(faster.column("step", "loss") != slower.column("step", "loss"));
 
         // A base that nobody asked for is only advised.
         const SmallJob dense;
         dense.train({"train.steps=1"}, withSpeedUp(2));
         QCOMPARE(dense.column("plan", "base_precision").at(0), Json("same"));
-        QVERIFY(says(dense.events("plan").front(), "plan.faster_in_int8"));
+        QVERIFY(givesReason(dense.events("plan").front(), "plan.faster_in_int8"));
 
         QCOMPARE(failureOf([] { SmallJob().train({"train.base_precision=nf4", "train.products=8bit"}); }).code,
                  "products_need_8bit_base");
