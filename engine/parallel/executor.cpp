@@ -114,12 +114,11 @@ TensorMap Executor::train(Round round, const Unit& loss, double lossScale, bool 
     // it.
     const std::map<std::string, int> lastRead = lastReaders(route, loss);
     std::erase_if(round.inputs, [&](const auto& input) { return !lastRead.contains(input.first); });
-    return m_tapes.run(std::move(round.inputs), {static_cast<double>(round.expert), lossScale},
-                       [&](TensorMap inputs, Tape* tape) {
-                           m_tape = tape;
-                           const auto forget = c10::make_scope_exit([this] { m_tape = nullptr; });
-                           return trainOnce(route, std::move(inputs), loss, lossScale, isLastRound);
-                       });
+    return m_tapes.run(std::move(round.inputs), round.expert, lossScale, [&](TensorMap inputs, Tape* tape) {
+        m_tape = tape;
+        const auto forget = c10::make_scope_exit([this] { m_tape = nullptr; });
+        return trainOnce(route, std::move(inputs), loss, lossScale, isLastRound);
+    });
 }
 
 TensorMap Executor::trainOnce(const std::vector<int>& route, TensorMap activations, const Unit& loss, double lossScale,

@@ -29,9 +29,11 @@ TapeLibrary::TapeLibrary(Rank& rank, std::int64_t bytes)
     // Another rank's wait for the whole card would break a recording off.
     : m_rank(&rank), m_bytes(rank.sharers == 1 && isAccelerator(rank.device) ? bytes : 0) {}
 
-TensorMap TapeLibrary::run(TensorMap inputs, std::vector<double> circumstances, const RoundOn& round) {
+TensorMap TapeLibrary::run(TensorMap inputs, int expert, double lossScale, const RoundOn& round) {
     if (m_bytes == 0 || inputs.empty()) return round(std::move(inputs), nullptr);
-    const std::pair key(describeInputs(inputs), std::move(circumstances));
+    // A scale lasts for many steps, so the tapes of earlier ones would only crowd its own out.
+    if (std::exchange(m_lossScale, lossScale) != lossScale) clear();
+    const std::pair key(describeInputs(inputs), expert);
     if (m_kinds.size() >= kMostKinds && !m_kinds.contains(key)) return round(std::move(inputs), nullptr);
     Kind& kind = m_kinds[key];
     const auto onTape = [&](TensorMap own, Tape& tape) { return round(std::move(own), &tape); };

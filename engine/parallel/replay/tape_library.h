@@ -18,8 +18,8 @@ public:
     /// The tapes may take `bytes` of the device's memory. With 0, there are none.
     TapeLibrary(Rank& rank, std::int64_t bytes);
 
-    /// `circumstances` are all the numbers apart from its inputs on which a round's work depends.
-    TensorMap run(TensorMap inputs, std::vector<double> circumstances, const RoundOn& round);
+    /// Apart from its inputs, a round's work may depend only on the expert and the loss scale.
+    TensorMap run(TensorMap inputs, int expert, double lossScale, const RoundOn& round);
 
     /// Gives the memory back. Rounds are recorded anew as they come.
     void clear();
@@ -45,7 +45,9 @@ private:
     std::int64_t m_usedBytes = 0;
     /// Declared before the tapes, which it has to outlive.
     std::unique_ptr<Recorder> m_recorder;
-    std::map<std::pair<std::string, std::vector<double>>, Kind> m_kinds;
+    std::map<std::pair<std::string, int>, Kind> m_kinds;
+    /// That of all tapes.
+    double m_lossScale = 1;
     std::int64_t m_replayedRounds = 0;
 };
 

@@ -165,13 +165,13 @@ class ConformanceReplayTests : public QObject {
         }
     }
 
-    static bool gives(const std::vector<std::string>& settings, const char* reason = "plan.replay") {
+    static bool planSays(const std::vector<std::string>& settings, const char* reason = "plan.replay") {
         const Json plan = planByName(Assignments{"model.path=Wan-AI/Wan2.1-T2V-1.3B", "parallel.devices=1xH100",
                                                  "parallel.host_memory=128GiB", "data.frames=1", "data.width=256",
                                                  "data.height=256", "train.batch=1", "preview.every=0"} +
                                      settings);
         if (plan.at("fits") != true) throw std::runtime_error("The job does not fit");
-        return std::ranges::any_of(plan.at("reasons"), [&](const Json& each) { return each.at("code") == reason; });
+        return givesReason(plan, reason);
     }
 
 private Q_SLOTS:
@@ -264,14 +264,19 @@ private Q_SLOTS:
         VERIFY_REPLAYED(compareCourse(specimen, {{.strategy = {.stage = 3}, .loraRank = 3, .steps = 4}}), 4);
     }
 
-    static void aTapeKeepsToItsLossScale_data() { addRowsFor({"wan"}); }
-    static void aTapeKeepsToItsLossScale() {
-        const auto setScale = [](Session& session, int step) {
-            session.run(
-                [&](Rank& /*rank*/, Trainer& trainer) { trainer.lossScale() = {step / 3 % 2 == 0 ? 4.0 : 16.0}; });
+    static void aNewLossScaleReplacesTheTapes_data() { addRowsFor({"wan"}); }
+    static void aNewLossScaleReplacesTheTapes() {
+        std::vector<std::int64_t> held;
+        const auto setScale = [&](Session& session, int step) {
+            session.run([&](Rank& rank, Trainer& trainer) {
+                trainer.lossScale() = {step / 3 % 2 == 0 ? 4.0 : 16.0};
+                held.push_back(rank.liveBytes());
+            });
         };
         const acceptance::Recipe recipe{.precision = {at::kHalf}, .loraRank = 3, .samples = 1, .steps = 7};
-        VERIFY_REPLAYED(compareCourse(currentSpecimen(), {.recipe = recipe, .before = setScale}), 3);
+        VERIFY_REPLAYED(compareCourse(currentSpecimen(), {.recipe = recipe, .before = setScale}), 5);
+        QVERIFY(held.at(3) > held.at(2));
+        QCOMPARE(held.at(6), held.at(3));
     }
 
     /// MiniMax-H3 has the guidance loss too. Their passes without gradients run plainly, between the replays.
@@ -387,14 +392,14 @@ private Q_SLOTS:
     }
 
     static void thePlannerReplaysSmallSamplesWhereThereIsRoom() {
-        QVERIFY(gives({}));
-        QVERIFY(!gives({"parallel.replay=off"}));
+        QVERIFY(planSays({}));
+        QVERIFY(!planSays({"parallel.replay=off"}));
         const Assignments clips{"data.frames=81", "data.width=832", "data.height=480"};
-        QVERIFY(!gives(clips));
-        QVERIFY(gives(clips + Assignments{"parallel.checkpointing=full", "parallel.replay=on"}));
-        QVERIFY(!gives({"parallel.devices=1x5GiB", "parallel.offload=[]", "parallel.replay=on"}));
+        QVERIFY(!planSays(clips));
+        QVERIFY(planSays(clips + Assignments{"parallel.checkpointing=full", "parallel.replay=on"}));
+        QVERIFY(!planSays({"parallel.devices=1x5GiB", "parallel.offload=[]", "parallel.replay=on"}));
         const Assignments split{"parallel.devices=2xH100", "parallel.sequence=2", "parallel.replay=on"};
-        QVERIFY(!gives(split) && gives(split, "plan.replay_impossible"));
+        QVERIFY(!planSays(split) && planSays(split, "plan.replay_impossible"));
     }
 };
 

@@ -1,4 +1,5 @@
 #include "base/installation.h"
+#include "helpers/plan_checks.h"
 #include "helpers/small_job.h"
 #include "helpers/training_checks.h"
 #include "prepare/cache_entry.h"
@@ -49,6 +50,34 @@ private Q_SLOTS:
         QCOMPARE(job.column("warning", "code").at(0), "out_of_memory_replanned");
         QCOMPARE(job.column("step", "step"), Json({1, 2, 3, 4, 5, 6}));
         for (const Json& stage : job.column("plan", "stage")) QCOMPARE(stage, 1);
+        VERIFY_AT_MOST(distance(job.state(6), roomy.state(6)), kParityTolerance);
+    }
+
+    static void runningOutOfMemoryGivesUpTheTapesFirst() {
+        const std::vector<std::string> settings{"train.precision=fp32", "parallel.replay=on", "parallel.sequence=1",
+                                                "parallel.host_memory=8GiB"};
+        const SmallJob roomy;
+        roomy.train(settings);
+
+        // The second card is left with room for the plan, and with none for its tapes.
+        SmallJob job;
+        job.listener = [&job, done = false](const Json& event) mutable {
+            if (event["event"] != "step" || std::exchange(done, true)) return;
+            simulator::setCapacity(1, job.column("plan", "peak_bytes")[0][1].get<std::int64_t>() * 105 / 100);
+        };
+        job.train(settings, [](JobSetup& setup, PoolOptions& pool) {
+            pool = simulatedRanks(2);
+            for (RankDevice& device : setup.devices) {
+                device.kind = RankDevice::Kind::Gpu;
+                device.sharers = 1;
+                device.budgetBytes = std::int64_t{8} << 30;
+            }
+        });
+        QCOMPARE(job.column("warning", "code"), Json({"out_of_memory_replanned"}));
+        const std::vector<Json> plans = job.events("plan");
+        QVERIFY(givesReason(plans.front(), "plan.replay") && !givesReason(plans.back(), "plan.replay"));
+        QCOMPARE(plans.back().at("peak_bytes"), plans.front().at("peak_bytes"));
+        QCOMPARE(job.column("step", "step"), Json({1, 2, 3, 4, 5, 6}));
         VERIFY_AT_MOST(distance(job.state(6), roomy.state(6)), kParityTolerance);
     }
 
