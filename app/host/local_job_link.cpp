@@ -1,6 +1,7 @@
 #include "app/host/local_job_link.h"
 
 #include "app/host/launch.h"
+#include "app/jobs/job_files.h"
 #include "job/course/automatic.h"
 #include "protocol/stored_job.h"
 #include "remote/launch_record.h"
@@ -9,7 +10,6 @@ namespace danlu {
 
 LocalJobLink::LocalJobLink(JobFolder folder, Listener listener)
     : m_folder(std::move(folder)), m_listener(std::move(listener)), m_reader(m_folder) {
-    if (const std::optional<remote::LaunchRecord> last = remote::LaunchRecord::of(m_folder)) m_knownLaunch = last->time;
     QObject::connect(&m_timer, &QTimer::timeout, &m_timer, [this] { refresh(); });
 }
 
@@ -18,7 +18,8 @@ void LocalJobLink::refresh() {
     const std::optional<remote::LaunchRecord> last = remote::LaunchRecord::of(m_folder);
     const bool isAlive = (last && last->alive) || m_folder.isRunning();
     // A run that began and ended between two looks is told as starting first, or nobody would hear of its end.
-    const bool isNewLaunch = last && std::exchange(m_knownLaunch, last->time) != last->time;
+    const bool isNewLaunch = last && m_knownLaunch.value_or(last->time) != last->time;
+    if (last || holdsJob(m_folder.root())) m_knownLaunch = last ? last->time : 0;
     if (isNewLaunch && !isAlive && m_reader.eventBytesRead() <= last->eventBytes)
         m_listener({.engine = JobNews::Engine::Starting});
 

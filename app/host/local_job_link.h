@@ -20,8 +20,9 @@ private:
     JobFolder m_folder;
     Listener m_listener;
     FolderReader m_reader;
-    /// The times of the last launch that has been seen, and of the last whose failure has been told.
-    double m_knownLaunch = 0;
+    /// The time of the last launch that has been seen; 0 for none. Empty until the job's folder has been there.
+    std::optional<double> m_knownLaunch;
+    /// The time of the launch whose failure has been told.
     double m_explainedLaunch = 0;
     QTimer m_timer;
 };

@@ -25,10 +25,11 @@ std::int64_t bytesSoFar(const fs::path& file) {
 std::optional<LaunchRecord> LaunchRecord::of(const JobFolder& folder) {
     const Descriptor file(::open(folder.launchRecord().c_str(), O_RDONLY | O_CLOEXEC));
     if (!file.isOpen()) return std::nullopt;
-    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    LaunchRecord record{.alive = ::fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK};
     std::string text(kLaunchRecordBytes, ' ');
     if (::read(file.get(), text.data(), text.size()) <= 0) return std::nullopt;
+    // A launch locks before it writes, so in this order a new record is never taken for that of a dead engine.
+    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    LaunchRecord record{.alive = ::fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK};
     if (!(std::istringstream(text) >> record.eventBytes >> record.logBytes >> record.time)) return std::nullopt;
     return record;
 }

@@ -187,6 +187,15 @@ private Q_SLOTS:
         history.refresh();
         history.refresh();
         QCOMPARE(heard, std::vector{expected});
+
+        // To a window that first sees the folder when its drive comes back, that run is old.
+        fs::rename(scratch / "brief", scratch / "unplugged");
+        JobMonitor later(history.host(), scratch / "brief");
+        fs::rename(scratch / "unplugged", scratch / "brief");
+        std::vector<JobStatus> shown;
+        connect(&later, &JobMonitor::changed, &listener, [&] { shown.push_back(later.status()); });
+        later.poll();
+        QCOMPARE(shown, std::vector{expected});
     }
 
     void theKeeperGoesOnWithoutAWindowAndTellsTheDesktop() {
