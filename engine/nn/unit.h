@@ -14,6 +14,15 @@ using at::Tensor;
 using Shape = std::vector<std::int64_t>;
 using TensorMap = std::map<std::string, Tensor>;
 
+/// The tensors whose names start with `prefix`, without it.
+inline TensorMap under(const TensorMap& tensors, const std::string& prefix) {
+    TensorMap found;
+    for (const auto& [name, tensor] : tensors) {
+        if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
+    }
+    return found;
+}
+
 class Pass;
 
 struct WeightSpec {

@@ -67,11 +67,11 @@ public:
         order.write(PreviewOrder::describe(setup, samples, m_testbed->ranks.front()), trained);
         order.runElsewhere(kLongestSilence, [] {});
 
-        const Tensor drawn = pixelsOf(order.result(0, ".mp4"));
-        const double distance = relativeDistance(drawn, pixelsOf(output.preview(kSteps, 0, ".mp4")));
+        const Tensor drawn = pixelsOfVideo(order.result(0, ".mp4"));
+        const double distance = relativeDistance(drawn, pixelsOfVideo(output.preview(kSteps, 0, ".mp4")));
         // Compression turns any difference in rounding into noise of its own, so the limit is that of 16 bits.
         Json result = verdictOn({{"preview", distance}}, at::kBFloat16, *m_testbed);
-        if (relativeDistance(drawn, pixelsOf(output.preview(0, 0, ".mp4"))) <= distance)
+        if (relativeDistance(drawn, pixelsOfVideo(output.preview(0, 0, ".mp4"))) <= distance)
             result.update({{"passed", false}, {"error", Message{"selftest.preview_untrained"}}});
         return result;
     }
@@ -80,9 +80,8 @@ private:
     /// On a GPU, the activations have to outweigh the allocator's rounding and the libraries' workspaces.
     [[nodiscard]] Bucket clipSize() const { return m_testbed->hasGpus() ? Bucket{33, 272, 368} : Bucket{9, 112, 176}; }
 
-    [[nodiscard]] Tensor pixelsOf(const fs::path& video) const {
-        Frames frames = decodeFrames(video, clipSize(), kClipRate);
-        return at::from_blob(frames.rgb_THWC.data(), {std::ssize(frames.rgb_THWC)}, at::kByte).to(at::kFloat);
+    [[nodiscard]] Tensor pixelsOfVideo(const fs::path& video) const {
+        return pixelsOf(decodeFrames(video, clipSize(), kClipRate)).to(at::kFloat);
     }
 
     /// A new pool gives back what earlier checks left cached, which another process needs.

@@ -95,11 +95,8 @@ Voices loadVoices(const fs::path& file) try {
     Voices voices;
     for (int index = 0; tensors.contains(c10::str(index, ".name")); ++index) {
         const auto own = [&](const char* key) { return tensors.at(c10::str(index, ".", key)); };
-        Voice& voice = voices[textOf(own("name"))] = {own("vector"), {}, textOf(own("transcript"))};
-        const std::string prefix = c10::str(index, ".reference.");
-        for (const auto& [key, tensor] : tensors) {
-            if (key.starts_with(prefix)) voice.reference[key.substr(prefix.size())] = tensor;
-        }
+        voices[textOf(own("name"))] = {own("vector"), under(tensors, c10::str(index, ".reference.")),
+                                       textOf(own("transcript"))};
     }
     return voices;
 } catch (const std::out_of_range&) {

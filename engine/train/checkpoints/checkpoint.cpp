@@ -66,12 +66,7 @@ bool Checkpoint::hasIntactLora() const {
 }
 
 TensorMap Checkpoint::weights() const {
-    const std::string prefix = storedName(kMasterWeights, "");
-    TensorMap weights;
-    for (const auto& [name, values] : loadSafetensors(m_folder.state())) {
-        if (name.starts_with(prefix)) weights[name.substr(prefix.size())] = values;
-    }
-    return weights;
+    return under(loadSafetensors(m_folder.state()), storedName(kMasterWeights, ""));
 }
 
 void Checkpoint::restore(Trainer& trainer, const Rank& rank) const {

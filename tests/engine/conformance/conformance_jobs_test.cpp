@@ -90,7 +90,7 @@ private Q_SLOTS:
     static void previewsOnAnIdleCardAreThoseOfTheJobsOwn() {
         const std::vector<Assignments> bases{
             {}, {"train.base_precision=int8", "train.products=8bit"}, {"train.base_precision=nf4"}};
-        const auto turn = static_cast<std::size_t>(&currentMiniature() - allMiniatures().data());
+        const auto turn = static_cast<std::size_t>(currentIndex());
         const Assignments previewing = bases[turn % bases.size()] + Assignments{"train.steps=4",
                                                                                 "train.learning_rate=0.05",
                                                                                 "train.batch=8",

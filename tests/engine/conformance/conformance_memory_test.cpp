@@ -62,7 +62,7 @@ private Q_SLOTS:
         const Miniature& miniature = currentMiniature();
         const int cases = wantsLongTests() ? 200 : miniature.name == "wan" ? 24 : miniature.isThorough ? 12 : 3;
         // Each miniature meets other plans.
-        const auto firstSeed = static_cast<int>(1000 * (&miniature - allMiniatures().data()));
+        const int firstSeed = 1000 * currentIndex();
         std::map<std::string, std::vector<double>> errors;
         for (int seed = 0; seed < cases; ++seed) {
             Dice dice(firstSeed + seed);

@@ -11,8 +11,6 @@ namespace danlu::test {
 class ConformanceMethodsTests : public QObject {
     Q_OBJECT
 
-    static int currentIndex() { return static_cast<int>(&currentMiniature() - allMiniatures().data()); }
-
     static double highest(const Json& bytes) { return std::ranges::max(bytes.get<std::vector<double>>()); }
 
 private Q_SLOTS:

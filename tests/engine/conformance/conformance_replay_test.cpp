@@ -208,7 +208,7 @@ private Q_SLOTS:
     /// A kind of round runs plainly twice, so with one round a step, two of four are replayed.
     static void aLoraOnOneCard_data() { addMiniatureRows(); }
     static void aLoraOnOneCard() {
-        const auto turn = static_cast<int>(&currentMiniature() - allMiniatures().data());
+        const int turn = currentIndex();
         const acceptance::Recipe recipe{
             .strategy = strategyOf(0, static_cast<Checkpointing>(turn % 3)), .loraRank = 3, .samples = 1, .steps = 4};
         VERIFY_REPLAYED(compareCourse(currentSpecimen(), {recipe}), 2);
@@ -217,7 +217,7 @@ private Q_SLOTS:
     /// Two samples share a round. The miniatures take stages, offloading and checkpointing in turn.
     static void aFullFinetuneOnTwoCards_data() { addMiniatureRows(); }
     static void aFullFinetuneOnTwoCards() {
-        const auto turn = static_cast<int>(&currentMiniature() - allMiniatures().data());
+        const int turn = currentIndex();
         acceptance::Recipe recipe{
             .strategy = strategyOf(turn % 3 == 1 ? 0 : 3, static_cast<Checkpointing>((turn + 1) % 3)),
             .samples = 3,

@@ -26,9 +26,13 @@ void addMiniatureRows() {
     for (const Miniature& miniature : allMiniatures()) QTest::newRow(miniature.name.c_str()) << index++;
 }
 
-const Miniature& currentMiniature() {
+int currentIndex() {
     QFETCH(const int, miniature);
-    return allMiniatures().at(miniature);
+    return miniature;
+}
+
+const Miniature& currentMiniature() {
+    return allMiniatures().at(currentIndex());
 }
 
 Specimen currentSpecimen() {

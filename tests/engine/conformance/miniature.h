@@ -51,6 +51,8 @@ const std::vector<Miniature>& allMiniatures();
 /// Gives a test one row for each miniature, and `currentMiniature` then names the row's.
 void addMiniatureRows();
 const Miniature& currentMiniature();
+/// Its place in allMiniatures.
+int currentIndex();
 /// Its network, on samples of the largest size that its job has.
 Specimen currentSpecimen();
 

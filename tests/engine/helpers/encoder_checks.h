@@ -14,15 +14,6 @@ inline fs::path goldenFile(const fs::path& name) {
     return sourceFolder() / "tests" / "golden" / name;
 }
 
-/// The tensors whose names start with `prefix`, without it.
-inline TensorMap under(const TensorMap& tensors, const std::string& prefix) {
-    TensorMap found;
-    for (const auto& [name, tensor] : tensors) {
-        if (name.starts_with(prefix)) found[name.substr(prefix.size())] = tensor;
-    }
-    return found;
-}
-
 /// Runs the units one after another, giving each only what it declared, with weights as the engine would type them.
 inline TensorMap runUnits(const Network& network, const TensorMap& stored, TensorMap activations,
                           at::ScalarType computeType = at::kFloat) {
